@@ -1,0 +1,15 @@
+//! The sizes past which an input is refused. `docs/formats.md` states them for users.
+
+/// Compressed input may expand this many times, beyond [`FREE_EXPANSION_BYTES`].
+/// Real traces expand 5 to 40 times.
+pub(crate) const MAX_EXPANSION_RATIO: u64 = 200;
+/// Any compressed input may expand to this size.
+pub(crate) const FREE_EXPANSION_BYTES: u64 = 128 << 20;
+/// An ETL buffer, or a section of a perf.data header. Windows' own limit is 16 MiB.
+pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;
+/// A line of text, or one event of `perf script` with its stack.
+pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
+/// Frames in one stack.
+pub(crate) const MAX_STACK_DEPTH: usize = 1_000_000;
+/// A pprof profile after decompression; it is the one input that is held whole.
+pub(crate) const MAX_PROFILE_BYTES: u64 = 1 << 30;

@@ -1,0 +1,53 @@
+//! Weighted stacks and what can be done to them, with no knowledge of traces.
+
+mod code;
+mod combine;
+pub(crate) mod folded;
+mod layer;
+mod options;
+pub(crate) mod pprof;
+mod samples;
+mod view;
+
+pub(crate) use code::{
+    Code, FrameKind, Function, FunctionId, Line, Location, LocationId, Mapping, MappingId, file_name,
+};
+pub(crate) use combine::{BaseKind, combine};
+pub(crate) use layer::{LINUX_KERNEL, Layer};
+pub use options::ProfileOptions;
+pub(crate) use samples::{Label, LabelsId, Sample, Samples};
+pub(crate) use view::View;
+
+use crate::intern::{Slices, StrId};
+
+/// What a value measures, such as `cpu` in `nanoseconds`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ValueType {
+    pub name: StrId,
+    pub unit: StrId,
+}
+
+/// All that a pprof profile can hold.
+///
+/// A sample may join a woken stack to its waker's, as bcc does. From the root it then reads:
+/// the woken stack from its root to its leaf, a [`FrameKind::Wakes`] frame, and the waker's
+/// stack from its leaf to its root. Filters and merges therefore keep a pair together.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Profile {
+    pub code: Code,
+    pub sample_types: Vec<ValueType>,
+    pub default_sample_type: StrId,
+    pub samples: Samples,
+    /// Indexed by [`LabelsId`].
+    pub labels: Slices<Label>,
+    pub period_type: Option<ValueType>,
+    pub period: i64,
+    pub time_ns: i64,
+    pub duration_ns: i64,
+    pub comments: Vec<StrId>,
+    pub doc_url: StrId,
+    pub drop_frames: StrId,
+    pub keep_frames: StrId,
+    /// It was made from a trace, so its labels only repeat its pseudo-frames.
+    pub is_trace: bool,
+}

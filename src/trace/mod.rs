@@ -1,0 +1,3 @@
+//! Reads traces as OS-neutral events.
+
+pub(crate) mod perf;

@@ -1,0 +1,3 @@
+//! Linux perf traces.
+
+pub(crate) mod attachment;

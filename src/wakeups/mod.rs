@@ -1,0 +1,3 @@
+//! Finds the wakeups in a trace.
+
+pub(crate) mod summary;

@@ -1,0 +1,1 @@
+//! HTML, SVG, flame graphs and the Firefox export.

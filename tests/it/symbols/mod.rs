@@ -1,0 +1,1 @@
+//! Symbols, source, unwinding and recording.
