@@ -13,3 +13,17 @@ pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 pub(crate) const MAX_STACK_DEPTH: usize = 1_000_000;
 /// A pprof profile after decompression; it is the one input that is held whole.
 pub(crate) const MAX_PROFILE_BYTES: u64 = 1 << 30;
+
+/// Refuses a decompression bomb.
+pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io::Result<()> {
+    if expanded_bytes <= FREE_EXPANSION_BYTES.max(stored_bytes.saturating_mul(MAX_EXPANSION_RATIO)) {
+        return Ok(());
+    }
+    Err(std::io::Error::new(
+        std::io::ErrorKind::FileTooLarge,
+        format!(
+            "it expands to more than {MAX_EXPANSION_RATIO} times its size, which is the limit; \
+             if you trust it, decompress it first"
+        ),
+    ))
+}

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `wakegraph` program.
+
+fn main() -> std::process::ExitCode {
+    wakegraph::run_program()
+}

@@ -1,6 +1,168 @@
-//! The command line.
+//! The program: turns arguments into a job, runs it, and maps the outcome to an exit status.
 
+mod args;
+mod check;
+mod idlewakeups;
+mod man;
+mod messages;
+mod output;
 mod pprof_spelling;
 mod profile_args;
 mod record;
 mod symbol_args;
+mod trace_args;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use args::{Cli, Command, DEFAULT_COMMAND, Job, OutputArgs};
+use clap::{CommandFactory, FromArgMatches};
+
+use crate::analysis::Analysis;
+use crate::error::{Error, Result, invalid};
+use crate::options::Options;
+use crate::profile::file_name;
+use crate::report::{Report, TableFormat};
+
+/// Runs the `wakegraph` program on this process's arguments.
+pub fn main() -> ExitCode {
+    match parse(std::env::args_os().skip(1).collect()).and_then(run) {
+        Ok(code) => code,
+        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            messages::note(&format!("error: {error}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn parse(arguments: Vec<OsString>) -> Result<Command> {
+    let definition = Cli::command();
+    let mut arguments = pprof_spelling::translate(arguments, &definition)?;
+    if arguments.first().is_some_and(|first| starts_default_command(first, &definition)) {
+        arguments.insert(0, DEFAULT_COMMAND.into());
+    }
+    let matches = definition.get_matches_from(std::iter::once("wakegraph".into()).chain(arguments));
+    Ok(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command)
+}
+
+/// Whether the first argument is an input or an option, and not a command or a mistyped one.
+fn starts_default_command(first: &OsString, definition: &clap::Command) -> bool {
+    let word = first.to_string_lossy();
+    let is_ours =
+        definition.find_subcommand(first).is_some() || ["help", "-h", "--help", "-V", "--version"].contains(&&*word);
+    !is_ours && (Path::new(first).exists() || !word.chars().all(|c| c.is_ascii_alphabetic()))
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    let (report, job) = match command {
+        Command::Default(args) => {
+            let format = args.format.format();
+            let choose = |analysis: &Analysis| match analysis.has_wakeups() || format != TableFormat::Text {
+                true => Report::Summary(format),
+                false => Report::Top,
+            };
+            return write_report(args.report.into_job()?, choose);
+        }
+        Command::Summary(args) => (Report::Summary(args.format.format()), args.report.into_job()?),
+        Command::Chains(args) => (Report::Chains(args.format.format()), args.report.into_job()?),
+        Command::Processes(args) => (Report::Processes(args.format.format()), args.report.into_job()?),
+        Command::Top(args) => (Report::Top, args.into_job()?),
+        Command::Tree(args) => (Report::Tree, args.into_job()?),
+        Command::Peek(args) => (Report::Peek(args.pattern), args.report.into_job()?),
+        Command::Calltree(args) => (Report::CallTree, args.into_job()?),
+        Command::Traces(args) => (Report::Traces, args.into_job()?),
+        Command::Tags(args) => (Report::Tags, args.into_job()?),
+        Command::Comments(args) => (Report::Comments, args.into_job()?),
+        Command::Raw(args) => (Report::Raw, args.into_job()?),
+        Command::List(args) => (Report::List(args.pattern), args.report.into_job()?),
+        Command::Disasm(args) => (Report::Disasm(args.pattern), args.report.into_job()?),
+        Command::Dot(args) => (Report::Dot, args.into_job()?),
+        Command::Svg(args) => (Report::Svg, args.into_job()?),
+        Command::Flamegraph(args) => (Report::FlameGraph, args.into_job()?),
+        Command::Callgrind(args) => (Report::Callgrind, args.into_job()?),
+        Command::Pprof(args) => (Report::Pprof, args.into_job()?),
+        Command::Folded(args) => (Report::Folded, args.into_job()?),
+        Command::Firefox(args) => {
+            let mut job = args.into_job()?;
+            job.options.trace.timeline = true;
+            (Report::Firefox, job)
+        }
+        Command::Html(args) => {
+            let mut job = args.report.into_job()?;
+            job.options.html.source = args.source;
+            job.options.html.command_lines = args.command_lines;
+            job.options.html.command = Some(command_without_folders());
+            (Report::Html, job)
+        }
+        Command::Record(args) => {
+            let job =
+                Job { inputs: vec![record::run(args)?], options: Options::default(), output: OutputArgs::default() };
+            (Report::Summary(TableFormat::Text), job)
+        }
+        Command::Check(args) => return check::run(args),
+        Command::Idlewakeups(args) => return idlewakeups::run(args).map(|()| ExitCode::SUCCESS),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "wakegraph", &mut script);
+            return Ok(io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?);
+        }
+        Command::Man => return Ok(man::write(&mut io::stdout()).map(|()| ExitCode::SUCCESS)?),
+    };
+    write_report(job, |_| report)
+}
+
+fn write_report(mut job: Job, choose: impl FnOnce(&Analysis) -> Report) -> Result<ExitCode> {
+    let started = Instant::now();
+    refuse_overwriting_an_input(&job)?;
+    job.options.progress = messages::progress(job.output.quiet);
+    let mut analysis = Analysis::open(&job.inputs, job.options)?.for_one_report();
+    let report = choose(&analysis);
+    let result = output::deliver(&report, &job.output, &mut |out| analysis.render(&report, out));
+    // The text summary shows its warnings itself.
+    let were_shown = result.is_ok() && report == Report::Summary(TableFormat::Text) && job.output.output.is_none();
+    if !job.output.quiet && !(were_shown && io::IsTerminal::is_terminal(&io::stdout())) {
+        messages::warn(analysis.warnings());
+    }
+    if job.output.timings {
+        messages::print_timings(started, analysis.input_bytes());
+    }
+    result.map(|()| ExitCode::SUCCESS)
+}
+
+fn refuse_overwriting_an_input(job: &Job) -> Result<()> {
+    let Some(output) = job.output.output.as_ref().and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
+    let mut inputs = job.inputs.iter().chain(&job.options.base).chain(&job.options.diff_base);
+    match inputs.find(|input| input.is_file() && input.canonicalize().is_ok_and(|input| input == output)) {
+        Some(input) => Err(invalid!("{} is both an input and the output; give -o another name", input.display())),
+        None => Ok(()),
+    }
+}
+
+/// This run's command line for a report that others will read, who need not learn the user's
+/// folders or a symbol server's address.
+fn command_without_folders() -> String {
+    let shorten = |argument: OsString| {
+        let argument = argument.to_string_lossy();
+        let (option, value) = match argument.split_once('=') {
+            Some((option, value)) if option.starts_with('-') => (format!("{option}="), value),
+            _ => (String::new(), &*argument),
+        };
+        let is_path = value.contains(['/', '\\']) && Path::new(value).parent().is_some_and(Path::exists);
+        let value = if value.contains("://") {
+            "SERVER"
+        } else if is_path {
+            file_name(value.trim_end_matches('/'))
+        } else {
+            value
+        };
+        format!("{option}{}", shlex::try_quote(value).unwrap_or_default())
+    };
+    std::iter::once("wakegraph".to_owned())
+        .chain(std::env::args_os().skip(1).map(shorten))
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,89 @@
+//! Takes the trace, and any PDBs that came with it, out of a zip file.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::format::identify;
+use super::stream::{Expanded, Ledger, spool};
+use crate::error::{Error, Result, invalid};
+use crate::limits::check_expansion;
+use crate::profile::file_name;
+use crate::warnings::Warnings;
+
+pub(super) struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    ledger: Arc<Ledger>,
+}
+
+fn unreadable(error: ZipError) -> Error {
+    invalid!("the zip file cannot be read ({error}); copy it again, or unpack it with another program")
+}
+
+fn is_pdb(name: &str) -> bool {
+    Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
+}
+
+impl Archive {
+    pub fn open(file: File, ledger: &Arc<Ledger>) -> Result<Self> {
+        if ledger.stored_bytes.load(Relaxed) < file.metadata()?.len() && ledger.decompress_time().is_zero() {
+            ledger.stored_bytes.store(file.metadata()?.len(), Relaxed);
+        }
+        let zip = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
+        Ok(Self { zip, ledger: Arc::clone(ledger) })
+    }
+
+    /// Unpacks the largest member of the most telling format.
+    pub fn main_member(&mut self, warnings: &mut Warnings) -> Result<File> {
+        let mut candidates = Vec::new();
+        for index in 0..self.zip.len() {
+            let mut member = self.zip.by_index(index).map_err(unreadable)?;
+            let (name, size) = (member.name().map_err(unreadable)?.into_owned(), member.size());
+            if is_pdb(&name) || name.starts_with("__MACOSX") {
+                continue;
+            }
+            let mut head = Vec::new();
+            member.by_ref().take(64 << 10).read_to_end(&mut head)?;
+            if let Ok(format) = identify(&head) {
+                // An unmerged PerfView recording has its scheduler events in the kernel's file.
+                let is_kernel = name.to_ascii_lowercase().ends_with("kernel.etl");
+                candidates.push((format, !is_kernel, std::cmp::Reverse(size), index, name));
+            }
+        }
+        candidates.sort();
+        let Some(((format, _, _, index, name), others)) = candidates.split_first() else {
+            return Err(invalid!("the zip file holds no trace or profile"));
+        };
+        if let Some(other) = others.iter().find(|other| other.0 == *format) {
+            warnings
+                .add(format!("Only {name} was read from the zip file. Unpack it to read others, such as {}.", other.4));
+        }
+        spool(&mut Expanded::new(self.zip.by_index(*index).map_err(unreadable)?, &self.ledger))
+    }
+
+    /// Unpacks the PDBs under their bare file names, so that no member can choose its folder.
+    pub fn symbol_folder(&mut self) -> Result<Option<tempfile::TempDir>> {
+        let mut folder = None;
+        let mut unpacked = 0;
+        for index in 0..self.zip.len() {
+            let member = self.zip.by_index(index).map_err(unreadable)?;
+            let name = file_name(&member.name().map_err(unreadable)?).replace([':', '\0'], "_");
+            if !is_pdb(&name) || !member.is_file() {
+                continue;
+            }
+            let folder = match &mut folder {
+                Some(folder) => folder,
+                none => none.insert(tempfile::tempdir()?),
+            };
+            unpacked +=
+                io::copy(&mut Expanded::new(member, &self.ledger), &mut File::create(folder.path().join(name))?)?;
+            check_expansion(self.ledger.stored_bytes.load(Relaxed), unpacked)?;
+        }
+        Ok(folder)
+    }
+}

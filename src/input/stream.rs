@@ -1,0 +1,135 @@
+//! An input's bytes as a stream: peeked at, decompressed within limits, or spooled to a file.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use crate::error::Result;
+use crate::limits::check_expansion;
+use crate::progress::Progress;
+
+/// How much of a stream is looked at to tell its format.
+const HEAD_BYTES: u64 = 64 << 10;
+
+pub(crate) type Bytes = Box<dyn Read + Send>;
+
+/// What the layers of one input's stream found out while it was read.
+#[derive(Debug, Default)]
+pub(super) struct Ledger {
+    /// Bytes taken from the file itself.
+    pub stored_bytes: AtomicU64,
+    decompress_ns: AtomicU64,
+    /// Why decompression stopped early, if it did.
+    pub damage: OnceLock<String>,
+}
+
+impl Ledger {
+    pub fn decompress_time(&self) -> Duration {
+        Duration::from_nanos(self.decompress_ns.load(Relaxed))
+    }
+}
+
+/// Counts what is read from the outermost layer.
+pub(super) struct Counted<R> {
+    pub inner: R,
+    pub ledger: Arc<Ledger>,
+    pub progress: Progress,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.ledger.stored_bytes.fetch_add(count as u64, Relaxed);
+        self.progress.advance(count as u64);
+        Ok(count)
+    }
+}
+
+/// A decompressor's output. It refuses a bomb, and ends where the data is cut or damaged, as
+/// what came before is often usable.
+pub(super) struct Expanded<R> {
+    decoder: R,
+    produced: u64,
+    ledger: Arc<Ledger>,
+}
+
+impl<R> Expanded<R> {
+    pub fn new(decoder: R, ledger: &Arc<Ledger>) -> Self {
+        Self { decoder, produced: 0, ledger: Arc::clone(ledger) }
+    }
+}
+
+impl<R: Read> Read for Expanded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let started = Instant::now();
+        let result = self.decoder.read(buffer);
+        self.ledger.decompress_ns.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+        let count = match result {
+            Ok(count) => count,
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge || error.raw_os_error().is_some() => {
+                return Err(error);
+            }
+            Err(error) => {
+                self.ledger.damage.get_or_init(|| error.to_string());
+                0
+            }
+        };
+        self.produced += count as u64;
+        check_expansion(self.ledger.stored_bytes.load(Relaxed), self.produced)?;
+        Ok(count)
+    }
+}
+
+/// A stream whose start has been looked at.
+pub(super) struct Stream {
+    pub head: Vec<u8>,
+    rest: Bytes,
+    /// The same bytes with random access, if they are a plain file's.
+    file: Option<File>,
+}
+
+impl Stream {
+    pub fn new(mut rest: Bytes, file: Option<File>) -> Result<Self> {
+        let mut head = Vec::new();
+        rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        Ok(Self { head, rest, file })
+    }
+
+    pub fn into_bytes(self) -> Bytes {
+        Box::new(Cursor::new(self.head).chain(self.rest))
+    }
+
+    /// ETL, perf.data and zip cannot be read front to back, so a pipe or a decompressor's
+    /// output goes to an unnamed temporary file rather than to memory.
+    pub fn into_file(mut self) -> Result<File> {
+        match self.file.take() {
+            Some(mut file) => {
+                file.rewind()?;
+                Ok(file)
+            }
+            None => spool(&mut self.into_bytes()),
+        }
+    }
+}
+
+pub(super) fn spool(bytes: &mut dyn Read) -> Result<File> {
+    let mut file = tempfile::tempfile().map_err(|error| {
+        io::Error::new(
+            error.kind(),
+            format!("cannot make a temporary file ({error}); set TMPDIR to a folder with room"),
+        )
+    })?;
+    let mut writer = BufWriter::with_capacity(1 << 20, &mut file);
+    io::copy(bytes, &mut writer)?;
+    writer.flush()?;
+    drop(writer);
+    file.rewind()?;
+    Ok(file)
+}
+
+/// The stream as UTF-8, whichever byte-order mark it starts with.
+pub(super) fn decode_text<R: Read>(bytes: R) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}

@@ -1,0 +1,101 @@
+//! Which wakeups of a trace count, and how reports show them.
+
+/// Which wakeups of a trace count, and how reports show them.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TraceOptions {
+    /// Count only the wakeups of these processes: names (any case, `.exe` optional) or ids.
+    pub processes: Vec<String>,
+    /// Count only the wakeups of these threads: names (any case) or ids.
+    pub threads: Vec<String>,
+    /// Start the window this many seconds into the trace.
+    pub from_s: Option<f64>,
+    /// End the window this many seconds into the trace.
+    pub to_s: Option<f64>,
+    /// Also count the wakeups that found the CPU busy.
+    pub all_wakeups: bool,
+    /// Whose stacks to show. By default both for graphs and HTML, else the woken thread's.
+    pub side: Option<Side>,
+    /// What to weigh stacks by. By default wakeups, or CPU samples if there are no switches.
+    pub weight: Option<Weight>,
+    /// Which frames to show. By default all for `pprof`, `traces` and `raw`, else the program's.
+    pub frames: Option<Frames>,
+    /// Keep processes or threads that share a name apart, by showing their ids.
+    pub ids: Option<Ids>,
+    /// What the nodes of `dot` and `svg` are.
+    pub graph: GraphKind,
+    /// Keep a row for each wakeup, so that the Firefox export has their times.
+    pub timeline: bool,
+}
+
+macro_rules! choices {
+    ($(#[$attribute:meta])* $name:ident { $($variants:tt)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+        $(#[$attribute])*
+        #[non_exhaustive]
+        pub enum $name { $($variants)* }
+    };
+}
+
+choices! {
+    /// Whose stacks a report shows.
+    Side {
+        /// Where the woken thread was waiting
+        Woken,
+        /// The code that woke it
+        Waker,
+        /// The two, joined
+        Both,
+    }
+}
+
+choices! {
+    /// What a stack weighs.
+    Weight {
+        /// The number of wakeups
+        Wakeups,
+        /// The time from switch-out to the ready event
+        Wait,
+        /// The time from the ready event to switch-in
+        Ready,
+        /// The time from switch-in to switch-out
+        Run,
+        /// The number of CPU samples
+        Cpu,
+    }
+}
+
+choices! {
+    /// Which frames of a trace's stacks are shown.
+    Frames {
+        /// Drop kernel frames and the system's wait and wake wrappers from the inner end
+        App,
+        /// Drop kernel frames
+        User,
+        /// Drop nothing
+        All,
+    }
+}
+
+choices! {
+    /// Which pseudo-frames show their id.
+    Ids {
+        /// Processes
+        Process,
+        /// Threads and processes
+        Thread,
+    }
+}
+
+choices! {
+    /// What the nodes of a graph are.
+    #[derive(Default)]
+    GraphKind {
+        /// Functions
+        #[default]
+        Calls,
+        /// Threads, grouped by process
+        Threads,
+    }
+}
