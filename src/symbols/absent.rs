@@ -1,0 +1,47 @@
+//! Takes the place of debug information and servers in a build without the `symbols` feature.
+
+pub(super) mod debug_info {
+    use std::path::Path;
+
+    use crate::symbols::frame::{Frame, Resolved};
+
+    pub enum Dwarf {}
+
+    impl Dwarf {
+        pub fn open(_path: &Path, _shared: Option<&Path>) -> Option<Self> {
+            None
+        }
+
+        pub fn frames(&self, _address: u64) -> Vec<Frame> {
+            match *self {}
+        }
+    }
+
+    pub fn pdb_key(_path: &Path) -> Option<String> {
+        None
+    }
+
+    pub(in crate::symbols) fn resolve_in_pdb(_path: &Path, _rvas: &[u64]) -> Option<Vec<Resolved>> {
+        None
+    }
+}
+
+pub(super) mod download {
+    use std::fs::File;
+    use std::time::Duration;
+
+    use crate::progress::Progress;
+    use crate::symbols::trouble::Trouble;
+
+    pub struct Client;
+
+    impl Client {
+        pub(in crate::symbols) fn new(_timeout: Duration, _progress: Progress) -> Result<Self, Trouble> {
+            Err(Trouble::Broken("was not asked, as this build lacks the `symbols` feature".into()))
+        }
+
+        pub(in crate::symbols) fn get(&self, _url: &str, _parts: &[&str], _into: &mut File) -> Result<(), Trouble> {
+            Err(Trouble::NotFound)
+        }
+    }
+}

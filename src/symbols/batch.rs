@@ -1,0 +1,106 @@
+//! Groups the locations that want symbols by module, and writes the answers back.
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::frame::{Frame, demangle};
+use super::identity::{Extent, Identity};
+use crate::intern::StrId;
+use crate::profile::{Code, Function, FunctionId, Line, LocationId, Mapping, MappingId};
+
+pub(super) struct Lookup {
+    pub location: LocationId,
+    pub weight: u64,
+    /// Inside the instruction that was running, which for a return address is the call.
+    pub offset: u64,
+}
+
+pub(super) struct Batch {
+    pub identity: Identity,
+    pub lookups: Vec<Lookup>,
+}
+
+/// The offset at which a location's function and line are looked up.
+pub(crate) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
+    Some(code.module_offset(location)?.1.wrapping_sub(code.locations[location].is_return_address.into()))
+}
+
+/// One batch for each module of the locations, in their order.
+pub(super) fn by_module(code: &Code, wanted: impl Iterator<Item = (LocationId, u64)>) -> Vec<Batch> {
+    let key = |mapping: &Mapping| (mapping.path, mapping.build_id);
+    let (mut batches, mut numbers) = (Vec::new(), HashMap::new());
+    for (location, weight) in wanted {
+        let (Some((mapping, _)), Some(offset)) = (code.module_offset(location), lookup_offset(code, location)) else {
+            continue;
+        };
+        let number = *numbers.entry(key(mapping)).or_insert_with(|| {
+            let identity = Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id]);
+            batches.push(Batch { identity, lookups: Vec::new() });
+            batches.len() - 1
+        });
+        batches[number].lookups.push(Lookup { location, weight, offset });
+    }
+    let numbers: Vec<_> = code.mappings.iter().map(|mapping| numbers.get(&key(mapping)).copied()).collect();
+    gather_evidence(code, &numbers, &mut batches);
+    batches
+}
+
+/// Notes what the whole input shows of each module, wanted or not, so that every report of one
+/// input accepts the same files. `numbers` has each mapping's batch.
+fn gather_evidence(code: &Code, numbers: &[Option<usize>], batches: &mut [Batch]) {
+    for (mapping, number) in code.mappings.iter().zip(numbers) {
+        // Text gives no extents, and its mappings are made up to cover everything.
+        if let (Some(number), 1..0x100_0000_0000) = (number, mapping.limit.saturating_sub(mapping.start)) {
+            let extent = Extent { offset: mapping.offset, size: mapping.limit - mapping.start };
+            batches[*number].identity.extents.insert(extent);
+        }
+    }
+    let lacks_id: Vec<_> = batches.iter().map(|batch| !batch.identity.has_id()).collect();
+    if !lacks_id.contains(&true) {
+        return;
+    }
+    for (index, location) in code.locations.iter().enumerate() {
+        let number = location.mapping.and_then(|mapping| numbers[mapping.index()]).filter(|&number| lacks_id[number]);
+        if let (Some(number), Some((_, offset))) = (number, code.module_offset(LocationId::new(index))) {
+            batches[number].identity.see(offset, location.is_return_address);
+        }
+    }
+}
+
+/// Adds frames to a [`Code`], with one function for each name and file.
+pub(super) struct Writer<'a> {
+    pub code: &'a mut Code,
+    functions: HashMap<(StrId, StrId), FunctionId>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(code: &'a mut Code) -> Self {
+        let known = code.functions.iter().enumerate().filter(|(_, function)| function.system_name != StrId::default());
+        let functions = known.map(|(index, f)| ((f.system_name, f.file), FunctionId::new(index))).collect();
+        Self { code, functions }
+    }
+
+    pub fn set_frames(&mut self, location: LocationId, frames: &[Frame]) {
+        self.code.locations[location].lines = frames.iter().map(|frame| self.line(frame)).collect();
+        if let (Some(mapping), Some(innermost)) = (self.code.locations[location].mapping, frames.first()) {
+            self.mark(mapping, innermost.line != 0);
+        }
+    }
+
+    fn mark(&mut self, mapping: MappingId, has_lines: bool) {
+        let mapping = &mut self.code.mappings[mapping];
+        mapping.has_functions = true;
+        mapping.has_filenames |= has_lines;
+        mapping.has_line_numbers |= has_lines;
+        mapping.has_inline_frames |= has_lines;
+    }
+
+    fn line(&mut self, frame: &Frame) -> Line {
+        let code = &mut *self.code;
+        let (system_name, file) = (code.strings.intern(&frame.symbol), code.strings.intern(&frame.file));
+        let function = *self.functions.entry((system_name, file)).or_insert_with(|| {
+            let name = code.strings.intern(&demangle(&frame.symbol));
+            code.add_function(Function { name, system_name, file, ..Function::default() })
+        });
+        Line { function, line: frame.line.into(), column: 0 }
+    }
+}

@@ -1,0 +1,160 @@
+//! What a trace says about a module, and whether a file is that module.
+//!
+//! Everything here comes from an untrusted file, so ids and names are checked before they
+//! become parts of paths and URLs.
+
+use std::collections::BTreeSet;
+
+use super::binary::Binary;
+use super::calls::{follows_call, follows_system_call};
+use crate::profile::file_name;
+
+/// More addresses than this add nothing to the evidence.
+const ENOUGH_ADDRESSES: usize = 256;
+
+/// The part of a file that one mapping covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Extent {
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// The keys under which a symbol store holds a Windows module's files. Each may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct WindowsKeys {
+    /// The PDB's GUID and age.
+    pub pdb: String,
+    pub pdb_name: String,
+    /// The image's time stamp and size.
+    pub image: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Identity {
+    pub path: String,
+    /// See [`crate::profile::Mapping::build_id`].
+    pub build_id: String,
+    /// Empty if the input does not say, as `perf script` text does not.
+    pub extents: BTreeSet<Extent>,
+    /// Offsets seen in stacks, and whether each is a return address. Only kept without an id.
+    pub seen: BTreeSet<(u64, bool)>,
+}
+
+fn is_hex_key(text: &str) -> bool {
+    (8..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The last part of a path, unless joining it to a folder could lead anywhere else.
+pub(super) fn safe_name(path: &str) -> Option<&str> {
+    let name = file_name(path);
+    let is_safe = !name.trim_matches(['.', ' ']).is_empty() && !name.contains(|c: char| c == ':' || c.is_control());
+    is_safe.then_some(name)
+}
+
+impl Identity {
+    pub fn new(path: &str, build_id: &str) -> Self {
+        Self { path: path.to_owned(), build_id: build_id.to_owned(), ..Self::default() }
+    }
+
+    /// The path that the file had when it was mapped.
+    pub fn file_path(&self) -> &str {
+        self.path.strip_suffix(" (deleted)").unwrap_or(&self.path)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        safe_name(self.file_path())
+    }
+
+    /// Memory with no file that anyone could supply, such as `[vdso]` and `//anon`.
+    pub fn is_anonymous(&self) -> bool {
+        self.path.is_empty() || ["[", "//", "/memfd:", "/dev/"].iter().any(|start| self.path.starts_with(start))
+    }
+
+    pub fn is_windows(&self) -> bool {
+        let extension = self.path.rsplit('.').next().unwrap_or_default();
+        self.path.contains('\\')
+            || ["exe", "dll", "sys"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+            || self.windows_keys() != WindowsKeys::default()
+    }
+
+    pub fn elf_id(&self) -> Option<String> {
+        is_hex_key(&self.build_id).then(|| self.build_id.to_ascii_lowercase())
+    }
+
+    pub fn windows_keys(&self) -> WindowsKeys {
+        let [pdb, pdb_name, image] = self.build_id.split('/').collect::<Vec<_>>()[..] else {
+            return WindowsKeys::default();
+        };
+        let key = |text: &str| if is_hex_key(text) { text.to_owned() } else { String::new() };
+        let keys = WindowsKeys { pdb: key(pdb), pdb_name: safe_name(pdb_name).unwrap_or("").into(), image: key(image) };
+        if keys.pdb.is_empty() && keys.image.is_empty() { WindowsKeys::default() } else { keys }
+    }
+
+    pub fn has_id(&self) -> bool {
+        self.elf_id().is_some() || self.windows_keys() != WindowsKeys::default()
+    }
+
+    pub fn see(&mut self, offset: u64, is_return_address: bool) {
+        if is_return_address || self.seen.len() < ENOUGH_ADDRESSES {
+            self.seen.insert((offset, is_return_address));
+        }
+    }
+
+    /// Whether the file is this module. `is_vouched_for` says that the user, or a later check of
+    /// the caller's, answers for a file that the trace can neither confirm nor rule out.
+    pub fn matches(&self, file: &Binary, is_vouched_for: bool) -> bool {
+        let keys = self.windows_keys();
+        if let Some(id) = self.elf_id() {
+            same_elf_id(&id, &file.elf_id)
+        } else if !keys.pdb.is_empty() {
+            keys.pdb.eq_ignore_ascii_case(&file.windows_keys.pdb)
+        } else if !keys.image.is_empty() {
+            keys.image.eq_ignore_ascii_case(&file.windows_keys.image)
+        } else {
+            self.agrees_with_code(file, is_vouched_for)
+        }
+    }
+
+    /// perf leaves out the build id of any module that holds no sample's own address, which for
+    /// scheduler events is every program. Another build rarely has code of the same size with a
+    /// call just before each return address, so that stands in for the id.
+    fn agrees_with_code(&self, file: &Binary, is_vouched_for: bool) -> bool {
+        let (mut agreeing, mut disagreeing) = (0, 0);
+        for &(offset, is_return_address) in &self.seen {
+            if follows_system_call(file, offset) || is_return_address && follows_call(file, offset) {
+                agreeing += 1;
+            } else if is_return_address {
+                disagreeing += 1;
+            }
+        }
+        // Signal frames and broken frame pointers put a few other addresses in real stacks.
+        let is_plausible = file.has_code && disagreeing * 4 <= agreeing;
+        if self.extents.is_empty() {
+            return is_plausible && is_vouched_for;
+        }
+        is_plausible && self.extents.iter().any(|&extent| file.is_mapped_as(extent)) && (is_vouched_for || agreeing > 0)
+    }
+}
+
+/// Older perf pads ids to 20 bytes with zeros, and all perf cuts longer ones to 20.
+pub(super) fn same_elf_id(a: &str, b: &str) -> bool {
+    fn significant(id: &str) -> &str {
+        id.get(..40).unwrap_or(id).trim_end_matches('0')
+    }
+    !a.is_empty() && !b.is_empty() && significant(a) == significant(b)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_ids_that_could_leave_a_folder_are_dropped() {
+        for path in ["a/..", "a\\..", "C:evil.pdb", "a/", "a\0b", ".. "] {
+            assert_eq!(safe_name(path), None, "{path}");
+        }
+        let keys = Identity::new("t.exe", "0123456789ABCDEF1/..\\..\\t.pdb/..").windows_keys();
+        assert_eq!((keys.pdb_name.as_str(), keys.image.as_str()), ("t.pdb", ""));
+        assert!(!Identity::new("t", "../../../etc/passwd").has_id());
+    }
+}

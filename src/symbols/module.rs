@@ -1,0 +1,128 @@
+//! One module's symbols, from the best files that could be found.
+
+use std::path::{Path, PathBuf};
+
+use super::binary::{Binary, Segment};
+use super::debug_info::{self, Dwarf};
+use super::files::map_regular;
+use super::finder::{Finder, Need};
+use super::frame::{Frame, Resolved};
+use super::identity::Identity;
+use super::table::{SymbolTable, TableBuilder};
+
+/// Whether the path is that of a perf map, in which a JIT lists the code it wrote.
+pub(super) fn is_jit_map(path: &str) -> bool {
+    path.strip_prefix("/tmp/perf-")
+        .and_then(|rest| rest.strip_suffix(".map"))
+        .is_some_and(|pid| pid.parse::<u32>().is_ok())
+}
+
+#[derive(Default)]
+pub(super) struct Module {
+    /// `None` where offsets are addresses already.
+    segments: Option<Vec<Segment>>,
+    table: SymbolTable,
+    dwarf: Option<Dwarf>,
+    pdb: Option<PathBuf>,
+}
+
+impl Module {
+    pub fn open(identity: &Identity, finder: &Finder) -> Self {
+        if is_jit_map(&identity.path) {
+            Self::open_jit_map(identity, finder)
+        } else if identity.is_windows() {
+            Self::open_pe(identity, finder)
+        } else {
+            Self::open_elf(identity, finder)
+        }
+    }
+
+    fn open_jit_map(identity: &Identity, finder: &Finder) -> Self {
+        let copies = finder.search.folders.iter().flat_map(|folder| folder.named(identity.name().unwrap_or_default()));
+        let map = copies.map(PathBuf::as_path).chain([Path::new(&identity.path)]).find_map(read_jit_map);
+        Self { table: map.unwrap_or_default(), ..Self::default() }
+    }
+
+    fn open_pe(identity: &Identity, finder: &Finder) -> Self {
+        let mut keys = identity.windows_keys();
+        let mut image = finder.binary(identity, if keys.pdb.is_empty() { Need::Code } else { Need::IfLocal });
+        if let Some(image) = &image {
+            keys = image.windows_keys.clone();
+        }
+        let pdb = finder.pdb(identity, &keys, image.as_ref());
+        if pdb.is_none() && image.is_none() && !keys.pdb.is_empty() {
+            image = finder.binary(identity, Need::Code);
+        }
+        Self { pdb, ..Self::from_files(image.as_ref().map(|image| image.segments.clone()), [image, None], finder) }
+    }
+
+    fn open_elf(identity: &Identity, finder: &Finder) -> Self {
+        let mut binary = finder.binary(identity, Need::IfLocal);
+        let id = binary.as_ref().map(|binary| binary.elf_id.clone()).or_else(|| identity.elf_id()).unwrap_or_default();
+        let is_enough = id.is_empty() || binary.as_ref().is_some_and(|binary| binary.has_dwarf);
+        let debug = if is_enough { None } else { finder.debug_file(identity, &id, binary.as_ref()) };
+        let inferred: Vec<_> = identity.extents.iter().filter_map(|&e| debug.as_ref()?.segment_mapped_as(e)).collect();
+        if binary.is_none() && inferred.is_empty() && !id.is_empty() {
+            binary = finder.binary(identity, Need::Code);
+        }
+        let segments = binary.as_ref().map_or(inferred, |binary| binary.segments.clone());
+        Self::from_files(Some(segments), [binary, debug], finder)
+    }
+
+    fn from_files(segments: Option<Vec<Segment>>, files: [Option<Binary>; 2], finder: &Finder) -> Self {
+        let mut table = TableBuilder::default();
+        files.iter().flatten().for_each(|file| file.add_symbols_to(&mut table));
+        let dwarf = files.iter().flatten().find(|file| file.has_dwarf).and_then(|file| {
+            Dwarf::open(&file.path, finder.shared_debug_file(file).as_ref().map(|shared| shared.path.as_path()))
+        });
+        Self { segments, table: table.finish(), dwarf, pdb: None }
+    }
+
+    /// One answer for each offset.
+    pub fn resolve(&self, offsets: &[u64]) -> Vec<Resolved> {
+        let from_pdb = self.pdb.as_ref().and_then(|pdb| debug_info::resolve_in_pdb(pdb, offsets));
+        from_pdb.unwrap_or_else(|| offsets.iter().map(|&offset| self.resolve_one(offset).unwrap_or_default()).collect())
+    }
+
+    fn resolve_one(&self, offset: u64) -> Option<Resolved> {
+        let address = match &self.segments {
+            Some(segments) => segments.iter().find_map(|segment| segment.address_of(offset))?,
+            None => offset,
+        };
+        let mut frames = self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default();
+        let symbol = self.table.find(address);
+        match (frames.last_mut(), &symbol) {
+            (Some(outermost), Some((name, _))) if is_better_name(name, &outermost.symbol) => {
+                outermost.symbol = (*name).to_owned();
+            }
+            (None, Some((name, _))) => frames.push(Frame::named(name)),
+            _ => {}
+        }
+        frames.retain(|frame| !frame.symbol.is_empty());
+        let to_offset = |other: u64| other.wrapping_sub(address).wrapping_add(offset);
+        Some(Resolved { frames, function: symbol.map(|(_, range)| to_offset(range.start)..to_offset(range.end)) })
+    }
+}
+
+/// DWARF's name is better where the compiler has cloned a function (`f.part.0`). The symbol
+/// table's is better for a library's inner alias, and for C++ where DWARF omits the scope.
+fn is_better_name(in_table: &str, in_dwarf: &str) -> bool {
+    in_dwarf.is_empty()
+        || in_dwarf.starts_with("__") && !in_table.contains('.')
+        || in_table.starts_with("_Z") && !in_dwarf.starts_with("_Z")
+}
+
+/// Reads lines such as `7f3c5e0412c0 1a4 JS:*tick /app/main.js:3:14`.
+fn read_jit_map(path: &Path) -> Option<SymbolTable> {
+    let mut table = TableBuilder::default();
+    let number = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16).ok();
+    for line in String::from_utf8_lossy(&map_regular(path)?).lines() {
+        let mut fields = line.splitn(3, ' ');
+        if let (Some(start), Some(size), Some(name)) =
+            (fields.next().and_then(number), fields.next().and_then(number), fields.next())
+        {
+            table.push(start, size, 0, name.trim());
+        }
+    }
+    Some(table.finish())
+}

@@ -1,0 +1,38 @@
+//! The symbols that travel with a recording. Field names are part of its format.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::frame::Frame;
+
+/// Symbols that were saved with a recording.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SavedSymbols {
+    pub kernel_build_id: String,
+    /// The lines of `/proc/kallsyms` that are functions.
+    pub kallsyms: String,
+    pub modules: Vec<SavedModule>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SavedModule {
+    pub path: String,
+    pub build_id: String,
+    /// By the offset that is looked up, which for a return address is that of the byte before.
+    pub frames: BTreeMap<u64, Vec<Frame>>,
+}
+
+#[cfg(feature = "cli")]
+impl SavedSymbols {
+    /// The running kernel's symbols. The list is empty without the right to see its addresses.
+    pub fn of_running_kernel() -> Self {
+        let list = std::fs::read_to_string("/proc/kallsyms").unwrap_or_default();
+        let functions = list.split_inclusive('\n').filter(|line| super::kallsyms::function(line).is_some());
+        Self {
+            kernel_build_id: super::kernel::running_build_id().unwrap_or_default(),
+            kallsyms: functions.collect(),
+            modules: Vec::new(),
+        }
+    }
+}

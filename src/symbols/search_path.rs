@@ -1,0 +1,185 @@
+//! The folders and servers that the options and the environment name.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::binary::Binary;
+use super::options::SymbolOptions;
+use crate::error::{Result, invalid};
+
+/// A folder to look in, or a single file.
+#[derive(Debug, Default)]
+pub(super) struct Folder {
+    pub path: PathBuf,
+    /// The user said that the right files are here.
+    pub is_named: bool,
+    by_name: OnceLock<BTreeMap<String, Vec<PathBuf>>>,
+    by_id: OnceLock<Vec<(String, PathBuf)>>,
+}
+
+impl Folder {
+    pub fn new(path: impl Into<PathBuf>, is_named: bool) -> Self {
+        Self { path: path.into(), is_named, ..Self::default() }
+    }
+
+    fn entries(&self) -> &BTreeMap<String, Vec<PathBuf>> {
+        self.by_name.get_or_init(|| {
+            let mut paths: Vec<_> = match fs::read_dir(Path::new(".").join(&self.path)) {
+                Ok(entries) => entries.flatten().map(|entry| self.path.join(entry.file_name())).collect(),
+                Err(_) => vec![self.path.clone()],
+            };
+            paths.sort();
+            let mut entries = BTreeMap::<_, Vec<_>>::new();
+            for path in paths {
+                entries
+                    .entry(path.file_name().unwrap_or_default().to_string_lossy().to_lowercase())
+                    .or_default()
+                    .push(path);
+            }
+            entries
+        })
+    }
+
+    /// The entries with this name in any case, as Windows is free with it.
+    pub fn named(&self, name: &str) -> &[PathBuf] {
+        self.entries().get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+    }
+
+    /// The ELF files here with their build ids, whatever they are called.
+    pub fn elf_files(&self) -> &[(String, PathBuf)] {
+        self.by_id.get_or_init(|| {
+            let binaries = self.entries().values().flatten().filter_map(|path| Binary::open(path));
+            binaries.map(|binary| (binary.elf_id, binary.path)).collect()
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Protocol {
+    SymbolStore,
+    Debuginfod,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Server {
+    pub url: String,
+    pub protocol: Protocol,
+    /// Where its files are kept. It is one of the folders too.
+    pub cache: PathBuf,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct SearchPath {
+    pub folders: Vec<Folder>,
+    pub servers: Vec<Server>,
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn default_cache(protocol: Protocol) -> PathBuf {
+    let caches = variable("XDG_CACHE_HOME")
+        .or_else(|| variable("LOCALAPPDATA"))
+        .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
+    match protocol {
+        Protocol::SymbolStore => caches.join("wakegraph").join("symbols"),
+        Protocol::Debuginfod => variable("DEBUGINFOD_CACHE_PATH").unwrap_or_else(|| caches.join("debuginfod_client")),
+    }
+}
+
+fn is_url(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()))
+}
+
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(';').map(|entry| entry.trim().trim_matches('"')).filter(|entry| !entry.is_empty())
+}
+
+impl SearchPath {
+    pub fn new(options: &SymbolOptions) -> Result<Self> {
+        let mut search = Self::default();
+        let list = options.paths.join(";");
+        if let Some(missing) = entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists()) {
+            return Err(invalid!(
+                "--symbol-path {missing}: no such folder; give a folder, a file, a URL or srv*CACHE*URL"
+            ));
+        }
+        search.add_list(&list, true);
+        for name in ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"] {
+            search.add_list(&env::var(name).unwrap_or_default(), false);
+        }
+        for url in env::var("DEBUGINFOD_URLS").unwrap_or_default().split_whitespace().filter(|url| is_url(url)) {
+            search.add_server(url, Protocol::Debuginfod, None);
+        }
+        let perf_cache = variable("PERF_BUILDID_DIR").or_else(|| Some(env::home_dir()?.join(".debug")));
+        perf_cache.into_iter().chain(["/usr/lib/debug".into()]).for_each(|folder| search.add_folder(folder, false));
+        if options.offline || options.disabled {
+            search.servers.clear();
+        }
+        Ok(search)
+    }
+
+    pub fn add_folder(&mut self, path: PathBuf, is_named: bool) {
+        if !self.folders.iter().any(|folder| folder.path == path) {
+            self.folders.push(Folder::new(path, is_named));
+        }
+    }
+
+    fn add_server(&mut self, url: &str, protocol: Protocol, cache: Option<&str>) {
+        let cache = cache.map_or_else(|| default_cache(protocol), PathBuf::from);
+        self.add_folder(cache.clone(), false);
+        let server = Server { url: url.trim_end_matches('/').to_owned(), protocol, cache };
+        if !self.servers.contains(&server) {
+            self.servers.push(server);
+        }
+    }
+
+    /// Reads a list such as `C:\out;cache*C:\sym;srv*C:\ms*https://msdl.microsoft.com/download/symbols`.
+    fn add_list(&mut self, list: &str, is_option: bool) {
+        let mut shared_cache = None;
+        for entry in entries(list) {
+            let parts: Vec<_> = entry.split('*').collect();
+            let stores = match (parts[0].to_ascii_lowercase().as_str(), &parts[1..]) {
+                ("cache", [folder]) => {
+                    shared_cache = Some(*folder).filter(|folder| !folder.is_empty());
+                    &parts[1..]
+                }
+                ("srv", stores @ [_, ..]) | ("symsrv", [_, stores @ ..]) => stores,
+                _ => &parts[..],
+            };
+            let cache = stores.first().copied().filter(|store| !store.is_empty() && !is_url(store)).or(shared_cache);
+            for store in stores.iter().filter(|store| !store.is_empty()) {
+                if !is_url(store) {
+                    self.add_folder(store.into(), is_option);
+                    continue;
+                }
+                self.add_server(store, Protocol::SymbolStore, cache);
+                if is_option && parts.len() == 1 {
+                    self.add_server(store, Protocol::Debuginfod, cache);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_a_symbol_path_names_its_folders_and_caches() {
+        let mut search = SearchPath::default();
+        search.add_list(
+            "out; SRV*ms*https://a/s/;cache*all;srv*http://b;symsrv*symsrv.dll*c*share*http://c;srv*;",
+            false,
+        );
+        let folders: Vec<_> = search.folders.iter().map(|folder| folder.path.to_str().unwrap()).collect();
+        assert_eq!(folders, ["out", "ms", "all", "c", "share"]);
+        let servers: Vec<_> = search.servers.iter().map(|s| (s.url.as_str(), s.cache.to_str().unwrap())).collect();
+        assert_eq!(servers, [("https://a/s", "ms"), ("http://b", "all"), ("http://c", "c")]);
+    }
+}

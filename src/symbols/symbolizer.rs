@@ -1,0 +1,216 @@
+//! Answers questions about addresses from saved symbols, kernel lists and modules' files.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::batch::{self, Batch, Writer};
+use super::finder::Finder;
+use super::frame::Frame;
+use super::hint::{Lack, Remedy, hint};
+use super::identity::Identity;
+use super::kernel::Kernels;
+use super::module::is_jit_map;
+use super::modules::Modules;
+use super::options::SymbolOptions;
+use super::saved::SavedSymbols;
+use super::search_path::SearchPath;
+use super::servers::Servers;
+use super::source_files::SourceFiles;
+use super::unwind::{LoadedModule, Unwinders, UserState};
+use crate::error::Result;
+use crate::profile::{Code, LINUX_KERNEL, LocationId, Profile, file_name};
+use crate::progress::Progress;
+use crate::timings;
+use crate::warnings::Warnings;
+
+/// How the comment starts that marks a profile whose outer frames are raw return addresses.
+const EXPORT_COMMENT: &str = "Exported by wakegraph";
+
+pub(crate) struct Symbolizer {
+    is_disabled: bool,
+    finder: Finder,
+    kernels: Kernels,
+    modules: Modules,
+    /// By path and build id, then by offset.
+    saved: BTreeMap<(String, String), BTreeMap<u64, Vec<Frame>>>,
+    unwinders: Unwinders,
+    /// The first hint, repeated after that so that a report has only one.
+    hint: Option<String>,
+    pub sources: SourceFiles,
+}
+
+fn is_kernel(identity: &Identity) -> bool {
+    identity.path.starts_with(LINUX_KERNEL)
+}
+
+impl Symbolizer {
+    /// Does no slow work: files are read when a lookup first needs them.
+    pub fn new(options: &SymbolOptions, progress: Progress) -> Result<Self> {
+        let mut search = SearchPath::new(options)?;
+        let servers = Servers::new(std::mem::take(&mut search.servers), options.timeout, progress);
+        Ok(Self {
+            is_disabled: options.disabled,
+            finder: Finder::new(search, servers),
+            kernels: Kernels::new(options.kallsyms.as_deref())?,
+            modules: Modules::default(),
+            saved: BTreeMap::new(),
+            unwinders: Unwinders::default(),
+            hint: None,
+            sources: SourceFiles::new(options),
+        })
+    }
+
+    /// Also looks in this folder: one beside an input, or the PDBs unpacked from a zip (flat).
+    pub fn add_folder(&mut self, folder: PathBuf) {
+        self.finder.search.add_folder(folder, false);
+    }
+
+    pub fn add_saved(&mut self, saved: SavedSymbols) {
+        self.kernels.add_saved(saved.kernel_build_id, saved.kallsyms);
+        for module in saved.modules {
+            self.saved.entry((module.path, module.build_id)).or_default().extend(module.frames);
+        }
+    }
+
+    /// Fills in the lines of those of these weighted locations that have none, and adds one
+    /// warning that names the heaviest modules left without symbols. May be called again.
+    pub fn symbolize(&mut self, code: &mut Code, wanted: &[(LocationId, u64)], warnings: &mut Warnings) {
+        let mut bare = wanted.iter().copied().filter(|&(id, _)| code.locations[id].lines.is_empty()).peekable();
+        let mut lacks = Vec::new();
+        if !self.is_disabled && bare.peek().is_some() {
+            let _phase = timings::phase("symbolize");
+            let batches = batch::by_module(code, bare);
+            let answers = self.resolve(code, &batches);
+            let mut writer = Writer::new(code);
+            for (batch, answers) in batches.iter().zip(answers) {
+                batch
+                    .lookups
+                    .iter()
+                    .zip(&answers)
+                    .for_each(|(lookup, frames)| writer.set_frames(lookup.location, frames));
+            }
+            lacks = self.lacks(code, wanted, &batches);
+        }
+        self.warn(lacks, warnings);
+    }
+
+    /// The same for every sample of a profile that was read from a file.
+    pub fn symbolize_profile(&mut self, profile: &mut Profile, warnings: &mut Warnings) {
+        let code = &mut profile.code;
+        let is_export = profile.comments.iter().any(|&comment| code.strings[comment].starts_with(EXPORT_COMMENT));
+        let is_wanted = |location: &crate::profile::Location| {
+            location.lines.is_empty()
+                && location.mapping.is_some_and(|id| is_export || !code.mappings[id].has_functions)
+        };
+        if self.is_disabled || !code.locations.iter().any(is_wanted) {
+            return;
+        }
+        let mut weights: Vec<_> = code.locations.iter().map(|location| is_wanted(location).then_some(0u64)).collect();
+        for sample in profile.samples.iter() {
+            let weight = sample.values.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0);
+            for (depth, &location) in sample.stack.iter().enumerate() {
+                if let Some(sum) = &mut weights[location.index()] {
+                    *sum = sum.saturating_add(weight);
+                }
+                code.locations[location].is_return_address |= is_export && depth > 0;
+            }
+        }
+        let wanted: Vec<_> =
+            weights.iter().enumerate().filter_map(|(i, &sum)| Some((LocationId::new(i), sum?))).collect();
+        self.symbolize(code, &wanted, warnings);
+    }
+
+    /// The frames for each lookup of each batch.
+    fn resolve(&mut self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<Frame>>> {
+        let saved = |batch: &Batch| self.saved.get(&(batch.identity.path.clone(), batch.identity.build_id.clone()));
+        let unanswered = |batch: &Batch| {
+            let saved = saved(batch);
+            let lookups = batch.lookups.iter().filter(|_| !is_kernel(&batch.identity));
+            let mut offsets: Vec<_> = lookups.map(|lookup| lookup.offset).collect();
+            offsets.retain(|offset| saved.is_none_or(|saved| !saved.contains_key(offset)));
+            offsets.sort_unstable();
+            offsets.dedup();
+            offsets
+        };
+        let questions: Vec<_> = batches.iter().map(|batch| (&batch.identity, unanswered(batch))).collect();
+        let from_files = self.modules.resolve(&self.finder, &questions);
+
+        let mut answers = Vec::new();
+        for ((batch, (_, offsets)), resolved) in batches.iter().zip(&questions).zip(from_files) {
+            let saved = saved(batch);
+            let frames = |lookup: &batch::Lookup| match offsets.binary_search(&lookup.offset) {
+                Ok(index) => Some(resolved[index].frames.clone()),
+                Err(_) if is_kernel(&batch.identity) => {
+                    let location = &code.locations[lookup.location];
+                    let address = location.address.wrapping_sub(location.is_return_address.into());
+                    let (start, id) = (code.mappings[location.mapping?].start, &batch.identity.build_id);
+                    Some(vec![Frame::named(self.kernels.function(&self.finder.search, start, id, address)?)])
+                }
+                Err(_) => saved?.get(&lookup.offset).cloned(),
+            };
+            answers.push(batch.lookups.iter().map(frames).map(Option::unwrap_or_default).collect());
+        }
+        answers
+    }
+
+    /// The modules in which at least half of the wanted weight is still without a name.
+    fn lacks(&self, code: &Code, wanted: &[(LocationId, u64)], batches: &[Batch]) -> Vec<Lack> {
+        let mut named_weights = BTreeMap::<&str, u64>::new();
+        for &(id, weight) in wanted.iter().filter(|&&(id, _)| !code.locations[id].lines.is_empty()) {
+            if let Some((mapping, _)) = code.module_offset(id) {
+                let sum = named_weights.entry(&code.strings[mapping.path]).or_default();
+                *sum = sum.saturating_add(weight);
+            }
+        }
+        let lack = |Batch { identity, lookups }: &Batch| {
+            let bare = lookups.iter().filter(|lookup| code.locations[lookup.location].lines.is_empty());
+            let weight = bare.map(|lookup| lookup.weight).reduce(u64::saturating_add)?;
+            let (name, remedy) = match identity {
+                _ if is_kernel(identity) => ("the kernel", Remedy::Kernel),
+                _ if is_jit_map(&identity.path) => ("JIT code", Remedy::Jit),
+                _ if identity.is_anonymous() => return None,
+                _ if identity.is_windows() => (file_name(&identity.path), Remedy::Windows),
+                _ => (file_name(identity.file_path()), Remedy::Elf),
+            };
+            let other_build = self.finder.other_build_of(&identity.path);
+            (weight >= named_weights.get(identity.path.as_str()).copied().unwrap_or(0)).then(|| Lack {
+                name: name.to_owned(),
+                weight,
+                remedy,
+                other_build,
+            })
+        };
+        batches.iter().filter_map(lack).collect()
+    }
+
+    /// A failed server or a wrong `--kallsyms` is told in the hint if there is one, and else alone.
+    fn warn(&mut self, lacks: Vec<Lack>, warnings: &mut Warnings) {
+        let is_hint_due = self.hint.is_none() && !lacks.is_empty();
+        let mut causes = self.finder.servers.complaints(is_hint_due);
+        causes.extend(self.kernels.complaint.clone());
+        if is_hint_due {
+            self.hint = Some(hint(lacks, causes.clone()));
+        }
+        let hint = self.hint.as_deref().unwrap_or_default();
+        self.hint
+            .iter()
+            .chain(causes.iter().filter(|cause| !hint.contains(*cause)))
+            .for_each(|text| warnings.add(text));
+    }
+
+    /// The Linux kernel function at an address, if the symbols of that boot are at hand.
+    pub fn kernel_function(&mut self, text_address: u64, build_id: &str, address: u64) -> Option<&str> {
+        (!self.is_disabled).then(|| self.kernels.function(&self.finder.search, text_address, build_id, address))?
+    }
+
+    /// Appends the user stack, innermost first. `space` changes whenever `modules` would.
+    pub fn unwind<'a>(
+        &mut self,
+        space: u64,
+        modules: impl Iterator<Item = LoadedModule<'a>>,
+        state: &UserState<'_>,
+        frames: &mut Vec<u64>,
+    ) {
+        self.unwinders.unwind(&self.finder, space, modules, state, frames);
+    }
+}

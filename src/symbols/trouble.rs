@@ -1,0 +1,17 @@
+//! The ways in which a server fails to give a file.
+
+/// Each text reads on from the server's name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Trouble {
+    NotFound,
+    /// This file failed; the next may not.
+    BadFile(String),
+    /// Asking again would only waste time.
+    Broken(String),
+}
+
+impl From<std::io::Error> for Trouble {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Broken(format!("has files that cannot be saved in its cache ({cause})"))
+    }
+}

@@ -1,0 +1,221 @@
+//! Walks the stack copies of `perf record --call-graph dwarf`.
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use framehop::aarch64::{CacheAarch64, PtrAuthMask, UnwindRegsAarch64, UnwinderAarch64};
+use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
+use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
+use object::{Object, ObjectSection};
+
+use super::binary::Binary;
+use super::calls::follows_call;
+use super::finder::{Finder, Need};
+use super::identity::{Extent, Identity};
+
+/// Address spaces kept ready. A build starts thousands of processes, few of them at once.
+const MAX_SPACES: usize = 1024;
+
+/// A file that a process has mapped as code.
+pub(crate) struct LoadedModule<'a> {
+    pub start: u64,
+    pub end: u64,
+    pub offset: u64,
+    pub path: &'a str,
+    pub build_id: &'a str,
+}
+
+/// The user registers and stack bytes of one `--call-graph dwarf` sample.
+pub(crate) struct UserState<'a> {
+    /// perf's name for the architecture, such as `x86_64`; empty if the file does not say.
+    pub arch: &'a str,
+    /// The event's `sample_regs_user`, and a little-endian u64 for each of its set bits.
+    pub register_mask: u64,
+    pub registers: &'a [u8],
+    /// The bytes from the stack pointer up.
+    pub stack: &'a [u8],
+}
+
+fn word_at(bytes: &[u8], offset: u64) -> Option<u64> {
+    bytes.get(usize::try_from(offset).ok()?..)?.first_chunk().map(|word| u64::from_le_bytes(*word))
+}
+
+impl UserState<'_> {
+    /// By the number that the kernel's `perf_regs.h` gives it.
+    fn register(&self, number: u32) -> Option<u64> {
+        let earlier = (self.register_mask & ((1 << number) - 1)).count_ones();
+        word_at(self.registers, u64::from(earlier) * 8).filter(|_| self.register_mask >> number & 1 == 1)
+    }
+
+    fn is_aarch64(&self) -> bool {
+        // Without a name, the mask tells: perf asks for all 33 registers there.
+        matches!(self.arch, "aarch64" | "arm64") || self.arch.is_empty() && self.register_mask as u32 == u32::MAX
+    }
+}
+
+/// A section of a mapped file, shared by all the processes that load it.
+#[derive(Clone, Default)]
+struct Section(Option<Arc<Binary>>, Range<usize>);
+
+impl Deref for Section {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.0.as_ref().and_then(|file| file.bytes.get(self.1.clone())).unwrap_or_default()
+    }
+}
+
+fn unwind_sections(file: &Arc<Binary>) -> Option<ExplicitModuleSectionInfo<Section>> {
+    let object = file.object()?;
+    let addresses = |name| object.section_by_name(name).map(|s| s.address()..s.address().saturating_add(s.size()));
+    let bytes = |name| {
+        let stored = object.section_by_name(name)?.compressed_file_range().ok()?;
+        let range = stored.offset as usize..stored.offset.checked_add(stored.compressed_size)? as usize;
+        (stored.format == object::CompressionFormat::None).then(|| Section(Some(Arc::clone(file)), range))
+    };
+    Some(ExplicitModuleSectionInfo {
+        text_svma: addresses(".text"),
+        got_svma: addresses(".got"),
+        eh_frame_svma: addresses(".eh_frame"),
+        eh_frame: bytes(".eh_frame"),
+        eh_frame_hdr_svma: addresses(".eh_frame_hdr"),
+        eh_frame_hdr: bytes(".eh_frame_hdr"),
+        debug_frame: bytes(".debug_frame"),
+        ..ExplicitModuleSectionInfo::default()
+    })
+}
+
+/// A mapping, whose file is opened when a stack first reaches it.
+struct Region {
+    end: u64,
+    offset: u64,
+    identity: Identity,
+    file: Option<Option<Arc<Binary>>>,
+}
+
+struct Space<U> {
+    unwinder: U,
+    /// By start address.
+    regions: BTreeMap<u64, Region>,
+}
+
+type Files = HashMap<Identity, Option<Arc<Binary>>>;
+
+impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Space<U> {
+    fn new<'a>(modules: impl Iterator<Item = LoadedModule<'a>>) -> Self {
+        let region = |module: LoadedModule<'_>| {
+            let mut identity = Identity::new(module.path, module.build_id);
+            identity.extents.insert(Extent { offset: module.offset, size: module.end.saturating_sub(module.start) });
+            (module.start, Region { end: module.end, offset: module.offset, identity, file: None })
+        };
+        Self { unwinder: U::default(), regions: modules.map(region).collect() }
+    }
+
+    /// Readies the module at an address, and says whether the address belongs in a stack.
+    fn enter(&mut self, at: FrameAddress, files: &mut Files, finder: &Finder) -> bool {
+        let address = at.address_for_lookup();
+        let Some((&start, region)) = self.regions.range_mut(..=address).next_back().filter(|(_, r)| address < r.end)
+        else {
+            return false;
+        };
+        let offset = (address - start).wrapping_add(region.offset);
+        let file = region.file.get_or_insert_with(|| {
+            let open = |identity: &Identity| finder.binary(identity, Need::Unwinding).map(Arc::new);
+            let file = files.entry(region.identity.clone()).or_insert_with_key(open).clone()?;
+            let bias = address.wrapping_sub(file.segments.iter().find_map(|segment| segment.address_of(offset))?);
+            self.unwinder.add_module(framehop::Module::new(
+                String::new(),
+                start..region.end,
+                bias,
+                unwind_sections(&file)?,
+            ));
+            Some(file)
+        });
+        // A file that was taken without a build id must keep proving itself.
+        let is_trusted = region.identity.has_id() || !at.is_return_address();
+        file.as_ref().is_none_or(|file| is_trusted || follows_call(file, offset.wrapping_add(1)))
+    }
+}
+
+/// The address spaces of one architecture.
+#[derive(Default)]
+struct Machine<U, Cache> {
+    spaces: HashMap<u64, Space<U>>,
+    cache: Cache,
+    files: Files,
+}
+
+/// Where a walk starts.
+struct Start<'a, Registers> {
+    instruction: u64,
+    stack_pointer: u64,
+    registers: Registers,
+    stack: &'a [u8],
+}
+
+impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Cache> {
+    fn walk<'a>(
+        &mut self,
+        finder: &Finder,
+        space: u64,
+        modules: impl Iterator<Item = LoadedModule<'a>>,
+        mut start: Start<'_, U::UnwindRegs>,
+        frames: &mut Vec<u64>,
+    ) {
+        if self.spaces.len() > MAX_SPACES {
+            self.spaces.clear();
+        }
+        let space = self.spaces.entry(space).or_insert_with(|| Space::new(modules));
+        let mut read = |address: u64| word_at(start.stack, address.wrapping_sub(start.stack_pointer)).ok_or(());
+        let mut at = FrameAddress::from_instruction_pointer(start.instruction);
+        frames.push(start.instruction);
+        space.enter(at, &mut self.files, finder);
+        // Each caller but the first takes at least a word of the stack.
+        for _ in 0..=start.stack.len() / 8 {
+            let caller = space.unwinder.unwind_frame(at, &mut start.registers, &mut self.cache, &mut read);
+            match caller.ok().flatten().and_then(FrameAddress::from_return_address) {
+                Some(caller) if space.enter(caller, &mut self.files, finder) => at = caller,
+                _ => return,
+            }
+            frames.push(at.address());
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Unwinders {
+    x86_64: Option<Machine<UnwinderX86_64<Section>, CacheX86_64>>,
+    aarch64: Option<Machine<UnwinderAarch64<Section>, CacheAarch64>>,
+}
+
+impl Unwinders {
+    /// `None` if the sample lacks the registers, as those of kernel threads do.
+    pub fn unwind<'a>(
+        &mut self,
+        finder: &Finder,
+        space: u64,
+        modules: impl Iterator<Item = LoadedModule<'a>>,
+        state: &UserState<'_>,
+        frames: &mut Vec<u64>,
+    ) -> Option<()> {
+        let stack = state.stack;
+        if state.is_aarch64() {
+            let [fp, lr, stack_pointer, instruction] = [29, 30, 31, 32].map(|number| state.register(number));
+            let (stack_pointer, instruction) = (stack_pointer?, instruction?);
+            // Signed return addresses carry their signature above Linux's 48 address bits.
+            let registers =
+                UnwindRegsAarch64::new_with_ptr_auth_mask(PtrAuthMask(u64::MAX >> 16), lr?, stack_pointer, fp?);
+            let start = Start { instruction, stack_pointer, registers, stack };
+            self.aarch64.get_or_insert_default().walk(finder, space, modules, start, frames);
+        } else if matches!(state.arch, "x86_64" | "amd64" | "") {
+            let [bp, stack_pointer, instruction] = [6, 7, 8].map(|number| state.register(number));
+            let (stack_pointer, instruction) = (stack_pointer?, instruction?);
+            let registers = UnwindRegsX86_64::new(instruction, stack_pointer, bp?);
+            let start = Start { instruction, stack_pointer, registers, stack };
+            self.x86_64.get_or_insert_default().walk(finder, space, modules, start, frames);
+        }
+        Some(())
+    }
+}
