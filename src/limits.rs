@@ -11,6 +11,8 @@ pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 /// Frames in one stack.
 pub(crate) const MAX_STACK_DEPTH: usize = 1_000_000;
+/// Functions inlined into one another at one address.
+pub(crate) const MAX_INLINE_DEPTH: usize = 1_000;
 /// A pprof profile after decompression; it is the one input that is held whole.
 pub(crate) const MAX_PROFILE_BYTES: u64 = 1 << 30;
 

@@ -1,8 +1,18 @@
 //! The weighted call graph and call tree of a profile.
 
+mod call_graph;
+mod call_tree;
+mod draw;
 pub(crate) mod drawing;
+mod nodelets;
+mod paths;
+mod select;
+mod short_name;
+mod weigh;
 
-/// The view's pruned call graph, ready to draw.
-pub(crate) fn draw(_view: &crate::profile::View) -> crate::error::Result<drawing::Drawing> {
-    Err(crate::error::invalid!("not built yet"))
-}
+pub(crate) use call_graph::CallGraph;
+pub(crate) use call_tree::{CallTree, TreeNode};
+pub(crate) use draw::draw;
+pub(crate) use paths::Side;
+pub(crate) use short_name::{elide, short_name};
+pub(crate) use weigh::{Edge, Node};

@@ -101,6 +101,15 @@ impl Code {
         self.add_location(Location { lines, ..Location::default() })
     }
 
+    pub fn kind(&self, location: LocationId) -> FrameKind {
+        self.locations[location].lines.first().map_or(FrameKind::Code, |line| self.functions[line.function].kind)
+    }
+
+    /// For each location, whether it is the `--` of a joined stack.
+    pub fn wakes_locations(&self) -> Vec<bool> {
+        (0..self.locations.len()).map(|row| self.kind(LocationId::new(row)) == FrameKind::Wakes).collect()
+    }
+
     /// The location's module and its offset there: a file offset for ELF, an RVA for PE.
     pub fn module_offset(&self, location: LocationId) -> Option<(&Mapping, u64)> {
         let location = &self.locations[location];

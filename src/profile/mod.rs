@@ -2,22 +2,32 @@
 
 mod code;
 mod combine;
+mod filter;
 pub(crate) mod folded;
+mod frames;
+mod labels;
 mod layer;
+mod legend;
 mod options;
 pub(crate) mod pprof;
 mod samples;
+pub(crate) mod units;
 mod view;
 
 pub(crate) use code::{
     Code, FrameKind, Function, FunctionId, Line, Location, LocationId, Mapping, MappingId, file_name,
 };
 pub(crate) use combine::{BaseKind, combine};
+pub(crate) use filter::pattern;
+pub(crate) use frames::{Frame, FrameId, Step};
+pub(crate) use labels::LabelUnits;
 pub(crate) use layer::{LINUX_KERNEL, Layer};
-pub use options::ProfileOptions;
+pub use options::{Granularity, ProfileOptions};
 pub(crate) use samples::{Label, LabelsId, Sample, Samples};
-pub(crate) use view::View;
+pub(crate) use units::{Percent, ValueFormat};
+pub(crate) use view::{Pruning, View, Weight};
 
+use crate::error::Result;
 use crate::intern::{Slices, StrId};
 
 /// What a value measures, such as `cpu` in `nanoseconds`.
@@ -50,4 +60,16 @@ pub(crate) struct Profile {
     pub keep_frames: StrId,
     /// It was made from a trace, so its labels only repeat its pseudo-frames.
     pub is_trace: bool,
+    /// Another profile was subtracted from it.
+    pub has_base: bool,
+}
+
+impl Profile {
+    /// Makes sure that the sizes of one sample type's values add up within 64 bits. Any sum that
+    /// takes each sample at most once then does too.
+    pub fn check_sums(&self, sample_index: usize) -> Result<()> {
+        let mut values = self.samples.iter().map(|sample| sample.values[sample_index]);
+        let sum = values.try_fold(0_i64, |sum, value| sum.checked_add(value.checked_abs()?));
+        sum.map(drop).ok_or_else(|| samples::overflow().about(&self.code.strings[self.sample_types[sample_index].name]))
+    }
 }

@@ -1,6 +1,7 @@
 //! Weighted stacks, stored in columns so that a sample costs no allocation.
 
 use super::code::LocationId;
+use crate::error::{Error, Result, invalid};
 use crate::intern::{StrId, id};
 
 id! {
@@ -56,4 +57,46 @@ impl Samples {
             labels: self.labels[row],
         })
     }
+
+    /// Adds a sample's values to a row, which is either there or the next.
+    pub(super) fn add_to_row(&mut self, row: usize, sample: Sample<'_>) -> Result<()> {
+        if row == self.len() {
+            self.push(sample);
+            return Ok(());
+        }
+        for (sum, &value) in self.values[row * sample.values.len()..].iter_mut().zip(sample.values) {
+            *sum = sum.checked_add(value).ok_or_else(overflow)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(&Sample<'_>) -> bool) {
+        if !self.iter().all(|sample| keep(&sample)) {
+            std::mem::take(self).iter().filter(keep).for_each(|sample| self.push(sample));
+        }
+    }
+
+    /// Edits each stack, and keeps the samples for which `edit` returns true.
+    pub(super) fn rewrite(&mut self, mut edit: impl FnMut(&mut Vec<LocationId>, LabelsId) -> bool) {
+        let mut stack = Vec::new();
+        for sample in std::mem::take(self).iter() {
+            sample.stack.clone_into(&mut stack);
+            if edit(&mut stack, sample.labels) {
+                self.push(Sample { stack: &stack, ..sample });
+            }
+        }
+    }
+
+    pub(super) fn relabel(&mut self, new_id: impl Fn(LabelsId) -> LabelsId) {
+        self.labels.iter_mut().for_each(|id| *id = new_id(*id));
+    }
+
+    /// The values of all samples, row after row.
+    pub(super) fn values_mut(&mut self) -> &mut [i64] {
+        &mut self.values
+    }
+}
+
+pub(super) fn overflow() -> Error {
+    invalid!("the values add up to more than 64 bits can hold. Save the profile in a larger unit")
 }

@@ -1,12 +1,28 @@
 //! The pprof format.
-use crate::error::Result;
-pub(crate) fn recognize(_head: &[u8]) -> bool {
-    false
+
+mod decode;
+mod encode;
+mod sniff;
+mod wire;
+
+pub(crate) use decode::read;
+pub(crate) use encode::encode;
+pub(crate) use sniff::{recognize, refuse_legacy};
+
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/perftools.profiles.rs"));
 }
-pub(crate) fn read(_bytes: &[u8]) -> Result<super::Profile> {
-    Err(crate::error::invalid!("not built yet"))
-}
-/// The error for a profile in a format from before pprof's.
-pub(crate) fn refuse_legacy(_head: &[u8]) -> Result<()> {
-    Ok(())
+
+/// The numbers of the fields that are walked on the wire, because decoding them whole would
+/// allocate for every sample.
+mod field {
+    pub const SAMPLE: u64 = 2;
+    pub const MAPPING: u64 = 3;
+    pub const LOCATION: u64 = 4;
+    pub const FUNCTION: u64 = 5;
+    pub const STRING: u64 = 6;
+
+    pub const SAMPLE_LOCATION: u64 = 1;
+    pub const SAMPLE_VALUE: u64 = 2;
+    pub const SAMPLE_LABEL: u64 = 3;
 }

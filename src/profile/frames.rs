@@ -1,0 +1,175 @@
+//! The frames that a report shows for each location, at its granularity.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::{Code, FrameKind, Granularity, Line, LocationId, file_name};
+use crate::intern::{StrId, id};
+
+id!(FrameId => Frame);
+
+/// One row or node of a report. What the granularity leaves out is empty or 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Frame {
+    pub function: StrId,
+    pub file: StrId,
+    pub line: i64,
+    pub column: i64,
+    pub address: u64,
+    /// The path of its module; of the first one, if it is in several.
+    pub module: StrId,
+    pub kind: FrameKind,
+    /// All of it as text, such as `main.work /src/main.go:12`.
+    pub name: StrId,
+    /// The first location that has it.
+    pub location: LocationId,
+}
+
+/// A frame's place in a stack.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    pub frame: FrameId,
+    /// It was inlined into the step before.
+    pub is_inline: bool,
+}
+
+/// What tells one frame from another.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Detail {
+    pub granularity: Granularity,
+    pub columns: bool,
+    pub modules: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Frames {
+    frames: Vec<Frame>,
+    steps: Vec<Step>,
+    /// Location `n` is `steps[bounds[n]..bounds[n + 1]]`.
+    bounds: Vec<u32>,
+}
+
+impl Frames {
+    pub(super) fn new(code: &mut Code, detail: Detail) -> Self {
+        let mut frames = Self { bounds: vec![0], ..Self::default() };
+        let mut ids = HashMap::<Frame, FrameId>::default();
+        let files = if detail.granularity == Granularity::Functions { Vec::new() } else { clean_files(code) };
+        for location in (0..code.locations.len()).map(LocationId::new) {
+            let line_count = code.locations[location].lines.len();
+            for (depth, index) in (0..line_count.max(1)).rev().enumerate() {
+                let line = code.locations[location].lines.get(index).copied();
+                let frame = describe(code, location, line, &files, detail);
+                let is_nameless = frame.function == StrId::default() && frame.file == StrId::default();
+                let module = if detail.modules || is_nameless { frame.module } else { StrId::default() };
+                let id = *ids.entry(Frame { module, ..frame }).or_insert_with(|| {
+                    frames.frames.push(Frame { name: full_name(code, &frame), location, ..frame });
+                    FrameId::new(frames.frames.len() - 1)
+                });
+                frames.steps.push(Step { frame: id, is_inline: depth > 0 });
+            }
+            frames.bounds.push(frames.steps.len() as u32);
+        }
+        frames
+    }
+
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Frame> {
+        self.frames.iter()
+    }
+
+    /// Outermost first, and never empty.
+    #[inline]
+    pub fn at(&self, location: LocationId) -> &[Step] {
+        &self.steps[self.bounds[location.index()] as usize..self.bounds[location.index() + 1] as usize]
+    }
+
+    /// The frames of a sample's stack, from the root to the leaf.
+    #[inline]
+    pub fn of<'a>(&'a self, stack: &'a [LocationId]) -> impl DoubleEndedIterator<Item = Step> + 'a {
+        stack.iter().rev().flat_map(|&location| self.at(location).iter().copied())
+    }
+}
+
+impl std::ops::Index<FrameId> for Frames {
+    type Output = Frame;
+
+    fn index(&self, id: FrameId) -> &Frame {
+        &self.frames[id]
+    }
+}
+
+fn describe(code: &mut Code, id: LocationId, line: Option<Line>, files: &[StrId], detail: Detail) -> Frame {
+    use Granularity::{Addresses, Files, Lines};
+    let location = &code.locations[id];
+    let mut frame = Frame {
+        address: if detail.granularity == Addresses { location.address } else { 0 },
+        module: location.mapping.map(|mapping| code.mappings[mapping].path).unwrap_or_default(),
+        ..Frame::default()
+    };
+    let Some(line) = line else {
+        if detail.granularity != Files {
+            frame.function = code.strings.intern(&code.address_name(id));
+        }
+        return frame;
+    };
+    let function = &code.functions[line.function];
+    frame.kind = function.kind;
+    frame.file = files.get(line.function.index()).copied().unwrap_or_default();
+    // A frame with no file and no module, as in folded stacks, has only its name to go by.
+    if detail.granularity != Files || (frame.file, frame.module) == Default::default() {
+        frame.function = if function.name == StrId::default() { function.system_name } else { function.name };
+    }
+    if matches!(detail.granularity, Lines | Addresses) {
+        frame.line = line.line;
+        frame.column = if detail.columns { line.column } else { 0 };
+    }
+    frame
+}
+
+fn full_name(code: &mut Code, frame: &Frame) -> StrId {
+    let (function, file) = (&code.strings[frame.function], &code.strings[frame.file]);
+    let place = match (frame.line, frame.column) {
+        (0, _) if !file.is_empty() => file.to_owned(),
+        (0, _) if !function.is_empty() && frame.address == 0 => return frame.function,
+        (0, _) if !function.is_empty() => String::new(),
+        (0, _) if frame.module != StrId::default() => format!("[{}]", file_name(&code.strings[frame.module])),
+        (0, _) => "<unknown>".to_owned(),
+        (line, 0) => format!("{file}:{line}"),
+        (line, column) => format!("{file}:{line}:{column}"),
+    };
+    let address = if frame.address == 0 { String::new() } else { format!("{:016x}", frame.address) };
+    let parts: Vec<&str> = [&address, function, &place].into_iter().filter(|part| !part.is_empty()).collect();
+    code.strings.intern(&parts.join(" "))
+}
+
+/// The source file of each function, spelled so that one file has one name.
+fn clean_files(code: &mut Code) -> Vec<StrId> {
+    let Code { functions, strings, .. } = code;
+    let mut cleaned = HashMap::<StrId, StrId>::default();
+    let mut clean = |file| match clean_path(&strings[file]) {
+        Cow::Borrowed(_) => file,
+        Cow::Owned(path) => strings.intern(&path),
+    };
+    functions.iter().map(|function| *cleaned.entry(function.file).or_insert_with(|| clean(function.file))).collect()
+}
+
+/// Resolves `.`, `..` and doubled slashes, and drops the prefix that hermetic builds give their files.
+fn clean_path(original: &str) -> Cow<'_, str> {
+    let path = original.strip_prefix("/proc/self/cwd/").unwrap_or(original);
+    let root = if path.starts_with('/') { "/" } else { "" };
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match (part, parts.last()) {
+            ("" | ".", _) => {}
+            ("..", None) if root == "/" => {}
+            ("..", Some(&last)) if last != ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    let clean = root.to_owned() + &parts.join("/");
+    if clean == original || clean.is_empty() { Cow::Borrowed(original) } else { Cow::Owned(clean) }
+}

@@ -1,0 +1,56 @@
+//! Tells a pprof profile, and the formats that came before it, by their first bytes.
+
+use super::wire::{Value, Wire, WireError};
+use crate::error::{Result, invalid};
+
+/// Whether a file that starts with `head` is a profile, though perhaps a damaged one.
+pub(crate) fn recognize(head: &[u8]) -> bool {
+    // Many letters are valid field keys, but text has none of the small numbers that follow them.
+    let is_binary = head.iter().take(256).any(|&byte| byte < 0x1b && !byte.is_ascii_whitespace());
+    let mut wire = Wire(head);
+    let is_profile_field = |position| match wire.field() {
+        Ok((1..=6 | 11 | 13, Value::Bytes(_)) | (7..=10 | 12..=15, Value::Number(_))) => true,
+        Err(WireError::Cut) => {
+            wire = Wire(&[]);
+            position > 0
+        }
+        _ => false,
+    };
+    is_binary && (0..3).all(is_profile_field)
+}
+
+const LEGACY_TEXT: &[(&str, &str)] = &[
+    ("heap profile:", "a gperftools or Go heap profile"),
+    ("heap_v2/", "a jemalloc heap profile"),
+    ("--- heapz", "a Java heap profile"),
+    ("--- contention", "a contention profile"),
+    ("--- mutex:", "a Go mutex profile"),
+    ("--- threadz", "a thread profile"),
+    ("--- symbol", "a symbolized gperftools or jemalloc profile"),
+    ("goroutine profile:", "a Go goroutine profile"),
+    ("threadcreate profile:", "a Go thread profile"),
+];
+
+/// A gperftools CPU profile starts with the words 0, 3, 0, in the size and order of its machine.
+fn is_gperftools_cpu(head: &[u8]) -> bool {
+    [(4, 4), (4, 7), (8, 8), (8, 15)].into_iter().any(|(word_bytes, three_at)| {
+        head.get(..3 * word_bytes)
+            .is_some_and(|words| words.iter().enumerate().all(|(at, &byte)| byte == if at == three_at { 3 } else { 0 }))
+    })
+}
+
+/// The error for a profile in a format from before pprof's.
+pub(crate) fn refuse_legacy(head: &[u8]) -> Result<()> {
+    let text = LEGACY_TEXT.iter().find(|(start, _)| head.trim_ascii_start().starts_with(start.as_bytes()));
+    let format = match text {
+        Some((_, format)) => format,
+        None if is_gperftools_cpu(head) => "a gperftools CPU profile",
+        None => return Ok(()),
+    };
+    let command = if format.contains("jemalloc") {
+        "jeprof --collapsed PROGRAM FILE > profile.folded"
+    } else {
+        "pprof -proto PROGRAM FILE > profile.pb.gz"
+    };
+    Err(invalid!("this is {format}, a legacy format that wakegraph does not read. Convert it with `{command}`"))
+}

@@ -1,0 +1,94 @@
+//! Walks the fields of a protobuf message without copying them.
+
+/// Why bytes are not a protobuf message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum WireError {
+    #[error("is cut short")]
+    Cut,
+    #[error("is not valid protobuf")]
+    Malformed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Value<'a> {
+    Number(u64),
+    Bytes(&'a [u8]),
+    /// A 32- or 64-bit value. No field of a profile is one.
+    Fixed,
+}
+
+/// The part of a message that has not been read yet.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Wire<'a>(pub &'a [u8]);
+
+impl<'a> Wire<'a> {
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline(always)]
+    fn varint(&mut self) -> Result<u64, WireError> {
+        // Location ids are most of a profile, and their lengths are as good as random, so those
+        // of up to three bytes are decoded without branching on the length.
+        if let Some(&word) = self.0.first_chunk::<4>() {
+            let word = u32::from_le_bytes(word);
+            let last_bytes = !word & 0x0080_8080;
+            if last_bytes != 0 {
+                let word = word & (last_bytes ^ (last_bytes - 1));
+                self.0 = &self.0[last_bytes.trailing_zeros() as usize / 8 + 1..];
+                return Ok(u64::from(word & 0x7f | (word & 0x7f00) >> 1 | (word & 0x7f_0000) >> 2));
+            }
+        }
+        let mut number = 0;
+        for (index, &byte) in self.0.iter().take(10).enumerate() {
+            number |= u64::from(byte & 0x7f) << (7 * index);
+            if byte < 0x80 {
+                self.0 = &self.0[index + 1..];
+                return Ok(number);
+            }
+        }
+        Err(if self.0.len() < 10 { WireError::Cut } else { WireError::Malformed })
+    }
+
+    fn take(&mut self, length: u64) -> Result<&'a [u8], WireError> {
+        usize::try_from(length).ok().and_then(|length| self.0.split_off(..length)).ok_or(WireError::Cut)
+    }
+
+    /// The number of the next field, if even that much is there.
+    pub fn peek_number(mut self) -> Option<u64> {
+        self.varint().ok().map(|key| key >> 3)
+    }
+
+    /// The next field's number and value.
+    #[inline]
+    pub fn field(&mut self) -> Result<(u64, Value<'a>), WireError> {
+        let key = self.varint()?;
+        let value = match key & 7 {
+            _ if key >> 3 == 0 => return Err(WireError::Malformed),
+            0 => Value::Number(self.varint()?),
+            1 => self.take(8).map(|_| Value::Fixed)?,
+            2 => self.varint().and_then(|length| self.take(length)).map(Value::Bytes)?,
+            5 => self.take(4).map(|_| Value::Fixed)?,
+            _ => return Err(WireError::Malformed),
+        };
+        Ok((key >> 3, value))
+    }
+}
+
+impl Value<'_> {
+    /// Visits the numbers of a repeated field, packed or not.
+    #[inline(always)]
+    pub fn for_each_number<E: From<WireError>>(self, mut visit: impl FnMut(u64) -> Result<(), E>) -> Result<(), E> {
+        match self {
+            Self::Number(number) => visit(number),
+            Self::Bytes(packed) => {
+                let mut packed = Wire(packed);
+                while !packed.is_empty() {
+                    visit(packed.varint()?)?;
+                }
+                Ok(())
+            }
+            Self::Fixed => Err(WireError::Malformed.into()),
+        }
+    }
+}
