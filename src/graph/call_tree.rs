@@ -28,6 +28,7 @@ pub(crate) struct CallTree {
     pub nodes: Vec<TreeNode>,
     /// How many branches were too narrow to be built.
     pub dropped_branches: usize,
+    pub least_width: i64,
 }
 
 /// A joined stack is taken as it is, `--` included, as bcc's off-wake flame graphs do.
@@ -76,7 +77,7 @@ impl CallTree {
         let root = stacks.node(&rows);
         let least_width = (root.width as f64 * fraction) as i64;
 
-        let mut tree = Self { nodes: Vec::new(), dropped_branches: 0 };
+        let mut tree = Self { nodes: Vec::new(), dropped_branches: 0, least_width };
         // Each waiting node owns a range of the rows, which is split among its children.
         let mut waiting: Vec<(TreeNode, Range<usize>)> = vec![(root, 0..rows.len())];
         while let Some((mut node, range)) = waiting.pop() {

@@ -1,10 +1,8 @@
 //! The frames that a report shows for each location, at its granularity.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 
-use super::{Code, FrameKind, Granularity, Line, LocationId, file_name};
+use super::{Code, FrameKind, Granularity, Line, LocationId, ProfileOptions, file_name};
 use crate::intern::{StrId, id};
 
 id!(FrameId => Frame);
@@ -51,10 +49,10 @@ pub(crate) struct Frames {
 }
 
 impl Frames {
-    pub(super) fn new(code: &mut Code, detail: Detail) -> Self {
+    pub(super) fn new(code: &mut Code, detail: Detail, options: &ProfileOptions) -> Self {
         let mut frames = Self { bounds: vec![0], ..Self::default() };
         let mut ids = HashMap::<Frame, FrameId>::default();
-        let files = if detail.granularity == Granularity::Functions { Vec::new() } else { clean_files(code) };
+        let files = if detail.granularity == Granularity::Functions { Vec::new() } else { clean_files(code, options) };
         for location in (0..code.locations.len()).map(LocationId::new) {
             let line_count = code.locations[location].lines.len();
             for (depth, index) in (0..line_count.max(1)).rev().enumerate() {
@@ -147,19 +145,25 @@ fn full_name(code: &mut Code, frame: &Frame) -> StrId {
 }
 
 /// The source file of each function, spelled so that one file has one name.
-fn clean_files(code: &mut Code) -> Vec<StrId> {
+fn clean_files(code: &mut Code, options: &ProfileOptions) -> Vec<StrId> {
     let Code { functions, strings, .. } = code;
     let mut cleaned = HashMap::<StrId, StrId>::default();
-    let mut clean = |file| match clean_path(&strings[file]) {
-        Cow::Borrowed(_) => file,
-        Cow::Owned(path) => strings.intern(&path),
-    };
+    let mut clean = |file| strings.intern(&clean_path(trim_path(&strings[file], options)));
     functions.iter().map(|function| *cleaned.entry(function.file).or_insert_with(|| clean(function.file))).collect()
 }
 
-/// Resolves `.`, `..` and doubled slashes, and drops the prefix that hermetic builds give their files.
-fn clean_path(original: &str) -> Cow<'_, str> {
-    let path = original.strip_prefix("/proc/self/cwd/").unwrap_or(original);
+/// Takes off a `--trim-path`; without one, all up to a folder named as a `--source-path` is. The
+/// prefix that hermetic builds give their files always goes.
+fn trim_path<'a>(path: &'a str, options: &ProfileOptions) -> &'a str {
+    let mut folders = options.source_paths.iter().filter_map(|folder| folder.file_name()?.to_str());
+    let mut prefixes = options.trim_paths.iter().map(String::as_str).chain(["/proc/self/cwd"]);
+    let below_folder = folders.find_map(|folder| Some(path.split_once(&format!("/{folder}/"))?.1));
+    let below = |prefix: &str| path.strip_prefix(prefix.trim_end_matches(['/', '\\']))?.strip_prefix(['/', '\\']);
+    below_folder.filter(|_| options.trim_paths.is_empty()).or_else(|| prefixes.find_map(below)).unwrap_or(path)
+}
+
+/// Resolves `.`, `..` and doubled slashes.
+fn clean_path(path: &str) -> String {
     let root = if path.starts_with('/') { "/" } else { "" };
     let mut parts = Vec::new();
     for part in path.split('/') {
@@ -170,6 +174,5 @@ fn clean_path(original: &str) -> Cow<'_, str> {
             _ => parts.push(part),
         }
     }
-    let clean = root.to_owned() + &parts.join("/");
-    if clean == original || clean.is_empty() { Cow::Borrowed(original) } else { Cow::Owned(clean) }
+    if parts.is_empty() { path.to_owned() } else { root.to_owned() + &parts.join("/") }
 }

@@ -35,18 +35,22 @@ impl Profile {
         (0..self.labels.len()).map(|set| self.labels.get(set as u32))
     }
 
-    /// Gives each sample the labels that pass `keep`.
-    pub(super) fn retain_labels(&mut self, mut keep: impl FnMut(&Label, &Strings) -> bool) {
+    /// Edits the labels of every sample.
+    pub(super) fn edit_labels(&mut self, mut edit: impl FnMut(&mut Vec<Label>, &Strings)) {
         let old = std::mem::take(&mut self.labels);
-        let mut kept = Vec::new();
+        let mut labels = Vec::new();
         let new_ids: Vec<_> = (0..old.len() as u32)
             .map(|set| {
-                kept.clear();
-                kept.extend(old.get(set).iter().filter(|label| keep(label, &self.code.strings)));
-                LabelsId(self.labels.intern(&kept))
+                old.get(set).clone_into(&mut labels);
+                edit(&mut labels, &self.code.strings);
+                LabelsId(self.labels.intern(&labels))
             })
             .collect();
         self.samples.relabel(|id| new_ids[id.index()]);
+    }
+
+    pub(super) fn retain_labels(&mut self, mut keep: impl FnMut(&Label, &Strings) -> bool) {
+        self.edit_labels(|labels, strings| labels.retain(|label| keep(label, strings)));
     }
 }
 
@@ -64,7 +68,7 @@ impl LabelUnits {
             clash = clash.or((first != label.unit).then_some([label.key, first, label.unit]));
         }
         if let Some([key, first, other]) = clash.map(|ids| ids.map(|id| &profile.code.strings[id])) {
-            warnings.add(format!("the label {key} has values in {first} and in {other}; all are read as {first}"));
+            warnings.add(format!("The label {key} has values in {first} and in {other}; all are read as {first}."));
         }
         Self(units)
     }

@@ -8,6 +8,7 @@ mod frames;
 mod labels;
 mod layer;
 mod legend;
+mod merge;
 mod options;
 pub(crate) mod pprof;
 mod samples;

@@ -73,7 +73,7 @@ pub struct ProfileOptions {
     pub show_columns: bool,
     /// Give a function a node for each path that leads to it, in graphs and callgrind files.
     pub call_tree: bool,
-    /// Start call trees and flame graphs at the innermost frames.
+    /// Start call trees, flame graphs and folded stacks at the innermost frames.
     pub inverted: bool,
 
     /// The most nodes to show; 0 is no limit. The default depends on the report.
@@ -92,4 +92,8 @@ pub struct ProfileOptions {
     pub compact_labels: bool,
     /// A comment to add to the profile.
     pub comment: Option<String>,
+
+    /// `--trim-path` and `--source-path`, which also shorten the file names in reports.
+    pub(crate) trim_paths: Vec<String>,
+    pub(crate) source_paths: Vec<std::path::PathBuf>,
 }

@@ -87,6 +87,11 @@ impl Samples {
         }
     }
 
+    /// Keeps these of each sample's values, in this order.
+    pub(super) fn keep_columns(&mut self, columns: &[usize]) {
+        self.values = self.iter().flat_map(|sample| columns.iter().map(move |&column| sample.values[column])).collect();
+    }
+
     pub(super) fn relabel(&mut self, new_id: impl Fn(LabelsId) -> LabelsId) {
         self.labels.iter_mut().for_each(|id| *id = new_id(*id));
     }

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use super::filter::{self, Filters};
 use super::frames::{Detail, FrameId, Frames};
-use super::{FrameKind, Granularity, LabelUnits, Profile, ProfileOptions, Sample, Samples, ValueFormat};
+use super::{FrameKind, Granularity, Label, LabelUnits, Profile, ProfileOptions, Sample, Samples, ValueFormat};
 use crate::error::{Result, invalid};
 use crate::intern::{Slices, StrId};
 use crate::report::Report;
@@ -92,7 +92,7 @@ impl View {
         let unit = &profile.code.strings[profile.sample_types[sample_index].unit];
         let mut view = Self {
             format: ValueFormat::new(unit, filter::given(&options.unit), options.divide_by),
-            frames: Frames::new(&mut profile.code, detail(options, report, is_diff)),
+            frames: Frames::new(&mut profile.code, detail(options, report, is_diff), options),
             pruning: pruning(options, report, has_threads || is_joined),
             options: options.clone(),
             profile,
@@ -106,7 +106,7 @@ impl View {
         };
         view.emptiness = view.explain_emptiness(had_samples);
         if let Some(reason) = view.emptiness {
-            warnings.add(reason[..1].to_lowercase() + &reason[1..]);
+            warnings.add(format!("{reason}."));
         }
         if is_diff && matches!(report, Report::Dot | Report::Svg | Report::Html | Report::Callgrind) {
             view.cancel_out(*report != Report::Callgrind && !has_threads)?;
@@ -120,6 +120,10 @@ impl View {
 
     pub fn name(&self, frame: FrameId) -> &str {
         self.text(self.frames[frame].name)
+    }
+
+    pub fn label_unit(&self, label: &Label) -> &str {
+        self.label_units.of(label.key, &self.profile.code.strings)
     }
 
     #[inline]

@@ -1,6 +1,134 @@
-//! A writer.
-use crate::{error::Result, graph::drawing::Drawing};
-use std::io::Write;
-pub(crate) fn write(_drawing: &Drawing, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
+//! Writes a drawing in Graphviz's language.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, Write};
+
+use super::terminal::Terminal;
+use crate::error::Result;
+use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
+use crate::graph::elide;
+
+/// Graphviz fails on a string of 16,000 bytes.
+const MOST_LINE_CHARS: usize = 1_000;
+const MOST_LEGEND_LINES: usize = 40;
+const WAKES_COLOUR: &str = "#1a56c4";
+
+/// Lines of text as one DOT string.
+struct Quoted<'a, T> {
+    lines: &'a [T],
+    /// `\n` centres a line and `\l` sets it left.
+    line_end: &'static str,
+    /// Graphviz resolves the escapes of a tooltip twice.
+    backslash: &'static str,
+}
+
+fn label<T>(lines: &[T]) -> Quoted<'_, T> {
+    Quoted { lines, line_end: "\\n", backslash: "\\\\" }
+}
+
+fn tooltip(text: &String) -> Quoted<'_, String> {
+    Quoted { lines: std::slice::from_ref(text), line_end: "", backslash: "\\\\\\\\" }
+}
+
+impl<T: AsRef<str>> Display for Quoted<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        for (index, line) in self.lines.iter().enumerate() {
+            if index > 0 {
+                f.write_str(self.line_end)?;
+            }
+            for c in elide(&Terminal(line.as_ref()).to_string(), MOST_LINE_CHARS).chars() {
+                match c {
+                    '"' => f.write_str("\\\"")?,
+                    '\\' => f.write_str(self.backslash)?,
+                    // Graphviz reads entities, and passes these two on to XML, which forbids them.
+                    '&' => f.write_str("&amp;")?,
+                    '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER)?,
+                    _ => f.write_char(c)?,
+                }
+            }
+        }
+        f.write_str(if self.line_end == "\\l" { "\\l\"" } else { "\"" })
+    }
+}
+
+/// Goes from the first colour at no weight to the second at all of it, or to the third at a loss of all.
+fn colour(share: f64, [none, gain, loss]: [[u8; 3]; 3]) -> String {
+    // Most shares are small, so the root spreads them over the scale.
+    let (strength, full) = (share.abs().min(1.0).sqrt(), if share < 0.0 { loss } else { gain });
+    let [red, green, blue] =
+        [0, 1, 2].map(|at| (f64::from(none[at]) + (f64::from(full[at]) - f64::from(none[at])) * strength) as u8);
+    format!("\"#{red:02x}{green:02x}{blue:02x}\"")
+}
+
+const LINE_COLOURS: [[u8; 3]; 3] = [[160, 160, 160], [190, 24, 0], [0, 130, 50]];
+const FILL_COLOURS: [[u8; 3]; 3] = [[248, 248, 248], [252, 200, 184], [186, 232, 196]];
+
+pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "digraph {} {{", label(&[&drawing.title]))?;
+    writeln!(out, "graph [fontname=\"Helvetica\" nodesep=0.25 ranksep=0.3 tooltip={}]", tooltip(&drawing.title))?;
+    writeln!(out, "node [fontname=\"Helvetica\" height=0.3]")?;
+    writeln!(out, "edge [fontname=\"Helvetica\" fontsize=10]")?;
+    write_legend(&drawing.legend, out)?;
+
+    let mut members = vec![Vec::new(); drawing.clusters.len()];
+    for (index, node) in drawing.nodes.iter().enumerate() {
+        write_node(index, node, out)?;
+        if let Some(members) = node.cluster.and_then(|cluster| members.get_mut(cluster)) {
+            members.push(format!("N{index}"));
+        }
+    }
+    for (index, (name, members)) in drawing.clusters.iter().zip(members).enumerate() {
+        let (style, name) = ("labeljust=l fontsize=12 style=rounded color=\"#a0a0a0\"", [name]);
+        writeln!(out, "subgraph cluster_{index} {{ label={} {style} {} }}", label(&name), members.join(" "))?;
+    }
+    for edge in &drawing.edges {
+        write_edge(edge, out)?;
+    }
+    Ok(writeln!(out, "}}")?)
+}
+
+/// The legend is the graph's own label, so that it takes no place among the nodes.
+fn write_legend(legend: &[String], out: &mut dyn Write) -> io::Result<()> {
+    let mut lines: Vec<_> = legend.iter().map(|line| elide(line, 160)).collect();
+    if lines.len() > MOST_LEGEND_LINES {
+        lines.splice(MOST_LEGEND_LINES / 2..=lines.len() - MOST_LEGEND_LINES / 2, ["…".to_owned()]);
+    }
+    lines.push(" ".to_owned());
+    writeln!(out, "graph [labelloc=t labeljust=l fontsize=13 label={}]", Quoted { line_end: "\\l", ..label(&lines) })
+}
+
+fn write_node(index: usize, node: &DrawnNode, out: &mut dyn Write) -> io::Result<()> {
+    let shape = match node.shape {
+        NodeShape::Function => "shape=box style=filled",
+        NodeShape::Thread => "shape=box style=\"filled,rounded,bold\"",
+        NodeShape::Interrupt => "shape=octagon style=\"filled,bold\"",
+        NodeShape::Tag => "shape=note style=filled",
+    };
+    let (line, fill) = (colour(node.share, LINE_COLOURS), colour(node.share, FILL_COLOURS));
+    let (text, points, tip) = (label(&node.label), node.font_points, tooltip(&node.tooltip));
+    writeln!(out, "N{index} [label={text} {shape} fontsize={points:.0} color={line} fillcolor={fill} tooltip={tip}]")
+}
+
+fn write_edge(edge: &DrawnEdge, out: &mut dyn Write) -> io::Result<()> {
+    let size = edge.share.abs().min(1.0);
+    let line = colour(edge.share, LINE_COLOURS);
+    let style = match edge.style {
+        EdgeStyle::Call => format!("color={line}"),
+        EdgeStyle::Residual => format!("color={line} style=dotted"),
+        EdgeStyle::Tag => format!("color={line} arrowhead=none"),
+        EdgeStyle::Wakes if edge.share < 0.0 => format!("color={line} style=dashed arrowhead=vee"),
+        EdgeStyle::Wakes => format!("color=\"{WAKES_COLOUR}\" fontcolor=\"{WAKES_COLOUR}\" style=dashed arrowhead=vee"),
+    };
+    // Graphviz puts an edge's tail above its head, so one that points up is written backwards.
+    let (top, bottom, direction) =
+        if edge.points_up { (edge.to, edge.from, " dir=back") } else { (edge.from, edge.to, "") };
+    let lines: Vec<_> = edge.label.iter().map(|line| format!(" {line}")).collect();
+    let (text, tip) = (label(&lines), tooltip(&edge.tooltip));
+    let (weight, width) = (1.0 + 99.0 * size, 1.0 + 5.0 * size);
+    writeln!(
+        out,
+        "N{top} -> N{bottom} [label={text} {style}{direction} weight={weight:.0} penwidth={width:.1} tooltip={tip} \
+         labeltooltip={tip}]"
+    )
 }

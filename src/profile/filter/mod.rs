@@ -71,7 +71,7 @@ impl Filters {
     pub fn apply(&self, profile: &mut Profile, units: &LabelUnits, warnings: &mut Warnings) {
         let mut run = |flag: &str, matched: Option<bool>| {
             if matched == Some(false) {
-                warnings.add(format!("{flag} matched nothing"));
+                warnings.add(format!("{flag} matched nothing."));
             }
         };
         if self.focus.is_some() || self.ignore.is_some() || self.hide.is_some() || self.show.is_some() {

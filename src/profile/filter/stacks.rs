@@ -154,7 +154,7 @@ pub(in crate::profile) fn drop_marked_frames(profile: &mut Profile, warnings: &m
             let name = without_arguments(name);
             drop.is_match(name) && !keep.as_ref().is_some_and(|keep| keep.is_match(name))
         }),
-        (Err(error), _) | (_, Err(error)) => warnings.add(format!("no frames were dropped: the profile's {error}")),
+        (Err(error), _) | (_, Err(error)) => warnings.add(format!("No frames were dropped: the profile's {error}.")),
     }
 }
 

@@ -136,7 +136,7 @@ impl FrameMaker<'_> {
         for key in keys.iter().rev().filter(|key| !key.is_empty()) {
             let names: Vec<_> = profile.label_sets().map(|set| self.name(set, key, &profile.code.strings)).collect();
             if names.iter().all(String::is_empty) {
-                warnings.add(format!("{flag}: no sample has the label {key}; `wakegraph tags` lists the labels"));
+                warnings.add(format!("{flag}: no sample has the label {key}; `wakegraph tags` lists the labels."));
             }
             for (frames, name) in frames.iter_mut().zip(names) {
                 frames.push(self.frame(profile, &name, key));

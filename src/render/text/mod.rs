@@ -1,27 +1,19 @@
-//! A writer.
-use crate::{error::Result, profile::View};
-use std::io::Write;
-pub(crate) fn top(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn tree(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn traces(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn tags(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn comments(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn raw(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn calltree(_view: &View, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
-}
-pub(crate) fn peek(_view: &View, _pattern: &str, _out: &mut dyn Write) -> Result<()> {
-    Err(crate::error::invalid!("not built yet"))
+//! The text reports on a profile. Those that pprof also has are laid out as it lays them out.
+
+mod call_tree;
+mod graph;
+mod raw;
+mod samples;
+
+use std::io::{self, Write};
+
+pub(crate) use call_tree::calltree;
+pub(crate) use graph::{peek, top, tree};
+pub(crate) use raw::raw;
+pub(crate) use samples::{comments, tags, traces};
+
+use super::terminal::Terminal;
+
+fn write_lines(lines: impl IntoIterator<Item = impl AsRef<str>>, out: &mut dyn Write) -> io::Result<()> {
+    lines.into_iter().try_for_each(|line| writeln!(out, "{}", Terminal(line.as_ref())))
 }
