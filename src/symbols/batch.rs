@@ -20,7 +20,7 @@ pub(super) struct Batch {
 }
 
 /// The offset at which a location's function and line are looked up.
-pub(crate) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
+pub(super) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
     Some(code.module_offset(location)?.1.wrapping_sub(code.locations[location].is_return_address.into()))
 }
 

@@ -18,7 +18,7 @@ const UNSIZED_SYMBOL_BYTES: u64 = 16 << 10;
 
 /// The instruction sets that can be decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Arch {
+pub(super) enum Arch {
     X86 { bits: u32 },
     Aarch64,
 }

@@ -7,6 +7,8 @@ mod binary;
 mod calls;
 #[cfg(feature = "symbols")]
 mod debug_info;
+mod decode;
+mod disassemble;
 #[cfg(feature = "symbols")]
 mod download;
 mod files;
@@ -30,9 +32,7 @@ mod unwind;
 
 #[cfg(not(feature = "symbols"))]
 use absent::{debug_info, download};
-pub(crate) use batch::lookup_offset;
-pub(crate) use binary::Arch;
-pub(crate) use frame::Frame;
+pub(crate) use disassemble::{Disassembly, Instruction};
 pub use options::SymbolOptions;
 pub(crate) use saved::SavedSymbols;
 pub(crate) use source_files::SourceFiles;

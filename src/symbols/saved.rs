@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
+use super::identity::Identity;
 
 /// Symbols that were saved with a recording.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -23,7 +24,7 @@ pub(crate) struct SavedModule {
     pub frames: BTreeMap<u64, Vec<Frame>>,
 }
 
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", target_os = "linux"))]
 impl SavedSymbols {
     /// The running kernel's symbols. The list is empty without the right to see its addresses.
     pub fn of_running_kernel() -> Self {
@@ -34,5 +35,21 @@ impl SavedSymbols {
             kallsyms: functions.collect(),
             modules: Vec::new(),
         }
+    }
+}
+
+/// The saved modules of all inputs, by path, build id and offset.
+#[derive(Default)]
+pub(super) struct SavedFrames(BTreeMap<String, BTreeMap<String, BTreeMap<u64, Vec<Frame>>>>);
+
+impl SavedFrames {
+    pub fn add(&mut self, modules: Vec<SavedModule>) {
+        for module in modules {
+            self.0.entry(module.path).or_default().entry(module.build_id).or_default().extend(module.frames);
+        }
+    }
+
+    pub fn frames(&self, module: &Identity, offset: u64) -> Option<&[Frame]> {
+        self.0.get(&module.path)?.get(&module.build_id)?.get(&offset).map(Vec::as_slice)
     }
 }

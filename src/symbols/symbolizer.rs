@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::batch::{self, Batch, Writer};
+use super::batch::{self, Batch, Lookup, Writer};
+use super::disassemble::{Disassembly, disassemble};
 use super::finder::Finder;
 use super::frame::Frame;
 use super::hint::{Lack, Remedy, hint};
@@ -12,13 +13,13 @@ use super::kernel::Kernels;
 use super::module::is_jit_map;
 use super::modules::Modules;
 use super::options::SymbolOptions;
-use super::saved::SavedSymbols;
+use super::saved::{SavedFrames, SavedSymbols};
 use super::search_path::SearchPath;
 use super::servers::Servers;
 use super::source_files::SourceFiles;
 use super::unwind::{LoadedModule, Unwinders, UserState};
 use crate::error::Result;
-use crate::profile::{Code, LINUX_KERNEL, LocationId, Profile, file_name};
+use crate::profile::{Code, LINUX_KERNEL, Location, LocationId, Profile, file_name};
 use crate::progress::Progress;
 use crate::timings;
 use crate::warnings::Warnings;
@@ -31,8 +32,7 @@ pub(crate) struct Symbolizer {
     finder: Finder,
     kernels: Kernels,
     modules: Modules,
-    /// By path and build id, then by offset.
-    saved: BTreeMap<(String, String), BTreeMap<u64, Vec<Frame>>>,
+    saved: SavedFrames,
     unwinders: Unwinders,
     /// The first hint, repeated after that so that a report has only one.
     hint: Option<String>,
@@ -41,6 +41,10 @@ pub(crate) struct Symbolizer {
 
 fn is_kernel(identity: &Identity) -> bool {
     identity.path.starts_with(LINUX_KERNEL)
+}
+
+fn has_line(frames: &[Frame]) -> bool {
+    frames.iter().any(|frame| frame.line != 0)
 }
 
 impl Symbolizer {
@@ -53,7 +57,7 @@ impl Symbolizer {
             finder: Finder::new(search, servers),
             kernels: Kernels::new(options.kallsyms.as_deref())?,
             modules: Modules::default(),
-            saved: BTreeMap::new(),
+            saved: SavedFrames::default(),
             unwinders: Unwinders::default(),
             hint: None,
             sources: SourceFiles::new(options),
@@ -67,9 +71,7 @@ impl Symbolizer {
 
     pub fn add_saved(&mut self, saved: SavedSymbols) {
         self.kernels.add_saved(saved.kernel_build_id, saved.kallsyms);
-        for module in saved.modules {
-            self.saved.entry((module.path, module.build_id)).or_default().extend(module.frames);
-        }
+        self.saved.add(saved.modules);
     }
 
     /// Fills in the lines of those of these weighted locations that have none, and adds one
@@ -98,7 +100,7 @@ impl Symbolizer {
     pub fn symbolize_profile(&mut self, profile: &mut Profile, warnings: &mut Warnings) {
         let code = &mut profile.code;
         let is_export = profile.comments.iter().any(|&comment| code.strings[comment].starts_with(EXPORT_COMMENT));
-        let is_wanted = |location: &crate::profile::Location| {
+        let is_wanted = |location: &Location| {
             location.lines.is_empty()
                 && location.mapping.is_some_and(|id| is_export || !code.mappings[id].has_functions)
         };
@@ -122,35 +124,73 @@ impl Symbolizer {
 
     /// The frames for each lookup of each batch.
     fn resolve(&mut self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<Frame>>> {
-        let saved = |batch: &Batch| self.saved.get(&(batch.identity.path.clone(), batch.identity.build_id.clone()));
-        let unanswered = |batch: &Batch| {
-            let saved = saved(batch);
-            let lookups = batch.lookups.iter().filter(|_| !is_kernel(&batch.identity));
-            let mut offsets: Vec<_> = lookups.map(|lookup| lookup.offset).collect();
-            offsets.retain(|offset| saved.is_none_or(|saved| !saved.contains_key(offset)));
-            offsets.sort_unstable();
-            offsets.dedup();
-            offsets
-        };
-        let questions: Vec<_> = batches.iter().map(|batch| (&batch.identity, unanswered(batch))).collect();
+        let questions: Vec<_> = batches.iter().map(|batch| (&batch.identity, self.offsets_for_files(batch))).collect();
         let from_files = self.modules.resolve(&self.finder, &questions);
-
         let mut answers = Vec::new();
-        for ((batch, (_, offsets)), resolved) in batches.iter().zip(&questions).zip(from_files) {
-            let saved = saved(batch);
-            let frames = |lookup: &batch::Lookup| match offsets.binary_search(&lookup.offset) {
-                Ok(index) => Some(resolved[index].frames.clone()),
-                Err(_) if is_kernel(&batch.identity) => {
-                    let location = &code.locations[lookup.location];
-                    let address = location.address.wrapping_sub(location.is_return_address.into());
-                    let (start, id) = (code.mappings[location.mapping?].start, &batch.identity.build_id);
-                    Some(vec![Frame::named(self.kernels.function(&self.finder.search, start, id, address)?)])
+        for ((batch, (identity, offsets)), resolved) in batches.iter().zip(&questions).zip(from_files) {
+            let frames = |lookup: &Lookup| {
+                if is_kernel(identity) {
+                    return self.kernel_frame(code, lookup.location).into_iter().collect();
                 }
-                Err(_) => saved?.get(&lookup.offset).cloned(),
+                let found = offsets.binary_search(&lookup.offset).map_or(&[][..], |index| &resolved[index].frames);
+                self.saved.frames(identity, lookup.offset).filter(|_| !has_line(found)).unwrap_or(found).to_vec()
             };
-            answers.push(batch.lookups.iter().map(frames).map(Option::unwrap_or_default).collect());
+            answers.push(batch.lookups.iter().map(frames).collect());
         }
         answers
+    }
+
+    /// Sorted. A name that was saved without a line may yet get one from a debug file.
+    fn offsets_for_files(&self, Batch { identity, lookups }: &Batch) -> Vec<u64> {
+        let is_settled = |offset| is_kernel(identity) || self.saved.frames(identity, offset).is_some_and(has_line);
+        let mut offsets: Vec<_> = lookups.iter().map(|lookup| lookup.offset).filter(|&at| !is_settled(at)).collect();
+        offsets.sort_unstable();
+        offsets.dedup();
+        offsets
+    }
+
+    fn kernel_frame(&mut self, code: &Code, location: LocationId) -> Option<Frame> {
+        let location = &code.locations[location];
+        let mapping = &code.mappings[location.mapping?];
+        let address = location.address.wrapping_sub(location.is_return_address.into());
+        self.kernel_function(mapping.start, &code.strings[mapping.build_id], address).map(Frame::named)
+    }
+
+    /// The frames of every user address, for a recording to carry. A program without a build id
+    /// is left out, as its symbols could be taken for those of another input's build.
+    #[cfg(all(feature = "cli", target_os = "linux"))]
+    pub fn modules_to_save(&mut self, code: &Code) -> Vec<super::saved::SavedModule> {
+        let mut batches = batch::by_module(code, (0..code.locations.len()).map(|index| (LocationId::new(index), 0)));
+        batches
+            .retain(|Batch { identity, .. }| !is_kernel(identity) && (identity.has_id() || is_jit_map(&identity.path)));
+        let answers = self.resolve(code, &batches);
+        let save = |(Batch { identity, lookups }, answers): (Batch, Vec<Vec<Frame>>)| {
+            let frames =
+                lookups.iter().map(|lookup| lookup.offset).zip(answers).filter(|(_, frames)| !frames.is_empty());
+            super::saved::SavedModule { path: identity.path, build_id: identity.build_id, frames: frames.collect() }
+        };
+        batches.into_iter().zip(answers).map(save).filter(|module| !module.frames.is_empty()).collect()
+    }
+
+    /// The functions that hold these locations, or of them the ones that hold `address`.
+    /// Warns of the modules whose code is not at hand.
+    pub fn disassemble(
+        &mut self,
+        code: &Code,
+        locations: &[LocationId],
+        address: Option<u64>,
+        warnings: &mut Warnings,
+    ) -> Vec<Disassembly> {
+        let _phase = timings::phase("disassemble");
+        let mut functions = Vec::new();
+        for batch in batch::by_module(code, locations.iter().map(|&location| (location, 0))) {
+            match disassemble(code, &batch, address, &mut self.modules, &self.finder) {
+                Ok(found) => functions.extend(found),
+                Err(_) if address.is_some() && batch.identity.is_anonymous() => {}
+                Err(cause) => warnings.add(format!("no machine code for {}: {cause}", file_name(&batch.identity.path))),
+            }
+        }
+        functions
     }
 
     /// The modules in which at least half of the wanted weight is still without a name.
