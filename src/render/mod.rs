@@ -6,6 +6,7 @@ pub(crate) mod firefox;
 pub(crate) mod flamegraph;
 pub(crate) mod folded;
 pub(crate) mod html;
+mod palette;
 pub(crate) mod pprof;
 pub(crate) mod source;
 pub(crate) mod svg;

@@ -1,0 +1,122 @@
+//! Sizes the boxes of a drawing and has graphlay place them.
+
+use graphlay::svg::{FontSpec, HeuristicMeasurer, TextMeasurer};
+use graphlay::{
+    BranchStyle, Compaction, Direction, Edge, Effort, Graph, Layout, LayoutOptions, Limits, Node, NodeId, PortSides,
+    RoutingStyle, Size,
+};
+
+use super::xml::XmlText;
+use crate::error::{Result, invalid};
+use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, NodeShape};
+use crate::limits::{MAX_DRAWN_EDGES, MAX_DRAWN_NODES, MAX_DRAWN_WAYPOINTS};
+
+pub(super) const LINE_HEIGHT_EM: f64 = 1.2;
+pub(super) const SMALL_FONT_PX: f64 = 11.0;
+pub(super) const CLUSTER_FONT_PX: f64 = 13.0;
+pub(super) const MAX_LABEL_CHARS: usize = 120;
+
+/// One line of a label.
+pub(super) struct TextLine {
+    pub text: XmlText,
+    pub font_px: f64,
+    pub is_name: bool,
+}
+
+/// The lines that are not weights give the name, in a size that follows the flat weight.
+pub(super) fn node_lines(node: &DrawnNode) -> Vec<TextLine> {
+    let is_weight = |line: &str| line.ends_with("%)");
+    let name_px =
+        if node.shape == NodeShape::Tag { SMALL_FONT_PX } else { node.font_points.clamp(10.0, 24.0) * 0.7 + 6.0 };
+    let line = |(row, text): (usize, &String)| {
+        let is_name = row == 0 || !is_weight(text);
+        let font_px = if is_name { name_px.round() } else { SMALL_FONT_PX };
+        TextLine { text: XmlText::capped(text, MAX_LABEL_CHARS), font_px, is_name }
+    };
+    node.label.iter().enumerate().map(line).collect()
+}
+
+pub(super) fn edge_lines(edge: &DrawnEdge) -> Vec<TextLine> {
+    let line = |text: &String| TextLine {
+        text: XmlText::capped(text.trim(), MAX_LABEL_CHARS),
+        font_px: SMALL_FONT_PX,
+        is_name: false,
+    };
+    edge.label.iter().map(line).collect()
+}
+
+pub(super) fn text_width(text: &XmlText, font_px: f64) -> f64 {
+    HeuristicMeasurer::new().measure(text.as_str(), &FontSpec { size: font_px, ..FontSpec::default() }).width
+}
+
+pub(super) fn text_size(lines: &[TextLine]) -> Size {
+    let width = lines.iter().map(|line| text_width(&line.text, line.font_px)).fold(0.0, f64::max);
+    Size::new(width, lines.iter().map(|line| line.font_px * LINE_HEIGHT_EM).sum())
+}
+
+pub(super) fn edge_label_size(edge: &DrawnEdge) -> Size {
+    let text = text_size(&edge_lines(edge));
+    Size::new(text.width + 4.0, text.height)
+}
+
+pub(super) fn stroke_width(edge: &DrawnEdge) -> f64 {
+    1.0 + 5.0 * edge.share.abs().min(1.0).sqrt()
+}
+
+/// The drawing's nodes come first in the layout, then its clusters.
+pub(super) fn place(drawing: &Drawing) -> Result<Layout> {
+    let node_id = |index: usize| NodeId(index as u32);
+    let nodes = drawing.nodes.iter().map(|node| {
+        let text = text_size(&node_lines(node));
+        Node {
+            size: Size::new(text.width * 1.04 + 18.0, text.height + 10.0),
+            parent: node.cluster.map(|cluster| node_id(drawing.nodes.len() + cluster)),
+            ..Node::default()
+        }
+    });
+    let clusters = drawing.clusters.iter().map(|label| Node {
+        size: Size::new(text_width(&XmlText::capped(label, MAX_LABEL_CHARS), CLUSTER_FONT_PX) * 1.1 + 24.0, 1.0),
+        ..Node::default()
+    });
+    let edges = drawing.edges.iter().map(|edge| Edge {
+        weight: 1.0 + 50.0 * edge.share.abs().min(1.0),
+        thickness: stroke_width(edge),
+        label_size: (!edge.label.is_empty()).then(|| edge_label_size(edge)),
+        reverse_for_ranking: edge.points_up,
+        ..Edge::new(node_id(edge.from), node_id(edge.to))
+    });
+    let graph = Graph { nodes: nodes.chain(clusters).collect(), edges: edges.collect() };
+    graphlay::layout(&graph, &options()).map_err(|cause| {
+        invalid!("the graph cannot be drawn ({cause}); lower --nodecount, or give the output of `dot` to Graphviz")
+    })
+}
+
+fn options() -> LayoutOptions {
+    let mut options = LayoutOptions::layered_default();
+    options.direction = Direction::TopBottom;
+    options.effort = Effort::Fast;
+    options.coords.branch_style = BranchStyle::Free;
+    options.coords.branch_bands = false;
+    options.compaction.mode = Compaction::Priority;
+    options.routing.style = RoutingStyle::Diagonal;
+    options.routing.lane_gap = 5.0;
+    options.routing.port_sides = PortSides::FacingOnly;
+    options.limits = Limits {
+        max_nodes: Some(MAX_DRAWN_NODES),
+        max_edges: Some(MAX_DRAWN_EDGES),
+        max_dummies: Some(MAX_DRAWN_WAYPOINTS),
+    };
+    let spacing = &mut options.spacing;
+    spacing.layer_gap = 38.0;
+    spacing.stub = 11.0;
+    spacing.edge_label_margin = 16.0;
+    spacing.node_gap = 18.0;
+    spacing.dummy_gap = 14.0;
+    spacing.port_gap = 12.0;
+    spacing.port_stroke_clear = 8.0;
+    spacing.isolated_gap = 14.0;
+    spacing.isolated_max_columns = 6;
+    spacing.compound_padding = 12.0;
+    spacing.compound_header = 16.0;
+    options
+}
