@@ -39,6 +39,9 @@ pub struct Summary {
     /// The width of a bin of each thread's timeline. The last bin may be cut short.
     #[serde(skip)]
     pub(crate) bin_s: f64,
+    /// The counts include the wakeups that found the CPU busy.
+    #[serde(skip)]
+    pub(crate) counts_busy_wakeups: bool,
 }
 
 /// The idle wakeups of one thread. A value that the trace cannot give is `None`.

@@ -1,0 +1,72 @@
+//! How much detail a report may hold, and the list of what it left out.
+
+use super::number;
+
+/// The limits of the first attempt, which fits unless the names are very long.
+const TABLE_ROWS: usize = 1_000;
+const FUNCTIONS: usize = 600;
+const CALLS: usize = 20;
+const FLAME_NODES: usize = 20_000;
+const OUTLINE_ROWS: usize = 400;
+const SOURCE_ROWS: usize = 10_000;
+
+pub(super) struct Budget {
+    /// Every limit is divided by this.
+    divisor: usize,
+    pub omissions: Vec<String>,
+}
+
+impl Budget {
+    /// Ever tighter budgets, to try in turn until the page fits.
+    pub fn attempts(omissions: &[String]) -> impl Iterator<Item = Self> {
+        [1, 3, 10, 30, 100].into_iter().map(|divisor| Self { divisor, omissions: omissions.to_vec() })
+    }
+
+    /// Graphs cannot be cut short, so they are the last thing to go.
+    pub fn has_room_for_graphs(&self) -> bool {
+        self.divisor < 100
+    }
+
+    pub fn functions(&self) -> usize {
+        FUNCTIONS / self.divisor
+    }
+
+    /// Callers of one function, and as many callees.
+    pub fn calls(&self) -> usize {
+        (CALLS / self.divisor).max(5)
+    }
+
+    /// For each side and direction.
+    pub fn flame_nodes(&self) -> usize {
+        FLAME_NODES / self.divisor
+    }
+
+    pub fn outline_rows(&self) -> usize {
+        OUTLINE_ROWS / self.divisor
+    }
+
+    pub fn source_rows(&self) -> usize {
+        SOURCE_ROWS / self.divisor
+    }
+
+    pub fn omit(&mut self, text: String) {
+        if !self.omissions.contains(&text) {
+            self.omissions.push(text);
+        }
+    }
+
+    /// Notes that a list was cut, if it was, and which command prints all of it.
+    pub fn note_cut(&mut self, kept: usize, all: usize, what: &str, command: &str) {
+        if kept < all {
+            let [left_out, all] = [all - kept, all].map(|count| number::count(count as u64));
+            self.omit(format!("{left_out} of {all} {what}. “wakegraph {command}” has them all."));
+        }
+    }
+
+    /// As many rows as a table may have.
+    pub fn first_rows<'a, T>(&mut self, rows: &'a [T], what: &str, command: &str) -> &'a [T] {
+        let kept = rows.len().min(TABLE_ROWS / self.divisor);
+        self.note_cut(kept, rows.len(), what, command);
+        &rows[..kept]
+    }
+}

@@ -1,0 +1,39 @@
+//! The graphs of a report, each with the words that explain it.
+
+use crate::error::Result;
+use crate::graph::{self, drawing::Drawing};
+use crate::profile::View;
+use crate::render::svg::{MAX_NAME_CHARS, Picture, XmlText};
+
+pub(super) struct Figure {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub caption: &'static str,
+    pub legend: Vec<XmlText>,
+    pub picture: Picture,
+}
+
+const THREADS: &str = "An arrow leads from a thread or an interrupt to the thread that it wakes. \
+                       Threads are grouped by process.";
+const JOINED: &str = "Waking code is above and waiting code below. A dashed arrow is a wakeup, a solid one a call, \
+                      and a dotted one a call through functions that are left out.";
+const CALLS: &str = "An arrow is a call, and a dotted one passes through functions that are left out. \
+                     The larger a name, the more the function accounts for itself.";
+
+/// A graph that is too large to lay out is left out, with the reason in `omissions`.
+pub(super) fn figures(view: &View, threads: Option<&Drawing>, omissions: &mut Vec<String>) -> Result<Vec<Figure>> {
+    let code = graph::draw(view)?;
+    // Without a waker in the trace, the thread graph is boxes alone.
+    let threads = threads.filter(|drawing| !drawing.edges.is_empty());
+    let threads = threads.map(|drawing| ("threads", "Threads", THREADS, drawing));
+    let code = (!code.nodes.is_empty()).then_some(("code", "Code", if view.is_joined { JOINED } else { CALLS }, &code));
+    let mut figures = Vec::new();
+    for (id, name, caption, drawing) in threads.into_iter().chain(code) {
+        let legend = drawing.legend.iter().map(|line| XmlText::capped(line, MAX_NAME_CHARS)).collect();
+        match Picture::new(drawing) {
+            Ok(picture) => figures.push(Figure { id, name, caption, legend, picture }),
+            Err(cause) => omissions.push(format!("A graph, because {cause}.")),
+        }
+    }
+    Ok(figures)
+}

@@ -1,0 +1,149 @@
+//! The overview of a profile, or of the change between two.
+
+use petgraph::graph::NodeIndex;
+
+use super::{Card, FIRST_FINDINGS, Headline, MAX_SUBJECT_CHARS, Overview, search_for, text};
+use crate::graph::{CallGraph, elide};
+use crate::profile::{Pruning, View, file_name};
+use crate::render::html::number::{self, amount, count, duration, size};
+use crate::render::html::table::Bar;
+use crate::render::svg::XmlText;
+
+const MAX_HEADLINE_NAME_CHARS: usize = 60;
+
+/// What the sample type measures, as words that can follow "the".
+fn measure(view: &View) -> String {
+    let name = view.sample_type();
+    let known = match name.as_str() {
+        "cpu" if view.sample_unit() == "count" => "CPU samples",
+        "cpu" => "CPU time",
+        "inuse_space" => "memory in use",
+        "alloc_space" => "memory allocated",
+        "inuse_objects" => "objects in use",
+        "alloc_objects" => "objects allocated",
+        "delay" => "time spent waiting",
+        "woken_all" | "waker_all" => "wakeups",
+        "" => "weight",
+        _ => return elide(&name, MAX_HEADLINE_NAME_CHARS),
+    };
+    known.to_owned()
+}
+
+impl Overview {
+    /// `is_against_base` says that the view's total is that of a diff's base.
+    pub fn of_profile(view: &View, is_against_base: bool) -> Self {
+        let graph = CallGraph::new(view, Pruning::default());
+        let mut rows: Vec<_> = graph.rows().filter(|&row| graph.graph[row].flat.sum != 0).collect();
+        rows.sort_by_key(|&row| std::cmp::Reverse(graph.graph[row].flat.sum.abs()));
+        let net: i64 = view.samples().map(|(_, weight)| weight.sum).sum();
+        let (headline, lede) = match (view.emptiness, rows.first()) {
+            (Some(reason), _) if reason.contains("no difference") => plain("No difference", reason),
+            (Some(reason), _) => plain("Nothing to show", reason),
+            _ if view.is_diff => change(view, net, is_against_base),
+            (None, Some(&row)) => heaviest(&graph, row),
+            (None, None) => plain("No stacks", "The samples of this profile do not say which code they are of"),
+        };
+        Self {
+            headline,
+            lede: text(&lede),
+            findings_title: if view.is_diff { "What changed most" } else { "The heaviest functions" },
+            findings: rows.iter().take(FIRST_FINDINGS).map(|&row| function(&graph, row)).collect(),
+            figures: figures(&graph, net, is_against_base),
+            facts: facts(view),
+            ..Self::default()
+        }
+    }
+}
+
+fn plain(headline: &str, reason: &str) -> (Headline, String) {
+    (Headline::of_change("", headline, "", 0.0), format!("{reason}."))
+}
+
+fn heaviest(graph: &CallGraph<'_>, row: NodeIndex) -> (Headline, String) {
+    let (view, node) = (graph.view, &graph.graph[row]);
+    let (name, measure) = (elide(view.name(node.frame), MAX_HEADLINE_NAME_CHARS), measure(view));
+    let headline = match view.options.mean {
+        true => Headline::new("", &name, &format!(" has a {measure} of {}", size(view, node.flat.value()))),
+        false => Headline::new(&format!("{} of the {measure} is in ", number::share(view, node.flat.sum)), &name, ""),
+    };
+    let lede = "Functions are ranked by what they account for themselves, without the functions that they call.";
+    (headline, lede.to_owned())
+}
+
+fn change(view: &View, net: i64, is_against_base: bool) -> (Headline, String) {
+    let before = format!("The {} ", measure(view));
+    let verb = if net < 0 { "fell" } else { "rose" };
+    let headline = match net {
+        0 => Headline::of_change(&before, "moved between functions", ", with no net change", 0.0),
+        _ if is_against_base && !view.options.mean => {
+            let share = number::percent(number::ratio(net as f64, view.total as f64).abs());
+            Headline::of_change(&before, &format!("{verb} {share}"), &format!(", by {}", size(view, net)), net as f64)
+        }
+        _ => Headline::of_change(&before, &format!("{verb} by {}", size(view, net)), "", net as f64),
+    };
+    let whole = if is_against_base { "the base's total" } else { "all the changes together" };
+    (headline, format!("Every figure is the new profile minus the base. Percentages are of {whole}."))
+}
+
+fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
+    let (view, node) = (graph.view, &graph.graph[row]);
+    let (name, flat, cum) = (view.name(node.frame), node.flat.value(), node.cum.value());
+    let callers = graph.callers(row);
+    let mut sentences = Vec::new();
+    if let Some(&(caller, edge)) = callers.iter().find(|(_, edge)| !edge.is_wakes) {
+        let caller = elide(view.name(graph.graph[caller].frame), MAX_SUBJECT_CHARS);
+        sentences.push(match callers.len() {
+            1 => format!("Called by {caller}."),
+            _ => format!("Its heaviest caller is {caller}, with {}.", amount(view, edge.weight.value())),
+        });
+    }
+    if cum != flat {
+        sentences.push(format!("With the functions that it calls, it accounts for {}.", amount(view, cum)));
+    }
+    let code = &view.profile.code;
+    let functions =
+        code.locations[view.frames[node.frame].location].lines.iter().map(|line| &code.functions[line.function]);
+    let file =
+        functions.filter(|function| view.text(function.name) == name).map(|function| view.text(function.file)).next();
+    Card {
+        amount: text(&amount(view, flat)),
+        bar: Bar(view.share(flat)),
+        share: number::share(view, flat),
+        subject: XmlText::capped(name, MAX_SUBJECT_CHARS),
+        context: None,
+        tag: "",
+        text: text(&sentences.join(" ")),
+        search: Some(search_for(name)),
+        source: file.filter(|file| !file.is_empty()).map(|file| text(file_name(file))),
+    }
+}
+
+fn figures(graph: &CallGraph<'_>, net: i64, is_against_base: bool) -> Vec<(&'static str, String)> {
+    let view = graph.view;
+    let mut figures = Vec::new();
+    if is_against_base || !view.is_diff {
+        figures.push((if view.is_diff { "in the base" } else { "in total" }, size(view, view.total)));
+    }
+    if !view.options.mean && (view.is_diff || net != view.total) {
+        figures.push((if view.is_diff { "net change" } else { "after the filters" }, amount(view, net)));
+    }
+    figures.push((if view.is_diff { "functions changed" } else { "functions" }, count(graph.rows().len() as u64)));
+    if view.profile.duration_ns > 0 && !view.is_diff {
+        figures.push(("recorded", duration(view.profile.duration_ns as f64 / 1e9)));
+    }
+    figures
+}
+
+fn facts(view: &View) -> Vec<(&'static str, XmlText)> {
+    let types = view.profile.sample_types.iter().enumerate().filter(|&(index, _)| index != view.sample_index);
+    let others: Vec<_> = types.map(|(_, kind)| view.text(kind.name)).collect();
+    let time = view.profile.time().map(|time| time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string());
+    let facts = [
+        ("Program", view.program().unwrap_or_default().to_owned()),
+        ("Taken", time.unwrap_or_default()),
+        ("Sample type", view.sample_type()),
+        ("Not shown", others.join(", ")),
+        ("Comments", view.remarks().collect::<Vec<_>>().join("; ")),
+    ];
+    facts.iter().filter(|(_, value)| !value.is_empty()).map(|(label, value)| (*label, text(value))).collect()
+}

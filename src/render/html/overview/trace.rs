@@ -1,0 +1,155 @@
+//! The overview of a trace, or of the change between two.
+
+use std::collections::BTreeMap;
+
+use super::{Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text};
+use crate::render::html::number::{count, duration, percent, ratio, rounded, signed};
+use crate::render::html::table::Bar;
+use crate::render::svg::XmlText;
+use crate::wakeups::summary::{Diff, Finding, FindingKind, Summary, ThreadChange};
+
+/// Rates closer than this, per second, are written as the same.
+const SMALLEST_CHANGE: f64 = 0.005;
+
+impl Overview {
+    pub fn of_trace(summary: &Summary) -> Self {
+        match &summary.diff {
+            Some(diff) => Self::of_trace_diff(summary, diff),
+            None => Self {
+                headline: headline(summary),
+                lede: text(&lede(summary)),
+                findings_title: "What to look at",
+                findings: summary.findings.iter().take(MAX_FINDINGS).map(|found| finding(found, summary)).collect(),
+                figures: figures(summary),
+                ..Self::default()
+            },
+        }
+    }
+
+    fn of_trace_diff(summary: &Summary, diff: &Diff) -> Self {
+        let (before, after) = (diff.base_rate, summary.rate.unwrap_or(0.0));
+        let change = if (after - before).abs() < SMALLEST_CHANGE { 0.0 } else { after - before };
+        let changed = diff.threads.iter().filter(|thread| thread.change.abs() >= SMALLEST_CHANGE);
+        let findings: Vec<_> =
+            changed.take(FIRST_FINDINGS).map(|thread| thread_change(thread, before.max(after))).collect();
+        let verb = if change < 0.0 { "fell" } else { "rose" };
+        let rates = format!(", from {} to {} a second", rounded(before), rounded(after));
+        let headline = match (change, before) {
+            (0.0, _) if findings.is_empty() => Headline::of_change("", "No difference", " in wakeups a second", 0.0),
+            (0.0, _) => Headline::of_change("Wakeups ", "moved between threads", ", at the same rate in all", 0.0),
+            (_, 0.0) => Headline::of_change("Wakeups ", verb, &rates, change),
+            _ => Headline::of_change("Wakeups ", &format!("{verb} {}", percent(change.abs() / before)), &rates, change),
+        };
+        let (base_s, new_s) = (duration(diff.base_duration_s), duration(summary.duration_s));
+        Self {
+            headline,
+            lede: text(&format!(
+                "Each wakeup pulls a CPU out of sleep and costs power, so fewer is better. \
+                 This report compares rates: {base_s} of the base against {new_s} of the new trace."
+            )),
+            findings_title: "What changed most",
+            findings,
+            figures: vec![
+                ("a second before", rounded(before)),
+                ("a second after", rounded(after)),
+                ("change a second", signed(change)),
+                ("wakeups after", count(summary.idle_wakeups)),
+            ],
+            ..Self::default()
+        }
+    }
+}
+
+fn headline(summary: &Summary) -> Headline {
+    let before = if summary.counts_busy_wakeups { "Threads were woken " } else { "The CPU was woken " };
+    match summary.rate {
+        _ if summary.idle_wakeups == 0 => Headline::new("", "No wakeups", " in this part of the trace"),
+        Some(rate) => Headline::new(before, &format!("{} times a second", rounded(rate)), ""),
+        None => Headline::new(before, &format!("{} times", count(summary.idle_wakeups)), ""),
+    }
+}
+
+fn lede(summary: &Summary) -> String {
+    let why = "An idle program should let the CPU sleep, because every wakeup costs power.";
+    let mut processes = BTreeMap::new();
+    for thread in &summary.threads {
+        if let Some(process) = &thread.process {
+            *processes.entry(process).or_insert(0) += thread.idle_wakeups;
+        }
+    }
+    match processes.into_iter().max_by_key(|&(_, wakeups)| wakeups) {
+        None => why.to_owned(),
+        Some((process, wakeups)) if wakeups == summary.idle_wakeups => format!("{why} All of these are in {process}."),
+        Some((process, wakeups)) => {
+            let share = percent(ratio(wakeups as f64, summary.idle_wakeups as f64));
+            format!("{why} The program that wakes most is {process}, with {share} of them.")
+        }
+    }
+}
+
+fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
+    let label = if summary.counts_busy_wakeups { "wakeups" } else { "idle wakeups" };
+    let mut figures = vec![
+        (label, count(summary.idle_wakeups)),
+        ("analysed", duration(summary.duration_s)),
+        ("context switches", count(summary.context_switches)),
+        ("threads woke", count(summary.threads.len() as u64)),
+    ];
+    if summary.by_interrupt > 0 {
+        figures.push(("woken by interrupts", percent(ratio(summary.by_interrupt as f64, summary.idle_wakeups as f64))));
+    }
+    if summary.lost_events > 0 {
+        figures.push(("events lost", count(summary.lost_events)));
+    }
+    figures
+}
+
+fn finding(finding: &Finding, summary: &Summary) -> Card {
+    let share = ratio(finding.wakeups as f64, summary.idle_wakeups as f64);
+    let thread = finding.thread.clone().unwrap_or_else(|| format!("thread {}", finding.tid));
+    let process = finding.process.as_ref().filter(|&process| *process != thread);
+    Card {
+        amount: text(&match summary.rate {
+            Some(rate) => format!("{}/s", rounded(rate * share)),
+            None => count(finding.wakeups),
+        }),
+        bar: Bar(share),
+        share: format!("{} of all", percent(share)),
+        context: process.map(|process| text(&format!("in {process}"))),
+        subject: XmlText::capped(&thread, MAX_SUBJECT_CHARS),
+        tag: match finding.kind {
+            FindingKind::Periodic => "periodic",
+            FindingKind::Polling => "polling",
+            FindingKind::Chain => "starts a chain",
+            FindingKind::Frequent => "frequent",
+            FindingKind::ReadyDelay => "waits for a CPU",
+        },
+        text: text(&finding.text),
+        search: finding.function.as_deref().map(search_for),
+        source: finding.source.as_deref().map(text),
+    }
+}
+
+fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
+    let (before, after) = (rounded(thread.base_rate), rounded(thread.rate));
+    let (tag, sentence) = match (thread.base_rate, thread.rate) {
+        (0.0, _) => ("new", format!("Did not wake before, and now wakes {after} times a second.")),
+        (_, 0.0) => ("gone", format!("Woke {before} times a second, and no longer does.")),
+        _ => {
+            let tag = if thread.change < 0.0 { "fewer" } else { "more" };
+            (tag, format!("Woke {before} times a second before, and {after} times now."))
+        }
+    };
+    let relative = (thread.base_rate > 0.0).then(|| format!("{:+.0}%", thread.change / thread.base_rate * 100.0));
+    Card {
+        amount: text(&format!("{}/s", signed(thread.change))),
+        bar: Bar(ratio(thread.change, whole_rate)),
+        share: relative.unwrap_or_default(),
+        subject: XmlText::capped(thread.name.as_deref().unwrap_or("unnamed threads"), MAX_SUBJECT_CHARS),
+        context: thread.process.as_ref().map(|process| text(&format!("in {process}"))),
+        tag,
+        text: text(&sentence),
+        search: None,
+        source: None,
+    }
+}

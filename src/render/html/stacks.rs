@@ -1,0 +1,122 @@
+//! The sections made from stacks: the flame graph, the top table and the call tree.
+
+use super::budget::Budget;
+use super::data::{Data, SideData};
+use super::sides::{Sides, pairs, with_side};
+use super::table::Table;
+use super::{functions, number};
+use crate::graph::CallTree;
+use crate::profile::View;
+use crate::render::flamegraph::Flame;
+use crate::render::svg::{MAX_NAME_CHARS, XmlText};
+
+/// Browsers stop nesting elements at 512, and a level of the call tree takes three.
+const MAX_OUTLINE_DEPTH: usize = 100;
+/// The call tree opens with the branches of at least this share unfolded.
+const OPEN_SHARE: f64 = 0.2;
+
+pub(super) struct StackSections {
+    pub flame_hint: String,
+    pub starts_inverted: bool,
+    /// Stands in for the interactive one where scripts are blocked.
+    pub still_flame: Flame,
+    pub sides: Vec<SideSections>,
+}
+
+pub(super) struct SideSections {
+    pub title: &'static str,
+    /// The value that chooses this side in the URL.
+    pub setting: &'static str,
+    pub top: Table,
+    pub outline: Vec<OutlineRow>,
+    /// The tree that shows first, then the same in the other direction.
+    trees: [CallTree; 2],
+}
+
+/// A node of the call tree. Rows say where nesting ends, so that nothing has to recurse.
+pub(super) struct OutlineRow {
+    pub name: XmlText,
+    pub share: String,
+    pub weights: XmlText,
+    pub has_children: bool,
+    pub is_open: bool,
+    pub levels_closed: usize,
+}
+
+fn widest(tree: &CallTree, count: usize) -> CallTree {
+    let mut kept = CallTree { nodes: tree.nodes.clone(), ..*tree };
+    kept.keep_widest(count);
+    kept.dropped_branches += tree.nodes.len() - kept.nodes.len();
+    kept
+}
+
+fn outline(view: &View, tree: &CallTree, budget: &mut Budget) -> Vec<OutlineRow> {
+    let kept = widest(tree, budget.outline_rows());
+    let nodes: Vec<_> = kept.nodes.iter().filter(|node| node.depth <= MAX_OUTLINE_DEPTH).collect();
+    if kept.dropped_branches > 0 || nodes.len() < kept.nodes.len() {
+        budget
+            .omit("The lightest branches of the call tree. “wakegraph calltree --nodefraction 0” has them all.".into());
+    }
+    let next_depths = nodes.iter().skip(1).map(|node| node.depth).chain([1]);
+    let rows = nodes.iter().zip(next_depths).filter_map(|(node, next_depth)| {
+        let [total, own] = [node.cum, node.flat].map(|weight| number::amount(view, weight.value()));
+        Some(OutlineRow {
+            name: XmlText::capped(view.name(node.frame?), MAX_NAME_CHARS),
+            share: number::share(view, node.cum.value()),
+            weights: XmlText::new(&if node.flat.is_zero() { total } else { format!("{total}, self {own}") }),
+            has_children: next_depth > node.depth,
+            is_open: node.width as f64 >= OPEN_SHARE * nodes[0].width as f64,
+            levels_closed: node.depth.saturating_sub(next_depth),
+        })
+    });
+    rows.collect()
+}
+
+impl SideSections {
+    fn new(view: &View, id: &'static str, data: &mut Data, budget: &mut Budget) -> Self {
+        let count = budget.flame_nodes();
+        let tree = |inverted| widest(&CallTree::new(view, inverted, 1.0 / count as f64), count);
+        let trees = [view.options.inverted, !view.options.inverted].map(tree);
+        if trees.iter().any(|tree| tree.dropped_branches > 0) {
+            budget.omit("The thinnest frames of the flame graph. They still count in the frames above them.".into());
+        }
+        let (top, calls) = functions::top(view, id, data, budget);
+        let side = SideData { id, trees: trees.each_ref().map(|tree| data.tree(view, tree)), calls };
+        data.sides.push(side);
+        let (title, setting) = if id == "waker" { ("Waker", id) } else { ("Woken", "") };
+        Self { title, setting, top, outline: outline(view, &trees[0], budget), trees }
+    }
+}
+
+fn flame_hint(view: &View, has_wakers: bool) -> String {
+    let colours = match view.is_diff {
+        true => "Red grew and green shrank. A frame is as wide as all the changes in it, whatever their sign.",
+        false => "The wider a frame, the more weight passes through it.",
+    };
+    let sides = "Woken shows where threads were waiting, and Waker the code that woke them. \
+                 Select a frame to zoom in and see the other side of its wakeups.";
+    format!("{colours} {}", if has_wakers { sides } else { "Select a frame to zoom in." })
+}
+
+impl StackSections {
+    pub fn new(view: &mut View, data: &mut Data, budget: &mut Budget) -> Self {
+        let starts_inverted = view.options.inverted;
+        let sides = match Sides::of(view) {
+            None => vec![SideSections::new(view, "woken", data, budget)],
+            Some(Sides { mut woken, mut waker }) => {
+                let woken = with_side(view, &mut woken, |view| SideSections::new(view, "woken", data, budget));
+                let waker = with_side(view, &mut waker, |view| SideSections::new(view, "waker", data, budget));
+                for (at, inverted) in [starts_inverted, !starts_inverted].into_iter().enumerate() {
+                    data.pairs.push(pairs(view, [&woken.trees[at], &waker.trees[at]], inverted));
+                }
+                vec![woken, waker]
+            }
+        };
+        Self {
+            flame_hint: flame_hint(view, sides.len() > 1),
+            starts_inverted,
+            still_flame: Flame::new(view, &widest(&sides[0].trees[0], budget.outline_rows())),
+            sides,
+        }
+    }
+}
