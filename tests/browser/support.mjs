@@ -1,0 +1,117 @@
+// Runs the built program, and opens what it writes in the Chromium on PATH.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+const program = process.env.WAKEGRAPH ?? join(root, "target/debug/wakegraph");
+const scratch = mkdtempSync(join(tmpdir(), "wg-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+export const fixture = (/** @type {string} */ name) => join(root, "fixtures", name);
+export const scratchPath = (/** @type {string} */ name) => join(scratch, name);
+export const METRONOME = fixture("linux/metronome.perf-script.txt.gz");
+export const DESKTOP = fixture("linux/desktop.perf-script.txt.gz");
+
+/**
+ * @param {string} name
+ * @param {string | Uint8Array} content
+ */
+export function scratchFile(name, content) {
+  writeFileSync(scratchPath(name), content);
+  return scratchPath(name);
+}
+
+/** @param {string[]} words */
+export function wakegraph(...words) {
+  const env = { ...process.env, _NT_SYMBOL_PATH: undefined, DEBUGINFOD_URLS: undefined };
+  return execFileSync(program, words, { encoding: "utf8", env, stdio: "pipe", maxBuffer: 1 << 28 });
+}
+
+let written = 0;
+
+/**
+ * Writes a report to a new file, and returns its path.
+ * @param {"html" | "svg" | "flamegraph" | "firefox"} command
+ * @param {string[]} words
+ */
+export function report(command, ...words) {
+  const extension = { html: "html", svg: "svg", flamegraph: "svg", firefox: "json" }[command];
+  const path = scratchPath(`report-${written++}.${extension}`);
+  wakegraph(command, ...words, "-o", path);
+  return path;
+}
+
+/**
+ * Every row of `top`, for weights that are plain counts.
+ * @param {string[]} words
+ */
+export function top(...words) {
+  const rows = wakegraph("top", "--nodefraction", "0", ...words).matchAll(/^ *(-?\d+) +\S+% +\S+% +(-?\d+) +\S+% +(.*)$/gm);
+  const weights = new Map([...rows].map(([, flat, cum, name]) => [name.replace(/ \((partial-)?inline\)$/, ""), { flat: +flat, cum: +cum }]));
+  assert.ok(weights.size > 0, "top has rows");
+  return weights;
+}
+
+/** The first number in a text, such as 1017 in `all: 1,017 (100%)`. */
+export const numberIn = (/** @type {string | null} */ text) => Number(text?.replaceAll(",", "").match(/[-+]?\d+(\.\d+)?/)?.[0]);
+
+export function launch() {
+  return chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+}
+
+/**
+ * Opens a file offline, runs `check` on it, and fails on any console message, error or request.
+ * @param {import("playwright-core").Browser} browser
+ * @param {string} path
+ * @param {(page: Page) => Promise<void>} check
+ * @param {import("playwright-core").BrowserContextOptions} options
+ */
+export async function visit(browser, path, check, options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, offline: true, ...options });
+  const [page, url] = [await context.newPage(), pathToFileURL(path).href];
+  /** @type {string[]} */
+  const trouble = [];
+  page.setDefaultTimeout(10_000);
+  page.on("console", (message) => trouble.push(message.text()));
+  page.on("pageerror", (error) => trouble.push(String(error.stack)));
+  page.on("request", (request) => request.url().split("#")[0] === url || trouble.push(`requested ${request.url()}`));
+  try {
+    await page.goto(url);
+    await check(page);
+  } finally {
+    await context.close();
+    assert.deepEqual(trouble, []);
+  }
+}
+
+/**
+ * The text of the cells of a table's visible rows.
+ * @param {Page} page
+ * @param {string} id
+ */
+export function tableRows(page, id) {
+  return page
+    .locator(`#${id} > tbody > tr:visible:not(.calls)`)
+    .evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent?.trim() ?? "")));
+}
+
+/**
+ * A flame graph's frames of this name.
+ * @param {Page} page
+ * @param {string} name
+ */
+export function frames(page, name, flame = "#main-flame") {
+  return page.locator(`${flame} .frame[aria-label^=${JSON.stringify(`${name}: `)}]`);
+}
+
+/** @param {import("playwright-core").Locator} frame */
+export async function weightOf(frame) {
+  return numberIn((await frame.getAttribute("aria-label"))?.split(": ").at(-1) ?? "");
+}
