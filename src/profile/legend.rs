@@ -52,7 +52,7 @@ impl View {
         lines.extend(entry("Doc", self.text(profile.doc_url)));
         lines.extend(profile.time().map(|time| format!("Time: {}", time.strftime("%Y-%m-%d %H:%M:%S %Z"))));
         if profile.duration_ns != 0 {
-            let busy = Quantity::new(self.total, self.sample_unit(), "ns");
+            let busy = Quantity::new(self.total, self.sample_unit(), "nanoseconds");
             let load = match busy.symbol == "ns" && busy.number != 0.0 {
                 true => format!("({:>6})", Percent(busy.number as i64, profile.duration_ns)),
                 false => String::new(),

@@ -11,6 +11,7 @@ mod legend;
 mod merge;
 mod options;
 pub(crate) mod pprof;
+mod raw_names;
 mod samples;
 pub(crate) mod units;
 mod view;

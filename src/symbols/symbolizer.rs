@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::batch::{self, Batch, Lookup, Writer};
 use super::disassemble::{Disassembly, disassemble};
 use super::finder::Finder;
-use super::frame::Frame;
+use super::frame::{Frame, demangle};
 use super::hint::{Lack, Remedy, hint};
 use super::identity::Identity;
 use super::kernel::Kernels;
@@ -99,6 +99,9 @@ impl Symbolizer {
     /// The same for every sample of a profile that was read from a file.
     pub fn symbolize_profile(&mut self, profile: &mut Profile, warnings: &mut Warnings) {
         let code = &mut profile.code;
+        if !self.is_disabled {
+            code.simplify_raw_names(demangle);
+        }
         let is_export = profile.comments.iter().any(|&comment| code.strings[comment].starts_with(EXPORT_COMMENT));
         let is_wanted = |location: &Location| {
             location.lines.is_empty()
