@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::batch::{Batch, lookup_offset};
+use super::batch::{Batch, lookup_offset, module_key};
 use super::binary::Binary;
 use super::decode::decode;
 use super::finder::{Finder, Need};
 use super::frame::{Resolved, demangle};
+use super::module::is_jit_map;
 use super::modules::Modules;
 use crate::profile::{Code, LocationId};
 
@@ -44,7 +45,7 @@ pub(super) fn disassemble(
     modules: &mut Modules,
     finder: &Finder,
 ) -> Result<Vec<Disassembly>, &'static str> {
-    if batch.identity.is_anonymous() || super::module::is_jit_map(&batch.identity.path) {
+    if batch.identity.is_anonymous() || is_jit_map(&batch.identity.path) {
         return Err("it has no binary that can be read");
     }
     let binary =
@@ -122,7 +123,7 @@ fn instructions(
 
 /// Takes every location of the module, since only some in a function match an inlined one's name.
 fn attach_locations(code: &Code, batch: &Batch, spans: &[Span], functions: &mut [Disassembly]) {
-    let module = |location| code.module_offset(location).map(|(mapping, _)| (mapping.path, mapping.build_id));
+    let module = |location| code.module_offset(location).map(|(mapping, _)| module_key(mapping));
     let wanted = batch.lookups.first().and_then(|lookup| module(lookup.location));
     let mut attach = |location| {
         let offset = lookup_offset(code, location)?;

@@ -19,7 +19,7 @@ use super::servers::Servers;
 use super::source_files::SourceFiles;
 use super::unwind::{LoadedModule, Unwinders, UserState};
 use crate::error::Result;
-use crate::profile::{Code, LINUX_KERNEL, Location, LocationId, Profile, file_name};
+use crate::profile::{Code, LINUX_KERNEL, Layer, Location, LocationId, Profile, file_name};
 use crate::progress::Progress;
 use crate::timings;
 use crate::warnings::Warnings;
@@ -45,6 +45,16 @@ fn is_kernel(identity: &Identity) -> bool {
 
 fn has_line(frames: &[Frame]) -> bool {
     frames.iter().any(|frame| frame.line != 0)
+}
+
+/// All but the innermost frame, and the one at which the kernel was entered.
+fn mark_return_addresses(code: &mut Code, stack: &[LocationId]) {
+    for &[callee, caller] in stack.array_windows() {
+        let is_in_kernel = |location| code.layer(location) == Layer::Kernel;
+        if !code.locations[caller].is_return_address && (is_in_kernel(caller) || !is_in_kernel(callee)) {
+            code.locations[caller].is_return_address = true;
+        }
+    }
 }
 
 impl Symbolizer {
@@ -113,11 +123,13 @@ impl Symbolizer {
         let mut weights: Vec<_> = code.locations.iter().map(|location| is_wanted(location).then_some(0u64)).collect();
         for sample in profile.samples.iter() {
             let weight = sample.values.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0);
-            for (depth, &location) in sample.stack.iter().enumerate() {
+            for &location in sample.stack {
                 if let Some(sum) = &mut weights[location.index()] {
                     *sum = sum.saturating_add(weight);
                 }
-                code.locations[location].is_return_address |= is_export && depth > 0;
+            }
+            if is_export {
+                mark_return_addresses(code, sample.stack);
             }
         }
         let wanted: Vec<_> =

@@ -219,3 +219,49 @@ impl Unwinders {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use object::ObjectSymbol;
+
+    use super::*;
+    use crate::symbols::{SymbolOptions, Symbolizer};
+
+    const WITHOUT_FRAME_POINTERS: &str = "
+        leaf: .cfi_startproc; sub sp, sp, 16; .cfi_def_cfa_offset 16; in_leaf: nop; .cfi_endproc
+        mid: .cfi_startproc; str x30, [sp, -32]!; .cfi_def_cfa_offset 32; .cfi_offset x30, -32
+            bl leaf; in_mid: nop; .cfi_endproc
+        .globl _start; _start: .cfi_startproc; .cfi_undefined x30; bl mid; in_start: nop; .cfi_endproc";
+
+    #[test]
+    #[ignore = "needs clang-19 and lld-19"]
+    fn an_aarch64_stack_unwinds_with_its_binary_and_keeps_its_first_frame_without() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.s"), WITHOUT_FRAME_POINTERS).unwrap();
+        let flags =
+            "-target aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld -Wl,--build-id=0x0123456789ab a.s -o a.so";
+        let mut clang = std::process::Command::new("clang-19");
+        assert!(clang.args(flags.split(' ')).current_dir(&folder).status().unwrap().success());
+        let binary = Binary::open(&folder.path().join("a.so")).unwrap();
+        let loaded = |address| 0x7f00_0000_0000 + address;
+        let label = |name| loaded(binary.object().unwrap().symbol_by_name(name).unwrap().address());
+        let expected = ["in_leaf", "in_mid", "in_start"].map(label);
+
+        let signature = 0x2a << 48;
+        let registers = [0, expected[1], 0x8000, expected[0]].map(u64::to_le_bytes).concat();
+        let stack = [1, 1, expected[2] | signature, 1, 1, 1].map(u64::to_le_bytes).concat();
+        let state = UserState { arch: "aarch64", register_mask: 0xf << 29, registers: &registers, stack: &stack };
+        let unwind = |path| {
+            let (code, mut frames) = (binary.segments[0], Vec::new());
+            let start = loaded(code.address);
+            let module =
+                LoadedModule { start, end: start + code.size, offset: code.offset, path, build_id: "0123456789ab" };
+            let mut symbolizer =
+                Symbolizer::new(&SymbolOptions { offline: true, ..Default::default() }, Default::default()).unwrap();
+            symbolizer.unwind(1, [module].into_iter(), &state, &mut frames);
+            frames
+        };
+        assert_eq!(unwind(binary.path.to_str().unwrap()), expected);
+        assert_eq!(unwind("/absent.so"), expected[..1]);
+    }
+}
