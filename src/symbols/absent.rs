@@ -4,6 +4,7 @@ pub(super) mod debug_info {
     use std::path::Path;
 
     use crate::symbols::frame::{Frame, Resolved};
+    use crate::symbols::table::SymbolTable;
 
     pub enum Dwarf {}
 
@@ -15,6 +16,10 @@ pub(super) mod debug_info {
         pub fn frames(&self, _address: u64) -> Vec<Frame> {
             match *self {}
         }
+    }
+
+    pub(in crate::symbols) fn ngen_methods(_path: &Path) -> Option<(SymbolTable, u64)> {
+        None
     }
 
     pub fn pdb_key(_path: &Path) -> Option<String> {

@@ -25,8 +25,8 @@ pub(super) enum Need {
 pub(super) struct Finder {
     pub search: SearchPath,
     pub servers: Servers,
-    /// By module path: a file that had the right name and was not that build.
-    other_builds: Mutex<BTreeMap<String, PathBuf>>,
+    /// By module path: why a file with the right name was of no use.
+    refusals: Mutex<BTreeMap<String, String>>,
 }
 
 /// Where the module's file would be if the trace was made here.
@@ -44,16 +44,19 @@ fn recorded_path(module: &Identity) -> Option<PathBuf> {
 
 impl Finder {
     pub fn new(search: SearchPath, servers: Servers) -> Self {
-        Self { search, servers, other_builds: Mutex::default() }
+        Self { search, servers, refusals: Mutex::default() }
     }
 
-    pub fn other_build_of(&self, module_path: &str) -> Option<PathBuf> {
-        self.other_builds.lock().unwrap_or_else(PoisonError::into_inner).get(module_path).cloned()
+    pub fn refusal_for(&self, module: &Identity) -> Option<String> {
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).get(&module.path).cloned()
+    }
+
+    pub fn note_refusal(&self, module: &Identity, reason: impl FnOnce() -> String) {
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).entry(module.path.clone()).or_insert_with(reason);
     }
 
     fn note_other_build(&self, module: &Identity, file: &Path) {
-        let mut other_builds = self.other_builds.lock().unwrap_or_else(PoisonError::into_inner);
-        other_builds.entry(module.path.clone()).or_insert_with(|| file.to_owned());
+        self.note_refusal(module, || format!("{} is from another build and was not used", file.display()));
     }
 
     /// The program or library itself.
@@ -168,8 +171,12 @@ impl Finder {
         let in_folders = self.search.folders.iter().flat_map(|folder| folder.named(name)).cloned();
         let by_name = in_folders.chain(image.map(|image| image.path.with_file_name(name))).find_map(|path| {
             let found = accept(&path);
-            if found.is_none() && debug_info::pdb_key(&path).is_some() {
-                self.note_other_build(module, &path);
+            match (&found, debug_info::pdb_key(&path)) {
+                (None, Some(_)) => self.note_other_build(module, &path),
+                (None, None) if path.is_file() => {
+                    self.note_refusal(module, || format!("{} cannot be read as a Windows PDB", path.display()));
+                }
+                _ => {}
             }
             found
         });

@@ -1,7 +1,7 @@
 //! The one line that says which modules lack symbols and how to supply them.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 const NAMED_MODULES: usize = 4;
 
@@ -33,14 +33,14 @@ pub(super) struct Lack {
     pub name: String,
     pub weight: u64,
     pub remedy: Remedy,
-    /// A file with the module's name that was passed over.
-    pub other_build: Option<PathBuf>,
+    /// Why a file with the module's name was passed over.
+    pub refusal: Option<String>,
 }
 
 /// `causes` are clauses on the servers and files that were of no use.
 pub(super) fn hint(mut lacks: Vec<Lack>, mut causes: Vec<String>) -> String {
     lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
-    let mut names = std::collections::BTreeSet::new();
+    let mut names = BTreeSet::new();
     lacks.retain(|lack| names.insert(lack.name.clone()));
     let (named, others) = lacks.split_at(lacks.len().min(NAMED_MODULES));
 
@@ -48,11 +48,10 @@ pub(super) fn hint(mut lacks: Vec<Lack>, mut causes: Vec<String>) -> String {
     if !others.is_empty() {
         text += &format!(" and {} more", others.len());
     }
-    let other_build = named.iter().find_map(|lack| lack.other_build.as_ref());
-    causes.extend(other_build.map(|path| format!("{} is from another build and was not used", path.display())));
+    causes.extend(named.iter().find_map(|lack| lack.refusal.clone()));
     if !causes.is_empty() {
         text += &format!(" ({})", causes.join("; "));
     }
-    let remedies: std::collections::BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
+    let remedies: BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
     format!("no symbols for {text}: {}", remedies.into_iter().map(Remedy::text).collect::<Vec<_>>().join("; "))
 }

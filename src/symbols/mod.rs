@@ -14,6 +14,7 @@ mod download;
 mod files;
 mod finder;
 mod frame;
+mod guard;
 mod hint;
 mod identity;
 mod kallsyms;

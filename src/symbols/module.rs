@@ -50,6 +50,10 @@ impl Module {
             keys = image.windows_keys.clone();
         }
         let pdb = finder.pdb(identity, &keys, image.as_ref());
+        if let Some((table, size)) = pdb.as_deref().and_then(debug_info::ngen_methods) {
+            let fits = identity.extents.iter().all(|extent| extent.size == size);
+            return Self { table: if fits { table } else { SymbolTable::default() }, ..Self::default() };
+        }
         if pdb.is_none() && image.is_none() && !keys.pdb.is_empty() {
             image = finder.binary(identity, Need::Code);
         }

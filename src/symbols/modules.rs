@@ -1,12 +1,12 @@
 //! Keeps the modules that have been opened, and works through several at once.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use super::finder::Finder;
 use super::frame::Resolved;
+use super::guard::guarded;
 use super::identity::Identity;
 use super::module::Module;
 
@@ -25,11 +25,13 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn run(&mut self, finder: &Finder) {
-        // The readers of debug information can panic on a damaged file, which then only lacks symbols.
         let resolve = || self.module.get_or_insert_with(|| Module::open(self.identity, finder)).resolve(self.offsets);
-        match catch_unwind(AssertUnwindSafe(resolve)) {
-            Ok(answers) => self.answers = answers,
-            Err(_) => self.module = Some(Module::default()),
+        match guarded(resolve) {
+            Some(answers) => self.answers = answers,
+            None => {
+                finder.note_refusal(self.identity, || "a symbol file is damaged".to_owned());
+                self.module = Some(Module::default());
+            }
         }
     }
 }

@@ -227,12 +227,12 @@ impl Symbolizer {
                 _ if identity.is_windows() => (file_name(&identity.path), Remedy::Windows),
                 _ => (file_name(identity.file_path()), Remedy::Elf),
             };
-            let other_build = self.finder.other_build_of(&identity.path);
+            let refusal = self.finder.refusal_for(identity);
             (weight >= named_weights.get(identity.path.as_str()).copied().unwrap_or(0)).then(|| Lack {
                 name: name.to_owned(),
                 weight,
                 remedy,
-                other_build,
+                refusal,
             })
         };
         batches.iter().filter_map(lack).collect()
