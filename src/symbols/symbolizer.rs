@@ -19,12 +19,12 @@ use super::servers::Servers;
 use super::source_files::SourceFiles;
 use super::unwind::{LoadedModule, Unwinders, UserState};
 use crate::error::Result;
-use crate::profile::{Code, LINUX_KERNEL, Layer, Location, LocationId, Profile, file_name};
+use crate::profile::{Code, LINUX_KERNEL, Location, LocationId, Profile, file_name};
 use crate::progress::Progress;
 use crate::timings;
 use crate::warnings::Warnings;
 
-/// How the comment starts that marks a profile whose outer frames are raw return addresses.
+/// How a comment in our own exports starts. There, a module with some names may still lack others.
 const EXPORT_COMMENT: &str = "Exported by wakegraph";
 
 pub(crate) struct Symbolizer {
@@ -45,16 +45,6 @@ fn is_kernel(identity: &Identity) -> bool {
 
 fn has_line(frames: &[Frame]) -> bool {
     frames.iter().any(|frame| frame.line != 0)
-}
-
-/// All but the innermost frame, and the one at which the kernel was entered.
-fn mark_return_addresses(code: &mut Code, stack: &[LocationId]) {
-    for &[callee, caller] in stack.array_windows() {
-        let is_in_kernel = |location| code.layer(location) == Layer::Kernel;
-        if !code.locations[caller].is_return_address && (is_in_kernel(caller) || !is_in_kernel(callee)) {
-            code.locations[caller].is_return_address = true;
-        }
-    }
 }
 
 impl Symbolizer {
@@ -127,9 +117,6 @@ impl Symbolizer {
                 if let Some(sum) = &mut weights[location.index()] {
                     *sum = sum.saturating_add(weight);
                 }
-            }
-            if is_export {
-                mark_return_addresses(code, sample.stack);
             }
         }
         let wanted: Vec<_> =
