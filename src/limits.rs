@@ -31,9 +31,9 @@ pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io
 }
 /// Boxes in a graph that wakegraph lays out itself. Layout time grows faster than the graph.
 pub(crate) const MAX_DRAWN_NODES: usize = 1_000;
-/// Arrows in such a graph.
-pub(crate) const MAX_DRAWN_EDGES: usize = 3_000;
+/// Arrows in such a graph, beyond the heaviest at each box. Lighter ones are left out.
+pub(crate) const MAX_EXTRA_EDGES: usize = 200;
 /// The rows of boxes that its arrows pass, added up.
-pub(crate) const MAX_DRAWN_WAYPOINTS: usize = 30_000;
+pub(crate) const MAX_DRAWN_WAYPOINTS: usize = 15_000;
 /// An HTML report, which leaves detail out to stay below this.
 pub(crate) const MAX_HTML_BYTES: usize = 5_000_000;

@@ -3,13 +3,12 @@
 use crate::error::Result;
 use crate::graph::{self, drawing::Drawing};
 use crate::profile::View;
-use crate::render::svg::{MAX_NAME_CHARS, Picture, XmlText};
+use crate::render::svg::Picture;
 
 pub(super) struct Figure {
     pub id: &'static str,
     pub name: &'static str,
     pub caption: &'static str,
-    pub legend: Vec<XmlText>,
     pub picture: Picture,
 }
 
@@ -29,9 +28,8 @@ pub(super) fn figures(view: &View, threads: Option<&Drawing>, omissions: &mut Ve
     let code = (!code.nodes.is_empty()).then_some(("code", "Code", if view.is_joined { JOINED } else { CALLS }, &code));
     let mut figures = Vec::new();
     for (id, name, caption, drawing) in threads.into_iter().chain(code) {
-        let legend = drawing.legend.iter().map(|line| XmlText::capped(line, MAX_NAME_CHARS)).collect();
         match Picture::new(drawing) {
-            Ok(picture) => figures.push(Figure { id, name, caption, legend, picture }),
+            Ok(picture) => figures.push(Figure { id, name, caption, picture }),
             Err(cause) => omissions.push(format!("A graph, because {cause}.")),
         }
     }

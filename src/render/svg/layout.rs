@@ -9,7 +9,7 @@ use graphlay::{
 use super::xml::XmlText;
 use crate::error::{Result, invalid};
 use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, NodeShape};
-use crate::limits::{MAX_DRAWN_EDGES, MAX_DRAWN_NODES, MAX_DRAWN_WAYPOINTS};
+use crate::limits::{MAX_DRAWN_NODES, MAX_DRAWN_WAYPOINTS, MAX_EXTRA_EDGES};
 
 pub(super) const LINE_HEIGHT_EM: f64 = 1.2;
 pub(super) const SMALL_FONT_PX: f64 = 11.0;
@@ -63,8 +63,21 @@ pub(super) fn stroke_width(edge: &DrawnEdge) -> f64 {
     1.0 + 5.0 * edge.share.abs().min(1.0).sqrt()
 }
 
+/// The edges to draw, in order. A dense graph would take minutes to lay out and be unreadable, so
+/// it keeps the heaviest edge at each node, and the heaviest of the others.
+pub(super) fn drawn_edges(drawing: &Drawing) -> Vec<&DrawnEdge> {
+    let mut ranked: Vec<_> = drawing.edges.iter().enumerate().collect();
+    ranked.sort_by(|(_, a), (_, b)| b.share.abs().total_cmp(&a.share.abs()));
+    let mut is_reached = vec![false; drawing.nodes.len()];
+    let mut reach = |node: usize| !std::mem::replace(&mut is_reached[node], true);
+    let (mut kept, others): (Vec<_>, Vec<_>) = ranked.iter().partition(|(_, edge)| reach(edge.from) | reach(edge.to));
+    kept.extend(others.into_iter().take(MAX_EXTRA_EDGES));
+    kept.sort_by_key(|&(index, _)| index);
+    kept.into_iter().map(|(_, edge)| edge).collect()
+}
+
 /// The drawing's nodes come first in the layout, then its clusters.
-pub(super) fn place(drawing: &Drawing) -> Result<Layout> {
+pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
     let node_id = |index: usize| NodeId(index as u32);
     let nodes = drawing.nodes.iter().map(|node| {
         let text = text_size(&node_lines(node));
@@ -78,7 +91,7 @@ pub(super) fn place(drawing: &Drawing) -> Result<Layout> {
         size: Size::new(text_width(&XmlText::capped(label, MAX_LABEL_CHARS), CLUSTER_FONT_PX) * 1.1 + 24.0, 1.0),
         ..Node::default()
     });
-    let edges = drawing.edges.iter().map(|edge| Edge {
+    let edges = edges.iter().map(|edge| Edge {
         weight: 1.0 + 50.0 * edge.share.abs().min(1.0),
         thickness: stroke_width(edge),
         label_size: (!edge.label.is_empty()).then(|| edge_label_size(edge)),
@@ -101,11 +114,10 @@ fn options() -> LayoutOptions {
     options.routing.style = RoutingStyle::Diagonal;
     options.routing.lane_gap = 5.0;
     options.routing.port_sides = PortSides::FacingOnly;
-    options.limits = Limits {
-        max_nodes: Some(MAX_DRAWN_NODES),
-        max_edges: Some(MAX_DRAWN_EDGES),
-        max_dummies: Some(MAX_DRAWN_WAYPOINTS),
-    };
+    // Straightening compares every route with every other, and would take most of the time.
+    options.tuning.routing.step_flatten = 0.0;
+    options.limits =
+        Limits { max_nodes: Some(MAX_DRAWN_NODES), max_edges: None, max_dummies: Some(MAX_DRAWN_WAYPOINTS) };
     let spacing = &mut options.spacing;
     spacing.layer_gap = 38.0;
     spacing.stub = 11.0;

@@ -30,9 +30,11 @@ const LEGEND_LINE_PX: f64 = 17.0;
 #[template(path = "svg/graph.svg")]
 pub(crate) struct Picture {
     title: XmlText,
+    /// Not part of the element: a file draws it above, and a page writes it below.
+    pub legend: Vec<XmlText>,
     origin: Point,
-    pub width: Px,
-    pub height: Px,
+    width: Px,
+    height: Px,
     clusters: Vec<Cluster>,
     nodes: Vec<NodeBox>,
     edges: Vec<Arrow>,
@@ -141,9 +143,12 @@ impl Arrow {
 impl Picture {
     pub fn new(drawing: &Drawing) -> Result<Self> {
         let _phase = timings::phase("layout");
-        let placed = layout::place(drawing)?;
-        let edges: Vec<_> =
-            drawing.edges.iter().zip(&placed.edges).map(|(edge, route)| Arrow::new(edge, route)).collect();
+        let drawn = layout::drawn_edges(drawing);
+        let placed = layout::place(drawing, &drawn)?;
+        let left_out = drawing.edges.len() - drawn.len();
+        let note =
+            (left_out > 0).then(|| format!("{left_out} light edges are not drawn; `wakegraph dot` has them all"));
+        let edges: Vec<_> = drawn.iter().zip(&placed.edges).map(|(edge, route)| Arrow::new(edge, route)).collect();
         let bounds = edges.iter().filter_map(|edge| edge.label_frame).fold(placed.bounds, Rect::union);
         let cluster = |(label, place): (&String, &Placement)| Cluster {
             frame: Rect::from_center(place.center, place.size),
@@ -151,6 +156,7 @@ impl Picture {
         };
         Ok(Self {
             title: XmlText::capped(&drawing.title, MAX_LABEL_CHARS),
+            legend: drawing.legend.iter().chain(&note).map(|line| XmlText::capped(line, 2 * MAX_LABEL_CHARS)).collect(),
             origin: Point { x: bounds.min.x - MARGIN_PX, y: bounds.min.y - MARGIN_PX },
             width: Px(bounds.width() + 2.0 * MARGIN_PX),
             height: Px(bounds.height() + 2.0 * MARGIN_PX),
@@ -165,7 +171,6 @@ impl Picture {
 #[derive(Template)]
 #[template(path = "svg/graph_file.svg")]
 struct GraphFile {
-    legend: Vec<XmlText>,
     legend_height: Px,
     width: Px,
     picture: Picture,
@@ -173,12 +178,10 @@ struct GraphFile {
 
 pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
     let picture = Picture::new(drawing)?;
-    let legend: Vec<_> = drawing.legend.iter().map(|line| XmlText::capped(line, 2 * MAX_LABEL_CHARS)).collect();
-    let legend_width = legend.iter().map(|line| layout::text_width(line, 13.0)).fold(0.0, f64::max);
+    let legend_width = picture.legend.iter().map(|line| layout::text_width(line, 13.0)).fold(0.0, f64::max);
     let file = GraphFile {
-        legend_height: Px(legend.len() as f64 * LEGEND_LINE_PX + MARGIN_PX),
+        legend_height: Px(picture.legend.len() as f64 * LEGEND_LINE_PX + MARGIN_PX),
         width: Px(picture.width.0.max(legend_width * 1.1 + 2.0 * MARGIN_PX)),
-        legend,
         picture,
     };
     Ok(file.write_into(out)?)

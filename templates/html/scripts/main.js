@@ -8,4 +8,3 @@ setUpTimeline();
 setUpGraphs();
 setUpStacks();
 view.scrollToSection();
-performance.mark("interactive");
