@@ -7,6 +7,8 @@ pub(crate) const MAX_EXPANSION_RATIO: u64 = 200;
 pub(crate) const FREE_EXPANSION_BYTES: u64 = 128 << 20;
 /// An ETL buffer, or a section of a perf.data header. Windows' own limit is 16 MiB.
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;
+/// The ETL buffers held at once, one for each CPU.
+pub(crate) const MAX_RESIDENT_BUFFER_BYTES: u64 = 512 << 20;
 /// A line of text, or one event of `perf script` with its stack.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 /// Frames in one stack.

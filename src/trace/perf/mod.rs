@@ -1,13 +1,6 @@
-//! Linux perf traces.
+//! Reads Linux perf traces, as perf.data or as `perf script` text.
 
 pub(crate) mod attachment;
-pub(crate) mod data {
-    pub fn recognize(_: &[u8]) -> bool {
-        false
-    }
-}
-pub(crate) mod script {
-    pub fn recognize(_: &[u8]) -> bool {
-        false
-    }
-}
+pub(crate) mod data;
+mod scheduler;
+pub(crate) mod script;

@@ -1,0 +1,55 @@
+//! Little-endian fields of untrusted records. Reading past the end gives `None`.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+pub(super) trait Fields {
+    fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]>;
+
+    fn u8_at(&self, offset: usize) -> Option<u8> {
+        self.array_at(offset).map(u8::from_le_bytes)
+    }
+
+    fn u16_at(&self, offset: usize) -> Option<u16> {
+        self.array_at(offset).map(u16::from_le_bytes)
+    }
+
+    fn u32_at(&self, offset: usize) -> Option<u32> {
+        self.array_at(offset).map(u32::from_le_bytes)
+    }
+
+    fn u64_at(&self, offset: usize) -> Option<u64> {
+        self.array_at(offset).map(u64::from_le_bytes)
+    }
+
+    /// An integer of 8 bytes if `size` says so, else of 4.
+    fn word_at(&self, offset: usize, size: usize) -> Option<u64> {
+        if size == 8 { self.u64_at(offset) } else { self.u32_at(offset).map(u64::from) }
+    }
+}
+
+impl Fields for [u8] {
+    fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]> {
+        self.get(offset..)?.first_chunk().copied()
+    }
+}
+
+/// The bytes before the first zero.
+pub(super) fn until_zero(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
+}
+
+/// Replaces `bytes` with up to `length` bytes of the file; fewer if it ends first.
+pub(super) fn read_at(mut file: &File, offset: u64, length: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    bytes.resize(length, 0);
+    let mut filled = 0;
+    while filled < length {
+        match file.read(&mut bytes[filled..])? {
+            0 => break,
+            count => filled += count,
+        }
+    }
+    bytes.truncate(filled);
+    Ok(())
+}

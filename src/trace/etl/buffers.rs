@@ -1,0 +1,211 @@
+//! Lists an ETL's buffers by CPU, and walks the records of one CPU's buffers.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::time::Instant;
+
+use super::compression;
+use super::records::{Kind, Record, hook, measure};
+use crate::error::{Result, invalid};
+use crate::limits::{MAX_RECORD_BYTES, MAX_RESIDENT_BUFFER_BYTES, check_expansion};
+use crate::progress::Progress;
+use crate::timings;
+use crate::trace::bytes::{Fields, read_at};
+
+pub(super) const HEADER_BYTES: usize = 72;
+const LOST_BEFORE: u16 = 0x02 | 0x04;
+const WIDE_CPU_INDEX: u16 = 0x20;
+const COMPRESSED: u16 = 0x40;
+/// Enough of a buffer's contents, compressed or not, to hold its first record's time.
+const PEEK_BYTES: usize = 512;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Buffer {
+    offset: u64,
+    stored_bytes: usize,
+    content_bytes: usize,
+    flags: u16,
+    first_ticks: u64,
+}
+
+/// Where the buffers of each CPU are, in time order.
+pub(super) struct Index<'a> {
+    file: &'a File,
+    codec: u16,
+    pub by_cpu: BTreeMap<u16, Vec<Buffer>>,
+    /// Where the chain of buffers breaks off, if not at the end of the file.
+    pub cut_at: Option<u64>,
+    pub is_wrapped: bool,
+}
+
+impl<'a> Index<'a> {
+    pub fn build(file: &'a File, codec: u16) -> Result<Self> {
+        let mut index = Self { file, codec, by_cpu: BTreeMap::new(), cut_at: None, is_wrapped: false };
+        let file_bytes = file.metadata()?.len();
+        let (mut offset, mut expanded_bytes) = (0, 0);
+        let (mut head, mut scratch) = (Vec::new(), Vec::new());
+        while offset < file_bytes {
+            read_at(file, offset, HEADER_BYTES + PEEK_BYTES, &mut head)?;
+            let Some((cpu, mut buffer)) = parse_header(&head, offset) else {
+                // A file that was given its full size ahead of time ends in zeroes.
+                index.cut_at = head.iter().any(|&byte| byte != 0).then_some(offset);
+                break;
+            };
+            if offset + buffer.stored_bytes as u64 > file_bytes {
+                index.cut_at = Some(file_bytes);
+            }
+            let mut start = &head[HEADER_BYTES..];
+            if buffer.flags & COMPRESSED != 0 {
+                if !compression::is_known(codec) {
+                    return Err(invalid!(
+                        "its buffers use an unknown codec, {codec}; rewrite it with `xperf -merge` and no -compress"
+                    ));
+                }
+                let _ = compression::expand(codec, start, 24, &mut scratch);
+                start = &scratch;
+            }
+            let buffers = index.by_cpu.entry(cpu).or_default();
+            let previous_ticks = buffers.last().map_or(0, |previous| previous.first_ticks);
+            buffer.first_ticks =
+                measure(start).map(|(_, ticks)| ticks).filter(|&ticks| ticks != 0).unwrap_or(previous_ticks);
+            index.is_wrapped |= buffer.first_ticks < previous_ticks;
+            buffers.push(buffer);
+            offset += buffer.stored_bytes as u64;
+            expanded_bytes += buffer.content_bytes as u64;
+        }
+        check_expansion(file_bytes, expanded_bytes)?;
+        let largest = |buffers: &Vec<Buffer>| buffers.iter().map(|buffer| buffer.content_bytes as u64).max();
+        if index.by_cpu.values().filter_map(largest).sum::<u64>() > MAX_RESIDENT_BUFFER_BYTES {
+            return Err(invalid!(
+                "one buffer for each CPU takes over {} MiB, which is the limit; record with smaller buffers",
+                MAX_RESIDENT_BUFFER_BYTES >> 20
+            ));
+        }
+        index.by_cpu.values_mut().for_each(|buffers| buffers.sort_by_key(|buffer| buffer.first_ticks));
+        Ok(index)
+    }
+
+    /// The time of the oldest buffer other than the file's own header.
+    pub fn oldest_data_ticks(&self) -> Option<u64> {
+        let data = self.by_cpu.values().flatten().filter(|buffer| buffer.offset > 0 && buffer.first_ticks > 0);
+        data.map(|buffer| buffer.first_ticks).min()
+    }
+
+    /// Whether switches are in compact form, going by the first buffers of each CPU.
+    pub fn has_compact_switches(&self) -> Result<bool> {
+        for buffers in self.by_cpu.values() {
+            let mut cursor = Cursor::new(self, buffers, Progress::default());
+            while cursor.advance()? && buffers.len() - cursor.buffers.len() <= 8 {
+                match cursor.record().map(|record| record.kind) {
+                    Some(Kind::Kernel(hook::COMPACT_SWITCHES)) => return Ok(true),
+                    Some(Kind::Kernel(hook::SWITCH)) => return Ok(false),
+                    _ => {}
+                }
+            }
+        }
+        // Neither form showed. A second pass over such a file costs time, but misses nothing.
+        Ok(true)
+    }
+}
+
+fn parse_header(head: &[u8], offset: u64) -> Option<(u16, Buffer)> {
+    head.get(HEADER_BYTES - 1)?;
+    let (stored_bytes, used_bytes, flags) = (head.u32_at(0)? as usize, head.u32_at(48)? as usize, head.u16_at(52)?);
+    let cpu = if flags & WIDE_CPU_INDEX != 0 { head.u16_at(40)? } else { head.u8_at(40)?.into() };
+    let most = if flags & COMPRESSED != 0 { MAX_RECORD_BYTES } else { stored_bytes };
+    let content_bytes = used_bytes.min(most).saturating_sub(HEADER_BYTES);
+    (HEADER_BYTES..=MAX_RECORD_BYTES)
+        .contains(&stored_bytes)
+        .then_some((cpu, Buffer { offset, stored_bytes, content_bytes, flags, first_ticks: 0 }))
+}
+
+/// Steps through one CPU's records, holding one buffer at a time.
+pub(super) struct Cursor<'a> {
+    index: &'a Index<'a>,
+    buffers: &'a [Buffer],
+    progress: Progress,
+    stored: Vec<u8>,
+    content: Vec<u8>,
+    record: std::ops::Range<usize>,
+    pub ticks: u64,
+    /// Events were lost since this was last cleared.
+    pub gap: bool,
+    /// Buffers that could not be read to their end.
+    pub damaged: u64,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(index: &'a Index<'a>, buffers: &'a [Buffer], progress: Progress) -> Self {
+        Self {
+            index,
+            buffers,
+            progress,
+            stored: Vec::new(),
+            content: Vec::new(),
+            record: 0..0,
+            ticks: 0,
+            gap: false,
+            damaged: 0,
+        }
+    }
+
+    /// Moves to the next record; `false` at the end.
+    #[inline]
+    pub fn advance(&mut self) -> Result<bool> {
+        loop {
+            let start = self.record.end.next_multiple_of(8);
+            let rest = self.content.get(start..).unwrap_or_default();
+            if let Some((size, ticks)) = measure(rest).filter(|&(size, _)| size <= rest.len()) {
+                self.record = start..start + size;
+                if ticks != 0 {
+                    self.ticks = ticks;
+                }
+                return Ok(true);
+            }
+            if rest.iter().take(4).any(|&byte| byte != 0xff && byte != 0) {
+                self.note_damage();
+            }
+            if !self.load_next_buffer()? {
+                return Ok(false);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn record(&self) -> Option<Record<'_>> {
+        Record::parse(&self.content[self.record.clone()], self.ticks)
+    }
+
+    #[inline]
+    pub fn is_at_switch(&self) -> bool {
+        self.content.u16_at(self.record.start + 6) == Some(hook::SWITCH)
+    }
+
+    fn note_damage(&mut self) {
+        self.damaged += 1;
+        self.gap = true;
+    }
+
+    fn load_next_buffer(&mut self) -> Result<bool> {
+        self.record = 0..0;
+        let Some(buffer) = self.buffers.split_off_first() else {
+            self.content.clear();
+            return Ok(false);
+        };
+        self.gap |= buffer.flags & LOST_BEFORE != 0;
+        self.progress.advance(buffer.stored_bytes as u64);
+        let start = buffer.offset + HEADER_BYTES as u64;
+        if buffer.flags & COMPRESSED == 0 {
+            read_at(self.index.file, start, buffer.content_bytes, &mut self.content)?;
+            return Ok(true);
+        }
+        read_at(self.index.file, start, buffer.stored_bytes - HEADER_BYTES, &mut self.stored)?;
+        let started = Instant::now();
+        if compression::expand(self.index.codec, &self.stored, buffer.content_bytes, &mut self.content).is_none() {
+            self.content.clear();
+            self.note_damage();
+        }
+        timings::charge("decompress", started.elapsed());
+        Ok(true)
+    }
+}

@@ -1,0 +1,155 @@
+//! Reads the records about processes, threads and images.
+
+use foldhash::{HashMap, HashSet};
+
+use super::records::{Record, hook};
+use crate::profile::file_name;
+use crate::trace::bytes::{Fields, until_zero};
+use crate::trace::spaces::{Image, ImageId, Spaces};
+use crate::trace::{ProcessId, Tasks, ThreadId};
+
+const IMAGE_KEY: u8 = 0;
+const PDB_IDENTITY: u8 = 36;
+
+/// An image's process id and base address, by which its identity records name it.
+type Place = (u32, u64);
+
+/// One part of a build id, and the time of the image record that it belongs to.
+type Identity = (u64, String);
+
+#[derive(Default)]
+pub(super) struct Objects {
+    pub spaces: Spaces,
+    /// Those whose id, if it is listed again as alive, has passed to another.
+    ended_threads: HashSet<ThreadId>,
+    ended_processes: HashSet<ProcessId>,
+    loaded: HashMap<(Option<ProcessId>, u64), ImageId>,
+    /// When each place's images were listed. An identity may come before or after its image.
+    listings: HashMap<Place, Vec<(u64, ImageId)>>,
+    pdbs: HashMap<Place, Vec<Identity>>,
+    image_keys: HashMap<Place, Vec<Identity>>,
+}
+
+impl Objects {
+    pub fn process(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
+        let (payload, pointer) = (record.payload, record.pointer);
+        let pid = payload.u32_at(pointer)?;
+        let sid = match record.version {
+            ..=2 => pointer + 16,
+            3 => 2 * pointer + 16,
+            _ => 2 * pointer + 20,
+        };
+        let name_at = match payload.u32_at(sid)? {
+            0 => sid + 4,
+            _ => sid + 2 * pointer + 8 + 4 * usize::from(payload.u8_at(sid + 2 * pointer + 1)?),
+        };
+        let name = until_zero(payload.get(name_at..)?);
+        let known = tasks.process(pid);
+        if hook == hook::PROCESS_START && !tasks.processes[known].name.is_empty() {
+            tasks.release_pid(pid);
+        }
+        let id = tasks.process(pid);
+        let process = &mut tasks.processes[id];
+        // A late listing of a process that has ended must not rename it.
+        if !self.ended_processes.contains(&id) {
+            process.name = String::from_utf8_lossy(name).into_owned();
+            process.parent_pid = payload.u32_at(pointer + 4);
+            let command_line = record.wide_text_at(name_at + name.len() + 1);
+            process.command_line = Some(command_line).filter(|line| !line.is_empty()).or(process.command_line.take());
+        }
+        if hook == hook::PROCESS_END {
+            self.ended_processes.insert(id);
+        }
+        Some(())
+    }
+
+    /// A thread keeps its id after its End record, as it is switched a few more times.
+    pub fn thread(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
+        let (pid, tid) = (record.payload.u32_at(0)?, record.payload.u32_at(4)?);
+        let (known, process) = (tasks.busy_thread(tid)?, tasks.process(pid));
+        let owner = tasks.threads[known].process;
+        let moved = owner.is_some_and(|owner| tasks.processes[owner].pid != Some(pid));
+        if moved || (hook == hook::THREAD_START && (owner.is_some() || self.ended_threads.contains(&known))) {
+            tasks.release_tid(tid);
+        }
+        let thread = tasks.thread(tid);
+        tasks.threads[thread].process.get_or_insert(process);
+        let name_at = if hook == hook::THREAD_NAME { 8 } else { 16 + 7 * record.pointer };
+        if hook == hook::THREAD_NAME || record.version >= 3 {
+            tasks.rename(thread, record.wide_text_at(name_at).as_bytes());
+        }
+        if hook == hook::THREAD_END {
+            self.ended_threads.insert(thread);
+        }
+        Some(())
+    }
+
+    pub fn image(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
+        let pointer = record.pointer;
+        let (start, size, pid) =
+            (record.pointer_at(0)?, record.pointer_at(pointer)?, record.payload.u32_at(2 * pointer)?);
+        let path = record.wide_text_at(if record.version < 2 { 2 * pointer + 4 } else { 3 * pointer + 32 });
+        let owner = (pid != 0 && !record.is_kernel_address(start)).then(|| tasks.process(pid));
+        let is_load = matches!(hook, hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP);
+        let same_file =
+            |image: &ImageId| file_name(&self.spaces.images[*image].path).eq_ignore_ascii_case(file_name(&path));
+        let image = match self.loaded.get(&(owner, start)).copied().filter(same_file) {
+            Some(image) if !is_load => image,
+            _ => self.spaces.load(
+                owner,
+                Image { start, end: start.saturating_add(size), path, ..Image::default() },
+                !is_load,
+            ),
+        };
+        self.listings.entry((pid, start)).or_default().push((record.ticks, image));
+        if hook == hook::IMAGE_UNLOAD {
+            self.spaces.unload(owner, image);
+            self.loaded.remove(&(owner, start));
+        } else {
+            self.loaded.insert((owner, start), image);
+        }
+        Some(())
+    }
+
+    pub fn identity(&mut self, opcode: u8, record: &Record<'_>) -> Option<()> {
+        let (payload, pointer, base) = (record.payload, record.pointer, record.pointer_at(0)?);
+        match opcode {
+            IMAGE_KEY => {
+                let key = format!("{:08X}{:x}", payload.u32_at(2 * pointer + 4)?, payload.u32_at(pointer)?);
+                self.image_keys.entry((payload.u32_at(2 * pointer)?, base)).or_default().push((record.ticks, key));
+            }
+            PDB_IDENTITY => {
+                let guid = payload.get(pointer + 4..)?;
+                let (high, middle, low) = (guid.u32_at(0)?, guid.u16_at(4)?, guid.u16_at(6)?);
+                let (tail, age) = (u64::from_be_bytes(guid.array_at(8)?), guid.u32_at(16)?);
+                let path = String::from_utf8_lossy(until_zero(guid.get(20..)?));
+                let pdb = format!("{high:08X}{middle:04X}{low:04X}{tail:016X}{age:X}/{}", file_name(&path));
+                self.pdbs.entry((payload.u32_at(pointer)?, base)).or_default().push((record.ticks, pdb));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The address spaces, with each image's build id filled in.
+    pub fn into_spaces(mut self) -> Spaces {
+        let mut parts: HashMap<ImageId, [&str; 2]> = HashMap::default();
+        for (part, identities) in [&self.pdbs, &self.image_keys].into_iter().enumerate() {
+            for (place, identities) in identities {
+                let Some(listings) = self.listings.get(place) else { continue };
+                let only_image = listings.iter().all(|listing| listing.1 == listings[0].1).then_some(listings[0].1);
+                for (ticks, identity) in identities {
+                    let listed_then =
+                        listings.binary_search_by_key(ticks, |listing| listing.0).ok().map(|at| listings[at].1);
+                    if let Some(image) = listed_then.or(only_image) {
+                        parts.entry(image).or_insert(["/", ""])[part] = identity;
+                    }
+                }
+            }
+        }
+        for (image, [pdb, key]) in parts {
+            self.spaces.images[image].build_id = format!("{pdb}/{key}");
+        }
+        self.spaces
+    }
+}

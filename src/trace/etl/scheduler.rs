@@ -1,0 +1,147 @@
+//! Turns an ETL's records, in time order, into events.
+
+use super::compact::CompactSwitch;
+use super::header::Clock;
+use super::objects::Objects;
+use super::records::{Kind, Record, hook};
+use super::stacks::{Held, StackMatcher};
+use crate::trace::bytes::Fields;
+use crate::trace::raw_stacks::{RawStack, RawStacks};
+use crate::trace::{Emitter, EventKind, ProcessId, Source, StackId, Switch, Trace};
+
+const READIED_BY_DPC: u8 = 0x1;
+/// The states Ready and Running: the thread left the CPU without waiting for anything.
+const PREEMPTED_STATES: [u8; 2] = [1, 2];
+const WAITING: u8 = 5;
+/// WrQuantumEnd, WrDispatchInt, WrPreempted, WrYieldExecution and WrDeferredPreempt.
+const PREEMPTION_REASONS: [u8; 5] = [30, 31, 32, 33, 38];
+
+pub(super) struct Scheduler<'a, 's> {
+    trace: &'a mut Trace,
+    out: &'a mut Emitter<'s>,
+    clock: Clock,
+    objects: Objects,
+    matcher: StackMatcher,
+    last_ticks: u64,
+}
+
+impl<'a, 's> Scheduler<'a, 's> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter<'s>, clock: Clock) -> Self {
+        let matcher = StackMatcher::new(RawStacks::new(trace));
+        Self { trace, out, clock, objects: Objects::default(), matcher, last_ticks: 0 }
+    }
+
+    /// A record that is too short for its kind is passed over.
+    #[inline]
+    pub fn record(&mut self, record: &Record<'_>, cpu: u16) -> Option<()> {
+        self.last_ticks = self.last_ticks.max(record.ticks);
+        let (payload, tasks) = (record.payload, &mut self.trace.tasks);
+        let hook = match record.kind {
+            Kind::Kernel(hook) => hook,
+            Kind::ImageIdentity(opcode) => return self.objects.identity(opcode, record),
+            Kind::Other => return None,
+        };
+        match hook {
+            hook::SWITCH => {
+                let [c_state, _, reason, _, state] = payload.array_at(10)?;
+                let old_waits =
+                    state == WAITING || !(PREEMPTED_STATES.contains(&state) || PREEMPTION_REASONS.contains(&reason));
+                let switch = CompactSwitch {
+                    ticks: record.ticks,
+                    new_tid: payload.u32_at(0)?,
+                    old_tid: payload.u32_at(4)?,
+                    old_waits,
+                };
+                if switch.old_tid == 0 && record.version >= 2 {
+                    self.hold(record.ticks, cpu, EventKind::IdleState(c_state.into()), None, None);
+                }
+                self.switch(switch, cpu);
+            }
+            hook::READY_THREAD => self.ready(record, cpu)?,
+            hook::CPU_SAMPLE => {
+                let tid = payload.u32_at(record.pointer)?;
+                let kind = EventKind::CpuSample { thread: tasks.busy_thread(tid)?, stack: StackId::default() };
+                self.hold(record.ticks, cpu, kind, Some(tid), record.pointer_at(0));
+            }
+            hook::STACK_WALK | hook::STACK_KEY_KERNEL | hook::STACK_KEY_USER => {
+                let (subject, event) = self.matcher.attach(hook, record, cpu)?;
+                let process = (subject.pid != 0 && subject.pid != u32::MAX).then(|| tasks.process(subject.pid));
+                (event.stack.process, event.stack.version) = (process, self.objects.spaces.version(process));
+                if let EventKind::Ready { source: source @ Source::Running, .. } = &mut event.kind {
+                    *source = tasks.busy_thread(subject.tid).map_or(Source::Running, Source::Thread);
+                }
+            }
+            hook::STACK_KEY_EVICTED | hook::STACK_KEY_AT_END => self.matcher.define(record)?,
+            hook::PROCESS_START..=hook::PROCESS_AT_END => self.objects.process(hook, record, tasks)?,
+            hook::THREAD_START..=hook::THREAD_AT_END | hook::THREAD_NAME => self.objects.thread(hook, record, tasks)?,
+            hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP | hook::IMAGE_UNLOAD..=hook::IMAGE_AT_END => {
+                self.objects.image(hook, record, tasks)?;
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn ready(&mut self, record: &Record<'_>, cpu: u16) -> Option<()> {
+        let (tid, flags) = (record.payload.u32_at(0)?, record.payload.u8_at(6)?);
+        let tasks = &mut self.trace.tasks;
+        let source = match flags & READIED_BY_DPC {
+            0 => record.tid.and_then(|tid| tasks.busy_thread(tid)).map_or(Source::Running, Source::Thread),
+            _ => Source::Interrupt,
+        };
+        let kind = EventKind::Ready { thread: tasks.busy_thread(tid)?, source, stack: StackId::default() };
+        self.hold(record.ticks, cpu, kind, record.tid, None);
+        Some(())
+    }
+
+    pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
+        let tasks = &mut self.trace.tasks;
+        let kind = EventKind::Switch(Switch {
+            from: tasks.busy_thread(switch.old_tid),
+            to: tasks.busy_thread(switch.new_tid),
+            from_waits: switch.old_waits,
+            from_stack: StackId::default(),
+            to_stack: StackId::default(),
+        });
+        self.hold(switch.ticks, cpu, kind, Some(switch.new_tid), None);
+    }
+
+    pub fn gap(&mut self, ticks: u64, cpu: u16) {
+        self.hold(ticks, cpu, EventKind::Gap, None, None);
+    }
+
+    #[inline]
+    fn hold(&mut self, ticks: u64, cpu: u16, kind: EventKind, tid: Option<u32>, address: Option<u64>) {
+        let mut stack = RawStack::default();
+        if let EventKind::CpuSample { thread, .. } = kind {
+            let process: Option<ProcessId> = self.trace.tasks.threads[thread].process;
+            (stack.process, stack.version) = (process, self.objects.spaces.version(process));
+        }
+        if let Some(event) = self.matcher.hold(Held { ticks, cpu, kind, tid, stack, address }) {
+            self.emit(event);
+        }
+    }
+
+    fn emit(&mut self, mut event: Held) {
+        let raw = &mut self.matcher.raw;
+        if let Some(address) = event.address.filter(|_| event.stack.kernel.is_empty() && event.stack.user.is_empty()) {
+            event.stack.user = raw.half(&[address]);
+        }
+        match &mut event.kind {
+            EventKind::Switch(Switch { to: Some(_), to_stack: stack, .. })
+            | EventKind::Ready { stack, .. }
+            | EventKind::CpuSample { stack, .. } => *stack = raw.intern(event.stack),
+            _ => {}
+        }
+        self.out.advance_to(self.clock.ns(event.ticks));
+        self.out.emit(Some(event.cpu), event.kind);
+    }
+
+    pub fn finish(mut self) {
+        while let Some(event) = self.matcher.release() {
+            self.emit(event);
+        }
+        self.out.advance_to(self.clock.ns(self.last_ticks));
+        self.matcher.raw.resolve(self.objects.into_spaces(), self.trace);
+    }
+}

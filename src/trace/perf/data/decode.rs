@@ -1,0 +1,239 @@
+//! Decodes records into small values and puts them in time order. perf writes each CPU's
+//! buffer in turn, so they come out of order.
+
+use super::header::{Header, Role, hex};
+use super::records::{Record, Visitor, kind};
+use super::sample::{Attributes, Sample};
+use super::session::Session;
+use crate::trace::bytes::{Fields, until_zero};
+use crate::trace::perf::scheduler::{Leaving, Tracepoint};
+use crate::trace::raw_stacks::Half;
+use crate::trace::spaces::Image;
+
+/// A file without rounds is sorted in runs of this many records.
+const MAX_UNSORTED: usize = 4 << 20;
+/// A call chain's entries from here up say whose frames follow.
+const FIRST_CONTEXT: u64 = -4095i64 as u64;
+const USER_CONTEXT: u64 = -512i64 as u64;
+
+pub(super) struct Item {
+    pub time_ns: u64,
+    pub what: What,
+}
+
+pub(super) enum What {
+    Sample(Decoded),
+    Map { pid: u32, image: Box<Image> },
+    Name { pid: u32, tid: u32, name: u32, is_exec: bool },
+    Fork { pid: u32, tid: u32, parent_pid: u32, is_made_up: bool },
+    Lost,
+}
+
+pub(super) struct Decoded {
+    pub cpu: Option<u16>,
+    pub pid: u32,
+    pub tid: u32,
+    /// The tid as tracepoints have it, which in a container is not `tid`.
+    pub kernel_tid: u32,
+    pub kernel: Half,
+    pub user: Half,
+    pub to_unwind: Option<Box<Snapshot>>,
+    pub event: SampleEvent,
+}
+
+/// What `--call-graph dwarf` saves in place of a user stack.
+pub(super) struct Snapshot {
+    pub register_mask: u64,
+    pub registers: Vec<u8>,
+    pub stack: Vec<u8>,
+}
+
+/// Names are numbers in [`Session::names`].
+pub(super) enum SampleEvent {
+    Switch { name: u32, leaving: Leaving, next_tid: u32, next_name: u32 },
+    Ready { tracepoint: Tracepoint, tid: u32, name: u32, flags: u8 },
+    Idle(u32),
+    Cpu,
+}
+
+pub(super) struct Decoder<'a, 'b, 'c> {
+    pub session: Session<'a, 'b, 'c>,
+    unsorted: Vec<Item>,
+    addresses: Vec<u64>,
+    roles_are_stale: bool,
+    /// Newer perfs count the same losses twice: as they happen, and in sum at the end.
+    lost: [u64; 2],
+    pub unreadable: u64,
+}
+
+impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
+    pub fn new(session: Session<'a, 'b, 'c>) -> Self {
+        Self {
+            session,
+            unsorted: Vec::new(),
+            addresses: Vec::new(),
+            roles_are_stale: false,
+            lost: [0; 2],
+            unreadable: 0,
+        }
+    }
+
+    pub fn lost_events(&self) -> u64 {
+        self.lost[0].max(self.lost[1])
+    }
+
+    fn decode(&mut self, Record { kind, misc, body }: Record<'_>) -> Option<()> {
+        let header: &mut Header = &mut self.session.header;
+        let what = match kind {
+            kind::SAMPLE => return self.decode_sample(body),
+            kind::MMAP | kind::MMAP2 => {
+                let is_data = misc >> 13 & 1 == 1;
+                if is_data {
+                    return Some(());
+                }
+                What::Map { pid: body.u32_at(0)?, image: Box::new(decode_image(kind, misc, body)?) }
+            }
+            kind::COMM => {
+                let name = self.session.names.intern(until_zero(body.get(8..)?));
+                What::Name { pid: body.u32_at(0)?, tid: body.u32_at(4)?, name, is_exec: misc >> 13 & 1 == 1 }
+            }
+            kind::FORK => What::Fork {
+                pid: body.u32_at(0)?,
+                parent_pid: body.u32_at(4)?,
+                tid: body.u32_at(8)?,
+                is_made_up: misc >> 13 & 1 == 1 || header.time_of_record(body) == 0,
+            },
+            kind::LOST => {
+                self.lost[0] = self.lost[0].saturating_add(body.u64_at(8)?);
+                What::Lost
+            }
+            kind::LOST_SAMPLES => {
+                self.lost[1] = self.lost[1].saturating_add(body.u64_at(0)?);
+                return Some(());
+            }
+            kind::ATTRIBUTES | kind::TRACING_DATA | kind::FEATURE | kind::BUILD_ID => {
+                self.roles_are_stale |= matches!(kind, kind::ATTRIBUTES | kind::TRACING_DATA);
+                match kind {
+                    kind::ATTRIBUTES => header.add_event(body, body.get(body.u32_at(4)? as usize..)?)?,
+                    kind::TRACING_DATA => header.add_tracing_data(body),
+                    kind::FEATURE => header.add_feature(body.u64_at(0)?, &body[8..]),
+                    _ => header.add_build_id(misc, body)?,
+                }
+                return Some(());
+            }
+            _ => return Some(()),
+        };
+        self.unsorted.push(Item { time_ns: self.session.header.time_of_record(body), what });
+        Some(())
+    }
+
+    fn decode_sample(&mut self, body: &[u8]) -> Option<()> {
+        if std::mem::take(&mut self.roles_are_stale) {
+            self.session.header.assign_roles();
+        }
+        let Session { header, names, span, .. } = &mut self.session;
+        let (attributes, role) = header.event_of_sample(body)?;
+        let sample = attributes.sample(body)?;
+        span.include(sample.time_ns);
+        let raw = sample.raw;
+        let (kernel_tid, event) = match role {
+            Role::None => return Some(()),
+            Role::CpuSample => (sample.tid, SampleEvent::Cpu),
+            Role::Scheduler(format) => match format.tracepoint {
+                Tracepoint::CpuIdle => (0, SampleEvent::Idle(format.state.number(raw)?)),
+                Tracepoint::Switch => {
+                    let leaving = match format.state.number(raw)? & 0xff {
+                        0 => Leaving::Preempted,
+                        0x10 | 0x20 => Leaving::Exits,
+                        _ => Leaving::Waits,
+                    };
+                    let (name, next_name) =
+                        (names.intern(format.name.text(raw)), names.intern(format.next_name.text(raw)));
+                    (
+                        format.tid.number(raw)?,
+                        SampleEvent::Switch { name, leaving, next_tid: format.next_tid.number(raw)?, next_name },
+                    )
+                }
+                tracepoint => {
+                    let (name, flags) =
+                        (names.intern(format.name.text(raw)), format.flags.number(raw).unwrap_or(0) as u8);
+                    let event = SampleEvent::Ready { tracepoint, tid: format.tid.number(raw)?, name, flags };
+                    (format.current_tid.number(raw).unwrap_or(sample.tid), event)
+                }
+            },
+        };
+        let Sample { cpu, pid, tid, time_ns, .. } = sample;
+        let mut decoded = Decoded {
+            cpu,
+            pid,
+            tid,
+            kernel_tid,
+            kernel: Half::default(),
+            user: Half::default(),
+            to_unwind: None,
+            event,
+        };
+        if kernel_tid != 0 || matches!(decoded.event, SampleEvent::Ready { .. }) {
+            let attributes = *attributes;
+            self.decode_stack(&attributes, &sample, &mut decoded);
+        }
+        self.unsorted.push(Item { time_ns, what: What::Sample(decoded) });
+        Some(())
+    }
+
+    fn decode_stack(&mut self, attributes: &Attributes, sample: &Sample<'_>, decoded: &mut Decoded) {
+        self.addresses.clear();
+        let mut user_start = None;
+        for address in sample.callchain.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)) {
+            match address {
+                USER_CONTEXT => user_start = user_start.or(Some(self.addresses.len())),
+                FIRST_CONTEXT.. => {}
+                _ => self.addresses.push(address),
+            }
+        }
+        if !sample.registers.is_empty() && user_start.is_none() {
+            let (registers, stack) = (sample.registers.to_vec(), sample.user_stack.to_vec());
+            decoded.to_unwind = Some(Box::new(Snapshot { register_mask: attributes.register_mask, registers, stack }));
+        } else if self.addresses.is_empty() && matches!(decoded.event, SampleEvent::Cpu) {
+            self.addresses.extend(sample.address);
+        }
+        let (kernel, user) = self.addresses.split_at(user_start.unwrap_or(self.addresses.len()));
+        (decoded.kernel, decoded.user) = (self.session.raw.half(kernel), self.session.raw.half(user));
+    }
+}
+
+fn decode_image(kind: u32, misc: u16, body: &[u8]) -> Option<Image> {
+    let (start, length, offset) = (body.u64_at(8)?, body.u64_at(16)?, body.u64_at(24)?);
+    let path = until_zero(body.get(if kind == kind::MMAP { 32 } else { 64 }..)?);
+    let has_build_id = kind == kind::MMAP2 && misc >> 14 & 1 == 1;
+    let build_id =
+        if has_build_id { hex(body.get(36..36 + usize::from(body.u8_at(32)?.min(20)))?) } else { String::new() };
+    Some(Image {
+        start,
+        end: start.saturating_add(length),
+        offset,
+        path: String::from_utf8_lossy(path).into_owned(),
+        build_id,
+    })
+}
+
+impl Visitor for Decoder<'_, '_, '_> {
+    #[inline]
+    fn record(&mut self, record: Record<'_>) {
+        self.unreadable += u64::from(self.decode(record).is_none());
+        if self.unsorted.len() == MAX_UNSORTED {
+            self.unsorted.sort_by_key(|item| item.time_ns);
+            self.settled_until(self.unsorted[MAX_UNSORTED / 2].time_ns);
+        }
+    }
+
+    fn round_ended(&mut self) -> u64 {
+        self.session.span.last_ns
+    }
+
+    fn settled_until(&mut self, time_ns: u64) {
+        self.unsorted.sort_by_key(|item| item.time_ns);
+        let count = self.unsorted.partition_point(|item| item.time_ns <= time_ns);
+        self.unsorted.drain(..count).for_each(|item| self.session.apply(item));
+    }
+}

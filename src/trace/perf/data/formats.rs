@@ -1,0 +1,143 @@
+//! Where the fields of each tracepoint are, which differs from kernel to kernel.
+
+use foldhash::HashMap;
+use memchr::memmem;
+
+use crate::trace::bytes::{Fields, until_zero};
+use crate::trace::perf::scheduler::Tracepoint;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Field {
+    offset: usize,
+    size: usize,
+    /// The field holds the length and place of its text, which follows the fixed fields.
+    is_indirect: bool,
+}
+
+impl Field {
+    const fn at(offset: usize, size: usize) -> Self {
+        Self { offset, size, is_indirect: false }
+    }
+
+    /// Its low 32 bits; `None` if the format lacks it.
+    pub fn number(self, raw: &[u8]) -> Option<u32> {
+        match self.size {
+            0 => None,
+            1 => raw.u8_at(self.offset).map(u32::from),
+            2 => raw.u16_at(self.offset).map(u32::from),
+            _ => raw.u32_at(self.offset),
+        }
+    }
+
+    pub fn text(self, raw: &[u8]) -> &[u8] {
+        let (offset, size) = match self.number(raw) {
+            Some(place) if self.is_indirect => (place as usize & 0xffff, place as usize >> 16),
+            _ => (self.offset, self.size),
+        };
+        until_zero(raw.get(offset..).and_then(|rest| rest.get(..size)).unwrap_or_default())
+    }
+}
+
+/// The fields that are read. A switch's `prev_` fields are in `name`, `tid` and `state`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Format {
+    pub tracepoint: Tracepoint,
+    pub flags: Field,
+    pub current_tid: Field,
+    pub name: Field,
+    pub tid: Field,
+    pub state: Field,
+    pub next_name: Field,
+    pub next_tid: Field,
+}
+
+impl Format {
+    /// The layout on a 64-bit kernel without patches.
+    fn usual(tracepoint: Tracepoint) -> Self {
+        Self {
+            tracepoint,
+            flags: Field::at(2, 1),
+            current_tid: Field::at(4, 4),
+            name: Field::at(8, 16),
+            tid: Field::at(24, 4),
+            state: if tracepoint == Tracepoint::CpuIdle { Field::at(8, 4) } else { Field::at(32, 8) },
+            next_name: Field::at(40, 16),
+            next_tid: Field::at(56, 4),
+        }
+    }
+}
+
+/// Finds the formats in perf's tracing data, by tracepoint id. Each is text such as
+///
+/// ```text
+/// name: sched_waking
+/// ID: 322
+/// format:
+///     field:char comm[16];    offset:8;    size:16;    signed:1;
+///
+/// print fmt: ...
+/// ```
+pub(super) fn parse(tracing_data: &[u8]) -> HashMap<u64, Format> {
+    let mut starts = memmem::find_iter(tracing_data, "name: ").peekable();
+    let mut formats = HashMap::default();
+    while let Some(start) = starts.next() {
+        let text = &tracing_data[start..starts.peek().copied().unwrap_or(tracing_data.len())];
+        formats.extend(parse_one(&String::from_utf8_lossy(text)));
+    }
+    formats
+}
+
+fn parse_one(text: &str) -> Option<(u64, Format)> {
+    let mut lines = text.lines();
+    let tracepoint = Tracepoint::named(lines.next()?.strip_prefix("name: ")?.as_bytes())?;
+    let id = lines.next()?.strip_prefix("ID: ")?.parse().ok()?;
+    let fields: Vec<_> = lines.take_while(|line| !line.starts_with("print fmt")).filter_map(parse_field).collect();
+    let field =
+        |names: &[&str]| fields.iter().find(|field| names.contains(&field.0)).map(|field| field.1).unwrap_or_default();
+    let format = Format {
+        tracepoint,
+        flags: field(&["common_flags"]),
+        current_tid: field(&["common_pid"]),
+        name: field(&["comm", "prev_comm"]),
+        tid: field(&["pid", "prev_pid"]),
+        state: field(&["state", "prev_state"]),
+        next_name: field(&["next_comm"]),
+        next_tid: field(&["next_pid"]),
+    };
+    Some((id, format))
+}
+
+fn parse_field(line: &str) -> Option<(&str, Field)> {
+    let mut parts = line.split(';').map(str::trim);
+    let declaration = parts.next()?.strip_prefix("field:")?;
+    let name = declaration.rsplit(' ').next()?.split('[').next()?;
+    let offset = parts.next()?.strip_prefix("offset:")?.parse().ok()?;
+    let size = parts.next()?.strip_prefix("size:")?.parse().ok()?;
+    Some((name, Field { offset, size, is_indirect: declaration.starts_with("__data_loc") }))
+}
+
+/// Recognises tracepoints by one sample of each, for a file that was cut before perf wrote the
+/// formats at its end.
+///
+/// A switch and `cpu_idle` have shapes of their own. The three wake events share one, but the
+/// kernel numbers them right after the switch.
+pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, Format> {
+    let is_switch = |raw: &[u8]| (64..=68).contains(&raw.len()) && raw.u32_at(4) == raw.u32_at(24);
+    let switch_id = samples.iter().filter(|(_, raw)| is_switch(raw)).map(|(&id, _)| id).min();
+    let recognise = |(&id, raw): (&u64, &Vec<u8>)| {
+        let tracepoint = match (switch_id.and_then(|switch| id.checked_sub(switch)), raw.len()) {
+            (Some(0), _) => Tracepoint::Switch,
+            (Some(1), 36..=44) => Tracepoint::WakeupNew,
+            (Some(2), 36..=44) => Tracepoint::Wakeup,
+            (Some(3), 36..=44) => Tracepoint::Waking,
+            (_, 16..=20)
+                if raw.u32_at(4) == Some(0) && raw.u32_at(8).is_some_and(|state| state.wrapping_add(1) <= 10) =>
+            {
+                Tracepoint::CpuIdle
+            }
+            _ => return None,
+        };
+        Some((id, Format::usual(tracepoint)))
+    };
+    samples.iter().filter_map(recognise).collect()
+}

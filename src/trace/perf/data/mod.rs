@@ -1,0 +1,93 @@
+//! Reads perf.data, as a file or as saved from a pipe.
+
+mod decode;
+mod formats;
+mod header;
+mod records;
+mod sample;
+mod session;
+mod zstd;
+
+use std::fs::File;
+
+use decode::Decoder;
+use foldhash::HashMap;
+use header::Header;
+use records::{Record, Visitor, kind};
+use session::Session;
+
+use super::attachment::Attachment;
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::trace::{Emitter, Reading, Trace};
+
+pub(crate) fn recognize(head: &[u8]) -> bool {
+    head.starts_with(b"PERFILE2")
+}
+
+pub(in crate::trace) fn read(
+    file: &File,
+    trace: &mut Trace,
+    reading: &mut Reading<'_>,
+    out: &mut Emitter<'_>,
+) -> Result<()> {
+    let Attachment { command_lines, symbols, .. } = Attachment::read(file)?.unwrap_or_default();
+    reading.symbolizer.add_saved(symbols);
+    let mut header = Header::read(file)?;
+    let (data, is_unfinished) = (header.data.clone(), header.is_unfinished);
+    let _task = reading.progress.task("Analysing", Some(data.end - data.start));
+    if header.lacks_formats() {
+        let mut survey = Survey { header: &header, samples: HashMap::default() };
+        records::walk(file, data.clone(), &Progress::default(), &mut survey)?;
+        let samples = survey.samples;
+        header.infer_formats(&samples);
+    }
+    let mut decoder = Decoder::new(Session::new(header, trace, out, reading.symbolizer));
+    let cut_at = records::walk(file, data, reading.progress, &mut decoder)?;
+    decoder.settled_until(u64::MAX);
+    let (lost, unreadable) = (decoder.lost_events(), decoder.unreadable);
+    decoder.session.finish(command_lines);
+
+    trace.lost_events = trace.lost_events.saturating_add(lost);
+    let warnings = &mut *reading.warnings;
+    if lost > 0 {
+        warnings.add(format!(
+            "perf lost {lost} events, so counts are too low. Record with larger buffers (perf record -m 16M)."
+        ));
+    }
+    if is_unfinished {
+        warnings.add(
+            "The perf.data is cut short: perf was killed, or the copy is incomplete. Its whole records were analysed, \
+             with the usual tracepoint layouts and no build ids. Stop perf with Ctrl-C so that it can finish the file.",
+        );
+    } else if let Some(offset) = cut_at {
+        warnings.add(format!("The perf.data is cut or damaged at byte {offset}. What came before was analysed."));
+    }
+    if unreadable > 0 {
+        warnings.add(format!("{unreadable} damaged records of the perf.data were skipped."));
+    }
+    Ok(())
+}
+
+/// Collects the first sample of each tracepoint.
+struct Survey<'a> {
+    header: &'a Header,
+    samples: HashMap<u64, Vec<u8>>,
+}
+
+impl Visitor for Survey<'_> {
+    fn record(&mut self, record: Record<'_>) {
+        if record.kind == kind::SAMPLE
+            && let Some((attributes, _)) = self.header.event_of_sample(record.body)
+            && let (Some(id), Some(sample)) = (attributes.tracepoint_id(), attributes.sample(record.body))
+        {
+            self.samples.entry(id).or_insert_with(|| sample.raw.to_vec());
+        }
+    }
+
+    fn round_ended(&mut self) -> u64 {
+        0
+    }
+
+    fn settled_until(&mut self, _: u64) {}
+}

@@ -1,0 +1,81 @@
+//! What Linux's scheduler tracepoints mean, for both forms of a perf trace.
+
+use crate::trace::{EventKind, Source, StackId, Switch, Tasks, ThreadId};
+
+/// The tracepoints that are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tracepoint {
+    Switch,
+    Waking,
+    WakeupNew,
+    /// May fire on the target's CPU, so it counts only in a trace without `Waking`.
+    Wakeup,
+    CpuIdle,
+}
+
+impl Tracepoint {
+    /// From a name without its `sched:` or `power:`.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"sched_switch" => Self::Switch,
+            b"sched_waking" => Self::Waking,
+            b"sched_wakeup_new" => Self::WakeupNew,
+            b"sched_wakeup" => Self::Wakeup,
+            b"cpu_idle" => Self::CpuIdle,
+            _ => return None,
+        })
+    }
+}
+
+/// A thread as a tracepoint names it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Task<'a> {
+    pub tid: u32,
+    pub name: &'a [u8],
+}
+
+/// Why a thread left its CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Leaving {
+    Preempted,
+    Waits,
+    Exits,
+}
+
+fn named_thread(tasks: &mut Tasks, task: Task<'_>) -> Option<ThreadId> {
+    let thread = tasks.busy_thread(task.tid)?;
+    tasks.rename(thread, task.name);
+    Some(thread)
+}
+
+pub(super) fn switch(tasks: &mut Tasks, from: Task<'_>, leaving: Leaving, to: Task<'_>, stack: StackId) -> Switch {
+    let switch = Switch {
+        from: named_thread(tasks, from),
+        to: named_thread(tasks, to),
+        from_waits: leaving != Leaving::Preempted,
+        from_stack: stack,
+        to_stack: StackId::default(),
+    };
+    if leaving == Leaving::Exits {
+        tasks.release_tid(from.tid);
+    }
+    switch
+}
+
+pub(super) fn ready(
+    tasks: &mut Tasks,
+    tracepoint: Tracepoint,
+    task: Task<'_>,
+    source: Source,
+    stack: StackId,
+) -> Option<EventKind> {
+    if tracepoint == Tracepoint::WakeupNew {
+        tasks.release_tid(task.tid);
+    }
+    Some(EventKind::Ready { thread: named_thread(tasks, task)?, source, stack })
+}
+
+/// `power:cpu_idle` also fires on leaving idle, with a state of -1.
+pub(super) fn idle_state(state: u32) -> Option<EventKind> {
+    (state != u32::MAX).then_some(EventKind::IdleState(state))
+}

@@ -1,0 +1,181 @@
+//! Parses the stacks of `perf script` text, each distinct one once.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::RandomState;
+use memchr::memmem;
+
+use super::line::{first_word, number};
+use crate::error::{Result, invalid};
+use crate::intern::StrId;
+use crate::limits::MAX_STACK_DEPTH;
+use crate::profile::{
+    Code, Function, FunctionId, LINUX_KERNEL, Layer, Line, Location, LocationId, Mapping, MappingId, file_name,
+};
+use crate::trace::{StackId, Trace, interrupts};
+
+/// `    1248 poll_for_work+0x10 (/opt/demo/metronome)`; all but the address may be missing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct FrameLine<'a> {
+    address: u64,
+    symbol: &'a [u8],
+    pub module: Option<&'a [u8]>,
+    /// From the line below it, if `-F +srcline` added one.
+    source: Option<(&'a [u8], i64)>,
+}
+
+impl<'a> FrameLine<'a> {
+    pub fn parse(line: &'a [u8]) -> Option<Self> {
+        let (address, rest) = first_word(line.trim_ascii_end());
+        let address = u64::from_str_radix(str::from_utf8(address).ok()?, 16).ok()?;
+        // Both a C++ name and a path may hold " (", but only a module goes on with / or [.
+        let opening = |at: &usize| matches!(rest.get(at + 1), Some(b'/' | b'[')) && (*at == 0 || rest[at - 1] == b' ');
+        let open =
+            memchr::memchr_iter(b'(', rest).find(opening).or_else(|| memmem::rfind(rest, b" (").map(|at| at + 1));
+        let (mut symbol, module) = match open.zip(rest.strip_suffix(b")")) {
+            Some((open, rest)) => (rest[..open].trim_ascii_end(), Some(&rest[open + 1..])),
+            None => (rest, None),
+        };
+        if let Some(plus) = memmem::rfind(symbol, b"+0x") {
+            symbol = &symbol[..plus];
+        }
+        // A symbol version, as in `clock_nanosleep@@GLIBC_2.17`, is no part of the name.
+        if let Some(at) =
+            memchr::memchr(b'@', symbol).filter(|&at| at > 0 && matches!(symbol.get(at + 1), Some(b'@' | b'A'..=b'Z')))
+        {
+            symbol = &symbol[..at];
+        }
+        Some(Self { address, symbol: if symbol == b"[unknown]" { b"" } else { symbol }, module, source: None })
+    }
+
+    fn is_inlined(&self) -> bool {
+        self.module == Some(b"inlined")
+    }
+}
+
+/// `  metronome.c:19`, `  ??:0` or `  libc.so.6[cf545]`, perhaps followed by ` (inlined)`.
+/// Returns the file and line if it has them, and whether the frame above is inlined.
+pub(super) fn source_line(line: &[u8]) -> Option<(Option<(&[u8], i64)>, bool)> {
+    let text = line.trim_ascii();
+    let (text, is_inlined) = text.strip_suffix(b" (inlined)").map_or((text, false), |text| (text, true));
+    if text.ends_with(b"]") && !text.contains(&b' ') {
+        return Some((None, is_inlined));
+    }
+    let colon = text.iter().rposition(|&byte| byte == b':')?;
+    let line_number = number(&text[colon + 1..])? as i64;
+    Some(((line_number > 0).then_some((&text[..colon], line_number)), is_inlined))
+}
+
+/// A stack, and what it says about the event that it belongs to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct ParsedStack {
+    pub id: StackId,
+    pub shows_interrupt: bool,
+    /// The executable that it runs through, if any.
+    pub program: Option<MappingId>,
+}
+
+#[derive(Default)]
+pub(super) struct StackParser {
+    /// By a 128-bit hash of the text: keeping the text itself would take many times the memory.
+    stacks: HashMap<[u64; 2], ParsedStack>,
+    hashers: [RandomState; 2],
+    mappings: HashMap<StrId, MappingId>,
+    functions: HashMap<Function, FunctionId>,
+    locations: HashMap<Location, LocationId>,
+}
+
+impl StackParser {
+    /// `text` is all the lines between two events.
+    pub fn parse(&mut self, text: &[u8], trace: &mut Trace) -> Result<ParsedStack> {
+        if text.len() <= 2 {
+            return Ok(ParsedStack::default());
+        }
+        let key = self.hashers.each_ref().map(|hasher| hasher.hash_one(text));
+        if let Some(&stack) = self.stacks.get(&key) {
+            return Ok(stack);
+        }
+        let lines = frame_lines(text);
+        if lines.is_empty() {
+            return Ok(ParsedStack::default());
+        } else if lines.len() > MAX_STACK_DEPTH {
+            return Err(invalid!(
+                "a stack is deeper than the limit of {MAX_STACK_DEPTH} frames; print it with `perf script --max-stack`"
+            ));
+        }
+        let code = &mut trace.code;
+        let inlined_into =
+            |inner: &FrameLine<'_>, outer: &FrameLine<'_>| inner.is_inlined() && inner.address == outer.address;
+        let frames: Vec<_> = lines.chunk_by(inlined_into).map(|lines| self.location(lines, code)).collect();
+        let is_program = |id: &&LocationId| {
+            let path = code.module_offset(**id).map_or("", |(mapping, _)| &code.strings[mapping.path]);
+            code.layer(**id) == Layer::Application && path.starts_with('/') && !file_name(path).contains('.')
+        };
+        let stack = ParsedStack {
+            shows_interrupt: lines
+                .iter()
+                .any(|line| is_kernel(line) && str::from_utf8(line.symbol).is_ok_and(interrupts::is_entry)),
+            program: frames.iter().rfind(is_program).and_then(|&id| code.locations[id].mapping),
+            id: trace.stacks.push(&frames),
+        };
+        self.stacks.insert(key, stack);
+        Ok(stack)
+    }
+
+    fn location(&mut self, lines: &[FrameLine<'_>], code: &mut Code) -> LocationId {
+        let outer = &lines[lines.len() - 1];
+        let path = match outer.module {
+            _ if is_kernel(outer) => Some(LINUX_KERNEL.as_bytes()),
+            Some(b"[unknown]" | b"unknown" | b"inlined") => None,
+            module => module,
+        };
+        let mut location = Location { address: outer.address, ..Location::default() };
+        location.mapping = path.map(|path| {
+            let path = code.strings.intern(&String::from_utf8_lossy(path));
+            *self
+                .mappings
+                .entry(path)
+                .or_insert_with(|| code.add_mapping(Mapping { path, limit: u64::MAX, ..Mapping::default() }))
+        });
+        for line in lines.iter().filter(|line| !line.symbol.is_empty()) {
+            let (file, line_number) = line.source.unwrap_or_default();
+            let [name, file] = [line.symbol, file].map(|text| code.strings.intern(&String::from_utf8_lossy(text)));
+            let function = Function { name, system_name: name, file, ..Function::default() };
+            let function =
+                *self.functions.entry(function).or_insert_with_key(|function| code.add_function(function.clone()));
+            location.lines.push(Line { function, line: line_number, column: 0 });
+            if let Some(mapping) = location.mapping {
+                code.mappings[mapping].has_functions = true;
+            }
+        }
+        *self.locations.entry(location).or_insert_with_key(|location| code.add_location(location.clone()))
+    }
+}
+
+fn is_kernel(line: &FrameLine<'_>) -> bool {
+    match line.module {
+        Some(b"[unknown]") => false,
+        module => line.address >> 63 == 1 || module == Some(LINUX_KERNEL.as_bytes()),
+    }
+}
+
+/// Whether a line that starts no event is part of a stack, and not something else's output.
+pub(super) fn is_frame(line: &[u8]) -> bool {
+    FrameLine::parse(line).is_some_and(|frame| line[0].is_ascii_whitespace() || frame.module.is_some())
+}
+
+fn frame_lines(text: &[u8]) -> Vec<FrameLine<'_>> {
+    let mut frames: Vec<FrameLine<'_>> = Vec::new();
+    for line in text.split(|&byte| byte == b'\n' || byte == b'\r') {
+        if is_frame(line) {
+            frames.extend(FrameLine::parse(line));
+        } else if let Some((frame, (source, is_inlined))) = frames.last_mut().zip(source_line(line)) {
+            frame.source = source;
+            if is_inlined {
+                frame.module = Some(b"inlined");
+            }
+        }
+    }
+    frames
+}

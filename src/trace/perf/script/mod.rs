@@ -1,0 +1,189 @@
+//! Reads the text that `perf script` prints, with any choice of fields.
+
+mod frames;
+mod line;
+mod session;
+
+use std::io::{self, Read};
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use frames::{FrameLine, is_frame, source_line};
+use line::EventLine;
+use memchr::{memchr2_iter, memmem};
+use session::Session;
+
+use crate::error::{Result, invalid};
+use crate::limits::MAX_LINE_BYTES;
+use crate::trace::{Emitter, Reading, Trace};
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+pub(crate) fn recognize(head: &[u8]) -> bool {
+    // The header of a machine with many CPUs can be longer than the head.
+    head.split(|&byte| byte == b'\n' || byte == b'\r')
+        .any(|line| line.starts_with(b"# captured on") || EventLine::parse(line).is_some())
+}
+
+pub(in crate::trace) fn read(
+    text: Box<dyn Read + Send>,
+    trace: &mut Trace,
+    reading: &mut Reading<'_>,
+    out: &mut Emitter<'_>,
+) -> Result<()> {
+    let mut scanner = Scanner {
+        session: Session::new(trace, out),
+        lines_before: 0,
+        skipped: 0,
+        first_skipped: 0,
+        perf_lost_chunks: false,
+    };
+    let mut pending = Vec::new();
+    for chunk in read_ahead(text) {
+        pending.extend_from_slice(&chunk?);
+        if scanner.lines_before == 0 {
+            scanner.session.has_waking |= memmem::find(&pending, b"sched_waking: ").is_some();
+        }
+        let used = scanner.scan(&pending, false)?;
+        pending.drain(..used);
+        if pending.len() > MAX_LINE_BYTES {
+            return Err(invalid!(
+                "line {}: a line, or an event with its stack, is longer than the limit of {} MiB; is this `perf script` text?",
+                scanner.lines_before + 1,
+                MAX_LINE_BYTES >> 20
+            ));
+        }
+    }
+    scanner.scan(&pending, true)?;
+
+    let Scanner { session, skipped, first_skipped, perf_lost_chunks, .. } = scanner;
+    let (lost, has_stackless_waker) = (session.lost_events, session.has_stackless_waker);
+    session.finish();
+    trace.lost_events = trace.lost_events.saturating_add(lost);
+    let warnings = &mut *reading.warnings;
+    if skipped > 0 {
+        let lines = if skipped == 1 {
+            "1 line that is no whole event was".to_owned()
+        } else {
+            format!("{skipped} lines that are no whole events were")
+        };
+        warnings.add(format!("{lines} skipped, the first at line {first_skipped}."));
+    }
+    if lost > 0 || perf_lost_chunks {
+        let count = if lost > 0 { lost.to_string() } else { "some".to_owned() };
+        warnings.add(format!(
+            "perf lost {count} events, so counts are too low. Record with larger buffers (perf record -m 16M)."
+        ));
+    }
+    if has_stackless_waker && trace.stacks.next_id().index() == 1 {
+        warnings.add(
+            "Text without stacks cannot tell an interrupt from the thread that it interrupted, so some wakers are wrong. \
+             Give wakegraph the perf.data itself.",
+        );
+    }
+    Ok(())
+}
+
+/// Reads, and so decompresses, on another thread.
+fn read_ahead(mut text: Box<dyn Read + Send>) -> Receiver<io::Result<Vec<u8>>> {
+    let (sender, receiver) = sync_channel(2);
+    std::thread::spawn(move || {
+        loop {
+            let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+            let result = text.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
+            let is_last = !matches!(result, Ok(CHUNK_BYTES));
+            if sender.send(result.map(|_| chunk)).is_err() || is_last {
+                break;
+            }
+        }
+    });
+    receiver
+}
+
+/// Cuts the text into events. An event's stack is all that lies between its line and the next
+/// event's, so it is not thrown by blank lines that were added or lost.
+struct Scanner<'a, 'b> {
+    session: Session<'a, 'b>,
+    lines_before: u64,
+    skipped: u64,
+    first_skipped: u64,
+    perf_lost_chunks: bool,
+}
+
+/// The event whose stack is still being collected.
+struct Open<'a> {
+    line: EventLine<'a>,
+    number: u64,
+    start: usize,
+    stack_start: usize,
+    /// The lines of other things that came after it.
+    strays: Vec<u64>,
+}
+
+impl Scanner<'_, '_> {
+    /// Handles the events that are whole, and returns where the rest of `text` starts.
+    fn scan(&mut self, text: &[u8], is_end: bool) -> Result<usize> {
+        let mut open: Option<Open<'_>> = None;
+        let (mut start, mut number) = (0, self.lines_before + 1);
+        for end in memchr2_iter(b'\n', b'\r', text).chain(is_end.then_some(text.len())) {
+            let line = &text[start..end];
+            if line.first().is_some_and(|&first| first != b'\t') {
+                match (EventLine::parse(line), &mut open) {
+                    (Some(line), _) => {
+                        let next = Open { line, number, start, stack_start: end, strays: Vec::new() };
+                        if let Some(done) = open.replace(next) {
+                            self.close(&done, &text[done.stack_start..start])?;
+                        }
+                    }
+                    (None, _) if line.starts_with(b"#") || line.trim_ascii().is_empty() => {}
+                    (None, Some(_)) if is_frame(line) || source_line(line).is_some() => {}
+                    (None, open) => {
+                        self.perf_lost_chunks |= memmem::find(line, b" and lost ").is_some();
+                        match open {
+                            Some(open) => open.strays.push(number),
+                            None => self.skip(number, 1),
+                        }
+                    }
+                }
+            }
+            number += u64::from(text.get(end) == Some(&b'\n'));
+            start = end + 1;
+        }
+        match open {
+            Some(last) if is_end && is_cut(&text[last.stack_start..]) => {
+                self.skip(last.number, number + 1 - last.number)
+            }
+            Some(last) if is_end => self.close(&last, &text[last.stack_start..])?,
+            Some(last) => (start, number) = (last.start, last.number),
+            None => {}
+        }
+        self.lines_before = number - 1;
+        Ok(start)
+    }
+
+    fn close(&mut self, event: &Open<'_>, stack: &[u8]) -> Result<()> {
+        if !self
+            .session
+            .event(&event.line, stack)
+            .map_err(|error| error.about(format_args!("line {}", event.number)))?
+        {
+            self.skip(event.number, 1);
+        }
+        event.strays.iter().for_each(|&number| self.skip(number, 1));
+        Ok(())
+    }
+
+    fn skip(&mut self, first: u64, count: u64) {
+        if self.skipped == 0 {
+            self.first_skipped = first;
+        }
+        self.skipped += count;
+    }
+}
+
+/// Whether the file ends inside a frame's line, and does not merely lack its last line end.
+fn is_cut(stack: &[u8]) -> bool {
+    let has_module = |line: &[u8]| FrameLine::parse(line).is_some_and(|frame| frame.module.is_some());
+    let mut lines = stack.rsplit(|&byte| byte == b'\n' || byte == b'\r');
+    let last = lines.next().filter(|last| last.starts_with(b"\t") && !has_module(last));
+    last.is_some() && lines.find(|line| line.starts_with(b"\t")).is_none_or(has_module)
+}

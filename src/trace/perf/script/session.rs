@@ -1,0 +1,157 @@
+//! Turns the events of `perf script` text into OS-neutral ones.
+
+use foldhash::HashMap;
+
+use super::frames::{ParsedStack, StackParser};
+use super::line::{self, EventLine};
+use crate::error::Result;
+use crate::profile::{MappingId, file_name};
+use crate::trace::perf::scheduler::{self, Tracepoint};
+use crate::trace::{Emitter, EventKind, Process, ProcessId, Source, ThreadId, Trace};
+
+/// How the events that sample CPU time start their names.
+const CPU_EVENTS: [&[u8]; 7] =
+    [b"cpu-clock", b"task-clock", b"cycles", b"cpu-cycles", b"cpu/cycles", b"cpu_core/cycles", b"cpu_atom/cycles"];
+
+pub(super) struct Session<'a, 'b> {
+    trace: &'a mut Trace,
+    out: &'a mut Emitter<'b>,
+    stacks: StackParser,
+    start_ns: Option<u64>,
+    pub has_waking: bool,
+    pub has_stackless_waker: bool,
+    pub lost_events: u64,
+    /// perf ran in a pid namespace, so the tids that start lines are not the tracepoints'.
+    in_container: bool,
+    main_threads: HashMap<ProcessId, ThreadId>,
+    /// The executable that each thread's stacks last ran through.
+    programs: HashMap<ThreadId, MappingId>,
+}
+
+impl<'a, 'b> Session<'a, 'b> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter<'b>) -> Self {
+        let (stacks, main_threads, programs) = Default::default();
+        Self {
+            trace,
+            out,
+            stacks,
+            start_ns: None,
+            has_waking: false,
+            has_stackless_waker: false,
+            lost_events: 0,
+            in_container: false,
+            main_threads,
+            programs,
+        }
+    }
+
+    /// Returns `false` if the event is one that is read, and its fields make no sense.
+    pub fn event(&mut self, line: &EventLine<'_>, stack: &[u8]) -> Result<bool> {
+        if let Some(record) = line.event.strip_prefix(b"PERF_RECORD_") {
+            if record == b"LOST" {
+                let count = line.fields.strip_prefix(b"lost ").and_then(line::number).unwrap_or(1);
+                self.lost_events = self.lost_events.saturating_add(count);
+                self.out.emit(line.cpu, EventKind::Gap);
+            }
+            return Ok(true);
+        }
+        self.out.advance_to(line.time_ns.saturating_sub(*self.start_ns.get_or_insert(line.time_ns)));
+        let short_name =
+            line.event.strip_prefix(b"sched:").or(line.event.strip_prefix(b"power:")).unwrap_or(line.event);
+        let kind = match Tracepoint::named(short_name) {
+            Some(Tracepoint::Wakeup) if self.has_waking => None,
+            Some(Tracepoint::CpuIdle) => {
+                let Some(state) = line::idle_state(line.fields) else { return Ok(false) };
+                scheduler::idle_state(state)
+            }
+            Some(Tracepoint::Switch) => {
+                let Some((from, leaving, to)) = line::switch(line.fields) else { return Ok(false) };
+                self.in_container |= line.tid.is_some_and(|tid| tid != from.tid);
+                let stack = self.stacks.parse(if from.tid == 0 { &[] } else { stack }, self.trace)?;
+                let switch = scheduler::switch(&mut self.trace.tasks, from, leaving, to, stack.id);
+                self.note_process(switch.from, line, stack);
+                Some(EventKind::Switch(switch))
+            }
+            Some(tracepoint) => {
+                let Some(woken) = line::woken(line.fields) else { return Ok(false) };
+                self.has_waking |= tracepoint == Tracepoint::Waking;
+                let stack = self.stacks.parse(stack, self.trace)?;
+                let source = self.source(line, stack);
+                scheduler::ready(&mut self.trace.tasks, tracepoint, woken, source, stack.id)
+            }
+            None if CPU_EVENTS.iter().any(|start| line.event.starts_with(start)) => {
+                // Without call chains, the one frame is on the event's own line.
+                let text = if stack.trim_ascii().is_empty() { &[b" ", line.fields].concat() } else { stack };
+                let stack = self.stacks.parse(text, self.trace)?;
+                self.logging_thread(line, stack).map(|thread| EventKind::CpuSample { thread, stack: stack.id })
+            }
+            None => None,
+        };
+        if let Some(kind) = kind {
+            self.out.emit(line.cpu, kind);
+        }
+        Ok(true)
+    }
+
+    fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> Source {
+        if stack.shows_interrupt {
+            return Source::Interrupt;
+        }
+        self.has_stackless_waker |= stack.id == Default::default();
+        match line.tid {
+            Some(0) if !self.in_container => Source::Interrupt,
+            _ if self.in_container => Source::Running,
+            _ => self.logging_thread(line, stack).map_or(Source::Running, Source::Thread),
+        }
+    }
+
+    fn logging_thread(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> Option<ThreadId> {
+        let thread = self.trace.tasks.busy_thread(line.tid?)?;
+        // The tracepoints' own names are more exact: this one is from before a rename.
+        if self.trace.tasks.threads[thread].name.is_empty() || !self.has_waking {
+            self.trace.tasks.rename(thread, line.name);
+        }
+        self.note_process(Some(thread), line, stack);
+        Some(thread)
+    }
+
+    fn note_process(&mut self, thread: Option<ThreadId>, line: &EventLine<'_>, stack: ParsedStack) {
+        let Some(thread) = thread else { return };
+        let tasks = &mut self.trace.tasks;
+        if let Some(pid) = line.pid.filter(|&pid| pid != 0 && tasks.threads[thread].process.is_none()) {
+            if line.tid == Some(pid) {
+                if self.main_threads.contains_key(&tasks.process(pid)) {
+                    tasks.release_pid(pid);
+                }
+                self.main_threads.insert(tasks.process(pid), thread);
+            }
+            tasks.threads[thread].process = Some(tasks.process(pid));
+        }
+        if let Some(program) = stack.program {
+            self.programs.insert(thread, program);
+        }
+    }
+
+    /// Names the processes, which the text does not: after the main thread, or else after the
+    /// executable in the stacks. Without pids, the threads of one executable count as one process.
+    pub fn finish(self) {
+        let Trace { tasks, code, .. } = self.trace;
+        for (process, thread) in self.main_threads {
+            tasks.processes[process].name = tasks.threads[thread].name.clone();
+        }
+        let mut programs: Vec<_> = self.programs.into_iter().collect();
+        programs.sort();
+        let mut by_program = HashMap::default();
+        for (thread, program) in programs {
+            let process = *tasks.threads[thread].process.get_or_insert_with(|| {
+                *by_program.entry(program).or_insert_with(|| {
+                    tasks.processes.push(Process::default());
+                    ProcessId::new(tasks.processes.len() - 1)
+                })
+            });
+            if tasks.processes[process].name.is_empty() {
+                tasks.processes[process].name = file_name(&code.strings[code.mappings[program].path]).to_owned();
+            }
+        }
+    }
+}

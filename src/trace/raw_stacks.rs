@@ -1,0 +1,152 @@
+//! Interns stacks of addresses while a trace is read, and turns them into locations at its end.
+
+use foldhash::HashMap;
+
+use super::spaces::{ImageId, Spaces, Version};
+use super::{ProcessId, StackId, Trace};
+use crate::intern::Slices;
+use crate::profile::{Code, Location, LocationId, Mapping, MappingId};
+
+/// The kernel or the user part of a stack. The default is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Half(u32);
+
+/// Marks a half whose frames the trace gives later.
+const PROMISED: u32 = 1 << 31;
+
+impl Half {
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct RawStack {
+    pub process: Option<ProcessId>,
+    pub version: Version,
+    pub kernel: Half,
+    pub user: Half,
+}
+
+pub(super) struct RawStacks {
+    halves: Slices<u64>,
+    promises: Vec<Half>,
+    stacks: Vec<RawStack>,
+    ids: HashMap<RawStack, StackId>,
+    first_id: StackId,
+}
+
+impl RawStacks {
+    pub fn new(trace: &Trace) -> Self {
+        let first_id = trace.stacks.next_id();
+        Self { halves: Slices::default(), promises: Vec::new(), stacks: Vec::new(), ids: HashMap::default(), first_id }
+    }
+
+    /// Addresses, innermost first.
+    pub fn half(&mut self, addresses: &[u64]) -> Half {
+        Half(self.halves.intern(addresses))
+    }
+
+    /// A half that stays empty unless it is fulfilled.
+    pub fn promise(&mut self) -> Half {
+        self.promises.push(Half::default());
+        Half((self.promises.len() - 1) as u32 | PROMISED)
+    }
+
+    /// `half` may be a promise itself, if it is one that is fulfilled with addresses.
+    pub fn fulfil(&mut self, promise: Half, half: Half) {
+        self.promises[(promise.0 & !PROMISED) as usize] = half;
+    }
+
+    /// Follows promises as far as they are fulfilled.
+    fn settle(&self, mut half: Half) -> Half {
+        while half.0 & PROMISED != 0 && !self.promises[(half.0 & !PROMISED) as usize].is_empty() {
+            half = self.promises[(half.0 & !PROMISED) as usize];
+        }
+        half
+    }
+
+    pub fn addresses(&self, half: Half) -> &[u64] {
+        let half = self.settle(half);
+        if half.0 & PROMISED == 0 { self.halves.get(half.0) } else { &[] }
+    }
+
+    pub fn intern(&mut self, stack: RawStack) -> StackId {
+        if stack.kernel.is_empty() && stack.user.is_empty() {
+            return StackId::default();
+        }
+        let stack = RawStack { kernel: self.settle(stack.kernel), user: self.settle(stack.user), ..stack };
+        *self.ids.entry(stack).or_insert_with(|| {
+            self.stacks.push(stack);
+            StackId::new(self.first_id.index() + self.stacks.len() - 1)
+        })
+    }
+
+    /// Gives the trace the frames of every id that was handed out.
+    pub fn resolve(self, mut spaces: Spaces, trace: &mut Trace) {
+        spaces.sort();
+        let mut locator = Locator {
+            spaces: &spaces,
+            mappings: HashMap::default(),
+            by_image: HashMap::default(),
+            locations: HashMap::default(),
+        };
+        let mut resolved: HashMap<(Option<ProcessId>, Version, Half), Vec<LocationId>> = HashMap::default();
+        let mut frames = Vec::new();
+        for stack in &self.stacks {
+            frames.clear();
+            for half in [stack.kernel, stack.user] {
+                let locations =
+                    resolved.entry((stack.process, stack.version, self.settle(half))).or_insert_with(|| {
+                        let addresses = self.addresses(half).iter().enumerate();
+                        addresses
+                            .map(|(depth, &address)| locator.locate(stack, address, depth > 0, &mut trace.code))
+                            .collect()
+                    });
+                frames.extend_from_slice(locations);
+            }
+            trace.stacks.push(&frames);
+        }
+    }
+}
+
+/// Gives a module one mapping, wherever each process loaded it, so that the same code is the
+/// same location and is symbolized once.
+struct Locator<'a> {
+    spaces: &'a Spaces,
+    mappings: HashMap<(&'a str, &'a str, u64, u64), MappingId>,
+    by_image: HashMap<ImageId, MappingId>,
+    locations: HashMap<(Option<MappingId>, u64, bool), LocationId>,
+}
+
+impl Locator<'_> {
+    fn locate(&mut self, stack: &RawStack, mut address: u64, is_return_address: bool, code: &mut Code) -> LocationId {
+        let mapping = self.spaces.find(stack.process, stack.version, address).map(|image| {
+            let mapping = self.mapping(image, code);
+            address = (address - self.spaces.images[image].start).wrapping_add(code.mappings[mapping].start);
+            mapping
+        });
+        *self.locations.entry((mapping, address, is_return_address)).or_insert_with(|| {
+            code.add_location(Location { mapping, address, is_return_address, ..Location::default() })
+        })
+    }
+
+    fn mapping(&mut self, id: ImageId, code: &mut Code) -> MappingId {
+        let image = &self.spaces.images[id];
+        *self.by_image.entry(id).or_insert_with(|| {
+            *self.mappings.entry((&image.path, &image.build_id, image.offset, image.end - image.start)).or_insert_with(
+                || {
+                    let (path, build_id) = (code.strings.intern(&image.path), code.strings.intern(&image.build_id));
+                    code.add_mapping(Mapping {
+                        start: image.start,
+                        limit: image.end,
+                        offset: image.offset,
+                        path,
+                        build_id,
+                        ..Mapping::default()
+                    })
+                },
+            )
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Which module was at which address of each process, at each moment of a trace.
+
+use foldhash::HashMap;
+
+use super::ProcessId;
+use crate::intern::id;
+
+id!(ImageId => Image);
+
+/// Counts the changes to all address spaces. A stack keeps the version at which it was taken,
+/// so it can be resolved once the whole trace, and so every module, is known.
+pub(super) type Version = u32;
+
+/// A module in one address space.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Image {
+    pub start: u64,
+    pub end: u64,
+    /// Where `start` is in the file.
+    pub offset: u64,
+    pub path: String,
+    pub build_id: String,
+}
+
+#[derive(Debug)]
+struct Placement {
+    image: ImageId,
+    from: Version,
+    /// The highest end among this image and those that start before it, once sorted.
+    reach: u64,
+}
+
+#[derive(Debug, Default)]
+struct Space {
+    placements: Vec<Placement>,
+    version: Version,
+    /// The space that this one was copied from, and when.
+    parent: Option<(ProcessId, Version)>,
+    /// When it was emptied for a new program.
+    execs: Vec<Version>,
+}
+
+/// The spaces of all processes. `None` is the kernel's, which every process sees.
+#[derive(Debug, Default)]
+pub(super) struct Spaces {
+    pub images: Vec<Image>,
+    unloaded_at: Vec<Version>,
+    spaces: HashMap<Option<ProcessId>, Space>,
+    version: Version,
+    kernel_version: Version,
+}
+
+/// A fork of a fork of a fork that never runs a new program is rare beyond a few levels.
+const MAX_INHERITANCE: usize = 64;
+
+impl Spaces {
+    fn change(&mut self, owner: Option<ProcessId>) -> &mut Space {
+        self.version += 1;
+        if owner.is_none() {
+            self.kernel_version = self.version;
+        }
+        let space = self.spaces.entry(owner).or_default();
+        space.version = self.version;
+        space
+    }
+
+    /// Adds an image from now on, or from the start of the trace. A later one hides an earlier.
+    pub fn load(&mut self, owner: Option<ProcessId>, image: Image, since_start: bool) -> ImageId {
+        let id = ImageId::new(self.images.len());
+        let space = self.change(owner);
+        let from = if since_start { 0 } else { space.version };
+        space.placements.push(Placement { image: id, from, reach: image.end });
+        self.images.push(image);
+        self.unloaded_at.push(Version::MAX);
+        id
+    }
+
+    pub fn unload(&mut self, owner: Option<ProcessId>, image: ImageId) {
+        self.unloaded_at[image.index()] = self.change(owner).version;
+    }
+
+    pub fn fork(&mut self, parent: ProcessId, child: ProcessId) {
+        let version = self.version;
+        self.change(Some(child)).parent = Some((parent, version));
+    }
+
+    pub fn exec(&mut self, process: ProcessId) {
+        let space = self.change(Some(process));
+        space.execs.push(space.version);
+    }
+
+    /// The last change that this process can see.
+    pub fn version(&self, process: Option<ProcessId>) -> Version {
+        self.spaces.get(&process).map_or(0, |space| space.version).max(self.kernel_version)
+    }
+
+    /// The spaces that a process sees, its own first, each with the versions that count in it.
+    fn lineage(
+        &self,
+        process: Option<ProcessId>,
+        version: Version,
+    ) -> impl Iterator<Item = (&Space, Version, Version)> {
+        let mut next = Some((process, version));
+        std::iter::from_fn(move || {
+            let (owner, version) = next.take()?;
+            let space = self.spaces.get(&owner)?;
+            let exec = space.execs[..space.execs.partition_point(|&exec| exec <= version)].last().copied();
+            next = space.parent.filter(|_| exec.is_none()).map(|(parent, version)| (Some(parent), version));
+            Some((space, exec.unwrap_or(0), version))
+        })
+        .take(MAX_INHERITANCE)
+    }
+
+    fn is_present(&self, placement: &Placement, oldest: Version, version: Version) -> bool {
+        (oldest..=version).contains(&placement.from) && version < self.unloaded_at[placement.image.index()]
+    }
+
+    /// What a process has mapped now, the latest first.
+    pub fn current(&self, process: ProcessId) -> impl Iterator<Item = &Image> {
+        self.lineage(Some(process), self.version).flat_map(move |(space, oldest, version)| {
+            let present =
+                space.placements.iter().rev().filter(move |placement| self.is_present(placement, oldest, version));
+            present.map(|placement| &self.images[placement.image])
+        })
+    }
+
+    /// Prepares for [`Self::find`], after the last change.
+    pub fn sort(&mut self) {
+        for space in self.spaces.values_mut() {
+            space.placements.sort_by_key(|placement| self.images[placement.image].start);
+            let mut reach = 0;
+            for placement in &mut space.placements {
+                reach = placement.reach.max(reach);
+                placement.reach = reach;
+            }
+        }
+    }
+
+    pub fn find(&self, process: Option<ProcessId>, version: Version, address: u64) -> Option<ImageId> {
+        self.lineage(process, version).chain(self.lineage(None, version)).find_map(|(space, oldest, version)| {
+            let below = space.placements.partition_point(|placement| self.images[placement.image].start <= address);
+            let candidates = space.placements[..below].iter().rev().take_while(|placement| placement.reach > address);
+            candidates
+                .filter(|placement| {
+                    address < self.images[placement.image].end && self.is_present(placement, oldest, version)
+                })
+                .max_by_key(|placement| (placement.from, placement.image))
+                .map(|placement| placement.image)
+        })
+    }
+}

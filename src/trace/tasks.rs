@@ -1,0 +1,85 @@
+//! Threads and processes. Ids are reused, so each lifetime of an id gets a row of its own.
+
+use foldhash::HashMap;
+
+use crate::intern::id;
+
+id!(ThreadId => Thread);
+id!(ProcessId => Process);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Thread {
+    pub tid: u32,
+    pub process: Option<ProcessId>,
+    /// Its last name; empty if it has none.
+    pub name: String,
+    /// The name as the trace spelled it, to notice a change without decoding.
+    raw_name: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Process {
+    pub pid: Option<u32>,
+    pub parent_pid: Option<u32>,
+    /// Empty if unknown.
+    pub name: String,
+    pub command_line: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tasks {
+    pub threads: Vec<Thread>,
+    pub processes: Vec<Process>,
+    by_tid: HashMap<u32, ThreadId>,
+    by_pid: HashMap<u32, ProcessId>,
+}
+
+impl Tasks {
+    pub fn process_of(&self, thread: ThreadId) -> Option<&Process> {
+        self.threads[thread].process.map(|process| &self.processes[process])
+    }
+
+    /// The thread that has this id now.
+    pub(super) fn thread(&mut self, tid: u32) -> ThreadId {
+        *self.by_tid.entry(tid).or_insert_with(|| {
+            self.threads.push(Thread { tid, ..Thread::default() });
+            ThreadId::new(self.threads.len() - 1)
+        })
+    }
+
+    /// The same, but `None` for the idle thread.
+    pub(super) fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
+        (tid != 0).then(|| self.thread(tid))
+    }
+
+    /// The process that has this id now.
+    pub(super) fn process(&mut self, pid: u32) -> ProcessId {
+        *self.by_pid.entry(pid).or_insert_with(|| {
+            self.processes.push(Process { pid: Some(pid), ..Process::default() });
+            ProcessId::new(self.processes.len() - 1)
+        })
+    }
+
+    /// The next use of this id is another thread.
+    pub(super) fn release_tid(&mut self, tid: u32) {
+        self.by_tid.remove(&tid);
+    }
+
+    pub(super) fn release_pid(&mut self, pid: u32) {
+        self.by_pid.remove(&pid);
+    }
+
+    /// Ids mean nothing from one trace to the next.
+    pub(super) fn forget_ids(&mut self) {
+        self.by_tid.clear();
+        self.by_pid.clear();
+    }
+
+    pub(super) fn rename(&mut self, thread: ThreadId, name: &[u8]) {
+        let thread = &mut self.threads[thread];
+        if thread.raw_name != name && !name.is_empty() {
+            name.clone_into(&mut thread.raw_name);
+            thread.name = String::from_utf8_lossy(name).into_owned();
+        }
+    }
+}
