@@ -1,4 +1,43 @@
-//! Finds the code that wakes a CPU from idle.
+//! Finds the code that wakes a CPU from idle, in Windows ETW and Linux perf traces, and writes
+//! reports on those or on any pprof profile.
+//!
+//! Set [`Options`], open an [`Analysis`], and ask it for figures or for a [`Report`].
+//!
+//! ```
+//! use wakegraph::{Analysis, Options};
+//!
+//! let mut options = Options::default();
+//! options.trace.processes = vec!["metronome".to_owned()];
+//! let mut analysis = Analysis::open(&["fixtures/linux/metronome.perf-script.txt.gz"], options)?;
+//!
+//! let summary = analysis.summary()?;
+//! assert_eq!(summary.threads[0].name.as_deref(), Some("poller"));
+//! assert_eq!(summary.findings[0].function.as_deref(), Some("poll_for_work"));
+//! # Ok::<(), wakegraph::Error>(())
+//! ```
+//!
+//! A report goes to any writer:
+//!
+//! ```
+//! use wakegraph::{Analysis, Options, Report};
+//!
+//! let mut options = Options::default();
+//! options.profile.sample_index = Some("alloc_space".to_owned());
+//! options.profile.node_count = Some(5);
+//! let mut text = Vec::new();
+//! Analysis::open(&["fixtures/profiles/go-heap.pb.gz"], options)?.render(&Report::Top, &mut text)?;
+//! assert!(String::from_utf8_lossy(&text).contains("Type: alloc_space"));
+//! # Ok::<(), wakegraph::Error>(())
+//! ```
+//!
+//! # Features
+//!
+//! Both are on by default.
+//!
+//! - `cli`: the `wakegraph` program and its dependencies. A library user does not need it.
+//! - `symbols`: function names from PDB, PE and ELF files, symbol servers and debuginfod.
+//!   Without it, names come only from the input itself, kallsyms and perf's JIT maps.
+#![warn(missing_docs)]
 #![allow(dead_code, unused_imports)]
 
 mod analysis;
@@ -22,6 +61,16 @@ mod trace;
 mod wakeups;
 mod warnings;
 
+pub use analysis::Analysis;
+/// The body of the `wakegraph` program, and no part of the library's interface.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_program;
+pub use error::Error;
+pub use options::Options;
+pub use profile::{Granularity, ProfileOptions};
+pub use render::html::HtmlOptions;
+pub use report::{Report, TableFormat};
+pub use symbols::SymbolOptions;
+pub use wakeups::summary::{Chain, Diff, Finding, FindingKind, Summary, ThreadChange, ThreadSummary};
+pub use wakeups::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};

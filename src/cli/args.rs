@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::check::CheckArgs;
 use super::idlewakeups::IdleWakeupsArgs;
+use super::output::{OutputArgs, refuse_overwriting};
 use super::profile_args::ProfileArgs;
 use super::record::RecordArgs;
 use super::symbol_args::SymbolArgs;
@@ -99,24 +100,6 @@ pub(super) enum Command {
     Man,
 }
 
-/// Where a report goes, and what is said beside it.
-#[derive(Debug, Default, Args)]
-#[command(next_help_heading = "Output")]
-pub(super) struct OutputArgs {
-    /// Write to this file, not to standard output. A name that ends in .gz is gzipped
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Open the result in the browser or viewer
-    #[arg(long)]
-    pub open: bool,
-    /// Print where the time went
-    #[arg(long)]
-    pub timings: bool,
-    /// Print no progress and no warnings
-    #[arg(short, long)]
-    pub quiet: bool,
-}
-
 /// What every report on a trace takes.
 #[derive(Debug, Args)]
 pub(super) struct TraceReportArgs {
@@ -141,6 +124,15 @@ pub(super) struct Job {
     pub inputs: Vec<PathBuf>,
     pub options: Options,
     pub output: OutputArgs,
+}
+
+impl Job {
+    /// What every job does before it reads its inputs.
+    pub fn prepare(&mut self) -> Result<()> {
+        self.options.progress = super::messages::progress(self.output.quiet);
+        let inputs = self.inputs.iter().chain(&self.options.base).chain(&self.options.diff_base);
+        self.output.output.as_ref().map_or(Ok(()), |path| refuse_overwriting(path, inputs))
+    }
 }
 
 impl TraceReportArgs {

@@ -13,19 +13,21 @@ mod symbol_args;
 mod trace_args;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use args::{Cli, Command, DEFAULT_COMMAND, Job, OutputArgs};
+use args::{Cli, Command, DEFAULT_COMMAND, Job};
 use clap::{CommandFactory, FromArgMatches};
+use output::OutputArgs;
 
 use crate::analysis::Analysis;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::profile::file_name;
 use crate::report::{Report, TableFormat};
+use crate::wakeups::Weight;
 
 /// Runs the `wakegraph` program on this process's arguments.
 pub fn main() -> ExitCode {
@@ -45,6 +47,11 @@ fn parse(arguments: Vec<OsString>) -> Result<Command> {
     if arguments.first().is_some_and(|first| starts_default_command(first, &definition)) {
         arguments.insert(0, DEFAULT_COMMAND.into());
     }
+    if let Some(command) =
+        arguments.first().filter(|first| *first == "idlewakeups").and_then(|name| definition.find_subcommand(name))
+    {
+        arguments = idlewakeups::normalize(arguments, command);
+    }
     let matches = definition.get_matches_from(std::iter::once("wakegraph".into()).chain(arguments));
     Ok(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command)
 }
@@ -61,11 +68,13 @@ fn run(command: Command) -> Result<ExitCode> {
     let (report, job) = match command {
         Command::Default(args) => {
             let format = args.format.format();
-            let choose = |analysis: &Analysis| match analysis.has_wakeups() || format != TableFormat::Text {
-                true => Report::Summary(format),
-                false => Report::Top,
-            };
-            return write_report(args.report.into_job()?, choose);
+            let job = args.report.into_job()?;
+            let is_cpu = job.options.trace.weight == Some(Weight::Cpu);
+            let is_summary = |analysis: &Analysis| format != TableFormat::Text || (analysis.has_wakeups() && !is_cpu);
+            return write_report(
+                job,
+                |analysis| if is_summary(analysis) { Report::Summary(format) } else { Report::Top },
+            );
         }
         Command::Summary(args) => (Report::Summary(args.format.format()), args.report.into_job()?),
         Command::Chains(args) => (Report::Chains(args.format.format()), args.report.into_job()?),
@@ -117,29 +126,20 @@ fn run(command: Command) -> Result<ExitCode> {
 
 fn write_report(mut job: Job, choose: impl FnOnce(&Analysis) -> Report) -> Result<ExitCode> {
     let started = Instant::now();
-    refuse_overwriting_an_input(&job)?;
-    job.options.progress = messages::progress(job.output.quiet);
+    job.prepare()?;
     let mut analysis = Analysis::open(&job.inputs, job.options)?.for_one_report();
     let report = choose(&analysis);
     let result = output::deliver(&report, &job.output, &mut |out| analysis.render(&report, out));
-    // The text summary shows its warnings itself.
-    let were_shown = result.is_ok() && report == Report::Summary(TableFormat::Text) && job.output.output.is_none();
-    if !job.output.quiet && !(were_shown && io::IsTerminal::is_terminal(&io::stdout())) {
+    let text = TableFormat::Text;
+    let has_own_warnings = [Report::Summary(text), Report::Chains(text), Report::Processes(text)].contains(&report);
+    let were_shown = has_own_warnings && result.is_ok() && job.output.output.is_none() && io::stdout().is_terminal();
+    if !job.output.quiet && !were_shown {
         messages::warn(analysis.warnings());
     }
     if job.output.timings {
         messages::print_timings(started, analysis.input_bytes());
     }
     result.map(|()| ExitCode::SUCCESS)
-}
-
-fn refuse_overwriting_an_input(job: &Job) -> Result<()> {
-    let Some(output) = job.output.output.as_ref().and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
-    let mut inputs = job.inputs.iter().chain(&job.options.base).chain(&job.options.diff_base);
-    match inputs.find(|input| input.is_file() && input.canonicalize().is_ok_and(|input| input == output)) {
-        Some(input) => Err(invalid!("{} is both an input and the output; give -o another name", input.display())),
-        None => Ok(()),
-    }
 }
 
 /// This run's command line for a report that others will read, who need not learn the user's

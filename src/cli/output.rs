@@ -5,12 +5,30 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use clap::Args;
 use flate2::write::GzEncoder;
 
-use super::args::OutputArgs;
 use super::messages::note;
 use crate::error::{Error, Result, invalid};
 use crate::report::{Report, TableFormat};
+
+/// Where a report goes, and what is said beside it.
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct OutputArgs {
+    /// Write to this file, not to standard output. A name that ends in .gz is gzipped
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Open the result in the browser or viewer
+    #[arg(long)]
+    pub open: bool,
+    /// Print where the time went
+    #[arg(long)]
+    pub timings: bool,
+    /// Print no progress and no warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+}
 
 /// The file being written, for the Ctrl-C handler to remove.
 static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
@@ -45,6 +63,14 @@ pub(super) fn deliver(report: &Report, args: &OutputArgs, write: Writer<'_>) -> 
         note(&format!("Wrote {}", path.display()));
     }
     if args.open { open(report, &path) } else { Ok(()) }
+}
+
+pub(super) fn refuse_overwriting<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let Ok(output) = output.canonicalize() else { return Ok(()) };
+    match inputs.into_iter().find(|input| input.is_file() && input.canonicalize().is_ok_and(|input| input == output)) {
+        Some(input) => Err(invalid!("{} is both an input and the output; give -o another name", input.display())),
+        None => Ok(()),
+    }
 }
 
 fn extension(report: &Report) -> &'static str {

@@ -74,6 +74,11 @@ impl Opener {
         read_trace: impl FnOnce(TraceFile, &mut Self) -> Result<()>,
     ) -> Result<Option<Profile>> {
         let (bytes, file) = open(path)?;
+        if file.is_some()
+            && let Some(folder) = std::path::absolute(path)?.parent()
+        {
+            self.symbolizer.add_folder(folder.to_owned());
+        }
         let size = file.as_ref().map(File::metadata).transpose()?.map(|metadata| metadata.len());
         let _task = self.progress.task("Reading", size);
         let counted = Counted { inner: bytes, ledger: Arc::clone(ledger), progress: self.progress.clone() };

@@ -10,5 +10,6 @@ mod palette;
 pub(crate) mod pprof;
 pub(crate) mod source;
 pub(crate) mod svg;
+pub(crate) mod tables;
 pub(crate) mod terminal;
 pub(crate) mod text;

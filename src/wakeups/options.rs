@@ -28,6 +28,19 @@ pub struct TraceOptions {
     pub timeline: bool,
 }
 
+impl TraceOptions {
+    /// The first option in use that chooses among wakeups, as the command line spells it.
+    pub(crate) fn first_filter(&self) -> Option<&'static str> {
+        let filters = [
+            ("--process", !self.processes.is_empty()),
+            ("--thread", !self.threads.is_empty()),
+            ("--from", self.from_s.is_some()),
+            ("--to", self.to_s.is_some()),
+        ];
+        filters.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+    }
+}
+
 macro_rules! choices {
     ($(#[$attribute:meta])* $name:ident { $($variants:tt)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]

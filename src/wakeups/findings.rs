@@ -1,0 +1,190 @@
+//! Says in plain words what is worth looking at. Each wakeup is explained once, by the thread
+//! at which its chain started.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use super::Wakeups;
+use super::chains::Origin;
+use super::options::Frames;
+use super::pairing::LONG_READY_NS;
+use super::summary::{Finding, FindingKind};
+use super::tally::{ThreadTally, Waker};
+use crate::profile::file_name;
+use crate::trace::ThreadId;
+use crate::trace::interrupts::InterruptKind;
+
+const MAX_FINDINGS: usize = 8;
+/// After the first, a finding must explain this share of the wakeups, and this many.
+const LEAST_SHARE: f64 = 0.02;
+const FEWEST_WAKEUPS: u64 = 5;
+/// A thread that runs for less than this, and seldom wakes another, only looked for work.
+const POLLING_RUN_NS: f64 = 1e6;
+
+/// The origins that start at one thread, the heaviest first.
+struct Suspect<'a> {
+    thread: ThreadId,
+    origins: Vec<&'a Origin>,
+    wakeups: u64,
+}
+
+fn suspects(origins: &[Origin]) -> Vec<Suspect<'_>> {
+    let mut by_thread = BTreeMap::new();
+    for origin in origins {
+        let suspect =
+            by_thread.entry(origin.id).or_insert(Suspect { thread: origin.id, origins: Vec::new(), wakeups: 0 });
+        suspect.origins.push(origin);
+        suspect.wakeups += origin.wakeups;
+    }
+    let mut suspects: Vec<_> = by_thread.into_values().collect();
+    suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
+    suspects.truncate(MAX_FINDINGS);
+    suspects
+}
+
+/// `380 µs`, `11.7 ms`, `100 ms`, `1.02 s`
+fn duration(ns: f64) -> String {
+    let (amount, unit) = [(1e9, "s"), (1e6, "ms")]
+        .into_iter()
+        .find(|unit| ns >= unit.0)
+        .map_or((ns / 1e3, "µs"), |unit| (ns / unit.0, unit.1));
+    let decimals = if amount >= 99.95 || unit == "µs" {
+        0
+    } else if amount >= 10.0 {
+        1
+    } else {
+        2
+    };
+    let digits = format!("{amount:.decimals$}");
+    format!("{} {unit}", if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits })
+}
+
+impl Wakeups {
+    /// The threads whose code a finding may name.
+    pub(super) fn suspect_threads(&self) -> Vec<ThreadId> {
+        let delayed = self.delayed_threads().map(|(thread, _)| thread);
+        suspects(&self.origins()).iter().map(|suspect| suspect.thread).chain(delayed).collect()
+    }
+
+    pub(super) fn findings(&self, total: u64) -> Vec<Finding> {
+        let origins = self.origins();
+        let mut findings: Vec<_> = suspects(&origins).iter().map(|suspect| self.explain(suspect)).collect();
+        findings.extend(self.delayed_threads().map(|(thread, tally)| self.explain_delay(thread, tally)));
+        findings.sort_by_key(|finding| Reverse(finding.wakeups));
+        let matters = |finding: &Finding| {
+            finding.kind == FindingKind::ReadyDelay
+                || (finding.wakeups >= FEWEST_WAKEUPS && finding.wakeups as f64 >= LEAST_SHARE * total as f64)
+        };
+        let kept = findings.into_iter().enumerate().filter(|(rank, finding)| *rank == 0 || matters(finding));
+        kept.map(|(_, finding)| finding).collect()
+    }
+
+    /// The two threads that most often wait long for a CPU, if they do so regularly.
+    fn delayed_threads(&self) -> impl Iterator<Item = (ThreadId, &ThreadTally)> {
+        let is_regular = |tally: &ThreadTally| tally.delayed >= FEWEST_WAKEUPS && tally.delayed * 5 >= tally.wakeups;
+        let mut delayed: Vec<_> = self.selected_threads().filter(|(_, tally)| is_regular(tally)).collect();
+        delayed.sort_by_key(|(_, tally)| Reverse(tally.delayed));
+        delayed.into_iter().take(2)
+    }
+
+    /// A finding that names a thread and the place where it most often waits.
+    fn finding_on(&self, thread: ThreadId, kind: FindingKind, wakeups: u64) -> Finding {
+        let code = &self.trace.code;
+        let mut places = BTreeMap::new();
+        for (pair, weights) in self.tally.wakeups.rows.iter().filter(|row| row.0.thread == thread) {
+            let starts_a_chain = !matches!(pair.waker, Waker::Thread(_));
+            if let Some(&frame) = self.shown_frames(self.trace.stacks.frames(pair.stack), Frames::App, false).first() {
+                *places.entry((starts_a_chain || kind == FindingKind::ReadyDelay, frame)).or_insert(0) += weights.count;
+            }
+        }
+        let frame = places.into_iter().max_by_key(|&((fits, _), count)| (fits, count)).map(|((_, frame), _)| frame);
+        // The outermost of a frame's lines is the function that really runs; the others may be inlined library code.
+        let line = frame.and_then(|frame| code.locations[frame].lines.last());
+        let function = line.map(|line| &code.functions[line.function]);
+        let file = function.map(|function| &code.strings[function.file]).filter(|file| !file.is_empty());
+        Finding {
+            kind,
+            text: self.long_label(thread),
+            wakeups,
+            process: Some(self.process_label(thread)),
+            thread: self.thread_name(thread).map(str::to_owned),
+            tid: self.trace.tasks.threads[thread].tid,
+            function: function
+                .map(|function| code.strings[function.name].to_owned())
+                .or(frame.map(|frame| code.address_name(frame))),
+            source: file
+                .zip(line.filter(|line| line.line > 0))
+                .map(|(file, line)| format!("{}:{}", file_name(file), line.line)),
+            period_ms: None,
+        }
+    }
+
+    fn explain(&self, suspect: &Suspect<'_>) -> Finding {
+        let (main, never_ran) = (suspect.origins[0], ThreadTally::default());
+        let tally = self.tally.threads.get(suspect.thread.index()).unwrap_or(&never_ran);
+        let direct: u64 = suspect.origins.iter().map(|origin| origin.direct_wakeups).sum();
+        let indirect = suspect.wakeups - direct;
+        let period_ms =
+            tally.interrupt_intervals.period_ms().filter(|_| main.interrupt.is_some()).or(tally.period_ms());
+        let brief_run_ns =
+            tally.run.mean_ns().filter(|&run_ns| run_ns < POLLING_RUN_NS && tally.wakeups >= FEWEST_WAKEUPS);
+        let may_be_timer = matches!(main.interrupt, Some(InterruptKind::Timer | InterruptKind::Other));
+        let is_polling = brief_run_ns.is_some() && may_be_timer && tally.productive * 10 <= tally.wakeups;
+        let kind = match period_ms {
+            _ if indirect * 4 >= suspect.wakeups => FindingKind::Chain,
+            Some(_) => FindingKind::Periodic,
+            None if is_polling => FindingKind::Polling,
+            None => FindingKind::Frequent,
+        };
+        let mut finding = Finding { period_ms, ..self.finding_on(suspect.thread, kind, suspect.wakeups) };
+
+        let rhythm = match (period_ms, self.rate(direct)) {
+            (Some(period_ms), _) => format!(" every {}", duration(period_ms * 1e6)),
+            (None, Some(rate)) if rate >= 2.0 => format!(" about {rate:.0} times a second"),
+            _ => String::new(),
+        };
+        let source = match main.interrupt {
+            Some(InterruptKind::Timer) => " on a timer".to_owned(),
+            Some(kind) => format!(" on {}s", self.interrupt_label(kind)),
+            None => String::new(),
+        };
+        let _ = write!(finding.text, " wakes{rhythm}{source}{}", place(&finding));
+        let _ = match (kind, brief_run_ns) {
+            (FindingKind::Chain, _) => {
+                let onward =
+                    suspect.origins.iter().flat_map(|origin| &origin.chains).filter(|chain| chain.steps.len() > 2);
+                let commonest =
+                    onward.rev().max_by_key(|chain| chain.wakeups).map(|chain| chain.steps[1..].join(" → "));
+                write!(finding.text, ", and sets off {indirect} more wakeups: {}.", commonest.unwrap_or_default())
+            }
+            (_, Some(run_ns)) if is_polling => {
+                write!(finding.text, ". It runs {} and wakes nobody: polling.", duration(run_ns))
+            }
+            (_, Some(run_ns)) if main.interrupt.is_none() => {
+                write!(finding.text, ", and runs for {}.", duration(run_ns))
+            }
+            _ => write!(finding.text, "."),
+        };
+        finding
+    }
+
+    fn explain_delay(&self, thread: ThreadId, tally: &ThreadTally) -> Finding {
+        let mut finding = self.finding_on(thread, FindingKind::ReadyDelay, tally.delayed);
+        let (long, longest) = (duration(LONG_READY_NS as f64), duration(tally.ready.max_ns().unwrap_or(0.0)));
+        let _ = write!(
+            finding.text,
+            " often waits over {long} for a CPU once woken{}, and up to {longest}: a long ready delay.",
+            place(&finding)
+        );
+        finding
+    }
+}
+
+fn place(finding: &Finding) -> String {
+    match (&finding.function, &finding.source) {
+        (Some(function), Some(source)) => format!(" in {function} ({source})"),
+        (Some(function), None) => format!(" in {function}"),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,115 @@
+//! Chooses the frames of a stack that a report shows.
+
+use super::Wakeups;
+use super::options::Frames;
+use crate::profile::{Layer, LocationId, file_name};
+use crate::trace::interrupts;
+
+/// Kernel functions that every wait or wake goes through, by prefix. They say nothing of why.
+const SCHEDULER: &[&str] = &[
+    "__schedule",
+    "schedule",
+    "io_schedule",
+    "preempt_schedule",
+    "__cond_resched",
+    "finish_task_switch",
+    "context_switch",
+    "__switch_to",
+    "try_to_wake_up",
+    "ttwu_",
+    "wake_up_",
+    "__wake_up",
+    "default_wake_function",
+    "autoremove_wake_function",
+    "swake_up",
+    "perf_trace_",
+    "__traceiter_",
+    "trace_sched_",
+    "SwapContext",
+    "KiSwapContext",
+    "KiSwapThread",
+    "KiCommitThreadWait",
+    "KeWaitFor",
+    "KiDeferredReady",
+    "KiReadyThread",
+    "KiExitDispatcher",
+    "KiProcessThreadWaitList",
+    "KeSetEvent",
+    "Etw",
+];
+
+impl Wakeups {
+    /// Innermost first.
+    pub(super) fn function_names(&self, frame: LocationId) -> impl Iterator<Item = &str> {
+        let code = &self.trace.code;
+        code.locations[frame].lines.iter().map(|line| &code.strings[code.functions[line.function].name])
+    }
+
+    fn layer(&self, frame: LocationId) -> Layer {
+        self.layers[frame.index()]
+    }
+
+    /// The part of an interrupt's stack that is the interrupt's, as far as names tell.
+    pub(super) fn interrupt_frames<'a>(&self, stack: &'a [LocationId]) -> &'a [LocationId] {
+        let kernel = &stack[..stack.iter().take_while(|&&frame| self.layer(frame) == Layer::Kernel).count()];
+        let is_entry = |frame: &LocationId| self.function_names(*frame).any(interrupts::is_entry);
+        let Some(first) = kernel.iter().position(is_entry) else { return kernel };
+        // An entry takes a few frames. Further out there may be another interrupt, which this one interrupted.
+        let near = &kernel[first..kernel.len().min(first + 6)];
+        &kernel[..=first + near.iter().rposition(is_entry).unwrap_or(0)]
+    }
+
+    pub(super) fn shown_frames<'a>(
+        &self,
+        stack: &'a [LocationId],
+        frames: Frames,
+        is_interrupt: bool,
+    ) -> &'a [LocationId] {
+        let from = |is_shown: &dyn Fn(LocationId) -> bool| {
+            &stack[stack.iter().position(|&frame| is_shown(frame)).unwrap_or(stack.len())..]
+        };
+        match frames {
+            Frames::All => stack,
+            // The user frames below an interrupt are those of a thread that is not to blame.
+            Frames::User if is_interrupt => &[],
+            Frames::User => from(&|frame| self.layer(frame) != Layer::Kernel),
+            Frames::App if is_interrupt => self.past_scheduler(self.interrupt_frames(stack)),
+            Frames::App => {
+                let own = from(&|frame| self.layer(frame) == Layer::Application && !self.is_inlined_wrapper(frame));
+                let user = from(&|frame| self.layer(frame) != Layer::Kernel);
+                // Unwinding without frame pointers ends in stray words, which say nothing.
+                let is_known = |frame: &LocationId| {
+                    let location = &self.trace.code.locations[*frame];
+                    location.mapping.is_some() || !location.lines.is_empty()
+                };
+                match user.iter().rposition(is_known) {
+                    _ if own.iter().any(is_known) => own,
+                    Some(last) => &user[..=last],
+                    None => self.past_scheduler(&stack[..stack.len() - user.len()]),
+                }
+            }
+        }
+    }
+
+    /// `perf script` names no module for an inlined function, but the C library's names give it away.
+    fn is_inlined_wrapper(&self, frame: LocationId) -> bool {
+        self.trace.code.locations[frame].mapping.is_none()
+            && self
+                .function_names(frame)
+                .last()
+                .is_some_and(|name| name.starts_with("__") || name.starts_with("futex_"))
+    }
+
+    /// Kernel frames from the first that says something: a function past the scheduler, or a driver.
+    fn past_scheduler<'a>(&self, kernel: &'a [LocationId]) -> &'a [LocationId] {
+        let code = &self.trace.code;
+        let says_something = |&frame: &LocationId| match self.function_names(frame).last() {
+            Some(name) => !SCHEDULER.iter().any(|start| name.starts_with(start)),
+            None => code.module_offset(frame).is_some_and(|(mapping, _)| {
+                let module = file_name(&code.strings[mapping.path]);
+                module.to_ascii_lowercase().ends_with(".sys")
+            }),
+        };
+        &kernel[kernel.iter().position(says_something).unwrap_or(kernel.len())..]
+    }
+}
