@@ -113,7 +113,7 @@ fn drop_light_edges(graph: &mut Graph, least: i64) -> usize {
     is_kept.iter().filter(|&&is_kept| !is_kept).count()
 }
 
-/// Drops, lightest first, each residual call whose ends are joined by other calls anyway.
+/// Drops, lightest first, each residual call whose ends are joined anyway by calls at least as heavy.
 fn drop_redundant_edges(graph: &mut Graph) {
     if graph.edge_count() > MOST_EDGES_TO_SIMPLIFY {
         return;
@@ -125,7 +125,10 @@ fn drop_redundant_edges(graph: &mut Graph) {
     let mut space = DfsSpace::new(&*graph);
     for edge in residual {
         is_kept[edge.id().index()] = false;
-        let others = EdgeFiltered::from_fn(&*graph, |other| is_kept[other.id().index()] && !other.weight().is_wakes);
+        let others = EdgeFiltered::from_fn(&*graph, |other| {
+            let is_as_heavy = other.weight().weight.sum.abs() >= edge.weight().weight.sum.abs();
+            is_kept[other.id().index()] && is_as_heavy && !other.weight().is_wakes
+        });
         let is_needed = !has_path_connecting(&others, edge.source(), edge.target(), Some(&mut space));
         is_kept[edge.id().index()] = is_needed;
     }
