@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::paths::{Paths, Side};
-use super::weigh::{Edge, Node, connect, weigh_nodes};
+use super::weigh::{Edge, Node, connect, unconnected, weigh_nodes};
 use crate::profile::{Percent, Pruning, ValueFormat, View};
 use crate::timings;
 
@@ -47,9 +47,18 @@ impl Node {
 impl<'a> CallGraph<'a> {
     /// The heaviest nodes by flat weight, or by cumulative weight with `--cum`.
     pub fn new(view: &'a View, pruning: Pruning) -> Self {
-        let mut paths = Paths::new(view, false);
+        Self::build(view, pruning, true)
+    }
+
+    /// The same nodes for a flat list, which needs edges only to tell what was inlined.
+    pub fn for_list(view: &'a View, pruning: Pruning) -> Self {
+        Self::build(view, pruning, view.profile.code.locations.iter().any(|location| location.lines.len() > 1))
+    }
+
+    fn build(view: &'a View, pruning: Pruning, needs_edges: bool) -> Self {
+        let paths = Paths::new(view, &view.profile.samples, false);
         let phase = timings::phase("graph");
-        let nodes = weigh_nodes(&mut paths);
+        let nodes = weigh_nodes(&paths);
         drop(phase);
 
         let _phase = timings::phase("prune");
@@ -65,12 +74,12 @@ impl<'a> CallGraph<'a> {
         if row_count == all_rows {
             rows.extend(others);
         }
-        let mut graph = connect(&mut paths, &rows);
+        let graph = if needs_edges { connect(&paths, &rows) } else { unconnected(&rows) };
         let least = cutoff(net, pruning.edge_fraction);
-        graph.retain_edges(|graph, edge| {
-            graph[edge].weight.sum.abs() >= least
-                || graph.edge_endpoints(edge).is_some_and(|(_, to)| to.index() >= row_count)
-        });
+        let is_heavy = |id, edge: &Edge| {
+            edge.weight.sum.abs() >= least || graph.edge_endpoints(id).is_some_and(|(_, to)| to.index() >= row_count)
+        };
+        let graph = graph.filter_map(|_, node| Some(*node), |id, edge| is_heavy(id, edge).then_some(*edge));
         let (light_nodes, surplus_nodes) = (all_rows - heavy_rows, heavy_rows - row_count);
         Self::with_rows(view, graph, row_count, Dropped { pruning, light_nodes, light_edges: 0, surplus_nodes })
     }

@@ -23,8 +23,9 @@ const TAG_FONT_POINTS: f64 = 9.0;
 
 /// The view's pruned call graph, ready to draw.
 pub(crate) fn draw(view: &View) -> Result<Drawing> {
-    let mut paths = Paths::new(view, view.options.call_tree);
-    let graph = select(&mut paths, view.pruning);
+    let samples = view.net_samples(!view.has_threads)?;
+    let paths = Paths::new(view, &samples, view.options.call_tree);
+    let graph = select(&paths, view.pruning);
     let heaviest = graph.rows().map(|node| own_weight(&graph, node)).max().unwrap_or(0);
     let mut edges: Vec<_> = graph.graph.edge_references().collect();
     edges.sort_by_key(|edge| std::cmp::Reverse(edge.weight().weight.sum.abs()));
@@ -39,7 +40,7 @@ pub(crate) fn draw(view: &View) -> Result<Drawing> {
     if view.is_joined {
         drawing.legend.push("Wakers are above, and the code that they wake is below".to_owned());
     }
-    for nodelet in nodelets(&mut paths, &graph) {
+    for nodelet in nodelets(&paths, &graph) {
         hang(&mut drawing, &graph, &nodelet);
     }
     Ok(drawing)

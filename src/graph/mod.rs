@@ -13,6 +13,6 @@ mod weigh;
 pub(crate) use call_graph::CallGraph;
 pub(crate) use call_tree::{CallTree, TreeNode};
 pub(crate) use draw::draw;
-pub(crate) use paths::{Hop, Paths, Side};
+pub(crate) use paths::{Hop, Path, Paths, Side, SiteId};
 pub(crate) use short_name::{elide, short_name};
 pub(crate) use weigh::{Edge, Node};

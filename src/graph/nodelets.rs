@@ -22,19 +22,19 @@ pub(super) struct Nodelet {
 }
 
 /// The heaviest nodelets, at most one for every two nodes that the graph may have.
-pub(super) fn nodelets(paths: &mut Paths<'_>, graph: &CallGraph<'_>) -> Vec<Nodelet> {
+pub(super) fn nodelets(paths: &Paths<'_>, graph: &CallGraph<'_>) -> Vec<Nodelet> {
     let view = graph.view;
     if view.has_threads || view.profile.labels.len() == 1 {
         return Vec::new();
     }
     let nodes: HashMap<_, _> = graph.rows().map(|node| (graph.graph[node].site, node)).collect();
     let mut weights = BTreeMap::<NodeIndex, BTreeMap<LabelsId, Weight>>::new();
-    for (sample, weight) in view.samples().filter(|(sample, _)| sample.labels != LabelsId::default()) {
+    paths.for_each(|sample, weight, path| {
         // The innermost node that is drawn stands for the frames that were removed below it.
-        if let Some(&node) = paths.of(sample.stack).woken.iter().rev().find_map(|hop| nodes.get(&hop.site)) {
+        if let Some(&node) = path.woken.iter().rev().find_map(|hop| nodes.get(&hop.site())) {
             *weights.entry(node).or_default().entry(sample.labels).or_default() += weight;
         }
-    }
+    });
     let pruning = graph.dropped.pruning;
     let least = cutoff(view.total, pruning.node_fraction).max(1);
     let mut nodelets: Vec<_> = weights.iter().flat_map(|(&node, sets)| of_node(view, node, sets)).collect();
@@ -49,7 +49,7 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Weight>) -> V
     let mut numbers = BTreeMap::<StrId, BTreeMap<i64, Weight>>::new();
     for (&set, &weight) in sets {
         let mut labels = view.profile.labels_of(set).to_vec();
-        let lines = labels.iter().filter(|label| label.is_text());
+        let lines = labels.iter().filter(|label| label.is_text() && !label.marks_base(&view.profile.code.strings));
         let mut lines: Vec<_> =
             lines.map(|label| format!("{}:{}", view.text(label.key), view.text(label.text))).collect();
         lines.sort_unstable();

@@ -20,8 +20,8 @@ type Graph = DiGraph<Node, Edge>;
 /// picture is unreadable anyway.
 const MOST_EDGES_TO_SIMPLIFY: usize = 5_000;
 
-/// The graph to draw, with its most telling nodes first.
-pub(super) fn select<'a>(paths: &mut Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
+/// The graph to draw.
+pub(super) fn select<'a>(paths: &Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
     let view = paths.view;
     let phase = timings::phase("graph");
     let mut nodes = weigh_nodes(paths);
@@ -30,9 +30,10 @@ pub(super) fn select<'a>(paths: &mut Paths<'a>, pruning: Pruning) -> CallGraph<'
     let _phase = timings::phase("prune");
     nodes.retain(|node| node.span > 0 && !(view.options.drop_negative && node.is_negative()));
     let all_nodes = nodes.len();
-    let span = view.samples().map(|(_, weight)| weight.sum.abs()).sum();
+    let span = paths.span();
     nodes.retain(|node| node.span >= cutoff(span, pruning.node_fraction));
     let heavy_nodes = nodes.len();
+    nodes.sort_by_key(|node| Reverse(node.span));
 
     let mut graph = connect(paths, &nodes);
     if let Some(budget) = pruning.node_count.filter(|&budget| budget < heavy_nodes) {
@@ -68,20 +69,19 @@ fn interest(graph: &Graph, node: NodeIndex) -> i128 {
 
 /// The nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each side the
 /// thread or interrupt, and the innermost function. What is left goes to their processes.
-fn heaviest_pairs(paths: &mut Paths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
+fn heaviest_pairs(paths: &Paths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
     let kinds: Vec<_> = (0..paths.site_count()).map(|site| paths.kind(SiteId::new(site))).collect();
     let mut unused: HashMap<SiteId, Node> = candidates.iter().map(|node| (node.site, *node)).collect();
     let anchors = |hops: &[Hop]| {
-        let mut sites = hops.iter().map(|hop| hop.site).filter(|site| unused.contains_key(site));
+        let mut sites = hops.iter().map(|hop| hop.site()).filter(|site| unused.contains_key(site));
         let owner = sites.clone().rfind(|site| kinds[site.index()] != FrameKind::Code).or(sites.clone().next());
         [sites.next_back(), owner]
     };
     let mut pairs = HashMap::<_, i64>::default();
-    for (sample, weight) in paths.view.samples() {
-        let path = paths.of(sample.stack);
+    paths.for_each(|_, weight, path| {
         let ([woken, woken_owner], [waker, waker_owner]) = (anchors(&path.woken), anchors(&path.waker));
         *pairs.entry([woken, waker, woken_owner, waker_owner]).or_default() += weight.sum;
-    }
+    });
     let mut pairs: Vec<_> = pairs.into_iter().collect();
     pairs.sort_unstable_by_key(|&(sites, sum)| (Reverse(sum.abs()), sites));
 

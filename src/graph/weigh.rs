@@ -1,7 +1,8 @@
 //! The two passes over the samples: one weighs the nodes, the other the edges between those kept.
 
 use foldhash::HashMap;
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::data::{Element, FromElements};
+use petgraph::graph::DiGraph;
 
 use super::paths::{Hop, Paths, Side, SiteId};
 use crate::profile::{FrameId, Weight};
@@ -30,96 +31,168 @@ pub(crate) struct Edge {
     pub is_inline: bool,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    cum: Weight,
+    span: i64,
+    last_sample: usize,
+}
+
+/// The weight, or nothing. The passes multiply where they could branch, because whether a sample
+/// has been somewhere before is too random for a processor to predict.
+#[inline]
+fn only_if(condition: bool, weight: Weight) -> Weight {
+    Weight { sum: weight.sum * i64::from(condition), count: weight.count * i64::from(condition) }
+}
+
 /// Every site as a node, in the order of their ids.
-pub(super) fn weigh_nodes(paths: &mut Paths<'_>) -> Vec<Node> {
-    #[derive(Clone, Copy, Default)]
-    struct Sums {
-        cum: Weight,
-        span: i64,
-        last_sample: usize,
-    }
-    let mut sums = vec![Sums::default(); paths.site_count()];
-    let mut flats = vec![Weight::default(); paths.site_count()];
-    for (number, (sample, weight)) in (1..).zip(paths.view.samples()) {
-        let path = paths.of(sample.stack);
-        path.hops().for_each(|hop| {
-            let sums = &mut sums[hop.site.index()];
-            // Multiplied and not branched on: whether a frame recurses is too random to predict.
-            let is_first = i64::from(std::mem::replace(&mut sums.last_sample, number) != number);
-            sums.cum += Weight { sum: weight.sum * is_first, count: weight.count * is_first };
-            sums.span += weight.sum.abs() * is_first;
-        });
+pub(super) fn weigh_nodes(paths: &Paths<'_>) -> Vec<Node> {
+    let new = || (vec![Sums::default(); paths.site_count()], vec![Weight::default(); paths.site_count()]);
+    let (first, others) = paths.sum_in_parts(new, |(sums, flats), number, sample, path| {
+        let weight = paths.view.weight(&sample);
+        for hops in [&path.woken, &path.waker] {
+            for hop in hops {
+                let sums = &mut sums[hop.site().index()];
+                let weight = only_if(std::mem::replace(&mut sums.last_sample, number) != number, weight);
+                sums.cum += weight;
+                sums.span += weight.sum.abs();
+            }
+        }
         if let Some(leaf) = path.leaf() {
             flats[leaf.index()] += weight;
         }
-    }
-    let node = |(index, (sums, flat)): (usize, (Sums, Weight))| {
-        let site = SiteId::new(index);
+    });
+    let node = |site: SiteId| {
         let (frame, side) = paths.site(site);
-        Node { frame, side, flat, cum: sums.cum, span: sums.span, site }
+        let mut node = Node { frame, side, flat: Weight::default(), cum: Weight::default(), span: 0, site };
+        for (sums, flats) in std::iter::once(&first).chain(&others) {
+            node.flat += flats[site.index()];
+            node.cum += sums[site.index()].cum;
+            node.span += sums[site.index()].span;
+        }
+        node
     };
-    sums.into_iter().zip(flats).enumerate().map(node).collect()
+    (0..paths.site_count()).map(SiteId::new).map(node).collect()
 }
 
 const REMOVED: u32 = u32::MAX;
+/// Up to this many nodes, edges are found in a table of all pairs, which is faster than hashing.
+const MOST_NODES_IN_TABLE: usize = 1_024;
 
-struct Edges {
-    /// For each site, its place among the kept nodes.
-    places: Vec<u32>,
-    /// With the number of the last sample that crossed it.
-    edges: HashMap<(u32, u32), (Edge, usize)>,
+/// A hop to a node that was kept.
+#[derive(Clone, Copy, Default)]
+struct Stop {
+    node: u32,
+    is_inline: bool,
+    follows_removed: bool,
 }
 
-impl Edges {
-    #[inline]
-    fn cross(&mut self, ends: (u32, u32), crossing: Edge, sample: usize) {
-        let (edge, last_sample) = self.edges.entry(ends).or_insert((crossing, sample));
-        if std::mem::replace(last_sample, sample) != sample {
-            edge.weight += crossing.weight;
-            edge.is_residual |= crossing.is_residual;
-            edge.is_inline &= crossing.is_inline;
-        }
+/// An edge while it is being added up.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    weight: Weight,
+    last_sample: usize,
+    is_residual: bool,
+    is_real_call: bool,
+}
+
+struct Tallies {
+    node_count: usize,
+    /// The row of each pair of nodes, in one or the other. Row 0 stands for none.
+    table: Vec<u32>,
+    map: HashMap<(u32, u32), u32>,
+    rows: Vec<Tally>,
+    ends: Vec<(u32, u32)>,
+}
+
+impl Tallies {
+    fn new(node_count: usize) -> Self {
+        let table = vec![0; if node_count <= MOST_NODES_IN_TABLE { node_count * node_count } else { 0 }];
+        Self { node_count, table, map: HashMap::default(), rows: vec![Tally::default()], ends: vec![(0, 0)] }
     }
 
-    /// Adds a stack's calls. Returns its innermost kept node, and whether it has others below that.
-    #[inline]
-    fn descend(&mut self, hops: &[Hop], weight: Weight, sample: usize) -> Option<(u32, bool)> {
-        let (mut caller, mut is_residual) = (REMOVED, false);
-        for hop in hops {
-            let callee = self.places[hop.site.index()];
-            if callee == REMOVED {
-                is_residual = true;
-                continue;
-            }
-            if caller != REMOVED && caller != callee {
-                let call = Edge { weight, is_wakes: false, is_residual, is_inline: hop.is_inline };
-                self.cross((caller, callee), call, sample);
-            }
-            (caller, is_residual) = (callee, false);
+    #[inline(always)]
+    fn between(&mut self, from: u32, to: u32) -> &mut Tally {
+        let row = match self.table.get_mut(from as usize * self.node_count + to as usize) {
+            Some(row) => row,
+            None => self.map.entry((from, to)).or_default(),
+        };
+        if *row == 0 {
+            *row = self.rows.len() as u32;
+            self.rows.push(Tally::default());
+            self.ends.push((from, to));
         }
-        (caller != REMOVED).then_some((caller, is_residual))
+        &mut self.rows[*row as usize]
     }
+
+    #[inline(always)]
+    fn cross(&mut self, from: u32, to: Stop, weight: Weight, sample: usize) {
+        let tally = self.between(from, to.node);
+        let is_first = std::mem::replace(&mut tally.last_sample, sample) != sample;
+        tally.weight += only_if(is_first, weight);
+        tally.is_residual |= is_first & to.follows_removed;
+        tally.is_real_call |= is_first & !to.is_inline;
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        for (&(from, to), part) in other.ends.iter().zip(&other.rows).skip(1) {
+            let tally = self.between(from, to);
+            tally.weight += part.weight;
+            tally.is_residual |= part.is_residual;
+            tally.is_real_call |= part.is_real_call;
+        }
+    }
+}
+
+/// The hops to kept nodes, gathered in `buffer`, and whether the stack goes on after the last.
+fn stops<'a>(hops: &[Hop], by_site: &[u32], buffer: &'a mut Vec<Stop>) -> (&'a [Stop], bool) {
+    buffer.resize(hops.len().max(buffer.len()), Stop::default());
+    let (stops, mut count, mut follows_removed) = (buffer.as_mut_slice(), 0, false);
+    for hop in hops {
+        let node = by_site[hop.site().index()];
+        stops[count] = Stop { node, is_inline: hop.is_inline(), follows_removed };
+        follows_removed = node == REMOVED;
+        count += usize::from(!follows_removed);
+    }
+    (&stops[..count], follows_removed)
+}
+
+pub(super) fn unconnected(nodes: &[Node]) -> DiGraph<Node, Edge> {
+    DiGraph::from_elements(nodes.iter().map(|&weight| Element::Node { weight }))
 }
 
 /// The graph of these nodes, in this order, as if the samples had no other frames.
-pub(super) fn connect(paths: &mut Paths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> {
-    let mut graph = DiGraph::with_capacity(nodes.len(), 0);
-    let mut edges = Edges { places: vec![REMOVED; paths.site_count()], edges: HashMap::default() };
-    for &node in nodes {
-        edges.places[node.site.index()] = graph.add_node(node).index() as u32;
+pub(super) fn connect(paths: &Paths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> {
+    let mut by_site = vec![REMOVED; paths.site_count()];
+    for (index, node) in (0..).zip(nodes) {
+        by_site[node.site.index()] = index;
     }
-    for (number, (sample, weight)) in paths.view.samples().enumerate() {
-        let path = paths.of(sample.stack);
-        let (woken, waker) = (edges.descend(&path.woken, weight, number), edges.descend(&path.waker, weight, number));
-        if let (Some(woken), Some(waker)) = (woken, waker) {
-            let wakes = Edge { weight, is_wakes: true, is_residual: woken.1 || waker.1, is_inline: false };
-            edges.cross((waker.0, woken.0), wakes, number);
+    let new = || (Tallies::new(nodes.len()), Vec::new());
+    let ((mut tallies, _), others) = paths.sum_in_parts(new, |(tallies, buffer), number, sample, path| {
+        let weight = paths.view.weight(&sample);
+        if weight.is_zero() {
+            return;
         }
-    }
-    let mut edges: Vec<_> = edges.edges.into_iter().collect();
+        let mut add_calls = |hops: &[Hop]| {
+            let (stops, goes_on) = stops(hops, &by_site, buffer);
+            for &[caller, callee] in stops.array_windows() {
+                tallies.cross(caller.node, callee, weight, number);
+            }
+            stops.last().map(|innermost| (innermost.node, goes_on))
+        };
+        if let (Some(woken), Some(waker)) = (add_calls(&path.woken), add_calls(&path.waker)) {
+            let stop = Stop { node: woken.0, is_inline: false, follows_removed: woken.1 || waker.1 };
+            tallies.cross(waker.0, stop, weight, number);
+        }
+    });
+    others.iter().for_each(|(other, _)| tallies.absorb(other));
+
+    let mut edges: Vec<_> = tallies.ends.into_iter().zip(tallies.rows).filter(|((from, to), _)| from != to).collect();
     edges.sort_unstable_by_key(|&(ends, _)| ends);
-    for ((from, to), (edge, _)) in edges {
-        graph.add_edge(NodeIndex::from(from), NodeIndex::from(to), edge);
+    let mut graph = unconnected(nodes);
+    for ((from, to), Tally { weight, is_residual, is_real_call, .. }) in edges {
+        let is_wakes = nodes[from as usize].side != nodes[to as usize].side;
+        graph.add_edge(from.into(), to.into(), Edge { weight, is_wakes, is_residual, is_inline: !is_real_call });
     }
     graph
 }

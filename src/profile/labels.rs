@@ -48,10 +48,6 @@ impl Profile {
             .collect();
         self.samples.relabel(|id| new_ids[id.index()]);
     }
-
-    pub(super) fn retain_labels(&mut self, mut keep: impl FnMut(&Label, &Strings) -> bool) {
-        self.edit_labels(|labels, strings| labels.retain(|label| keep(label, strings)));
-    }
 }
 
 /// The one unit of each numeric label's key.

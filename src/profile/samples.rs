@@ -1,5 +1,7 @@
 //! Weighted stacks, stored in columns so that a sample costs no allocation.
 
+use std::ops::Range;
+
 use super::code::LocationId;
 use crate::error::{Error, Result, invalid};
 use crate::intern::{StrId, id};
@@ -49,13 +51,28 @@ impl Samples {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Sample<'_>> + Clone {
+        self.range(0..self.len())
+    }
+
+    pub fn range(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = Sample<'_>> + Clone {
         let width = self.values.len().checked_div(self.len()).unwrap_or(0);
-        (0..self.len()).map(move |row| Sample {
+        rows.map(move |row| Sample {
             stack: &self.frames
                 [row.checked_sub(1).map_or(0, |previous| self.stack_ends[previous])..self.stack_ends[row]],
             values: &self.values[row * width..][..width],
             labels: self.labels[row],
         })
+    }
+
+    pub(super) fn append(&mut self, other: Self) {
+        if self.len() == 0 {
+            *self = other;
+            return;
+        }
+        self.stack_ends.extend(other.stack_ends.iter().map(|end| self.frames.len() + end));
+        self.frames.extend(other.frames);
+        self.values.extend(other.values);
+        self.labels.extend(other.labels);
     }
 
     /// Adds a sample's values to a row, which is either there or the next.

@@ -1,5 +1,6 @@
 //! A profile as one report sees it: filtered, with one sample type chosen and its frames named.
 
+use std::borrow::Cow;
 use std::ops::AddAssign;
 
 use super::filter::{self, Filters};
@@ -108,9 +109,6 @@ impl View {
         if let Some(reason) = view.emptiness {
             warnings.add(format!("{reason}."));
         }
-        if is_diff && matches!(report, Report::Dot | Report::Svg | Report::Html | Report::Callgrind) {
-            view.cancel_out(*report != Report::Callgrind && !has_threads)?;
-        }
         Ok(view)
     }
 
@@ -169,18 +167,25 @@ impl View {
         }
     }
 
-    /// Merges the samples that look the same, so that the size of a weight is the size of a change.
-    fn cancel_out(&mut self, keep_labels: bool) -> Result<()> {
-        self.profile.retain_labels(|label, strings| keep_labels && !label.marks_base(strings));
+    /// The samples, with those of a diff merged where they look the same, so that the size of a
+    /// weight is the size of a change.
+    pub fn net_samples(&self, by_labels: bool) -> Result<Cow<'_, Samples>> {
+        if !self.is_diff {
+            return Ok(Cow::Borrowed(&self.profile.samples));
+        }
+        let mut sets = Slices::default();
+        let tells_apart = |label: &Label| by_labels && !label.marks_base(&self.profile.code.strings);
+        let set_number =
+            |labels: &[Label]| sets.intern(&labels.iter().copied().filter(tells_apart).collect::<Vec<_>>());
+        let set_numbers: Vec<_> = self.profile.label_sets().map(set_number).collect();
         let (mut keys, mut key, mut merged) = (Slices::default(), Vec::new(), Samples::default());
         for sample in self.profile.samples.iter() {
             key.clear();
-            key.push(sample.labels.0);
-            key.extend(self.frames.of(sample.stack).map(|step| step.frame.0));
+            key.push(set_numbers[sample.labels.index()]);
+            self.frames.of(sample.stack).for_each(|step| key.push(step.frame.0));
             merged.add_to_row(keys.intern(&key) as usize - 1, sample)?;
         }
-        self.profile.samples = merged;
-        Ok(())
+        Ok(Cow::Owned(merged))
     }
 }
 

@@ -92,10 +92,12 @@ impl TagFilter {
 /// Keeps the labels whose key matches, or the others. Returns whether any matched.
 pub(super) fn select_labels(profile: &mut Profile, regex: &Regex, keep_matches: bool) -> bool {
     let mut matched = false;
-    profile.retain_labels(|label, strings| {
-        let matches = regex.is_match(&strings[label.key]);
-        matched |= matches;
-        matches == keep_matches
+    profile.edit_labels(|labels, strings| {
+        labels.retain(|label| {
+            let matches = regex.is_match(&strings[label.key]);
+            matched |= matches;
+            matches == keep_matches
+        });
     });
     matched
 }

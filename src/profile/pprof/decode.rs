@@ -1,145 +1,17 @@
 //! Reads a profile, turning its ids and string indexes into ours.
 
-use foldhash::HashMap;
 use prost::Message;
 
-use super::wire::{Value, Wire, WireError};
+use super::records::{Fault, Ids, Outline, damaged};
+use super::wire::{Value, Wire};
 use super::{field, proto};
-use crate::error::{Error, Result, invalid};
-use crate::intern::StrId;
+use crate::error::{Result, invalid};
+use crate::intern::{Slices, StrId};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_STACK_DEPTH};
 use crate::profile::{
     FrameKind, Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping, MappingId, Profile, Sample,
-    ValueType,
+    Samples, ValueType, in_parts,
 };
-
-/// What is wrong with a record. It is worded to follow the record's name.
-#[derive(Debug, thiserror::Error)]
-enum Fault {
-    #[error(transparent)]
-    Wire(#[from] WireError),
-    #[error("has the id 0, which is reserved")]
-    ZeroId,
-    #[error("has the id {0}, which an earlier one has too")]
-    RepeatedId(u64),
-    #[error("refers to {0} {1}, which the profile does not have")]
-    Dangling(&'static str, u64),
-    #[error("has {0} values, but the profile has {1} sample types")]
-    ValueCount(usize, usize),
-    #[error("has more frames than the limit of {0}")]
-    TooDeep(usize),
-}
-
-impl From<prost::DecodeError> for Fault {
-    fn from(_: prost::DecodeError) -> Self {
-        WireError::Malformed.into()
-    }
-}
-
-fn damaged(record: impl std::fmt::Display, fault: Fault) -> Error {
-    invalid!("the pprof profile is damaged: {record} {fault}. Copy or export it again")
-}
-
-fn record_name(number: Option<u64>) -> &'static str {
-    match number {
-        Some(field::SAMPLE) => "sample",
-        Some(field::MAPPING) => "mapping",
-        Some(field::LOCATION) => "location",
-        Some(field::FUNCTION) => "function",
-        Some(field::STRING) => "string",
-        _ => "field",
-    }
-}
-
-/// The rows that a file's ids stand for. Ids may be any 64-bit numbers, but are nearly always small.
-#[derive(Default)]
-struct Ids {
-    small: Vec<u32>,
-    large: HashMap<u64, u32>,
-    count: u32,
-}
-
-impl Ids {
-    const ABSENT: u32 = u32::MAX;
-
-    fn for_records(count: usize) -> Self {
-        Self { small: vec![Self::ABSENT; 2 * count + 1], ..Self::default() }
-    }
-
-    fn add(&mut self, id: u64) -> Result<(), Fault> {
-        if id == 0 {
-            return Err(Fault::ZeroId);
-        }
-        let row = match usize::try_from(id).ok().and_then(|id| self.small.get_mut(id)) {
-            Some(row) => row,
-            None => self.large.entry(id).or_insert(Self::ABSENT),
-        };
-        if std::mem::replace(row, self.count) != Self::ABSENT {
-            return Err(Fault::RepeatedId(id));
-        }
-        self.count += 1;
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn row(&self, id: u64) -> Option<u32> {
-        let row = usize::try_from(id).ok().and_then(|id| self.small.get(id)).or_else(|| self.large.get(&id));
-        row.copied().filter(|&row| row != Self::ABSENT)
-    }
-}
-
-/// The top level of a profile, whose records may come in any order.
-struct Outline<'a> {
-    bytes: &'a [u8],
-    /// The fields that are not tables.
-    header: proto::Profile,
-    /// By field number: how many records a table has, and the bytes from its first to its last.
-    tables: [(usize, std::ops::Range<usize>); field::STRING as usize + 1],
-}
-
-impl<'a> Outline<'a> {
-    fn new(bytes: &'a [u8]) -> Result<Self> {
-        let mut outline = Self { bytes, header: proto::Profile::default(), tables: Default::default() };
-        let mut wire = Wire(bytes);
-        while !wire.is_empty() {
-            let (start, number) = (bytes.len() - wire.0.len(), wire.peek_number());
-            outline
-                .add_field(&mut wire, start)
-                .map_err(|fault| damaged(format_args!("the {} at byte {start}", record_name(number)), fault))?;
-        }
-        Ok(outline)
-    }
-
-    fn add_field(&mut self, wire: &mut Wire<'a>, start: usize) -> Result<(), Fault> {
-        let field = wire.field()?;
-        let end = self.bytes.len() - wire.0.len();
-        match field {
-            (number @ field::SAMPLE..=field::STRING, Value::Bytes(_)) => {
-                let (count, span) = &mut self.tables[number as usize];
-                *span = if *count == 0 { start..end } else { span.start..end };
-                *count += 1;
-            }
-            _ => self.header.merge(&self.bytes[start..end])?,
-        }
-        Ok(())
-    }
-
-    fn count(&self, table: u64) -> usize {
-        self.tables[table as usize].0
-    }
-
-    fn for_each(&self, table: u64, mut read: impl FnMut(&'a [u8]) -> Result<(), Fault>) -> Result<()> {
-        let mut wire = Wire(&self.bytes[self.tables[table as usize].1.clone()]);
-        let mut ordinal = 0;
-        while let Ok((number, value)) = wire.field() {
-            if let (true, Value::Bytes(record)) = (number == table, value) {
-                ordinal += 1;
-                read(record).map_err(|fault| damaged(format_args!("{} {ordinal}", record_name(Some(table))), fault))?;
-            }
-        }
-        Ok(())
-    }
-}
 
 #[derive(Default)]
 struct Decoder {
@@ -148,8 +20,16 @@ struct Decoder {
     mappings: Ids,
     functions: Ids,
     locations: Ids,
-    // Reused from record to record.
+    /// Reused from record to record.
     location: proto::Location,
+}
+
+/// The samples that one thread has read.
+#[derive(Default)]
+struct Part {
+    samples: Samples,
+    label_sets: Slices<Label>,
+    // Reused from sample to sample.
     stack: Vec<LocationId>,
     values: Vec<i64>,
     labels: Vec<Label>,
@@ -175,8 +55,18 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
     outline.for_each(field::MAPPING, |record| decoder.mapping(record))?;
     outline.for_each(field::FUNCTION, |record| decoder.function(record))?;
     outline.for_each(field::LOCATION, |record| decoder.location(record))?;
-    outline.for_each(field::SAMPLE, |record| decoder.sample(record))?;
-    Ok(decoder.profile)
+    let parts = in_parts(outline.count(field::SAMPLE), |rows| {
+        let mut part = Part::default();
+        outline.for_some(field::SAMPLE, rows, |record| decoder.sample(record, &mut part)).map(|()| part)
+    });
+    let mut profile = decoder.profile;
+    for part in parts {
+        let Part { mut samples, label_sets, .. } = part?;
+        let ids: Vec<_> = (0..label_sets.len() as u32).map(|set| profile.labels.intern(label_sets.get(set))).collect();
+        samples.relabel(|set| LabelsId(ids[set.index()]));
+        profile.samples.append(samples);
+    }
+    Ok(profile)
 }
 
 impl Decoder {
@@ -280,34 +170,34 @@ impl Decoder {
         })
     }
 
-    fn sample(&mut self, record: &[u8]) -> Result<(), Fault> {
-        self.stack.clear();
-        self.values.clear();
-        self.labels.clear();
+    fn sample(&self, record: &[u8], part: &mut Part) -> Result<(), Fault> {
+        part.stack.clear();
+        part.values.clear();
+        part.labels.clear();
         let mut wire = Wire(record);
         while !wire.is_empty() {
             match wire.field()? {
                 (field::SAMPLE_LOCATION, ids) => ids.for_each_number(|id| {
                     let Some(row) = self.locations.row(id) else { return Err(Fault::Dangling("location", id)) };
-                    self.stack.push(LocationId(row));
+                    part.stack.push(LocationId(row));
                     Ok(())
                 })?,
                 (field::SAMPLE_VALUE, values) => values.for_each_number(|value| {
-                    self.values.push(value as i64);
+                    part.values.push(value as i64);
                     Ok::<_, Fault>(())
                 })?,
-                (field::SAMPLE_LABEL, Value::Bytes(label)) => self.labels.push(self.label(label)?),
+                (field::SAMPLE_LABEL, Value::Bytes(label)) => part.labels.push(self.label(label)?),
                 _ => {}
             }
         }
-        if self.values.len() != self.profile.sample_types.len() {
-            return Err(Fault::ValueCount(self.values.len(), self.profile.sample_types.len()));
+        if part.values.len() != self.profile.sample_types.len() {
+            return Err(Fault::ValueCount(part.values.len(), self.profile.sample_types.len()));
         }
-        if self.stack.len() > MAX_STACK_DEPTH {
+        if part.stack.len() > MAX_STACK_DEPTH {
             return Err(Fault::TooDeep(MAX_STACK_DEPTH));
         }
-        let labels = LabelsId(self.profile.labels.intern(&self.labels));
-        self.profile.samples.push(Sample { stack: &self.stack, values: &self.values, labels });
+        let labels = LabelsId(part.label_sets.intern(&part.labels));
+        part.samples.push(Sample { stack: &part.stack, values: &part.values, labels });
         Ok(())
     }
 }

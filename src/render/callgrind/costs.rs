@@ -6,9 +6,8 @@
 use foldhash::HashMap;
 
 use super::events::Event;
-use crate::graph::{Hop, Paths, Side};
+use crate::graph::{Hop, Path, Paths, Side, SiteId};
 use crate::intern::{StrId, id};
-use crate::profile::{FrameId, View};
 
 id! {
     /// A callgrind function. The default is the root.
@@ -16,7 +15,7 @@ id! {
 }
 
 id! {
-    /// An instruction in a routine. The default is the root's only one.
+    /// An instruction in a routine: a site's id plus 1. The default is the root's only one.
     PlaceId => Place
 }
 
@@ -40,135 +39,168 @@ pub(super) struct Place {
 /// A cost line: a place, and the routine that it calls. The root stands for none.
 pub(super) type LineKey = (PlaceId, RoutineId);
 
+/// How many of a place's lines are kept beside it. Few places have more: one call, and their own cost.
+const NEAR_LINES: usize = 2;
+const UNUSED: (RoutineId, u32) = (RoutineId(u32::MAX), 0);
+
+pub(super) struct Lines {
+    /// By row.
+    pub keys: Vec<LineKey>,
+    /// For each row: how many samples it has, then the cost of each event.
+    numbers: Vec<i64>,
+    width: usize,
+    /// By place, the callees and rows of its first lines. Hashing every call would miss the cache.
+    near: Vec<[(RoutineId, u32); NEAR_LINES]>,
+    far: HashMap<LineKey, u32>,
+}
+
+impl Lines {
+    fn new(place_count: usize, width: usize) -> Self {
+        let near = vec![[UNUSED; NEAR_LINES]; place_count];
+        Self { keys: Vec::new(), numbers: Vec::new(), width, near, far: HashMap::default() }
+    }
+
+    pub fn numbers(&self, row: usize) -> &[i64] {
+        &self.numbers[row * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    fn row(&mut self, key: LineKey) -> u32 {
+        let [first, second] = self.near[key.0.index()];
+        let (callee, row) = std::hint::select_unpredictable(first.0 == key.1, first, second);
+        if callee == key.1 { row } else { self.far_row(key) }
+    }
+
+    fn far_row(&mut self, key: LineKey) -> u32 {
+        let next = self.keys.len() as u32;
+        let row = match self.near[key.0.index()].iter_mut().find(|slot| **slot == UNUSED) {
+            Some(slot) => {
+                *slot = (key.1, next);
+                next
+            }
+            None => *self.far.entry(key).or_insert(next),
+        };
+        if row == next {
+            self.keys.push(key);
+            self.numbers.resize(self.numbers.len() + self.width, 0);
+        }
+        row
+    }
+
+    fn charge(&mut self, key: LineKey, amounts: &[i64]) {
+        let row = self.row(key);
+        self.charge_rows(&[row], amounts);
+    }
+
+    #[inline]
+    fn charge_rows(&mut self, rows: &[u32], amounts: &[i64]) {
+        for (column, amount) in amounts.iter().enumerate() {
+            let (numbers, width) = (self.numbers.get_mut(column..).unwrap_or_default(), self.width);
+            rows.iter().for_each(|&row| numbers[row as usize * width] += amount);
+        }
+    }
+}
+
 pub(super) struct Costs {
     pub routines: Vec<Routine>,
     pub places: Vec<Place>,
-    /// Where each line's numbers start: how many samples it has, then the cost of each event.
-    pub lines: HashMap<LineKey, usize>,
-    pub numbers: Vec<i64>,
-    pub totals: Vec<i64>,
+    pub lines: Lines,
 }
 
-/// Gives ids to routines and places as stacks reach them.
-struct Places<'a> {
-    view: &'a View,
-    routines: Vec<Routine>,
-    routine_ids: HashMap<Routine, RoutineId>,
-    places: Vec<Place>,
-    /// By site, unless there is a routine for each caller.
-    by_site: Vec<Option<(PlaceId, RoutineId)>>,
-    by_caller: HashMap<(RoutineId, usize), (PlaceId, RoutineId)>,
+fn place_of(site: SiteId) -> PlaceId {
+    PlaceId(site.0 + 1)
 }
 
-impl Places<'_> {
-    #[inline]
-    fn of(&mut self, hop: Hop, side: Side, caller: RoutineId) -> (PlaceId, RoutineId) {
-        match self.by_site[hop.site.index()] {
-            Some(known) => known,
-            None => self.find(hop.site.index(), side, caller),
-        }
-    }
-
-    fn find(&mut self, site: usize, side: Side, caller: RoutineId) -> (PlaceId, RoutineId) {
-        if !self.view.options.call_tree {
-            let found = self.add(site, side, RoutineId::default());
-            return *self.by_site[site].insert(found);
-        }
-        let found = self.by_caller.get(&(caller, site)).copied().unwrap_or_else(|| self.add(site, side, caller));
-        *self.by_caller.entry((caller, site)).or_insert(found)
-    }
-
-    fn add(&mut self, site: usize, side: Side, caller: RoutineId) -> (PlaceId, RoutineId) {
-        let frame = &self.view.frames[FrameId::new(site % self.view.frames.len())];
+fn find_places(paths: &Paths<'_>) -> (Vec<Routine>, Vec<Place>) {
+    let (mut routines, mut places) = (vec![Routine::default()], vec![Place::default()]);
+    let mut ids = HashMap::default();
+    for site in (0..paths.site_count()).map(SiteId::new) {
+        let (frame, side) = paths.site(site);
+        let frame = &paths.view.frames[frame];
+        let caller = paths.caller(site).map(|caller| places[place_of(caller)].routine).unwrap_or_default();
         let routine = Routine { name: frame.function, file: frame.file, module: frame.module, side, caller };
-        let routine = *self.routine_ids.entry(routine).or_insert_with(|| {
-            self.routines.push(routine);
-            RoutineId::new(self.routines.len() - 1)
+        let routine = *ids.entry(routine).or_insert_with(|| {
+            routines.push(routine);
+            RoutineId::new(routines.len() - 1)
         });
-        self.places.push(Place { routine, address: frame.address, line: frame.line });
-        (PlaceId::new(self.places.len() - 1), routine)
+        places.push(Place { routine, address: frame.address, line: frame.line.max(0) });
     }
+    (routines, places)
 }
 
+/// One thread's sums.
 struct Ledger<'a> {
-    places: Places<'a>,
-    lines: HashMap<LineKey, usize>,
-    numbers: Vec<i64>,
-    /// For each routine, the last stack that entered it.
-    last_stack: Vec<usize>,
-    stack_count: usize,
+    /// For each place.
+    routines: &'a [RoutineId],
+    lines: Lines,
+    /// For each routine, the last sample that entered it.
+    last_sample: Vec<usize>,
+    // Reused from sample to sample.
+    calls: Vec<LineKey>,
+    rows: Vec<u32>,
+    amounts: Vec<i64>,
 }
 
 impl Ledger<'_> {
-    #[inline]
-    fn charge(&mut self, key: LineKey, amounts: &[i64]) {
-        let start = *self.lines.entry(key).or_insert_with(|| {
-            self.numbers.resize(self.numbers.len() + amounts.len(), 0);
-            self.numbers.len() - amounts.len()
-        });
-        self.numbers[start..].iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
+    fn add(&mut self, events: &[Event], sample: usize, values: &[i64], path: &Path) {
+        if !self.set_amounts(events, Side::Woken, values) {
+            return;
+        }
+        let woken = self.descend(&path.woken, sample);
+        self.lines.charge((woken, RoutineId::default()), &self.amounts);
+        if path.waker.is_empty() {
+            return;
+        }
+        // A waker's cost flows down its own stack and over one more call, into the code that it woke.
+        self.set_amounts(events, Side::Waker, values);
+        let waker = self.descend(&path.waker, sample);
+        self.lines.charge((waker, self.routines[woken.index()]), &self.amounts);
+        if !path.woken.is_empty() {
+            self.lines.charge((woken, RoutineId::default()), &self.amounts);
+        }
+    }
+
+    /// Returns whether the sample costs anything.
+    fn set_amounts(&mut self, events: &[Event], side: Side, values: &[i64]) -> bool {
+        self.amounts.clear();
+        self.amounts.push(1);
+        self.amounts.extend(events.iter().map(|event| if event.side == side { event.cost(values) } else { 0 }));
+        self.amounts[1..].iter().any(|&cost| cost > 0)
     }
 
     /// Charges the calls of a stack, and returns its innermost place.
-    fn descend(&mut self, hops: &[Hop], side: Side, amounts: &[i64]) -> PlaceId {
-        self.stack_count += 1;
-        let (mut place, mut caller) = Default::default();
-        for &hop in hops {
-            let (next, callee) = self.places.of(hop, side, caller);
-            if self.last_stack.len() <= callee.index() {
-                self.last_stack.resize(callee.index() + 1, 0);
-            }
-            if std::mem::replace(&mut self.last_stack[callee.index()], self.stack_count) != self.stack_count {
-                self.charge((place, callee), amounts);
-            }
-            (place, caller) = (next, callee);
+    fn descend(&mut self, hops: &[Hop], sample: usize) -> PlaceId {
+        self.calls.resize(hops.len().max(self.calls.len()), LineKey::default());
+        // The first calls are gathered without a branch, so that their look-ups can then overlap.
+        let (calls, last_sample) = (self.calls.as_mut_slice(), self.last_sample.as_mut_slice());
+        let (mut count, mut caller) = (0, PlaceId::default());
+        for place in hops.iter().map(|hop| place_of(hop.site())) {
+            let callee = self.routines[place.index()];
+            calls[count] = (std::mem::replace(&mut caller, place), callee);
+            count += usize::from(std::mem::replace(&mut last_sample[callee.index()], sample) != sample);
         }
-        place
-    }
-
-    /// A waker's cost flows down its own stack and over one more call, into the code that it woke.
-    fn charge_waker(&mut self, hops: &[Hop], woken: Option<PlaceId>, amounts: &[i64]) {
-        let innermost = self.descend(hops, Side::Waker, amounts);
-        if let Some(woken) = woken {
-            self.charge((innermost, self.places.places[woken].routine), amounts);
-        }
-        self.charge((woken.unwrap_or(innermost), RoutineId::default()), amounts);
+        self.rows.clear();
+        self.rows.extend(calls[..count].iter().map(|&call| self.lines.row(call)));
+        self.lines.charge_rows(&self.rows, &self.amounts);
+        caller
     }
 }
 
-pub(super) fn add_up(view: &View, events: &[Event]) -> Costs {
-    let mut paths = Paths::new(view, false);
-    let places = Places {
-        view,
-        routines: vec![Routine::default()],
-        routine_ids: HashMap::default(),
-        places: vec![Place::default()],
-        by_site: vec![None; paths.site_count()],
-        by_caller: HashMap::default(),
+pub(super) fn add_up(paths: &Paths<'_>, events: &[Event]) -> Costs {
+    let (routines, places) = find_places(paths);
+    let routine_of_place: Vec<_> = places.iter().map(|place| place.routine).collect();
+    let new = || Ledger {
+        routines: &routine_of_place,
+        lines: Lines::new(places.len(), 1 + events.len()),
+        last_sample: vec![0; routines.len()],
+        calls: Vec::new(),
+        rows: Vec::new(),
+        amounts: Vec::new(),
     };
-    let mut ledger =
-        Ledger { places, lines: HashMap::default(), numbers: Vec::new(), last_stack: Vec::new(), stack_count: 0 };
-    let (mut totals, mut amounts) = (vec![0; events.len()], Vec::new());
-    for sample in view.profile.samples.iter() {
-        let path = paths.of(sample.stack);
-        let mut woken = None;
-        for side in [Side::Woken, Side::Waker].into_iter().take(if path.waker.is_empty() { 1 } else { 2 }) {
-            amounts.clear();
-            amounts.push(1);
-            amounts.extend(events.iter().map(|event| if event.side == side { event.cost(sample.values) } else { 0 }));
-            if amounts[1..].iter().all(|&cost| cost == 0) {
-                break;
-            }
-            totals.iter_mut().zip(&amounts[1..]).for_each(|(total, cost)| *total += cost);
-            if side == Side::Waker {
-                ledger.charge_waker(&path.waker, woken, &amounts);
-            } else {
-                let innermost = ledger.descend(&path.woken, side, &amounts);
-                ledger.charge((innermost, RoutineId::default()), &amounts);
-                woken = Some(innermost).filter(|_| !path.woken.is_empty());
-            }
-        }
+    let (Ledger { mut lines, .. }, others) =
+        paths.sum_in_parts(new, |ledger, number, sample, path| ledger.add(events, number, sample.values, path));
+    for other in others {
+        other.lines.keys.iter().enumerate().for_each(|(row, &key)| lines.charge(key, other.lines.numbers(row)));
     }
-    let Ledger { places: Places { routines, places, .. }, lines, numbers, .. } = ledger;
-    Costs { routines, places, lines, numbers, totals }
+    Costs { routines, places, lines }
 }

@@ -23,7 +23,7 @@ fn write_figures(graph: &CallGraph<'_>, row: NodeIndex, running: &mut i64, out: 
 }
 
 pub(crate) fn top(view: &View, out: &mut dyn Write) -> Result<()> {
-    let graph = CallGraph::new(view, view.pruning);
+    let graph = CallGraph::for_list(view, view.pruning);
     write_lines(graph.legend(), out)?;
     writeln!(out, "      flat  flat%   sum%        cum   cum%")?;
     let mut running = 0;

@@ -116,3 +116,30 @@ fn a_stack_of_100_000_frames_goes_through_every_report() {
     assert!(run(&["callgrind", &export]).contains("summary: 7"));
     assert!(run(&["dot", &export, "--call-tree"]).contains("Showing top 80 nodes out of 100000"));
 }
+
+#[test]
+fn a_profile_that_is_read_in_parts_adds_up_as_a_whole() {
+    // Enough samples for several threads, with a label and an inlined call only in the last of them.
+    let made = (0..40_000).fold(Made::counts(), |made, row| match row {
+        39_000.. => made.labelled(&["main>late", "leaf"], &[2], &[("phase", "end")]),
+        _ => made.sample(&["main", ["even", "odd"][row % 2], "leaf"], &[1]),
+    });
+    let scratch = Scratch::new();
+    let profile = scratch.write("many.pb", made.bytes());
+    let expected = rows([
+        ("leaf", 41_000, 41_000),
+        ("main", 0, 41_000),
+        ("even", 0, 19_500),
+        ("odd", 0, 19_500),
+        ("late", 0, 2_000),
+    ]);
+    assert_eq!(top(&[&profile]), expected);
+    let callees = run(&["peek", "main", &profile]);
+    assert!(
+        callees.contains("19500 47.56% |   odd\n") && callees.contains("2000  4.88% |   late (inline)\n"),
+        "{callees}"
+    );
+    assert!(run(&["tags", &profile]).contains("2000 ( 4.88%): end"));
+    let callgrind = run(&["callgrind", &profile]);
+    assert!(callgrind.contains("summary: 41000\n") && callgrind.contains("calls=19500 "), "{callgrind}");
+}
