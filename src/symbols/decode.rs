@@ -31,6 +31,7 @@ fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<Decoded> {
     options.set_uppercase_hex(false);
     options.set_branch_leading_zeros(false);
     options.set_first_operand_char_index(7);
+    options.set_rip_relative_addresses(true);
     let describe = |instruction: iced_x86::Instruction| {
         let mut text = String::new();
         formatter.format(&instruction, &mut text);

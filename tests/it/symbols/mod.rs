@@ -1,1 +1,11 @@
-//! Symbols, source, unwinding and recording.
+//! Symbols, annotated source and recording.
+
+mod elf;
+mod inputs;
+mod kernel;
+mod pdb;
+#[cfg(target_os = "linux")]
+mod record;
+mod saved;
+mod servers;
+mod source;

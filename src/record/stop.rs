@@ -1,0 +1,51 @@
+//! Waits for the end of a recording without waking, as every wakeup would be in the trace.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use crate::error::{Result, invalid};
+
+/// One Ctrl-C can arrive twice, from the terminal and from sudo or timeout, or just after it has
+/// ended the command. Only a later one means "give up".
+const SAME_PRESS: Duration = Duration::from_secs(1);
+/// What shells report for a program that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+pub(super) struct Stop {
+    sender: Sender<()>,
+    receiver: Receiver<()>,
+    stopped_at: Arc<OnceLock<Instant>>,
+}
+
+impl Stop {
+    /// The first Ctrl-C ends the recording. Another removes `scratch` and ends the process.
+    pub fn on_ctrl_c(scratch: PathBuf) -> Result<Self> {
+        let (sender, receiver) = channel();
+        let stop = Self { sender, receiver, stopped_at: Arc::default() };
+        let (end_recording, stopped_at) = (stop.trigger(), Arc::clone(&stop.stopped_at));
+        let handler = move || {
+            if stopped_at.get_or_init(Instant::now).elapsed() > SAME_PRESS {
+                let _ = std::fs::remove_dir_all(&scratch);
+                std::process::exit(INTERRUPTED);
+            }
+            end_recording();
+        };
+        ctrlc::set_handler(handler).map_err(|cause| invalid!("cannot catch Ctrl-C: {cause}"))?;
+        Ok(stop)
+    }
+
+    /// A function that ends the recording, from any thread.
+    pub fn trigger(&self) -> impl Fn() + Send + use<> {
+        let sender = self.sender.clone();
+        move || {
+            let _ = sender.send(());
+        }
+    }
+
+    pub fn wait(&self, limit: Option<Duration>) {
+        let _ = self.receiver.recv_timeout(limit.unwrap_or(Duration::MAX));
+        self.stopped_at.get_or_init(Instant::now);
+    }
+}

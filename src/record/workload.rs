@@ -1,0 +1,56 @@
+//! The command that runs while a trace is recorded.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use super::Stop;
+use crate::error::{Result, invalid};
+
+pub(super) struct Workload {
+    #[cfg(unix)]
+    pid: u32,
+    status: Arc<OnceLock<Option<ExitStatus>>>,
+}
+
+impl Workload {
+    /// Its end stops the recording. `None` for an empty command.
+    pub fn start(command: &[OsString], stop: &Stop) -> Result<Option<Self>> {
+        let [program, arguments @ ..] = command else { return Ok(None) };
+        let mut child = Command::new(program).args(arguments).spawn().map_err(|cause| {
+            let name = program.display();
+            let is_here = Path::new(program).components().count() == 1 && Path::new(program).is_file();
+            let advice = if is_here { format!("write ./{name}") } else { "check its name".to_owned() };
+            invalid!("cannot run {name}: {cause}; {advice}. Nothing was saved")
+        })?;
+        let workload = Self {
+            #[cfg(unix)]
+            pid: child.id(),
+            status: Arc::default(),
+        };
+        let (status, end_recording) = (Arc::clone(&workload.status), stop.trigger());
+        thread::spawn(move || {
+            let _ = status.set(child.wait().ok());
+            end_recording();
+        });
+        Ok(Some(workload))
+    }
+
+    /// How it ended, if it has ended by itself with an error.
+    pub fn failure(&self) -> Option<ExitStatus> {
+        self.status.get().copied()?.filter(|status| status.code().is_some_and(|code| code != 0))
+    }
+}
+
+/// Like perf, asks a command that outlasts the recording to end.
+#[cfg(unix)]
+impl Drop for Workload {
+    fn drop(&mut self) {
+        if self.status.get().is_none() {
+            // SAFETY: `kill` takes no pointers, and the pid is still that of our child.
+            unsafe { libc::kill(self.pid.cast_signed(), libc::SIGTERM) };
+        }
+    }
+}
