@@ -24,7 +24,7 @@ impl Remedy {
                  as in srv*https://msdl.microsoft.com/download/symbols"
             }
             Self::Kernel => "for the kernel, give that boot's /proc/kallsyms with --kallsyms FILE",
-            Self::Jit => "for JIT code, have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does",
+            Self::Jit => "have the JIT write /tmp/perf-PID.map, as node --perf-basic-prof does",
         }
     }
 }

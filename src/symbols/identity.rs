@@ -9,8 +9,10 @@ use super::binary::Binary;
 use super::calls::{follows_call, follows_system_call};
 use crate::profile::file_name;
 
-/// More addresses than this add nothing to the evidence.
+/// Innermost addresses say little, and CPU samples have very many.
 const ENOUGH_ADDRESSES: usize = 256;
+/// A stack walked through code without frame pointers picks up function pointers, which prove nothing.
+const FUNCTION_ALIGNMENT: u64 = 16;
 
 /// The part of a file that one mapping covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -123,11 +125,11 @@ impl Identity {
         for &(offset, is_return_address) in &self.seen {
             if follows_system_call(file, offset) || is_return_address && follows_call(file, offset) {
                 agreeing += 1;
-            } else if is_return_address {
+            } else if is_return_address && offset % FUNCTION_ALIGNMENT != 0 {
                 disagreeing += 1;
             }
         }
-        // Signal frames and broken frame pointers put a few other addresses in real stacks.
+        // Signal frames and stale pointers put a few other addresses in real stacks.
         let is_plausible = file.has_code && disagreeing * 4 <= agreeing;
         if self.extents.is_empty() {
             return is_plausible && is_vouched_for;

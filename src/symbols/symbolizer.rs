@@ -29,6 +29,8 @@ const EXPORT_COMMENT: &str = "Exported by wakegraph";
 
 pub(crate) struct Symbolizer {
     is_disabled: bool,
+    /// A folder or a server was named.
+    has_named_sources: bool,
     finder: Finder,
     kernels: Kernels,
     modules: Modules,
@@ -51,9 +53,11 @@ impl Symbolizer {
     /// Does no slow work: files are read when a lookup first needs them.
     pub fn new(options: &SymbolOptions, progress: Progress) -> Result<Self> {
         let mut search = SearchPath::new(options)?;
+        let has_named_sources = !options.paths.is_empty() || !search.servers.is_empty();
         let servers = Servers::new(std::mem::take(&mut search.servers), options.timeout, progress);
         Ok(Self {
             is_disabled: options.disabled,
+            has_named_sources,
             finder: Finder::new(search, servers),
             kernels: Kernels::new(options.kallsyms.as_deref())?,
             modules: Modules::default(),
@@ -142,9 +146,10 @@ impl Symbolizer {
         answers
     }
 
-    /// Sorted. A name that was saved without a line may yet get one from a debug file.
+    /// Sorted. A name that was saved without a line may yet get one, if the user says where.
     fn offsets_for_files(&self, Batch { identity, lookups }: &Batch) -> Vec<u64> {
-        let is_settled = |offset| is_kernel(identity) || self.saved.frames(identity, offset).is_some_and(has_line);
+        let is_enough = |frames| !self.has_named_sources || has_line(frames);
+        let is_settled = |offset| is_kernel(identity) || self.saved.frames(identity, offset).is_some_and(is_enough);
         let mut offsets: Vec<_> = lookups.iter().map(|lookup| lookup.offset).filter(|&at| !is_settled(at)).collect();
         offsets.sort_unstable();
         offsets.dedup();
