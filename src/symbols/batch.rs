@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::frame::{Frame, demangle};
 use super::identity::{Extent, Identity};
+use super::module::is_jit_map;
 use crate::intern::StrId;
 use crate::profile::{Code, Function, FunctionId, Line, LocationId, Mapping, MappingId};
 
@@ -26,9 +27,10 @@ pub(super) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
 
 /// Equal for the mappings of one module. Without an id, one path may be several builds, as a
 /// container's C library and the host's are, so each layout has to prove itself alone.
-pub(super) fn module_key(mapping: &Mapping) -> (StrId, StrId, Option<Extent>) {
+pub(super) fn module_key(code: &Code, mapping: &Mapping) -> (StrId, StrId, Option<Extent>) {
     let extent = Extent { offset: mapping.offset, size: mapping.limit.saturating_sub(mapping.start) };
-    (mapping.path, mapping.build_id, (mapping.build_id == StrId::default()).then_some(extent))
+    let is_in_doubt = mapping.build_id == StrId::default() && !is_jit_map(&code.strings[mapping.path]);
+    (mapping.path, mapping.build_id, is_in_doubt.then_some(extent))
 }
 
 /// One batch for each module of the locations, in their order.
@@ -38,14 +40,15 @@ pub(super) fn by_module(code: &Code, wanted: impl Iterator<Item = (LocationId, u
         let (Some((mapping, _)), Some(offset)) = (code.module_offset(location), lookup_offset(code, location)) else {
             continue;
         };
-        let number = *numbers.entry(module_key(mapping)).or_insert_with(|| {
+        let number = *numbers.entry(module_key(code, mapping)).or_insert_with(|| {
             let identity = Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id]);
             batches.push(Batch { identity, lookups: Vec::new() });
             batches.len() - 1
         });
         batches[number].lookups.push(Lookup { location, weight, offset });
     }
-    let numbers: Vec<_> = code.mappings.iter().map(|mapping| numbers.get(&module_key(mapping)).copied()).collect();
+    let numbers: Vec<_> =
+        code.mappings.iter().map(|mapping| numbers.get(&module_key(code, mapping)).copied()).collect();
     gather_evidence(code, &numbers, &mut batches);
     batches
 }

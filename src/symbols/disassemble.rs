@@ -123,7 +123,7 @@ fn instructions(
 
 /// Takes every location of the module, since only some in a function match an inlined one's name.
 fn attach_locations(code: &Code, batch: &Batch, spans: &[Span], functions: &mut [Disassembly]) {
-    let module = |location| code.module_offset(location).map(|(mapping, _)| module_key(mapping));
+    let module = |location| code.module_offset(location).map(|(mapping, _)| module_key(code, mapping));
     let wanted = batch.lookups.first().and_then(|lookup| module(lookup.location));
     let mut attach = |location| {
         let offset = lookup_offset(code, location)?;

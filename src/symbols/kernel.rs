@@ -9,6 +9,7 @@ use super::files::open_regular;
 use super::identity::{Identity, same_elf_id};
 use super::kallsyms::{self, Kallsyms};
 use super::search_path::SearchPath;
+use super::table::SymbolTable;
 use crate::error::{Error, Result};
 use crate::timings;
 
@@ -60,7 +61,7 @@ impl Kernels {
     }
 
     /// `text_address` is 0 and `build_id` empty where the trace does not say.
-    pub fn function(&mut self, search: &SearchPath, text_address: u64, build_id: &str, address: u64) -> Option<&str> {
+    pub fn symbols(&mut self, search: &SearchPath, text_address: u64, build_id: &str) -> Option<&SymbolTable> {
         let known = self.boots.iter().position(|boot| boot.text_address == text_address && boot.build_id == build_id);
         let index = known.unwrap_or_else(|| {
             let _phase = timings::phase("kallsyms");
@@ -69,7 +70,7 @@ impl Kernels {
             self.boots.push(Boot { text_address, build_id: build_id.to_owned(), symbols });
             self.boots.len() - 1
         });
-        self.boots[index].symbols.as_ref()?.table.find(address).map(|(name, _)| name)
+        Some(&self.boots[index].symbols.as_ref()?.table)
     }
 
     fn named_for(&mut self, text_address: u64) -> Option<Arc<Kallsyms>> {

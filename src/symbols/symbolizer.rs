@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::thread;
 
 use super::batch::{self, Batch, Lookup, Writer};
 use super::disassemble::{Disassembly, disassemble};
 use super::finder::Finder;
 use super::frame::{Frame, demangle};
+use super::guard::guarded;
 use super::hint::{Lack, Remedy, hint};
 use super::identity::Identity;
 use super::kernel::Kernels;
@@ -73,7 +75,9 @@ impl Symbolizer {
         self.finder.search.add_folder(folder, false);
     }
 
+    /// Starts a perf.data, whose address spaces are numbered afresh.
     pub fn add_saved(&mut self, saved: SavedSymbols) {
+        self.unwinders = Unwinders::default();
         self.kernels.add_saved(saved.kernel_build_id, saved.kallsyms);
         self.saved.add(saved.modules);
     }
@@ -131,7 +135,16 @@ impl Symbolizer {
     /// The frames for each lookup of each batch.
     fn resolve(&mut self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<Frame>>> {
         let questions: Vec<_> = batches.iter().map(|batch| (&batch.identity, self.offsets_for_files(batch))).collect();
-        let from_files = self.modules.resolve(&self.finder, &questions);
+        let from_files = thread::scope(|scope| {
+            let from_files = scope.spawn(|| self.modules.resolve(&self.finder, &questions));
+            // The kernel takes as long to list its symbols as a large module takes to open.
+            let in_kernel =
+                batches.iter().filter(|batch| is_kernel(&batch.identity)).flat_map(|batch| batch.lookups.first());
+            for (mapping, _) in in_kernel.filter_map(|lookup| code.module_offset(lookup.location)) {
+                self.kernels.symbols(&self.finder.search, mapping.start, &code.strings[mapping.build_id]);
+            }
+            from_files.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         let mut answers = Vec::new();
         for ((batch, (identity, offsets)), resolved) in batches.iter().zip(&questions).zip(from_files) {
             let frames = |lookup: &Lookup| {
@@ -245,12 +258,13 @@ impl Symbolizer {
             .for_each(|text| warnings.add(text));
     }
 
-    /// The Linux kernel function at an address, if the symbols of that boot are at hand.
+    /// The Linux kernel function at an address, if the symbols of that boot are at hand. It answers
+    /// with symbols turned off too, since who gets blamed for a wakeup must not depend on that.
     pub fn kernel_function(&mut self, text_address: u64, build_id: &str, address: u64) -> Option<&str> {
-        (!self.is_disabled).then(|| self.kernels.function(&self.finder.search, text_address, build_id, address))?
+        self.kernels.symbols(&self.finder.search, text_address, build_id)?.find(address).map(|(name, _)| name)
     }
 
-    /// Appends the user stack, innermost first. `space` changes whenever `modules` would.
+    /// Appends the user stack, innermost first. `space` changes whenever `modules`, latest first, would.
     pub fn unwind<'a>(
         &mut self,
         space: u64,
@@ -258,6 +272,6 @@ impl Symbolizer {
         state: &UserState<'_>,
         frames: &mut Vec<u64>,
     ) {
-        self.unwinders.unwind(&self.finder, space, modules, state, frames);
+        guarded(|| self.unwinders.unwind(&self.finder, space, modules, state, frames));
     }
 }

@@ -104,13 +104,18 @@ struct Space<U> {
 type Files = HashMap<Identity, Option<Arc<Binary>>>;
 
 impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Space<U> {
+    /// `modules` come latest first.
     fn new<'a>(modules: impl Iterator<Item = LoadedModule<'a>>) -> Self {
-        let region = |module: LoadedModule<'_>| {
-            let mut identity = Identity::new(module.path, module.build_id);
-            identity.extents.insert(Extent { offset: module.offset, size: module.end.saturating_sub(module.start) });
-            (module.start, Region { end: module.end, offset: module.offset, identity, file: None })
-        };
-        Self { unwinder: U::default(), regions: modules.map(region).collect() }
+        let mut regions = BTreeMap::<u64, Region>::new();
+        for LoadedModule { start, end, offset, path, build_id } in modules.filter(|module| module.start < module.end) {
+            let is_hidden = regions.range(..end).next_back().is_some_and(|(_, later)| later.end > start);
+            if !is_hidden {
+                let mut identity = Identity::new(path, build_id);
+                identity.extents.insert(Extent { offset, size: end - start });
+                regions.insert(start, Region { end, offset, identity, file: None });
+            }
+        }
+        Self { unwinder: U::default(), regions }
     }
 
     /// Readies the module at an address, and says whether the address belongs in a stack.
