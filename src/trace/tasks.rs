@@ -13,6 +13,8 @@ pub(crate) struct Thread {
     pub process: Option<ProcessId>,
     /// Its last name; empty if it has none.
     pub name: String,
+    /// Whether a ready event has named it.
+    pub(super) was_readied: bool,
     /// The name as the trace spelled it, to notice a change without decoding.
     raw_name: Vec<u8>,
 }

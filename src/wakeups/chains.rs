@@ -46,7 +46,10 @@ impl Wakeups {
                 let origin = (steps[0].thread, cause.interrupt.map(|stack| kinds.of(self, stack)));
                 let path =
                     steps.iter().flat_map(|step| step.skips.then_some(SKIPPED).into_iter().chain([label(step.thread)]));
-                *by_origin.entry(origin).or_default().entry(path.collect()).or_default() += count;
+                // Threads of one pool have one name, and are one step.
+                let mut path: Vec<_> = path.collect();
+                path.dedup();
+                *by_origin.entry(origin).or_default().entry(path).or_default() += count;
             }
         }
         let origin = |((id, interrupt), paths): ((ThreadId, Option<InterruptKind>), BTreeMap<Vec<&str>, u64>)| {

@@ -16,8 +16,10 @@ use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
 
 const MAX_FINDINGS: usize = 8;
-/// After the first, a finding must explain this share of the wakeups, and this many.
-const LEAST_SHARE: f64 = 0.02;
+/// Threads without a pattern say the least, so only the heaviest of them get a finding.
+const MAX_PATTERNLESS: usize = 3;
+/// After the first, a finding must explain one in this many wakeups, and a few.
+const LEAST_PART: u64 = 50;
 const FEWEST_WAKEUPS: u64 = 5;
 /// A thread that runs for less than this, and seldom wakes another, only looked for work.
 const POLLING_RUN_NS: f64 = 1e6;
@@ -39,7 +41,8 @@ fn suspects(origins: &[Origin]) -> Vec<Suspect<'_>> {
     }
     let mut suspects: Vec<_> = by_thread.into_values().collect();
     suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
-    suspects.truncate(MAX_FINDINGS);
+    let least = FEWEST_WAKEUPS.max(suspects.iter().map(|suspect| suspect.wakeups).sum::<u64>() / LEAST_PART);
+    suspects.truncate(suspects.partition_point(|suspect| suspect.wakeups >= least).max(1));
     suspects
 }
 
@@ -67,17 +70,22 @@ impl Wakeups {
         suspects(&self.origins()).iter().map(|suspect| suspect.thread).chain(delayed).collect()
     }
 
-    pub(super) fn findings(&self, total: u64) -> Vec<Finding> {
+    pub(super) fn findings(&self) -> Vec<Finding> {
         let origins = self.origins();
-        let mut findings: Vec<_> = suspects(&origins).iter().map(|suspect| self.explain(suspect)).collect();
+        let mut patternless = 0;
+        let has_room = |finding: &Finding| {
+            patternless += usize::from(finding.kind == FindingKind::Frequent);
+            finding.kind != FindingKind::Frequent || patternless <= MAX_PATTERNLESS
+        };
+        let mut findings: Vec<_> = suspects(&origins)
+            .iter()
+            .map(|suspect| self.explain(suspect))
+            .filter(has_room)
+            .take(MAX_FINDINGS)
+            .collect();
         findings.extend(self.delayed_threads().map(|(thread, tally)| self.explain_delay(thread, tally)));
         findings.sort_by_key(|finding| Reverse(finding.wakeups));
-        let matters = |finding: &Finding| {
-            finding.kind == FindingKind::ReadyDelay
-                || (finding.wakeups >= FEWEST_WAKEUPS && finding.wakeups as f64 >= LEAST_SHARE * total as f64)
-        };
-        let kept = findings.into_iter().enumerate().filter(|(rank, finding)| *rank == 0 || matters(finding));
-        kept.map(|(_, finding)| finding).collect()
+        findings
     }
 
     /// The two threads that most often wait long for a CPU, if they do so regularly.
@@ -127,21 +135,26 @@ impl Wakeups {
         let indirect = suspect.wakeups - direct;
         let period_ms =
             tally.interrupt_intervals.period_ms().filter(|_| main.interrupt.is_some()).or(tally.period_ms());
+        let burst_period_ms = tally.intervals.burst_period_ms();
         let brief_run_ns =
             tally.run.mean_ns().filter(|&run_ns| run_ns < POLLING_RUN_NS && tally.wakeups >= FEWEST_WAKEUPS);
         let may_be_timer = matches!(main.interrupt, Some(InterruptKind::Timer | InterruptKind::Other));
         let is_polling = brief_run_ns.is_some() && may_be_timer && tally.productive * 10 <= tally.wakeups;
-        let kind = match period_ms {
+        let kind = match period_ms.or(burst_period_ms) {
             _ if indirect * 4 >= suspect.wakeups => FindingKind::Chain,
             Some(_) => FindingKind::Periodic,
             None if is_polling => FindingKind::Polling,
             None => FindingKind::Frequent,
         };
-        let mut finding = Finding { period_ms, ..self.finding_on(suspect.thread, kind, suspect.wakeups) };
+        let mut finding = Finding {
+            period_ms: period_ms.or(burst_period_ms),
+            ..self.finding_on(suspect.thread, kind, suspect.wakeups)
+        };
 
-        let rhythm = match (period_ms, self.rate(direct)) {
-            (Some(period_ms), _) => format!(" every {}", duration(period_ms * 1e6)),
-            (None, Some(rate)) if rate >= 2.0 => format!(" about {rate:.0} times a second"),
+        let rhythm = match (period_ms, burst_period_ms, self.rate(direct)) {
+            (Some(period_ms), ..) => format!(" every {}", duration(period_ms * 1e6)),
+            (_, Some(period_ms), _) => format!(" in bursts every {}", duration(period_ms * 1e6)),
+            (.., Some(rate)) if rate >= 2.0 => format!(" about {rate:.0} times a second"),
             _ => String::new(),
         };
         let source = match main.interrupt {
@@ -159,7 +172,7 @@ impl Wakeups {
                 write!(finding.text, ", and sets off {indirect} more wakeups: {}.", commonest.unwrap_or_default())
             }
             (_, Some(run_ns)) if is_polling => {
-                write!(finding.text, ". It runs {} and wakes nobody: polling.", duration(run_ns))
+                write!(finding.text, ". Polling: it runs {}, wakes nobody.", duration(run_ns))
             }
             (_, Some(run_ns)) if main.interrupt.is_none() => {
                 write!(finding.text, ", and runs for {}.", duration(run_ns))
@@ -183,8 +196,8 @@ impl Wakeups {
 
 fn place(finding: &Finding) -> String {
     match (&finding.function, &finding.source) {
-        (Some(function), Some(source)) => format!(" in {function} ({source})"),
-        (Some(function), None) => format!(" in {function}"),
+        (Some(function), Some(source)) => format!(", in {function} ({source})"),
+        (Some(function), None) => format!(", in {function}"),
         _ => String::new(),
     }
 }

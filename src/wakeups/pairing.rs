@@ -242,9 +242,11 @@ impl<'a> Pairer<'a> {
         tally.switches += 1;
         *tally.switches_by_waker.entry(waker).or_default() += 1;
         if is_wakeup {
-            tally.intervals.add_wakeup(time_ns);
+            // The ready event has the timer's rhythm; the switch adds the jitter of waiting for a CPU.
+            let woken_ns = readied.map_or(time_ns, |readied| readied.time_ns);
+            tally.intervals.add_wakeup(woken_ns);
             if waker == Waker::Interrupt {
-                tally.interrupt_intervals.add_wakeup(time_ns);
+                tally.interrupt_intervals.add_wakeup(woken_ns);
             }
         }
         if !(from_idle || (self.all_wakeups && is_wakeup)) {

@@ -60,7 +60,7 @@ impl Wakeups {
         }
         summary.threads.sort_by_key(|thread| (Reverse(thread.idle_wakeups), thread.tid));
         summary.rate = self.rate(summary.idle_wakeups);
-        summary.findings = self.findings(summary.idle_wakeups);
+        summary.findings = self.findings();
         summary
     }
 

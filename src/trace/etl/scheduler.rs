@@ -23,12 +23,13 @@ pub(super) struct Scheduler<'a, 's> {
     objects: Objects,
     matcher: StackMatcher,
     last_ticks: u64,
+    has_sample_stacks: bool,
 }
 
 impl<'a, 's> Scheduler<'a, 's> {
     pub fn new(trace: &'a mut Trace, out: &'a mut Emitter<'s>, clock: Clock) -> Self {
         let matcher = StackMatcher::new(RawStacks::new(trace));
-        Self { trace, out, clock, objects: Objects::default(), matcher, last_ticks: 0 }
+        Self { trace, out, clock, objects: Objects::default(), matcher, last_ticks: 0, has_sample_stacks: false }
     }
 
     /// A record that is too short for its kind is passed over.
@@ -67,6 +68,7 @@ impl<'a, 's> Scheduler<'a, 's> {
                 let (subject, event) = self.matcher.attach(hook, record, cpu)?;
                 let process = (subject.pid != 0 && subject.pid != u32::MAX).then(|| tasks.process(subject.pid));
                 (event.stack.process, event.stack.version) = (process, self.objects.spaces.version(process));
+                self.has_sample_stacks |= event.address.is_some();
                 if let EventKind::Ready { source: source @ Source::Running, .. } = &mut event.kind {
                     *source = tasks.busy_thread(subject.tid).map_or(Source::Running, Source::Thread);
                 }
@@ -124,7 +126,7 @@ impl<'a, 's> Scheduler<'a, 's> {
 
     fn emit(&mut self, mut event: Held) {
         let raw = &mut self.matcher.raw;
-        if let Some(address) = event.address.filter(|_| event.stack.kernel.is_empty() && event.stack.user.is_empty()) {
+        if let Some(address) = event.address.filter(|_| !self.has_sample_stacks) {
             event.stack.user = raw.half(&[address]);
         }
         match &mut event.kind {

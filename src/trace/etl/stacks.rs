@@ -22,7 +22,7 @@ pub(super) struct Held {
     /// The thread whose stack it would get, if the event says.
     pub tid: Option<u32>,
     pub stack: RawStack,
-    /// A CPU sample's own address, which stands in if no stack comes.
+    /// A CPU sample's own address, which stands in if the trace has no stacks of samples.
     pub address: Option<u64>,
 }
 

@@ -69,10 +69,14 @@ pub(super) fn ready(
     source: Source,
     stack: StackId,
 ) -> Option<EventKind> {
-    if tracepoint == Tracepoint::WakeupNew {
+    let known = tasks.busy_thread(task.tid)?;
+    // CPUs' clocks differ a little, so a new thread can be seen to run before it is announced.
+    if tracepoint == Tracepoint::WakeupNew && tasks.threads[known].was_readied {
         tasks.release_tid(task.tid);
     }
-    Some(EventKind::Ready { thread: named_thread(tasks, task)?, source, stack })
+    let thread = named_thread(tasks, task)?;
+    tasks.threads[thread].was_readied = true;
+    Some(EventKind::Ready { thread, source, stack })
 }
 
 /// `power:cpu_idle` also fires on leaving idle, with a state of -1.

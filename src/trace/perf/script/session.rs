@@ -24,8 +24,8 @@ pub(super) struct Session<'a, 'b> {
     /// perf ran in a pid namespace, so the tids that start lines are not the tracepoints'.
     in_container: bool,
     main_threads: HashMap<ProcessId, ThreadId>,
-    /// The executable that each thread's stacks last ran through.
-    programs: HashMap<ThreadId, MappingId>,
+    /// The executable that each thread's stacks last ran through, and the thread's name then.
+    programs: HashMap<ThreadId, (MappingId, String)>,
 }
 
 impl<'a, 'b> Session<'a, 'b> {
@@ -128,7 +128,9 @@ impl<'a, 'b> Session<'a, 'b> {
             tasks.threads[thread].process = Some(tasks.process(pid));
         }
         if let Some(program) = stack.program {
-            self.programs.insert(thread, program);
+            let known = self.programs.entry(thread).or_default();
+            known.0 = program;
+            known.1.clone_from(&tasks.threads[thread].name);
         }
     }
 
@@ -139,7 +141,9 @@ impl<'a, 'b> Session<'a, 'b> {
         for (process, thread) in self.main_threads {
             tasks.processes[process].name = tasks.threads[thread].name.clone();
         }
-        let mut programs: Vec<_> = self.programs.into_iter().collect();
+        // A thread that has another name by now may be running another program.
+        let current = self.programs.into_iter().filter(|(thread, (_, name))| *name == tasks.threads[*thread].name);
+        let mut programs: Vec<_> = current.map(|(thread, (program, _))| (thread, program)).collect();
         programs.sort();
         let mut by_program = HashMap::default();
         for (thread, program) in programs {
