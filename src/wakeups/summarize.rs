@@ -71,7 +71,7 @@ impl Wakeups {
         [woken_stacks, waker_stacks]: [usize; 2],
     ) -> ThreadSummary {
         let chrome = self.chrome_type(thread);
-        let (ms, us) = (|ns: f64| ns.round() / 1e6, |ns: f64| ns.round() / 1e3);
+        let (ms, us) = (|ns: f64| ns / 1e6, |ns: f64| ns / 1e3);
         let mut timeline = tally.timeline.clone();
         timeline.resize(timeline.len().max(self.tally.duration_ns.div_ceil(self.tally.bin_ns()) as usize), 0);
         ThreadSummary {
@@ -94,7 +94,7 @@ impl Wakeups {
             avg_ready_us: tally.ready.mean_ns().map(us),
             max_ready_us: tally.ready.max_ns().map(us),
             avg_run_us: tally.run.mean_ns().map(us),
-            period_ms: tally.period_ms().map(|period_ms| ms(period_ms * 1e6)),
+            period_ms: tally.period_ms(),
             timeline,
             intervals: tally.intervals.histogram(),
             thread: thread.index(),

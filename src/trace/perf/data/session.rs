@@ -90,7 +90,10 @@ impl<'a, 'b, 'c> Session<'a, 'b, 'c> {
                 let process = tasks.process(pid);
                 self.listed.insert(tid, (process, name));
                 if pid == tid {
-                    tasks.processes[process].name = String::from_utf8_lossy(self.names.get(name)).into_owned();
+                    let name = String::from_utf8_lossy(self.names.get(name));
+                    // A kernel worker's name ends with whatever job it had when perf looked.
+                    let end = name.find(['-', '+']).filter(|_| name.starts_with("kworker/")).unwrap_or(name.len());
+                    tasks.processes[process].name = name[..end].to_owned();
                 }
                 if is_exec {
                     self.spaces.exec(process);

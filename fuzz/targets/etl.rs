@@ -1,0 +1,6 @@
+//! Whole ETL files.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    wakegraph_fuzz::analyse(data);
+});

@@ -1,0 +1,6 @@
+//! Whole perf.data files.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    wakegraph_fuzz::analyse(data);
+});
