@@ -6,7 +6,7 @@ use super::{
     IDLE, MADE_DESKTOP, METRONOME, Random, Script, TIMER, fixture_summary, parse_folded, report_on, summary_of, thread,
     threads, warns,
 };
-use crate::support::{Scratch, fixture, json, refusal, run, text, tool, wakegraph};
+use crate::support::{Scratch, fixture, json, refusal, run, succeed, text, tool, wakegraph};
 
 const SLOW_POLL: &str = "linux/metronome-slow-poll.perf-script.txt.gz";
 
@@ -296,7 +296,8 @@ fn twice_the_wakeups_in_twice_the_time_is_no_change() {
         scratch.write(&count.to_string(), script.0)
     });
     for report in [&["summary"][..], &["top"], &["dot", "--graph", "threads"]] {
-        let text = run(&[report, &[&long, "--diff-base", &short]].concat()).to_lowercase();
+        let output = succeed(&mut wakegraph(&[report, &[&long, "--diff-base", &short]].concat()));
+        let text = text(&[output.stdout, output.stderr].concat()).to_lowercase();
         assert!(text.contains("no difference") && text.contains("per second"), "{text}");
     }
 }
