@@ -160,13 +160,14 @@ impl<'a> Paths<'a> {
     #[inline]
     fn visit(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Sample<'_>, &Path)) {
         let (mut path, hops) = (Path::default(), self.hops.as_slice());
+        let has_special = hops.contains(&Hop::SPECIAL);
         for (number, sample) in (rows.start + 1..).zip(self.samples.range(rows)) {
             path.woken.clear();
             path.waker.clear();
             // Read forwards and then reversed, as memory is prefetched in one direction only.
             path.woken.extend(sample.stack.iter().map(|location| hops[location.index()]));
             path.woken.reverse();
-            if path.woken.contains(&Hop::SPECIAL) {
+            if has_special && path.woken.contains(&Hop::SPECIAL) {
                 self.expand(sample.stack, &mut path);
             }
             if let Some(contexts) = &self.contexts {

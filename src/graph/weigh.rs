@@ -144,15 +144,17 @@ impl Tallies {
     }
 }
 
-/// The hops to kept nodes, gathered in `buffer`, and whether the stack goes on after the last.
+/// The hops to kept nodes, without those from a node to itself, gathered in `buffer`; and whether
+/// the stack goes on after the last.
 fn stops<'a>(hops: &[Hop], by_site: &[u32], buffer: &'a mut Vec<Stop>) -> (&'a [Stop], bool) {
     buffer.resize(hops.len().max(buffer.len()), Stop::default());
-    let (stops, mut count, mut follows_removed) = (buffer.as_mut_slice(), 0, false);
+    let (stops, mut count, mut follows_removed, mut last) = (buffer.as_mut_slice(), 0, false, REMOVED);
     for hop in hops {
         let node = by_site[hop.site().index()];
         stops[count] = Stop { node, is_inline: hop.is_inline(), follows_removed };
         follows_removed = node == REMOVED;
-        count += usize::from(!follows_removed);
+        count += usize::from(!follows_removed & (node != last));
+        last = std::hint::select_unpredictable(follows_removed, last, node);
     }
     (&stops[..count], follows_removed)
 }
@@ -187,7 +189,7 @@ pub(super) fn connect(paths: &Paths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> 
     });
     others.iter().for_each(|(other, _)| tallies.absorb(other));
 
-    let mut edges: Vec<_> = tallies.ends.into_iter().zip(tallies.rows).filter(|((from, to), _)| from != to).collect();
+    let mut edges: Vec<_> = tallies.ends.into_iter().zip(tallies.rows).skip(1).collect();
     edges.sort_unstable_by_key(|&(ends, _)| ends);
     let mut graph = unconnected(nodes);
     for ((from, to), Tally { weight, is_residual, is_real_call, .. }) in edges {

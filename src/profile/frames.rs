@@ -1,6 +1,6 @@
 //! The frames that a report shows for each location, at its granularity.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Code, FrameKind, Granularity, Line, LocationId, ProfileOptions, file_name};
 use crate::intern::{StrId, id};
@@ -38,6 +38,8 @@ pub(super) struct Detail {
     pub granularity: Granularity,
     pub columns: bool,
     pub modules: bool,
+    /// Whether the report shows whole names. If not, a frame is named after its function alone.
+    pub names: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,7 +53,9 @@ pub(crate) struct Frames {
 impl Frames {
     pub(super) fn new(code: &mut Code, detail: Detail, options: &ProfileOptions) -> Self {
         let mut frames = Self { bounds: vec![0], ..Self::default() };
-        let mut ids = HashMap::<Frame, FrameId>::default();
+        let likely =
+            if detail.granularity == Granularity::Addresses { code.locations.len() } else { code.functions.len() };
+        let mut ids = HashMap::<Frame, FrameId>::with_capacity(likely);
         let files = if detail.granularity == Granularity::Functions { Vec::new() } else { clean_files(code, options) };
         for location in (0..code.locations.len()).map(LocationId::new) {
             let line_count = code.locations[location].lines.len();
@@ -61,7 +65,8 @@ impl Frames {
                 let is_nameless = frame.function == StrId::default() && frame.file == StrId::default();
                 let module = if detail.modules || is_nameless { frame.module } else { StrId::default() };
                 let id = *ids.entry(Frame { module, ..frame }).or_insert_with(|| {
-                    frames.frames.push(Frame { name: full_name(code, &frame), location, ..frame });
+                    let name = if detail.names { full_name(code, &frame) } else { frame.function };
+                    frames.frames.push(Frame { name, location, ..frame });
                     FrameId::new(frames.frames.len() - 1)
                 });
                 frames.steps.push(Step { frame: id, is_inline: depth > 0 });

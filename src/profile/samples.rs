@@ -29,10 +29,19 @@ pub(crate) struct Sample<'a> {
     pub labels: LabelsId,
 }
 
+/// Where a stack is among the frames.
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    block: u32,
+    depth: u32,
+    start: usize,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Samples {
-    frames: Vec<LocationId>,
-    stack_ends: Vec<usize>,
+    /// A block for each thread that read samples, so that joining them copies no frames.
+    frames: Vec<Vec<LocationId>>,
+    stacks: Vec<Span>,
     values: Vec<i64>,
     labels: Vec<LabelsId>,
 }
@@ -40,8 +49,16 @@ pub(crate) struct Samples {
 impl Samples {
     /// Adds a sample. All samples have the same number of values.
     pub fn push(&mut self, sample: Sample<'_>) {
-        self.frames.extend_from_slice(sample.stack);
-        self.stack_ends.push(self.frames.len());
+        if self.frames.is_empty() {
+            self.frames.push(Vec::new());
+        }
+        let block = self.frames.len() - 1;
+        self.stacks.push(Span {
+            block: block as u32,
+            depth: sample.stack.len() as u32,
+            start: self.frames[block].len(),
+        });
+        self.frames[block].extend_from_slice(sample.stack);
         self.values.extend_from_slice(sample.values);
         self.labels.push(sample.labels);
     }
@@ -56,11 +73,13 @@ impl Samples {
 
     pub fn range(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = Sample<'_>> + Clone {
         let width = self.values.len().checked_div(self.len()).unwrap_or(0);
-        rows.map(move |row| Sample {
-            stack: &self.frames
-                [row.checked_sub(1).map_or(0, |previous| self.stack_ends[previous])..self.stack_ends[row]],
-            values: &self.values[row * width..][..width],
-            labels: self.labels[row],
+        rows.map(move |row| {
+            let Span { block, depth, start } = self.stacks[row];
+            Sample {
+                stack: &self.frames[block as usize][start..][..depth as usize],
+                values: &self.values[row * width..][..width],
+                labels: self.labels[row],
+            }
         })
     }
 
@@ -69,7 +88,8 @@ impl Samples {
             *self = other;
             return;
         }
-        self.stack_ends.extend(other.stack_ends.iter().map(|end| self.frames.len() + end));
+        self.stacks
+            .extend(other.stacks.iter().map(|span| Span { block: span.block + self.frames.len() as u32, ..*span }));
         self.frames.extend(other.frames);
         self.values.extend(other.values);
         self.labels.extend(other.labels);

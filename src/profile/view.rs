@@ -276,6 +276,7 @@ fn detail(options: &ProfileOptions, report: &Report, is_diff: bool) -> Detail {
         granularity,
         columns: options.show_columns || (granularity == Granularity::Addresses && !options.no_inlines),
         modules: *report == Report::Callgrind && !is_diff,
+        names: *report != Report::Callgrind,
     }
 }
 
