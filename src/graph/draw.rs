@@ -19,6 +19,7 @@ const TAG_LINE_CHARS: usize = 40;
 const TAG_LINES: usize = 6;
 /// The font of a node with no weight of its own, and of the one with the most.
 const FONT_POINTS: (f64, f64) = (10.0, 24.0);
+const THREAD_FONT_POINTS: f64 = 12.0;
 const TAG_FONT_POINTS: f64 = 9.0;
 
 /// The view's pruned call graph, ready to draw.
@@ -85,7 +86,8 @@ fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNod
     let with_share = |value| format!("{} ({})", amount(graph, value), Percent(value, view.total));
     let mut label = name_lines(view, frame);
     match flat {
-        _ if flat == cum || (flat == 0 && (view.has_threads || view.is_joined)) => label.push(with_share(cum)),
+        _ if flat == cum || frame.kind != FrameKind::Code => label.push(with_share(cum)),
+        0 if view.has_threads || view.is_joined => label.push(with_share(cum)),
         0 => label.push(format!("0 of {}", with_share(cum))),
         _ => label.extend([with_share(flat), format!("of {}", with_share(cum))]),
     }
@@ -100,7 +102,10 @@ fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNod
             FrameKind::Interrupt => NodeShape::Interrupt,
             FrameKind::Code | FrameKind::Wakes => NodeShape::Function,
         },
-        font_points: (FONT_POINTS.0 + (FONT_POINTS.1 - FONT_POINTS.0) * size).round(),
+        font_points: match frame.kind {
+            FrameKind::Code => (FONT_POINTS.0 + (FONT_POINTS.1 - FONT_POINTS.0) * size).round(),
+            _ => THREAD_FONT_POINTS,
+        },
         share: view.share(cum),
         ..DrawnNode::default()
     }

@@ -67,8 +67,8 @@ fn interest(graph: &Graph, node: NodeIndex) -> i128 {
     32 * i128::from(flat.sum.abs()) + 16 * (off_path(Incoming) + off_path(Outgoing)) + i128::from(span)
 }
 
-/// The nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each side the
-/// thread or interrupt, and the innermost function. What is left goes to their processes.
+/// First the nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each side the
+/// thread or interrupt, and the innermost function. The other candidates follow, in their order.
 fn heaviest_pairs(paths: &Paths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
     let kinds: Vec<_> = (0..paths.site_count()).map(|site| paths.kind(SiteId::new(site))).collect();
     let mut unused: HashMap<SiteId, Node> = candidates.iter().map(|node| (node.site, *node)).collect();

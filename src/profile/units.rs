@@ -67,8 +67,8 @@ static FAMILIES: [Family; 5] = [
         fixed_point_decimals: None,
     },
     Family {
-        units: &[unit("mHz", &["millihertz"], 1.0), unit("/s", &["hertz"], 1e3)],
-        usual: 1,
+        units: &[unit("uHz", &["microhertz"], 1.0), unit("mHz", &["millihertz"], 1e3), unit("/s", &["hertz"], 1e6)],
+        usual: 2,
         fixed_point_decimals: Some(2),
     },
     Family {
@@ -148,7 +148,8 @@ pub(crate) fn ratio(from: &str, to: &str) -> Option<f64> {
     if from == to {
         return Some(1.0);
     }
-    let counts = &FAMILIES[4];
+    // Whole counts are left out of their family, as pprof prints them with any unit that is asked for.
+    let [.., counts] = &FAMILIES;
     let find = |name| if name == "count" { Some((counts, &counts.units[counts.usual])) } else { find(name) };
     let ((from_family, from), (to_family, to)) = (find(from)?, find(to)?);
     (from_family == to_family).then(|| from.size / to.size)
@@ -261,6 +262,7 @@ mod tests {
         assert_eq!(text(2048, "Bytes"), "2kB");
         assert_eq!(text(12_500, "millihertz"), "12.5/s");
         assert_eq!(text(100_000, "millihertz"), "100/s");
+        assert_eq!(text(40_000, "microhertz"), "0.04/s");
         assert_eq!(text(1_250, "thousandths"), "1.25");
         assert_eq!(text(i64::MIN, "count"), "-9223372036854775808");
     }

@@ -98,3 +98,15 @@ fn a_joined_profile_has_an_event_for_each_side() {
     assert_eq!(rows["???:wait_for_task [???]"], [90, 90]);
     assert_eq!(rows["???:post_task [waker] [???]"], [0, 60]);
 }
+
+#[test]
+#[ignore = "needs callgrind_annotate"]
+fn a_trace_has_its_wakeups_as_the_total_whatever_the_side() {
+    let trace = fixture("linux/metronome.perf-script.txt.gz");
+    assert_eq!(annotate(&[&trace], true)[TOTALS].len(), 6);
+    for side in ["woken", "both"] {
+        let rows = annotate(&[&trace, "--side", side], true);
+        assert_eq!((rows[TOTALS][0], costs(&rows, ":poll_for_work")[0]), (371, 190), "{side}");
+        assert!(rows.values().all(|costs| costs[0] <= 371));
+    }
+}

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 
 use super::{rows, top};
-use crate::support::{Scratch, run};
+use crate::support::{Scratch, fixture, run};
 
 pub const PAIRS: &str = "\
 relay;run;wait_for_task;--;post_task;run;producer 60
@@ -71,4 +71,23 @@ fn the_export_stays_joined() {
     let export = scratch.path("pairs.pb.gz");
     report(&["pprof", "-o", &export]);
     assert_eq!(run(&["tree", &export]), report(&["tree"]));
+}
+
+/// The tooltips of the wakes edges in the default graph of a trace, and how many nodes it has.
+fn wakes_edges(trace: &str) -> (Vec<String>, usize) {
+    let dot = run(&["dot", &fixture(&format!("linux/{trace}.perf-script.txt.gz")), "--symbolize=none"]);
+    let tooltips = dot.lines().filter_map(|line| line.split_once("labeltooltip=\"")?.1.strip_suffix("\"]"));
+    (tooltips.filter(|text| text.contains(" wakes ")).map(str::to_owned).collect(), dot.matches(" shape=").count())
+}
+
+#[test]
+fn the_graph_of_a_trace_is_small_and_shows_who_woke_whom() {
+    let (edges, nodes) = wakes_edges("metronome");
+    assert!(nodes <= 30);
+    for expected in ["post_task [waker] wakes wait_for_task (37)", "hrtimer_wakeup [waker] wakes poll_for_work (190)"] {
+        assert!(edges.iter().any(|edge| edge == expected), "{edges:?}");
+    }
+    assert!(!edges.iter().any(|edge| edge.starts_with("poll_for_work") || edge.starts_with("thread poller")));
+    let (edges, nodes) = wakes_edges("desktop");
+    assert!(nodes <= 30 && edges.iter().any(|edge| edge.ends_with("wakes epoll_pwait (169)")), "{edges:?}");
 }
