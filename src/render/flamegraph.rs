@@ -71,7 +71,10 @@ pub(super) fn brief_name(view: &View, frame: FrameId) -> XmlText {
         FrameKind::Code => short_name(view.text(view.frames[frame].function)).pop(),
         _ => name.split_once(' ').map(|(_kind, name)| name.to_owned()),
     };
-    XmlText::capped(brief.as_deref().filter(|brief| !brief.is_empty()).unwrap_or(name), MAX_NAME_CHARS)
+    XmlText::capped(
+        brief.as_deref().filter(|brief| !brief.is_empty() && !brief.starts_with("+0x")).unwrap_or(name),
+        MAX_NAME_CHARS,
+    )
 }
 
 /// It displays as an `<svg>` element.

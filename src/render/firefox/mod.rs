@@ -74,12 +74,13 @@ struct Tracks {
 impl Tracks {
     fn charge(&mut self, labels: &Labels<'_>, weight: u64, firefox: &mut Firefox) -> ThreadHandle {
         let start = Timestamp::from_nanos_since_reference(0);
-        let or_title = |name| if name == "" { self.title.as_str() } else { name };
+        let [process_name, thread_name] =
+            [labels.process, labels.thread].map(|name| if name.is_empty() { self.title.as_str() } else { name });
         let (thread, total) = self.threads.entry(labels.thread_index).or_insert_with(|| {
             let process = self.processes.entry(labels.process_index);
-            let process = *process.or_insert_with(|| firefox.add_process(or_title(labels.process), labels.pid, start));
+            let process = *process.or_insert_with(|| firefox.add_process(process_name, labels.pid, start));
             let thread = firefox.add_thread(process, labels.tid, start, labels.tid == labels.pid);
-            firefox.set_thread_name(thread, or_title(labels.thread));
+            firefox.set_thread_name(thread, thread_name);
             firefox.set_thread_samples_weight_type(thread, self.weight_type.clone());
             firefox.set_thread_show_markers_in_timeline(thread, true);
             (thread, 0)
@@ -126,7 +127,7 @@ pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let weight_type = weights.kind.clone();
     let mut tracks = Tracks { title, weight_type, processes: HashMap::default(), threads: HashMap::default() };
 
-    let has_wakeups = profile.is_trace && name != "cpu";
+    let has_wakeups = profile.is_trace && name != "samples";
     for (row, sample) in profile.samples.iter().enumerate() {
         let (labels, value) = (Labels::read(profile, sample.labels), value(&sample));
         let thread = tracks.charge(&labels, value.unsigned_abs(), &mut firefox);

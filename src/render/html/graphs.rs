@@ -1,5 +1,6 @@
 //! The graphs of a report, each with the words that explain it.
 
+use super::stacks::has_code;
 use crate::error::Result;
 use crate::graph::{self, drawing::Drawing};
 use crate::profile::View;
@@ -22,10 +23,13 @@ const CALLS: &str = "An arrow is a call, and a dotted one passes through functio
 /// A graph that is too large to lay out is left out, with the reason in `omissions`.
 pub(super) fn figures(view: &View, threads: Option<&Drawing>, omissions: &mut Vec<String>) -> Result<Vec<Figure>> {
     let code = graph::draw(view)?;
-    // Without a waker in the trace, the thread graph is boxes alone.
-    let threads = threads.filter(|drawing| !drawing.edges.is_empty());
     let threads = threads.map(|drawing| ("threads", "Threads", THREADS, drawing));
-    let code = (!code.nodes.is_empty()).then_some(("code", "Code", if view.is_joined { JOINED } else { CALLS }, &code));
+    let code = (has_code(view) && !code.nodes.is_empty()).then_some((
+        "code",
+        "Code",
+        if view.is_joined { JOINED } else { CALLS },
+        &code,
+    ));
     let mut figures = Vec::new();
     for (id, name, caption, drawing) in threads.into_iter().chain(code) {
         match Picture::new(drawing) {

@@ -9,6 +9,7 @@ mod download;
 mod functions;
 mod graphs;
 mod markdown;
+mod names;
 mod number;
 mod overview;
 mod sides;
@@ -83,7 +84,9 @@ pub(crate) fn write(
     let is_against_base = profile.label_sets().flatten().any(|label| label.marks_base(&profile.code.strings));
     let (trace, thread_graph, export) = match trace {
         Some(TracePage { summary, chains, thread_graph, export, command_lines }) => {
-            (Some(TraceFigures { summary, chains, command_lines }), Some(thread_graph), Some(export))
+            // Without a known waker, the thread graph would only repeat the table of threads.
+            let knows_wakers = summary.wakers.keys().any(|waker| waker != "Unknown") && !thread_graph.edges.is_empty();
+            (Some(TraceFigures { summary, chains, command_lines }), knows_wakers.then_some(thread_graph), Some(export))
         }
         // The report's view nets a diff's samples, after which pprof could not tell what the base was.
         None => (None, None, profile.has_base.then(|| profile.clone())),

@@ -9,7 +9,7 @@ use crate::profile::{FrameId, LocationId, Sample, Samples, View};
 
 pub(super) struct Sides {
     pub woken: Samples,
-    /// Only the samples that have a waker, with its stack the usual way up.
+    /// The same samples with their wakers' stacks, the usual way up; an empty one where the waker is unknown.
     pub waker: Samples,
 }
 
@@ -25,16 +25,16 @@ impl Sides {
     pub fn of(view: &View) -> Option<Self> {
         let is_wakes = view.is_joined.then(|| view.profile.code.wakes_locations())?;
         let (mut sides, mut reversed) = (Self { woken: Samples::default(), waker: Samples::default() }, Vec::new());
+        let mut has_waker = false;
         for (sample, _) in view.samples() {
             let (woken, waker) = halves(sample.stack, &is_wakes);
             sides.woken.push(Sample { stack: woken, ..sample });
-            if let Some(waker) = waker {
-                reversed.clear();
-                reversed.extend(waker.iter().rev());
-                sides.waker.push(Sample { stack: &reversed, ..sample });
-            }
+            reversed.clear();
+            reversed.extend(waker.unwrap_or_default().iter().rev());
+            sides.waker.push(Sample { stack: &reversed, ..sample });
+            has_waker |= waker.is_some();
         }
-        (sides.waker.len() > 0).then_some(sides)
+        has_waker.then_some(sides)
     }
 }
 

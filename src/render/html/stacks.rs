@@ -6,7 +6,7 @@ use super::sides::{Sides, pairs, with_side};
 use super::table::Table;
 use super::{functions, number};
 use crate::graph::CallTree;
-use crate::profile::View;
+use crate::profile::{FrameKind, View};
 use crate::render::flamegraph::Flame;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 
@@ -16,8 +16,9 @@ const MAX_OUTLINE_DEPTH: usize = 100;
 const OPEN_SHARE: f64 = 0.2;
 
 pub(super) struct StackSections {
-    pub flame_hint: String,
+    pub flame_hint: XmlText,
     pub starts_inverted: bool,
+    pub has_code: bool,
     /// Stands in for the interactive one where scripts are blocked.
     pub still_flame: Flame,
     pub sides: Vec<SideSections>,
@@ -63,7 +64,11 @@ fn outline(view: &View, tree: &CallTree, budget: &mut Budget) -> Vec<OutlineRow>
         Some(OutlineRow {
             name: XmlText::capped(view.name(node.frame?), MAX_NAME_CHARS),
             share: number::share(view, node.cum.value()),
-            weights: XmlText::new(&if node.flat.is_zero() { total } else { format!("{total}, self {own}") }),
+            weights: XmlText::new(&if node.flat.is_zero() || node.flat == node.cum {
+                total
+            } else {
+                format!("{total}, self {own}")
+            }),
             has_children: next_depth > node.depth,
             is_open: node.width as f64 >= OPEN_SHARE * nodes[0].width as f64,
             levels_closed: node.depth.saturating_sub(next_depth),
@@ -88,10 +93,19 @@ impl SideSections {
     }
 }
 
+/// False for a trace without stacks, whose frames are only threads and processes.
+pub(super) fn has_code(view: &View) -> bool {
+    let mut steps = view.samples().flat_map(|(sample, _)| view.frames.of(sample.stack));
+    steps.any(|step| view.frames[step.frame].kind == FrameKind::Code)
+}
+
 fn flame_hint(view: &View, has_wakers: bool) -> String {
+    let measure = view.sample_type();
     let colours = match view.is_diff {
-        true => "Red grew and green shrank. A frame is as wide as all the changes in it, whatever their sign.",
-        false => "The wider a frame, the more weight passes through it.",
+        true => {
+            format!("Red grew and green shrank. A frame is as wide as all its changes in “{measure}”, of either sign.")
+        }
+        false => format!("A frame is as wide as its share of “{measure}”."),
     };
     let sides = "Woken shows where threads were waiting, and Waker the code that woke them. \
                  Select a frame to zoom in and see the other side of its wakeups.";
@@ -113,8 +127,9 @@ impl StackSections {
             }
         };
         Self {
-            flame_hint: flame_hint(view, sides.len() > 1),
+            flame_hint: XmlText::capped(&flame_hint(view, sides.len() > 1), MAX_NAME_CHARS),
             starts_inverted,
+            has_code: has_code(view),
             still_flame: Flame::new(view, &widest(&sides[0].trees[0], budget.outline_rows())),
             sides,
         }

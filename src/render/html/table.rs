@@ -6,7 +6,7 @@ use std::ops::Range;
 use askama::Template;
 
 use super::number;
-use crate::render::palette::{DECREASE, HOT, NEUTRAL, THREAD};
+use crate::render::palette::{NEUTRAL, THREAD};
 use crate::render::svg::{MAX_NAME_CHARS, Px, XmlText};
 
 #[derive(Template)]
@@ -146,8 +146,8 @@ pub(super) fn interval_bound(bin: usize) -> String {
 /// A share from -1 to 1.
 #[derive(Template)]
 #[template(
-    ext = "svg",
-    source = r#"<svg width="56" height="6" aria-hidden="true"><rect width="100%" height="6" rx="3" fill="{{ NEUTRAL }}" opacity=".22"/><rect width="{{ Px(self.0.abs().min(1.0) * 100.0) }}%" height="6" rx="3" fill="{% if self.0 < 0.0 %}{{ DECREASE }}{% else %}{{ HOT }}{% endif %}"/></svg>"#
+    ext = "html",
+    source = r#"<meter align="left" value="{{ "{:.3}"|format(self.0.abs()) }}"{% if self.0 < 0.0 %} class="fell"{% endif %}></meter>"#
 )]
 pub(super) struct Bar(pub f64);
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::budget::Budget;
+use super::names::process_name;
 use super::number::{self, duration, ratio, rounded, signed};
 use super::table::{Cell, Table, interval_bound};
 use super::timeline::Timeline;
@@ -60,20 +61,6 @@ impl TraceSections {
     }
 }
 
-pub(super) fn process_name(thread: &ThreadSummary) -> String {
-    let process = thread.process.as_deref().unwrap_or("unknown process");
-    thread.process_type.as_ref().map_or_else(|| process.to_owned(), |kind| format!("{process} ({kind})"))
-}
-
-/// The thread and its process, without saying one name twice.
-pub(super) fn full_name(thread: &ThreadSummary) -> String {
-    match &thread.name {
-        Some(_) if thread.name == thread.process => process_name(thread),
-        Some(name) => format!("{name} in {}", process_name(thread)),
-        None => format!("thread {} in {}", thread.tid, process_name(thread)),
-    }
-}
-
 /// The bins that any of the threads uses. All histograms show these, so that they line up.
 fn interval_bins(threads: &[ThreadSummary]) -> Range<usize> {
     let used = threads.iter().flat_map(|thread| thread.intervals.iter().enumerate()).filter(|bin| *bin.1 > 0);
@@ -92,7 +79,8 @@ fn thread_table(threads: &[ThreadSummary], total: u64, bins: Range<usize>) -> Ta
             Cell::text(thread.name.as_deref().unwrap_or("thread")).with_note(&thread.tid.to_string())
         })
         .text("Process", |thread| {
-            Cell::text(&process_name(thread)).with_note(&thread.pid.map_or_else(String::new, |pid| pid.to_string()))
+            Cell::text(process_name(thread).as_deref().unwrap_or("–"))
+                .with_note(&thread.pid.map_or_else(String::new, |pid| pid.to_string()))
         })
         .number("Wakeups", "", |thread| Some(Cell::count(thread.idle_wakeups)))
         .descending()
@@ -115,12 +103,12 @@ fn change_table(diff: &Diff, budget: &mut Budget) -> Table {
     let largest = changes.iter().map(|thread| thread.change.abs()).fold(0.0, f64::max);
     Table::of("change-table", changes)
         .text("Thread", |thread| Cell::text(thread.name.as_deref().unwrap_or("unnamed threads")))
-        .text("Process", |thread| Cell::text(thread.process.as_deref().unwrap_or("unknown process")))
-        .number("Before", "Wakeups per second in the base", |thread| Some(rate_cell(thread.base_rate)))
-        .number("After", "Wakeups per second in the new trace", |thread| Some(rate_cell(thread.rate)))
-        .number("Change per second", "", |thread| {
+        .text("Process", |thread| Cell::text(thread.process.as_deref().unwrap_or("–")))
+        .number("Change", "In wakeups per second", |thread| {
             Some(Cell::number(thread.change, &signed(thread.change)).with_bar(ratio(thread.change, largest)))
         })
+        .number("Before", "Wakeups per second in the base", |thread| Some(rate_cell(thread.base_rate)))
+        .number("After", "Wakeups per second in the new trace", |thread| Some(rate_cell(thread.rate)))
         .build()
 }
 

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use askama::Template;
 
+use super::names::full_name;
 use super::number;
-use super::threads::full_name;
 use crate::render::svg::{Px, XmlText};
 use crate::wakeups::summary::{Summary, ThreadSummary};
 
@@ -116,10 +116,10 @@ impl Timeline {
         }
 
         let peak = bins.rates(&summary.threads).into_iter().reduce(f64::max).filter(|&peak| peak > 0.0)?;
-        let (rate_step, time_step) = (tick_step(peak, 4.0), tick_step(bins.seconds, 8.0));
+        let (rate_step, time_step) = (tick_step(peak, 5.0), tick_step(bins.seconds, 8.0));
         let top_rate = (peak / rate_step).ceil() * rate_step;
         stack(&mut series, &bins, top_rate);
-        let rates = (1..=4).map(|tick| f64::from(tick) * rate_step).filter(|&rate| rate <= top_rate);
+        let rates = (1..=5).map(|tick| f64::from(tick) * rate_step).filter(|&rate| rate <= top_rate);
         let times = (0..8).map(|tick| f64::from(tick) * time_step).filter(|&time| time < bins.seconds * 0.96);
         Some(Self {
             seconds: bins.seconds,

@@ -14,6 +14,7 @@ use crate::limits::{MAX_DRAWN_NODES, MAX_DRAWN_WAYPOINTS, MAX_EXTRA_EDGES};
 pub(super) const LINE_HEIGHT_EM: f64 = 1.2;
 pub(super) const SMALL_FONT_PX: f64 = 11.0;
 pub(super) const CLUSTER_FONT_PX: f64 = 13.0;
+pub(super) const CLUSTER_LABEL_PX: f64 = 14.0;
 pub(super) const MAX_LABEL_CHARS: usize = 120;
 
 /// One line of a label.
@@ -99,12 +100,12 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         ..Edge::new(node_id(edge.from), node_id(edge.to))
     });
     let graph = Graph { nodes: nodes.chain(clusters).collect(), edges: edges.collect() };
-    graphlay::layout(&graph, &options()).map_err(|cause| {
+    graphlay::layout(&graph, &options(drawing)).map_err(|cause| {
         invalid!("the graph cannot be drawn ({cause}); lower --nodecount, or give the output of `dot` to Graphviz")
     })
 }
 
-fn options() -> LayoutOptions {
+fn options(drawing: &Drawing) -> LayoutOptions {
     let mut options = LayoutOptions::layered_default();
     options.direction = Direction::TopBottom;
     options.effort = Effort::Fast;
@@ -119,7 +120,8 @@ fn options() -> LayoutOptions {
     options.limits =
         Limits { max_nodes: Some(MAX_DRAWN_NODES), max_edges: None, max_dummies: Some(MAX_DRAWN_WAYPOINTS) };
     let spacing = &mut options.spacing;
-    spacing.layer_gap = 38.0;
+    // Steeper arrows graze fewer of the clusters that they pass.
+    spacing.layer_gap = if drawing.clusters.is_empty() { 38.0 } else { 46.0 };
     spacing.stub = 11.0;
     spacing.edge_label_margin = 16.0;
     spacing.node_gap = 18.0;
@@ -128,7 +130,7 @@ fn options() -> LayoutOptions {
     spacing.port_stroke_clear = 8.0;
     spacing.isolated_gap = 14.0;
     spacing.isolated_max_columns = 6;
-    spacing.compound_padding = 12.0;
-    spacing.compound_header = 16.0;
+    spacing.compound_padding = 10.0;
+    spacing.compound_header = CLUSTER_LABEL_PX;
     options
 }

@@ -14,7 +14,7 @@ use graphlay::{EdgeRoute, Placement, Point, Rect};
 
 pub(crate) use self::xml::{Px, XmlText};
 
-use self::layout::{CLUSTER_FONT_PX, LINE_HEIGHT_EM, MAX_LABEL_CHARS, TextLine};
+use self::layout::{CLUSTER_FONT_PX, CLUSTER_LABEL_PX, LINE_HEIGHT_EM, MAX_LABEL_CHARS, TextLine};
 use crate::error::Result;
 use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
 use crate::render::palette::{DECREASE, HOT, NEUTRAL, THREAD, WAKES};
@@ -115,11 +115,13 @@ impl NodeBox {
 }
 
 impl Arrow {
-    fn new(edge: &DrawnEdge, route: &EdgeRoute) -> Self {
+    fn new(edge: &DrawnEdge, route: &EdgeRoute, among_calls: bool) -> Self {
         let (class, colour, dashes) = match edge.style {
             EdgeStyle::Call => ("call", weight_colour(edge.share), None),
             EdgeStyle::Residual => ("residual", weight_colour(edge.share), Some("2 3")),
-            EdgeStyle::Wakes => ("wakes", if edge.share < 0.0 { DECREASE } else { WAKES }, Some("10 3")),
+            EdgeStyle::Wakes => {
+                ("wakes", if edge.share < 0.0 { DECREASE } else { WAKES }, among_calls.then_some("10 3"))
+            }
             EdgeStyle::Tag => ("tag", NEUTRAL, None),
         };
         let width = layout::stroke_width(edge);
@@ -145,13 +147,16 @@ impl Picture {
         let _phase = timings::phase("layout");
         let drawn = layout::drawn_edges(drawing);
         let placed = layout::place(drawing, &drawn)?;
+        let has_calls = drawing.nodes.iter().any(|node| node.shape == NodeShape::Function);
         let left_out = drawing.edges.len() - drawn.len();
         let note =
             (left_out > 0).then(|| format!("{left_out} light edges are not drawn; `wakegraph dot` has them all"));
-        let edges: Vec<_> = drawn.iter().zip(&placed.edges).map(|(edge, route)| Arrow::new(edge, route)).collect();
+        let edges: Vec<_> =
+            drawn.iter().zip(&placed.edges).map(|(edge, route)| Arrow::new(edge, route, has_calls)).collect();
         let bounds = edges.iter().filter_map(|edge| edge.label_frame).fold(placed.bounds, Rect::union);
         let cluster = |(label, place): (&String, &Placement)| Cluster {
-            frame: Rect::from_center(place.center, place.size),
+            // The room for the label moves to the bottom, where fewer arrows cross it.
+            frame: Rect::from_center(Point { y: place.center.y + CLUSTER_LABEL_PX, ..place.center }, place.size),
             label: XmlText::capped(label, MAX_LABEL_CHARS),
         };
         Ok(Self {
@@ -159,7 +164,7 @@ impl Picture {
             legend: drawing.legend.iter().chain(&note).map(|line| XmlText::capped(line, 2 * MAX_LABEL_CHARS)).collect(),
             origin: Point { x: bounds.min.x - MARGIN_PX, y: bounds.min.y - MARGIN_PX },
             width: Px(bounds.width() + 2.0 * MARGIN_PX),
-            height: Px(bounds.height() + 2.0 * MARGIN_PX),
+            height: Px(bounds.height() + 2.0 * MARGIN_PX + CLUSTER_LABEL_PX),
             clusters: drawing.clusters.iter().zip(&placed.nodes[drawing.nodes.len()..]).map(cluster).collect(),
             nodes: drawing.nodes.iter().zip(&placed.nodes).map(|(node, place)| NodeBox::new(node, place)).collect(),
             edges,

@@ -1,5 +1,5 @@
 // Ties the page's switches, search boxes, links and buttons to the view.
-/* global all, one, view */
+/* global all, one, threadNode, view */
 /* exported setUpControls */
 
 /**
@@ -36,8 +36,8 @@ function followLink(event) {
   const target = document.getElementById(link?.getAttribute("href")?.slice(1) ?? "");
   if (!(link instanceof HTMLElement) || !target) return;
   event.preventDefault();
-  const find = link.dataset.find;
-  view.set(find === undefined ? {} : { find, side: "", zoom: "" }, target);
+  const { find, process, thread } = link.dataset;
+  view.set(find === undefined ? {} : { find, side: "", direction: "", zoom: threadNode(process, thread) }, target);
   if (target instanceof HTMLDetailsElement) target.open = true;
   target.tabIndex = -1;
   target.focus({ preventScroll: true });

@@ -39,7 +39,12 @@ function formatValue(value) {
   if (value === 0) return "0";
   const [size, suffix] = data.units.findLast(([size]) => size <= Math.abs(value)) ?? data.units[0];
   const signDisplay = data.isDiff ? "always" : "auto";
-  return (value / size).toLocaleString("en-US", { maximumFractionDigits: 2, signDisplay }) + suffix;
+  const text = (value / size).toLocaleString("en-US", {
+    minimumFractionDigits: 2,
+    maximumFractionDigits: 2,
+    signDisplay,
+  });
+  return text.replace(/\.00$/, "") + suffix;
 }
 
 /** @param {number} value */

@@ -3,6 +3,8 @@
 /* exported Flame */
 
 const ROW_PX = 22;
+/** Rows drawn above and below the zoomed frame. Zooming in on the last one shows more. */
+const MAX_ROWS = 300;
 const THINNEST_FRAME_PX = 2;
 const NAME_CHARACTER_PX = 6.6;
 
@@ -18,7 +20,8 @@ class Flame {
    */
   constructor(box, choose) {
     this.box = box;
-    const nodeAt = (/** @type {Event} */ { target }) => parseInt(/** @type {HTMLElement} */ (target).dataset.node ?? "");
+    const nodeAt = (/** @type {Event} */ { target }) =>
+      parseInt(/** @type {HTMLElement} */ (target).dataset.node ?? "");
     box.onclick = (event) => nodeAt(event) >= 0 && choose(nodeAt(event));
     box.onpointermove = (event) => this.describe(nodeAt(event), event);
     box.onpointerleave = hideTooltip;
@@ -112,14 +115,14 @@ class Flame {
     const widths = tree.width ?? tree.value;
     this.frames.clear();
     const path = [root];
-    while (path[0] !== 0) path.unshift(parent[path[0]]);
+    while (path[0] !== 0 && path.length < MAX_ROWS) path.unshift(parent[path[0]]);
     path.forEach((node, row) => this.addFrame(node, row, 0, 1, boxPx).classList.toggle("outer", node !== root));
 
     const places = new Map([[root, { row: path.length, nextLeft: 0 }]]);
     let rows = path.length;
     for (let node = root + 1; node < parent.length && parent[node] >= root; node++) {
       const [place, width] = [places.get(parent[node]), widths[node] / widths[root]];
-      if (!place || !(width * boxPx >= THINNEST_FRAME_PX)) continue;
+      if (!place || place.row >= path.length + MAX_ROWS || !(width * boxPx >= THINNEST_FRAME_PX)) continue;
       this.addFrame(node, place.row, place.nextLeft, width, boxPx);
       places.set(node, { row: place.row + 1, nextLeft: place.nextLeft });
       place.nextLeft += width;

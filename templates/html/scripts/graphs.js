@@ -111,7 +111,10 @@ class GraphViewer {
   highlight() {
     const selected = this.nodes[parseInt(view.get("node"))] ? view.get("node") : "";
     const touches = (/** @type {HTMLElement} */ { dataset }) => dataset.from === selected || dataset.to === selected;
-    const near = new Set([selected, ...this.edges.filter(touches).flatMap(({ dataset }) => [dataset.from, dataset.to])]);
+    const near = new Set([
+      selected,
+      ...this.edges.filter(touches).flatMap(({ dataset }) => [dataset.from, dataset.to]),
+    ]);
     for (const edge of this.edges) edge.classList.toggle("faded", selected !== "" && !touches(edge));
     this.nodes.forEach((node, index) => {
       node.classList.toggle("faded", selected !== "" && !near.has(String(index)));

@@ -1,6 +1,17 @@
 // The flame graph section: zooming, searching, and following a frame to the other side of its wakeups.
 /* global Flame, data, formatShare, formatValue, matcher, one, view */
-/* exported setUpStacks */
+/* exported setUpStacks, threadNode */
+
+/**
+ * The zoom that shows one thread in the first flame graph; the default if it is not there.
+ * @param {string | undefined} process
+ * @param {string | undefined} thread
+ */
+function threadNode(process, thread) {
+  const { parent, frame } = data.sides[0].trees[0];
+  const node = frame.findIndex((at, node) => data.names[at] === thread && data.names[frame[parent[node]]] === process);
+  return node < 0 ? "" : String(node);
+}
 
 /**
  * The other side's tree, weighted by only the wakeups that pass through one node of this side's.
@@ -58,7 +69,10 @@ function setUpStacks() {
   const zoomTo = (/** @type {number} */ node) => view.set({ zoom: node === 0 ? "" : String(node) }, section);
   const main = new Flame(one("#main-flame"), zoomTo);
   const other = new Flame(one("#other-side .flame"), (node) => {
-    view.set({ side: chosenStacks().side === 0 ? data.sides[1].id : "", zoom: node === 0 ? "" : String(node) }, section);
+    view.set(
+      { side: chosenStacks().side === 0 ? data.sides[1].id : "", zoom: node === 0 ? "" : String(node) },
+      section,
+    );
     main.focus(node);
   });
 

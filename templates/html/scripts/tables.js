@@ -53,7 +53,9 @@ function setUpTable(element) {
 
   view.watch([sortSetting, allSetting, filterSetting], () => {
     const [column, descending] = [parseInt(sort()), sort().endsWith("d")];
-    headings.forEach((heading, at) => (heading.ariaSort = at !== column ? null : descending ? "descending" : "ascending"));
+    headings.forEach(
+      (heading, at) => (heading.ariaSort = at !== column ? null : descending ? "descending" : "ascending"),
+    );
     const sorted = headings[column] ? sortedRows(rows, column, descending) : rows;
     const matches = view.get(filterSetting).trim() ? matcher(view.get(filterSetting)) : () => true;
     const wanted = sorted.filter((row) => all("td:not([align])", row).some((cell) => matches(cell.textContent ?? "")));

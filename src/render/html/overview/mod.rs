@@ -43,8 +43,9 @@ pub(super) struct Card {
     pub tag: &'static str,
     pub text: XmlText,
     /// What to search the flame graph for.
-    pub search: Option<XmlText>,
-    pub source: Option<XmlText>,
+    pub search: XmlText,
+    /// The process and thread frames to zoom it to.
+    pub frames: Option<[XmlText; 2]>,
 }
 
 fn text(text: &str) -> XmlText {

@@ -15,7 +15,7 @@ const MAX_HEADLINE_NAME_CHARS: usize = 60;
 fn measure(view: &View) -> String {
     let name = view.sample_type();
     let known = match name.as_str() {
-        "cpu" if view.sample_unit() == "count" => "CPU samples",
+        "samples" if view.profile.is_trace => "CPU samples",
         "cpu" => "CPU time",
         "inuse_space" => "memory in use",
         "alloc_space" => "memory allocated",
@@ -64,7 +64,9 @@ fn heaviest(graph: &CallGraph<'_>, row: NodeIndex) -> (Headline, String) {
     let (name, measure) = (elide(view.name(node.frame), MAX_HEADLINE_NAME_CHARS), measure(view));
     let headline = match view.options.mean {
         true => Headline::new("", &name, &format!(" has a {measure} of {}", size(view, node.flat.value()))),
-        false => Headline::new(&format!("{} of the {measure} is in ", number::share(view, node.flat.sum)), &name, ""),
+        false => {
+            Headline::new("", &name, &format!(" accounts for {} of the {measure}", number::share(view, node.flat.sum)))
+        }
     };
     let lede = "Functions are ranked by what they account for themselves, without the functions that they call.";
     (headline, lede.to_owned())
@@ -88,17 +90,17 @@ fn change(view: &View, net: i64, is_against_base: bool) -> (Headline, String) {
 fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
     let (view, node) = (graph.view, &graph.graph[row]);
     let (name, flat, cum) = (view.name(node.frame), node.flat.value(), node.cum.value());
-    let callers = graph.callers(row);
+    let callers: Vec<_> = graph.callers(row).into_iter().filter(|(_, edge)| !edge.is_wakes).collect();
     let mut sentences = Vec::new();
-    if let Some(&(caller, edge)) = callers.iter().find(|(_, edge)| !edge.is_wakes) {
+    if let Some(&(caller, _)) = callers.first() {
         let caller = elide(view.name(graph.graph[caller].frame), MAX_SUBJECT_CHARS);
         sentences.push(match callers.len() {
             1 => format!("Called by {caller}."),
-            _ => format!("Its heaviest caller is {caller}, with {}.", amount(view, edge.weight.value())),
+            _ => format!("Called most by {caller}."),
         });
     }
     if cum != flat {
-        sentences.push(format!("With the functions that it calls, it accounts for {}.", amount(view, cum)));
+        sentences.push(format!("{} with what it calls.", amount(view, cum)));
     }
     let code = &view.profile.code;
     let functions =
@@ -110,11 +112,11 @@ fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
         bar: Bar(view.share(flat)),
         share: number::share(view, flat),
         subject: XmlText::capped(name, MAX_SUBJECT_CHARS),
-        context: None,
+        context: file.filter(|file| !file.is_empty()).map(|file| text(file_name(file))),
         tag: "",
         text: text(&sentences.join(" ")),
-        search: Some(search_for(name)),
-        source: file.filter(|file| !file.is_empty()).map(|file| text(file_name(file))),
+        search: search_for(name),
+        frames: None,
     }
 }
 

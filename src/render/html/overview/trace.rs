@@ -82,7 +82,7 @@ fn lede(summary: &Summary) -> String {
         Some((process, wakeups)) if wakeups == summary.idle_wakeups => format!("{why} All of these are in {process}."),
         Some((process, wakeups)) => {
             let share = percent(ratio(wakeups as f64, summary.idle_wakeups as f64));
-            format!("{why} The program that wakes most is {process}, with {share} of them.")
+            format!("{why} {share} of these wakeups are in {process}.")
         }
     }
 }
@@ -102,6 +102,11 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         figures.push(("events lost", count(summary.lost_events)));
     }
     figures
+}
+
+/// What a trace's stacks call a process and its thread.
+fn frames(process: Option<&str>, thread: &str) -> Option<[XmlText; 2]> {
+    Some([text(&format!("process {}", process?)), text(&format!("thread {thread}"))])
 }
 
 fn finding(finding: &Finding, summary: &Summary) -> Card {
@@ -125,8 +130,8 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             FindingKind::ReadyDelay => "waits for a CPU",
         },
         text: text(&finding.text),
-        search: finding.function.as_deref().map(search_for),
-        source: finding.source.as_deref().map(text),
+        search: finding.function.as_deref().map(search_for).unwrap_or_default(),
+        frames: frames(finding.process.as_deref(), finding.thread.as_deref().unwrap_or(&finding.tid.to_string())),
     }
 }
 
@@ -146,10 +151,14 @@ fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
         bar: Bar(ratio(thread.change, whole_rate)),
         share: relative.unwrap_or_default(),
         subject: XmlText::capped(thread.name.as_deref().unwrap_or("unnamed threads"), MAX_SUBJECT_CHARS),
-        context: thread.process.as_ref().map(|process| text(&format!("in {process}"))),
+        context: thread
+            .process
+            .as_ref()
+            .filter(|_| thread.process != thread.name)
+            .map(|process| text(&format!("in {process}"))),
         tag,
         text: text(&sentence),
-        search: None,
-        source: None,
+        search: XmlText::default(),
+        frames: thread.name.as_deref().and_then(|name| frames(thread.process.as_deref(), name)),
     }
 }
