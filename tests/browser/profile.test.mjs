@@ -6,7 +6,10 @@ import { fixture, frames, launch, numberIn, report, scratchFile, tableRows, top,
 const browser = await launch();
 after(() => browser.close());
 
-const stacks = scratchFile("stacks.folded", "main;parse;lex 30\nmain;parse;parse;lex 10\nmain;draw;lex 5\nmain;draw 55\n");
+const stacks = scratchFile(
+  "stacks.folded",
+  "main;parse;lex 30\nmain;parse;parse;lex 10\nmain;draw;lex 5\nmain;draw 55\n",
+);
 const small = report("html", stacks);
 const CPU = ["--sample-index", "samples", fixture("profiles/go-cpu.pb.gz")];
 const cpu = report("html", ...CPU);
@@ -18,12 +21,16 @@ test("the top table has top's rows, and sorts by total", () =>
     await page.getByRole("button", { name: "Total", exact: true }).click();
     const rows = await tableRows(page, "top-woken");
     assert.deepEqual(new Map(rows.map((row) => [row[0], { flat: numberIn(row[1]), cum: numberIn(row[3]) }])), expected);
-    assert.deepEqual(rows.map((row) => numberIn(row[3])), [...expected.values()].map(({ cum }) => cum).sort((a, b) => b - a));
+    assert.deepEqual(
+      rows.map((row) => numberIn(row[3])),
+      [...expected.values()].map(({ cum }) => cum).sort((a, b) => b - a),
+    );
   }));
 
 test("a function opens its callers, and a caller opens in turn", () =>
   visit(browser, small, async (page) => {
-    const calls = async () => (await page.locator(".calls ul").allInnerTexts()).map((list) => list.replace(/\s+/g, " "));
+    const calls = async () =>
+      (await page.locator(".calls ul").allInnerTexts()).map((list) => list.replace(/\s+/g, " "));
     await page.locator("#top-woken").getByRole("button", { name: "lex" }).click();
     assert.deepEqual(await calls(), ["40 40.0% parse 5 5.0% draw", ""]);
     await page.locator(".calls").getByRole("button", { name: "draw" }).click();

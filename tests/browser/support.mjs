@@ -53,14 +53,19 @@ export function report(command, ...words) {
  * @param {string[]} words
  */
 export function top(...words) {
-  const rows = wakegraph("top", "--nodefraction", "0", ...words).matchAll(/^ *(-?\d+) +\S+% +\S+% +(-?\d+) +\S+% +(.*)$/gm);
-  const weights = new Map([...rows].map(([, flat, cum, name]) => [name.replace(/ \((partial-)?inline\)$/, ""), { flat: +flat, cum: +cum }]));
+  const rows = wakegraph("top", "--nodefraction", "0", ...words).matchAll(
+    /^ *(-?\d+) +\S+% +\S+% +(-?\d+) +\S+% +(.*)$/gm,
+  );
+  const weights = new Map(
+    [...rows].map(([, flat, cum, name]) => [name.replace(/ \((partial-)?inline\)$/, ""), { flat: +flat, cum: +cum }]),
+  );
   assert.ok(weights.size > 0, "top has rows");
   return weights;
 }
 
 /** The first number in a text, such as 1017 in `all: 1,017 (100%)`. */
-export const numberIn = (/** @type {string | null} */ text) => Number(text?.replaceAll(",", "").match(/[-+]?\d+(\.\d+)?/)?.[0]);
+export const numberIn = (/** @type {string | null} */ text) =>
+  Number(text?.replaceAll(",", "").match(/[-+]?\d+(\.\d+)?/)?.[0]);
 
 export function launch() {
   return chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
