@@ -1,43 +1,23 @@
 //! Writes each routine's cost lines and calls.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
-use super::costs::{Costs, Place, RoutineId};
+use super::costs::{Costs, RoutineId};
 use super::names::routine_names;
-use super::syntax::{Numbers, push_number};
-use crate::profile::View;
+use super::syntax::{Mention, Numbers, push_number};
+use crate::profile::{View, in_parts};
+
+/// So many lines are put together side by side and then written, which bounds the memory.
+const LINES_PER_BATCH: usize = 1 << 16;
 
 pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Result<()> {
-    let rows = costs.lines.keys.iter().enumerate();
-    let mut lines: Vec<_> =
-        rows.map(|(row, &(place, callee))| (costs.places[place].routine, place, callee, row)).collect();
-    lines.sort_unstable_by_key(|&(routine, place, callee, _)| {
-        u128::from(routine.0) << 64 | u128::from(place.0) << 32 | u128::from(callee.0)
-    });
-    let routines = || lines.chunk_by(|a, b| a.0 == b.0);
-    let mut entries = vec![(u64::MAX, 0); costs.routines.len()];
-    for place in &costs.places {
-        entries[place.routine.index()] = entries[place.routine.index()].min((place.address, place.line));
-    }
-    let strings = view.profile.code.strings.len();
-    let mut body = Body {
-        view,
-        costs,
-        names: routine_names(view, &costs.routines, routines().map(|lines| lines[0].0)),
-        entries,
-        modules: Numbers::new(strings),
-        files: Numbers::new(strings),
-        routines: Numbers::new(costs.routines.len()),
-        text: Vec::new(),
-    };
-    for routine in routines() {
-        body.text.clear();
-        body.push_module("\nob=", routine[0].0);
-        body.push_routine(["fl=", "fn="], routine[0].0);
-        for &(_, place, callee, row) in routine {
-            body.push_line(costs.places[place], callee, costs.lines.numbers(row));
+    let body = Body::new(view, costs);
+    for first in (0..body.lines.len()).step_by(LINES_PER_BATCH) {
+        let count = LINES_PER_BATCH.min(body.lines.len() - first);
+        for text in in_parts(count, |part| body.text(first + part.start..first + part.end)) {
+            out.write_all(&text)?;
         }
-        out.write_all(&body.text)?;
     }
     Ok(())
 }
@@ -45,46 +25,84 @@ pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Resu
 struct Body<'a> {
     view: &'a View,
     costs: &'a Costs,
+    /// The routine and row of each cost line, sorted.
+    lines: Vec<(RoutineId, u32)>,
     names: Vec<String>,
     /// The lowest address and line of each routine, which is where its calls are said to land.
     entries: Vec<(u64, i64)>,
     modules: Numbers,
     files: Numbers,
     routines: Numbers,
-    text: Vec<u8>,
 }
 
-impl Body<'_> {
-    fn push_module(&mut self, key: &str, id: RoutineId) {
-        let module = self.costs.routines[id].module;
-        self.modules.push(&mut self.text, key, module.index(), || self.view.text(module));
-    }
-
-    fn push_routine(&mut self, [file_key, name_key]: [&str; 2], id: RoutineId) {
-        let file = self.costs.routines[id].file;
-        self.files.push(&mut self.text, file_key, file.index(), || self.view.text(file));
-        self.routines.push(&mut self.text, name_key, id.index(), || &self.names[id.index()]);
-    }
-
-    fn push_line(&mut self, place: Place, callee: RoutineId, numbers: &[i64]) {
-        if callee != RoutineId::default() {
-            if self.costs.routines[callee].module != self.costs.routines[place.routine].module {
-                self.push_module("cob=", callee);
-            }
-            self.push_routine(["cfl=", "cfn="], callee);
-            // A profile does not count calls, but with `calls=0` the cost is taken for the caller's own.
-            let (address, line) = self.entries[callee.index()];
-            push_number::<10>(&mut self.text, "calls=", numbers[0] as u64);
-            push_number::<16>(&mut self.text, " 0x", address);
-            push_number::<10>(&mut self.text, " ", line as u64);
-            self.text.push(b'\n');
+impl<'a> Body<'a> {
+    fn new(view: &'a View, costs: &'a Costs) -> Self {
+        let keys = &costs.lines.keys;
+        let mut lines: Vec<_> = keys.iter().zip(0..).map(|(key, row)| (costs.places[key.0].routine, row)).collect();
+        lines.sort_unstable_by_key(|&(routine, row)| u64::from(routine.0) << 32 | u64::from(row));
+        let mut entries = vec![(u64::MAX, 0); costs.routines.len()];
+        for place in &costs.places {
+            entries[place.routine.index()] = entries[place.routine.index()].min((place.address, place.line));
         }
-        push_number::<16>(&mut self.text, "0x", place.address);
-        push_number::<10>(&mut self.text, " ", place.line as u64);
+        let strings = view.profile.code.strings.len();
+        let [mut modules, mut files, mut routines] = [strings, strings, costs.routines.len()].map(Numbers::new);
+        for (line, &(caller, row)) in lines.iter().enumerate() {
+            for (id, mention) in [(caller, Mention::Heading(line)), (keys[row as usize].1, Mention::Callee(line))] {
+                if routines.note(id.index(), mention) {
+                    files.note(costs.routines[id].file.index(), mention);
+                    modules.note(costs.routines[id].module.index(), mention);
+                }
+            }
+        }
+        let names = routine_names(view, &costs.routines, lines.chunk_by(|a, b| a.0 == b.0).map(|lines| lines[0].0));
+        Self { view, costs, lines, names, entries, modules, files, routines }
+    }
+
+    fn text(&self, lines: Range<usize>) -> Vec<u8> {
+        let mut text = Vec::new();
+        for line in lines {
+            let routine = self.lines[line].0;
+            if line == 0 || self.lines[line - 1].0 != routine {
+                self.push_module(&mut text, "\nob=", routine, Mention::Heading(line));
+                self.push_routine(&mut text, ["fl=", "fn="], routine, Mention::Heading(line));
+            }
+            self.push_line(&mut text, line);
+        }
+        text
+    }
+
+    fn push_module(&self, text: &mut Vec<u8>, key: &str, id: RoutineId, mention: Mention) {
+        let module = self.costs.routines[id].module;
+        self.modules.push(text, key, module.index(), mention, || self.view.text(module));
+    }
+
+    fn push_routine(&self, text: &mut Vec<u8>, [file_key, name_key]: [&str; 2], id: RoutineId, mention: Mention) {
+        let file = self.costs.routines[id].file;
+        self.files.push(text, file_key, file.index(), mention, || self.view.text(file));
+        self.routines.push(text, name_key, id.index(), mention, || &self.names[id.index()]);
+    }
+
+    fn push_line(&self, text: &mut Vec<u8>, line: usize) {
+        let (costs, (caller, row)) = (self.costs, self.lines[line]);
+        let ((place, callee), numbers) = (costs.lines.keys[row as usize], costs.lines.numbers(row as usize));
+        if callee != RoutineId::default() {
+            if costs.routines[callee].module != costs.routines[caller].module {
+                self.push_module(text, "cob=", callee, Mention::Callee(line));
+            }
+            self.push_routine(text, ["cfl=", "cfn="], callee, Mention::Callee(line));
+            // A profile does not count calls, but with `calls=0` the cost is taken for the caller's own.
+            let (entry_address, entry_line) = self.entries[callee.index()];
+            push_number::<10>(text, "calls=", numbers[0] as u64);
+            push_number::<16>(text, " 0x", entry_address);
+            push_number::<10>(text, " ", entry_line as u64);
+            text.push(b'\n');
+        }
+        push_number::<16>(text, "0x", costs.places[place].address);
+        push_number::<10>(text, " ", costs.places[place].line as u64);
         // Costs stay in the sample type's own unit, so that small ones are not rounded away.
         for &cost in &numbers[1..] {
-            push_number::<10>(&mut self.text, " ", self.view.format.divided(cost) as u64);
+            push_number::<10>(text, " ", self.view.format.divided(cost) as u64);
         }
-        self.text.push(b'\n');
+        text.push(b'\n');
     }
 }
