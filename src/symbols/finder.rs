@@ -56,7 +56,8 @@ impl Finder {
     }
 
     fn note_other_build(&self, module: &Identity, file: &Path) {
-        self.note_refusal(module, || format!("{} is from another build and was not used", file.display()));
+        let verdict = if module.has_id() { "is from another build" } else { "seems to be from another build" };
+        self.note_refusal(module, || format!("{} {verdict} and was not used", file.display()));
     }
 
     /// The program or library itself.

@@ -34,7 +34,7 @@ pub(super) struct Resolved {
     pub function: Option<Range<u64>>,
 }
 
-/// The name without its parameters, as perf and pprof show it.
+/// The name without its parameters, as perf shows it.
 pub(super) fn demangle(symbol: &str) -> String {
     let readable = if symbol.starts_with('?') {
         msvc_demangler::demangle(symbol, DemangleFlags::NAME_ONLY).ok()

@@ -82,7 +82,7 @@ fn write_heading(view: &View, title: &str, weights: Weights, out: &mut dyn Write
     let [flat, cum] = [weights.flat, weights.cum].map(|value| view.format.text(value));
     let share = Percent(weights.cum, view.total);
     writeln!(out, "ROUTINE ======================== {}", Terminal(title))?;
-    Ok(writeln!(out, "{:>10} {:>10} (flat, cum) {share} of Total", Terminal(&flat), Terminal(&cum))?)
+    Ok(writeln!(out, "{:>10} {:>10} (flat, cum) {share:>6} of Total", Terminal(&flat), Terminal(&cum))?)
 }
 
 fn columns(view: &View, weights: Weights) -> String {

@@ -36,7 +36,7 @@ fn without_a_build_id_a_binary_whose_calls_have_moved_is_not_used() {
     let (stacks, warnings) =
         outcome(&mut isolated(&scratch, &["folded", &trace, "--symbol-path", &scratch.path("new")]));
     assert!(stacks.contains("metronome+0x") && !stacks.contains("poll_for_work"), "{stacks}");
-    assert_one_warning(&warnings, &["new/metronome is from another build"]);
+    assert_one_warning(&warnings, &["new/metronome seems to be from another build"]);
 }
 
 #[test]
