@@ -16,10 +16,12 @@ built=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 wine=$(PATH=$PATH:/usr/lib/wine command -v wine64 || command -v wine)
 
 cargo build --locked
+# Only a few small files are read, so optimizing would cost more than it saves.
+windows=(build --locked --target "$target" --config 'profile.dev.package."*".opt-level=0')
 if [[ -n ${RUST_SRC:-} ]]; then
-    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$RUST_SRC cargo build --locked -Zbuild-std --target $target
+    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$RUST_SRC cargo "${windows[@]}" -Zbuild-std
 else
-    cargo build --locked --target $target
+    cargo "${windows[@]}"
 fi
 
 export WINEPREFIX=$built/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml='
