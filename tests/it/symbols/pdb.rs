@@ -5,6 +5,7 @@ use std::fs;
 
 use super::inputs::*;
 use super::servers::{Answer, Server};
+use crate::etl_builder::{AT_START, Etl};
 use crate::support::{Scratch, succeed, tool};
 
 const PROGRAM: &str = "\
@@ -83,6 +84,24 @@ impl Build {
         self.input(scratch, &format!("{}/t.pdb/{}", self.pdb_key, self.image_key))
     }
 
+    /// A trace in which the thread wakes once at each instruction.
+    fn etl(&self, scratch: &Scratch) -> String {
+        const BASE: u64 = 0x7ff6_1234_0000;
+        let (guid, age) = self.pdb_key.split_at(32);
+        let mut guid = u128::from_str_radix(guid, 16).unwrap().to_be_bytes();
+        [0..4, 4..6, 6..8].into_iter().for_each(|field| guid[field].reverse());
+        let mut etl = Etl::new();
+        etl.at(0, 1).process(AT_START, 8, "t.exe", "t.exe").thread(AT_START, 8, 12, "main");
+        etl.image(AT_START, 8, BASE, 0x5000, r"\Device\HarddiskVolume3\app\t.exe");
+        etl.pdb(8, BASE, guid, age.parse().unwrap(), r"C:\out\t.pdb");
+        for (time_us, rva) in (100..).step_by(100).zip(&self.rvas) {
+            etl.at(0, time_us - 5).ready(12, true);
+            etl.at(0, time_us).switch(0, 12).stack(time_us, 8, 12, &[BASE + rva]);
+            etl.at(0, time_us + 10).switch(12, 0);
+        }
+        scratch.write("t.etl", etl.finish())
+    }
+
     fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.scratch.path(name)).unwrap()
     }
@@ -91,14 +110,15 @@ impl Build {
 fn stacks(scratch: &Scratch, input: &str, symbol_path: &str) -> (BTreeSet<String>, Vec<String>) {
     let (folded, warnings) =
         outcome(&mut isolated(scratch, &["folded", input, "--granularity=lines", "--symbol-path", symbol_path]));
-    (folded.lines().map(|line| line.rsplit_once(' ').unwrap().0.to_owned()).collect(), warnings)
+    let stacks = folded.lines().map(|line| line.rsplit_once(' ').unwrap().0);
+    (stacks.map(|stack| stack.trim_start_matches("process t.exe;thread main;").to_owned()).collect(), warnings)
 }
 
 #[test]
 #[ignore = "needs clang-19, lld-19 and llvm-19"]
-fn a_pdb_gives_llvm_symbolizers_frames_from_a_folder_a_store_and_a_server() {
+fn an_etl_gets_llvm_symbolizers_frames_from_a_folder_a_store_and_a_server() {
     let (build, scratch) = (Build::new(7), Scratch::new());
-    let (input, expected) = (build.merged(&scratch), (build.expected(), vec![]));
+    let (input, expected) = (build.etl(&scratch), (build.expected(), vec![]));
     assert!(expected.0.iter().any(|stack| stack.starts_with("_hidden") && stack.contains(";store")), "{expected:#?}");
     place(&scratch, "plain/T.PDB", build.read("t.pdb"));
     place(&scratch, &format!("store/t.pdb/{}/t.pdb", build.pdb_key), build.read("t.pdb"));
@@ -112,6 +132,19 @@ fn a_pdb_gives_llvm_symbolizers_frames_from_a_folder_a_store_and_a_server() {
         assert_eq!(stacks(&scratch, &input, &format!("srv*{}/sym", server.url)), expected);
     }
     assert_eq!(server.requests().len(), 1);
+
+    let faults: [fn(&str) -> Answer; 3] =
+        [|_| Answer::Silence, |_| Answer::Status(404), |_| Answer::File(b"MZ?".into())];
+    for server in faults.map(Server::start) {
+        let mut command = isolated(&scratch, &["summary", "--json", "-q", &input, "--symbol-timeout=1"]);
+        let (summary, _) =
+            outcome(command.env("_NT_SYMBOL_PATH", format!("srv*{}*{}", scratch.path("empty"), server.url)));
+        let summary: serde_json::Value = serde_json::from_str(&summary).unwrap();
+        let warnings = summary["warnings"].as_array().unwrap().iter().map(|warning| warning.to_string());
+        let warnings: Vec<_> =
+            warnings.filter(|warning| warning.contains("symbol") || warning.contains("http")).collect();
+        assert_one_warning(&warnings, &["no symbols for t.exe", &server.url]);
+    }
 }
 
 #[test]
