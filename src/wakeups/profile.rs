@@ -279,7 +279,7 @@ impl Builder<'_> {
         };
         let (unit, factor) = match (is_count, per_second) {
             (true, false) => ("count", None),
-            (true, true) => ("millihertz", Some(1e3)),
+            (true, true) => ("microhertz", Some(1e6)),
             (false, _) => ("nanoseconds", per_second.then_some(1.0)),
         };
         let strings = &mut self.profile.code.strings;
