@@ -32,13 +32,13 @@
 //!
 //! # Features
 //!
-//! Both are on by default.
+//! All are on by default.
 //!
 //! - `cli`: the `wakegraph` program and its dependencies. A library user does not need it.
-//! - `symbols`: function names from PDB, PE and ELF files, symbol servers and debuginfod.
-//!   Without it, names come only from the input itself, kallsyms and perf's JIT maps.
+//! - `symbols`: lines and inlines from PDB and DWARF, symbol servers and debuginfod. Without it,
+//!   names come from symbol tables, exports, kallsyms and perf's JIT maps.
+//! - `https`: TLS for those servers. It is the one part that needs a C compiler.
 #![warn(missing_docs)]
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 #[cfg(feature = "cli")]

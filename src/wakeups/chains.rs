@@ -13,6 +13,9 @@ use crate::trace::interrupts::InterruptKind;
 /// Stands for threads that were left out of a very long path.
 const SKIPPED: &str = "…";
 
+/// Wakeups by the threads that they came through.
+type PathCounts<'a> = BTreeMap<Vec<&'a str>, u64>;
+
 /// A thread that an interrupt or something unknown wakes, with all the wakeups that follow.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Origin {
@@ -39,7 +42,7 @@ impl Wakeups {
         let mut kinds = Kinds::default();
         let labels: Vec<_> = (0..self.trace.tasks.threads.len()).map(|_| std::cell::OnceCell::new()).collect();
         let label = |thread: ThreadId| labels[thread.index()].get_or_init(|| self.short_label(thread)).as_str();
-        let mut by_origin: BTreeMap<_, BTreeMap<Vec<&str>, u64>> = BTreeMap::new();
+        let mut by_origin: BTreeMap<_, PathCounts<'_>> = BTreeMap::new();
         for (cause, &count) in &self.tally.causes {
             let steps = self.tally.paths.steps(cause.path);
             if steps.last().is_some_and(|last| self.is_selected(last.thread)) {
@@ -52,7 +55,7 @@ impl Wakeups {
                 *by_origin.entry(origin).or_default().entry(path).or_default() += count;
             }
         }
-        let origin = |((id, interrupt), paths): ((ThreadId, Option<InterruptKind>), BTreeMap<Vec<&str>, u64>)| {
+        let origin = |((id, interrupt), paths): ((ThreadId, Option<InterruptKind>), PathCounts<'_>)| {
             let source = interrupt.map_or("unknown", |kind| kind.name().unwrap_or(self.interrupt_word()));
             Origin {
                 source,
@@ -73,7 +76,7 @@ impl Wakeups {
 
 /// The paths that end somewhere. A step that is rarely taken does not count as going on, or
 /// each chain would be shown with its rarest tail.
-fn longest_chains(source: &str, paths: &BTreeMap<Vec<&str>, u64>) -> Vec<Chain> {
+fn longest_chains(source: &str, paths: &PathCounts<'_>) -> Vec<Chain> {
     const RARE: u64 = 10;
     let wakeups_of = |path: &[&str]| paths.get(path).copied().unwrap_or(0);
     let mut onwards: BTreeMap<&[&str], u64> = BTreeMap::new();

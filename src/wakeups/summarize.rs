@@ -97,7 +97,6 @@ impl Wakeups {
             period_ms: tally.period_ms(),
             timeline,
             intervals: tally.intervals.histogram(),
-            thread: thread.index(),
         }
     }
 

@@ -94,9 +94,6 @@ pub struct ThreadSummary {
     /// Entry `n` counts the intervals between wakeups of at least 2ⁿ and under 2ⁿ⁺¹ µs.
     #[serde(skip)]
     pub(crate) intervals: Vec<u64>,
-    /// The thread's index in its trace.
-    #[serde(skip)]
-    pub(crate) thread: usize,
 }
 
 /// What kind of thing a [`Finding`] is.

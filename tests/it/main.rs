@@ -1,5 +1,4 @@
 //! The integration tests, by behaviour.
-#![allow(dead_code)]
 
 mod engine;
 mod etl_builder;

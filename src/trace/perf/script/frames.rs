@@ -15,6 +15,8 @@ use crate::profile::{
 };
 use crate::trace::{StackId, Trace, interrupts};
 
+type FileLine<'a> = (&'a [u8], i64);
+
 /// `    1248 poll_for_work+0x10 (/opt/demo/metronome)`; all but the address may be missing.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct FrameLine<'a> {
@@ -22,7 +24,7 @@ pub(super) struct FrameLine<'a> {
     symbol: &'a [u8],
     pub module: Option<&'a [u8]>,
     /// From the line below it, if `-F +srcline` added one.
-    source: Option<(&'a [u8], i64)>,
+    source: Option<FileLine<'a>>,
 }
 
 impl<'a> FrameLine<'a> {
@@ -56,7 +58,7 @@ impl<'a> FrameLine<'a> {
 
 /// `  metronome.c:19`, `  ??:0` or `  libc.so.6[cf545]`, perhaps followed by ` (inlined)`.
 /// Returns the file and line if it has them, and whether the frame above is inlined.
-pub(super) fn source_line(line: &[u8]) -> Option<(Option<(&[u8], i64)>, bool)> {
+pub(super) fn source_line(line: &[u8]) -> Option<(Option<FileLine<'_>>, bool)> {
     let text = line.trim_ascii();
     let (text, is_inlined) = text.strip_suffix(b" (inlined)").map_or((text, false), |text| (text, true));
     if text.ends_with(b"]") && !text.contains(&b' ') {
