@@ -17,7 +17,9 @@ wine=$(PATH=$PATH:/usr/lib/wine command -v wine64 || command -v wine)
 
 cargo build --locked
 # Only a few small files are read, so optimizing would cost more than it saves.
-windows=(build --locked --target "$target" --config 'profile.dev.package."*".opt-level=0')
+# In a folder of its own, it does not make the Linux build start again.
+windows=(build --locked --target "$target" --target-dir "$built/windows"
+    --config 'profile.dev.package."*".opt-level=0')
 if [[ -n ${RUST_SRC:-} ]]; then
     RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$RUST_SRC cargo "${windows[@]}" -Zbuild-std
 else
@@ -41,7 +43,7 @@ for trace in "${traces[@]}"; do
         # Wine's own DLLs are at the paths that an ETL names, so symbols would differ.
         arguments=(summary "$(basename "$trace")" --symbolize none --quiet $format)
         "$built/debug/wakegraph" "${arguments[@]}" > "$built/summary-linux.txt"
-        "$wine" "$built/$target/debug/wakegraph.exe" "${arguments[@]}" > "$built/summary-windows.txt"
+        "$wine" "$built/windows/$target/debug/wakegraph.exe" "${arguments[@]}" > "$built/summary-windows.txt"
         diff "$built/summary-linux.txt" "$built/summary-windows.txt"
     done
     echo "same summary on Linux and under Wine: $(basename "$trace")"
