@@ -79,7 +79,7 @@ pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
         }
     }
     for (index, (name, members)) in drawing.clusters.iter().zip(members).enumerate() {
-        let (style, name) = ("labeljust=l fontsize=12 style=rounded color=\"#a0a0a0\"", [name]);
+        let (style, name) = ("labelloc=b fontsize=12 style=rounded color=\"#a0a0a0\"", [name]);
         writeln!(out, "subgraph cluster_{index} {{ label={} {style} {} }}", label(&name), members.join(" "))?;
     }
     for edge in &drawing.edges {

@@ -6,7 +6,7 @@ use prost::Message;
 
 use super::{field, proto};
 use crate::intern::StrId;
-use crate::profile::{FrameKind, Function, Location, Mapping, Profile, ValueType};
+use crate::profile::{FrameKind, Function, Layer, Location, Mapping, MappingId, Profile, ValueType};
 
 /// Numbers rows from 1 as they are first asked for, so that only those in use are written. The
 /// tables of a trace also hold the names and paths of processes that were filtered out.
@@ -60,7 +60,11 @@ pub(crate) fn encode(profile: &Profile, scale: impl Fn(i64) -> i64, out: &mut dy
         locations: Numbering::new(code.locations.len()),
     };
     encoder.string(StrId::default());
-    if !profile.is_trace {
+    if profile.is_trace {
+        if let Some(mapping) = busiest_program(profile) {
+            encoder.mappings.number(mapping.index());
+        }
+    } else {
         encoder.mappings.keep_all();
         encoder.functions.keep_all();
         encoder.locations.keep_all();
@@ -78,6 +82,14 @@ pub(crate) fn encode(profile: &Profile, scale: impl Fn(i64) -> i64, out: &mut dy
     }
     let string_table = encoder.strings.take().map(|(_, row)| code.strings[StrId::new(row)].into()).collect();
     encoder.out.write_all(&proto::Profile { string_table, ..proto::Profile::default() }.encode_to_vec())
+}
+
+/// Readers name a profile after its first mapping, which for a trace would always be the kernel.
+fn busiest_program(profile: &Profile) -> Option<MappingId> {
+    let code = &profile.code;
+    let heaviest = profile.samples.iter().max_by_key(|sample| sample.values.first())?;
+    let mut own_code = heaviest.stack.iter().rev().filter(|&&location| code.layer(location) == Layer::Application);
+    own_code.find_map(|&location| code.locations[location].mapping)
 }
 
 impl Encoder<'_> {
