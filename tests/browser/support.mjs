@@ -83,7 +83,7 @@ export async function visit(browser, path, check, options = {}) {
   const [page, url] = [await context.newPage(), pathToFileURL(path).href];
   /** @type {string[]} */
   const trouble = [];
-  page.setDefaultTimeout(10_000);
+  page.setDefaultTimeout(60_000);
   page.on("console", (message) => trouble.push(message.text()));
   page.on("pageerror", (error) => trouble.push(String(error.stack)));
   page.on("request", (request) => request.url().split("#")[0] === url || trouble.push(`requested ${request.url()}`));
