@@ -124,7 +124,8 @@ fn figures(graph: &CallGraph<'_>, net: i64, is_against_base: bool) -> Vec<(&'sta
     let view = graph.view;
     let mut figures = Vec::new();
     if is_against_base || !view.is_diff {
-        figures.push((if view.is_diff { "in the base" } else { "in total" }, size(view, view.total)));
+        let label = if view.options.mean { "on average" } else { "in total" };
+        figures.push((if view.is_diff { "in the base" } else { label }, size(view, view.total)));
     }
     if !view.options.mean && (view.is_diff || net != view.total) {
         figures.push((if view.is_diff { "net change" } else { "after the filters" }, amount(view, net)));
