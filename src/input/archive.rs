@@ -6,6 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::HashMap;
+use tempfile::TempDir;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
@@ -67,8 +69,10 @@ impl Archive {
     }
 
     /// Unpacks the PDBs under their bare file names, so that no member can choose its folder.
-    pub fn symbol_folder(&mut self) -> Result<Option<tempfile::TempDir>> {
-        let mut folder = None;
+    /// The second PDB of a name, as for a 32-bit and a 64-bit module, goes to a second folder.
+    pub fn symbol_folders(&mut self) -> Result<Vec<TempDir>> {
+        let mut folders: Vec<TempDir> = Vec::new();
+        let mut namesakes: HashMap<String, usize> = HashMap::default();
         let mut unpacked = 0;
         for index in 0..self.zip.len() {
             let member = self.zip.by_index(index).map_err(unreadable)?;
@@ -76,14 +80,15 @@ impl Archive {
             if !is_pdb(&name) || !member.is_file() {
                 continue;
             }
-            let folder = match &mut folder {
-                Some(folder) => folder,
-                none => none.insert(tempfile::tempdir()?),
-            };
+            let place = namesakes.entry(name.to_lowercase()).or_default();
+            if *place == folders.len() {
+                folders.push(tempfile::tempdir()?);
+            }
+            let folder = &folders[std::mem::replace(place, *place + 1)];
             unpacked +=
                 io::copy(&mut Expanded::new(member, &self.ledger), &mut File::create(folder.path().join(name))?)?;
             check_expansion(self.ledger.stored_bytes.load(Relaxed), unpacked)?;
         }
-        Ok(folder)
+        Ok(folders)
     }
 }

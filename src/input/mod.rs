@@ -114,9 +114,7 @@ impl Opener {
                 Format::Zip => {
                     let mut archive = Archive::open(stream.into_file()?, ledger)?;
                     let member = archive.main_member(&mut self.warnings)?;
-                    if self.wants_symbols
-                        && let Some(folder) = archive.symbol_folder()?
-                    {
+                    for folder in if self.wants_symbols { archive.symbol_folders()? } else { Vec::new() } {
                         self.symbolizer.add_folder(folder.path().to_owned());
                         self.unpacked.push(folder);
                     }

@@ -1,6 +1,10 @@
 //! The scheduler events that every reader produces.
 
-use super::{StackId, ThreadId};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use super::{StackId, ThreadId, WaitReason};
+use crate::error::Result;
 use crate::timings;
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +42,8 @@ pub(crate) struct Switch {
     pub to: Option<ThreadId>,
     /// `from` stopped to wait, and was not preempted.
     pub from_waits: bool,
+    /// Why it waits, which only Windows says.
+    pub wait_reason: Option<WaitReason>,
     /// Linux logs where a thread stops.
     pub from_stack: StackId,
     /// Windows logs where a thread resumes.
@@ -53,26 +59,40 @@ pub(crate) enum Source {
     Running,
 }
 
-pub(crate) trait Sink {
+pub(crate) trait Sink: Send {
     fn events(&mut self, events: &[Event]);
 }
 
-/// Events go out in batches, which keeps the reader's and the sink's loops tight and lets the
-/// sink be timed without a clock reading per event.
+/// Events cross to the sink's thread in batches of this many.
 const BATCH: usize = 4096;
 
-/// Passes events to a sink, and keeps the trace's clock.
-pub(super) struct Emitter<'a> {
-    sink: &'a mut dyn Sink,
+/// Runs a reader, with the sink beside it on another thread. Returns the trace's length in nanoseconds.
+pub(super) fn stream(sink: &mut dyn Sink, read: impl FnOnce(&mut Emitter) -> Result<()>) -> Result<u64> {
+    let (sender, receiver) = sync_channel::<Vec<Event>>(4);
+    std::thread::scope(|scope| {
+        let consume = move |batch: Vec<Event>| {
+            let started = Instant::now();
+            sink.events(&batch);
+            started.elapsed()
+        };
+        let busy = scope.spawn(|| receiver.into_iter().map(consume).sum::<Duration>());
+        let mut out = Emitter { sender, batch: Vec::with_capacity(BATCH), now_ns: 0 };
+        let length_ns = read(&mut out).map(|()| out.now_ns);
+        out.flush();
+        drop(out);
+        timings::charge("pair", busy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        length_ns
+    })
+}
+
+/// Passes events on, and keeps the trace's clock.
+pub(super) struct Emitter {
+    sender: SyncSender<Vec<Event>>,
     batch: Vec<Event>,
     now_ns: u64,
 }
 
-impl<'a> Emitter<'a> {
-    pub fn new(sink: &'a mut dyn Sink) -> Self {
-        Self { sink, batch: Vec::with_capacity(BATCH), now_ns: 0 }
-    }
-
+impl Emitter {
     /// The trace lasts at least until this time.
     pub fn advance_to(&mut self, time_ns: u64) {
         self.now_ns = self.now_ns.max(time_ns);
@@ -87,13 +107,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn flush(&mut self) {
-        let _phase = timings::phase("pair");
-        self.sink.events(&self.batch);
-        self.batch.clear();
-    }
-
-    pub fn finish(mut self) -> u64 {
-        self.flush();
-        self.now_ns
+        // Sending fails only if the sink has panicked, which joining it passes on.
+        let _ = self.sender.send(std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH)));
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod perf;
 mod raw_stacks;
 mod spaces;
 mod tasks;
+mod wait_reason;
 
 use std::fs::File;
 use std::io::Read;
@@ -15,6 +16,7 @@ use std::io::Read;
 use events::Emitter;
 pub(crate) use events::{Event, EventKind, Sink, Source, Switch};
 pub(crate) use tasks::{Process, ProcessId, Tasks, ThreadId};
+pub(crate) use wait_reason::WaitReason;
 
 use crate::error::Result;
 use crate::intern::{Slices, id};
@@ -100,12 +102,10 @@ impl Trace {
     pub fn read(&mut self, file: TraceFile, reading: &mut Reading<'_>, sink: &mut dyn Sink) -> Result<u64> {
         self.tasks.forget_ids();
         self.os = if matches!(file, TraceFile::Etl(_)) { Os::Windows } else { Os::Linux };
-        let mut out = Emitter::new(sink);
-        match file {
-            TraceFile::Etl(file) => etl::read(&file, self, reading, &mut out)?,
-            TraceFile::PerfData(file) => perf::data::read(&file, self, reading, &mut out)?,
-            TraceFile::PerfScript(text) => perf::script::read(text, self, reading, &mut out)?,
-        }
-        Ok(out.finish())
+        events::stream(sink, |out| match file {
+            TraceFile::Etl(file) => etl::read(&file, self, reading, out),
+            TraceFile::PerfData(file) => perf::data::read(&file, self, reading, out),
+            TraceFile::PerfScript(text) => perf::script::read(text, self, reading, out),
+        })
     }
 }

@@ -41,7 +41,7 @@ fn suspects(origins: &[Origin]) -> Vec<Suspect<'_>> {
     }
     let mut suspects: Vec<_> = by_thread.into_values().collect();
     suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
-    let least = FEWEST_WAKEUPS.max(suspects.iter().map(|suspect| suspect.wakeups).sum::<u64>() / LEAST_PART);
+    let least = FEWEST_WAKEUPS.max(suspects.iter().map(|suspect| suspect.wakeups).sum::<u64>().div_ceil(LEAST_PART));
     suspects.truncate(suspects.partition_point(|suspect| suspect.wakeups >= least).max(1));
     suspects
 }
@@ -160,7 +160,10 @@ impl Wakeups {
         let source = match main.interrupt {
             Some(InterruptKind::Timer) => " on a timer".to_owned(),
             Some(kind) => format!(" on {}s", self.interrupt_label(kind)),
-            None => String::new(),
+            None => {
+                let reason = tally.commonest_wait_reason().and_then(|reason| reason.in_plain_words());
+                reason.map(|reason| format!(" {reason}")).unwrap_or_default()
+            }
         };
         let _ = write!(finding.text, " wakes{rhythm}{source}{}", place(&finding));
         let _ = match (kind, brief_run_ns) {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::options::TraceOptions;
 use super::paths::Cause;
 use super::tally::{Moment, Pair, Tally, Waker};
-use crate::trace::{Event, EventKind, Sink, Source, StackId, Switch, ThreadId};
+use crate::trace::{Event, EventKind, Sink, Source, StackId, Switch, ThreadId, WaitReason};
 
 /// A ready time from here up is a delay worth a finding.
 pub(super) const LONG_READY_NS: u64 = 5_000_000;
@@ -26,6 +26,7 @@ struct Stopped {
     time_ns: u64,
     stack: StackId,
     waits: bool,
+    reason: Option<WaitReason>,
 }
 
 /// The run that follows a counted wakeup.
@@ -213,7 +214,8 @@ impl<'a> Pairer<'a> {
 
     fn stop(&mut self, time_ns: u64, thread: ThreadId, switch: Switch) {
         let state = self.thread(thread);
-        state.stopped = Some(Stopped { time_ns, stack: switch.from_stack, waits: switch.from_waits });
+        state.stopped =
+            Some(Stopped { time_ns, stack: switch.from_stack, waits: switch.from_waits, reason: switch.wait_reason });
         let Some(run) = state.run.take() else { return };
         let run_ns = time_ns - run.start_ns;
         self.tally.thread(thread).run.add(run_ns);
@@ -252,17 +254,19 @@ impl<'a> Pairer<'a> {
         if !(from_idle || (self.all_wakeups && is_wakeup)) {
             return;
         }
+        if let Some(state) = idle_state.filter(|_| from_idle) {
+            *tally.c_states.entry(state).or_default() += 1;
+        }
+        if let Some(reason) = stopped.and_then(|stopped| stopped.reason) {
+            *tally.wait_reasons.entry(reason).or_default() += 1;
+        }
         let stack = stopped.map(|stopped| stopped.stack).filter(|_| switch.to_stack == StackId::default());
         let waker_stack = readied.map(|readied| readied.stack).unwrap_or_default();
         let pair =
             self.tally.wakeups.count(Pair { thread, stack: stack.unwrap_or(switch.to_stack), waker, waker_stack });
         let wait_ns = readied.zip(stopped).map(|(readied, stopped)| readied.time_ns.saturating_sub(stopped.time_ns));
         let ready_ns = readied.map(|readied| time_ns - readied.time_ns);
-        let moment = self.count(
-            Moment { time_ns: tally_ns, pair, wait_ns, ready_ns, run_ns: None },
-            cause,
-            idle_state.filter(|_| from_idle),
-        );
+        let moment = self.count(Moment { time_ns: tally_ns, pair, wait_ns, ready_ns, run_ns: None }, cause);
         let state = self.thread(thread);
         state.run = Some(Run { start_ns: time_ns, pair, moment });
         state.is_unproductive = true;
@@ -277,8 +281,8 @@ impl<'a> Pairer<'a> {
         Cause { interrupt, path: self.tally.paths.extend(path, thread) }
     }
 
-    /// Adds a wakeup to every sum but the run time. Returns its place among the moments.
-    fn count(&mut self, moment: Moment, mut cause: Cause, idle_state: Option<u32>) -> Option<usize> {
+    /// Adds a wakeup to the sums by cause, pair and thread. Returns its place among the moments.
+    fn count(&mut self, moment: Moment, mut cause: Cause) -> Option<usize> {
         if self.tally.causes.len() >= MAX_CAUSES && !self.tally.causes.contains_key(&cause) {
             cause.interrupt = cause.interrupt.map(|_| StackId::default());
         }
@@ -296,12 +300,6 @@ impl<'a> Pairer<'a> {
         moment.ready_ns.into_iter().for_each(|ready_ns| tally.ready.add(ready_ns));
         tally.timeline.resize(tally.timeline.len().max(bin + 1), 0);
         tally.timeline[bin] += 1;
-        if let Some(state) = idle_state {
-            match tally.c_states.binary_search_by_key(&state, |known| known.0) {
-                Ok(place) => tally.c_states[place].1 += 1,
-                Err(place) => tally.c_states.insert(place, (state, 1)),
-            }
-        }
         self.keeps_moments.then(|| {
             self.tally.wakeup_moments.push(moment);
             self.tally.wakeup_moments.len() - 1

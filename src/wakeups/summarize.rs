@@ -51,7 +51,7 @@ impl Wakeups {
             summary.context_switches += tally.switches;
             summary.idle_wakeups += tally.wakeups;
             summary.by_interrupt += tally.by_interrupt;
-            for &(state, count) in &tally.c_states {
+            for (&state, count) in &tally.c_states {
                 *summary.c_states.entry(state).or_default() += count;
             }
             if tally.wakeups > 0 {
@@ -95,6 +95,7 @@ impl Wakeups {
             max_ready_us: tally.ready.max_ns().map(us),
             avg_run_us: tally.run.mean_ns().map(us),
             period_ms: tally.period_ms(),
+            wait_reason: tally.commonest_wait_reason().and_then(|reason| reason.name()).map(str::to_owned),
             timeline,
             intervals: tally.intervals.histogram(),
         }

@@ -88,6 +88,8 @@ pub struct ThreadSummary {
     pub avg_run_us: Option<f64>,
     /// The median interval between its wakeups, if they are regular.
     pub period_ms: Option<f64>,
+    /// On Windows, what it most often waited for, such as `DelayExecution`.
+    pub wait_reason: Option<String>,
     /// Wakeups in each [`Summary::bin_s`] of the window.
     #[serde(skip)]
     pub(crate) timeline: Vec<u64>,

@@ -1,10 +1,12 @@
 //! What is kept of a trace's events: sums by thread, by pair and by chain.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::intervals::Intervals;
 use super::paths::{Cause, Paths};
-use crate::trace::{StackId, ThreadId};
+use crate::trace::{StackId, ThreadId, WaitReason};
 
 /// The most bins in a timeline. They double in width as the trace goes on.
 const MAX_BINS: u64 = 128;
@@ -99,7 +101,8 @@ pub(super) struct ThreadTally {
     pub delayed: u64,
     /// Wakeups after which it woke another thread.
     pub productive: u64,
-    pub c_states: Vec<(u32, u64)>,
+    pub c_states: BTreeMap<u32, u64>,
+    pub wait_reasons: BTreeMap<WaitReason, u64>,
     /// All its switches, idle wakeups or not, by waker. IdleWakeups lists these.
     pub switches_by_waker: HashMap<Waker, u64>,
     pub timeline: Vec<u64>,
@@ -109,6 +112,10 @@ pub(super) struct ThreadTally {
 }
 
 impl ThreadTally {
+    pub fn commonest_wait_reason(&self) -> Option<WaitReason> {
+        self.wait_reasons.iter().max_by_key(|&(_, count)| count).map(|(&reason, _)| reason)
+    }
+
     /// A thread on a timer keeps its period even if other threads wake it in between.
     pub fn period_ms(&self) -> Option<f64> {
         self.intervals

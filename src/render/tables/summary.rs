@@ -133,6 +133,7 @@ fn short_table(summary: &Summary) -> Table {
             Cell::decimal(thread.avg_wait_ms, 1),
             Cell::decimal(thread.avg_ready_us, 0),
             Cell::decimal(thread.avg_run_us, 0),
+            Cell::text(thread.wait_reason.as_deref().filter(|_| thread.avg_wait_ms.is_none())),
         ]
     };
     let headings = vec![
@@ -148,13 +149,14 @@ fn short_table(summary: &Summary) -> Table {
         "Wait ms",
         "Ready µs",
         "Run µs",
+        "Wait reason",
     ];
     Table { headings, rows: summary.threads.iter().take(SHOWN_THREADS).map(row).collect() }.without_empty_columns()
 }
 
 fn full_table(summary: &Summary) -> Table {
     type Column = (&'static str, fn(&ThreadSummary, &Summary) -> Cell);
-    const COLUMNS: [Column; 22] = [
+    const COLUMNS: [Column; 23] = [
         ("pid", |thread, _| Cell::id(thread.pid)),
         ("tid", |thread, _| Cell::id(thread.tid)),
         ("process", |thread, _| Cell::text(thread.process.as_deref())),
@@ -177,6 +179,7 @@ fn full_table(summary: &Summary) -> Table {
         ("max_ready_us", |thread, _| Cell::decimal(thread.max_ready_us, 3)),
         ("avg_run_us", |thread, _| Cell::decimal(thread.avg_run_us, 3)),
         ("period_ms", |thread, _| Cell::decimal(thread.period_ms, 3)),
+        ("wait_reason", |thread, _| Cell::text(thread.wait_reason.as_deref())),
     ];
     let row = |thread| COLUMNS.iter().map(|(_, cell)| cell(thread, summary)).collect();
     Table { headings: COLUMNS.iter().map(|column| column.0).collect(), rows: summary.threads.iter().map(row).collect() }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::buffers::Cursor;
 use super::records::{Kind, hook};
 use crate::error::Result;
+use crate::trace::WaitReason;
 use crate::trace::bytes::Fields;
 
 /// A packet's state code is a wait reason if below the kernel's count of those, else that
@@ -17,6 +18,7 @@ pub(super) struct CompactSwitch {
     pub old_tid: u32,
     pub new_tid: u32,
     pub old_waits: bool,
+    pub wait_reason: Option<WaitReason>,
 }
 
 /// The compact switches of one CPU. A record is stamped when it is flushed, long after its
@@ -71,12 +73,11 @@ fn unpack(payload: &[u8], packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
             ),
         };
         ticks = ticks.saturating_add(delta.into());
-        let (old_tid, old_waits) = match leaving {
-            // 37 is WrAlertByThreadId where it exists, and "initialized" where not, which no running thread is.
-            Some((place, code)) => (payload.u32_at(8 + 4 * place as usize)?, code <= FEWEST_WAIT_REASONS),
-            None => (0, false),
-        };
-        packets.push_back(CompactSwitch { ticks, old_tid, new_tid: 0, old_waits });
+        let old_tid = leaving.map_or(Some(0), |(place, _)| payload.u32_at(8 + 4 * place as usize))?;
+        // 37 is a wait reason where it exists, and "initialized" where not, which no running thread is.
+        let wait_reason =
+            leaving.filter(|&(_, code)| code <= FEWEST_WAIT_REASONS).map(|(_, code)| WaitReason(code as u8));
+        packets.push_back(CompactSwitch { ticks, old_tid, new_tid: 0, old_waits: wait_reason.is_some(), wait_reason });
         offset += size;
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
     header::recognize(head)
 }
 
-pub(super) fn read(file: &File, trace: &mut Trace, reading: &mut Reading<'_>, out: &mut Emitter<'_>) -> Result<()> {
+pub(super) fn read(file: &File, trace: &mut Trace, reading: &mut Reading<'_>, out: &mut Emitter) -> Result<()> {
     let _task = reading.progress.task("Analysing", Some(file.metadata()?.len()));
     let mut head = Vec::new();
     read_at(file, 0, 1 << 17, &mut head)?;
@@ -84,7 +84,7 @@ impl Lane<'_> {
 }
 
 /// Feeds all CPUs' records to the scheduler in time order. Returns the number of damaged buffers.
-fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<'_, '_>) -> Result<u64> {
+fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<'_>) -> Result<u64> {
     let has_compact_switches = index.has_compact_switches()?;
     let mut lanes = Vec::new();
     for (&cpu, buffers) in &index.by_cpu {

@@ -7,18 +7,16 @@ use super::records::{Kind, Record, hook};
 use super::stacks::{Held, StackMatcher};
 use crate::trace::bytes::Fields;
 use crate::trace::raw_stacks::{RawStack, RawStacks};
-use crate::trace::{Emitter, EventKind, ProcessId, Source, StackId, Switch, Trace};
+use crate::trace::{Emitter, EventKind, ProcessId, Source, StackId, Switch, Trace, WaitReason};
 
 const READIED_BY_DPC: u8 = 0x1;
 /// The states Ready and Running: the thread left the CPU without waiting for anything.
 const PREEMPTED_STATES: [u8; 2] = [1, 2];
 const WAITING: u8 = 5;
-/// WrQuantumEnd, WrDispatchInt, WrPreempted, WrYieldExecution and WrDeferredPreempt.
-const PREEMPTION_REASONS: [u8; 5] = [30, 31, 32, 33, 38];
 
-pub(super) struct Scheduler<'a, 's> {
+pub(super) struct Scheduler<'a> {
     trace: &'a mut Trace,
-    out: &'a mut Emitter<'s>,
+    out: &'a mut Emitter,
     clock: Clock,
     objects: Objects,
     matcher: StackMatcher,
@@ -26,8 +24,8 @@ pub(super) struct Scheduler<'a, 's> {
     has_sample_stacks: bool,
 }
 
-impl<'a, 's> Scheduler<'a, 's> {
-    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter<'s>, clock: Clock) -> Self {
+impl<'a> Scheduler<'a> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, clock: Clock) -> Self {
         let matcher = StackMatcher::new(RawStacks::new(trace));
         Self { trace, out, clock, objects: Objects::default(), matcher, last_ticks: 0, has_sample_stacks: false }
     }
@@ -46,12 +44,13 @@ impl<'a, 's> Scheduler<'a, 's> {
             hook::SWITCH => {
                 let [c_state, _, reason, _, state] = payload.array_at(10)?;
                 let old_waits =
-                    state == WAITING || !(PREEMPTED_STATES.contains(&state) || PREEMPTION_REASONS.contains(&reason));
+                    state == WAITING || !(PREEMPTED_STATES.contains(&state) || WaitReason(reason).is_preemption());
                 let switch = CompactSwitch {
                     ticks: record.ticks,
                     new_tid: payload.u32_at(0)?,
                     old_tid: payload.u32_at(4)?,
                     old_waits,
+                    wait_reason: (state == WAITING).then_some(WaitReason(reason)),
                 };
                 if switch.old_tid == 0 && record.version >= 2 {
                     self.hold(record.ticks, cpu, EventKind::IdleState(c_state.into()), None, None);
@@ -102,6 +101,7 @@ impl<'a, 's> Scheduler<'a, 's> {
             from: tasks.busy_thread(switch.old_tid),
             to: tasks.busy_thread(switch.new_tid),
             from_waits: switch.old_waits,
+            wait_reason: switch.wait_reason,
             from_stack: StackId::default(),
             to_stack: StackId::default(),
         });

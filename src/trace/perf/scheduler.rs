@@ -53,6 +53,7 @@ pub(super) fn switch(tasks: &mut Tasks, from: Task<'_>, leaving: Leaving, to: Ta
         from: named_thread(tasks, from),
         to: named_thread(tasks, to),
         from_waits: leaving != Leaving::Preempted,
+        wait_reason: None,
         from_stack: stack,
         to_stack: StackId::default(),
     };

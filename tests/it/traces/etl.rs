@@ -42,6 +42,7 @@ fn assert_boss_wakes_worker(file: &[u8]) {
         [&worker["idle_wakeups"], &worker["avg_wait_ms"], &worker["avg_ready_us"], &worker["period_ms"]],
         [&json!(100), &json!(0.9), &json!(20.0), &json!(1.0)]
     );
+    assert_eq!(worker["wait_reason"], "UserRequest");
     let joined = parse_folded(&report_on(file, &["folded", "--side", "both", "--frames", "all", "--thread", "worker"]));
     let pair = "process app.exe;thread worker;app.exe+0x11;ntoskrnl.exe+0x10;--;ntoskrnl.exe+0x20;app.exe+0x22;thread boss;process app.exe";
     assert_eq!(joined, [(pair.to_owned(), 100)].into());

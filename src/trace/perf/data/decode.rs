@@ -56,8 +56,8 @@ pub(super) enum SampleEvent {
     Cpu,
 }
 
-pub(super) struct Decoder<'a, 'b, 'c> {
-    pub session: Session<'a, 'b, 'c>,
+pub(super) struct Decoder<'a> {
+    pub session: Session<'a>,
     unsorted: Vec<Item>,
     addresses: Vec<u64>,
     roles_are_stale: bool,
@@ -66,8 +66,8 @@ pub(super) struct Decoder<'a, 'b, 'c> {
     pub unreadable: u64,
 }
 
-impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
-    pub fn new(session: Session<'a, 'b, 'c>) -> Self {
+impl<'a> Decoder<'a> {
+    pub fn new(session: Session<'a>) -> Self {
         Self {
             session,
             unsorted: Vec::new(),
@@ -217,7 +217,7 @@ fn decode_image(kind: u32, misc: u16, body: &[u8]) -> Option<Image> {
     })
 }
 
-impl Visitor for Decoder<'_, '_, '_> {
+impl Visitor for Decoder<'_> {
     #[inline]
     fn record(&mut self, record: Record<'_>) {
         self.unreadable += u64::from(self.decode(record).is_none());

@@ -29,7 +29,7 @@ pub(in crate::trace) fn read(
     file: &File,
     trace: &mut Trace,
     reading: &mut Reading<'_>,
-    out: &mut Emitter<'_>,
+    out: &mut Emitter,
 ) -> Result<()> {
     let Attachment { command_lines, symbols, .. } = Attachment::read(file)?.unwrap_or_default();
     reading.symbolizer.add_saved(symbols);

@@ -36,13 +36,13 @@ impl Span {
     }
 }
 
-pub(super) struct Session<'a, 'b, 'c> {
+pub(super) struct Session<'a> {
     pub header: Header,
     pub names: Slices<u8>,
     pub raw: RawStacks,
     pub span: Span,
     trace: &'a mut Trace,
-    out: &'b mut Emitter<'c>,
+    out: &'a mut Emitter,
     symbolizer: &'a mut Symbolizer,
     spaces: Spaces,
     kernel: Option<ImageId>,
@@ -55,8 +55,8 @@ pub(super) struct Session<'a, 'b, 'c> {
     frames: Vec<u64>,
 }
 
-impl<'a, 'b, 'c> Session<'a, 'b, 'c> {
-    pub fn new(header: Header, trace: &'a mut Trace, out: &'b mut Emitter<'c>, symbolizer: &'a mut Symbolizer) -> Self {
+impl<'a> Session<'a> {
+    pub fn new(header: Header, trace: &'a mut Trace, out: &'a mut Emitter, symbolizer: &'a mut Symbolizer) -> Self {
         Self {
             header,
             names: Slices::default(),

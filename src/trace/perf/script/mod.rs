@@ -28,7 +28,7 @@ pub(in crate::trace) fn read(
     text: Box<dyn Read + Send>,
     trace: &mut Trace,
     reading: &mut Reading<'_>,
-    out: &mut Emitter<'_>,
+    out: &mut Emitter,
 ) -> Result<()> {
     let mut scanner = Scanner {
         session: Session::new(trace, out),
@@ -101,8 +101,8 @@ fn read_ahead(mut text: Box<dyn Read + Send>) -> Receiver<io::Result<Vec<u8>>> {
 
 /// Cuts the text into events. An event's stack is all that lies between its line and the next
 /// event's, so it is not thrown by blank lines that were added or lost.
-struct Scanner<'a, 'b> {
-    session: Session<'a, 'b>,
+struct Scanner<'a> {
+    session: Session<'a>,
     lines_before: u64,
     skipped: u64,
     first_skipped: u64,
@@ -119,7 +119,7 @@ struct Open<'a> {
     strays: Vec<u64>,
 }
 
-impl Scanner<'_, '_> {
+impl Scanner<'_> {
     /// Handles the events that are whole, and returns where the rest of `text` starts.
     fn scan(&mut self, text: &[u8], is_end: bool) -> Result<usize> {
         let mut open: Option<Open<'_>> = None;

@@ -13,9 +13,9 @@ use crate::trace::{Emitter, EventKind, Process, ProcessId, Source, ThreadId, Tra
 const CPU_EVENTS: [&[u8]; 7] =
     [b"cpu-clock", b"task-clock", b"cycles", b"cpu-cycles", b"cpu/cycles", b"cpu_core/cycles", b"cpu_atom/cycles"];
 
-pub(super) struct Session<'a, 'b> {
+pub(super) struct Session<'a> {
     trace: &'a mut Trace,
-    out: &'a mut Emitter<'b>,
+    out: &'a mut Emitter,
     stacks: StackParser,
     start_ns: Option<u64>,
     pub has_waking: bool,
@@ -28,8 +28,8 @@ pub(super) struct Session<'a, 'b> {
     programs: HashMap<ThreadId, (MappingId, String)>,
 }
 
-impl<'a, 'b> Session<'a, 'b> {
-    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter<'b>) -> Self {
+impl<'a> Session<'a> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter) -> Self {
         let (stacks, main_threads, programs) = Default::default();
         Self {
             trace,
