@@ -77,7 +77,11 @@ impl Analysis {
         });
         let kind = if self.options.diff_base.is_empty() { BaseKind::Subtract } else { BaseKind::Diff };
         let mut profile = combine(inputs, bases, kind, &self.options.profile)?;
-        if self.inputs.wakeups.is_some() {
+        if let Some(wakeups) = &self.inputs.wakeups {
+            if shape.per_second {
+                // Merging has added the base's duration, which no rate is of.
+                profile.duration_ns = (wakeups.duration_s() * 1e9) as i64;
+            }
             if shape.layout == Layout::SixTypes && self.options.trace.side == Some(Side::Waker) {
                 profile.default_sample_type = profile.code.strings.intern("waker_all");
             }

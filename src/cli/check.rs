@@ -76,7 +76,7 @@ fn write(verdicts: &[Verdict], out: &mut dyn Write) -> std::io::Result<()> {
 }
 
 fn label(name: Option<&str>, process: Option<&str>) -> String {
-    format!("{} ({})", name.unwrap_or("unnamed thread"), process.unwrap_or("unknown process"))
+    format!("{} ({})", name.unwrap_or("unnamed thread"), process.or(name).unwrap_or("unknown process"))
 }
 
 fn judge_rate(summary: &Summary, most: f64) -> Verdict {
