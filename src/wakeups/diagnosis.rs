@@ -55,7 +55,7 @@ impl Wakeups {
                 ));
             }
             // One task's recording has its switches to idle, but never the idle thread's back.
-            if seen.from_idle == 0 && seen.breaks > 0 && self.trace.os == Os::Linux {
+            if seen.from_idle == 0 && seen.breaks * 4 > seen.switches && self.trace.os == Os::Linux {
                 let cause = "trace has no switch out of idle: it was recorded for some tasks only, without -a";
                 if !self.all_wakeups {
                     return Err(invalid!("the {cause}, so it cannot show who left idle. {advice}"));
