@@ -12,6 +12,13 @@ impl Warnings {
         }
     }
 
+    /// Adds others, saying what they are about if that is not plain.
+    pub fn absorb(&mut self, others: Self, subject: Option<&str>) {
+        for text in others.0 {
+            self.add(subject.map_or(text.clone(), |subject| format!("{subject}: {text}")));
+        }
+    }
+
     pub fn as_slice(&self) -> &[String] {
         &self.0
     }

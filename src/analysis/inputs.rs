@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::input::Opener;
 use crate::profile::{Profile, file_name};
 use crate::trace::Reading;
@@ -32,6 +32,12 @@ impl Inputs {
             inputs.profiles.extend(profile);
         }
         inputs.unmatched = inputs.wakeups.as_mut().map(|wakeups| wakeups.finish(options)).unwrap_or_default();
+        if !options.processes.is_empty() && inputs.wakeups.as_ref().is_some_and(Wakeups::lacks_processes) {
+            return Err(invalid!(
+                "{}: the text does not say which process a thread is in; use --thread, or print it with `perf script -F +pid`",
+                inputs.names()
+            ));
+        }
         Ok(inputs)
     }
 

@@ -1,5 +1,6 @@
 //! Opens inputs and writes reports on them: the library's one entry point.
 
+mod fit;
 #[cfg(feature = "cli")]
 mod idlewakeups;
 mod inputs;
@@ -73,19 +74,12 @@ impl Analysis {
             warnings: Warnings::default(),
             progress: options.progress.clone(),
             wants_symbols: !options.symbols.disabled,
+            has_several_inputs: paths.len() + options.base.len() + options.diff_base.len() > 1,
             unpacked: Vec::new(),
             stored_bytes: 0,
         };
         let inputs = Inputs::read(paths, &options.trace, &mut opener)?;
         let bases = Inputs::read(&[&options.base[..], &options.diff_base].concat(), &options.trace, &mut opener)?;
-        if inputs.wakeups.is_none()
-            && let Some(option) = options.trace.first_filter()
-        {
-            return Err(invalid!(
-                "{}: {option} needs a trace, and this is a profile; filter it with --focus or --tagfocus",
-                inputs.names()
-            ));
-        }
         Ok(Self { options, opener, inputs, bases, is_for_one_report: false })
     }
 
@@ -134,6 +128,7 @@ impl Analysis {
     ///
     /// If the inputs lack what the report needs, an option is wrong, or `out` fails.
     pub fn render(&mut self, report: &Report, out: &mut dyn Write) -> Result<()> {
+        self.check_fit(report)?;
         match report {
             Report::Summary(format) => {
                 let summary = self.summary()?;

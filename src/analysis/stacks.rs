@@ -2,9 +2,11 @@
 
 use super::Analysis;
 use crate::error::{Result, invalid};
+use crate::input::Opener;
 use crate::profile::{BaseKind, Profile, combine};
 use crate::report::Report;
 use crate::wakeups::{Frames, Layout, Needs, Shape, Side, Spelling, Weight};
+use crate::warnings::Warnings;
 
 impl Analysis {
     pub(super) fn weight(&self) -> Weight {
@@ -37,26 +39,41 @@ impl Analysis {
             Weight::Cpu => Layout::Stacks(Side::Woken),
             _ => Layout::Stacks(side),
         };
-        let frames = options.frames.unwrap_or(if matches!(report, Report::Pprof | Report::Traces | Report::Raw) {
-            Frames::All
-        } else {
-            Frames::App
-        });
-        Shape { layout, weight, frames, ids: options.ids, spelling: Spelling::Ours, per_second }
+        let frames = options.frames.unwrap_or(
+            if meets_a_profile || matches!(report, Report::Pprof | Report::Traces | Report::Raw) {
+                Frames::All
+            } else {
+                Frames::App
+            },
+        );
+        // A mean is per wakeup, so it compares as it is.
+        let leads_with_count = self.options.profile.mean
+            && matches!(layout, Layout::Stacks(_))
+            && matches!(weight, Weight::Wait | Weight::Ready | Weight::Run);
+        Shape {
+            layout,
+            weight,
+            frames,
+            ids: options.ids,
+            spelling: Spelling::Ours,
+            per_second: per_second && !leads_with_count,
+            leads_with_count,
+        }
     }
 
     /// Checks that the traces have what is needed, and looks up its symbols.
     pub(crate) fn prepare_traces(&mut self, needs: Needs) -> Result<()> {
-        let (symbolizer, warnings) = (&mut self.opener.symbolizer, &mut self.opener.warnings);
+        let Opener { symbolizer, warnings, has_several_inputs, .. } = &mut self.opener;
         for inputs in [&mut self.inputs, &mut self.bases] {
-            let names = inputs.names();
+            let (names, mut lacks) = (inputs.names(), Warnings::default());
             let Some(wakeups) = &mut inputs.wakeups else { continue };
             let is_usable = if needs == Needs::Stacks(Weight::Cpu) {
                 wakeups.require_cpu_samples()
             } else {
-                wakeups.require_wakeups(warnings)
+                wakeups.require_wakeups(&mut lacks)
             };
-            is_usable.map_err(|error| error.about(names))?;
+            is_usable.map_err(|error| error.about(&names))?;
+            warnings.absorb(lacks, has_several_inputs.then_some(&names));
             wakeups.symbolize(needs, symbolizer, warnings);
         }
         Ok(())
@@ -64,9 +81,6 @@ impl Analysis {
 
     /// Merges the inputs and subtracts the base. Traces must be prepared.
     pub(super) fn profile(&mut self, shape: Shape) -> Result<Profile> {
-        if shape.weight == Weight::Cpu && self.options.trace.side.is_some_and(|side| side != Side::Woken) {
-            return Err(invalid!("CPU samples have no waker; leave out --side, or weigh by wakeups"));
-        }
         let (symbolizer, warnings) = (&mut self.opener.symbolizer, &mut self.opener.warnings);
         let [inputs, bases] = [&mut self.inputs, &mut self.bases].map(|inputs| {
             inputs.profiles.iter_mut().for_each(|profile| symbolizer.symbolize_profile(profile, warnings));
@@ -77,13 +91,18 @@ impl Analysis {
         });
         let kind = if self.options.diff_base.is_empty() { BaseKind::Subtract } else { BaseKind::Diff };
         let mut profile = combine(inputs, bases, kind, &self.options.profile)?;
+        if self.options.trace.side == Some(Side::Waker) {
+            let waker_all = profile.code.strings.intern("waker_all");
+            if profile.sample_types.iter().any(|kind| kind.name == waker_all) {
+                profile.default_sample_type = waker_all;
+            } else if self.inputs.wakeups.is_none() {
+                return Err(invalid!("--side waker needs a trace or its pprof export, and this profile has no wakers"));
+            }
+        }
         if let Some(wakeups) = &self.inputs.wakeups {
             if shape.per_second {
                 // Merging has added the base's duration, which no rate is of.
                 profile.duration_ns = (wakeups.duration_s() * 1e9) as i64;
-            }
-            if shape.layout == Layout::SixTypes && self.options.trace.side == Some(Side::Waker) {
-                profile.default_sample_type = profile.code.strings.intern("waker_all");
             }
             let rates = shape.per_second.then_some("Compared as rates: every value is per second.".to_owned());
             for comment in rates.into_iter().chain(self.warnings().iter().map(|warning| format!("Warning: {warning}")))

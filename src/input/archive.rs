@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::format::identify;
+use super::format::{Format, identify};
 use super::stream::{Expanded, Ledger, spool};
 use crate::error::{Error, Result, invalid};
 use crate::limits::check_expansion;
@@ -31,6 +31,18 @@ fn is_pdb(name: &str) -> bool {
     Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
 }
 
+fn identify_through_gzip(head: &[u8]) -> Result<Format> {
+    match identify(head)? {
+        Format::Gzip => {
+            let mut inner = Vec::new();
+            // The head ends in mid-stream, so this fails after it has read what there is.
+            let _ = flate2::bufread::MultiGzDecoder::new(head).take(64 << 10).read_to_end(&mut inner);
+            identify(&inner)
+        }
+        format => Ok(format),
+    }
+}
+
 impl Archive {
     pub fn open(file: File, ledger: &Arc<Ledger>) -> Result<Self> {
         if ledger.stored_bytes.load(Relaxed) < file.metadata()?.len() && ledger.decompress_time().is_zero() {
@@ -40,8 +52,9 @@ impl Archive {
         Ok(Self { zip, ledger: Arc::clone(ledger) })
     }
 
-    /// Unpacks the largest member of the most telling format.
+    /// Unpacks the largest trace, or failing that the largest profile.
     pub fn main_member(&mut self, warnings: &mut Warnings) -> Result<File> {
+        const DOUBTFUL: u8 = 3;
         let mut candidates = Vec::new();
         for index in 0..self.zip.len() {
             let mut member = self.zip.by_index(index).map_err(unreadable)?;
@@ -51,19 +64,23 @@ impl Archive {
             }
             let mut head = Vec::new();
             member.by_ref().take(64 << 10).read_to_end(&mut head)?;
-            if let Ok(format) = identify(&head) {
+            let rank = match identify_through_gzip(&head) {
                 // An unmerged PerfView recording has its scheduler events in the kernel's file.
-                let is_kernel = name.to_ascii_lowercase().ends_with("kernel.etl");
-                candidates.push((format, !is_kernel, std::cmp::Reverse(size), index, name));
-            }
+                Ok(Format::Etl) if name.to_ascii_lowercase().ends_with("kernel.etl") => 0,
+                Ok(Format::Etl | Format::PerfData | Format::PerfScript) => 1,
+                Ok(Format::Pprof) => 2,
+                // A log file can look like folded stacks, and nobody knows what an archive holds.
+                Ok(_) => DOUBTFUL,
+                Err(_) => continue,
+            };
+            candidates.push((rank, std::cmp::Reverse(size), index, name));
         }
         candidates.sort();
-        let Some(((format, _, _, index, name), others)) = candidates.split_first() else {
+        let Some(((rank, _, index, name), others)) = candidates.split_first() else {
             return Err(invalid!("the zip file holds no trace or profile"));
         };
-        if let Some(other) = others.iter().find(|other| other.0 == *format) {
-            warnings
-                .add(format!("Only {name} was read from the zip file. Unpack it to read others, such as {}.", other.4));
+        if let Some((.., other)) = others.first().filter(|other| other.0 < DOUBTFUL || *rank == DOUBTFUL) {
+            warnings.add(format!("Only {name} was read from the zip file. Unpack it to read others, such as {other}."));
         }
         spool(&mut Expanded::new(self.zip.by_index(*index).map_err(unreadable)?, &self.ledger))
     }

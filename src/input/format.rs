@@ -7,8 +7,7 @@ use crate::error::{Result, invalid};
 use crate::profile::{folded, pprof};
 use crate::trace::{etl, perf};
 
-/// In the order in which the members of an archive are preferred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
     Etl,
     PerfData,
@@ -32,13 +31,15 @@ const UNREADABLE: &[(usize, &[u8], &str)] = &[
 ];
 
 pub(super) fn identify(head: &[u8]) -> Result<Format> {
-    let magic = [(&b"\x1f\x8b"[..], Format::Gzip), (b"\x28\xb5\x2f\xfd", Format::Zstd), (b"PK\x03\x04", Format::Zip)];
+    let magic = [(&b"\x1f\x8b"[..], Format::Gzip), (b"PK\x03\x04", Format::Zip)];
     if head.is_empty() {
         return Err(invalid!("it is empty; check that the recording or the copy finished"));
     } else if etl::recognize(head) {
         return Ok(Format::Etl);
     } else if perf::data::recognize(head) {
         return Ok(Format::PerfData);
+    } else if super::zstd::recognize(head) {
+        return Ok(Format::Zstd);
     } else if let Some(&(_, format)) = magic.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Ok(format);
     }

@@ -3,6 +3,7 @@
 mod archive;
 mod format;
 mod stream;
+mod zstd;
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -16,7 +17,7 @@ use stream::{Bytes, Counted, Expanded, Ledger, Stream, decode_text};
 
 use crate::error::{Result, invalid};
 use crate::limits::MAX_PROFILE_BYTES;
-use crate::profile::{Profile, folded, pprof};
+use crate::profile::{Profile, file_name, folded, pprof};
 use crate::progress::Progress;
 use crate::symbols::Symbolizer;
 use crate::timings;
@@ -32,6 +33,8 @@ pub(crate) struct Opener {
     pub warnings: Warnings,
     pub progress: Progress,
     pub wants_symbols: bool,
+    /// Warnings must then say which one they are about.
+    pub has_several_inputs: bool,
     /// The PDBs unpacked from zip files.
     pub unpacked: Vec<tempfile::TempDir>,
     /// The size of the inputs as stored.
@@ -47,13 +50,14 @@ impl Opener {
     ) -> Result<Option<Profile>> {
         let _phase = timings::phase("read");
         let ledger = Arc::default();
+        let earlier_warnings = std::mem::take(&mut self.warnings);
         let result = self.read_through(path, &ledger, read_trace);
         if !ledger.decompress_time().is_zero() {
             timings::charge("decompress", ledger.decompress_time());
         }
         let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
-        match (result, ledger.damage.get()) {
-            (result, None) => result.map_err(|error| error.about(name)),
+        let result = match (result, ledger.damage.get()) {
+            (result, None) => result.map_err(|error| error.about(&name)),
             // A trace is still true up to where it stops. A profile's totals are not.
             (Ok(None), Some(damage)) => {
                 self.warnings.add(format!(
@@ -64,7 +68,10 @@ impl Opener {
             (_, Some(damage)) => {
                 Err(invalid!("{name}: the compressed file is cut or damaged ({damage}); copy it again"))
             }
-        }
+        };
+        let own_warnings = std::mem::replace(&mut self.warnings, earlier_warnings);
+        self.warnings.absorb(own_warnings, self.has_several_inputs.then(|| file_name(&name)));
+        result
     }
 
     fn read_through(
@@ -107,8 +114,7 @@ impl Opener {
                     Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
                 }
                 Format::Zstd => {
-                    let decoder = ruzstd::decoding::StreamingDecoder::new(buffered(stream))
-                        .map_err(|error| invalid!("its zstd header cannot be read ({error}); decompress it first"))?;
+                    let decoder = zstd::Frames::new(buffered(stream));
                     Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
                 }
                 Format::Zip => {

@@ -1,7 +1,9 @@
 //! Explains what a trace lacks, and how to record it.
 
 use super::Wakeups;
+use super::options::Frames;
 use crate::error::{Result, invalid};
+use crate::profile::Layer;
 use crate::trace::Os;
 use crate::warnings::Warnings;
 
@@ -43,6 +45,22 @@ impl Wakeups {
         }
     }
 
+    fn stacks_mostly_end_in_the_system(&self) -> bool {
+        let mut by_layer = [0, 0];
+        for (pair, weights) in self.selected_pairs(&self.tally.wakeups) {
+            match self
+                .shown_frames(self.trace.stacks.frames(pair.stack), Frames::App, false)
+                .first()
+                .map(|frame| self.layers[frame.index()])
+            {
+                Some(Layer::System) => by_layer[0] += weights.count,
+                Some(Layer::Application) => by_layer[1] += weights.count,
+                _ => {}
+            }
+        }
+        by_layer[0] > by_layer[1]
+    }
+
     /// Refuses a trace that cannot show wakeups, and warns of what limits one that can.
     pub fn require_wakeups(&self, warnings: &mut Warnings) -> Result<()> {
         let advice = self.recording_advice();
@@ -70,6 +88,12 @@ impl Wakeups {
                 (_, 0) => warnings.add(format!("The trace has no stacks, so it shows threads but no code. {advice}")),
                 _ => {}
             }
+        }
+        if self.trace.os == Os::Linux && self.stacks_mostly_end_in_the_system() {
+            warnings.add(
+                "Most stacks end in the system's libraries, which have no frame pointers, so they do not show the \
+                 program's code. Record with --call-graph dwarf.",
+            );
         }
         let idle_share = self.tally.idle_ns as f64 / (self.tally.idle_ns as f64 + self.tally.busy_ns as f64);
         if self.all_wakeups {

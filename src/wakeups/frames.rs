@@ -91,6 +91,15 @@ impl Wakeups {
         }
     }
 
+    /// The frames that must have names for a stack's innermost shown frame to have one. Leaving
+    /// out the rest spares the summary the C library's debug information.
+    pub(super) fn frames_to_name<'a>(&self, stack: &'a [LocationId]) -> &'a [LocationId] {
+        match self.shown_frames(stack, Frames::App, false) {
+            [first, ..] if self.layer(*first) != Layer::Kernel => std::slice::from_ref(first),
+            _ => stack,
+        }
+    }
+
     /// `perf script` names no module for an inlined function, but the C library's names give it away.
     fn is_inlined_wrapper(&self, frame: LocationId) -> bool {
         self.trace.code.locations[frame].mapping.is_none()

@@ -123,12 +123,15 @@ impl Wakeups {
         let weight = if let Needs::Stacks(weight) = needs { weight } else { Weight::Wakeups };
         for (pair, Weights { count, .. }) in &self.pairs(weight).rows {
             let is_shown = matches!(needs, Needs::Stacks(_)) && self.is_selected(pair.thread);
-            if is_shown || suspects.contains(&pair.thread) {
-                want(stacks.frames(pair.stack), *count);
-            }
             if is_shown {
+                want(stacks.frames(pair.stack), *count);
                 want(stacks.frames(pair.waker_stack), *count);
-            } else if pair.waker == Waker::Interrupt {
+                continue;
+            }
+            if suspects.contains(&pair.thread) {
+                want(self.frames_to_name(stacks.frames(pair.stack)), *count);
+            }
+            if pair.waker == Waker::Interrupt {
                 want(of_interrupt(pair.waker_stack), *count);
             }
         }

@@ -39,6 +39,17 @@ impl TraceOptions {
         ];
         filters.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
     }
+
+    /// The same for the options that decide how a trace becomes stacks.
+    pub(crate) fn first_view_option(&self) -> Option<&'static str> {
+        let options = [
+            ("--all-wakeups", self.all_wakeups),
+            ("--weight", self.weight.is_some()),
+            ("--frames", self.frames.is_some()),
+            ("--ids", self.ids.is_some()),
+        ];
+        options.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+    }
 }
 
 macro_rules! choices {

@@ -42,6 +42,8 @@ pub(crate) struct Shape {
     pub spelling: Spelling,
     /// For comparing traces: values are per second, and nothing is named by an id.
     pub per_second: bool,
+    /// For means: a count of wakeups comes before the weight.
+    pub leads_with_count: bool,
 }
 
 impl Weights {
@@ -89,9 +91,9 @@ impl Wakeups {
             Layout::SixTypes => {
                 self.selected_pairs(pairs).for_each(|(pair, weights)| builder.add_apart(pair, weights.count))
             }
-            Layout::Stacks(side) => self
-                .selected_pairs(pairs)
-                .for_each(|(pair, weights)| builder.add_side(pair, side, weights.of(shape.weight))),
+            Layout::Stacks(side) => {
+                self.selected_pairs(pairs).for_each(|(pair, weights)| builder.add_side(pair, side, weights))
+            }
         }
         builder.finish()
     }
@@ -206,7 +208,7 @@ impl Builder<'_> {
         self.rows[place].2.iter_mut().zip(values).for_each(|(sum, value)| *sum = sum.saturating_add(value));
     }
 
-    fn add_side(&mut self, pair: &Pair, side: Side, value: u64) {
+    fn add_side(&mut self, pair: &Pair, side: Side, weights: &Weights) {
         let mut frames = Vec::new();
         if side == Side::Waker || (side == Side::Both && pair.waker != Waker::Unknown) {
             self.push_waker(pair, &mut frames);
@@ -219,7 +221,9 @@ impl Builder<'_> {
             self.push_thread(pair.thread, pair.stack, &mut frames);
         }
         let labels = self.labels(pair, None, &[]);
-        self.add(&frames, labels, [value, 0, 0, 0, 0, 0]);
+        let value = weights.of(self.shape.weight);
+        let first = if self.shape.leads_with_count { weights.count } else { value };
+        self.add(&frames, labels, [first, value, 0, 0, 0, 0]);
     }
 
     fn add_apart(&mut self, pair: &Pair, count: u64) {
@@ -286,13 +290,19 @@ impl Builder<'_> {
         self.profile.sample_types =
             names.iter().map(|name| ValueType { name: strings.intern(name), unit: strings.intern(unit) }).collect();
         self.profile.default_sample_type = self.profile.sample_types[0].name;
+        if self.shape.leads_with_count {
+            self.profile
+                .sample_types
+                .insert(0, ValueType { name: strings.intern("wakeups"), unit: strings.intern("count") });
+        }
+        let width = self.profile.sample_types.len();
         let scale = |value| {
             factor.map_or(signed(value), |factor| (self.wakeups.rate(value).unwrap_or(0.0) * factor).round() as i64)
         };
         for &(stack, labels, values) in &self.rows {
             self.profile.samples.push(Sample {
                 stack: self.stacks.get(stack),
-                values: &values.map(scale)[..names.len()],
+                values: &values.map(scale)[..width],
                 labels,
             });
         }

@@ -3,7 +3,7 @@
 
 use super::Wakeups;
 use super::options::TraceOptions;
-use crate::trace::ThreadId;
+use crate::trace::{Os, ThreadId};
 
 /// Linux keeps this many bytes of a name.
 const LINUX_NAME_BYTES: usize = 15;
@@ -24,6 +24,11 @@ impl Wakeups {
         self.selected[thread.index()]
     }
 
+    /// Text with neither pids nor stacks does not say which threads belong together.
+    pub fn lacks_processes(&self) -> bool {
+        self.trace.os == Os::Linux && self.trace.tasks.processes.is_empty()
+    }
+
     /// Returns the filters that match nothing in this trace, as they were typed.
     pub(super) fn select(&mut self, options: &TraceOptions) -> Vec<String> {
         let in_process = |thread, wanted: &String| matches(wanted, Some(self.owner_name(thread)), self.pid(thread));
@@ -42,11 +47,18 @@ impl Wakeups {
         let no_process = options.processes.iter().filter(|wanted| !is_process(wanted));
         let no_thread =
             options.threads.iter().filter(|wanted| !threads.clone().any(|thread| is_thread(thread, wanted)));
-        let unmatched = no_process
+        let mut unmatched: Vec<_> = no_process
             .map(|wanted| format!("process {wanted}"))
             .chain(no_thread.map(|wanted| format!("thread {wanted}")))
             .collect();
         self.selected = threads.map(passes).collect();
+        if unmatched.is_empty()
+            && !options.processes.is_empty()
+            && !options.threads.is_empty()
+            && !self.selected.contains(&true)
+        {
+            unmatched.push(format!("thread {} in process {}", options.threads.join(","), options.processes.join(",")));
+        }
         unmatched
     }
 }

@@ -59,6 +59,7 @@ fn the_desktop_findings_name_two_timers_and_a_chromium_chain() {
     };
     assert!((40.0..43.0).contains(&period_of("node")) && (100.0..105.0).contains(&period_of("redis-server")));
     assert!(findings(&summary).iter().any(|finding| finding["kind"] == "chain" && finding["process"] == "chromium"));
+    assert!(warns(&summary, "--call-graph dwarf") && !warns(&fixture_summary(METRONOME, &[]), "--call-graph dwarf"));
 }
 
 #[test]
@@ -307,4 +308,34 @@ fn several_traces_are_merged() {
     let merged = json(&["summary", "--json", &fixture(METRONOME), &fixture(SLOW_POLL)]);
     assert_eq!(merged["idle_wakeups"], 371 + 337);
     assert!((merged["duration_s"].as_f64().unwrap() - 7.474).abs() < 0.001);
+}
+
+#[test]
+fn a_trace_equals_its_own_export() {
+    let scratch = Scratch::new();
+    let (trace, export) = (fixture(METRONOME), scratch.path("export.pb.gz"));
+    run(&["pprof", &trace, "-o", &export]);
+    assert!(run(&["top", &trace, "--diff-base", &export]).contains("Showing nodes accounting for 0, 0% of 371"));
+    assert!(run(&["top", &export, "--side", "waker"]).contains("Type: waker_all"));
+}
+
+#[test]
+fn a_mean_is_for_one_wakeup() {
+    let top = report_on(
+        naps((0..=100).map(|round| round * 10_000)),
+        &["top", "--weight", "wait", "--mean", "--focus", "app_sleep"],
+    );
+    assert!(top.lines().any(|line| line.trim_start().starts_with("9.94ms") && line.ends_with("app_sleep")), "{top}");
+}
+
+#[test]
+fn a_warning_names_its_input_when_there_are_several() {
+    let summary = json(&[
+        "summary",
+        "--json",
+        &fixture(METRONOME),
+        "--diff-base",
+        &fixture("linux/metronome-no-stacks.perf-script.txt.gz"),
+    ]);
+    assert!(warns(&summary, "metronome-no-stacks.perf-script.txt.gz: The trace has no stacks"));
 }

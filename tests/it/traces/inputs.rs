@@ -35,10 +35,16 @@ fn every_trace_format_opens_through_every_packing() {
         let plain = gunzipped(name);
         let (first, second) = plain.split_at(1000);
         let zipped = zip(&[("log.txt", b"recorded at 12"), ("folder/trace", &plain)]);
-        let zstd = ruzstd::encoding::compress_to_vec(&plain[..], ruzstd::encoding::CompressionLevel::Uncompressed);
-        for packed in
-            [[gzip(first), gzip(second)].concat(), gzip(&zipped), zip(&[("trace.gz", &gzip(&plain))]), zipped, zstd]
-        {
+        let frame = |part| ruzstd::encoding::compress_to_vec(part, ruzstd::encoding::CompressionLevel::Uncompressed);
+        let zstd = [b"\x50\x2a\x4d\x18\x01\0\0\0x".to_vec(), frame(first), frame(second)].concat();
+        let kallsyms = std::fs::read(fixture("linux/kallsyms.gz")).unwrap();
+        for packed in [
+            [gzip(first), gzip(second)].concat(),
+            gzip(&zipped),
+            zip(&[("trace.gz", &gzip(&plain)), ("kallsyms.gz", &kallsyms)]),
+            zipped,
+            zstd,
+        ] {
             assert_eq!(summary_of(packed)["idle_wakeups"], wakeups, "{name}");
         }
     }
@@ -77,6 +83,13 @@ fn what_cannot_be_read_gets_its_cause_and_a_next_step() {
         (refusal(&["top", &fixture("profiles/go-cpu.pb.gz"), "-p", "app"]), "--process needs a trace"),
         (refusal(&["top", &fixture(METRONOME), "--weight", "cpu"]), "no CPU samples"),
         (refusal(&["top", &fixture(METRONOME), "-p", "nobody"]), "no process nobody"),
+        (
+            refusal(&["top", &fixture(METRONOME), "-p", "metronome", "--thread", "rcu_preempt"]),
+            "no thread rcu_preempt in process",
+        ),
+        (refusal(&["top", &fixture(METRONOME), "--side", "waker", "--sample-index", "woken_dpc"]), "a side of its own"),
+        (refusal(&["flamegraph", &fixture(METRONOME), "--graph", "threads"]), "is for dot and svg"),
+        (refusal_of(gunzipped(METRONOME).repeat(2)), "times run backwards"),
         (refusal(&["top", &fixture(METRONOME), "--from", "19"]), "only 3.102 s long"),
         (refusal(&["top", &fixture(METRONOME), "--from", "2", "--to", "1"]), "window is empty"),
     ] {

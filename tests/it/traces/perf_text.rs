@@ -4,6 +4,7 @@ use regex::Regex;
 use serde_json::json;
 
 use super::{IDLE, METRONOME, Script, TIMER, gunzipped, report_on, summary_of, thread, threads, warns};
+use crate::support::{Scratch, fixture, json, refusal};
 
 fn metronome() -> String {
     String::from_utf8(gunzipped(METRONOME)).unwrap()
@@ -211,4 +212,30 @@ fn names_stay_text_in_a_terminal_and_a_spreadsheet() {
     }
     let tsv = report_on(&script.0, &["summary", "--tsv"]);
     assert!(tsv.contains("\t'=1+1\t") && !tsv.contains("\t="));
+}
+
+#[test]
+fn without_pids_a_process_is_known_by_its_executable_or_not_at_all() {
+    let scratch = Scratch::new();
+    let dotted = scratch.write("dotted", metronome().replace("/opt/demo/metronome", "/usr/bin/python3.11"));
+    assert_eq!(json(&["summary", "--json", &dotted, "-p", "python3.11"])["idle_wakeups"], 294);
+    let stackless = scratch.write("stackless", rewrite(&metronome(), r"(?m)^\t.*\n", ""));
+    assert!(refusal(&["check", &stackless, "-p", "metronome", "--max-rate", "20"]).contains("-F +pid"));
+}
+
+#[test]
+fn text_without_kernel_symbols_needs_kallsyms_to_tell_interrupts() {
+    let scratch = Scratch::new();
+    let bare = scratch.write("bare", rewrite(&metronome(), r"\S+ \(\[kernel", "[unknown] ([kernel"));
+    assert!(warns(&json(&["summary", "--json", &bare]), "cannot tell an interrupt"));
+    assert_eq!(json(&["summary", "--json", &bare, "--kallsyms", &fixture("linux/kallsyms.gz")])["by_interrupt"], 296);
+}
+
+#[test]
+fn cpu_time_counts_once_if_two_events_sample_it() {
+    let mut script = Script::default();
+    for event in ["cpu_core/cycles:P/:", "cpu-clock:", "cpu_atom/cycles:P/:", "stalled-cycles-frontend:"] {
+        script.event(("app", 7), 0, 0, event, &["app_work"]);
+    }
+    assert_eq!(report_on(&script.0, &["folded"]), "process app;thread app;app_work 2\n");
 }

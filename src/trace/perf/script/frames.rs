@@ -13,6 +13,7 @@ use crate::limits::MAX_STACK_DEPTH;
 use crate::profile::{
     Code, Function, FunctionId, LINUX_KERNEL, Layer, Line, Location, LocationId, Mapping, MappingId, file_name,
 };
+use crate::symbols::Symbolizer;
 use crate::trace::{StackId, Trace, interrupts};
 
 type FileLine<'a> = (&'a [u8], i64);
@@ -73,7 +74,8 @@ pub(super) fn source_line(line: &[u8]) -> Option<(Option<FileLine<'_>>, bool)> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ParsedStack {
     pub id: StackId,
-    pub shows_interrupt: bool,
+    /// `None` if no kernel frame has a name to tell by.
+    pub shows_interrupt: Option<bool>,
     /// The executable that it runs through, if any.
     pub program: Option<MappingId>,
 }
@@ -90,7 +92,7 @@ pub(super) struct StackParser {
 
 impl StackParser {
     /// `text` is all the lines between two events.
-    pub fn parse(&mut self, text: &[u8], trace: &mut Trace) -> Result<ParsedStack> {
+    pub fn parse(&mut self, text: &[u8], trace: &mut Trace, symbolizer: &mut Symbolizer) -> Result<ParsedStack> {
         if text.len() <= 2 {
             return Ok(ParsedStack::default());
         }
@@ -112,12 +114,16 @@ impl StackParser {
         let frames: Vec<_> = lines.chunk_by(inlined_into).map(|lines| self.location(lines, code)).collect();
         let is_program = |id: &&LocationId| {
             let path = code.module_offset(**id).map_or("", |(mapping, _)| &code.strings[mapping.path]);
-            code.layer(**id) == Layer::Application && path.starts_with('/') && !file_name(path).contains('.')
+            code.layer(**id) == Layer::Application
+                && path.starts_with('/')
+                && ![".so", ".map"].iter().any(|part| file_name(path).contains(part))
+        };
+        let is_entry = |line: &FrameLine<'_>| match line.symbol {
+            b"" => symbolizer.kernel_function(0, "", line.address).map(interrupts::is_entry),
+            symbol => str::from_utf8(symbol).ok().map(interrupts::is_entry),
         };
         let stack = ParsedStack {
-            shows_interrupt: lines
-                .iter()
-                .any(|line| is_kernel(line) && str::from_utf8(line.symbol).is_ok_and(interrupts::is_entry)),
+            shows_interrupt: lines.iter().filter(|line| is_kernel(line)).filter_map(is_entry).max(),
             program: frames.iter().rfind(is_program).and_then(|&id| code.locations[id].mapping),
             id: trace.stacks.push(&frames),
         };

@@ -31,7 +31,7 @@ pub(in crate::trace) fn read(
     out: &mut Emitter,
 ) -> Result<()> {
     let mut scanner = Scanner {
-        session: Session::new(trace, out),
+        session: Session::new(trace, out, reading.symbolizer),
         lines_before: 0,
         skipped: 0,
         first_skipped: 0,
@@ -56,8 +56,8 @@ pub(in crate::trace) fn read(
     scanner.scan(&pending, true)?;
 
     let Scanner { session, skipped, first_skipped, perf_lost_chunks, .. } = scanner;
-    let (lost, has_stackless_waker) = (session.lost_events, session.has_stackless_waker);
-    session.finish();
+    let (lost, has_doubtful_waker) = (session.lost_events, session.has_doubtful_waker);
+    session.finish()?;
     trace.lost_events = trace.lost_events.saturating_add(lost);
     let warnings = &mut *reading.warnings;
     if skipped > 0 {
@@ -74,10 +74,10 @@ pub(in crate::trace) fn read(
             "perf lost {count} events, so counts are too low. Record with larger buffers (perf record -m 16M)."
         ));
     }
-    if has_stackless_waker && trace.stacks.next_id().index() == 1 {
+    if has_doubtful_waker {
         warnings.add(
-            "Text without stacks cannot tell an interrupt from the thread that it interrupted, so some wakers are wrong. \
-             Give wakegraph the perf.data itself.",
+            "Text without stacks or kernel symbols cannot tell an interrupt from the thread that it interrupted, so some \
+             wakers are wrong. Give wakegraph the perf.data itself.",
         );
     }
     Ok(())

@@ -4,22 +4,31 @@ use foldhash::HashMap;
 
 use super::frames::{ParsedStack, StackParser};
 use super::line::{self, EventLine};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::profile::{MappingId, file_name};
+use crate::symbols::Symbolizer;
 use crate::trace::perf::scheduler::{self, Tracepoint};
 use crate::trace::{Emitter, EventKind, Process, ProcessId, Source, ThreadId, Trace};
 
-/// How the events that sample CPU time start their names.
-const CPU_EVENTS: [&[u8]; 7] =
-    [b"cpu-clock", b"task-clock", b"cycles", b"cpu-cycles", b"cpu/cycles", b"cpu_core/cycles", b"cpu_atom/cycles"];
+/// The events that sample CPU time. A name may have a PMU before it and modifiers after it.
+const CPU_EVENTS: [&[u8]; 3] = [b"cpu-clock", b"task-clock", b"cycles"];
+/// CPUs' clocks differ by far less than this.
+const CLOCK_SKEW_NS: u64 = 1_000_000;
 
 pub(super) struct Session<'a> {
     trace: &'a mut Trace,
     out: &'a mut Emitter,
+    symbolizer: &'a mut Symbolizer,
     stacks: StackParser,
+    /// The name of the one event whose samples are CPU time. A second would count it twice.
+    cpu_event: Option<&'static [u8]>,
+    latest_ns: u64,
+    events: u64,
+    /// Those that are well before an earlier line's time.
+    backward_events: u64,
     start_ns: Option<u64>,
     pub has_waking: bool,
-    pub has_stackless_waker: bool,
+    pub has_doubtful_waker: bool,
     pub lost_events: u64,
     /// perf ran in a pid namespace, so the tids that start lines are not the tracepoints'.
     in_container: bool,
@@ -29,15 +38,20 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter) -> Self {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, symbolizer: &'a mut Symbolizer) -> Self {
         let (stacks, main_threads, programs) = Default::default();
         Self {
             trace,
             out,
+            symbolizer,
             stacks,
+            cpu_event: None,
+            latest_ns: 0,
+            events: 0,
+            backward_events: 0,
             start_ns: None,
             has_waking: false,
-            has_stackless_waker: false,
+            has_doubtful_waker: false,
             lost_events: 0,
             in_container: false,
             main_threads,
@@ -56,6 +70,9 @@ impl<'a> Session<'a> {
             return Ok(true);
         }
         self.out.advance_to(line.time_ns.saturating_sub(*self.start_ns.get_or_insert(line.time_ns)));
+        self.latest_ns = self.latest_ns.max(line.time_ns);
+        self.events += 1;
+        self.backward_events += u64::from(self.latest_ns - line.time_ns > CLOCK_SKEW_NS);
         let short_name =
             line.event.strip_prefix(b"sched:").or(line.event.strip_prefix(b"power:")).unwrap_or(line.event);
         let kind = match Tracepoint::named(short_name) {
@@ -67,7 +84,7 @@ impl<'a> Session<'a> {
             Some(Tracepoint::Switch) => {
                 let Some((from, leaving, to)) = line::switch(line.fields) else { return Ok(false) };
                 self.in_container |= line.tid.is_some_and(|tid| tid != from.tid);
-                let stack = self.stacks.parse(if from.tid == 0 { &[] } else { stack }, self.trace)?;
+                let stack = self.stacks.parse(if from.tid == 0 { &[] } else { stack }, self.trace, self.symbolizer)?;
                 let switch = scheduler::switch(&mut self.trace.tasks, from, leaving, to, stack.id);
                 self.note_process(switch.from, line, stack);
                 Some(EventKind::Switch(switch))
@@ -75,14 +92,14 @@ impl<'a> Session<'a> {
             Some(tracepoint) => {
                 let Some(woken) = line::woken(line.fields) else { return Ok(false) };
                 self.has_waking |= tracepoint == Tracepoint::Waking;
-                let stack = self.stacks.parse(stack, self.trace)?;
+                let stack = self.stacks.parse(stack, self.trace, self.symbolizer)?;
                 let source = self.source(line, stack);
                 scheduler::ready(&mut self.trace.tasks, tracepoint, woken, source, stack.id)
             }
-            None if CPU_EVENTS.iter().any(|start| line.event.starts_with(start)) => {
+            None if self.is_cpu_event(line.event) => {
                 // Without call chains, the one frame is on the event's own line.
                 let text = if stack.trim_ascii().is_empty() { &[b" ", line.fields].concat() } else { stack };
-                let stack = self.stacks.parse(text, self.trace)?;
+                let stack = self.stacks.parse(text, self.trace, self.symbolizer)?;
                 self.logging_thread(line, stack).map(|thread| EventKind::CpuSample { thread, stack: stack.id })
             }
             None => None,
@@ -93,11 +110,19 @@ impl<'a> Session<'a> {
         Ok(true)
     }
 
+    fn is_cpu_event(&mut self, event: &[u8]) -> bool {
+        let mut parts = event.split(|byte| b"/:".contains(byte));
+        let known = parts.find_map(|part| {
+            CPU_EVENTS.into_iter().find(|&name| part == name || part.strip_prefix(b"cpu-") == Some(name))
+        });
+        known.is_some_and(|name| *self.cpu_event.get_or_insert(name) == name)
+    }
+
     fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> Source {
-        if stack.shows_interrupt {
-            return Source::Interrupt;
+        match stack.shows_interrupt {
+            Some(true) => return Source::Interrupt,
+            shows => self.has_doubtful_waker |= shows.is_none(),
         }
-        self.has_stackless_waker |= stack.id == Default::default();
         match line.tid {
             Some(0) if !self.in_container => Source::Interrupt,
             _ if self.in_container => Source::Running,
@@ -136,7 +161,12 @@ impl<'a> Session<'a> {
 
     /// Names the processes, which the text does not: after the main thread, or else after the
     /// executable in the stacks. Without pids, the threads of one executable count as one process.
-    pub fn finish(self) {
+    pub fn finish(self) -> Result<()> {
+        if self.backward_events * 4 > self.events {
+            return Err(invalid!(
+                "its times run backwards; print it without --deltatime, and give several traces as separate inputs"
+            ));
+        }
         let Trace { tasks, code, .. } = self.trace;
         for (process, thread) in self.main_threads {
             tasks.processes[process].name = tasks.threads[thread].name.clone();
@@ -157,5 +187,6 @@ impl<'a> Session<'a> {
                 tasks.processes[process].name = file_name(&code.strings[code.mappings[program].path]).to_owned();
             }
         }
+        Ok(())
     }
 }
