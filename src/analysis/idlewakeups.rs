@@ -15,7 +15,7 @@ use crate::report::Report;
 use crate::wakeups::{Needs, Shape, Spelling, Weight};
 
 impl Analysis {
-    /// Its default filter is chrome.exe, so a trace without that process is no error.
+    /// There, a filter or a window that leaves nothing is no error, and gives an empty profile.
     pub(crate) fn open_leniently(path: &Path, options: Options) -> Result<Self> {
         let mut analysis = Self::read(&[path], options)?;
         for filter in &analysis.inputs.unmatched {
@@ -23,6 +23,9 @@ impl Analysis {
                 .opener
                 .warnings
                 .add(format!("The trace has no {filter}. Use -p * for all, or --listProcesses to see them."));
+        }
+        if let Some(cause) = analysis.wakeups()?.0.missed_window() {
+            analysis.opener.warnings.add(format!("Nothing was counted: {cause}."));
         }
         Ok(analysis)
     }

@@ -50,6 +50,11 @@ impl Analysis {
     /// partly usable gives one of the [`Self::warnings`] instead.
     pub fn open(paths: &[impl AsRef<Path>], options: Options) -> Result<Self> {
         let analysis = Self::read(paths, options)?;
+        for inputs in [&analysis.inputs, &analysis.bases] {
+            if let Some(cause) = inputs.wakeups.as_ref().and_then(Wakeups::missed_window) {
+                return Err(invalid!("{}: {cause}", inputs.names()));
+            }
+        }
         match analysis.unmatched_filter() {
             Some(filter) => Err(invalid!(
                 "{}: it has no {filter}; `wakegraph processes` and `wakegraph summary` list the names",

@@ -25,7 +25,7 @@ pub(crate) use profile::{Layout, Shape, Spelling};
 pub(crate) use summarize::ProcessSummary;
 use tally::{Pair, Pairs, Tally, ThreadTally, Waker, Weights};
 
-use crate::error::{Result, invalid};
+use crate::error::Result;
 use crate::profile::{Layer, LocationId};
 use crate::symbols::Symbolizer;
 use crate::trace::{Reading, StackId, ThreadId, Trace, TraceFile};
@@ -38,6 +38,8 @@ pub(crate) struct Wakeups {
     tally: Tally,
     /// One for each trace.
     seen: Vec<Seen>,
+    /// The length of a trace that ends before the window starts.
+    too_short_ns: Option<u64>,
     all_wakeups: bool,
     /// By process.
     chrome_types: Vec<Option<chrome::ChromeType>>,
@@ -64,12 +66,16 @@ impl Wakeups {
         let mut pairer = Pairer::new(&mut self.tally, options);
         let length_ns = self.trace.read(file, reading, &mut pairer)?;
         self.seen.push(pairer.finish(length_ns));
-        match (options.from_s, length_ns as f64 / 1e9) {
-            (Some(from_s), length_s) if from_s > 0.0 && from_s >= length_s => Err(invalid!(
-                "the window starts at {from_s} s, but the trace is only {length_s:.3} s long; times count from its start"
-            )),
-            _ => Ok(()),
+        if options.from_s.is_some_and(|from_s| from_s > 0.0 && from_s >= length_ns as f64 / 1e9) {
+            self.too_short_ns = Some(length_ns);
         }
+        Ok(())
+    }
+
+    /// What to say if a trace ends before the window starts.
+    pub fn missed_window(&self) -> Option<String> {
+        let length_s = self.too_short_ns? as f64 / 1e9;
+        Some(format!("the trace is only {length_s:.3} s long, and the window starts later; times count from its start"))
     }
 
     /// Call after the last trace. Returns the filters that match nothing.

@@ -84,7 +84,7 @@ fn the_profile_has_its_comments() {
 }
 
 #[test]
-fn a_trace_of_no_length_or_without_chrome_is_no_fault() {
+fn no_length_no_chrome_or_a_window_past_the_end_is_no_fault() {
     let scratch = Scratch::new();
     scratch.write(
         "trace.etl",
@@ -95,4 +95,6 @@ fn a_trace_of_no_length_or_without_chrome_is_no_fault() {
             .contains("Idle wakeups\t1\nIdle wakeups/sec\t\n")
     );
     assert!(idlewakeups(&scratch, &["-s", "-t", "trace.etl"]).contains("Idle wakeups\t0\n"));
+    idlewakeups(&scratch, &["-p", "*", "--timeEnd", "30", "--timeStart", "20", "trace.etl"]);
+    assert!(run(&["comments", &scratch.path("profile.pb.gz")]).contains("No samples exported"));
 }
