@@ -34,7 +34,8 @@ impl Inputs {
         inputs.unmatched = inputs.wakeups.as_mut().map(|wakeups| wakeups.finish(options)).unwrap_or_default();
         if !options.processes.is_empty() && inputs.wakeups.as_ref().is_some_and(Wakeups::lacks_processes) {
             return Err(invalid!(
-                "{}: the text does not say which process a thread is in; use --thread, or print it with `perf script -F +pid`",
+                "{}: the text does not say which process a thread is in; use --thread, \
+                 or print it with `perf script -F +pid,+ip,+sym,+dso`",
                 inputs.names()
             ));
         }

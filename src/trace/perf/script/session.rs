@@ -164,7 +164,8 @@ impl<'a> Session<'a> {
     pub fn finish(self) -> Result<()> {
         if self.backward_events * 4 > self.events {
             return Err(invalid!(
-                "its times run backwards; print it without --deltatime, and give several traces as separate inputs"
+                "its times run backwards; print it without --deltatime or --show-round-events, \
+                 and give several traces as separate inputs"
             ));
         }
         let Trace { tasks, code, .. } = self.trace;
