@@ -11,8 +11,8 @@ use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape}
 use crate::trace::ThreadId;
 
 /// As many as stay readable on one screen.
-const DEFAULT_NODES: usize = 14;
-const LEAST_EDGE_SHARE: f64 = 0.01;
+const DEFAULT_NODES: usize = 16;
+const LEAST_EDGE_SHARE: f64 = 0.005;
 
 /// Threads of one process that share a name are one node, as a pool's are.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
