@@ -4,8 +4,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 /// A command is repeated until it has run this often or for this long.
-const RUNS: usize = 7;
-const PATIENCE_S: f64 = 10.0;
+const RUNS: usize = 21;
+const PATIENCE_S: f64 = 8.0;
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -19,24 +19,27 @@ impl std::fmt::Display for Cost {
     }
 }
 
-/// Runs a command that must succeed. GNU time reports its peak resident memory.
-fn once(command: &[&str]) -> Cost {
+/// Runs a command that must succeed. Returns its time in seconds and its standard error.
+fn once(command: &[&str]) -> (f64, String) {
     let started = Instant::now();
-    let mut timed = Command::new("time");
-    let output = timed.args(["-f", "%M"]).args(command).env_remove("DEBUGINFOD_URLS").stdout(Stdio::null()).output();
-    let (output, seconds) = (output.expect("GNU time is installed"), started.elapsed().as_secs_f64());
-    let said = String::from_utf8_lossy(&output.stderr);
+    let output =
+        Command::new(command[0]).args(&command[1..]).env_remove("DEBUGINFOD_URLS").stdout(Stdio::null()).output();
+    let (output, seconds) =
+        (output.unwrap_or_else(|error| panic!("{command:?}: {error}")), started.elapsed().as_secs_f64());
+    let said = String::from_utf8_lossy(&output.stderr).into_owned();
     assert!(output.status.success(), "{command:?} failed: {said}");
-    let kibibytes: f64 = said.lines().last().and_then(|line| line.parse().ok()).expect("time printed a number");
-    Cost { seconds, megabytes: kibibytes * 1024.0 / 1e6 }
+    (seconds, said)
 }
 
-/// The run of median time.
+/// The median time, and the peak resident memory. Only the first run goes through GNU time, which
+/// takes milliseconds of its own.
 pub fn measure(command: &[&str]) -> Cost {
-    let mut costs: Vec<Cost> = Vec::new();
-    while costs.len() < RUNS && costs.iter().map(|cost| cost.seconds).sum::<f64>() < PATIENCE_S {
-        costs.push(once(command));
+    let (first, said) = once(&[&["time", "-f", "%M"], command].concat());
+    let kibibytes: f64 = said.lines().last().and_then(|line| line.parse().ok()).expect("time printed a number");
+    let mut times = vec![first];
+    while times.len() < RUNS && times.iter().sum::<f64>() < PATIENCE_S {
+        times.push(once(command).0);
     }
-    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    costs[(costs.len() - 1) / 2]
+    times.sort_by(f64::total_cmp);
+    Cost { seconds: times[(times.len() - 1) / 2], megabytes: kibibytes * 1024.0 / 1e6 }
 }
