@@ -33,6 +33,7 @@ mod unwind;
 
 #[cfg(not(feature = "symbols"))]
 use absent::{debug_info, download};
+pub(crate) use binary::hex;
 pub(crate) use disassemble::{Disassembly, Instruction};
 pub use options::SymbolOptions;
 pub(crate) use saved::SavedSymbols;

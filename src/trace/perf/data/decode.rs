@@ -1,10 +1,11 @@
 //! Decodes records into small values and puts them in time order. perf writes each CPU's
 //! buffer in turn, so they come out of order.
 
-use super::header::{Header, Role, hex};
+use super::header::{Header, Role};
 use super::records::{Record, Visitor, kind};
 use super::sample::{Attributes, Sample};
 use super::session::Session;
+use crate::symbols::hex;
 use crate::trace::bytes::{Fields, until_zero};
 use crate::trace::perf::scheduler::{Leaving, Tracepoint};
 use crate::trace::raw_stacks::Half;

@@ -1,6 +1,5 @@
 //! What a perf.data says about itself: its events, tracepoint formats and build ids.
 
-use std::fmt::Write;
 use std::fs::File;
 use std::ops::Range;
 
@@ -10,6 +9,7 @@ use super::formats::{self, Format};
 use super::sample::Attributes;
 use crate::error::{Result, invalid};
 use crate::limits::MAX_RECORD_BYTES;
+use crate::symbols::hex;
 use crate::trace::bytes::{Fields, read_at, until_zero};
 use crate::trace::perf::scheduler::Tracepoint;
 
@@ -163,11 +163,4 @@ impl Header {
         let event = self.events.first().and_then(|first| self.event_by_id.get(&first.0.id_of_record(body)?));
         self.events.get(event.copied().unwrap_or(0)).and_then(|event| event.0.time_of_record(body)).unwrap_or(0)
     }
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
 }

@@ -51,9 +51,7 @@ pub(in crate::trace) fn read(
     trace.lost_events = trace.lost_events.saturating_add(lost);
     let warnings = &mut *reading.warnings;
     if lost > 0 {
-        warnings.add(format!(
-            "perf lost {lost} events, so counts are too low. Record with larger buffers (perf record -m 16M)."
-        ));
+        warnings.add(super::lost_events_warning(lost));
     }
     if is_unfinished {
         warnings.add(

@@ -70,9 +70,7 @@ pub(in crate::trace) fn read(
     }
     if lost > 0 || perf_lost_chunks {
         let count = if lost > 0 { lost.to_string() } else { "some".to_owned() };
-        warnings.add(format!(
-            "perf lost {count} events, so counts are too low. Record with larger buffers (perf record -m 16M)."
-        ));
+        warnings.add(super::lost_events_warning(count));
     }
     if has_doubtful_waker {
         warnings.add(
