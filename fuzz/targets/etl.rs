@@ -1,6 +1,6 @@
 //! Whole ETL files.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    wakegraph_fuzz::analyse(data);
-});
+use wakegraph_fuzz::{analyse, seeds};
+
+libfuzzer_sys::fuzz_target!(init: seeds::plant("etl", seeds::etl::files()), |data: &[u8]| analyse(data));

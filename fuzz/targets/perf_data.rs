@@ -1,6 +1,6 @@
 //! Whole perf.data files.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    wakegraph_fuzz::analyse(data);
-});
+use wakegraph_fuzz::{analyse, seeds};
+
+libfuzzer_sys::fuzz_target!(init: seeds::plant("perf_data", seeds::perf_data::files()), |data: &[u8]| analyse(data));

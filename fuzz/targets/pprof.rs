@@ -1,6 +1,10 @@
 //! Uncompressed pprof profiles.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    wakegraph_fuzz::analyse(data);
-});
+use wakegraph_fuzz::{analyse, seeds};
+
+fn profiles() -> impl Iterator<Item = Vec<u8>> {
+    seeds::pprof_cases().chain([seeds::unzipped("profiles/go-block.pb.gz")])
+}
+
+libfuzzer_sys::fuzz_target!(init: seeds::plant("pprof", profiles()), |data: &[u8]| analyse(data));
