@@ -1,5 +1,7 @@
 //! Which module was at which address of each process, at each moment of a trace.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::ProcessId;
@@ -26,13 +28,26 @@ pub(super) struct Image {
 struct Placement {
     image: ImageId,
     from: Version,
-    /// The highest end among this image and those that start before it, once sorted.
+    /// The last version in which this or an earlier image of its [`Slot`] is unloaded, once sorted.
+    latest_unload: Version,
+}
+
+/// A range of addresses, and the images that have had exactly that range. A plug-in or a page of
+/// JIT code can be mapped at one place many thousands of times.
+#[derive(Debug)]
+struct Slot {
+    addresses: Range<u64>,
+    /// The highest end among this slot and those that start before it.
     reach: u64,
+    /// The oldest first.
+    placements: Range<usize>,
 }
 
 #[derive(Debug, Default)]
 struct Space {
     placements: Vec<Placement>,
+    /// By address. Empty until sorted.
+    slots: Vec<Slot>,
     version: Version,
     /// The space that this one was copied from, and when.
     parent: Option<(ProcessId, Version)>,
@@ -69,7 +84,7 @@ impl Spaces {
         let id = ImageId::new(self.images.len());
         let space = self.change(owner);
         let from = if since_start { 0 } else { space.version };
-        space.placements.push(Placement { image: id, from, reach: image.end });
+        space.placements.push(Placement { image: id, from, latest_unload: Version::MAX });
         self.images.push(image);
         self.unloaded_at.push(Version::MAX);
         id
@@ -126,26 +141,81 @@ impl Spaces {
 
     /// Prepares for [`Self::find`], after the last change.
     pub fn sort(&mut self) {
-        for space in self.spaces.values_mut() {
-            space.placements.sort_by_key(|placement| self.images[placement.image].start);
-            let mut reach = 0;
-            for placement in &mut space.placements {
-                reach = placement.reach.max(reach);
-                placement.reach = reach;
+        let range = |placement: &Placement| (self.images[placement.image].start, self.images[placement.image].end);
+        for Space { placements, slots, .. } in self.spaces.values_mut() {
+            placements.sort_unstable_by_key(|placement| (range(placement), placement.from, placement.image));
+            for run in placements.chunk_by_mut(|a, b| range(a) == range(b)) {
+                let mut latest_unload = 0;
+                for placement in &mut *run {
+                    latest_unload = self.unloaded_at[placement.image.index()].max(latest_unload);
+                    placement.latest_unload = latest_unload;
+                }
+                let (start, end) = range(&run[0]);
+                let (reach, first) = slots.last().map_or((0, 0), |slot| (slot.reach, slot.placements.end));
+                slots.push(Slot { addresses: start..end, reach: reach.max(end), placements: first..first + run.len() });
             }
         }
     }
 
+    /// The latest of a slot's placements that is there at `version`.
+    fn occupant<'a>(&self, placements: &'a [Placement], oldest: Version, version: Version) -> Option<&'a Placement> {
+        let earlier = placements[..placements.partition_point(|placement| placement.from <= version)].iter().rev();
+        earlier
+            .take_while(|placement| placement.from >= oldest && placement.latest_unload > version)
+            .find(|placement| self.is_present(placement, oldest, version))
+    }
+
     pub fn find(&self, process: Option<ProcessId>, version: Version, address: u64) -> Option<ImageId> {
         self.lineage(process, version).chain(self.lineage(None, version)).find_map(|(space, oldest, version)| {
-            let below = space.placements.partition_point(|placement| self.images[placement.image].start <= address);
-            let candidates = space.placements[..below].iter().rev().take_while(|placement| placement.reach > address);
-            candidates
-                .filter(|placement| {
-                    address < self.images[placement.image].end && self.is_present(placement, oldest, version)
-                })
+            let below = space.slots[..space.slots.partition_point(|slot| slot.addresses.start <= address)].iter().rev();
+            below
+                .take_while(|slot| slot.reach > address)
+                .filter(|slot| slot.addresses.contains(&address))
+                .filter_map(|slot| self.occupant(&space.placements[slot.placements.clone()], oldest, version))
                 .max_by_key(|placement| (placement.from, placement.image))
                 .map(|placement| placement.image)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn an_address_is_in_the_latest_image_loaded_there(changes in prop::collection::vec((0..8u8, 0..4u64, 1..4u64), 1..40)) {
+            let (mut spaces, process, mut present) = (Spaces::default(), ProcessId(0), Vec::new());
+            let mut history = Vec::new();
+            for (change, start, length) in changes {
+                match change {
+                    0 => {
+                        spaces.exec(process);
+                        present.clear();
+                    }
+                    1..=3 if !present.is_empty() => {
+                        let (_, image) = present.remove((start * length) as usize % present.len());
+                        spaces.unload(Some(process), image);
+                    }
+                    _ => {
+                        let image = Image { start, end: start + length, ..Image::default() };
+                        present.push((start..start + length, spaces.load(Some(process), image, false)));
+                    }
+                }
+                history.push((spaces.version(Some(process)), present.clone()));
+            }
+            spaces.sort();
+            for (version, present) in history {
+                for address in 0..7 {
+                    let latest = present.iter().rfind(|(range, _)| range.contains(&address)).map(|&(_, image)| image);
+                    prop_assert_eq!(spaces.find(Some(process), version, address), latest);
+                }
+            }
+        }
     }
 }
