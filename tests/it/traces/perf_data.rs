@@ -115,6 +115,14 @@ fn the_newer_compressed_record_is_read() {
 }
 
 #[test]
+fn events_that_are_described_again_and_again_count_as_damage() {
+    let described = record(64, &words(&[2 | 64 << 32, 9, 1, 0x1_04a6, 0, 0, 0, 0, 9]));
+    let file = pipe(&[[described, waking(0, 1, 1007, 0, &[], 1005)].concat().repeat(100), one_wakeup().concat()]);
+    assert_one_wakeup(&file);
+    assert!(warns(&summary_of(file), "36 damaged records"));
+}
+
+#[test]
 fn nothing_is_paired_across_lost_records() {
     let round = || record(68, &[]);
     let records =

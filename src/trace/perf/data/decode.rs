@@ -13,6 +13,8 @@ use crate::trace::spaces::Image;
 
 /// A file without rounds is sorted in runs of this many records.
 const MAX_UNSORTED: usize = 4 << 20;
+/// perf describes its events before the first sample. Each later description costs a pass over all events.
+const MAX_ROLE_UPDATES: u32 = 64;
 /// A call chain's entries from here up say whose frames follow.
 const FIRST_CONTEXT: u64 = -4095i64 as u64;
 const USER_CONTEXT: u64 = -512i64 as u64;
@@ -60,8 +62,11 @@ pub(super) enum SampleEvent {
 pub(super) struct Decoder<'a> {
     pub session: Session<'a>,
     unsorted: Vec<Item>,
+    /// How many of those were there at the last sort.
+    left_over: usize,
     addresses: Vec<u64>,
     roles_are_stale: bool,
+    role_updates: u32,
     /// Newer perfs count the same losses twice: as they happen, and in sum at the end.
     lost: [u64; 2],
     pub unreadable: u64,
@@ -73,7 +78,9 @@ impl<'a> Decoder<'a> {
             session,
             unsorted: Vec::new(),
             addresses: Vec::new(),
+            left_over: 0,
             roles_are_stale: false,
+            role_updates: 0,
             lost: [0; 2],
             unreadable: 0,
         }
@@ -81,6 +88,14 @@ impl<'a> Decoder<'a> {
 
     pub fn lost_events(&self) -> u64 {
         self.lost[0].max(self.lost[1])
+    }
+
+    /// Gives the session the records up to this time, in order.
+    pub fn apply_until(&mut self, time_ns: u64) {
+        self.unsorted.sort_by_key(|item| item.time_ns);
+        let count = self.unsorted.partition_point(|item| item.time_ns <= time_ns);
+        self.unsorted.drain(..count).for_each(|item| self.session.apply(item));
+        self.left_over = self.unsorted.len();
     }
 
     fn decode(&mut self, Record { kind, misc, body }: Record<'_>) -> Option<()> {
@@ -112,6 +127,7 @@ impl<'a> Decoder<'a> {
                 self.lost[1] = self.lost[1].saturating_add(body.u64_at(0)?);
                 return Some(());
             }
+            kind::ATTRIBUTES | kind::TRACING_DATA if self.role_updates == MAX_ROLE_UPDATES => return None,
             kind::ATTRIBUTES | kind::TRACING_DATA | kind::FEATURE | kind::BUILD_ID => {
                 self.roles_are_stale |= matches!(kind, kind::ATTRIBUTES | kind::TRACING_DATA);
                 match kind {
@@ -130,6 +146,7 @@ impl<'a> Decoder<'a> {
 
     fn decode_sample(&mut self, body: &[u8]) -> Option<()> {
         if std::mem::take(&mut self.roles_are_stale) {
+            self.role_updates += 1;
             self.session.header.assign_roles();
         }
         let Session { header, names, span, .. } = &mut self.session;
@@ -224,7 +241,7 @@ impl Visitor for Decoder<'_> {
         self.unreadable += u64::from(self.decode(record).is_none());
         if self.unsorted.len() == MAX_UNSORTED {
             self.unsorted.sort_by_key(|item| item.time_ns);
-            self.settled_until(self.unsorted[MAX_UNSORTED / 2].time_ns);
+            self.apply_until(self.unsorted[MAX_UNSORTED / 2].time_ns);
         }
     }
 
@@ -233,8 +250,9 @@ impl Visitor for Decoder<'_> {
     }
 
     fn settled_until(&mut self, time_ns: u64) {
-        self.unsorted.sort_by_key(|item| item.time_ns);
-        let count = self.unsorted.partition_point(|item| item.time_ns <= time_ns);
-        self.unsorted.drain(..count).for_each(|item| self.session.apply(item));
+        // Records that never settle must not be sorted again for each short round.
+        if self.unsorted.len() - self.left_over >= self.left_over / 8 {
+            self.apply_until(time_ns);
+        }
     }
 }

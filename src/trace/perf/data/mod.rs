@@ -44,7 +44,7 @@ pub(in crate::trace) fn read(
     }
     let mut decoder = Decoder::new(Session::new(header, trace, out, reading.symbolizer));
     let cut_at = records::walk(file, data, reading.progress, &mut decoder)?;
-    decoder.settled_until(u64::MAX);
+    decoder.apply_until(u64::MAX);
     let (lost, unreadable) = (decoder.lost_events(), decoder.unreadable);
     decoder.session.finish(command_lines);
 
