@@ -62,7 +62,7 @@ fn merge(mut profiles: Vec<Profile>) -> Result<Profile> {
 }
 
 fn sum(profile: &Profile, column: usize) -> f64 {
-    profile.samples.iter().map(|sample| i128::from(sample.values[column])).sum::<i128>() as f64
+    profile.samples.column(column).map(i128::from).sum::<i128>() as f64
 }
 
 fn scale(profile: &mut Profile, column: usize, factor: f64) -> Result<()> {

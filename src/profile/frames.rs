@@ -1,6 +1,10 @@
 //! The frames that a report shows for each location, at its granularity.
 
-use foldhash::{HashMap, HashMapExt};
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::{Code, FrameKind, Granularity, Line, LocationId, ProfileOptions, file_name};
 use crate::intern::{StrId, id};
@@ -42,6 +46,15 @@ pub(super) struct Detail {
     pub names: bool,
 }
 
+impl Detail {
+    /// A frame without the parts that do not tell it from others.
+    fn key(self, frame: &Frame) -> Frame {
+        let is_nameless = frame.function == StrId::default() && frame.file == StrId::default();
+        let module = if self.modules || is_nameless { frame.module } else { StrId::default() };
+        Frame { module, name: StrId::default(), location: LocationId::default(), ..*frame }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Frames {
     frames: Vec<Frame>,
@@ -55,20 +68,21 @@ impl Frames {
         let mut frames = Self { bounds: vec![0], ..Self::default() };
         let likely =
             if detail.granularity == Granularity::Addresses { code.locations.len() } else { code.functions.len() };
-        let mut ids = HashMap::<Frame, FrameId>::with_capacity(likely);
+        frames.frames.reserve(likely);
+        let (mut ids, hasher) = (HashTable::<FrameId>::with_capacity(likely), RandomState::default());
         let files = if detail.granularity == Granularity::Functions { Vec::new() } else { clean_files(code, options) };
         for location in (0..code.locations.len()).map(LocationId::new) {
             let line_count = code.locations[location].lines.len();
             for (depth, index) in (0..line_count.max(1)).rev().enumerate() {
                 let line = code.locations[location].lines.get(index).copied();
                 let frame = describe(code, location, line, &files, detail);
-                let is_nameless = frame.function == StrId::default() && frame.file == StrId::default();
-                let module = if detail.modules || is_nameless { frame.module } else { StrId::default() };
-                let id = *ids.entry(Frame { module, ..frame }).or_insert_with(|| {
+                let (key, known) = (detail.key(&frame), |&id: &FrameId| detail.key(&frames.frames[id]));
+                let entry = ids.entry(hasher.hash_one(key), |id| known(id) == key, |id| hasher.hash_one(known(id)));
+                let id = *entry.or_insert(FrameId::new(frames.frames.len())).get();
+                if id.index() == frames.frames.len() {
                     let name = if detail.names { full_name(code, &frame) } else { frame.function };
                     frames.frames.push(Frame { name, location, ..frame });
-                    FrameId::new(frames.frames.len() - 1)
-                });
+                }
                 frames.steps.push(Step { frame: id, is_inline: depth > 0 });
             }
             frames.bounds.push(frames.steps.len() as u32);

@@ -72,7 +72,7 @@ impl Profile {
     /// Makes sure that the sizes of one sample type's values add up within 64 bits. Any sum that
     /// takes each sample at most once then does too.
     pub fn check_sums(&self, sample_index: usize) -> Result<()> {
-        let mut values = self.samples.iter().map(|sample| sample.values[sample_index]);
+        let mut values = self.samples.column(sample_index);
         let sum = values.try_fold(0_i64, |sum, value| sum.checked_add(value.checked_abs()?));
         sum.map(drop).ok_or_else(|| samples::overflow().about(&self.code.strings[self.sample_types[sample_index].name]))
     }

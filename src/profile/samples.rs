@@ -1,6 +1,6 @@
 //! Weighted stacks, stored in columns so that a sample costs no allocation.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::code::LocationId;
 use crate::error::{Error, Result, invalid};
@@ -29,6 +29,8 @@ pub(crate) struct Sample<'a> {
     pub labels: LabelsId,
 }
 
+const FRAMES_PER_BLOCK: RangeInclusive<usize> = 1 << 8..=1 << 20;
+
 /// Where a stack is among the frames.
 #[derive(Clone, Copy, Debug)]
 struct Span {
@@ -39,18 +41,22 @@ struct Span {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Samples {
-    /// A block for each thread that read samples, so that joining them copies no frames.
+    /// In blocks, so that neither growing nor joining what several threads read copies any.
     frames: Vec<Vec<LocationId>>,
     stacks: Vec<Span>,
     values: Vec<i64>,
+    /// How many values each sample has.
+    width: usize,
     labels: Vec<LabelsId>,
 }
 
 impl Samples {
     /// Adds a sample. All samples have the same number of values.
     pub fn push(&mut self, sample: Sample<'_>) {
-        if self.frames.is_empty() {
-            self.frames.push(Vec::new());
+        let (length, capacity) = self.frames.last().map_or((0, 0), |block| (block.len(), block.capacity()));
+        if length + sample.stack.len() >= capacity {
+            let usual = (2 * capacity).clamp(*FRAMES_PER_BLOCK.start(), *FRAMES_PER_BLOCK.end());
+            self.frames.push(Vec::with_capacity(usual.max(sample.stack.len())));
         }
         let block = self.frames.len() - 1;
         self.stacks.push(Span {
@@ -60,6 +66,7 @@ impl Samples {
         });
         self.frames[block].extend_from_slice(sample.stack);
         self.values.extend_from_slice(sample.values);
+        self.width = sample.values.len();
         self.labels.push(sample.labels);
     }
 
@@ -71,16 +78,23 @@ impl Samples {
         self.range(0..self.len())
     }
 
+    /// The values of one sample type.
+    pub fn column(&self, index: usize) -> impl Iterator<Item = i64> {
+        self.values.iter().skip(index).step_by(self.width.max(1)).copied()
+    }
+
     pub fn range(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = Sample<'_>> + Clone {
-        let width = self.values.len().checked_div(self.len()).unwrap_or(0);
-        rows.map(move |row| {
-            let Span { block, depth, start } = self.stacks[row];
-            Sample {
-                stack: &self.frames[block as usize][start..][..depth as usize],
-                values: &self.values[row * width..][..width],
-                labels: self.labels[row],
-            }
-        })
+        rows.map(|row| self.get(row))
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Sample<'_> {
+        let Span { block, depth, start } = self.stacks[row];
+        Sample {
+            stack: &self.frames[block as usize][start..][..depth as usize],
+            values: &self.values[row * self.width..][..self.width],
+            labels: self.labels[row],
+        }
     }
 
     pub(super) fn append(&mut self, other: Self) {
@@ -127,6 +141,7 @@ impl Samples {
     /// Keeps these of each sample's values, in this order.
     pub(super) fn keep_columns(&mut self, columns: &[usize]) {
         self.values = self.iter().flat_map(|sample| columns.iter().map(move |&column| sample.values[column])).collect();
+        self.width = columns.len();
     }
 
     pub(super) fn relabel(&mut self, new_id: impl Fn(LabelsId) -> LabelsId) {

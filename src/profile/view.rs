@@ -85,7 +85,7 @@ impl View {
             profile.check_sums(0)?;
         }
         let had_samples = profile.samples.len() > 0;
-        let is_diff = profile.has_base || profile.samples.iter().any(|sample| sample.values[sample_index] < 0);
+        let is_diff = profile.has_base || profile.samples.column(sample_index).any(|value| value < 0);
         let label_units = LabelUnits::new(&profile, warnings);
         let total = apply_filters(&mut profile, options, report, sample_index, &label_units, warnings)?;
         let has_kind = |kind| profile.code.functions.iter().any(|function| function.kind == kind);

@@ -3,13 +3,16 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::costs::{Costs, RoutineId};
+use super::costs::{Costs, LineKey, Place, PlaceId, RoutineId};
 use super::names::routine_names;
-use super::syntax::{Mention, Numbers, push_number};
+use super::syntax::{Alias, Aliases, Mention, push_number};
 use crate::profile::{View, in_parts};
 
 /// So many lines are put together side by side and then written, which bounds the memory.
-const LINES_PER_BATCH: usize = 1 << 16;
+const LINES_PER_BATCH: usize = 1 << 15;
+/// So many lines are fetched in one tight loop, in which the cache misses overlap.
+const LINES_PER_FETCH: usize = 128;
+const USUAL_LINE_BYTES: usize = 96;
 
 pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Result<()> {
     let body = Body::new(view, costs);
@@ -22,85 +25,122 @@ pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Resu
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+struct Line {
+    caller: RoutineId,
+    place: PlaceId,
+    callee: RoutineId,
+    row: u32,
+}
+
+/// All that is written of a routine, kept together as calls need it in no order.
+#[derive(Clone, Copy)]
+struct Label {
+    module: Alias,
+    file: Alias,
+    name: Alias,
+    /// Its lowest address and line, which is where its calls are said to land.
+    entry: (u64, i64),
+}
+
+/// What a line refers to, from all over memory.
+struct Fetched {
+    callee: Label,
+    place: Place,
+    samples: i64,
+}
+
 struct Body<'a> {
     view: &'a View,
     costs: &'a Costs,
-    /// The routine and row of each cost line, sorted.
-    lines: Vec<(RoutineId, u32)>,
+    /// Sorted.
+    lines: Vec<Line>,
+    // By routine.
+    labels: Vec<Label>,
     names: Vec<String>,
-    /// The lowest address and line of each routine, which is where its calls are said to land.
-    entries: Vec<(u64, i64)>,
-    modules: Numbers,
-    files: Numbers,
-    routines: Numbers,
+}
+
+fn labels(costs: &Costs, lines: &[Line]) -> Vec<Label> {
+    let none = Alias::default();
+    let mut labels = vec![Label { module: none, file: none, name: none, entry: (u64::MAX, 0) }; costs.routines.len()];
+    for place in &costs.places {
+        let entry = &mut labels[place.routine.index()].entry;
+        *entry = (place.address, place.line).min(*entry);
+    }
+    let (mut modules, mut files, mut names) = (Aliases::default(), Aliases::default(), Aliases::default());
+    for (index, line) in lines.iter().enumerate() {
+        for (id, at) in [(line.caller, Mention::heading(index)), (line.callee, Mention::callee(index))] {
+            let (label, routine) = (&mut labels[id.index()], &costs.routines[id]);
+            if label.name == none {
+                (label.module, label.file) = (modules.of(routine.module, at), files.of(routine.file, at));
+                label.name = names.of(id, at);
+            }
+        }
+    }
+    labels
 }
 
 impl<'a> Body<'a> {
     fn new(view: &'a View, costs: &'a Costs) -> Self {
-        let keys = &costs.lines.keys;
-        let mut lines: Vec<_> = keys.iter().zip(0..).map(|(key, row)| (costs.places[key.0].routine, row)).collect();
-        lines.sort_unstable_by_key(|&(routine, row)| u64::from(routine.0) << 32 | u64::from(row));
-        let mut entries = vec![(u64::MAX, 0); costs.routines.len()];
-        for place in &costs.places {
-            entries[place.routine.index()] = entries[place.routine.index()].min((place.address, place.line));
-        }
-        let strings = view.profile.code.strings.len();
-        let [mut modules, mut files, mut routines] = [strings, strings, costs.routines.len()].map(Numbers::new);
-        for (line, &(caller, row)) in lines.iter().enumerate() {
-            for (id, mention) in [(caller, Mention::Heading(line)), (keys[row as usize].1, Mention::Callee(line))] {
-                if routines.note(id.index(), mention) {
-                    files.note(costs.routines[id].file.index(), mention);
-                    modules.note(costs.routines[id].module.index(), mention);
-                }
-            }
-        }
-        let names = routine_names(view, &costs.routines, lines.chunk_by(|a, b| a.0 == b.0).map(|lines| lines[0].0));
-        Self { view, costs, lines, names, entries, modules, files, routines }
+        let line =
+            |(&(place, callee), row): (&LineKey, _)| Line { caller: costs.places[place].routine, place, callee, row };
+        let mut lines: Vec<_> = costs.lines.keys.iter().zip(0..).map(line).collect();
+        lines.sort_unstable_by_key(|line| u64::from(line.caller.0) << 32 | u64::from(line.row));
+        let callers = lines.chunk_by(|a, b| a.caller == b.caller).map(|lines| lines[0].caller);
+        let names = routine_names(view, &costs.routines, callers);
+        Self { view, costs, labels: labels(costs, &lines), lines, names }
     }
 
     fn text(&self, lines: Range<usize>) -> Vec<u8> {
-        let mut text = Vec::new();
-        for line in lines {
-            let routine = self.lines[line].0;
-            if line == 0 || self.lines[line - 1].0 != routine {
-                self.push_module(&mut text, "\nob=", routine, Mention::Heading(line));
-                self.push_routine(&mut text, ["fl=", "fn="], routine, Mention::Heading(line));
+        let mut text = Vec::with_capacity(lines.len() * USUAL_LINE_BYTES);
+        for first in lines.clone().step_by(LINES_PER_FETCH) {
+            let group = &self.lines[first..lines.end.min(first + LINES_PER_FETCH)];
+            let fetched: Vec<_> = group.iter().map(|line| self.fetch(line)).collect();
+            for (index, (line, fetched)) in (first..).zip(group.iter().zip(fetched)) {
+                if index == 0 || self.lines[index - 1].caller != line.caller {
+                    self.push_module(&mut text, "\nob=", line.caller, Mention::heading(index));
+                    self.push_routine(&mut text, ["fl=", "fn="], line.caller, Mention::heading(index));
+                }
+                self.push_line(&mut text, index, fetched);
             }
-            self.push_line(&mut text, line);
         }
         text
     }
 
-    fn push_module(&self, text: &mut Vec<u8>, key: &str, id: RoutineId, mention: Mention) {
-        let module = self.costs.routines[id].module;
-        self.modules.push(text, key, module.index(), mention, || self.view.text(module));
+    fn fetch(&self, line: &Line) -> Fetched {
+        let samples = self.costs.lines.numbers(line.row as usize)[0];
+        Fetched { callee: self.labels[line.callee.index()], place: self.costs.places[line.place], samples }
     }
 
-    fn push_routine(&self, text: &mut Vec<u8>, [file_key, name_key]: [&str; 2], id: RoutineId, mention: Mention) {
-        let file = self.costs.routines[id].file;
-        self.files.push(text, file_key, file.index(), mention, || self.view.text(file));
-        self.routines.push(text, name_key, id.index(), mention, || &self.names[id.index()]);
+    fn push_module(&self, text: &mut Vec<u8>, key: &str, id: RoutineId, at: Mention) {
+        self.labels[id.index()].module.push(text, key, at, || self.view.text(self.costs.routines[id].module));
     }
 
-    fn push_line(&self, text: &mut Vec<u8>, line: usize) {
-        let (costs, (caller, row)) = (self.costs, self.lines[line]);
-        let ((place, callee), numbers) = (costs.lines.keys[row as usize], costs.lines.numbers(row as usize));
+    #[inline(always)]
+    fn push_routine(&self, text: &mut Vec<u8>, [file_key, name_key]: [&str; 2], id: RoutineId, at: Mention) {
+        let label = &self.labels[id.index()];
+        label.file.push(text, file_key, at, || self.view.text(self.costs.routines[id].file));
+        label.name.push(text, name_key, at, || &self.names[id.index()]);
+    }
+
+    fn push_line(&self, text: &mut Vec<u8>, index: usize, Fetched { callee: label, place, samples }: Fetched) {
+        let Line { caller, callee, row, .. } = self.lines[index];
         if callee != RoutineId::default() {
-            if costs.routines[callee].module != costs.routines[caller].module {
-                self.push_module(text, "cob=", callee, Mention::Callee(line));
+            let Label { module, entry: (entry_address, entry_line), .. } = label;
+            if module != self.labels[caller.index()].module {
+                self.push_module(text, "cob=", callee, Mention::callee(index));
             }
-            self.push_routine(text, ["cfl=", "cfn="], callee, Mention::Callee(line));
+            self.push_routine(text, ["cfl=", "cfn="], callee, Mention::callee(index));
             // A profile does not count calls, but with `calls=0` the cost is taken for the caller's own.
-            let (entry_address, entry_line) = self.entries[callee.index()];
-            push_number::<10>(text, "calls=", numbers[0] as u64);
+            push_number::<10>(text, "calls=", samples as u64);
             push_number::<16>(text, " 0x", entry_address);
             push_number::<10>(text, " ", entry_line as u64);
             text.push(b'\n');
         }
-        push_number::<16>(text, "0x", costs.places[place].address);
-        push_number::<10>(text, " ", costs.places[place].line as u64);
+        push_number::<16>(text, "0x", place.address);
+        push_number::<10>(text, " ", place.line as u64);
         // Costs stay in the sample type's own unit, so that small ones are not rounded away.
-        for &cost in &numbers[1..] {
+        for &cost in &self.costs.lines.numbers(row as usize)[1..] {
             push_number::<10>(text, " ", self.view.format.divided(cost) as u64);
         }
         text.push(b'\n');

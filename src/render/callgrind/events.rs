@@ -32,7 +32,7 @@ pub(super) fn events(view: &View) -> Result<Vec<Event>> {
     let (mut events, mut names) = (Vec::new(), HashSet::default());
     for column in std::iter::once(view.sample_index).chain(others) {
         profile.check_sums(column)?;
-        let is_signed = profile.has_base || profile.samples.iter().any(|sample| sample.values[column] < 0);
+        let is_signed = profile.has_base || profile.samples.column(column).any(|value| value < 0);
         let signs: &[_] = if is_signed { &[(1, " increase"), (-1, " decrease")] } else { &[(1, "")] };
         let kind = profile.sample_types[column];
         for &(side, side_words) in sides {
