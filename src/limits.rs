@@ -5,6 +5,8 @@
 pub(crate) const MAX_EXPANSION_RATIO: u64 = 200;
 /// Any compressed input may expand to this size.
 pub(crate) const FREE_EXPANSION_BYTES: u64 = 128 << 20;
+/// The same for a pprof profile, of which each byte can take a dozen in memory.
+pub(crate) const FREE_PROFILE_EXPANSION_BYTES: u64 = 32 << 20;
 /// An ETL buffer, or a section of a perf.data header. Windows' own limit is 16 MiB.
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;
 /// The ETL buffers held at once, one for each CPU.
@@ -17,10 +19,22 @@ pub(crate) const MAX_STACK_DEPTH: usize = 1_000_000;
 pub(crate) const MAX_INLINE_DEPTH: usize = 1_000;
 /// A pprof profile after decompression; it is the one input that is held whole.
 pub(crate) const MAX_PROFILE_BYTES: u64 = 1 << 30;
+/// Boxes in a graph that wakegraph lays out itself. Layout time grows faster than the graph.
+pub(crate) const MAX_DRAWN_NODES: usize = 1_000;
+/// Arrows in such a graph, beyond the heaviest at each box. Lighter ones are left out.
+pub(crate) const MAX_EXTRA_EDGES: usize = 200;
+/// The rows of boxes that its arrows pass, added up.
+pub(crate) const MAX_DRAWN_WAYPOINTS: usize = 15_000;
+/// An HTML report, which leaves detail out to stay below this.
+pub(crate) const MAX_HTML_BYTES: usize = 5_000_000;
 
 /// Refuses a decompression bomb.
 pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io::Result<()> {
-    if expanded_bytes <= FREE_EXPANSION_BYTES.max(stored_bytes.saturating_mul(MAX_EXPANSION_RATIO)) {
+    check_expansion_beyond(FREE_EXPANSION_BYTES, stored_bytes, expanded_bytes)
+}
+
+pub(crate) fn check_expansion_beyond(free_bytes: u64, stored_bytes: u64, expanded_bytes: u64) -> std::io::Result<()> {
+    if expanded_bytes <= free_bytes.max(stored_bytes.saturating_mul(MAX_EXPANSION_RATIO)) {
         return Ok(());
     }
     Err(std::io::Error::new(
@@ -31,11 +45,3 @@ pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io
         ),
     ))
 }
-/// Boxes in a graph that wakegraph lays out itself. Layout time grows faster than the graph.
-pub(crate) const MAX_DRAWN_NODES: usize = 1_000;
-/// Arrows in such a graph, beyond the heaviest at each box. Lighter ones are left out.
-pub(crate) const MAX_EXTRA_EDGES: usize = 200;
-/// The rows of boxes that its arrows pass, added up.
-pub(crate) const MAX_DRAWN_WAYPOINTS: usize = 15_000;
-/// An HTML report, which leaves detail out to stay below this.
-pub(crate) const MAX_HTML_BYTES: usize = 5_000_000;

@@ -16,7 +16,7 @@ use format::{Format, identify};
 use stream::{Bytes, Counted, Expanded, Ledger, Stream, decode_text};
 
 use crate::error::{Result, invalid};
-use crate::limits::MAX_PROFILE_BYTES;
+use crate::limits::{FREE_PROFILE_EXPANSION_BYTES, MAX_PROFILE_BYTES, check_expansion_beyond};
 use crate::profile::{Profile, file_name, folded, pprof};
 use crate::progress::Progress;
 use crate::symbols::Symbolizer;
@@ -26,6 +26,9 @@ use crate::warnings::Warnings;
 
 /// A gzipped profile in a zip file that was gzipped on its way is the most that people bring.
 const MAX_LAYERS: usize = 4;
+/// A gzipped profile rarely expands more than this.
+const USUAL_PROFILE_EXPANSION: u64 = 6;
+const MOST_RESERVED_BYTES: u64 = 128 << 20;
 
 /// Reads inputs, and keeps what must outlive them.
 pub(crate) struct Opener {
@@ -91,7 +94,7 @@ impl Opener {
         let counted = Counted { inner: bytes, ledger: Arc::clone(ledger), progress: self.progress.clone() };
         let (format, stream) = self.unwrap(Stream::new(Box::new(counted), file)?, ledger)?;
         let profile = match format {
-            Format::Pprof => Some(pprof::read(&read_whole(stream.into_bytes())?)?),
+            Format::Pprof => Some(pprof::read(&read_whole(stream.into_bytes(), size.unwrap_or(0), ledger)?)?),
             Format::Folded => {
                 let mut text = BufReader::with_capacity(1 << 16, decode_text(stream.into_bytes()));
                 Some(folded::read(&mut text, &mut self.warnings)?)
@@ -153,13 +156,16 @@ fn open(path: &Path) -> Result<(Bytes, Option<File>)> {
     Ok((Box::new(file), seekable))
 }
 
-fn read_whole(bytes: Bytes) -> Result<Vec<u8>> {
-    let mut whole = Vec::new();
+fn read_whole(bytes: Bytes, file_bytes: u64, ledger: &Ledger) -> Result<Vec<u8>> {
+    // Room that is never written costs nothing, whereas growing copies.
+    let mut whole =
+        Vec::with_capacity(file_bytes.saturating_mul(USUAL_PROFILE_EXPANSION).min(MOST_RESERVED_BYTES) as usize);
     if bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64 > MAX_PROFILE_BYTES {
         return Err(invalid!(
             "the profile is larger than the limit of {} MiB; merge fewer into one",
             MAX_PROFILE_BYTES >> 20
         ));
     }
+    check_expansion_beyond(FREE_PROFILE_EXPANSION_BYTES, ledger.stored_bytes.load(Relaxed), whole.len() as u64)?;
     Ok(whole)
 }

@@ -1,6 +1,10 @@
 //! Reads folded stacks: a line for each, with its frames from the root and then its count.
 
+use std::hash::BuildHasher;
 use std::io::{BufRead, Read};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::samples::overflow;
 use super::{FrameKind, LabelsId, LocationId, Profile, Sample, ValueType};
@@ -102,6 +106,9 @@ struct Reader {
     /// By the id of a frame's name.
     locations: Vec<Option<LocationId>>,
     stack: Vec<LocationId>,
+    /// The hash and row of each sample, so that memory follows the distinct stacks and not the lines.
+    rows: HashTable<(u64, usize)>,
+    hasher: RandomState,
     /// An index into [`UNITS`].
     unit: usize,
     line_number: usize,
@@ -182,7 +189,12 @@ impl Reader {
             self.stack.push(*self.locations[id.index()].get_or_insert_with(|| code.add_named(name, kind)));
         }
         self.stack.reverse();
-        self.profile.samples.push(Sample { stack: &self.stack, values: &[value], labels: LabelsId::default() });
-        Ok(())
+        let samples = &mut self.profile.samples;
+        // Counts of opposite signs stay apart, as percentages are of the sizes of all counts.
+        let key = (self.stack.as_slice(), value < 0);
+        let hash = self.hasher.hash_one(key);
+        let is_same = |&(_, row): &(u64, usize)| (samples.get(row).stack, samples.get(row).values[0] < 0) == key;
+        let (_, row) = *self.rows.entry(hash, is_same, |&(hash, _)| hash).or_insert((hash, samples.len())).get();
+        samples.add_to_row(row, Sample { stack: &self.stack, values: &[value], labels: LabelsId::default() })
     }
 }

@@ -33,6 +33,13 @@ fn fractional_counts_are_kept_and_merge_with_whole_ones() {
 }
 
 #[test]
+fn repeated_stacks_are_one_sample_unless_their_signs_differ() {
+    let traces = run(&["traces", &Scratch::new().write("in.folded", "m;a 2\nm;b 7\nm;a 3\nm;a -1\nm;a 0.5\n")]);
+    let leaves: Vec<_> = traces.lines().filter_map(|line| line.trim().split_once("   ")).collect();
+    assert_eq!(leaves, [("5.5", "a"), ("7", "b"), ("-1", "a")]);
+}
+
+#[test]
 fn files_as_people_save_them_read_the_same() {
     let clean = "m;a 2\nm;b c 3\n";
     let utf16: Vec<u8> = "\u{feff}m;a 2\r\nm;b c 3\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -105,4 +105,6 @@ fn a_decompression_bomb_and_an_endless_line_are_refused() {
     assert!(
         refusal_of([start, gzip(&vec![0; 1 << 20]).repeat(4000)].concat()).contains("more than 200 times its size")
     );
+    let (start, samples) = (gzip(&gunzipped("profiles/go-block.pb.gz")), b"\x12\x04\x10\x01\x10\x01".repeat(1 << 18));
+    assert!(refusal_of([start, gzip(&samples).repeat(24)].concat()).contains("more than 200 times its size"));
 }
