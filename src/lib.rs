@@ -37,7 +37,8 @@
 //! - `cli`: the `wakegraph` program and its dependencies. A library user does not need it.
 //! - `symbols`: lines and inlines from PDB and DWARF, symbol servers and debuginfod. Without it,
 //!   names come from symbol tables, exports, kallsyms and perf's JIT maps.
-//! - `https`: TLS for those servers. It is the one part that needs a C compiler.
+//! - `https`: TLS for those servers. It needs a C compiler.
+//! - `mimalloc`: a faster allocator for the program, not for the library. It needs a C compiler.
 #![warn(missing_docs)]
 
 mod analysis;
