@@ -19,6 +19,8 @@ pub struct Etl {
     /// 0 for none, else 2, 3 or 4.
     pub codec: u16,
     pub events_lost: u32,
+    /// What the header says of the file, its own buffer included.
+    pub buffers_written: u32,
     pub switch_version: u8,
     /// Hardware counters logged with each switch.
     pub counters: u8,
@@ -49,6 +51,7 @@ impl Etl {
             ticks_per_us: 10,
             codec: 0,
             events_lost: 0,
+            buffers_written: 0,
             switch_version: 4,
             counters: 0,
             buffer_bytes: 65536,
@@ -219,6 +222,7 @@ impl Etl {
     pub fn header(&self) -> Vec<u8> {
         let tail = 232 + 2 * self.pointer;
         let mut payload = vec![0; tail + 40];
+        payload[36..40].copy_from_slice(&words(&[self.buffers_written]));
         payload[48..56].copy_from_slice(&words(&[self.events_lost, self.ticks_per_us as u32]));
         let frequency = if self.clock == 1 { self.ticks_per_us * 1_000_000 } else { 12_345 };
         payload[tail + 8..tail + 16].copy_from_slice(&frequency.to_le_bytes());
@@ -236,6 +240,7 @@ impl Etl {
         while let Some((cpu, (flags, contents))) = self.open.pop_last() {
             self.buffers.push(self.buffer(cpu, flags, &contents, self.codec));
         }
+        self.buffers_written = 1 + self.buffers.len() as u32;
         [self.header(), self.buffers.concat()].concat()
     }
 }

@@ -13,9 +13,12 @@ use crate::timings;
 use crate::trace::bytes::{Fields, read_at};
 
 pub(super) const HEADER_BYTES: usize = 72;
-const LOST_BEFORE: u16 = 0x02 | 0x04;
-const WIDE_CPU_INDEX: u16 = 0x20;
-const COMPRESSED: u16 = 0x40;
+const LOST_BEFORE: u32 = 0x02 | 0x04;
+/// A flag of our own, beyond the file's 16 bits: an unreadable buffer came before, perhaps of this CPU.
+const SKIPPED_BEFORE: u32 = 1 << 16;
+const WIDE_CPU_INDEX: u32 = 0x20;
+const COMPRESSED: u32 = 0x40;
+const PADDING: u8 = 0xff;
 /// Enough of a buffer's contents, compressed or not, to hold its first record's time.
 const PEEK_BYTES: usize = 512;
 
@@ -24,7 +27,7 @@ pub(super) struct Buffer {
     offset: u64,
     stored_bytes: usize,
     content_bytes: usize,
-    flags: u16,
+    flags: u32,
     first_ticks: u64,
 }
 
@@ -35,22 +38,35 @@ pub(super) struct Index<'a> {
     pub by_cpu: BTreeMap<u16, Vec<Buffer>>,
     /// Where the chain of buffers breaks off, if not at the end of the file.
     pub cut_at: Option<u64>,
+    /// Buffers whose header is unreadable.
+    pub skipped: u64,
     pub is_wrapped: bool,
 }
 
 impl<'a> Index<'a> {
     pub fn build(file: &'a File, codec: u16) -> Result<Self> {
-        let mut index = Self { file, codec, by_cpu: BTreeMap::new(), cut_at: None, is_wrapped: false };
+        let mut index = Self { file, codec, by_cpu: BTreeMap::new(), cut_at: None, skipped: 0, is_wrapped: false };
         let file_bytes = file.metadata()?.len();
         let (mut offset, mut expanded_bytes) = (0, 0);
         let (mut head, mut scratch) = (Vec::new(), Vec::new());
+        // The size of all buffers, if they are not compressed, and where the last unreadable ones ended.
+        let (mut stride, mut resumed_at) = (None, 0);
         while offset < file_bytes {
             read_at(file, offset, HEADER_BYTES + PEEK_BYTES, &mut head)?;
             let Some((cpu, mut buffer)) = parse_header(&head, offset) else {
+                if let Some(stride) = stride
+                    && let Some(count) = unreadable_buffers(file, offset, stride)?
+                {
+                    index.skipped += count;
+                    offset += count * stride as u64;
+                    resumed_at = offset;
+                    continue;
+                }
                 // A file that was given its full size ahead of time ends in zeroes.
                 index.cut_at = head.iter().any(|&byte| byte != 0).then_some(offset);
                 break;
             };
+            stride = (buffer.flags & COMPRESSED == 0).then_some(buffer.stored_bytes);
             if offset + buffer.stored_bytes as u64 > file_bytes {
                 index.cut_at = Some(file_bytes);
             }
@@ -69,6 +85,9 @@ impl<'a> Index<'a> {
             buffer.first_ticks =
                 measure(start).map(|(_, ticks)| ticks).filter(|&ticks| ticks != 0).unwrap_or(previous_ticks);
             index.is_wrapped |= buffer.first_ticks < previous_ticks;
+            if buffers.last().is_some_and(|previous| previous.offset < resumed_at) {
+                buffer.flags |= SKIPPED_BEFORE;
+            }
             buffers.push(buffer);
             offset += buffer.stored_bytes as u64;
             expanded_bytes += buffer.content_bytes as u64;
@@ -83,6 +102,15 @@ impl<'a> Index<'a> {
         }
         index.by_cpu.values_mut().for_each(|buffers| buffers.sort_by_key(|buffer| buffer.first_ticks));
         Ok(index)
+    }
+
+    pub fn buffer_count(&self) -> u64 {
+        self.by_cpu.values().map(|buffers| buffers.len() as u64).sum::<u64>() + self.skipped
+    }
+
+    /// Whether a buffer says that events were lost before it.
+    pub fn shows_losses(&self) -> bool {
+        self.by_cpu.values().flatten().any(|buffer| buffer.flags & LOST_BEFORE != 0)
     }
 
     /// The time of the oldest buffer other than the file's own header.
@@ -108,9 +136,22 @@ impl<'a> Index<'a> {
     }
 }
 
+/// How many buffers of this size lie between `offset` and the next readable one, if there is one.
+fn unreadable_buffers(file: &File, offset: u64, stride: usize) -> Result<Option<u64>> {
+    let mut head = Vec::new();
+    for count in 1..=(file.metadata()?.len() - offset) / stride as u64 {
+        read_at(file, offset + count * stride as u64, HEADER_BYTES, &mut head)?;
+        if parse_header(&head, 0).is_some_and(|(_, buffer)| buffer.stored_bytes == stride) {
+            return Ok(Some(count));
+        }
+    }
+    Ok(None)
+}
+
 fn parse_header(head: &[u8], offset: u64) -> Option<(u16, Buffer)> {
     head.get(HEADER_BYTES - 1)?;
-    let (stored_bytes, used_bytes, flags) = (head.u32_at(0)? as usize, head.u32_at(48)? as usize, head.u16_at(52)?);
+    let (stored_bytes, used_bytes, flags) =
+        (head.u32_at(0)? as usize, head.u32_at(48)? as usize, u32::from(head.u16_at(52)?));
     let cpu = if flags & WIDE_CPU_INDEX != 0 { head.u16_at(40)? } else { head.u8_at(40)?.into() };
     let most = if flags & COMPRESSED != 0 { MAX_RECORD_BYTES } else { stored_bytes };
     let content_bytes = used_bytes.min(most).saturating_sub(HEADER_BYTES);
@@ -162,7 +203,7 @@ impl<'a> Cursor<'a> {
                 }
                 return Ok(true);
             }
-            if rest.iter().take(4).any(|&byte| byte != 0xff && byte != 0) {
+            if rest.iter().take(4).any(|&byte| byte != PADDING) {
                 self.note_damage();
             }
             if !self.load_next_buffer()? {
@@ -192,7 +233,7 @@ impl<'a> Cursor<'a> {
             self.content.clear();
             return Ok(false);
         };
-        self.gap |= buffer.flags & LOST_BEFORE != 0;
+        self.gap |= buffer.flags & (LOST_BEFORE | SKIPPED_BEFORE) != 0;
         self.progress.advance(buffer.stored_bytes as u64);
         let start = buffer.offset + HEADER_BYTES as u64;
         if buffer.flags & COMPRESSED == 0 {

@@ -13,6 +13,8 @@ pub(super) struct Header {
     pub codec: u16,
     pub events_lost: u32,
     pub buffers_lost: u32,
+    /// 0 if the recorder did not get to close the file.
+    pub buffers_written: u32,
     pub overwrites: bool,
 }
 
@@ -63,6 +65,7 @@ impl Header {
             codec: head.u16_at(44)?,
             events_lost: payload.u32_at(48)?,
             buffers_lost: payload.u32_at(tail + 28)?,
+            buffers_written: payload.u32_at(36)?,
             overwrites: payload.u32_at(32)? & OVERWRITING_MODES != 0,
         })
     }

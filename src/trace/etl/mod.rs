@@ -3,6 +3,7 @@
 mod buffers;
 mod compact;
 mod compression;
+mod damage;
 mod header;
 mod objects;
 mod records;
@@ -16,6 +17,7 @@ use std::fs::File;
 
 use buffers::{Cursor, Index};
 use compact::CompactSwitches;
+use damage::Damage;
 use header::Header;
 use scheduler::Scheduler;
 
@@ -40,29 +42,9 @@ pub(super) fn read(file: &File, trace: &mut Trace, reading: &mut Reading<'_>, ou
     }
     trace.lost_events += u64::from(header.events_lost);
     let mut scheduler = Scheduler::new(trace, out, header.clock);
-    let damaged = merge_cpus(&index, reading.progress, &mut scheduler)?;
+    let damage = merge_cpus(&index, reading.progress, &mut scheduler)?;
     scheduler.finish();
-
-    let warnings = &mut *reading.warnings;
-    if header.events_lost > 0 || header.buffers_lost > 0 {
-        warnings.add(format!(
-            "The recorder lost {} events and {} whole buffers, so counts are too low. Record with more or larger \
-             buffers (xperf -BufferSize 1024 -MinBuffers 256).",
-            header.events_lost, header.buffers_lost
-        ));
-    }
-    if index.is_wrapped {
-        warnings.add(
-            "The circular log has wrapped. It starts at its oldest buffer, and busy CPUs start later than others.",
-        );
-    }
-    match index.cut_at {
-        Some(offset) => warnings.add(format!(
-            "The ETL file is cut or damaged at byte {offset}. What came before was analysed; copy the file again for the rest."
-        )),
-        None if damaged > 0 => warnings.add(format!("{damaged} ETL buffers are damaged. Their readable records were analysed.")),
-        None => {}
-    }
+    damage::warn(&header, &index, &damage, reading.warnings);
     Ok(())
 }
 
@@ -83,8 +65,8 @@ impl Lane<'_> {
     }
 }
 
-/// Feeds all CPUs' records to the scheduler in time order. Returns the number of damaged buffers.
-fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<'_>) -> Result<u64> {
+/// Feeds all CPUs' records to the scheduler in time order.
+fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<'_>) -> Result<Damage> {
     let has_compact_switches = index.has_compact_switches()?;
     let mut lanes = Vec::new();
     for (&cpu, buffers) in &index.by_cpu {
@@ -123,5 +105,10 @@ fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<
             None => drop(PeekMut::pop(top)),
         }
     }
-    Ok(lanes.iter().map(|(_, lane)| if let Lane::Records(cursor) = lane { cursor.damaged } else { 0 }).sum())
+    let cursors =
+        lanes.iter().filter_map(|(_, lane)| if let Lane::Records(cursor) = lane { Some(cursor) } else { None });
+    Ok(Damage {
+        buffers: cursors.clone().map(|cursor| cursor.damaged).sum(),
+        all_cpus_until_ticks: cursors.map(|cursor| cursor.ticks).min().unwrap_or(0),
+    })
 }
