@@ -23,6 +23,8 @@ pub(super) struct Objects {
     /// Those whose id, if it is listed again as alive, has passed to another.
     ended_threads: HashSet<ThreadId>,
     ended_processes: HashSet<ProcessId>,
+    /// Those whose start is in the trace.
+    started_processes: HashSet<ProcessId>,
     loaded: HashMap<(Option<ProcessId>, u64), ImageId>,
     /// When each place's images were listed. An identity may come before or after its image.
     listings: HashMap<Place, Vec<(u64, ImageId)>>,
@@ -44,21 +46,33 @@ impl Objects {
             _ => sid + 2 * pointer + 8 + 4 * usize::from(payload.u8_at(sid + 2 * pointer + 1)?),
         };
         let name = until_zero(payload.get(name_at..)?);
-        let known = tasks.process(pid);
-        if hook == hook::PROCESS_START && !tasks.processes[known].name.is_empty() {
+        let command_line = Some(record.wide_text_at(name_at + name.len() + 1)).filter(|line| !line.is_empty());
+        let (name, id) = (String::from_utf8_lossy(name), tasks.process(pid));
+        let (known, has_ended) = (&tasks.processes[id], self.ended_processes.contains(&id));
+        let has_same_name = known.name.eq_ignore_ascii_case(&name);
+        let is_another = if hook == hook::PROCESS_START {
+            // One that starts with the trace can be in the first rundown too.
+            let is_listed = !has_ended && !self.started_processes.contains(&id);
+            !(known.name.is_empty() || is_listed && has_same_name && known.command_line == command_line)
+        } else {
+            // Its own start was lost.
+            has_ended && !has_same_name && !name.is_empty()
+        };
+        if is_another {
             tasks.release_pid(pid);
         }
         let id = tasks.process(pid);
         let process = &mut tasks.processes[id];
         // A late listing of a process that has ended must not rename it.
         if !self.ended_processes.contains(&id) {
-            process.name = String::from_utf8_lossy(name).into_owned();
+            process.name = name.into_owned();
             process.parent_pid = payload.u32_at(pointer + 4);
-            let command_line = record.wide_text_at(name_at + name.len() + 1);
-            process.command_line = Some(command_line).filter(|line| !line.is_empty()).or(process.command_line.take());
+            process.command_line = command_line.or(process.command_line.take());
         }
-        if hook == hook::PROCESS_END {
-            self.ended_processes.insert(id);
+        match hook {
+            hook::PROCESS_START => _ = self.started_processes.insert(id),
+            hook::PROCESS_END => _ = self.ended_processes.insert(id),
+            _ => {}
         }
         Some(())
     }

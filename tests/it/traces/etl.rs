@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{parse_folded, report_on, summary_of, thread, threads, warns};
+use super::{MADE_DESKTOP, gunzipped, parse_folded, report_on, summary_of, thread, threads, warns};
 use crate::etl_builder::{AT_END, AT_START, END, Etl, KERNEL, START};
 
 const APP: u64 = 0x40_0000;
@@ -230,6 +230,54 @@ fn nothing_is_paired_across_lost_events_and_every_report_says_so() {
     {
         assert!(report_on(etl.finish(), &[report]).contains("lost 17 events"), "{report}");
     }
+}
+
+#[test]
+fn a_buffer_that_is_flagged_for_a_loss_warns_without_a_count_in_the_header() {
+    let mut etl = with_app(Etl::new());
+    etl.at(0, 100).switch(0, 11).flush(0x04).at(0, 900).switch(0, 11);
+    assert!(warns(&summary_of(etl.finish()), "lost some events"));
+}
+
+const DESKTOP_BUFFER_BYTES: usize = 65536;
+
+#[test]
+fn a_cut_between_buffers_warns_and_names_the_window_that_is_whole() {
+    let whole = gunzipped(MADE_DESKTOP);
+    let cut = &whole[..12 * DESKTOP_BUFFER_BYTES];
+    let summary = summary_of(cut);
+    assert!(warns(&summary, "after 12 of its 25 buffers"), "{summary}");
+    let warning = summary["warnings"][0].as_str().unwrap();
+    let to = warning.rsplit("--to ").next().unwrap().trim_end_matches('.');
+    let switches = |file: &[u8]| {
+        let json = report_on(file, &["summary", "--json", "--to", to]);
+        serde_json::from_str::<serde_json::Value>(&json).unwrap()["context_switches"].as_u64().unwrap()
+    };
+    assert!(to.parse::<f64>().unwrap() > 2.0, "{warning}");
+    assert_eq!(switches(cut), switches(&whole));
+}
+
+#[test]
+fn a_hole_in_the_file_warns_and_costs_no_more_than_its_buffer() {
+    for (start, length) in [(0, DESKTOP_BUFFER_BYTES), (0, 4), (4096, 4096)] {
+        let mut file = gunzipped(MADE_DESKTOP);
+        file[5 * DESKTOP_BUFFER_BYTES + start..][..length].fill(0);
+        let summary = summary_of(file);
+        assert!(warns(&summary, "1 of the ETL's 25 buffers are damaged") && !warns(&summary, "is cut"), "{summary}");
+        assert!((950..1017).contains(&summary["idle_wakeups"].as_u64().unwrap()), "{summary}");
+    }
+}
+
+#[test]
+fn a_process_is_one_if_listed_and_then_started_but_two_if_a_start_was_lost() {
+    let mut etl = with_app(Etl::new());
+    etl.at(0, 5).process(START, 10, "app.exe", "app.exe").at(0, 10).switch(0, 11).stack(10, 10, 11, &[APP + 1]);
+    etl.at(0, 20).switch(11, 0).process(END, 10, "app.exe", "").at(0, 30).switch(0, 13);
+    etl.process(AT_END, 10, "new.exe", "").thread(AT_END, 10, 13, "heir");
+    assert_eq!(
+        report_on(etl.finish(), &["folded"]),
+        "process app.exe;thread worker;app.exe+0x1 1\nprocess new.exe;thread heir 1\n"
+    );
 }
 
 #[test]
