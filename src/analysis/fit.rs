@@ -2,32 +2,51 @@
 
 use super::Analysis;
 use crate::error::{Result, invalid};
+use crate::profile::ProfileOptions;
 use crate::report::Report;
-use crate::wakeups::{GraphKind, Side, Weight};
+use crate::wakeups::{GraphKind, Side, TraceOptions, Weight};
 
 impl Analysis {
     pub(super) fn check_fit(&mut self, report: &Report) -> Result<()> {
         if let Some(conflict) = self.conflict(report) {
             return Err(invalid!("{conflict}"));
         }
+        self.warn_of_misfits(report);
+        Ok(())
+    }
+
+    pub(super) fn warn_of_misfits(&mut self, report: &Report) {
         let (trace, profile) = (&self.options.trace, &self.options.profile);
         let warnings = &mut self.opener.warnings;
         let has_trace = self.inputs.wakeups.is_some() || self.bases.wakeups.is_some();
+        let has_profile = !self.inputs.profiles.is_empty() || !self.bases.profiles.is_empty();
         if let Some(option) = trace.first_view_option().filter(|_| !has_trace) {
             warnings.add(format!("{option} does nothing to a profile. Give it when you export the trace."));
         }
-        let is_about_threads =
-            matches!(report, Report::Summary(_)) || (trace.graph == GraphKind::Threads && *report != Report::Html);
-        if is_about_threads && (profile.focus.is_some() || profile.ignore.is_some()) {
-            warnings.add("--focus and --ignore choose stacks, and this report shows threads. Use -p or --thread.");
+        let is_thread_graph = trace.graph == GraphKind::Threads && *report != Report::Html;
+        if is_thread_graph || matches!(report, Report::Summary(_) | Report::Chains(_) | Report::Processes(_)) {
+            if profile.focus.is_some() || profile.ignore.is_some() {
+                warnings.add("--focus and --ignore choose stacks, and this report shows threads. Use -p or --thread.");
+            }
+            if let Some(option) = first_stack_option(trace, profile).filter(|_| has_trace) {
+                warnings.add(format!("{option} does nothing here, as this report counts the wakeups of threads."));
+            }
+        } else if profile.mean
+            && !has_profile
+            && !matches!(trace.weight, Some(Weight::Wait | Weight::Ready | Weight::Run))
+        {
+            warnings.add("The mean of a count is always 1. Give --mean with --weight wait, ready or run.");
         }
-        let has_profile = !self.inputs.profiles.is_empty() || !self.bases.profiles.is_empty();
+        if let Some(option) = trace.first_filter().filter(|_| has_profile) {
+            warnings.add(format!(
+                "{option} applies to traces only, so the profiles count whole. Give it when you export them."
+            ));
+        }
         if has_trace && has_profile && !self.options.diff_base.is_empty() {
             warnings.add(
                 "A trace and a profile are compared by counts, not by rates. Give two traces if their lengths differ.",
             );
         }
-        Ok(())
     }
 
     fn conflict(&self, report: &Report) -> Option<String> {
@@ -53,4 +72,24 @@ impl Analysis {
             return None;
         })
     }
+}
+
+/// The first option in use that changes which stacks count, or what they weigh.
+fn first_stack_option(trace: &TraceOptions, profile: &ProfileOptions) -> Option<&'static str> {
+    let options = [
+        ("--weight", trace.weight.is_some_and(|weight| weight != Weight::Wakeups)),
+        ("--side", trace.side == Some(Side::Waker)),
+        ("--sample-index", profile.sample_index.is_some()),
+        ("--hide", profile.hide.is_some()),
+        ("--show", profile.show.is_some()),
+        ("--show-from", profile.show_from.is_some()),
+        ("--prune-from", profile.prune_from.is_some()),
+        ("--tagfocus", profile.tag_focus.is_some()),
+        ("--tagignore", profile.tag_ignore.is_some()),
+        ("--nodefraction", profile.node_fraction.is_some()),
+        ("--edgefraction", profile.edge_fraction.is_some()),
+        ("--divide-by", profile.divide_by.is_some()),
+        ("--mean", profile.mean),
+    ];
+    options.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
 }

@@ -49,7 +49,7 @@ impl Analysis {
     /// If an input cannot be read, or a filter matches nothing in it. An input that is only
     /// partly usable gives one of the [`Self::warnings`] instead.
     pub fn open(paths: &[impl AsRef<Path>], options: Options) -> Result<Self> {
-        let analysis = Self::read(paths, options)?;
+        let mut analysis = Self::read(paths, options)?;
         for inputs in [&analysis.inputs, &analysis.bases] {
             if let Some(cause) = inputs.wakeups.as_ref().and_then(Wakeups::missed_window) {
                 return Err(invalid!("{}: {cause}", inputs.names()));
@@ -60,7 +60,14 @@ impl Analysis {
                 "{}: it has no {filter}; `wakegraph processes` and `wakegraph summary` list the names",
                 analysis.inputs.names()
             )),
-            None => Ok(analysis),
+            None => {
+                for inputs in [&analysis.inputs, &analysis.bases] {
+                    if let Some(filter) = inputs.unmatched.first() {
+                        analysis.opener.warnings.add(format!("{} has no {filter}, which counts as 0.", inputs.names()));
+                    }
+                }
+                Ok(analysis)
+            }
         }
     }
 
@@ -234,6 +241,7 @@ impl Analysis {
 
     /// The summary with no function names, which then need no looking up.
     pub(crate) fn figures(&mut self) -> Result<Summary> {
+        self.warn_of_misfits(&Report::Summary(TableFormat::Text));
         self.prepare_traces(Needs::Nothing)?;
         self.prepared_summary()
     }

@@ -103,7 +103,7 @@ pub(super) enum Command {
 /// What every report on a trace takes.
 #[derive(Debug, Args)]
 pub(super) struct TraceReportArgs {
-    /// Traces or profiles, which are merged; - is standard input
+    /// The files to read, which are merged; - is standard input
     #[arg(required = true, value_name = "INPUT", help_heading = None)]
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]

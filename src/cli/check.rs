@@ -51,6 +51,9 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
         args.max_rate.map(|most| judge_rate(&summary, most)).into_iter().chain(by_increase).collect();
     if !job.output.quiet {
         messages::warn(analysis.warnings());
+        if summary.diff.is_some() && args.max_increase.is_none() {
+            messages::warn(&["--diff-base is not judged without --max-increase.".to_owned()]);
+        }
     }
     let written =
         output::deliver(&Report::Summary(TableFormat::Text), &job.output, &mut |out| Ok(write(&verdicts, out)?));

@@ -25,7 +25,7 @@ pub(super) struct OutputArgs {
     /// Print where the time went
     #[arg(long)]
     pub timings: bool,
-    /// Print no progress and no warnings
+    /// Print no progress and no warnings to standard error
     #[arg(short, long)]
     pub quiet: bool,
 }

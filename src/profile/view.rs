@@ -163,7 +163,10 @@ impl View {
                 && self.merged_stacks().1.iter().all(|weight| weight.sum == 0);
             is_same.then_some("There is no difference from the base")
         } else {
-            self.samples().next().is_none().then_some("Every sample is 0 for this sample type; try --sample-index")
+            self.samples().next().is_none().then_some(match self.profile.sample_types.len() {
+                1 => "Every sample is 0",
+                _ => "Every sample is 0 for this sample type; try --sample-index",
+            })
         }
     }
 

@@ -64,12 +64,14 @@ impl Wakeups {
     /// Refuses a trace that cannot show wakeups, and warns of what limits one that can.
     pub fn require_wakeups(&self, warnings: &mut Warnings) -> Result<()> {
         let advice = self.recording_advice();
-        for seen in &self.seen {
+        for (number, seen) in (1..).zip(&self.seen) {
             if seen.switches == 0 {
                 let other_use =
                     if seen.cpu_samples > 0 { " It does have CPU samples: see them with `wakegraph top`." } else { "" };
+                let trace =
+                    if self.seen.len() > 1 { format!("trace {number} of these") } else { "the trace".to_owned() };
                 return Err(invalid!(
-                    "the trace has no context switches, so it cannot show wakeups. {advice}{other_use}"
+                    "{trace} has no context switches, so it cannot show wakeups. {advice}{other_use}"
                 ));
             }
             // One task's recording has its switches to idle, but never the idle thread's back.
