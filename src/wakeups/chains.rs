@@ -1,7 +1,8 @@
 //! Ranks the origins of wakeups by all that they set off.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::Wakeups;
@@ -37,8 +38,24 @@ pub(crate) struct Origin {
 }
 
 impl Wakeups {
-    /// The heaviest first.
+    /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
     pub fn origins(&self) -> Vec<Origin> {
+        let mut namesakes = HashMap::default();
+        let starts: BTreeSet<_> = self.tally.causes.keys().map(|cause| self.tally.paths.start(cause.path)).collect();
+        let first_namesake =
+            |thread: ThreadId| match (self.trace.tasks.threads[thread].process, self.thread_name(thread)) {
+                (Some(process), Some(name)) => (thread, *namesakes.entry((process, name)).or_insert(thread)),
+                _ => (thread, thread),
+            };
+        let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
+        self.origins_by(|thread| firsts[&thread])
+    }
+
+    pub(super) fn origins_by_thread(&self) -> Vec<Origin> {
+        self.origins_by(|thread| thread)
+    }
+
+    fn origins_by(&self, representative: impl Fn(ThreadId) -> ThreadId) -> Vec<Origin> {
         let mut kinds = Kinds::default();
         let labels: Vec<_> = (0..self.trace.tasks.threads.len()).map(|_| std::cell::OnceCell::new()).collect();
         let label = |thread: ThreadId| labels[thread.index()].get_or_init(|| self.short_label(thread)).as_str();
@@ -46,7 +63,7 @@ impl Wakeups {
         for (cause, &count) in &self.tally.causes {
             let steps = self.tally.paths.steps(cause.path);
             if steps.last().is_some_and(|last| self.is_selected(last.thread)) {
-                let origin = (steps[0].thread, cause.interrupt.map(|stack| kinds.of(self, stack)));
+                let origin = (representative(steps[0].thread), cause.interrupt.map(|stack| kinds.of(self, stack)));
                 let path =
                     steps.iter().flat_map(|step| step.skips.then_some(SKIPPED).into_iter().chain([label(step.thread)]));
                 // Threads of one pool have one name, and are one step.

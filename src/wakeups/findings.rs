@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Wakeups;
-use super::chains::Origin;
 use super::options::Frames;
 use super::pairing::LONG_READY_NS;
 use super::summary::{Finding, FindingKind};
+use super::suspects::{FEWEST_WAKEUPS, Suspect};
 use super::tally::{ThreadTally, Waker};
 use crate::profile::file_name;
 use crate::trace::ThreadId;
@@ -18,33 +18,10 @@ use crate::trace::interrupts::InterruptKind;
 const MAX_FINDINGS: usize = 8;
 /// Threads without a pattern say the least, so only the heaviest of them get a finding.
 const MAX_PATTERNLESS: usize = 3;
-/// After the first, a finding must explain one in this many wakeups, and a few.
-const LEAST_PART: u64 = 50;
-const FEWEST_WAKEUPS: u64 = 5;
 /// A thread that runs for less than this, and seldom wakes another, only looked for work.
 const POLLING_RUN_NS: f64 = 1e6;
-
-/// The origins that start at one thread, the heaviest first.
-struct Suspect<'a> {
-    thread: ThreadId,
-    origins: Vec<&'a Origin>,
-    wakeups: u64,
-}
-
-fn suspects(origins: &[Origin]) -> Vec<Suspect<'_>> {
-    let mut by_thread = BTreeMap::new();
-    for origin in origins {
-        let suspect =
-            by_thread.entry(origin.id).or_insert(Suspect { thread: origin.id, origins: Vec::new(), wakeups: 0 });
-        suspect.origins.push(origin);
-        suspect.wakeups += origin.wakeups;
-    }
-    let mut suspects: Vec<_> = by_thread.into_values().collect();
-    suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
-    let least = FEWEST_WAKEUPS.max(suspects.iter().map(|suspect| suspect.wakeups).sum::<u64>().div_ceil(LEAST_PART));
-    suspects.truncate(suspects.partition_point(|suspect| suspect.wakeups >= least).max(1));
-    suspects
-}
+/// A rhythm that lasts for less than this share of the window is said not to last.
+const BRIEF_SHARE: f64 = 0.1;
 
 /// `380 µs`, `11.7 ms`, `100 ms`, `1.02 s`
 fn duration(ns: f64) -> String {
@@ -67,17 +44,18 @@ impl Wakeups {
     /// The threads whose code a finding may name.
     pub(super) fn suspect_threads(&self) -> Vec<ThreadId> {
         let delayed = self.delayed_threads().map(|(thread, _)| thread);
-        suspects(&self.origins()).iter().map(|suspect| suspect.thread).chain(delayed).collect()
+        self.suspects(&self.origins_by_thread()).iter().map(|suspect| suspect.thread).chain(delayed).collect()
     }
 
     pub(super) fn findings(&self) -> Vec<Finding> {
-        let origins = self.origins();
+        let origins = self.origins_by_thread();
         let mut patternless = 0;
         let has_room = |finding: &Finding| {
             patternless += usize::from(finding.kind == FindingKind::Frequent);
             finding.kind != FindingKind::Frequent || patternless <= MAX_PATTERNLESS
         };
-        let mut findings: Vec<_> = suspects(&origins)
+        let mut findings: Vec<_> = self
+            .suspects(&origins)
             .iter()
             .map(|suspect| self.explain(suspect))
             .filter(has_room)
@@ -152,7 +130,7 @@ impl Wakeups {
         };
 
         let rhythm = match (period_ms, burst_period_ms, self.rate(direct)) {
-            (Some(period_ms), ..) => format!(" every {}", duration(period_ms * 1e6)),
+            (Some(period_ms), ..) => format!(" every {}{}", duration(period_ms * 1e6), self.extent(suspect, period_ms)),
             (_, Some(period_ms), _) => format!(" in bursts every {}", duration(period_ms * 1e6)),
             (.., Some(rate)) if rate >= 2.0 => format!(" about {rate:.0} times a second"),
             _ => String::new(),
@@ -165,7 +143,8 @@ impl Wakeups {
                 reason.map(|reason| format!(" {reason}")).unwrap_or_default()
             }
         };
-        let _ = write!(finding.text, " wakes{rhythm}{source}{}", place(&finding));
+        let company = company(suspect.threads.len() - 1, finding.period_ms.is_some());
+        let _ = write!(finding.text, "{company} wakes{rhythm}{source}{}", place(&finding));
         let _ = match (kind, brief_run_ns) {
             (FindingKind::Chain, _) => {
                 let onward =
@@ -185,6 +164,14 @@ impl Wakeups {
         finding
     }
 
+    /// Qualifies a period that would else overstate the rate, as that of a short burst does.
+    fn extent(&self, suspect: &Suspect<'_>, period_ms: f64) -> String {
+        let tallies = suspect.threads.iter().filter_map(|thread| self.tally.threads.get(thread.index()));
+        let active_ns = tallies.map(|tally| tally.intervals.count()).sum::<u64>() as f64 * period_ms * 1e6;
+        let is_brief = active_ns < BRIEF_SHARE * self.tally.duration_ns as f64;
+        if is_brief { format!(" (for {} in all)", duration(active_ns)) } else { String::new() }
+    }
+
     fn explain_delay(&self, thread: ThreadId, tally: &ThreadTally) -> Finding {
         let mut finding = self.finding_on(thread, FindingKind::ReadyDelay, tally.delayed);
         let (long, longest) = (duration(LONG_READY_NS as f64), duration(tally.ready.max_ns().unwrap_or(0.0)));
@@ -194,6 +181,16 @@ impl Wakeups {
             place(&finding)
         );
         finding
+    }
+}
+
+/// A period is each thread's own, whereas a rate is that of all together.
+fn company(others: usize, has_period: bool) -> String {
+    let threads = if others == 1 { "thread" } else { "threads" };
+    match others {
+        0 => String::new(),
+        _ if has_period => format!(", like {others} other {threads},"),
+        _ => format!(", together with {others} {threads} like it,"),
     }
 }
 

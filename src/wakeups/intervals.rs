@@ -40,6 +40,10 @@ impl Intervals {
         bucket.sum_ns = bucket.sum_ns.saturating_add(interval_ns);
     }
 
+    pub fn count(&self) -> u64 {
+        self.buckets.values().map(|bucket| bucket.count).sum()
+    }
+
     /// The median interval, if the intervals are regular.
     pub fn period_ms(&self) -> Option<f64> {
         regular_median_ms(self.sorted_from(0))

@@ -14,6 +14,7 @@ mod profile;
 mod selection;
 mod summarize;
 pub(crate) mod summary;
+mod suspects;
 mod tally;
 mod thread_graph;
 
@@ -38,6 +39,8 @@ pub(crate) struct Wakeups {
     tally: Tally,
     /// One for each trace.
     seen: Vec<Seen>,
+    /// How many threads there were after each trace.
+    thread_counts: Vec<usize>,
     /// The length of a trace that ends before the window starts.
     too_short_ns: Option<u64>,
     all_wakeups: bool,
@@ -66,6 +69,7 @@ impl Wakeups {
         let mut pairer = Pairer::new(&mut self.tally, options);
         let length_ns = self.trace.read(file, reading, &mut pairer)?;
         self.seen.push(pairer.finish(length_ns));
+        self.thread_counts.push(self.trace.tasks.threads.len());
         if options.from_s.is_some_and(|from_s| from_s > 0.0 && from_s >= length_ns as f64 / 1e9) {
             self.too_short_ns = Some(length_ns);
         }
@@ -75,7 +79,8 @@ impl Wakeups {
     /// What to say if a trace ends before the window starts.
     pub fn missed_window(&self) -> Option<String> {
         let length_s = self.too_short_ns? as f64 / 1e9;
-        Some(format!("the trace is only {length_s:.3} s long, and the window starts later; times count from its start"))
+        let trace = if self.seen.len() > 1 { "one of these" } else { "the trace" };
+        Some(format!("{trace} is only {length_s:.3} s long, and the window starts later; times count from its start"))
     }
 
     /// Call after the last trace. Returns the filters that match nothing.

@@ -129,7 +129,7 @@ fn short_table(summary: &Summary) -> Table {
                 percent(thread.by_interrupt, thread.idle_wakeups).filter(|_| thread.avg_ready_us.is_some()),
                 0,
             ),
-            Cell::decimal(thread.period_ms, 1),
+            Cell::decimal(thread.period_ms, if thread.period_ms < Some(1.0) { 3 } else { 1 }),
             Cell::decimal(thread.avg_wait_ms, 1),
             Cell::decimal(thread.avg_ready_us, 0),
             Cell::decimal(thread.avg_run_us, 0),

@@ -6,6 +6,7 @@ use super::{
     IDLE, MADE_DESKTOP, METRONOME, Random, Script, TIMER, fixture_summary, parse_folded, report_on, summary_of, thread,
     threads, warns,
 };
+use crate::etl_builder::{AT_START, Etl};
 use crate::support::{Scratch, fixture, json, refusal, run, succeed, text, tool, wakegraph};
 
 const SLOW_POLL: &str = "linux/metronome-slow-poll.perf-script.txt.gz";
@@ -85,6 +86,70 @@ fn regular_bursts_are_a_finding_but_no_period() {
     let summary = summary_of(naps((0..90).map(|nap| nap / 3 * 200_000 + [0, 100, 400][nap as usize % 3])));
     assert_eq!(thread(&summary, 7)["period_ms"], json!(null));
     assert!(findings(&summary)[0]["text"].as_str().unwrap().contains("in bursts every 200 ms"));
+}
+
+#[test]
+fn a_period_that_holds_only_briefly_says_for_how_long() {
+    let summary = summary_of(naps((0..100).map(|nap| nap * 500).chain([60_000_000])));
+    assert!(findings(&summary)[0]["text"].as_str().unwrap().contains("every 500 µs (for 50 ms in all)"), "{summary}");
+}
+
+/// Each nap is (time in ms, tid), of threads that all have one name and process.
+fn pool(naps: impl Iterator<Item = (u64, u32)>) -> Vec<u8> {
+    let mut etl = Etl::new();
+    etl.process(AT_START, 10, "app.exe", "");
+    for (time_ms, tid) in naps {
+        etl.at(0, time_ms * 1000).thread(AT_START, 10, tid, "worker").ready(tid, true).switch(0, tid).switch(tid, 0);
+    }
+    etl.finish()
+}
+
+#[test]
+fn short_lived_threads_that_do_the_same_work_are_one_finding_and_one_origin() {
+    let trace = pool((0..300).map(|nap| (nap * 10, 100 + nap as u32 / 3)));
+    let summary = summary_of(&trace);
+    let [finding] = findings(&summary) else { panic!("{summary}") };
+    assert_eq!(finding["wakeups"], 300);
+    assert!(finding["text"].as_str().unwrap().contains("together with 99 threads like it, wakes about 100 times"));
+    assert_eq!(report_on(&trace, &["chains"]).matches("→ worker").count(), 1);
+}
+
+#[test]
+fn threads_of_one_name_with_different_periods_are_different_findings() {
+    let trace =
+        pool((0..1000).filter_map(|ms| [(10, 0, 7), (50, 5, 8)].iter().find(|t| ms % t.0 == t.1).map(|t| (ms, t.2))));
+    let periods: Vec<_> = findings(&summary_of(trace)).iter().map(|finding| finding["period_ms"].clone()).collect();
+    assert_eq!(periods, [10.0, 50.0]);
+}
+
+#[test]
+fn merged_traces_of_one_program_give_each_finding_once() {
+    let found = |summary: Value, copies: u64| -> Vec<_> {
+        let share = |finding: &Value| (finding["thread"].clone(), finding["wakeups"].as_u64().unwrap() / copies);
+        findings(&summary).iter().map(share).collect()
+    };
+    assert_eq!(
+        found(fixture_summary(MADE_DESKTOP, &[&fixture(MADE_DESKTOP)]), 2),
+        found(fixture_summary(MADE_DESKTOP, &[]), 1)
+    );
+}
+
+#[test]
+fn an_option_that_does_nothing_or_only_part_of_its_job_gets_a_warning() {
+    let (scratch, trace, desktop) = (Scratch::new(), fixture(METRONOME), fixture("linux/desktop.perf-script.txt.gz"));
+    let export = scratch.path("export.pb.gz");
+    run(&["pprof", &trace, "-o", &export]);
+    for (arguments, words) in [
+        (&["top", &trace, "--diff-base", &export, "-p", "metronome"][..], "--process applies to traces only"),
+        (&["dot", &trace, "--graph", "threads", "--hide", "main"], "--hide does nothing here"),
+        (&["summary", &trace, "--weight", "run"], "--weight does nothing here"),
+        (&["top", &trace, "--mean"], "always 1"),
+        (&["check", &trace, "--max-rate", "999", "--diff-base", &trace], "without --max-increase"),
+        (&["check", &trace, "--max-increase", "5", "--diff-base", &desktop, "--thread", "node"], "has no thread node"),
+    ] {
+        let said = text(&succeed(&mut wakegraph(arguments)).stderr);
+        assert!(said.contains(words), "{arguments:?}: {said}");
+    }
 }
 
 #[test]
