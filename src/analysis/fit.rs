@@ -17,9 +17,9 @@ impl Analysis {
 
     pub(super) fn warn_of_misfits(&mut self, report: &Report) {
         let (trace, profile) = (&self.options.trace, &self.options.profile);
+        let has_profile = self.has_profile();
         let warnings = &mut self.opener.warnings;
         let has_trace = self.inputs.wakeups.is_some() || self.bases.wakeups.is_some();
-        let has_profile = !self.inputs.profiles.is_empty() || !self.bases.profiles.is_empty();
         if let Some(option) = trace.first_view_option().filter(|_| !has_trace) {
             warnings.add(format!("{option} does nothing to a profile. Give it when you export the trace."));
         }
@@ -31,10 +31,7 @@ impl Analysis {
             if let Some(option) = first_stack_option(trace, profile).filter(|_| has_trace) {
                 warnings.add(format!("{option} does nothing here, as this report counts the wakeups of threads."));
             }
-        } else if profile.mean
-            && !has_profile
-            && !matches!(trace.weight, Some(Weight::Wait | Weight::Ready | Weight::Run))
-        {
+        } else if profile.mean && !has_profile && !trace.weight.is_some_and(Weight::is_time) {
             warnings.add("The mean of a count is always 1. Give --mean with --weight wait, ready or run.");
         }
         if let Some(option) = trace.first_filter().filter(|_| has_profile) {

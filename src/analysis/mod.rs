@@ -103,6 +103,11 @@ impl Analysis {
             .find(|filter| self.bases.wakeups.is_none() || self.bases.unmatched.contains(filter))
     }
 
+    /// Whether any input or base is a profile.
+    fn has_profile(&self) -> bool {
+        !self.inputs.profiles.is_empty() || !self.bases.profiles.is_empty()
+    }
+
     /// Whether the inputs are traces, other than ones that have nothing but CPU samples.
     pub fn has_wakeups(&self) -> bool {
         self.inputs.profiles.is_empty()

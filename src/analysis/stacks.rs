@@ -17,12 +17,11 @@ impl Analysis {
 
     pub(super) fn shape(&self, report: &Report) -> Shape {
         let (options, weight) = (&self.options.trace, self.weight());
-        let per_second =
-            !self.options.diff_base.is_empty() && self.inputs.profiles.is_empty() && self.bases.profiles.is_empty();
+        let per_second = !self.options.diff_base.is_empty() && !self.has_profile();
         let is_export = *report == Report::Pprof || (*report == Report::Callgrind && options.side != Some(Side::Both));
         let names_a_type = self.options.profile.sample_index.as_ref().is_some_and(|index| index != "wakeups");
         // An export of a trace may be merged or compared with a trace, so both need its types.
-        let meets_a_profile = !self.inputs.profiles.is_empty() || !self.bases.profiles.is_empty();
+        let meets_a_profile = self.has_profile();
         let is_drawn = matches!(report, Report::Dot | Report::Svg | Report::Html);
         let side = options.side.unwrap_or(if is_drawn { Side::Both } else { Side::Woken });
         let layout = match weight {
@@ -47,9 +46,7 @@ impl Analysis {
             },
         );
         // A mean is per wakeup, so it compares as it is.
-        let leads_with_count = self.options.profile.mean
-            && matches!(layout, Layout::Stacks(_))
-            && matches!(weight, Weight::Wait | Weight::Ready | Weight::Run);
+        let leads_with_count = self.options.profile.mean && matches!(layout, Layout::Stacks(_)) && weight.is_time();
         Shape {
             layout,
             weight,

@@ -41,7 +41,8 @@ impl Wakeups {
     /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
     pub fn origins(&self) -> Vec<Origin> {
         let mut namesakes = HashMap::default();
-        let starts: BTreeSet<_> = self.tally.causes.keys().map(|cause| self.tally.paths.start(cause.path)).collect();
+        let starts: BTreeSet<_> =
+            self.tally.causes.keys().map(|cause| self.tally.paths.steps(cause.path)[0].thread).collect();
         let first_namesake =
             |thread: ThreadId| match (self.trace.tasks.threads[thread].process, self.thread_name(thread)) {
                 (Some(process), Some(name)) => (thread, *namesakes.entry((process, name)).or_insert(thread)),

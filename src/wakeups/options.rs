@@ -90,6 +90,12 @@ choices! {
     }
 }
 
+impl Weight {
+    pub(crate) fn is_time(self) -> bool {
+        matches!(self, Self::Wait | Self::Ready | Self::Run)
+    }
+}
+
 choices! {
     /// Which frames of a trace's stacks are shown.
     Frames {

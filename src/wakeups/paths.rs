@@ -60,10 +60,6 @@ impl Paths {
         std::iter::successors(path, |&id| self.steps[id].before)
     }
 
-    pub fn start(&self, path: PathId) -> ThreadId {
-        self.steps[self.back_from(Some(path)).last().unwrap_or(path)].thread
-    }
-
     /// From the first thread to the last.
     pub fn steps(&self, path: PathId) -> Vec<Step> {
         let mut steps: Vec<_> = self.back_from(Some(path)).map(|id| self.steps[id]).collect();

@@ -13,11 +13,9 @@ use crate::timings;
 use crate::trace::bytes::{Fields, read_at};
 
 pub(super) const HEADER_BYTES: usize = 72;
-const LOST_BEFORE: u32 = 0x02 | 0x04;
-/// A flag of our own, beyond the file's 16 bits: an unreadable buffer came before, perhaps of this CPU.
-const SKIPPED_BEFORE: u32 = 1 << 16;
-const WIDE_CPU_INDEX: u32 = 0x20;
-const COMPRESSED: u32 = 0x40;
+const LOST_BEFORE: u16 = 0x02 | 0x04;
+const WIDE_CPU_INDEX: u16 = 0x20;
+const COMPRESSED: u16 = 0x40;
 const PADDING: u8 = 0xff;
 /// Enough of a buffer's contents, compressed or not, to hold its first record's time.
 const PEEK_BYTES: usize = 512;
@@ -27,7 +25,9 @@ pub(super) struct Buffer {
     offset: u64,
     stored_bytes: usize,
     content_bytes: usize,
-    flags: u32,
+    flags: u16,
+    /// An unreadable buffer, perhaps of this CPU, came since this CPU's last.
+    follows_hole: bool,
     first_ticks: u64,
 }
 
@@ -85,9 +85,7 @@ impl<'a> Index<'a> {
             buffer.first_ticks =
                 measure(start).map(|(_, ticks)| ticks).filter(|&ticks| ticks != 0).unwrap_or(previous_ticks);
             index.is_wrapped |= buffer.first_ticks < previous_ticks;
-            if buffers.last().is_some_and(|previous| previous.offset < resumed_at) {
-                buffer.flags |= SKIPPED_BEFORE;
-            }
+            buffer.follows_hole = buffers.last().is_some_and(|previous| previous.offset < resumed_at);
             buffers.push(buffer);
             offset += buffer.stored_bytes as u64;
             expanded_bytes += buffer.content_bytes as u64;
@@ -150,14 +148,13 @@ fn unreadable_buffers(file: &File, offset: u64, stride: usize) -> Result<Option<
 
 fn parse_header(head: &[u8], offset: u64) -> Option<(u16, Buffer)> {
     head.get(HEADER_BYTES - 1)?;
-    let (stored_bytes, used_bytes, flags) =
-        (head.u32_at(0)? as usize, head.u32_at(48)? as usize, u32::from(head.u16_at(52)?));
+    let (stored_bytes, used_bytes, flags) = (head.u32_at(0)? as usize, head.u32_at(48)? as usize, head.u16_at(52)?);
     let cpu = if flags & WIDE_CPU_INDEX != 0 { head.u16_at(40)? } else { head.u8_at(40)?.into() };
     let most = if flags & COMPRESSED != 0 { MAX_RECORD_BYTES } else { stored_bytes };
     let content_bytes = used_bytes.min(most).saturating_sub(HEADER_BYTES);
     (HEADER_BYTES..=MAX_RECORD_BYTES)
         .contains(&stored_bytes)
-        .then_some((cpu, Buffer { offset, stored_bytes, content_bytes, flags, first_ticks: 0 }))
+        .then_some((cpu, Buffer { offset, stored_bytes, content_bytes, flags, follows_hole: false, first_ticks: 0 }))
 }
 
 /// Steps through one CPU's records, holding one buffer at a time.
@@ -233,7 +230,7 @@ impl<'a> Cursor<'a> {
             self.content.clear();
             return Ok(false);
         };
-        self.gap |= buffer.flags & (LOST_BEFORE | SKIPPED_BEFORE) != 0;
+        self.gap |= buffer.flags & LOST_BEFORE != 0 || buffer.follows_hole;
         self.progress.advance(buffer.stored_bytes as u64);
         let start = buffer.offset + HEADER_BYTES as u64;
         if buffer.flags & COMPRESSED == 0 {

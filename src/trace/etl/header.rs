@@ -13,7 +13,7 @@ pub(super) struct Header {
     pub codec: u16,
     pub events_lost: u32,
     pub buffers_lost: u32,
-    /// 0 if the recorder did not get to close the file.
+    /// The header's own buffer included.
     pub buffers_written: u32,
     pub overwrites: bool,
 }

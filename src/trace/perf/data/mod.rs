@@ -56,7 +56,8 @@ pub(in crate::trace) fn read(
     if is_unfinished {
         warnings.add(
             "The perf.data is cut short: perf was killed, or the copy is incomplete. Its whole records were analysed, \
-             with the usual tracepoint layouts and no build ids. Rates may be too low. Stop perf with Ctrl-C so that it can finish the file.",
+             with the usual tracepoint layouts and no build ids. Rates may be too low. Stop perf with Ctrl-C so \
+             that it can finish the file.",
         );
     } else if let Some(offset) = cut_at {
         warnings.add(format!(
