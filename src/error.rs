@@ -19,7 +19,9 @@ impl Error {
     /// Says which file, or which part of one, the error is about.
     pub(crate) fn about(self, subject: impl Display) -> Self {
         match self {
-            Self::Io(cause) => Self::Io(io::Error::new(cause.kind(), format!("{subject}: {cause}"))),
+            Self::Io(cause) => {
+                Self::Io(io::Error::new(cause.kind(), format!("{subject}: {cause}")))
+            }
             Self::Invalid(text) => Self::Invalid(format!("{subject}: {text}")),
         }
     }

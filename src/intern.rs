@@ -52,7 +52,12 @@ pub(crate) struct Slices<T> {
 
 impl<T> Default for Slices<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), bounds: vec![0, 0], table: HashTable::new(), hasher: RandomState::default() }
+        Self {
+            items: Vec::new(),
+            bounds: vec![0, 0],
+            table: HashTable::new(),
+            hasher: RandomState::default(),
+        }
     }
 }
 
@@ -68,8 +73,15 @@ impl<T: Copy + Eq + Hash> Slices<T> {
         let number = self.len() as u32;
         self.items.extend_from_slice(slice);
         self.bounds.push(self.items.len());
-        let Self { items, bounds, table, hasher } = self;
-        table.insert_unique(hash, number, |&n| hasher.hash_one(&items[bounds[n as usize]..bounds[n as usize + 1]]));
+        let Self {
+            items,
+            bounds,
+            table,
+            hasher,
+        } = self;
+        table.insert_unique(hash, number, |&n| {
+            hasher.hash_one(&items[bounds[n as usize]..bounds[n as usize + 1]])
+        });
         number
     }
 
@@ -99,7 +111,12 @@ pub(crate) struct Strings {
 
 impl Default for Strings {
     fn default() -> Self {
-        Self { text: String::new(), bounds: vec![0, 0], table: HashTable::new(), hasher: RandomState::default() }
+        Self {
+            text: String::new(),
+            bounds: vec![0, 0],
+            table: HashTable::new(),
+            hasher: RandomState::default(),
+        }
     }
 }
 
@@ -115,8 +132,15 @@ impl Strings {
         let id = StrId::new(self.len());
         self.text.push_str(string);
         self.bounds.push(self.text.len());
-        let Self { text, bounds, table, hasher } = self;
-        table.insert_unique(hash, id, |id| hasher.hash_one(&text[bounds[id.index()]..bounds[id.index() + 1]]));
+        let Self {
+            text,
+            bounds,
+            table,
+            hasher,
+        } = self;
+        table.insert_unique(hash, id, |id| {
+            hasher.hash_one(&text[bounds[id.index()]..bounds[id.index() + 1]])
+        });
         id
     }
 

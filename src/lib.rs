@@ -73,5 +73,7 @@ pub use profile::{Granularity, ProfileOptions};
 pub use render::html::HtmlOptions;
 pub use report::{Report, TableFormat};
 pub use symbols::SymbolOptions;
-pub use wakeups::summary::{Chain, Diff, Finding, FindingKind, Summary, ThreadChange, ThreadSummary};
+pub use wakeups::summary::{
+    Chain, Diff, Finding, FindingKind, Summary, ThreadChange, ThreadSummary,
+};
 pub use wakeups::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};

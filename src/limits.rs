@@ -33,7 +33,11 @@ pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io
     check_expansion_beyond(FREE_EXPANSION_BYTES, stored_bytes, expanded_bytes)
 }
 
-pub(crate) fn check_expansion_beyond(free_bytes: u64, stored_bytes: u64, expanded_bytes: u64) -> std::io::Result<()> {
+pub(crate) fn check_expansion_beyond(
+    free_bytes: u64,
+    stored_bytes: u64,
+    expanded_bytes: u64,
+) -> std::io::Result<()> {
     if expanded_bytes <= free_bytes.max(stored_bytes.saturating_mul(MAX_EXPANSION_RATIO)) {
         return Ok(());
     }

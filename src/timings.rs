@@ -21,7 +21,10 @@ impl Timers {
     fn charge_open_phase(&mut self, elapsed: Duration) {
         match self.rows.iter_mut().find(|row| row.path == self.open) {
             Some(row) => row.elapsed += elapsed,
-            None => self.rows.push(Timing { path: self.open.clone(), elapsed }),
+            None => self.rows.push(Timing {
+                path: self.open.clone(),
+                elapsed,
+            }),
         }
     }
 }

@@ -21,20 +21,42 @@ fn made(name: &str, make: impl FnOnce(&str)) -> String {
 }
 
 fn run(command: &[&str], output: impl Into<Stdio>) {
-    let status = Command::new(command[0]).args(&command[1..]).stdout(output).status();
-    assert!(status.as_ref().is_ok_and(|status| status.success()), "{command:?}: {status:?}");
+    let status = Command::new(command[0])
+        .args(&command[1..])
+        .stdout(output)
+        .status();
+    assert!(
+        status.as_ref().is_ok_and(|status| status.success()),
+        "{command:?}: {status:?}"
+    );
 }
 
 pub fn big_profile(samples: u32) -> String {
     let script = format!("{BENCHES}/big_profile.py");
-    made(&format!("big-{samples}.pb.gz"), |path| run(&["python3", &script, path, &samples.to_string()], Stdio::null()))
+    made(&format!("big-{samples}.pb.gz"), |path| {
+        run(
+            &["python3", &script, path, &samples.to_string()],
+            Stdio::null(),
+        )
+    })
 }
 
 /// A system-wide recording, which names other programs too: it stays on this machine.
 pub fn storm(naps: u32) -> String {
     let source = format!("{BENCHES}/storm.c");
-    let flags = ["-O1", "-g", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread"];
-    let program = made("storm", |path| run(&[&["cc", &source, "-o", path], &flags[..]].concat(), Stdio::null()));
+    let flags = [
+        "-O1",
+        "-g",
+        "-fno-omit-frame-pointer",
+        "-fno-optimize-sibling-calls",
+        "-pthread",
+    ];
+    let program = made("storm", |path| {
+        run(
+            &[&["cc", &source, "-o", path], &flags[..]].concat(),
+            Stdio::null(),
+        )
+    });
     let events = "sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,power:cpu_idle";
     made(&format!("storm-{naps}.perf.data"), |path| {
         run(
@@ -60,7 +82,12 @@ pub fn storm(naps: u32) -> String {
 }
 
 pub fn as_text(recording: &str) -> String {
-    made("storm.txt", |path| run(&["perf", "script", "-i", recording], File::create(path).unwrap()))
+    made("storm.txt", |path| {
+        run(
+            &["perf", "script", "-i", recording],
+            File::create(path).unwrap(),
+        )
+    })
 }
 
 /// 64 threads on 8 CPUs wake in turn. Each wakeup has a waker's and a woken stack of 24 frames,
@@ -68,23 +95,48 @@ pub fn as_text(recording: &str) -> String {
 pub fn etl(megabytes: usize) -> String {
     const APP: u64 = 0x1_4000_0000;
     made(&format!("made-{megabytes}.etl"), |path| {
-        let (mut file, mut etl) = (BufWriter::new(File::create(path).unwrap()), Etl::new());
+        let mut file = BufWriter::new(File::create(path).unwrap());
+        let mut etl = Etl::new();
         file.write_all(&etl.header()).unwrap();
-        etl.process(AT_START, 10, "app.exe", "app.exe").image(AT_START, 10, APP, 1 << 24, "app.exe");
+        etl.process(AT_START, 10, "app.exe", "app.exe").image(
+            AT_START,
+            10,
+            APP,
+            1 << 24,
+            "app.exe",
+        );
         etl.image(AT_START, 0, KERNEL, 1 << 24, "ntoskrnl.exe");
         (100..164).for_each(|tid| _ = etl.thread(AT_START, 10, tid, &format!("worker {tid}")));
         let frames = |base: u64, count: u64, path: u64| {
-            (0..count).map(|depth| base + depth * 4096 + (path >> (depth / 2)) * 8).collect::<Vec<_>>()
+            (0..count)
+                .map(|depth| base + depth * 4096 + (path >> (depth / 2)) * 8)
+                .collect::<Vec<_>>()
         };
-        let (mut round, mut written) = (0u64, 0);
+        let mut round = 0u64;
+        let mut written = 0;
         while written < megabytes * 1_000_000 {
             round += 1;
-            let (time, cpu, tid) = (round * 20, (round % 8) as u16, 100 + (round % 64) as u32);
+            let time = round * 20;
+            let cpu = (round % 8) as u16;
+            let tid = 100 + (round % 64) as u32;
             let path = (round.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % 500;
-            let (waker_cpu, waker) = ((cpu + 7) % 8, 100 + ((round + 63) % 64) as u32);
-            etl.at(waker_cpu, time).ready(tid, round % 4 == 0).stack(time, 10, waker, &frames(KERNEL, 8, path % 5));
-            etl.stack(time, 10, waker, &frames(APP, 16, path)).at(waker_cpu, time + 2).switch(waker, 0);
-            etl.at(cpu, time + 5).switch(0, tid).stack(time + 5, 10, tid, &frames(KERNEL, 8, path % 7));
+            let waker_cpu = (cpu + 7) % 8;
+            let waker = 100 + ((round + 63) % 64) as u32;
+            etl.at(waker_cpu, time).ready(tid, round % 4 == 0).stack(
+                time,
+                10,
+                waker,
+                &frames(KERNEL, 8, path % 5),
+            );
+            etl.stack(time, 10, waker, &frames(APP, 16, path))
+                .at(waker_cpu, time + 2)
+                .switch(waker, 0);
+            etl.at(cpu, time + 5).switch(0, tid).stack(
+                time + 5,
+                10,
+                tid,
+                &frames(KERNEL, 8, path % 7),
+            );
             etl.stack(time + 5, 10, tid, &frames(APP, 16, 499 - path));
             for buffer in etl.buffers.drain(..) {
                 written += buffer.len();

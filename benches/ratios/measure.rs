@@ -22,10 +22,13 @@ impl std::fmt::Display for Cost {
 /// Runs a command that must succeed. Returns its time in seconds and its standard error.
 fn once(command: &[&str]) -> (f64, String) {
     let started = Instant::now();
-    let output =
-        Command::new(command[0]).args(&command[1..]).env_remove("DEBUGINFOD_URLS").stdout(Stdio::null()).output();
-    let (output, seconds) =
-        (output.unwrap_or_else(|error| panic!("{command:?}: {error}")), started.elapsed().as_secs_f64());
+    let output = Command::new(command[0])
+        .args(&command[1..])
+        .env_remove("DEBUGINFOD_URLS")
+        .stdout(Stdio::null())
+        .output();
+    let output = output.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let seconds = started.elapsed().as_secs_f64();
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
     assert!(output.status.success(), "{command:?} failed: {said}");
     (seconds, said)
@@ -35,11 +38,18 @@ fn once(command: &[&str]) -> (f64, String) {
 /// takes milliseconds of its own.
 pub fn measure(command: &[&str]) -> Cost {
     let (first, said) = once(&[&["time", "-f", "%M"], command].concat());
-    let kibibytes: f64 = said.lines().last().and_then(|line| line.parse().ok()).expect("time printed a number");
+    let kibibytes: f64 = said
+        .lines()
+        .last()
+        .and_then(|line| line.parse().ok())
+        .expect("time printed a number");
     let mut times = vec![first];
     while times.len() < RUNS && times.iter().sum::<f64>() < PATIENCE_S {
         times.push(once(command).0);
     }
     times.sort_by(f64::total_cmp);
-    Cost { seconds: times[(times.len() - 1) / 2], megabytes: kibibytes * 1024.0 / 1e6 }
+    Cost {
+        seconds: times[(times.len() - 1) / 2],
+        megabytes: kibibytes * 1024.0 / 1e6,
+    }
 }

@@ -47,7 +47,9 @@ pub fn analyse(input: &[u8]) {
     options.symbols.disabled = !input.len().is_multiple_of(5);
     options.trace.all_wakeups = !input.len().is_multiple_of(3);
     options.trace.timeline = *report == Report::Firefox;
-    let Ok(mut analysis) = Analysis::open(&[folder.path().join("input")], options) else { return };
+    let Ok(mut analysis) = Analysis::open(&[folder.path().join("input")], options) else {
+        return;
+    };
     for report in [&Report::Summary(TableFormat::Text), report] {
         let _ = analysis.render(report, &mut std::io::sink());
     }

@@ -19,19 +19,27 @@ impl Analysis {
     pub(crate) fn open_leniently(path: &Path, options: Options) -> Result<Self> {
         let mut analysis = Self::read(&[path], options)?;
         for filter in &analysis.inputs.unmatched {
+            analysis.opener.warnings.add(format!(
+                "The trace has no {filter}. Use -p * for all, or --listProcesses to see them."
+            ));
+        }
+        if let Some(cause) = analysis.wakeups()?.0.missed_window() {
             analysis
                 .opener
                 .warnings
-                .add(format!("The trace has no {filter}. Use -p * for all, or --listProcesses to see them."));
-        }
-        if let Some(cause) = analysis.wakeups()?.0.missed_window() {
-            analysis.opener.warnings.add(format!("Nothing was counted: {cause}."));
+                .add(format!("Nothing was counted: {cause}."));
         }
         Ok(analysis)
     }
 
     pub(crate) fn process_names(&self) -> Result<BTreeSet<String>> {
-        Ok(self.wakeups()?.0.processes().into_iter().filter_map(|process| process.process).collect())
+        Ok(self
+            .wakeups()?
+            .0
+            .processes()
+            .into_iter()
+            .filter_map(|process| process.process)
+            .collect())
     }
 
     pub(crate) fn wakers_of_all_switches(&self) -> Result<BTreeMap<String, u64>> {
@@ -47,19 +55,32 @@ impl Analysis {
         out: &mut dyn Write,
     ) -> Result<()> {
         self.prepare_traces(Needs::Stacks(Weight::Wakeups))?;
-        let mut profile = self.profile(Shape { spelling, ..self.shape(&Report::Pprof) })?;
+        let mut profile = self.profile(Shape {
+            spelling,
+            ..self.shape(&Report::Pprof)
+        })?;
         let code = &mut profile.code;
         for function in &mut code.functions {
-            let file = source_prefix.replace(&code.strings[function.file].replace('\\', "/"), "").into_owned();
+            let file = source_prefix
+                .replace(&code.strings[function.file].replace('\\', "/"), "")
+                .into_owned();
             function.file = code.strings.intern(&file);
         }
         if self.options.profile.no_inlines {
             for location in &mut code.locations {
-                location.lines.drain(..location.lines.len().saturating_sub(1));
+                location
+                    .lines
+                    .drain(..location.lines.len().saturating_sub(1));
             }
         }
-        profile.comments.splice(..0, comments.iter().map(|comment| code.strings.intern(comment)));
+        profile.comments.splice(
+            ..0,
+            comments.iter().map(|comment| code.strings.intern(comment)),
+        );
         let options = crate::profile::ProfileOptions::default();
-        render::pprof::write(&View::new(profile, &options, &Report::Pprof, &mut self.opener.warnings)?, out)
+        render::pprof::write(
+            &View::new(profile, &options, &Report::Pprof, &mut self.opener.warnings)?,
+            out,
+        )
     }
 }

@@ -19,20 +19,49 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(paths: &[impl AsRef<Path>], options: &TraceOptions, opener: &mut Opener) -> Result<Self> {
-        let mut inputs = Self { paths: paths.iter().map(|path| path.as_ref().to_owned()).collect(), ..Self::default() };
+    pub fn read(
+        paths: &[impl AsRef<Path>],
+        options: &TraceOptions,
+        opener: &mut Opener,
+    ) -> Result<Self> {
+        let mut inputs = Self {
+            paths: paths.iter().map(|path| path.as_ref().to_owned()).collect(),
+            ..Self::default()
+        };
         for path in &inputs.paths {
-            let profile = opener.read(path, |file, Opener { symbolizer, warnings, progress, .. }| {
-                inputs.wakeups.get_or_insert_default().add_trace(
-                    file,
-                    options,
-                    &mut Reading { symbolizer, warnings, progress },
-                )
-            })?;
+            let profile = opener.read(
+                path,
+                |file,
+                 Opener {
+                     symbolizer,
+                     warnings,
+                     progress,
+                     ..
+                 }| {
+                    inputs.wakeups.get_or_insert_default().add_trace(
+                        file,
+                        options,
+                        &mut Reading {
+                            symbolizer,
+                            warnings,
+                            progress,
+                        },
+                    )
+                },
+            )?;
             inputs.profiles.extend(profile);
         }
-        inputs.unmatched = inputs.wakeups.as_mut().map(|wakeups| wakeups.finish(options)).unwrap_or_default();
-        if !options.processes.is_empty() && inputs.wakeups.as_ref().is_some_and(Wakeups::lacks_processes) {
+        inputs.unmatched = inputs
+            .wakeups
+            .as_mut()
+            .map(|wakeups| wakeups.finish(options))
+            .unwrap_or_default();
+        if !options.processes.is_empty()
+            && inputs
+                .wakeups
+                .as_ref()
+                .is_some_and(Wakeups::lacks_processes)
+        {
             return Err(invalid!(
                 "{}: the text does not say which process a thread is in; use --thread, \
                  or print it with `perf script -F +pid,+ip,+sym,+dso`",
@@ -53,7 +82,13 @@ impl Inputs {
             "-" => "standard input".to_owned(),
             path => file_name(path).to_owned(),
         };
-        let listed = self.paths.iter().take(LISTED).map(name).collect::<Vec<_>>().join(", ");
+        let listed = self
+            .paths
+            .iter()
+            .take(LISTED)
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(", ");
         match self.paths.len().checked_sub(LISTED) {
             Some(more @ 1..) => format!("{listed} and {more} more"),
             _ => listed,

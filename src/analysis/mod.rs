@@ -37,7 +37,9 @@ pub struct Analysis {
 
 impl std::fmt::Debug for Analysis {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Analysis").field("inputs", &self.inputs.names()).finish_non_exhaustive()
+        f.debug_struct("Analysis")
+            .field("inputs", &self.inputs.names())
+            .finish_non_exhaustive()
     }
 }
 
@@ -63,7 +65,10 @@ impl Analysis {
             None => {
                 for inputs in [&analysis.inputs, &analysis.bases] {
                     if let Some(filter) = inputs.unmatched.first() {
-                        analysis.opener.warnings.add(format!("{} has no {filter}, which counts as 0.", inputs.names()));
+                        analysis.opener.warnings.add(format!(
+                            "{} has no {filter}, which counts as 0.",
+                            inputs.names()
+                        ));
                     }
                 }
                 Ok(analysis)
@@ -76,8 +81,14 @@ impl Analysis {
             return Err(invalid!("there is no input; name a trace or a profile"));
         } else if !options.base.is_empty() && !options.diff_base.is_empty() {
             return Err(invalid!("--base and --diff-base cannot both be given"));
-        } else if options.trace.to_s.is_some_and(|to_s| to_s <= options.trace.from_s.unwrap_or(0.0)) {
-            return Err(invalid!("the window is empty: its end must come after its start"));
+        } else if options
+            .trace
+            .to_s
+            .is_some_and(|to_s| to_s <= options.trace.from_s.unwrap_or(0.0))
+        {
+            return Err(invalid!(
+                "the window is empty: its end must come after its start"
+            ));
         }
         options.profile.trim_paths = options.symbols.trim_paths.clone();
         options.profile.source_paths = options.symbols.source_paths.clone();
@@ -91,8 +102,18 @@ impl Analysis {
             stored_bytes: 0,
         };
         let inputs = Inputs::read(paths, &options.trace, &mut opener)?;
-        let bases = Inputs::read(&[&options.base[..], &options.diff_base].concat(), &options.trace, &mut opener)?;
-        Ok(Self { options, opener, inputs, bases, is_for_one_report: false })
+        let bases = Inputs::read(
+            &[&options.base[..], &options.diff_base].concat(),
+            &options.trace,
+            &mut opener,
+        )?;
+        Ok(Self {
+            options,
+            opener,
+            inputs,
+            bases,
+            is_for_one_report: false,
+        })
     }
 
     /// A thread that only one side of a comparison has is a change, not a mistake.
@@ -111,7 +132,11 @@ impl Analysis {
     /// Whether the inputs are traces, other than ones that have nothing but CPU samples.
     pub fn has_wakeups(&self) -> bool {
         self.inputs.profiles.is_empty()
-            && self.inputs.wakeups.as_ref().is_some_and(|wakeups| wakeups.has_switches() || !wakeups.has_cpu_samples())
+            && self
+                .inputs
+                .wakeups
+                .as_ref()
+                .is_some_and(|wakeups| wakeups.has_switches() || !wakeups.has_cpu_samples())
     }
 
     /// What limits the trust in the reports so far, such as lost events or missing symbols.
@@ -153,14 +178,21 @@ impl Analysis {
                 Ok(tables::summary::write(&summary, *format, out)?)
             }
             Report::Chains(format) => self.render_chains(*format, out),
-            Report::Processes(format) => {
-                Ok(tables::processes::write(&self.wakeups()?.0.processes(), self.warnings(), *format, out)?)
-            }
+            Report::Processes(format) => Ok(tables::processes::write(
+                &self.wakeups()?.0.processes(),
+                self.warnings(),
+                *format,
+                out,
+            )?),
             Report::Html => self.render_html(out),
             Report::Dot | Report::Svg if self.options.trace.graph == GraphKind::Threads => {
                 self.prepare_traces(Needs::Interrupts)?;
                 let mut drawing = self.thread_graph()?;
-                drawing.legend.extend(self.warnings().iter().map(|warning| format!("Warning: {warning}")));
+                drawing.legend.extend(
+                    self.warnings()
+                        .iter()
+                        .map(|warning| format!("Warning: {warning}")),
+                );
                 write_drawing(report, &drawing, out)
             }
             _ => self.render_stacks(report, out),
@@ -169,7 +201,9 @@ impl Analysis {
 
     /// The traces and their base, for the reports that a profile cannot give.
     fn wakeups(&self) -> Result<(&Wakeups, Option<&Wakeups>)> {
-        let has_profile = [&self.inputs, &self.bases].into_iter().find(|inputs| !inputs.profiles.is_empty());
+        let has_profile = [&self.inputs, &self.bases]
+            .into_iter()
+            .find(|inputs| !inputs.profiles.is_empty());
         match (&self.inputs.wakeups, has_profile) {
             (Some(wakeups), None) => Ok((wakeups, self.bases.wakeups.as_ref())),
             (_, inputs) => Err(invalid!(
@@ -191,7 +225,11 @@ impl Analysis {
     fn thread_graph(&self) -> Result<Drawing> {
         let _phase = timings::phase("graph");
         let (wakeups, base) = self.wakeups()?;
-        let node_count = if self.options.profile.no_trim { Some(0) } else { self.options.profile.node_count };
+        let node_count = if self.options.profile.no_trim {
+            Some(0)
+        } else {
+            self.options.profile.node_count
+        };
         Ok(wakeups.thread_graph(base, self.options.trace.ids, node_count))
     }
 
@@ -199,10 +237,15 @@ impl Analysis {
         self.prepare_traces(Needs::Interrupts)?;
         let _phase = timings::phase("render");
         Ok(match self.wakeups()? {
-            (wakeups, None) => tables::chains::write(&wakeups.origins(), self.warnings(), format, out),
-            (wakeups, Some(base)) => {
-                tables::chains::write_changes(&wakeups.origin_changes(base), self.warnings(), format, out)
+            (wakeups, None) => {
+                tables::chains::write(&wakeups.origins(), self.warnings(), format, out)
             }
+            (wakeups, Some(base)) => tables::chains::write_changes(
+                &wakeups.origin_changes(base),
+                self.warnings(),
+                format,
+                out,
+            ),
         }?)
     }
 
@@ -210,7 +253,8 @@ impl Analysis {
         let shape = self.shape(report);
         self.prepare_traces(Needs::Stacks(shape.weight))?;
         let profile = self.profile(shape)?;
-        let (symbolizer, warnings) = (&mut self.opener.symbolizer, &mut self.opener.warnings);
+        let symbolizer = &mut self.opener.symbolizer;
+        let warnings = &mut self.opener.warnings;
         let _phase = timings::phase("render");
         let view = &View::new(profile, &self.options.profile, report, warnings)?;
         match report {
@@ -222,7 +266,9 @@ impl Analysis {
             Report::Raw => render::text::raw(view, out),
             Report::CallTree => render::text::calltree(view, out),
             Report::List(pattern) => render::source::list(view, pattern, symbolizer, warnings, out),
-            Report::Disasm(pattern) => render::source::disasm(view, pattern, symbolizer, warnings, out),
+            Report::Disasm(pattern) => {
+                render::source::disasm(view, pattern, symbolizer, warnings, out)
+            }
             Report::Dot | Report::Svg => write_drawing(report, &graph::draw(view)?, out),
             Report::FlameGraph => render::flamegraph::write(view, out),
             Report::Callgrind => render::callgrind::write(view, out),
@@ -237,7 +283,10 @@ impl Analysis {
 #[cfg(feature = "cli")]
 impl Analysis {
     pub(crate) fn for_one_report(self) -> Self {
-        Self { is_for_one_report: true, ..self }
+        Self {
+            is_for_one_report: true,
+            ..self
+        }
     }
 
     pub(crate) fn input_bytes(&self) -> u64 {
@@ -253,5 +302,9 @@ impl Analysis {
 }
 
 fn write_drawing(report: &Report, drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
-    if *report == Report::Dot { render::dot::write(drawing, out) } else { render::svg::write(drawing, out) }
+    if *report == Report::Dot {
+        render::dot::write(drawing, out)
+    } else {
+        render::svg::write(drawing, out)
+    }
 }

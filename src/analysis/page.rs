@@ -20,10 +20,17 @@ impl Analysis {
         if is_about_wakeups {
             let export = self.profile(self.shape(&Report::Pprof))?;
             let (wakeups, _) = self.wakeups()?;
-            (summary, chains) = (self.prepared_summary()?, wakeups.chains());
-            let processes = if self.options.html.command_lines { wakeups.processes() } else { Vec::new() };
-            let command_lines =
-                processes.into_iter().filter_map(|process| process.pid.zip(process.command_line)).collect();
+            summary = self.prepared_summary()?;
+            chains = wakeups.chains();
+            let processes = if self.options.html.command_lines {
+                wakeups.processes()
+            } else {
+                Vec::new()
+            };
+            let command_lines = processes
+                .into_iter()
+                .filter_map(|process| process.pid.zip(process.command_line))
+                .collect();
             trace = Some(TracePage {
                 summary: &summary,
                 chains: &chains,
@@ -32,7 +39,12 @@ impl Analysis {
                 command_lines,
             });
         }
-        let page = Page { title: self.inputs.names(), facts: self.facts(), profile, trace };
+        let page = Page {
+            title: self.inputs.names(),
+            facts: self.facts(),
+            profile,
+            trace,
+        };
         let _phase = timings::phase("render");
         html::write(
             page,
@@ -47,20 +59,39 @@ impl Analysis {
     /// What was analysed.
     fn facts(&self) -> Vec<(&'static str, String)> {
         let options = &self.options.trace;
-        let window = self.inputs.wakeups.as_ref().map(|wakeups| match (options.from_s, options.to_s) {
-            (None, None) => format!("the whole trace, {:.3} s", wakeups.duration_s()),
-            (from_s, _) => {
-                format!("{:.3} s, starting {} s into the trace", wakeups.duration_s(), from_s.unwrap_or(0.0))
-            }
-        });
+        let window =
+            self.inputs
+                .wakeups
+                .as_ref()
+                .map(|wakeups| match (options.from_s, options.to_s) {
+                    (None, None) => format!("the whole trace, {:.3} s", wakeups.duration_s()),
+                    (from_s, _) => {
+                        format!(
+                            "{:.3} s, starting {} s into the trace",
+                            wakeups.duration_s(),
+                            from_s.unwrap_or(0.0)
+                        )
+                    }
+                });
         let facts = [
             ("File", self.inputs.names()),
             ("Base", self.bases.names()),
             ("Window", window.unwrap_or_default()),
             ("Processes", options.processes.join(", ")),
             ("Threads", options.threads.join(", ")),
-            ("Counted", if options.all_wakeups { "all wakeups, those of a busy CPU too" } else { "" }.to_owned()),
+            (
+                "Counted",
+                if options.all_wakeups {
+                    "all wakeups, those of a busy CPU too"
+                } else {
+                    ""
+                }
+                .to_owned(),
+            ),
         ];
-        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+        facts
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .collect()
     }
 }

@@ -10,20 +10,36 @@ use crate::warnings::Warnings;
 
 impl Analysis {
     pub(super) fn weight(&self) -> Weight {
-        let has_only_samples =
-            self.inputs.wakeups.as_ref().is_some_and(|wakeups| !wakeups.has_switches() && wakeups.has_cpu_samples());
-        self.options.trace.weight.unwrap_or(if has_only_samples { Weight::Cpu } else { Weight::Wakeups })
+        let has_only_samples = self
+            .inputs
+            .wakeups
+            .as_ref()
+            .is_some_and(|wakeups| !wakeups.has_switches() && wakeups.has_cpu_samples());
+        self.options.trace.weight.unwrap_or(if has_only_samples {
+            Weight::Cpu
+        } else {
+            Weight::Wakeups
+        })
     }
 
     pub(super) fn shape(&self, report: &Report) -> Shape {
-        let (options, weight) = (&self.options.trace, self.weight());
+        let options = &self.options.trace;
+        let weight = self.weight();
         let per_second = !self.options.diff_base.is_empty() && !self.has_profile();
-        let is_export = *report == Report::Pprof || (*report == Report::Callgrind && options.side != Some(Side::Both));
-        let names_a_type = self.options.profile.sample_index.as_ref().is_some_and(|index| index != "wakeups");
+        let is_export = *report == Report::Pprof
+            || (*report == Report::Callgrind && options.side != Some(Side::Both));
+        let names_a_type = self
+            .options
+            .profile
+            .sample_index
+            .as_ref()
+            .is_some_and(|index| index != "wakeups");
         // An export of a trace may be merged or compared with a trace, so both need its types.
         let meets_a_profile = self.has_profile();
         let is_drawn = matches!(report, Report::Dot | Report::Svg | Report::Html);
-        let side = options.side.unwrap_or(if is_drawn { Side::Both } else { Side::Woken });
+        let side = options
+            .side
+            .unwrap_or(if is_drawn { Side::Both } else { Side::Woken });
         let layout = match weight {
             _ if *report == Report::Firefox
                 && options.timeline
@@ -46,7 +62,8 @@ impl Analysis {
             },
         );
         // A mean is per wakeup, so it compares as it is.
-        let leads_with_count = self.options.profile.mean && matches!(layout, Layout::Stacks(_)) && weight.is_time();
+        let leads_with_count =
+            self.options.profile.mean && matches!(layout, Layout::Stacks(_)) && weight.is_time();
         Shape {
             layout,
             weight,
@@ -60,10 +77,18 @@ impl Analysis {
 
     /// Checks that the traces have what is needed, and looks up its symbols.
     pub(crate) fn prepare_traces(&mut self, needs: Needs) -> Result<()> {
-        let Opener { symbolizer, warnings, has_several_inputs, .. } = &mut self.opener;
+        let Opener {
+            symbolizer,
+            warnings,
+            has_several_inputs,
+            ..
+        } = &mut self.opener;
         for inputs in [&mut self.inputs, &mut self.bases] {
-            let (names, mut lacks) = (inputs.names(), Warnings::default());
-            let Some(wakeups) = &mut inputs.wakeups else { continue };
+            let names = inputs.names();
+            let mut lacks = Warnings::default();
+            let Some(wakeups) = &mut inputs.wakeups else {
+                continue;
+            };
             let is_usable = if needs == Needs::Stacks(Weight::Cpu) {
                 wakeups.require_cpu_samples()
             } else {
@@ -78,22 +103,44 @@ impl Analysis {
 
     /// Merges the inputs and subtracts the base. Traces must be prepared.
     pub(super) fn profile(&mut self, shape: Shape) -> Result<Profile> {
-        let (symbolizer, warnings) = (&mut self.opener.symbolizer, &mut self.opener.warnings);
+        let symbolizer = &mut self.opener.symbolizer;
+        let warnings = &mut self.opener.warnings;
         let [inputs, bases] = [&mut self.inputs, &mut self.bases].map(|inputs| {
-            inputs.profiles.iter_mut().for_each(|profile| symbolizer.symbolize_profile(profile, warnings));
-            let mut profiles =
-                if self.is_for_one_report { std::mem::take(&mut inputs.profiles) } else { inputs.profiles.clone() };
-            profiles.extend(inputs.wakeups.as_ref().map(|wakeups| wakeups.profile(shape)));
+            inputs
+                .profiles
+                .iter_mut()
+                .for_each(|profile| symbolizer.symbolize_profile(profile, warnings));
+            let mut profiles = if self.is_for_one_report {
+                std::mem::take(&mut inputs.profiles)
+            } else {
+                inputs.profiles.clone()
+            };
+            profiles.extend(
+                inputs
+                    .wakeups
+                    .as_ref()
+                    .map(|wakeups| wakeups.profile(shape)),
+            );
             profiles
         });
-        let kind = if self.options.diff_base.is_empty() { BaseKind::Subtract } else { BaseKind::Diff };
+        let kind = if self.options.diff_base.is_empty() {
+            BaseKind::Subtract
+        } else {
+            BaseKind::Diff
+        };
         let mut profile = combine(inputs, bases, kind, &self.options.profile)?;
         if self.options.trace.side == Some(Side::Waker) {
             let waker_all = profile.code.strings.intern("waker_all");
-            if profile.sample_types.iter().any(|kind| kind.name == waker_all) {
+            if profile
+                .sample_types
+                .iter()
+                .any(|kind| kind.name == waker_all)
+            {
                 profile.default_sample_type = waker_all;
             } else if self.inputs.wakeups.is_none() {
-                return Err(invalid!("--side waker needs a trace or its pprof export, and this profile has no wakers"));
+                return Err(invalid!(
+                    "--side waker needs a trace or its pprof export, and this profile has no wakers"
+                ));
             }
         }
         if let Some(wakeups) = &self.inputs.wakeups {
@@ -101,9 +148,14 @@ impl Analysis {
                 // Merging has added the base's duration, which no rate is of.
                 profile.duration_ns = (wakeups.duration_s() * 1e9) as i64;
             }
-            let rates = shape.per_second.then_some("Compared as rates: every value is per second.".to_owned());
-            for comment in rates.into_iter().chain(self.warnings().iter().map(|warning| format!("Warning: {warning}")))
-            {
+            let rates = shape
+                .per_second
+                .then_some("Compared as rates: every value is per second.".to_owned());
+            for comment in rates.into_iter().chain(
+                self.warnings()
+                    .iter()
+                    .map(|warning| format!("Warning: {warning}")),
+            ) {
                 profile.comments.push(profile.code.strings.intern(&comment));
             }
         }

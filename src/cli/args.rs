@@ -29,7 +29,9 @@ Exit status: 0 on success, 1 if `check` fails, 2 on any error.";
 /// Finds the code that wakes the CPU, in ETW and perf traces, and reports on any pprof profile
 #[derive(Debug, Parser)]
 #[command(name = "wakegraph", version, after_help = EXAMPLES, max_term_width = 120)]
-#[command(override_usage = "wakegraph <INPUT>... [OPTIONS]\n       wakegraph <COMMAND> <INPUT>... [OPTIONS]")]
+#[command(
+    override_usage = "wakegraph <INPUT>... [OPTIONS]\n       wakegraph <COMMAND> <INPUT>... [OPTIONS]"
+)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -130,18 +132,32 @@ impl Job {
     /// What every job does before it reads its inputs.
     pub fn prepare(&mut self) -> Result<()> {
         self.options.progress = super::messages::progress(self.output.quiet);
-        let inputs = self.inputs.iter().chain(&self.options.base).chain(&self.options.diff_base);
-        self.output.output.as_ref().map_or(Ok(()), |path| refuse_overwriting(path, inputs))
+        let inputs = self
+            .inputs
+            .iter()
+            .chain(&self.options.base)
+            .chain(&self.options.diff_base);
+        self.output
+            .output
+            .as_ref()
+            .map_or(Ok(()), |path| refuse_overwriting(path, inputs))
     }
 }
 
 impl TraceReportArgs {
     pub fn into_job(self) -> Result<Job> {
-        let mut options =
-            Options { diff_base: self.diff_base, symbols: self.symbols.into_options()?, ..Options::default() };
+        let mut options = Options {
+            diff_base: self.diff_base,
+            symbols: self.symbols.into_options()?,
+            ..Options::default()
+        };
         self.selection.apply(&mut options.trace);
         self.view.apply(&mut options.trace);
-        Ok(Job { inputs: self.inputs, options, output: self.output })
+        Ok(Job {
+            inputs: self.inputs,
+            options,
+            output: self.output,
+        })
     }
 }
 
@@ -151,7 +167,12 @@ pub(super) struct ReportArgs {
     #[command(flatten)]
     trace: TraceReportArgs,
     /// Subtract this input, as from a cumulative profile
-    #[arg(long, value_name = "FILE", help_heading = "Comparing", conflicts_with = "diff_base")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        help_heading = "Comparing",
+        conflicts_with = "diff_base"
+    )]
     base: Vec<PathBuf>,
     #[command(flatten, next_help_heading = "As in pprof")]
     profile: ProfileArgs,

@@ -45,18 +45,27 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
     job.prepare()?;
     let mut analysis = Analysis::open(&job.inputs, job.options)?;
     let summary = analysis.figures()?;
-    let by_increase =
-        args.max_increase.zip(summary.diff.as_ref()).map(|(most, diff)| judge_increase(&summary, diff, most));
-    let verdicts: Vec<_> =
-        args.max_rate.map(|most| judge_rate(&summary, most)).into_iter().chain(by_increase).collect();
+    let by_increase = args
+        .max_increase
+        .zip(summary.diff.as_ref())
+        .map(|(most, diff)| judge_increase(&summary, diff, most));
+    let verdicts: Vec<_> = args
+        .max_rate
+        .map(|most| judge_rate(&summary, most))
+        .into_iter()
+        .chain(by_increase)
+        .collect();
     if !job.output.quiet {
         messages::warn(analysis.warnings());
         if summary.diff.is_some() && args.max_increase.is_none() {
             messages::warn(&["--diff-base is not judged without --max-increase.".to_owned()]);
         }
     }
-    let written =
-        output::deliver(&Report::Summary(TableFormat::Text), &job.output, &mut |out| Ok(write(&verdicts, out)?));
+    let written = output::deliver(
+        &Report::Summary(TableFormat::Text),
+        &job.output,
+        &mut |out| Ok(write(&verdicts, out)?),
+    );
     if job.output.timings {
         messages::print_timings(started, analysis.input_bytes());
     }
@@ -65,13 +74,26 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
         Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => {}
         other => other?,
     }
-    Ok(if verdicts.iter().all(|verdict| verdict.passes) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if verdicts.iter().all(|verdict| verdict.passes) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn write(verdicts: &[Verdict], out: &mut dyn Write) -> std::io::Result<()> {
     for verdict in verdicts {
-        writeln!(out, "{}: {}", if verdict.passes { "ok" } else { "FAILED" }, verdict.text)?;
-        for culprit in verdict.culprits.iter().take(if verdict.passes { 0 } else { NAMED_THREADS }) {
+        writeln!(
+            out,
+            "{}: {}",
+            if verdict.passes { "ok" } else { "FAILED" },
+            verdict.text
+        )?;
+        for culprit in verdict
+            .culprits
+            .iter()
+            .take(if verdict.passes { 0 } else { NAMED_THREADS })
+        {
             writeln!(out, "  {}", Terminal(culprit))?;
         }
     }
@@ -79,14 +101,22 @@ fn write(verdicts: &[Verdict], out: &mut dyn Write) -> std::io::Result<()> {
 }
 
 fn label(name: Option<&str>, process: Option<&str>) -> String {
-    format!("{} ({})", name.unwrap_or("unnamed thread"), process.or(name).unwrap_or("unknown process"))
+    format!(
+        "{} ({})",
+        name.unwrap_or("unnamed thread"),
+        process.or(name).unwrap_or("unknown process")
+    )
 }
 
 fn judge_rate(summary: &Summary, most: f64) -> Verdict {
     let rate = summary.rate.unwrap_or(0.0);
     let culprits = summary.threads.iter().map(|thread| {
         let name = label(thread.name.as_deref(), thread.process.as_deref());
-        format!("{:8.1}/s  {name}, tid {}", thread.rate.unwrap_or(0.0), thread.tid)
+        format!(
+            "{:8.1}/s  {name}, tid {}",
+            thread.rate.unwrap_or(0.0),
+            thread.tid
+        )
     });
     Verdict {
         passes: rate <= most,
@@ -96,15 +126,29 @@ fn judge_rate(summary: &Summary, most: f64) -> Verdict {
 }
 
 fn judge_increase(summary: &Summary, diff: &Diff, most_percent: f64) -> Verdict {
-    let (rate, base_rate) = (summary.rate.unwrap_or(0.0), diff.base_rate);
-    let change = if base_rate > 0.0 { format!(" ({:+.1}%)", 100.0 * (rate / base_rate - 1.0)) } else { String::new() };
-    let culprits = diff.threads.iter().filter(|thread| thread.change > 0.0).map(|thread| {
-        let name = label(thread.name.as_deref(), thread.process.as_deref());
-        format!("{:+8.1}/s  {name}: {:.1} → {:.1}", thread.change, thread.base_rate, thread.rate)
-    });
+    let rate = summary.rate.unwrap_or(0.0);
+    let base_rate = diff.base_rate;
+    let change = if base_rate > 0.0 {
+        format!(" ({:+.1}%)", 100.0 * (rate / base_rate - 1.0))
+    } else {
+        String::new()
+    };
+    let culprits = diff
+        .threads
+        .iter()
+        .filter(|thread| thread.change > 0.0)
+        .map(|thread| {
+            let name = label(thread.name.as_deref(), thread.process.as_deref());
+            format!(
+                "{:+8.1}/s  {name}: {:.1} → {:.1}",
+                thread.change, thread.base_rate, thread.rate
+            )
+        });
     Verdict {
         passes: rate <= base_rate * (1.0 + most_percent / 100.0),
-        text: format!("{base_rate:.1} → {rate:.1} wakeups per second{change}; the limit is +{most_percent}%"),
+        text: format!(
+            "{base_rate:.1} → {rate:.1} wakeups per second{change}; the limit is +{most_percent}%"
+        ),
         culprits: culprits.collect(),
     }
 }

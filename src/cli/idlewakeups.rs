@@ -101,10 +101,14 @@ pub(super) fn normalize(mut arguments: Vec<OsString>, definition: &clap::Command
         .filter(is_visible)
         .collect();
     files.sort();
-    if let Some(first) =
-        arguments.iter().position(|argument| argument == "-p" || argument == "--processFilter").map(|flag| flag + 1)
+    if let Some(first) = arguments
+        .iter()
+        .position(|argument| argument == "-p" || argument == "--processFilter")
+        .map(|flag| flag + 1)
         && let Some(expanded) = arguments.get(first..first + files.len().max(1))
-        && expanded.iter().all(|name| files.binary_search(name).is_ok())
+        && expanded
+            .iter()
+            .all(|name| files.binary_search(name).is_ok())
     {
         arguments.splice(first..first + files.len(), ["*".into()]);
     }
@@ -112,15 +116,22 @@ pub(super) fn normalize(mut arguments: Vec<OsString>, definition: &clap::Command
     let mut arguments = arguments.into_iter().peekable();
     while let Some(argument) = arguments.next() {
         let is_it = |flag: &&clap::Arg| {
-            flag.get_long().is_some_and(|long| argument == *format!("--{long}"))
-                || flag.get_short().is_some_and(|short| argument == *format!("-{short}"))
+            flag.get_long()
+                .is_some_and(|long| argument == *format!("--{long}"))
+                || flag
+                    .get_short()
+                    .is_some_and(|short| argument == *format!("-{short}"))
         };
-        let is_boolean = |flag: &&clap::Arg| !flag.get_action().takes_values() || flag.get_default_values() == ["true"];
+        let is_boolean = |flag: &&clap::Arg| {
+            !flag.get_action().takes_values() || flag.get_default_values() == ["true"]
+        };
         let Some(flag) = definition.get_arguments().filter(is_boolean).find(is_it) else {
             normal.push(argument);
             continue;
         };
-        let stated = arguments.next_if(|next| next.eq_ignore_ascii_case("true") || next.eq_ignore_ascii_case("false"));
+        let stated = arguments.next_if(|next| {
+            next.eq_ignore_ascii_case("true") || next.eq_ignore_ascii_case("false")
+        });
         let is_on = stated.is_none_or(|stated| stated.eq_ignore_ascii_case("true"));
         if flag.get_action().takes_values() {
             normal.extend([argument, is_on.to_string().into()]);
@@ -133,27 +144,48 @@ pub(super) fn normalize(mut arguments: Vec<OsString>, definition: &clap::Command
 
 pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
     let started = Instant::now();
-    let source_prefix = RegexBuilder::new(&args.strip_source_file_name_prefix).case_insensitive(true).build();
-    let source_prefix = source_prefix.map_err(|error| invalid!("--stripSourceFileNamePrefix: {error}"))?;
-    let mut options =
-        Options { symbols: args.symbols.into_options()?, progress: messages::progress(false), ..Options::default() };
+    let source_prefix = RegexBuilder::new(&args.strip_source_file_name_prefix)
+        .case_insensitive(true)
+        .build();
+    let source_prefix =
+        source_prefix.map_err(|error| invalid!("--stripSourceFileNamePrefix: {error}"))?;
+    let mut options = Options {
+        symbols: args.symbols.into_options()?,
+        progress: messages::progress(false),
+        ..Options::default()
+    };
     options.symbols.disabled |= !args.load_symbols;
     options.symbols.offline |= args.load_from_sym_cache;
     options.profile.no_inlines = !args.include_inlined_functions;
-    (options.trace.from_s, options.trace.to_s) = (args.time_start, args.time_end);
-    options.trace.ids =
-        args.include_process_and_thread_ids.then_some(Ids::Thread).or(args.include_process_ids.then_some(Ids::Process));
+    options.trace.from_s = args.time_start;
+    options.trace.to_s = args.time_end;
+    options.trace.ids = args
+        .include_process_and_thread_ids
+        .then_some(Ids::Thread)
+        .or(args.include_process_ids.then_some(Ids::Process));
     if !args.list_processes {
-        options.trace.processes =
-            args.process_filter.split(',').filter(|name| !name.trim().is_empty()).map(str::to_owned).collect();
+        options.trace.processes = args
+            .process_filter
+            .split(',')
+            .filter(|name| !name.trim().is_empty())
+            .map(str::to_owned)
+            .collect();
     }
     output::refuse_overwriting(&args.output_file_name, [&args.trace])?;
     let mut analysis = Analysis::open_leniently(&args.trace, options)?;
-    let (trace, out) = (args.trace.to_string_lossy(), &mut io::stdout().lock());
+    let trace = args.trace.to_string_lossy();
+    let out = &mut io::stdout().lock();
     if args.list_processes {
         let names = analysis.process_names()?;
-        writeln!(out, "{} unique process names found in {}:\n", names.len(), Terminal(file_name(&trace)))?;
-        return Ok(names.iter().try_for_each(|name| writeln!(out, "{}", Terminal(name)))?);
+        writeln!(
+            out,
+            "{} unique process names found in {}:\n",
+            names.len(),
+            Terminal(file_name(&trace))
+        )?;
+        return Ok(names
+            .iter()
+            .try_for_each(|name| writeln!(out, "{}", Terminal(name)))?);
     }
     let summary = analysis.figures()?;
     if args.export_to_pprof {
@@ -168,7 +200,10 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
         })?;
         if args.verbose_output {
             let bytes = args.output_file_name.metadata()?.len();
-            messages::note(&format!("Wrote {bytes} bytes to {}", args.output_file_name.display()));
+            messages::note(&format!(
+                "Wrote {bytes} bytes to {}",
+                args.output_file_name.display()
+            ));
         }
     }
     messages::warn(analysis.warnings());
@@ -195,7 +230,11 @@ fn comments(summary: &Summary, trace: &str, filter: &str) -> Vec<String> {
         format!("Process filter: {filter}"),
         format!("Idle wakeups: {}", summary.idle_wakeups),
     ];
-    comments.extend(summary.rate.map(|rate| format!("Idle wakeups/sec: {}", rate.round())));
+    comments.extend(
+        summary
+            .rate
+            .map(|rate| format!("Idle wakeups/sec: {}", rate.round())),
+    );
     comments.extend((summary.idle_wakeups == 0).then(|| "No samples exported".to_owned()));
     comments
 }

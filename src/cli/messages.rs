@@ -51,9 +51,14 @@ impl Observer for Bar {
             Some(_) => "{msg} {bar:30} {bytes} of {total_bytes}, {eta} left",
             None => "{msg} {bytes}, {bytes_per_sec}",
         };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::with_draw_target(total_bytes, indicatif::ProgressDrawTarget::hidden());
-        self.replace(Some(bar.with_style(style).with_message(Terminal(task).to_string())));
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar =
+            ProgressBar::with_draw_target(total_bytes, indicatif::ProgressDrawTarget::hidden());
+        self.replace(Some(
+            bar.with_style(style)
+                .with_message(Terminal(task).to_string()),
+        ));
     }
 
     fn advance(&self, bytes: u64) {
@@ -76,18 +81,41 @@ pub(super) fn print_timings(started: Instant, input_bytes: u64) {
     let mut rows = timings::take();
     let first_seen: Vec<_> = rows.iter().map(|row| row.path.clone()).collect();
     let place = |path: &[&str]| first_seen.iter().position(|seen| seen == path);
-    rows.sort_by_cached_key(|row| (1..=row.path.len()).map(|depth| place(&row.path[..depth])).collect::<Vec<_>>());
+    rows.sort_by_cached_key(|row| {
+        (1..=row.path.len())
+            .map(|depth| place(&row.path[..depth]))
+            .collect::<Vec<_>>()
+    });
     let print = |name: String, seconds: f64| {
-        note(&format!("{name:<18}{:>10.1} ms {:>6.1}%", seconds * 1e3, 100.0 * seconds / total))
+        note(&format!(
+            "{name:<18}{:>10.1} ms {:>6.1}%",
+            seconds * 1e3,
+            100.0 * seconds / total
+        ))
     };
     print("total".to_owned(), total);
     for row in rows {
-        print(format!("{}{}", "  ".repeat(row.path.len()), row.path.last().unwrap_or(&"")), row.elapsed.as_secs_f64());
+        print(
+            format!(
+                "{}{}",
+                "  ".repeat(row.path.len()),
+                row.path.last().unwrap_or(&"")
+            ),
+            row.elapsed.as_secs_f64(),
+        );
     }
     let megabytes = input_bytes as f64 / 1e6;
-    note(&format!("{:<18}{:>10.1} MB/s ({megabytes:.1} MB as stored)", "throughput", megabytes / total));
+    note(&format!(
+        "{:<18}{:>10.1} MB/s ({megabytes:.1} MB as stored)",
+        "throughput",
+        megabytes / total
+    ));
     if let Some(bytes) = peak_memory_bytes() {
-        note(&format!("{:<18}{:>10.1} MB", "peak memory", bytes as f64 / 1e6));
+        note(&format!(
+            "{:<18}{:>10.1} MB",
+            "peak memory",
+            bytes as f64 / 1e6
+        ));
     }
 }
 
@@ -95,8 +123,14 @@ pub(super) fn print_timings(started: Instant, input_bytes: u64) {
 fn peak_memory_bytes() -> Option<u64> {
     let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: the pointer is to a whole `rusage`, for which all zeroes is a valid value too.
-    let usage = unsafe { (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) == 0).then(|| usage.assume_init()) }?;
-    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+    let usage = unsafe {
+        (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) == 0).then(|| usage.assume_init())
+    }?;
+    let unit = if cfg!(target_vendor = "apple") {
+        1
+    } else {
+        1024
+    };
     Some(u64::try_from(usage.ru_maxrss).ok()? * unit)
 }
 

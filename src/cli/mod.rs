@@ -44,23 +44,30 @@ pub fn main() -> ExitCode {
 fn parse(arguments: Vec<OsString>) -> Result<Command> {
     let definition = Cli::command();
     let mut arguments = pprof_spelling::translate(arguments, &definition)?;
-    if arguments.first().is_some_and(|first| starts_default_command(first, &definition)) {
+    if arguments
+        .first()
+        .is_some_and(|first| starts_default_command(first, &definition))
+    {
         arguments.insert(0, DEFAULT_COMMAND.into());
     }
-    if let Some(command) =
-        arguments.first().filter(|first| *first == "idlewakeups").and_then(|name| definition.find_subcommand(name))
+    if let Some(command) = arguments
+        .first()
+        .filter(|first| *first == "idlewakeups")
+        .and_then(|name| definition.find_subcommand(name))
     {
         arguments = idlewakeups::normalize(arguments, command);
     }
     let matches = definition.get_matches_from(std::iter::once("wakegraph".into()).chain(arguments));
-    Ok(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command)
+    Ok(Cli::from_arg_matches(&matches)
+        .unwrap_or_else(|error| error.exit())
+        .command)
 }
 
 /// Whether the first argument is an input or an option, and not a command or a mistyped one.
 fn starts_default_command(first: &OsString, definition: &clap::Command) -> bool {
     let word = first.to_string_lossy();
-    let is_ours =
-        definition.find_subcommand(first).is_some() || ["help", "-h", "--help", "-V", "--version"].contains(&&*word);
+    let is_ours = definition.find_subcommand(first).is_some()
+        || ["help", "-h", "--help", "-V", "--version"].contains(&&*word);
     !is_ours && (Path::new(first).exists() || !word.chars().all(|c| c.is_ascii_alphabetic()))
 }
 
@@ -70,15 +77,29 @@ fn run(command: Command) -> Result<ExitCode> {
             let format = args.format.format();
             let job = args.report.into_job()?;
             let is_cpu = job.options.trace.weight == Some(Weight::Cpu);
-            let is_summary = |analysis: &Analysis| format != TableFormat::Text || (analysis.has_wakeups() && !is_cpu);
-            return write_report(
-                job,
-                |analysis| if is_summary(analysis) { Report::Summary(format) } else { Report::Top },
-            );
+            let is_summary = |analysis: &Analysis| {
+                format != TableFormat::Text || (analysis.has_wakeups() && !is_cpu)
+            };
+            return write_report(job, |analysis| {
+                if is_summary(analysis) {
+                    Report::Summary(format)
+                } else {
+                    Report::Top
+                }
+            });
         }
-        Command::Summary(args) => (Report::Summary(args.format.format()), args.report.into_job()?),
-        Command::Chains(args) => (Report::Chains(args.format.format()), args.report.into_job()?),
-        Command::Processes(args) => (Report::Processes(args.format.format()), args.report.into_job()?),
+        Command::Summary(args) => (
+            Report::Summary(args.format.format()),
+            args.report.into_job()?,
+        ),
+        Command::Chains(args) => (
+            Report::Chains(args.format.format()),
+            args.report.into_job()?,
+        ),
+        Command::Processes(args) => (
+            Report::Processes(args.format.format()),
+            args.report.into_job()?,
+        ),
         Command::Top(args) => (Report::Top, args.into_job()?),
         Command::Tree(args) => (Report::Tree, args.into_job()?),
         Command::Peek(args) => (Report::Peek(args.pattern), args.report.into_job()?),
@@ -108,8 +129,11 @@ fn run(command: Command) -> Result<ExitCode> {
             (Report::Html, job)
         }
         Command::Record(args) => {
-            let job =
-                Job { inputs: vec![record::run(args)?], options: Options::default(), output: OutputArgs::default() };
+            let job = Job {
+                inputs: vec![record::run(args)?],
+                options: Options::default(),
+                output: OutputArgs::default(),
+            };
             (Report::Summary(TableFormat::Text), job)
         }
         Command::Check(args) => return check::run(args),
@@ -117,7 +141,9 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "wakegraph", &mut script);
-            return Ok(io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?);
+            return Ok(io::stdout()
+                .write_all(&script)
+                .map(|()| ExitCode::SUCCESS)?);
         }
         Command::Man => return Ok(man::write(&mut io::stdout()).map(|()| ExitCode::SUCCESS)?),
     };
@@ -129,10 +155,20 @@ fn write_report(mut job: Job, choose: impl FnOnce(&Analysis) -> Report) -> Resul
     job.prepare()?;
     let mut analysis = Analysis::open(&job.inputs, job.options)?.for_one_report();
     let report = choose(&analysis);
-    let result = output::deliver(&report, &job.output, &mut |out| analysis.render(&report, out));
+    let result = output::deliver(&report, &job.output, &mut |out| {
+        analysis.render(&report, out)
+    });
     let text = TableFormat::Text;
-    let has_own_warnings = [Report::Summary(text), Report::Chains(text), Report::Processes(text)].contains(&report);
-    let were_shown = has_own_warnings && result.is_ok() && job.output.output.is_none() && io::stdout().is_terminal();
+    let has_own_warnings = [
+        Report::Summary(text),
+        Report::Chains(text),
+        Report::Processes(text),
+    ]
+    .contains(&report);
+    let were_shown = has_own_warnings
+        && result.is_ok()
+        && job.output.output.is_none()
+        && io::stdout().is_terminal();
     if !job.output.quiet && !were_shown {
         messages::warn(analysis.warnings());
     }
@@ -151,7 +187,8 @@ fn command_without_folders() -> String {
             Some((option, value)) if option.starts_with('-') => (format!("{option}="), value),
             _ => (String::new(), &*argument),
         };
-        let is_path = value.contains(['/', '\\']) && Path::new(value).parent().is_some_and(Path::exists);
+        let is_path =
+            value.contains(['/', '\\']) && Path::new(value).parent().is_some_and(Path::exists);
         let value = if value.contains("://") {
             "SERVER"
         } else if is_path {

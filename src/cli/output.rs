@@ -37,20 +37,31 @@ type Writer<'a> = &'a mut dyn FnMut(&mut dyn Write) -> Result<()>;
 
 pub(super) fn deliver(report: &Report, args: &OutputArgs, write: Writer<'_>) -> Result<()> {
     // Pages, pictures and binary files are of no use on a terminal, so they get a file.
-    let is_document =
-        matches!(report, Report::Html | Report::Svg | Report::FlameGraph | Report::Pprof | Report::Firefox);
+    let is_document = matches!(
+        report,
+        Report::Html | Report::Svg | Report::FlameGraph | Report::Pprof | Report::Firefox
+    );
     let path = match &args.output {
         Some(path) if path != Path::new("-") => path.clone(),
         None if args.open || (is_document && io::stdout().is_terminal()) => {
-            let folder = if args.open { std::env::temp_dir() } else { PathBuf::from(".") };
+            let folder = if args.open {
+                std::env::temp_dir()
+            } else {
+                PathBuf::from(".")
+            };
             let suffix = format!(".{}", extension(report));
-            let file = tempfile::Builder::new().prefix("wakegraph-").suffix(&suffix).tempfile_in(folder)?;
+            let file = tempfile::Builder::new()
+                .prefix("wakegraph-")
+                .suffix(&suffix)
+                .tempfile_in(folder)?;
             file.path().to_owned()
         }
         _ => return write_buffered(io::stdout().lock(), write),
     };
-    let gzip =
-        *report != Report::Pprof && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let gzip = *report != Report::Pprof
+        && path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
     replace_file(&path, &mut |out| {
         if !gzip {
             return write(out);
@@ -62,13 +73,28 @@ pub(super) fn deliver(report: &Report, args: &OutputArgs, write: Writer<'_>) -> 
     if args.output.is_none() {
         note(&format!("Wrote {}", path.display()));
     }
-    if args.open { open(report, &path) } else { Ok(()) }
+    if args.open {
+        open(report, &path)
+    } else {
+        Ok(())
+    }
 }
 
-pub(super) fn refuse_overwriting<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    let Ok(output) = output.canonicalize() else { return Ok(()) };
-    match inputs.into_iter().find(|input| input.is_file() && input.canonicalize().is_ok_and(|input| input == output)) {
-        Some(input) => Err(invalid!("{} is both an input and the output; give -o another name", input.display())),
+pub(super) fn refuse_overwriting<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let Ok(output) = output.canonicalize() else {
+        return Ok(());
+    };
+    match inputs
+        .into_iter()
+        .find(|input| input.is_file() && input.canonicalize().is_ok_and(|input| input == output))
+    {
+        Some(input) => Err(invalid!(
+            "{} is both an input and the output; give -o another name",
+            input.display()
+        )),
         None => Ok(()),
     }
 }
@@ -81,11 +107,13 @@ fn extension(report: &Report) -> &'static str {
         Report::Callgrind => "callgrind",
         Report::Pprof => "pb.gz",
         Report::Firefox => "json",
-        Report::Summary(format) | Report::Chains(format) | Report::Processes(format) => match format {
-            TableFormat::Json => "json",
-            TableFormat::Tsv => "tsv",
-            TableFormat::Text => "txt",
-        },
+        Report::Summary(format) | Report::Chains(format) | Report::Processes(format) => {
+            match format {
+                TableFormat::Json => "json",
+                TableFormat::Tsv => "tsv",
+                TableFormat::Text => "txt",
+            }
+        }
         _ => "txt",
     }
 }
@@ -94,16 +122,26 @@ fn open(report: &Report, path: &Path) -> Result<()> {
     let path = std::path::absolute(path)?;
     let opened = match (report, std::env::var("BROWSER")) {
         (Report::Firefox, _) => {
-            note(&format!("Drop {} onto the Firefox Profiler's page", path.display()));
+            note(&format!(
+                "Drop {} onto the Firefox Profiler's page",
+                path.display()
+            ));
             open::that("https://profiler.firefox.com/")
         }
-        (Report::Callgrind, _) => open::with_detached(&path, "kcachegrind").or_else(|_| open::that(&path)),
+        (Report::Callgrind, _) => {
+            open::with_detached(&path, "kcachegrind").or_else(|_| open::that(&path))
+        }
         (Report::Html | Report::Svg | Report::FlameGraph, Ok(browser)) if !browser.is_empty() => {
             open::with_detached(&path, browser)
         }
         _ => open::that(&path),
     };
-    opened.map_err(|error| invalid!("wrote {}, but found nothing to open it with ({error})", path.display()))
+    opened.map_err(|error| {
+        invalid!(
+            "wrote {}, but found nothing to open it with ({error})",
+            path.display()
+        )
+    })
 }
 
 fn write_buffered(out: impl Write, write: Writer<'_>) -> Result<()> {
@@ -123,14 +161,23 @@ pub(super) fn replace_file(path: &Path, write: Writer<'_>) -> Result<()> {
 
 fn write_then_rename(path: &Path, write: Writer<'_>) -> Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+    if existing
+        .as_ref()
+        .is_some_and(|metadata| !metadata.is_file())
+    {
         // A device or pipe, such as /dev/stdout, must not be renamed over.
         return write_buffered(File::create(path)?, write);
     }
-    let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let path = if existing.is_some() {
+        fs::canonicalize(path)?
+    } else {
+        std::path::absolute(path)?
+    };
     let folder = path.parent().unwrap_or(&path);
     // `make_in` leaves the permissions to the umask, as for any new file.
-    let mut file = tempfile::Builder::new().prefix(".wakegraph-").make_in(folder, |name| File::create_new(name))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".wakegraph-")
+        .make_in(folder, |name| File::create_new(name))?;
     if let Some(metadata) = existing {
         file.as_file().set_permissions(metadata.permissions())?;
     }

@@ -51,20 +51,36 @@ const SHORTHANDS: &[(&str, &[&str])] = &[
 
 /// pprof's flags that have no counterpart, and what to do instead.
 const LACKING: &[(&[&str], &str)] = &[
-    (&["http", "no-browser"], "`wakegraph html INPUT --open` makes an interactive page that needs no server"),
+    (
+        &["http", "no-browser"],
+        "`wakegraph html INPUT --open` makes an interactive page that needs no server",
+    ),
     (&["weblist"], "use `wakegraph html INPUT --source RE`"),
-    (&["png", "pdf", "gif", "ps", "eog", "evince", "gv"], "use -svg, or pipe -dot to Graphviz, as in `| dot -Tpng`"),
+    (
+        &["png", "pdf", "gif", "ps", "eog", "evince", "gv"],
+        "use -svg, or pipe -dot to Graphviz, as in `| dot -Tpng`",
+    ),
     (&["topproto"], "use -top or -proto"),
-    (&["seconds", "timeout", "tls-ca", "tls-cert", "tls-key"], FETCH_FIRST),
+    (
+        &["seconds", "timeout", "tls-ca", "tls-cert", "tls-key"],
+        FETCH_FIRST,
+    ),
     (&["buildid"], "name the binary with --symbol-path"),
-    (&["tools"], "wakegraph reads binaries itself, so leave it out"),
+    (
+        &["tools"],
+        "wakegraph reads binaries itself, so leave it out",
+    ),
     (&["intel-syntax"], "leave it out"),
 ];
-const FETCH_FIRST: &str = "wakegraph reads files, so fetch the profile first, as in `curl -o cpu.pb.gz URL`";
+const FETCH_FIRST: &str =
+    "wakegraph reads files, so fetch the profile first, as in `curl -o cpu.pb.gz URL`";
 
 /// `arguments` excludes the program's name. Our own spellings keep their meaning.
 pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Result<Vec<OsString>> {
-    let first = arguments.first().and_then(|first| first.to_str()).unwrap_or_default();
+    let first = arguments
+        .first()
+        .and_then(|first| first.to_str())
+        .unwrap_or_default();
     if UNTOUCHED_COMMANDS.contains(&first) {
         return Ok(arguments);
     }
@@ -73,7 +89,14 @@ pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Resul
     if command.is_some() {
         rest.next();
     }
-    let mut line = Line { ours, rest, command, pattern: None, words: Vec::new(), options: Vec::new() };
+    let mut line = Line {
+        ours,
+        rest,
+        command,
+        pattern: None,
+        words: Vec::new(),
+        options: Vec::new(),
+    };
     while let Some(argument) = line.rest.next() {
         match argument.to_str() {
             Some("--") => line.words.extend(&mut line.rest),
@@ -98,24 +121,42 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn our_options(&self) -> impl Iterator<Item = &'a clap::Arg> + use<'a> {
-        let commands = self.ours.get_subcommands().filter(|command| !UNTOUCHED_COMMANDS.contains(&command.get_name()));
+        let commands = self
+            .ours
+            .get_subcommands()
+            .filter(|command| !UNTOUCHED_COMMANDS.contains(&command.get_name()));
         commands.flat_map(clap::Command::get_arguments)
     }
 
     /// Go's flags take one dash or two, and a value after `=` or in the next argument.
     fn add_flag(&mut self, flag: &str) -> Result<()> {
-        let (spelling, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-        let name = spelling.strip_prefix("--").unwrap_or(&spelling[1..]).replace('_', "-");
-        if let Some(option) = self.our_options().find(|option| option.get_long() == Some(&name)) {
+        let (spelling, value) = flag
+            .split_once('=')
+            .map_or((flag, None), |(name, value)| (name, Some(value)));
+        let name = spelling
+            .strip_prefix("--")
+            .unwrap_or(&spelling[1..])
+            .replace('_', "-");
+        if let Some(option) = self
+            .our_options()
+            .find(|option| option.get_long() == Some(&name))
+        {
             self.add_option(option, &name, spelling, value)
-        } else if let Some(&(_, command, options)) = FORMATS.iter().find(|(format, ..)| *format == name) {
+        } else if let Some(&(_, command, options)) =
+            FORMATS.iter().find(|(format, ..)| *format == name)
+        {
             self.set_format(command, options, spelling, value)
-        } else if let Some((_, options)) = SHORTHANDS.iter().find(|(shorthand, _)| *shorthand == name) {
+        } else if let Some((_, options)) =
+            SHORTHANDS.iter().find(|(shorthand, _)| *shorthand == name)
+        {
             if is_on(spelling, value)? {
                 self.options.extend(options.iter().map(OsString::from));
             }
             Ok(())
-        } else if let Some((_, advice)) = LACKING.iter().find(|(names, _)| names.contains(&name.as_str())) {
+        } else if let Some((_, advice)) = LACKING
+            .iter()
+            .find(|(names, _)| names.contains(&name.as_str()))
+        {
             Err(invalid!("pprof's {spelling} is not supported; {advice}"))
         } else if spelling.starts_with("--") {
             // clap suggests what may have been meant.
@@ -126,7 +167,13 @@ impl<'a> Line<'a> {
         }
     }
 
-    fn add_option(&mut self, option: &clap::Arg, name: &str, spelling: &str, value: Option<&str>) -> Result<()> {
+    fn add_option(
+        &mut self,
+        option: &clap::Arg,
+        name: &str,
+        spelling: &str,
+        value: Option<&str>,
+    ) -> Result<()> {
         let mut long = OsString::from(format!("--{name}"));
         if !option.get_action().takes_values() {
             self.options.extend(is_on(spelling, value)?.then_some(long));
@@ -138,7 +185,10 @@ impl<'a> Line<'a> {
             // One of our options where the value should be means that the value was forgotten.
             false => !next.is_some_and(|next| next.starts_with("--")),
         };
-        match value.map(OsString::from).or_else(|| takes_next.then(|| self.rest.next())?) {
+        match value
+            .map(OsString::from)
+            .or_else(|| takes_next.then(|| self.rest.next())?)
+        {
             Some(value) if value.is_empty() && !spelling.starts_with("--") => return Ok(()),
             Some(value) => long.extend([OsStr::new("="), &value]),
             None => {}
@@ -147,16 +197,25 @@ impl<'a> Line<'a> {
         Ok(())
     }
 
-    fn set_format(&mut self, command: &'a str, options: &[&str], spelling: &str, value: Option<&str>) -> Result<()> {
+    fn set_format(
+        &mut self,
+        command: &'a str,
+        options: &[&str],
+        spelling: &str,
+        value: Option<&str>,
+    ) -> Result<()> {
         if COMMANDS_WITH_A_PATTERN.contains(&command) {
             let pattern = value.map(OsString::from).or_else(|| self.rest.next());
-            self.pattern = Some(pattern.ok_or_else(|| invalid!("{spelling} needs a regular expression"))?);
+            self.pattern =
+                Some(pattern.ok_or_else(|| invalid!("{spelling} needs a regular expression"))?);
         } else if !is_on(spelling, value)? {
             return Ok(());
         }
         self.options.extend(options.iter().map(OsString::from));
         match self.command.replace(command) {
-            Some(other) if other != command => Err(invalid!("both {other} and {spelling} name a report; give one")),
+            Some(other) if other != command => Err(invalid!(
+                "both {other} and {spelling} name a report; give one"
+            )),
             _ => Ok(()),
         }
     }
@@ -164,11 +223,17 @@ impl<'a> Line<'a> {
     /// `-q`, `-o FILE`, `-qpchrome` and so on.
     fn add_short_flags(&mut self, flag: &str, spelling: &str) -> Result<()> {
         let letters = flag[1..].trim_start_matches(['q', 'h', 'V']);
-        let takes_value = |letter| self.our_options().any(|option| option.get_short() == Some(letter));
+        let takes_value = |letter| {
+            self.our_options()
+                .any(|option| option.get_short() == Some(letter))
+        };
         // `-ouput=FILE` is a slip of the hand, not a request for a file named `uput=FILE`.
-        let is_slip = spelling.len() < flag.len() && !spelling.ends_with(letters.get(..1).unwrap_or(""));
+        let is_slip =
+            spelling.len() < flag.len() && !spelling.ends_with(letters.get(..1).unwrap_or(""));
         if is_slip || !letters.chars().next().is_none_or(takes_value) {
-            return Err(invalid!("neither wakegraph nor pprof has the flag {spelling}; see `wakegraph help top`"));
+            return Err(invalid!(
+                "neither wakegraph nor pprof has the flag {spelling}; see `wakegraph help top`"
+            ));
         }
         self.options.push(flag.into());
         if letters.len() == 1 {
@@ -178,23 +243,35 @@ impl<'a> Line<'a> {
     }
 
     fn finish(mut self) -> Result<Vec<OsString>> {
-        let has_pattern_word =
-            self.pattern.is_none() && self.command.is_some_and(|name| COMMANDS_WITH_A_PATTERN.contains(&name));
+        let has_pattern_word = self.pattern.is_none()
+            && self
+                .command
+                .is_some_and(|name| COMMANDS_WITH_A_PATTERN.contains(&name));
         let first_input = usize::from(has_pattern_word).min(self.words.len());
         let is_url = |word: &OsString| word.to_str().is_some_and(|word| word.contains("://"));
         if self.words[first_input..].iter().any(is_url) {
             return Err(invalid!("{FETCH_FIRST}"));
         }
         if self.words.len() > first_input + 1 && is_program(self.words[first_input].as_ref()) {
-            self.options.extend(["--symbol-path".into(), self.words.remove(first_input)]);
+            self.options
+                .extend(["--symbol-path".into(), self.words.remove(first_input)]);
         }
         let command = self.command.map(OsString::from).into_iter();
         let words: Vec<_> = self.pattern.into_iter().chain(self.words).collect();
-        Ok(if words.iter().any(|word| word.len() > 1 && word.as_encoded_bytes().starts_with(b"-")) {
-            command.chain(self.options).chain(["--".into()]).chain(words).collect()
-        } else {
-            command.chain(words).chain(self.options).collect()
-        })
+        Ok(
+            if words
+                .iter()
+                .any(|word| word.len() > 1 && word.as_encoded_bytes().starts_with(b"-"))
+            {
+                command
+                    .chain(self.options)
+                    .chain(["--".into()])
+                    .chain(words)
+                    .collect()
+            } else {
+                command.chain(words).chain(self.options).collect()
+            },
+        )
     }
 }
 
@@ -202,7 +279,9 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
     match value.map(str::to_ascii_lowercase).as_deref() {
         None | Some("true" | "t" | "1") => Ok(true),
         Some("false" | "f" | "0") => Ok(false),
-        Some(other) => Err(invalid!("{spelling} is a switch, so its value is true or false, not `{other}`")),
+        Some(other) => Err(invalid!(
+            "{spelling} is a switch, so its value is true or false, not `{other}`"
+        )),
     }
 }
 
@@ -210,6 +289,8 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
 fn is_program(path: &Path) -> bool {
     let mut magic = [0; 4];
     path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && File::open(path)
+            .and_then(|mut file| file.read_exact(&mut magic))
+            .is_ok()
         && matches!(&magic, b"\x7fELF" | [b'M', b'Z', 0x90 | 0x78, 0])
 }

@@ -78,8 +78,16 @@ struct FilterArgs {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Rows and nodes")]
 struct LayoutArgs {
-    #[arg(long, value_name = "LEVEL", default_value = "functions", ignore_case = true, hide_possible_values = true)]
-    #[arg(help = "What counts as one row or node: functions, filefunctions, files, lines or addresses")]
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        default_value = "functions",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
+    #[arg(
+        help = "What counts as one row or node: functions, filefunctions, files, lines or addresses"
+    )]
     granularity: Granularity,
     /// Charge inlined functions to the function that they were inlined into
     #[arg(long)]
@@ -125,7 +133,11 @@ struct LayoutArgs {
 
 impl ProfileArgs {
     pub fn into_options(self) -> Result<ProfileOptions> {
-        let Self { values, filters, layout } = self;
+        let Self {
+            values,
+            filters,
+            layout,
+        } = self;
         let options = ProfileOptions {
             sample_index: values.sample_index.filter(|name| !name.is_empty()),
             mean: values.mean,

@@ -17,8 +17,10 @@ enum CallGraph {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "The whole machine is recorded, which takes root or an administrator. \
-    The file holds the names and command lines of all programs that ran.")]
+#[command(
+    after_help = "The whole machine is recorded, which takes root or an administrator. \
+    The file holds the names and command lines of all programs that ran."
+)]
 pub(super) struct RecordArgs {
     /// Where to save the trace
     #[arg(short, long, value_name = "FILE", default_value = if cfg!(windows) { "wakegraph.etl" } else { "wakegraph.data" })]
@@ -37,7 +39,9 @@ pub(super) struct RecordArgs {
 /// Records, and returns the file that was saved, whose summary the caller prints.
 pub(super) fn run(args: RecordArgs) -> Result<PathBuf> {
     let duration = |seconds| {
-        let duration = Duration::try_from_secs_f64(seconds).ok().filter(|duration| !duration.is_zero());
+        let duration = Duration::try_from_secs_f64(seconds)
+            .ok()
+            .filter(|duration| !duration.is_zero());
         duration.ok_or_else(|| invalid!("--duration {seconds}: give a number of seconds above 0"))
     };
     let plan = Plan {

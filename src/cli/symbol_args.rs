@@ -43,8 +43,12 @@ pub(super) struct SymbolArgs {
 impl SymbolArgs {
     pub fn into_options(self) -> Result<SymbolOptions> {
         let timeout = |seconds| {
-            let timeout = Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero());
-            timeout.ok_or_else(|| invalid!("--symbol-timeout {seconds}: give a number of seconds above 0"))
+            let timeout = Duration::try_from_secs_f64(seconds)
+                .ok()
+                .filter(|timeout| !timeout.is_zero());
+            timeout.ok_or_else(|| {
+                invalid!("--symbol-timeout {seconds}: give a number of seconds above 0")
+            })
         };
         Ok(SymbolOptions {
             disabled: self.symbolize == Symbolize::None,
@@ -53,13 +57,24 @@ impl SymbolArgs {
             offline: false,
             timeout: self.symbol_timeout.map(timeout).transpose()?,
             source_paths: self.source_path.iter().flat_map(split_paths).collect(),
-            trim_paths: self.trim_path.iter().flat_map(|list| prefixes(list)).collect(),
+            trim_paths: self
+                .trim_path
+                .iter()
+                .flat_map(|list| prefixes(list))
+                .collect(),
         })
     }
 }
 
 /// A Windows path stays whole on any OS, as the trace it is for may come from there.
 fn prefixes(list: &str) -> Vec<String> {
-    let separator = if list.contains([';', '\\']) || list.get(1..3) == Some(":/") { ';' } else { ':' };
-    list.split(separator).filter(|prefix| !prefix.is_empty()).map(str::to_owned).collect()
+    let separator = if list.contains([';', '\\']) || list.get(1..3) == Some(":/") {
+        ';'
+    } else {
+        ':'
+    };
+    list.split(separator)
+        .filter(|prefix| !prefix.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

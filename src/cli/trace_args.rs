@@ -74,6 +74,10 @@ pub(super) fn parse_seconds(text: &str) -> Result<f64, String> {
 
 /// A finite number that is not negative.
 pub(super) fn parse_amount(text: &str) -> Result<f64, String> {
-    let amount = text.trim().parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0);
+    let amount = text
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|amount| amount.is_finite() && *amount >= 0.0);
     amount.ok_or_else(|| "expected a number of 0 or more, such as 2.5".to_owned())
 }

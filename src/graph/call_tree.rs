@@ -41,7 +41,13 @@ struct Stacks {
 impl Stacks {
     fn frame(&self, stack: u32, depth: usize) -> Option<FrameId> {
         let frames = self.frames.get(stack);
-        frames.get(if self.inverted { frames.len().checked_sub(depth + 1)? } else { depth }).copied()
+        frames
+            .get(if self.inverted {
+                frames.len().checked_sub(depth + 1)?
+            } else {
+                depth
+            })
+            .copied()
     }
 
     fn node(&self, rows: &[Row]) -> TreeNode {
@@ -73,21 +79,38 @@ impl CallTree {
             .filter(|(_, weight)| is_shown(weight.sum))
             .map(|(stack, _)| Row { next: None, stack })
             .collect();
-        let stacks = Stacks { frames, weights, inverted };
+        let stacks = Stacks {
+            frames,
+            weights,
+            inverted,
+        };
         let root = stacks.node(&rows);
         let least_width = (root.width as f64 * fraction) as i64;
 
-        let mut tree = Self { nodes: Vec::new(), dropped_branches: 0, least_width };
+        let mut tree = Self {
+            nodes: Vec::new(),
+            dropped_branches: 0,
+            least_width,
+        };
         // Each waiting node owns a range of the rows, which is split among its children.
         let mut waiting: Vec<(TreeNode, Range<usize>)> = vec![(root, 0..rows.len())];
         while let Some((mut node, range)) = waiting.pop() {
-            let (mut start, siblings) = (range.start, waiting.len());
+            let mut start = range.start;
+            let siblings = waiting.len();
             let rows = &mut rows[range];
-            rows.iter_mut().for_each(|row| row.next = stacks.frame(row.stack, node.depth));
+            rows.iter_mut()
+                .for_each(|row| row.next = stacks.frame(row.stack, node.depth));
             rows.sort_unstable_by_key(|row| row.next);
             for group in rows.chunk_by(|a, b| a.next == b.next) {
-                let (frame, depth, parent) = (group[0].next, node.depth + 1, tree.nodes.len());
-                let child = TreeNode { frame, depth, parent, ..stacks.node(group) };
+                let frame = group[0].next;
+                let depth = node.depth + 1;
+                let parent = tree.nodes.len();
+                let child = TreeNode {
+                    frame,
+                    depth,
+                    parent,
+                    ..stacks.node(group)
+                };
                 match frame {
                     None => node.flat = child.cum,
                     Some(_) if child.width < least_width => tree.dropped_branches += 1,
@@ -95,7 +118,9 @@ impl CallTree {
                 }
                 start += group.len();
             }
-            waiting[siblings..].sort_by_key(|(child, _)| (child.width, Reverse(child.frame.map(|id| view.name(id)))));
+            waiting[siblings..].sort_by_key(|(child, _)| {
+                (child.width, Reverse(child.frame.map(|id| view.name(id))))
+            });
             tree.nodes.push(node);
         }
         tree
@@ -109,7 +134,12 @@ impl CallTree {
         ranked.truncate(count.saturating_add(1));
         ranked.sort_unstable();
         let moved = |old: usize| ranked.partition_point(|&kept| kept < old);
-        self.nodes =
-            ranked.iter().map(|&old| TreeNode { parent: moved(self.nodes[old].parent), ..self.nodes[old] }).collect();
+        self.nodes = ranked
+            .iter()
+            .map(|&old| TreeNode {
+                parent: moved(self.nodes[old].parent),
+                ..self.nodes[old]
+            })
+            .collect();
     }
 }

@@ -27,19 +27,38 @@ pub(crate) fn draw(view: &View) -> Result<Drawing> {
     let samples = view.net_samples(!view.has_threads)?;
     let paths = Paths::new(view, &samples, view.options.call_tree);
     let graph = select(&paths, view.pruning);
-    let heaviest = graph.rows().map(|node| own_weight(&graph, node)).max().unwrap_or(0);
+    let heaviest = graph
+        .rows()
+        .map(|node| own_weight(&graph, node))
+        .max()
+        .unwrap_or(0);
     let mut edges: Vec<_> = graph.graph.edge_references().collect();
     edges.sort_by_key(|edge| std::cmp::Reverse(edge.weight().weight.sum.abs()));
     let legend = graph.legend().into_iter().chain(view.emptiness_note());
     let mut drawing = Drawing {
-        title: elide(&view.program().map_or_else(|| view.sample_type(), str::to_owned), LEGEND_LINE_CHARS),
-        legend: legend.map(|line| elide(line.trim_end(), LEGEND_LINE_CHARS)).collect(),
-        nodes: graph.rows().map(|node| draw_node(&graph, node, heaviest)).collect(),
-        edges: edges.into_iter().map(|edge| draw_edge(&graph, edge)).collect(),
+        title: elide(
+            &view
+                .program()
+                .map_or_else(|| view.sample_type(), str::to_owned),
+            LEGEND_LINE_CHARS,
+        ),
+        legend: legend
+            .map(|line| elide(line.trim_end(), LEGEND_LINE_CHARS))
+            .collect(),
+        nodes: graph
+            .rows()
+            .map(|node| draw_node(&graph, node, heaviest))
+            .collect(),
+        edges: edges
+            .into_iter()
+            .map(|edge| draw_edge(&graph, edge))
+            .collect(),
         ..Drawing::default()
     };
     if view.is_joined {
-        drawing.legend.push("Wakers are above, and the code that they wake is below".to_owned());
+        drawing
+            .legend
+            .push("Wakers are above, and the code that they wake is below".to_owned());
     }
     for nodelet in nodelets(&paths, &graph) {
         hang(&mut drawing, &graph, &nodelet);
@@ -49,12 +68,18 @@ pub(crate) fn draw(view: &View) -> Result<Drawing> {
 
 /// What a node does itself: the samples that end in it, or the wakeups that it causes.
 fn own_weight(graph: &CallGraph<'_>, node: NodeIndex) -> i64 {
-    let wakes = graph.graph.edges(node).filter(|edge| edge.weight().is_wakes);
-    wakes.fold(graph.graph[node].flat.value().abs(), |sum, edge| sum.saturating_add(edge.weight().weight.value().abs()))
+    let wakes = graph
+        .graph
+        .edges(node)
+        .filter(|edge| edge.weight().is_wakes);
+    wakes.fold(graph.graph[node].flat.value().abs(), |sum, edge| {
+        sum.saturating_add(edge.weight().weight.value().abs())
+    })
 }
 
 fn name_lines(view: &View, frame: &Frame) -> Vec<String> {
-    let (function, file) = (view.text(frame.function), file_name(view.text(frame.file)));
+    let function = view.text(frame.function);
+    let file = file_name(view.text(frame.file));
     let mut lines = Vec::new();
     if frame.address != 0 {
         lines.push(format!("{:#x}", frame.address));
@@ -80,9 +105,11 @@ fn amount(graph: &CallGraph<'_>, value: i64) -> String {
 }
 
 fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNode {
-    let (view, node) = (graph.view, &graph.graph[index]);
+    let view = graph.view;
+    let node = &graph.graph[index];
     let frame = &view.frames[node.frame];
-    let (flat, cum) = (node.flat.value(), node.cum.value());
+    let flat = node.flat.value();
+    let cum = node.cum.value();
     let with_share = |value| format!("{} ({})", amount(graph, value), Percent(value, view.total));
     let mut label = name_lines(view, frame);
     match flat {
@@ -91,12 +118,20 @@ fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNod
         0 => label.push(format!("0 of {}", with_share(cum))),
         _ => label.extend([with_share(flat), format!("of {}", with_share(cum))]),
     }
-    let size = if heaviest == 0 { 0.0 } else { (own_weight(graph, index) as f64 / heaviest as f64).sqrt() };
+    let size = if heaviest == 0 {
+        0.0
+    } else {
+        (own_weight(graph, index) as f64 / heaviest as f64).sqrt()
+    };
     let name = elide(&graph.name(index), NAME_CHARS_IN_TOOLTIP);
     DrawnNode {
         name: view.name(node.frame).to_owned(),
         label,
-        tooltip: format!("{name} (flat {}, cum {})", amount(graph, flat), amount(graph, cum)),
+        tooltip: format!(
+            "{name} (flat {}, cum {})",
+            amount(graph, flat),
+            amount(graph, cum)
+        ),
         shape: match frame.kind {
             FrameKind::Thread | FrameKind::Process => NodeShape::Thread,
             FrameKind::Interrupt => NodeShape::Interrupt,
@@ -112,14 +147,22 @@ fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNod
 }
 
 fn draw_edge(graph: &CallGraph<'_>, reference: EdgeReference<'_, Edge>) -> DrawnEdge {
-    let (from, to, edge) = (reference.source(), reference.target(), reference.weight());
+    let from = reference.source();
+    let to = reference.target();
+    let edge = reference.weight();
     let weight = amount(graph, edge.weight.value());
     let (style, verb) = match edge {
         Edge { is_wakes: true, .. } => (EdgeStyle::Wakes, "wakes"),
-        Edge { is_residual: true, .. } => (EdgeStyle::Residual, "..."),
+        Edge {
+            is_residual: true, ..
+        } => (EdgeStyle::Residual, "..."),
         _ => (EdgeStyle::Call, "->"),
     };
-    let mut label = vec![if edge.is_wakes { format!("wakes {weight}") } else { weight.clone() }];
+    let mut label = vec![if edge.is_wakes {
+        format!("wakes {weight}")
+    } else {
+        weight.clone()
+    }];
     label.extend(edge.is_inline.then(|| "(inline)".to_owned()));
     let [caller, callee] = [from, to].map(|node| elide(&graph.name(node), NAME_CHARS_IN_TOOLTIP));
     DrawnEdge {
@@ -134,7 +177,8 @@ fn draw_edge(graph: &CallGraph<'_>, reference: EdgeReference<'_, Edge>) -> Drawn
 }
 
 fn hang(drawing: &mut Drawing, graph: &CallGraph<'_>, nodelet: &Nodelet) {
-    let (name, weight) = (nodelet.lines.join(" "), amount(graph, nodelet.weight.value()));
+    let name = nodelet.lines.join(" ");
+    let weight = amount(graph, nodelet.weight.value());
     let tooltip = format!("{} ({weight})", elide(&name, NAME_CHARS_IN_TOOLTIP));
     let share = graph.view.share(nodelet.weight.value());
     drawing.edges.push(DrawnEdge {
@@ -148,7 +192,12 @@ fn hang(drawing: &mut Drawing, graph: &CallGraph<'_>, nodelet: &Nodelet) {
     });
     drawing.nodes.push(DrawnNode {
         name,
-        label: nodelet.lines.iter().take(TAG_LINES).map(|line| elide(line, TAG_LINE_CHARS)).collect(),
+        label: nodelet
+            .lines
+            .iter()
+            .take(TAG_LINES)
+            .map(|line| elide(line, TAG_LINE_CHARS))
+            .collect(),
         tooltip,
         shape: NodeShape::Tag,
         font_points: TAG_FONT_POINTS,

@@ -5,7 +5,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::intern::id;
-use crate::profile::{FrameId, FrameKind, LocationId, Sample, Samples, Step, View, Weight, in_parts};
+use crate::profile::{
+    FrameId, FrameKind, LocationId, Sample, Samples, Step, View, Weight, in_parts,
+};
 
 id! {
     /// A possible node: a frame on one side of a wakeup, and with `--call-tree` in one context.
@@ -51,7 +53,10 @@ pub(crate) struct Path {
 impl Path {
     /// Where the sample's flat weight goes.
     pub fn leaf(&self) -> Option<SiteId> {
-        self.woken.last().or(self.waker.last()).map(|hop| hop.site())
+        self.woken
+            .last()
+            .or(self.waker.last())
+            .map(|hop| hop.site())
     }
 }
 
@@ -78,13 +83,25 @@ impl<'a> Paths<'a> {
     /// `samples` are the view's own, or its net ones.
     pub fn new(view: &'a View, samples: &'a Samples, by_context: bool) -> Self {
         let code = &view.profile.code;
-        let is_wakes = if view.is_joined { code.wakes_locations() } else { vec![false; code.locations.len()] };
-        let hop = |(location, &is_wakes): (usize, &bool)| match view.frames.at(LocationId::new(location)) {
-            [step] if !is_wakes => Hop::new(step.frame.index(), false),
-            _ => Hop::SPECIAL,
+        let is_wakes = if view.is_joined {
+            code.wakes_locations()
+        } else {
+            vec![false; code.locations.len()]
         };
+        let hop =
+            |(location, &is_wakes): (usize, &bool)| match view.frames.at(LocationId::new(location))
+            {
+                [step] if !is_wakes => Hop::new(step.frame.index(), false),
+                _ => Hop::SPECIAL,
+            };
         let hops = is_wakes.iter().enumerate().map(hop).collect();
-        let mut paths = Self { view, samples, hops, is_wakes, contexts: None };
+        let mut paths = Self {
+            view,
+            samples,
+            hops,
+            is_wakes,
+            contexts: None,
+        };
         paths.contexts = by_context.then(|| paths.find_contexts());
         paths
     }
@@ -94,10 +111,15 @@ impl<'a> Paths<'a> {
         self.visit(0..self.samples.len(), |_, _, path| {
             for hops in [&path.woken, &path.waker] {
                 hops.iter().fold(None, |caller, hop| {
-                    Some(*contexts.sites.entry((caller, hop.site())).or_insert_with_key(|&context| {
-                        contexts.rows.push(context);
-                        SiteId::new(contexts.rows.len() - 1)
-                    }))
+                    Some(
+                        *contexts
+                            .sites
+                            .entry((caller, hop.site()))
+                            .or_insert_with_key(|&context| {
+                                contexts.rows.push(context);
+                                SiteId::new(contexts.rows.len() - 1)
+                            }),
+                    )
                 });
             }
         });
@@ -112,7 +134,11 @@ impl<'a> Paths<'a> {
     }
 
     pub fn site(&self, site: SiteId) -> (FrameId, Side) {
-        let plain = self.contexts.as_ref().map_or(site, |contexts| contexts.rows[site.index()].1).index();
+        let plain = self
+            .contexts
+            .as_ref()
+            .map_or(site, |contexts| contexts.rows[site.index()].1)
+            .index();
         match plain.checked_sub(self.view.frames.len()) {
             Some(frame) => (FrameId::new(frame), Side::Waker),
             None => (FrameId::new(plain), Side::Woken),
@@ -130,7 +156,10 @@ impl<'a> Paths<'a> {
 
     /// The sizes of all weights.
     pub fn span(&self) -> i64 {
-        self.samples.iter().map(|sample| self.view.weight(&sample).sum.abs()).sum()
+        self.samples
+            .iter()
+            .map(|sample| self.view.weight(&sample).sum.abs())
+            .sum()
     }
 
     /// Visits the samples that weigh something, in order.
@@ -151,7 +180,9 @@ impl<'a> Paths<'a> {
     ) -> (S, Vec<S>) {
         let mut parts = in_parts(self.samples.len(), |rows| {
             let mut sum = new();
-            self.visit(rows, |number, sample, path| add(&mut sum, number, sample, path));
+            self.visit(rows, |number, sample, path| {
+                add(&mut sum, number, sample, path)
+            });
             sum
         });
         (parts.remove(0), parts)
@@ -159,13 +190,15 @@ impl<'a> Paths<'a> {
 
     #[inline]
     fn visit(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Sample<'_>, &Path)) {
-        let (mut path, hops) = (Path::default(), self.hops.as_slice());
+        let mut path = Path::default();
+        let hops = self.hops.as_slice();
         let has_special = hops.contains(&Hop::SPECIAL);
         for (number, sample) in (rows.start + 1..).zip(self.samples.range(rows)) {
             path.woken.clear();
             path.waker.clear();
             // Read forwards and then reversed, as memory is prefetched in one direction only.
-            path.woken.extend(sample.stack.iter().map(|location| hops[location.index()]));
+            path.woken
+                .extend(sample.stack.iter().map(|location| hops[location.index()]));
             path.woken.reverse();
             if has_special && path.woken.contains(&Hop::SPECIAL) {
                 self.expand(sample.stack, &mut path);
@@ -175,7 +208,8 @@ impl<'a> Paths<'a> {
                     let mut caller = None;
                     for hop in hops {
                         let site = contexts.sites[&(caller, hop.site())];
-                        (*hop, caller) = (Hop::new(site.index(), hop.is_inline()), Some(site));
+                        *hop = Hop::new(site.index(), hop.is_inline());
+                        caller = Some(site);
                     }
                 }
             }
@@ -188,9 +222,17 @@ impl<'a> Paths<'a> {
         let hop = |step: Step, offset: usize| Hop::new(step.frame.index() + offset, step.is_inline);
         // bcc can chain several wakers. The first is the one that woke this stack.
         let mut parts = stack.rsplit(|location| self.is_wakes[location.index()]);
-        let (woken, waker) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let woken = parts.next().unwrap_or_default();
+        let waker = parts.next().unwrap_or_default();
         path.woken.clear();
-        frames.of(woken).for_each(|step| path.woken.push(hop(step, 0)));
-        path.waker.extend(waker.iter().flat_map(|&location| frames.at(location)).map(|&step| hop(step, frames.len())));
+        frames
+            .of(woken)
+            .for_each(|step| path.woken.push(hop(step, 0)));
+        path.waker.extend(
+            waker
+                .iter()
+                .flat_map(|&location| frames.at(location))
+                .map(|&step| hop(step, frames.len())),
+        );
     }
 }

@@ -38,7 +38,12 @@ pub(super) fn select<'a>(paths: &Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
     let mut graph = connect(paths, &nodes);
     if let Some(budget) = pruning.node_count.filter(|&budget| budget < heavy_nodes) {
         let mut ranked: Vec<_> = graph.node_indices().collect();
-        ranked.sort_by_cached_key(|&node| (Reverse(interest(&graph, node)), view.name(graph[node].frame)));
+        ranked.sort_by_cached_key(|&node| {
+            (
+                Reverse(interest(&graph, node)),
+                view.name(graph[node].frame),
+            )
+        });
         nodes = ranked.into_iter().map(|node| graph[node]).collect();
         if view.has_threads || view.is_joined {
             nodes = heaviest_pairs(paths, &nodes, budget);
@@ -48,12 +53,29 @@ pub(super) fn select<'a>(paths: &Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
     }
     let light_edges = drop_light_edges(&mut graph, cutoff(span, pruning.edge_fraction));
     drop_redundant_edges(&mut graph);
-    let (light_nodes, surplus_nodes) = (all_nodes - heavy_nodes, heavy_nodes - nodes.len());
-    CallGraph::with_rows(view, graph, nodes.len(), Dropped { pruning, light_nodes, light_edges, surplus_nodes })
+    let light_nodes = all_nodes - heavy_nodes;
+    let surplus_nodes = heavy_nodes - nodes.len();
+    CallGraph::with_rows(
+        view,
+        graph,
+        nodes.len(),
+        Dropped {
+            pruning,
+            light_nodes,
+            light_edges,
+            surplus_nodes,
+        },
+    )
 }
 
-fn heaviest_edge(graph: &Graph, node: NodeIndex, direction: Direction) -> Option<EdgeReference<'_, Edge>> {
-    graph.edges_directed(node, direction).max_by_key(|edge| edge.weight().weight.sum.abs())
+fn heaviest_edge(
+    graph: &Graph,
+    node: NodeIndex,
+    direction: Direction,
+) -> Option<EdgeReference<'_, Edge>> {
+    graph
+        .edges_directed(node, direction)
+        .max_by_key(|edge| edge.weight().weight.sum.abs())
 }
 
 /// How much a reader learns from a node: the weight that ends there, and the weight that joins or
@@ -61,49 +83,82 @@ fn heaviest_edge(graph: &Graph, node: NodeIndex, direction: Direction) -> Option
 fn interest(graph: &Graph, node: NodeIndex) -> i128 {
     let Node { span, flat, .. } = graph[node];
     let off_path = |direction| {
-        let main_path = heaviest_edge(graph, node, direction).map_or(0, |edge| edge.weight().weight.sum.abs());
+        let main_path =
+            heaviest_edge(graph, node, direction).map_or(0, |edge| edge.weight().weight.sum.abs());
         i128::from(span - main_path)
     };
-    32 * i128::from(flat.sum.abs()) + 16 * (off_path(Incoming) + off_path(Outgoing)) + i128::from(span)
+    32 * i128::from(flat.sum.abs())
+        + 16 * (off_path(Incoming) + off_path(Outgoing))
+        + i128::from(span)
 }
 
 /// First the nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each side the
 /// thread or interrupt, and the innermost function. The other candidates follow, in their order.
 fn heaviest_pairs(paths: &Paths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
-    let kinds: Vec<_> = (0..paths.site_count()).map(|site| paths.kind(SiteId::new(site))).collect();
-    let mut unused: HashMap<SiteId, Node> = candidates.iter().map(|node| (node.site, *node)).collect();
+    let kinds: Vec<_> = (0..paths.site_count())
+        .map(|site| paths.kind(SiteId::new(site)))
+        .collect();
+    let mut unused: HashMap<SiteId, Node> =
+        candidates.iter().map(|node| (node.site, *node)).collect();
     let anchors = |hops: &[Hop]| {
-        let mut sites = hops.iter().map(|hop| hop.site()).filter(|site| unused.contains_key(site));
-        let owner = sites.clone().rfind(|site| kinds[site.index()] != FrameKind::Code).or(sites.clone().next());
+        let mut sites = hops
+            .iter()
+            .map(|hop| hop.site())
+            .filter(|site| unused.contains_key(site));
+        let owner = sites
+            .clone()
+            .rfind(|site| kinds[site.index()] != FrameKind::Code)
+            .or(sites.clone().next());
         [sites.next_back(), owner]
     };
     let mut pairs = HashMap::<_, i64>::default();
     paths.for_each(|_, weight, path| {
-        let ([woken, woken_owner], [waker, waker_owner]) = (anchors(&path.woken), anchors(&path.waker));
-        *pairs.entry([woken, waker, woken_owner, waker_owner]).or_default() += weight.sum;
+        let [woken, woken_owner] = anchors(&path.woken);
+        let [waker, waker_owner] = anchors(&path.waker);
+        *pairs
+            .entry([woken, waker, woken_owner, waker_owner])
+            .or_default() += weight.sum;
     });
     let mut pairs: Vec<_> = pairs.into_iter().collect();
     pairs.sort_unstable_by_key(|&(sites, sum)| (Reverse(sum.abs()), sites));
 
     let mut chosen = Vec::new();
     for (sites, _) in pairs {
-        let mut missing: Vec<_> = sites.into_iter().flatten().filter(|site| unused.contains_key(site)).collect();
+        let mut missing: Vec<_> = sites
+            .into_iter()
+            .flatten()
+            .filter(|site| unused.contains_key(site))
+            .collect();
         missing.sort_unstable();
         missing.dedup();
         if chosen.len() + missing.len() > budget && !chosen.is_empty() {
             break;
         }
-        chosen.extend(sites.iter().flatten().filter_map(|site| unused.remove(site)));
+        chosen.extend(
+            sites
+                .iter()
+                .flatten()
+                .filter_map(|site| unused.remove(site)),
+        );
     }
-    chosen.extend(candidates.iter().filter(|node| unused.contains_key(&node.site)));
+    chosen.extend(
+        candidates
+            .iter()
+            .filter(|node| unused.contains_key(&node.site)),
+    );
     chosen
 }
 
 /// Returns how many went. A node keeps its heaviest way in, or else out, so that none floats free.
 fn drop_light_edges(graph: &mut Graph, least: i64) -> usize {
-    let mut is_kept: Vec<_> = graph.edge_weights().map(|edge| edge.weight.sum.abs() >= least).collect();
+    let mut is_kept: Vec<_> = graph
+        .edge_weights()
+        .map(|edge| edge.weight.sum.abs() >= least)
+        .collect();
     for node in graph.node_indices() {
-        let calls = graph.edges_directed(node, Incoming).filter(|edge| !edge.weight().is_wakes);
+        let calls = graph
+            .edges_directed(node, Incoming)
+            .filter(|edge| !edge.weight().is_wakes);
         let caller = calls.max_by_key(|edge| edge.weight().weight.sum.abs());
         if let Some(edge) = caller.or_else(|| heaviest_edge(graph, node, Outgoing)) {
             is_kept[edge.id().index()] = true;
@@ -118,8 +173,10 @@ fn drop_redundant_edges(graph: &mut Graph) {
     if graph.edge_count() > MOST_EDGES_TO_SIMPLIFY {
         return;
     }
-    let mut residual: Vec<_> =
-        graph.edge_references().filter(|edge| edge.weight().is_residual && !edge.weight().is_wakes).collect();
+    let mut residual: Vec<_> = graph
+        .edge_references()
+        .filter(|edge| edge.weight().is_residual && !edge.weight().is_wakes)
+        .collect();
     residual.sort_by_key(|edge| edge.weight().weight.sum.abs());
     let mut is_kept = vec![true; graph.edge_count()];
     let mut space = DfsSpace::new(&*graph);
@@ -129,12 +186,16 @@ fn drop_redundant_edges(graph: &mut Graph) {
             let is_as_heavy = other.weight().weight.sum.abs() >= edge.weight().weight.sum.abs();
             is_kept[other.id().index()] && is_as_heavy && !other.weight().is_wakes
         });
-        let is_needed = !has_path_connecting(&others, edge.source(), edge.target(), Some(&mut space));
+        let is_needed =
+            !has_path_connecting(&others, edge.source(), edge.target(), Some(&mut space));
         is_kept[edge.id().index()] = is_needed;
     }
     keep_edges(graph, &is_kept);
 }
 
 fn keep_edges(graph: &mut Graph, is_kept: &[bool]) {
-    *graph = graph.filter_map(|_, node| Some(*node), |id: EdgeIndex, edge| is_kept[id.index()].then_some(*edge));
+    *graph = graph.filter_map(
+        |_, node| Some(*node),
+        |id: EdgeIndex, edge| is_kept[id.index()].then_some(*edge),
+    );
 }

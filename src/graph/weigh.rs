@@ -42,18 +42,29 @@ struct Sums {
 /// has been somewhere before is too random for a processor to predict.
 #[inline]
 fn only_if(condition: bool, weight: Weight) -> Weight {
-    Weight { sum: weight.sum * i64::from(condition), count: weight.count * i64::from(condition) }
+    Weight {
+        sum: weight.sum * i64::from(condition),
+        count: weight.count * i64::from(condition),
+    }
 }
 
 /// Every site as a node, in the order of their ids.
 pub(super) fn weigh_nodes(paths: &Paths<'_>) -> Vec<Node> {
-    let new = || (vec![Sums::default(); paths.site_count()], vec![Weight::default(); paths.site_count()]);
+    let new = || {
+        (
+            vec![Sums::default(); paths.site_count()],
+            vec![Weight::default(); paths.site_count()],
+        )
+    };
     let (first, others) = paths.sum_in_parts(new, |(sums, flats), number, sample, path| {
         let weight = paths.view.weight(&sample);
         for hops in [&path.woken, &path.waker] {
             for hop in hops {
                 let sums = &mut sums[hop.site().index()];
-                let weight = only_if(std::mem::replace(&mut sums.last_sample, number) != number, weight);
+                let weight = only_if(
+                    std::mem::replace(&mut sums.last_sample, number) != number,
+                    weight,
+                );
                 sums.cum += weight;
                 sums.span += weight.sum.abs();
             }
@@ -64,7 +75,14 @@ pub(super) fn weigh_nodes(paths: &Paths<'_>) -> Vec<Node> {
     });
     let node = |site: SiteId| {
         let (frame, side) = paths.site(site);
-        let mut node = Node { frame, side, flat: Weight::default(), cum: Weight::default(), span: 0, site };
+        let mut node = Node {
+            frame,
+            side,
+            flat: Weight::default(),
+            cum: Weight::default(),
+            span: 0,
+            site,
+        };
         for (sums, flats) in std::iter::once(&first).chain(&others) {
             node.flat += flats[site.index()];
             node.cum += sums[site.index()].cum;
@@ -107,13 +125,29 @@ struct Tallies {
 
 impl Tallies {
     fn new(node_count: usize) -> Self {
-        let table = vec![0; if node_count <= MOST_NODES_IN_TABLE { node_count * node_count } else { 0 }];
-        Self { node_count, table, map: HashMap::default(), rows: vec![Tally::default()], ends: vec![(0, 0)] }
+        let table = vec![
+            0;
+            if node_count <= MOST_NODES_IN_TABLE {
+                node_count * node_count
+            } else {
+                0
+            }
+        ];
+        Self {
+            node_count,
+            table,
+            map: HashMap::default(),
+            rows: vec![Tally::default()],
+            ends: vec![(0, 0)],
+        }
     }
 
     #[inline(always)]
     fn between(&mut self, from: u32, to: u32) -> &mut Tally {
-        let row = match self.table.get_mut(from as usize * self.node_count + to as usize) {
+        let row = match self
+            .table
+            .get_mut(from as usize * self.node_count + to as usize)
+        {
             Some(row) => row,
             None => self.map.entry((from, to)).or_default(),
         };
@@ -148,10 +182,17 @@ impl Tallies {
 /// the stack goes on after the last.
 fn stops<'a>(hops: &[Hop], by_site: &[u32], buffer: &'a mut Vec<Stop>) -> (&'a [Stop], bool) {
     buffer.resize(hops.len().max(buffer.len()), Stop::default());
-    let (stops, mut count, mut follows_removed, mut last) = (buffer.as_mut_slice(), 0, false, REMOVED);
+    let stops = buffer.as_mut_slice();
+    let mut count = 0;
+    let mut follows_removed = false;
+    let mut last = REMOVED;
     for hop in hops {
         let node = by_site[hop.site().index()];
-        stops[count] = Stop { node, is_inline: hop.is_inline(), follows_removed };
+        stops[count] = Stop {
+            node,
+            is_inline: hop.is_inline(),
+            follows_removed,
+        };
         follows_removed = node == REMOVED;
         count += usize::from(!follows_removed & (node != last));
         last = std::hint::select_unpredictable(follows_removed, last, node);
@@ -170,31 +211,54 @@ pub(super) fn connect(paths: &Paths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> 
         by_site[node.site.index()] = index;
     }
     let new = || (Tallies::new(nodes.len()), Vec::new());
-    let ((mut tallies, _), others) = paths.sum_in_parts(new, |(tallies, buffer), number, sample, path| {
-        let weight = paths.view.weight(&sample);
-        if weight.is_zero() {
-            return;
-        }
-        let mut add_calls = |hops: &[Hop]| {
-            let (stops, goes_on) = stops(hops, &by_site, buffer);
-            for &[caller, callee] in stops.array_windows() {
-                tallies.cross(caller.node, callee, weight, number);
+    let ((mut tallies, _), others) =
+        paths.sum_in_parts(new, |(tallies, buffer), number, sample, path| {
+            let weight = paths.view.weight(&sample);
+            if weight.is_zero() {
+                return;
             }
-            stops.last().map(|innermost| (innermost.node, goes_on))
-        };
-        if let (Some(woken), Some(waker)) = (add_calls(&path.woken), add_calls(&path.waker)) {
-            let stop = Stop { node: woken.0, is_inline: false, follows_removed: woken.1 || waker.1 };
-            tallies.cross(waker.0, stop, weight, number);
-        }
-    });
+            let mut add_calls = |hops: &[Hop]| {
+                let (stops, goes_on) = stops(hops, &by_site, buffer);
+                for &[caller, callee] in stops.array_windows() {
+                    tallies.cross(caller.node, callee, weight, number);
+                }
+                stops.last().map(|innermost| (innermost.node, goes_on))
+            };
+            if let (Some(woken), Some(waker)) = (add_calls(&path.woken), add_calls(&path.waker)) {
+                let stop = Stop {
+                    node: woken.0,
+                    is_inline: false,
+                    follows_removed: woken.1 || waker.1,
+                };
+                tallies.cross(waker.0, stop, weight, number);
+            }
+        });
     others.iter().for_each(|(other, _)| tallies.absorb(other));
 
     let mut edges: Vec<_> = tallies.ends.into_iter().zip(tallies.rows).skip(1).collect();
     edges.sort_unstable_by_key(|&(ends, _)| ends);
     let mut graph = unconnected(nodes);
-    for ((from, to), Tally { weight, is_residual, is_real_call, .. }) in edges {
+    for (
+        (from, to),
+        Tally {
+            weight,
+            is_residual,
+            is_real_call,
+            ..
+        },
+    ) in edges
+    {
         let is_wakes = nodes[from as usize].side != nodes[to as usize].side;
-        graph.add_edge(from.into(), to.into(), Edge { weight, is_wakes, is_residual, is_inline: !is_real_call });
+        graph.add_edge(
+            from.into(),
+            to.into(),
+            Edge {
+                weight,
+                is_wakes,
+                is_residual,
+                is_inline: !is_real_call,
+            },
+        );
     }
     graph
 }

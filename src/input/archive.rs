@@ -24,11 +24,15 @@ pub(super) struct Archive {
 }
 
 fn unreadable(error: ZipError) -> Error {
-    invalid!("the zip file cannot be read ({error}); copy it again, or unpack it with another program")
+    invalid!(
+        "the zip file cannot be read ({error}); copy it again, or unpack it with another program"
+    )
 }
 
 fn is_pdb(name: &str) -> bool {
-    Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
+    Path::new(name)
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
 }
 
 fn identify_through_gzip(head: &[u8]) -> Result<Format> {
@@ -36,7 +40,9 @@ fn identify_through_gzip(head: &[u8]) -> Result<Format> {
         Format::Gzip => {
             let mut inner = Vec::new();
             // The head ends in mid-stream, so this fails after it has read what there is.
-            let _ = flate2::bufread::MultiGzDecoder::new(head).take(64 << 10).read_to_end(&mut inner);
+            let _ = flate2::bufread::MultiGzDecoder::new(head)
+                .take(64 << 10)
+                .read_to_end(&mut inner);
             identify(&inner)
         }
         format => Ok(format),
@@ -45,11 +51,16 @@ fn identify_through_gzip(head: &[u8]) -> Result<Format> {
 
 impl Archive {
     pub fn open(file: File, ledger: &Arc<Ledger>) -> Result<Self> {
-        if ledger.stored_bytes.load(Relaxed) < file.metadata()?.len() && ledger.decompress_time().is_zero() {
+        if ledger.stored_bytes.load(Relaxed) < file.metadata()?.len()
+            && ledger.decompress_time().is_zero()
+        {
             ledger.stored_bytes.store(file.metadata()?.len(), Relaxed);
         }
         let zip = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
-        Ok(Self { zip, ledger: Arc::clone(ledger) })
+        Ok(Self {
+            zip,
+            ledger: Arc::clone(ledger),
+        })
     }
 
     /// Unpacks the largest trace, or failing that the largest profile.
@@ -58,7 +69,8 @@ impl Archive {
         let mut candidates = Vec::new();
         for index in 0..self.zip.len() {
             let mut member = self.zip.by_index(index).map_err(unreadable)?;
-            let (name, size) = (member.name().map_err(unreadable)?.into_owned(), member.size());
+            let name = member.name().map_err(unreadable)?.into_owned();
+            let size = member.size();
             if is_pdb(&name) || name.starts_with("__MACOSX") {
                 continue;
             }
@@ -79,10 +91,18 @@ impl Archive {
         let Some(((rank, _, index, name), others)) = candidates.split_first() else {
             return Err(invalid!("the zip file holds no trace or profile"));
         };
-        if let Some((.., other)) = others.first().filter(|other| other.0 < DOUBTFUL || *rank == DOUBTFUL) {
-            warnings.add(format!("Only {name} was read from the zip file. Unpack it to read others, such as {other}."));
+        if let Some((.., other)) = others
+            .first()
+            .filter(|other| other.0 < DOUBTFUL || *rank == DOUBTFUL)
+        {
+            warnings.add(format!(
+                "Only {name} was read from the zip file. Unpack it to read others, such as {other}."
+            ));
         }
-        spool(&mut Expanded::new(self.zip.by_index(*index).map_err(unreadable)?, &self.ledger))
+        spool(&mut Expanded::new(
+            self.zip.by_index(*index).map_err(unreadable)?,
+            &self.ledger,
+        ))
     }
 
     /// Unpacks the PDBs under their bare file names, so that no member can choose its folder.
@@ -102,8 +122,10 @@ impl Archive {
                 folders.push(tempfile::tempdir()?);
             }
             let folder = &folders[std::mem::replace(place, *place + 1)];
-            unpacked +=
-                io::copy(&mut Expanded::new(member, &self.ledger), &mut File::create(folder.path().join(name))?)?;
+            unpacked += io::copy(
+                &mut Expanded::new(member, &self.ledger),
+                &mut File::create(folder.path().join(name))?,
+            )?;
             check_expansion(self.ledger.stored_bytes.load(Relaxed), unpacked)?;
         }
         Ok(folders)

@@ -21,19 +21,48 @@ pub(super) enum Format {
 
 /// Files that people bring by mistake or still packed: (offset, magic, what to say).
 const UNREADABLE: &[(usize, &[u8], &str)] = &[
-    (0, b"\xfd7zXZ\0", "it is compressed with xz; pipe it in with `xz -dc FILE | wakegraph REPORT -`"),
-    (4, b"1AY&SY", "it is compressed with bzip2; pipe it in with `bzip2 -dc FILE | wakegraph REPORT -`"),
-    (0, b"7z\xbc\xaf\x27\x1c", "it is a 7-Zip archive; unpack it first"),
+    (
+        0,
+        b"\xfd7zXZ\0",
+        "it is compressed with xz; pipe it in with `xz -dc FILE | wakegraph REPORT -`",
+    ),
+    (
+        4,
+        b"1AY&SY",
+        "it is compressed with bzip2; pipe it in with `bzip2 -dc FILE | wakegraph REPORT -`",
+    ),
+    (
+        0,
+        b"7z\xbc\xaf\x27\x1c",
+        "it is a 7-Zip archive; unpack it first",
+    ),
     (257, b"ustar", "it is a tar archive; unpack it first"),
-    (0, b"\x7fELF", "it is a program, not a trace; to use its symbols, name its folder with --symbol-path"),
-    (0, b"2ELIFREP", "it is a big-endian perf.data; convert it with `perf script -i FILE > trace.txt`"),
-    (0, b"\x17\x08\x44tracing", "it is a trace-cmd file; record with `wakegraph record` or perf instead"),
+    (
+        0,
+        b"\x7fELF",
+        "it is a program, not a trace; to use its symbols, name its folder with --symbol-path",
+    ),
+    (
+        0,
+        b"2ELIFREP",
+        "it is a big-endian perf.data; convert it with `perf script -i FILE > trace.txt`",
+    ),
+    (
+        0,
+        b"\x17\x08\x44tracing",
+        "it is a trace-cmd file; record with `wakegraph record` or perf instead",
+    ),
 ];
 
 pub(super) fn identify(head: &[u8]) -> Result<Format> {
-    let magic = [(&b"\x1f\x8b"[..], Format::Gzip), (b"PK\x03\x04", Format::Zip)];
+    let magic = [
+        (&b"\x1f\x8b"[..], Format::Gzip),
+        (b"PK\x03\x04", Format::Zip),
+    ];
     if head.is_empty() {
-        return Err(invalid!("it is empty; check that the recording or the copy finished"));
+        return Err(invalid!(
+            "it is empty; check that the recording or the copy finished"
+        ));
     } else if etl::recognize(head) {
         return Ok(Format::Etl);
     } else if perf::data::recognize(head) {
@@ -43,8 +72,14 @@ pub(super) fn identify(head: &[u8]) -> Result<Format> {
     } else if let Some(&(_, format)) = magic.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Ok(format);
     }
-    let has = |offset: usize, magic: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(magic));
-    if let Some((.., advice)) = UNREADABLE.iter().find(|(offset, magic, _)| has(*offset, magic)) {
+    let has = |offset: usize, magic: &[u8]| {
+        head.get(offset..)
+            .is_some_and(|rest| rest.starts_with(magic))
+    };
+    if let Some((.., advice)) = UNREADABLE
+        .iter()
+        .find(|(offset, magic, _)| has(*offset, magic))
+    {
         return Err(invalid!("{advice}"));
     }
     let mut text = Vec::new();

@@ -58,7 +58,11 @@ impl Opener {
         if !ledger.decompress_time().is_zero() {
             timings::charge("decompress", ledger.decompress_time());
         }
-        let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
+        let name = if path == Path::new("-") {
+            "standard input".into()
+        } else {
+            path.to_string_lossy()
+        };
         let result = match (result, ledger.damage.get()) {
             (result, None) => result.map_err(|error| error.about(&name)),
             // A trace is still true up to where it stops. A profile's totals are not.
@@ -68,12 +72,15 @@ impl Opener {
                 ));
                 Ok(None)
             }
-            (_, Some(damage)) => {
-                Err(invalid!("{name}: the compressed file is cut or damaged ({damage}); copy it again"))
-            }
+            (_, Some(damage)) => Err(invalid!(
+                "{name}: the compressed file is cut or damaged ({damage}); copy it again"
+            )),
         };
         let own_warnings = std::mem::replace(&mut self.warnings, earlier_warnings);
-        self.warnings.absorb(own_warnings, self.has_several_inputs.then(|| file_name(&name)));
+        self.warnings.absorb(
+            own_warnings,
+            self.has_several_inputs.then(|| file_name(&name)),
+        );
         result
     }
 
@@ -89,19 +96,37 @@ impl Opener {
         {
             self.symbolizer.add_folder(folder.to_owned());
         }
-        let size = file.as_ref().map(File::metadata).transpose()?.map(|metadata| metadata.len());
+        let size = file
+            .as_ref()
+            .map(File::metadata)
+            .transpose()?
+            .map(|metadata| metadata.len());
         let _task = self.progress.task("Reading", size);
-        let counted = Counted { inner: bytes, ledger: Arc::clone(ledger), progress: self.progress.clone() };
+        let counted = Counted {
+            inner: bytes,
+            ledger: Arc::clone(ledger),
+            progress: self.progress.clone(),
+        };
         let (format, stream) = self.unwrap(Stream::new(Box::new(counted), file)?, ledger)?;
         let profile = match format {
-            Format::Pprof => Some(pprof::read(&read_whole(stream.into_bytes(), size.unwrap_or(0), ledger)?)?),
+            Format::Pprof => Some(pprof::read(&read_whole(
+                stream.into_bytes(),
+                size.unwrap_or(0),
+                ledger,
+            )?)?),
             Format::Folded => {
                 let mut text = BufReader::with_capacity(1 << 16, decode_text(stream.into_bytes()));
                 Some(folded::read(&mut text, &mut self.warnings)?)
             }
             Format::Etl => read_trace(TraceFile::Etl(stream.into_file()?), self).map(|()| None)?,
-            Format::PerfData => read_trace(TraceFile::PerfData(stream.into_file()?), self).map(|()| None)?,
-            _ => read_trace(TraceFile::PerfScript(Box::new(decode_text(stream.into_bytes()))), self).map(|()| None)?,
+            Format::PerfData => {
+                read_trace(TraceFile::PerfData(stream.into_file()?), self).map(|()| None)?
+            }
+            _ => read_trace(
+                TraceFile::PerfScript(Box::new(decode_text(stream.into_bytes()))),
+                self,
+            )
+            .map(|()| None)?,
         };
         self.stored_bytes += size.unwrap_or(ledger.stored_bytes.load(Relaxed));
         Ok(profile)
@@ -123,7 +148,11 @@ impl Opener {
                 Format::Zip => {
                     let mut archive = Archive::open(stream.into_file()?, ledger)?;
                     let member = archive.main_member(&mut self.warnings)?;
-                    for folder in if self.wants_symbols { archive.symbol_folders()? } else { Vec::new() } {
+                    for folder in if self.wants_symbols {
+                        archive.symbol_folders()?
+                    } else {
+                        Vec::new()
+                    } {
                         self.symbolizer.add_folder(folder.path().to_owned());
                         self.unpacked.push(folder);
                     }
@@ -132,7 +161,9 @@ impl Opener {
                 format => return Ok((format, stream)),
             };
         }
-        Err(invalid!("it is compressed more than {MAX_LAYERS} times over; decompress it first"))
+        Err(invalid!(
+            "it is compressed more than {MAX_LAYERS} times over; decompress it first"
+        ))
     }
 }
 
@@ -147,25 +178,38 @@ fn open(path: &Path) -> Result<(Bytes, Option<File>)> {
     }
     let file = File::open(path).map_err(|error| {
         let advice = match error.kind() {
-            io::ErrorKind::PermissionDenied => "perf leaves its files to root, so chown it or use sudo",
+            io::ErrorKind::PermissionDenied => {
+                "perf leaves its files to root, so chown it or use sudo"
+            }
             _ => "check the path",
         };
         io::Error::new(error.kind(), format!("{error}; {advice}"))
     })?;
-    let seekable = if file.metadata()?.is_file() { Some(file.try_clone()?) } else { None };
+    let seekable = if file.metadata()?.is_file() {
+        Some(file.try_clone()?)
+    } else {
+        None
+    };
     Ok((Box::new(file), seekable))
 }
 
 fn read_whole(bytes: Bytes, file_bytes: u64, ledger: &Ledger) -> Result<Vec<u8>> {
     // Room that is never written costs nothing, whereas growing copies.
-    let mut whole =
-        Vec::with_capacity(file_bytes.saturating_mul(USUAL_PROFILE_EXPANSION).min(MOST_RESERVED_BYTES) as usize);
+    let mut whole = Vec::with_capacity(
+        file_bytes
+            .saturating_mul(USUAL_PROFILE_EXPANSION)
+            .min(MOST_RESERVED_BYTES) as usize,
+    );
     if bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64 > MAX_PROFILE_BYTES {
         return Err(invalid!(
             "the profile is larger than the limit of {} MiB; merge fewer into one",
             MAX_PROFILE_BYTES >> 20
         ));
     }
-    check_expansion_beyond(FREE_PROFILE_EXPANSION_BYTES, ledger.stored_bytes.load(Relaxed), whole.len() as u64)?;
+    check_expansion_beyond(
+        FREE_PROFILE_EXPANSION_BYTES,
+        ledger.stored_bytes.load(Relaxed),
+        whole.len() as u64,
+    )?;
     Ok(whole)
 }

@@ -57,7 +57,11 @@ pub(super) struct Expanded<R> {
 
 impl<R> Expanded<R> {
     pub fn new(decoder: R, ledger: &Arc<Ledger>) -> Self {
-        Self { decoder, produced: 0, ledger: Arc::clone(ledger) }
+        Self {
+            decoder,
+            produced: 0,
+            ledger: Arc::clone(ledger),
+        }
     }
 }
 
@@ -65,10 +69,15 @@ impl<R: Read> Read for Expanded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let started = Instant::now();
         let result = self.decoder.read(buffer);
-        self.ledger.decompress_ns.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+        self.ledger
+            .decompress_ns
+            .fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
         let count = match result {
             Ok(count) => count,
-            Err(error) if error.kind() == io::ErrorKind::FileTooLarge || error.raw_os_error().is_some() => {
+            Err(error)
+                if error.kind() == io::ErrorKind::FileTooLarge
+                    || error.raw_os_error().is_some() =>
+            {
                 return Err(error);
             }
             Err(error) => {
@@ -131,5 +140,8 @@ pub(super) fn spool(bytes: &mut dyn Read) -> Result<File> {
 
 /// The stream as UTF-8, whichever byte-order mark it starts with.
 pub(super) fn decode_text<R: Read>(bytes: R) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes)
 }

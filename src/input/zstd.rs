@@ -6,7 +6,10 @@ use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 pub(super) fn recognize(head: &[u8]) -> bool {
-    matches!(head, [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..])
+    matches!(
+        head,
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]
+    )
 }
 
 pub(super) struct Frames<R> {
@@ -16,7 +19,10 @@ pub(super) struct Frames<R> {
 
 impl<R> Frames<R> {
     pub fn new(source: R) -> Self {
-        Self { source, decoder: FrameDecoder::new() }
+        Self {
+            source,
+            decoder: FrameDecoder::new(),
+        }
     }
 }
 
@@ -31,10 +37,13 @@ impl<R: BufRead> Read for Frames<R> {
                 return Ok(0);
             } else {
                 match self.decoder.reset(&mut self.source) {
-                    Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
-                        length, ..
-                    })) => {
-                        io::copy(&mut self.source.by_ref().take(length.into()), &mut io::sink())?;
+                    Err(FrameDecoderError::ReadFrameHeaderError(
+                        ReadFrameHeaderError::SkipFrame { length, .. },
+                    )) => {
+                        io::copy(
+                            &mut self.source.by_ref().take(length.into()),
+                            &mut io::sink(),
+                        )?;
                     }
                     result => result.map_err(io::Error::other)?,
                 }

@@ -96,32 +96,54 @@ impl Code {
     /// Adds a frame that has a name and nothing else.
     pub fn add_named(&mut self, name: &str, kind: FrameKind) -> LocationId {
         let name = self.strings.intern(name);
-        let function = self.add_function(Function { name, kind, ..Function::default() });
-        let lines = SmallVec::from_buf([Line { function, ..Line::default() }]);
-        self.add_location(Location { lines, ..Location::default() })
+        let function = self.add_function(Function {
+            name,
+            kind,
+            ..Function::default()
+        });
+        let lines = SmallVec::from_buf([Line {
+            function,
+            ..Line::default()
+        }]);
+        self.add_location(Location {
+            lines,
+            ..Location::default()
+        })
     }
 
     pub fn kind(&self, location: LocationId) -> FrameKind {
-        self.locations[location].lines.first().map_or(FrameKind::Code, |line| self.functions[line.function].kind)
+        self.locations[location]
+            .lines
+            .first()
+            .map_or(FrameKind::Code, |line| self.functions[line.function].kind)
     }
 
     /// For each location, whether it is the `--` of a joined stack.
     pub fn wakes_locations(&self) -> Vec<bool> {
-        (0..self.locations.len()).map(|row| self.kind(LocationId::new(row)) == FrameKind::Wakes).collect()
+        (0..self.locations.len())
+            .map(|row| self.kind(LocationId::new(row)) == FrameKind::Wakes)
+            .collect()
     }
 
     /// The location's module and its offset there: a file offset for ELF, an RVA for PE.
     pub fn module_offset(&self, location: LocationId) -> Option<(&Mapping, u64)> {
         let location = &self.locations[location];
         let mapping = &self.mappings[location.mapping?];
-        Some((mapping, location.address.wrapping_sub(mapping.start).wrapping_add(mapping.offset)))
+        Some((
+            mapping,
+            location
+                .address
+                .wrapping_sub(mapping.start)
+                .wrapping_add(mapping.offset),
+        ))
     }
 
     /// What a frame without a symbol is called: `module+0xoffset`, or `0xaddress`.
     pub fn address_name(&self, location: LocationId) -> String {
         match self.module_offset(location) {
             Some((mapping, offset))
-                if mapping.path != StrId::default() && !self.strings[mapping.path].ends_with(".map") =>
+                if mapping.path != StrId::default()
+                    && !self.strings[mapping.path].ends_with(".map") =>
             {
                 format!("{}+{offset:#x}", file_name(&self.strings[mapping.path]))
             }

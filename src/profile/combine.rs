@@ -23,7 +23,9 @@ pub(crate) fn combine(
 ) -> Result<Profile> {
     if bases.is_empty() {
         if options.normalize {
-            return Err(invalid!("--normalize scales to a base; name one with --diff-base or --base"));
+            return Err(invalid!(
+                "--normalize scales to a base; name one with --diff-base or --base"
+            ));
         }
         return merge(inputs);
     }
@@ -32,8 +34,13 @@ pub(crate) fn combine(
     let [mut profile, mut base] = pair;
     if options.normalize {
         for column in 0..profile.sample_types.len() {
-            let (own, wanted) = (sum(&profile, column), sum(&base, column));
-            scale(&mut profile, column, if own == 0.0 { 0.0 } else { wanted / own })?;
+            let own = sum(&profile, column);
+            let wanted = sum(&base, column);
+            scale(
+                &mut profile,
+                column,
+                if own == 0.0 { 0.0 } else { wanted / own },
+            )?;
         }
     }
     for value in base.samples.values_mut() {
@@ -43,10 +50,17 @@ pub(crate) fn combine(
         let [key, text] = [BASE_LABEL.0, BASE_LABEL.1].map(|text| base.code.strings.intern(text));
         base.edit_labels(|labels, _| {
             labels.retain(|label| label.key != key);
-            labels.push(Label { key, text, ..Label::default() });
+            labels.push(Label {
+                key,
+                text,
+                ..Label::default()
+            });
         });
     }
-    Ok(Profile { has_base: true, ..merge(vec![profile, base])? })
+    Ok(Profile {
+        has_base: true,
+        ..merge(vec![profile, base])?
+    })
 }
 
 fn merge(mut profiles: Vec<Profile>) -> Result<Profile> {
@@ -69,25 +83,43 @@ fn scale(profile: &mut Profile, column: usize, factor: f64) -> Result<()> {
     if factor == 1.0 {
         return Ok(());
     }
-    for value in profile.samples.values_mut().iter_mut().skip(column).step_by(profile.sample_types.len()) {
+    for value in profile
+        .samples
+        .values_mut()
+        .iter_mut()
+        .skip(column)
+        .step_by(profile.sample_types.len())
+    {
         let scaled = (*value as f64 * factor).round();
-        *value = if scaled.abs() < i64::MAX as f64 { scaled as i64 } else { return Err(overflow()) };
+        *value = if scaled.abs() < i64::MAX as f64 {
+            scaled as i64
+        } else {
+            return Err(overflow());
+        };
     }
     Ok(())
 }
 
 fn type_names(profile: &Profile) -> Vec<&str> {
-    profile.sample_types.iter().map(|kind| &profile.code.strings[kind.name]).collect()
+    profile
+        .sample_types
+        .iter()
+        .map(|kind| &profile.code.strings[kind.name])
+        .collect()
 }
 
 /// Gives the profiles the same sample types, in the first one's order and the finest of their units.
 fn align(profiles: &mut [Profile]) -> Result<()> {
-    let mut common: Vec<String> = type_names(&profiles[0]).into_iter().map(str::to_owned).collect();
+    let mut common: Vec<String> = type_names(&profiles[0])
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
     for (number, profile) in (1..).zip(&*profiles) {
         let names = type_names(profile);
         let known: foldhash::HashSet<_> = names.iter().copied().collect();
         if !common.iter().any(|name| known.contains(name.as_str())) {
-            let (own, others) = (names.join(", "), common.join(", "));
+            let own = names.join(", ");
+            let others = common.join(", ");
             return Err(invalid!(
                 "the profiles have no sample type in common: number {number} has {own}, and those before it have \
                  {others}. Give profiles of one kind"
@@ -98,7 +130,9 @@ fn align(profiles: &mut [Profile]) -> Result<()> {
     for profile in &mut *profiles {
         keep_types(profile, &common);
     }
-    (0..common.len()).try_for_each(|column| share_unit(profiles, column).map_err(|error| error.about(&common[column])))
+    (0..common.len()).try_for_each(|column| {
+        share_unit(profiles, column).map_err(|error| error.about(&common[column]))
+    })
 }
 
 fn keep_types(profile: &mut Profile, wanted: &[String]) {
@@ -106,10 +140,21 @@ fn keep_types(profile: &mut Profile, wanted: &[String]) {
     if names == wanted {
         return;
     }
-    let places: foldhash::HashMap<_, _> = names.iter().enumerate().rev().map(|(place, &name)| (name, place)).collect();
+    let places: foldhash::HashMap<_, _> = names
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(place, &name)| (name, place))
+        .collect();
     let columns: Vec<usize> = wanted.iter().map(|name| places[name.as_str()]).collect();
-    let kept: Vec<ValueType> = columns.iter().map(|&column| profile.sample_types[column]).collect();
-    if kept.iter().all(|kind| kind.name != profile.default_sample_type) {
+    let kept: Vec<ValueType> = columns
+        .iter()
+        .map(|&column| profile.sample_types[column])
+        .collect();
+    if kept
+        .iter()
+        .all(|kind| kind.name != profile.default_sample_type)
+    {
         profile.default_sample_type = kept[0].name;
     }
     profile.sample_types = kept;
@@ -117,10 +162,12 @@ fn keep_types(profile: &mut Profile, wanted: &[String]) {
 }
 
 fn share_unit(profiles: &mut [Profile], column: usize) -> Result<()> {
-    let unit = |profile: &Profile| profile.code.strings[profile.sample_types[column].unit].to_owned();
+    let unit =
+        |profile: &Profile| profile.code.strings[profile.sample_types[column].unit].to_owned();
     let ratio = |from: &str, to: &str| {
-        units::ratio(from, to)
-            .ok_or_else(|| invalid!("one profile is in {to} and another in {from}; they cannot be added"))
+        units::ratio(from, to).ok_or_else(|| {
+            invalid!("one profile is in {to} and another in {from}; they cannot be added")
+        })
     };
     let mut finest = unit(&profiles[0]);
     for other in profiles.iter().map(unit) {

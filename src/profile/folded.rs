@@ -13,7 +13,11 @@ use crate::limits::{MAX_LINE_BYTES, MAX_STACK_DEPTH};
 use crate::warnings::Warnings;
 
 /// Values are integers, so fractional counts are held in the coarsest of these that is exact.
-const UNITS: [(&str, i128); 3] = [("count", 1_000_000), ("thousandths", 1_000), ("millionths", 1)];
+const UNITS: [(&str, i128); 3] = [
+    ("count", 1_000_000),
+    ("thousandths", 1_000),
+    ("millionths", 1),
+];
 const MILLION: i128 = UNITS[0].1;
 /// A title or a note may stand around the stacks, but a file of prose is something else.
 const MOST_OTHER_LINES: usize = 10;
@@ -38,17 +42,30 @@ fn parse(line: &str) -> Row<'_> {
     let has_digit = count.contains(|c: char| c.is_ascii_digit());
     if line.is_empty() {
         Row::Blank
-    } else if let Some(comment) = line.strip_prefix('#').filter(|text| text.starts_with(' ') || !text.contains(';')) {
+    } else if let Some(comment) = line
+        .strip_prefix('#')
+        .filter(|text| text.starts_with(' ') || !text.contains(';'))
+    {
         Row::Comment(comment.trim_start())
     } else if let Ok(whole) = count.parse::<i64>() {
-        Row::Stack { frames, millionths: i128::from(whole) * MILLION, is_rounded: false }
+        Row::Stack {
+            frames,
+            millionths: i128::from(whole) * MILLION,
+            is_rounded: false,
+        }
     } else if let Some(number) = count.parse::<f64>().ok().filter(|_| has_digit) {
         let scaled = number * MILLION as f64;
         let is_rounded = (scaled - scaled.round()).abs() > scaled.abs() * 1e-12;
-        Row::Stack { frames, millionths: scaled.round() as i128, is_rounded }
+        Row::Stack {
+            frames,
+            millionths: scaled.round() as i128,
+            is_rounded,
+        }
     } else if has_digit
         && count.contains([',', '\''])
-        && count.chars().all(|c| c.is_ascii_digit() || ",.'-".contains(c))
+        && count
+            .chars()
+            .all(|c| c.is_ascii_digit() || ",.'-".contains(c))
     {
         Row::Ambiguous(count)
     } else {
@@ -62,7 +79,9 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
         return false;
     }
     let text = String::from_utf8_lossy(head);
-    let (mut deep, mut flat, mut other) = (0, 0, 0);
+    let mut deep = 0;
+    let mut flat = 0;
+    let mut other = 0;
     for line in text.split(['\n', '\r']) {
         match parse(line) {
             Row::Blank | Row::Comment(_) => {}
@@ -70,7 +89,9 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
             Row::Stack { .. } | Row::Ambiguous(_) if line.contains(';') => deep += 1,
             Row::Stack { .. } | Row::Ambiguous(_) => flat += 1,
             // One stack can be longer than the whole head.
-            Row::Other if line.len() > 32 << 10 && line.contains(';') && text.ends_with(line) => deep += 1,
+            Row::Other if line.len() > 32 << 10 && line.contains(';') && text.ends_with(line) => {
+                deep += 1
+            }
             Row::Other => other += 1,
         }
     }
@@ -80,14 +101,19 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
 /// Splits at each `;` but those of Rust's array types, as in `[u8; 32]`.
 fn split_frames(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let (mut end, mut open_brackets) = (0, 0_isize);
+        let mut end = 0;
+        let mut open_brackets = 0_isize;
         let mut pieces = rest.split(';').peekable();
         while let Some(piece) = pieces.next() {
             end += piece.len() + 1;
-            if !pieces.peek().is_some_and(|next| next.starts_with(' ') && next.contains(']')) {
+            if !pieces
+                .peek()
+                .is_some_and(|next| next.starts_with(' ') && next.contains(']'))
+            {
                 break;
             }
-            open_brackets += piece.matches('[').count() as isize - piece.matches(']').count() as isize;
+            open_brackets +=
+                piece.matches('[').count() as isize - piece.matches(']').count() as isize;
             if open_brackets <= 0 {
                 break;
             }
@@ -118,32 +144,50 @@ struct Reader {
 }
 
 pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Profile> {
-    let (mut reader, mut bytes) = (Reader::default(), Vec::new());
-    while (&mut *text).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? > 0 {
+    let mut reader = Reader::default();
+    let mut bytes = Vec::new();
+    while (&mut *text)
+        .take(MAX_LINE_BYTES as u64 + 1)
+        .read_until(b'\n', &mut bytes)?
+        > 0
+    {
         if bytes.len() > MAX_LINE_BYTES {
-            let (line, limit) = (reader.line_number + 1, MAX_LINE_BYTES >> 20);
+            let line = reader.line_number + 1;
+            let limit = MAX_LINE_BYTES >> 20;
             return Err(invalid!(
                 "line {line} is longer than the limit of {limit} MiB; is this a file of folded stacks?"
             ));
         }
-        for line in String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).split('\r') {
+        for line in String::from_utf8_lossy(&bytes)
+            .trim_end_matches(['\r', '\n'])
+            .split('\r')
+        {
             reader.line_number += 1;
-            reader.add(parse(line)).map_err(|error| error.about(format_args!("line {}", reader.line_number)))?;
+            reader
+                .add(parse(line))
+                .map_err(|error| error.about(format_args!("line {}", reader.line_number)))?;
         }
         bytes.clear();
     }
     match reader.skipped {
         (0, _) => {}
-        (1, line) => warnings.add(format!("Line {line} does not end in a count, and was skipped.")),
+        (1, line) => warnings.add(format!(
+            "Line {line} does not end in a count, and was skipped."
+        )),
         (count, line) => {
-            warnings.add(format!("{count} lines do not end in a count, and were skipped. The first is line {line}."));
+            warnings.add(format!(
+                "{count} lines do not end in a count, and were skipped. The first is line {line}."
+            ));
         }
     }
     if let Some(line) = reader.first_rounded {
-        warnings.add(format!("Counts were rounded to six decimals, first on line {line}."));
+        warnings.add(format!(
+            "Counts were rounded to six decimals, first on line {line}."
+        ));
     }
     let mut profile = reader.profile;
-    let [name, unit] = ["samples", UNITS[reader.unit].0].map(|text| profile.code.strings.intern(text));
+    let [name, unit] =
+        ["samples", UNITS[reader.unit].0].map(|text| profile.code.strings.intern(text));
     profile.sample_types.push(ValueType { name, unit });
     Ok(profile)
 }
@@ -152,9 +196,18 @@ impl Reader {
     fn add(&mut self, row: Row<'_>) -> Result<()> {
         match row {
             Row::Blank => {}
-            Row::Comment(text) => self.profile.comments.push(self.profile.code.strings.intern(&format!("# {text}"))),
-            Row::Stack { frames, millionths, is_rounded } => {
-                self.first_rounded = self.first_rounded.or(is_rounded.then_some(self.line_number));
+            Row::Comment(text) => self
+                .profile
+                .comments
+                .push(self.profile.code.strings.intern(&format!("# {text}"))),
+            Row::Stack {
+                frames,
+                millionths,
+                is_rounded,
+            } => {
+                self.first_rounded = self
+                    .first_rounded
+                    .or(is_rounded.then_some(self.line_number));
                 return self.add_stack(frames, millionths);
             }
             Row::Ambiguous(count) => {
@@ -180,21 +233,42 @@ impl Reader {
         self.stack.clear();
         for name in split_frames(frames) {
             if self.stack.len() == MAX_STACK_DEPTH {
-                return Err(invalid!("the stack has more frames than the limit of {MAX_STACK_DEPTH}"));
+                return Err(invalid!(
+                    "the stack has more frames than the limit of {MAX_STACK_DEPTH}"
+                ));
             }
             let code = &mut self.profile.code;
             let id = code.strings.intern(name);
             self.locations.resize(code.strings.len(), None);
-            let kind = if name == "--" { FrameKind::Wakes } else { FrameKind::Code };
-            self.stack.push(*self.locations[id.index()].get_or_insert_with(|| code.add_named(name, kind)));
+            let kind = if name == "--" {
+                FrameKind::Wakes
+            } else {
+                FrameKind::Code
+            };
+            self.stack.push(
+                *self.locations[id.index()].get_or_insert_with(|| code.add_named(name, kind)),
+            );
         }
         self.stack.reverse();
         let samples = &mut self.profile.samples;
         // Counts of opposite signs stay apart, as percentages are of the sizes of all counts.
         let key = (self.stack.as_slice(), value < 0);
         let hash = self.hasher.hash_one(key);
-        let is_same = |&(_, row): &(u64, usize)| (samples.get(row).stack, samples.get(row).values[0] < 0) == key;
-        let (_, row) = *self.rows.entry(hash, is_same, |&(hash, _)| hash).or_insert((hash, samples.len())).get();
-        samples.add_to_row(row, Sample { stack: &self.stack, values: &[value], labels: LabelsId::default() })
+        let is_same = |&(_, row): &(u64, usize)| {
+            (samples.get(row).stack, samples.get(row).values[0] < 0) == key
+        };
+        let (_, row) = *self
+            .rows
+            .entry(hash, is_same, |&(hash, _)| hash)
+            .or_insert((hash, samples.len()))
+            .get();
+        samples.add_to_row(
+            row,
+            Sample {
+                stack: &self.stack,
+                values: &[value],
+                labels: LabelsId::default(),
+            },
+        )
     }
 }

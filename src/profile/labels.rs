@@ -58,13 +58,19 @@ impl LabelUnits {
     pub(super) fn new(profile: &Profile, warnings: &mut Warnings) -> Self {
         let mut units = HashMap::default();
         let mut clash = None;
-        for label in profile.label_sets().flatten().filter(|label| label.is_number() && label.unit != StrId::default())
+        for label in profile
+            .label_sets()
+            .flatten()
+            .filter(|label| label.is_number() && label.unit != StrId::default())
         {
             let first = *units.entry(label.key).or_insert(label.unit);
             clash = clash.or((first != label.unit).then_some([label.key, first, label.unit]));
         }
-        if let Some([key, first, other]) = clash.map(|ids| ids.map(|id| &profile.code.strings[id])) {
-            warnings.add(format!("The label {key} has values in {first} and in {other}; all are read as {first}."));
+        if let Some([key, first, other]) = clash.map(|ids| ids.map(|id| &profile.code.strings[id]))
+        {
+            warnings.add(format!(
+                "The label {key} has values in {first} and in {other}; all are read as {first}."
+            ));
         }
         Self(units)
     }

@@ -45,15 +45,19 @@ pub(crate) enum Layer {
 impl Code {
     pub fn layer(&self, id: LocationId) -> Layer {
         let location = &self.locations[id];
-        let module = location.mapping.map_or("", |mapping| file_name(&self.strings[self.mappings[mapping].path]));
-        let (stem, extension) =
-            (module.split(['.', '-']).next().unwrap_or(""), module.rsplit('.').next().unwrap_or(""));
+        let module = location.mapping.map_or("", |mapping| {
+            file_name(&self.strings[self.mappings[mapping].path])
+        });
+        let stem = module.split(['.', '-']).next().unwrap_or("");
+        let extension = module.rsplit('.').next().unwrap_or("");
         let is = |a: &str, b: &str| a.eq_ignore_ascii_case(b);
         // 32-bit kernels do not have the top bit set, so names count too.
         if location.address >> 63 == 1
             || module == LINUX_KERNEL
             || is(extension, "sys")
-            || ["ntoskrnl", "ntkrnlpa", "ntkrnlmp", "hal"].iter().any(|name| is(stem, name))
+            || ["ntoskrnl", "ntkrnlpa", "ntkrnlmp", "hal"]
+                .iter()
+                .any(|name| is(stem, name))
         {
             Layer::Kernel
         } else if SYSTEM_LIBRARIES.iter().any(|name| is(stem, name))

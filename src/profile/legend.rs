@@ -11,7 +11,9 @@ use super::{Percent, Profile, ValueFormat, View, file_name};
 impl Profile {
     /// When it was taken, in this machine's time zone.
     pub fn time(&self) -> Option<ZonedDateTime> {
-        let time = Timestamp::from_nanosecond(self.time_ns.into()).ok().filter(|_| self.time_ns != 0)?;
+        let time = Timestamp::from_nanosecond(self.time_ns.into())
+            .ok()
+            .filter(|_| self.time_ns != 0)?;
         Some(time.to_zoned_datetime(TimeZone::system()))
     }
 }
@@ -19,14 +21,23 @@ impl Profile {
 impl View {
     /// The file name of the profiled program, if there is just one.
     pub fn program(&self) -> Option<&str> {
-        let mapping = self.profile.code.mappings.first().filter(|_| !self.profile.is_trace)?;
+        let mapping = self
+            .profile
+            .code
+            .mappings
+            .first()
+            .filter(|_| !self.profile.is_trace)?;
         Some(file_name(self.text(mapping.path))).filter(|name| !name.is_empty())
     }
 
     /// Such as `cpu` or `mean_delay`.
     pub fn sample_type(&self) -> String {
         let name = self.text(self.profile.sample_types[self.sample_index].name);
-        if self.options.mean { format!("mean_{name}") } else { name.to_owned() }
+        if self.options.mean {
+            format!("mean_{name}")
+        } else {
+            name.to_owned()
+        }
     }
 
     pub fn sample_unit(&self) -> &str {
@@ -35,22 +46,34 @@ impl View {
 
     /// The lines of the comments that are meant to be seen. A trace's warnings are among them.
     pub fn remarks(&self) -> impl Iterator<Item = &str> {
-        let comments = self.profile.comments.iter().map(|&comment| self.text(comment));
-        comments.filter(|comment| !comment.starts_with('#')).flat_map(|comment| comment.split('\n'))
+        let comments = self
+            .profile
+            .comments
+            .iter()
+            .map(|&comment| self.text(comment));
+        comments
+            .filter(|comment| !comment.starts_with('#'))
+            .flat_map(|comment| comment.split('\n'))
     }
 
     /// The program, the comments, the sample type, the time and the duration.
     pub fn description(&self, format: &ValueFormat) -> Vec<String> {
         let profile = &self.profile;
-        let entry = |label: &str, value: &str| (!value.is_empty()).then(|| format!("{label}: {value}"));
+        let entry =
+            |label: &str, value: &str| (!value.is_empty()).then(|| format!("{label}: {value}"));
         let main_module = profile.code.mappings.first().filter(|_| !profile.is_trace);
         let mut lines = Vec::new();
         lines.extend(self.program().and_then(|name| entry("File", name)));
-        lines.extend(main_module.and_then(|mapping| entry("Build ID", self.text(mapping.build_id))));
+        lines
+            .extend(main_module.and_then(|mapping| entry("Build ID", self.text(mapping.build_id))));
         lines.extend(self.remarks().map(str::to_owned));
         lines.extend(entry("Type", &self.sample_type()));
         lines.extend(entry("Doc", self.text(profile.doc_url)));
-        lines.extend(profile.time().map(|time| format!("Time: {}", time.strftime("%Y-%m-%d %H:%M:%S %Z"))));
+        lines.extend(
+            profile
+                .time()
+                .map(|time| format!("Time: {}", time.strftime("%Y-%m-%d %H:%M:%S %Z"))),
+        );
         if profile.duration_ns != 0 {
             let busy = Quantity::new(self.total, self.sample_unit(), "nanoseconds");
             let load = match busy.symbol == "ns" && busy.number != 0.0 {
@@ -58,9 +81,16 @@ impl View {
                 false => String::new(),
             };
             let duration = Quantity::new(profile.duration_ns, "ns", AUTO);
-            lines.push(format!("Duration: {duration}, Total samples = {} {load}", format.text(self.total)));
+            lines.push(format!(
+                "Duration: {duration}, Total samples = {} {load}",
+                format.text(self.total)
+            ));
         }
-        lines.extend(self.emptiness.filter(|&reason| reason == NO_SAMPLES).map(str::to_owned));
+        lines.extend(
+            self.emptiness
+                .filter(|&reason| reason == NO_SAMPLES)
+                .map(str::to_owned),
+        );
         lines
     }
 
@@ -77,14 +107,20 @@ impl View {
         }
         for filter in filters {
             let end = filter.floor_char_boundary(80);
-            lines.push(format!("   {}{}", &filter[..end], if end < filter.len() { "…" } else { "" }));
+            lines.push(format!(
+                "   {}{}",
+                &filter[..end],
+                if end < filter.len() { "…" } else { "" }
+            ));
         }
         lines
     }
 
     /// Why the report is empty, if the legend does not say. pprof's own text reports leave it to a warning.
     pub fn emptiness_note(&self) -> Option<String> {
-        self.emptiness.filter(|&reason| reason != NO_SAMPLES).map(str::to_owned)
+        self.emptiness
+            .filter(|&reason| reason != NO_SAMPLES)
+            .map(str::to_owned)
     }
 
     /// Such as `focus=parse`.

@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping, MappingId, Profile, Sample, ValueType,
-    units,
+    Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping, MappingId, Profile,
+    Sample, ValueType, units,
 };
 use crate::error::Result;
 use crate::intern::{Slices, StrId};
@@ -26,23 +26,40 @@ pub(super) struct Merger {
 impl Merger {
     pub fn add(&mut self, source: &Profile) -> Result<()> {
         self.add_header(source);
-        if let Some(program) = source.code.mappings.first().filter(|_| self.mappings.is_empty()) {
+        if let Some(program) = source
+            .code
+            .mappings
+            .first()
+            .filter(|_| self.mappings.is_empty())
+        {
             self.mapping(source, program);
         }
-        let label_ids: Vec<_> = source.label_sets().map(|labels| self.labels(source, labels)).collect();
+        let label_ids: Vec<_> = source
+            .label_sets()
+            .map(|labels| self.labels(source, labels))
+            .collect();
         let mut location_ids = vec![None; source.code.locations.len()];
-        let (mut stack, mut key) = (Vec::new(), Vec::new());
+        let mut stack = Vec::new();
+        let mut key = Vec::new();
         for sample in source.samples.iter().filter(has_weight) {
             stack.clear();
             stack.extend(sample.stack.iter().map(|&location| {
-                *location_ids[location.index()].get_or_insert_with(|| self.location(source, location))
+                *location_ids[location.index()]
+                    .get_or_insert_with(|| self.location(source, location))
             }));
             let labels = label_ids[sample.labels.index()];
             key.clear();
             key.push(labels.0);
             key.extend(stack.iter().map(|location| location.0));
             let row = self.sample_keys.intern(&key) as usize - 1;
-            self.sum.samples.add_to_row(row, Sample { stack: &stack, labels, ..sample })?;
+            self.sum.samples.add_to_row(
+                row,
+                Sample {
+                    stack: &stack,
+                    labels,
+                    ..sample
+                },
+            )?;
         }
         Ok(())
     }
@@ -59,13 +76,20 @@ impl Merger {
     }
 
     fn value_type(&mut self, source: &Profile, kind: ValueType) -> ValueType {
-        ValueType { name: self.string(source, kind.name), unit: self.string(source, kind.unit) }
+        ValueType {
+            name: self.string(source, kind.name),
+            unit: self.string(source, kind.unit),
+        }
     }
 
     /// The earliest time, the sum of the durations, the longest period and every comment.
     fn add_header(&mut self, source: &Profile) {
         if self.sum.sample_types.is_empty() {
-            self.sum.sample_types = source.sample_types.iter().map(|&kind| self.value_type(source, kind)).collect();
+            self.sum.sample_types = source
+                .sample_types
+                .iter()
+                .map(|&kind| self.value_type(source, kind))
+                .collect();
             self.sum.period_type = source.period_type.map(|kind| self.value_type(source, kind));
             self.sum.drop_frames = self.string(source, source.drop_frames);
             self.sum.keep_frames = self.string(source, source.keep_frames);
@@ -85,19 +109,30 @@ impl Merger {
         }
         let sum = &mut self.sum;
         if let (Some(from), Some(to)) = (source.period_type, sum.period_type)
-            && let Some(ratio) = units::ratio(&source.code.strings[from.unit], &sum.code.strings[to.unit])
+            && let Some(ratio) =
+                units::ratio(&source.code.strings[from.unit], &sum.code.strings[to.unit])
         {
             sum.period = sum.period.max((source.period as f64 * ratio) as i64);
         }
-        sum.time_ns = [sum.time_ns, source.time_ns].into_iter().filter(|&time| time != 0).min().unwrap_or(0);
+        sum.time_ns = [sum.time_ns, source.time_ns]
+            .into_iter()
+            .filter(|&time| time != 0)
+            .min()
+            .unwrap_or(0);
         sum.duration_ns = sum.duration_ns.saturating_add(source.duration_ns);
         sum.is_trace |= source.is_trace;
     }
 
     fn labels(&mut self, source: &Profile, labels: &[Label]) -> LabelsId {
         let copy = |label: &Label| {
-            let [key, text, unit] = [label.key, label.text, label.unit].map(|id| self.string(source, id));
-            Label { key, text, unit, ..*label }
+            let [key, text, unit] =
+                [label.key, label.text, label.unit].map(|id| self.string(source, id));
+            Label {
+                key,
+                text,
+                unit,
+                ..*label
+            }
         };
         let mut labels: Vec<_> = labels.iter().map(copy).collect();
         // Go writes a sample's labels in random order.
@@ -106,30 +141,63 @@ impl Merger {
     }
 
     fn mapping(&mut self, source: &Profile, mapping: &Mapping) -> MappingId {
-        let (path, build_id) = (self.string(source, mapping.path), self.string(source, mapping.build_id));
-        let identity = if build_id == StrId::default() { path } else { build_id };
-        let key = (identity, mapping.offset, mapping.limit.wrapping_sub(mapping.start).div_ceil(4096));
-        *self.mappings.entry(key).or_insert_with(|| self.sum.code.add_mapping(Mapping { path, build_id, ..*mapping }))
+        let path = self.string(source, mapping.path);
+        let build_id = self.string(source, mapping.build_id);
+        let identity = if build_id == StrId::default() {
+            path
+        } else {
+            build_id
+        };
+        let key = (
+            identity,
+            mapping.offset,
+            mapping.limit.wrapping_sub(mapping.start).div_ceil(4096),
+        );
+        *self.mappings.entry(key).or_insert_with(|| {
+            self.sum.code.add_mapping(Mapping {
+                path,
+                build_id,
+                ..*mapping
+            })
+        })
     }
 
     fn function(&mut self, source: &Profile, id: FunctionId) -> FunctionId {
         let old = &source.code.functions[id];
-        let [name, system_name, file] = [old.name, old.system_name, old.file].map(|id| self.string(source, id));
-        let function = Function { name, system_name, file, ..*old };
-        *self.functions.entry(function).or_insert_with_key(|function| self.sum.code.add_function(function.clone()))
+        let [name, system_name, file] =
+            [old.name, old.system_name, old.file].map(|id| self.string(source, id));
+        let function = Function {
+            name,
+            system_name,
+            file,
+            ..*old
+        };
+        *self
+            .functions
+            .entry(function)
+            .or_insert_with_key(|function| self.sum.code.add_function(function.clone()))
     }
 
     fn location(&mut self, source: &Profile, id: LocationId) -> LocationId {
         let mut location = source.code.locations[id].clone();
-        if let Some(old) = location.mapping.map(|mapping| &source.code.mappings[mapping]) {
+        if let Some(old) = location
+            .mapping
+            .map(|mapping| &source.code.mappings[mapping])
+        {
             let new = self.mapping(source, old);
             location.mapping = Some(new);
-            location.address = location.address.wrapping_sub(old.start).wrapping_add(self.sum.code.mappings[new].start);
+            location.address = location
+                .address
+                .wrapping_sub(old.start)
+                .wrapping_add(self.sum.code.mappings[new].start);
         }
         for Line { function, .. } in &mut location.lines {
             *function = self.function(source, *function);
         }
-        *self.locations.entry(location).or_insert_with_key(|location| self.sum.code.add_location(location.clone()))
+        *self
+            .locations
+            .entry(location)
+            .or_insert_with_key(|location| self.sum.code.add_location(location.clone()))
     }
 }
 

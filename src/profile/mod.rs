@@ -18,7 +18,8 @@ pub(crate) mod units;
 mod view;
 
 pub(crate) use code::{
-    Code, FrameKind, Function, FunctionId, Line, Location, LocationId, Mapping, MappingId, file_name,
+    Code, FrameKind, Function, FunctionId, Line, Location, LocationId, Mapping, MappingId,
+    file_name,
 };
 pub(crate) use combine::{BaseKind, combine};
 pub(crate) use filter::pattern;
@@ -74,6 +75,8 @@ impl Profile {
     pub fn check_sums(&self, sample_index: usize) -> Result<()> {
         let mut values = self.samples.column(sample_index);
         let sum = values.try_fold(0_i64, |sum, value| sum.checked_add(value.checked_abs()?));
-        sum.map(drop).ok_or_else(|| samples::overflow().about(&self.code.strings[self.sample_types[sample_index].name]))
+        sum.map(drop).ok_or_else(|| {
+            samples::overflow().about(&self.code.strings[self.sample_types[sample_index].name])
+        })
     }
 }

@@ -9,7 +9,9 @@ impl Code {
     pub fn simplify_raw_names(&mut self, demangle: impl Fn(&str) -> String) {
         for function in &mut self.functions {
             if function.name == function.system_name || function.name == StrId::default() {
-                function.name = self.strings.intern(&simplify(demangle(&self.strings[function.system_name])));
+                function.name = self
+                    .strings
+                    .intern(&simplify(demangle(&self.strings[function.system_name])));
             }
         }
     }
@@ -18,7 +20,8 @@ impl Code {
 fn simplify(name: String) -> String {
     let may_be_cpp = name.contains(['<', '>', '[', ']']) || name.contains("::");
     // Java's `Type.<init>`, Go's `(*Type[T]).Method` and Rust's `<Type as Trait>::method` would lose their point.
-    let needs_brackets = || name.contains(".<") || name.contains("]).") || name.starts_with(['<', '(', '[']);
+    let needs_brackets =
+        || name.contains(".<") || name.contains("]).") || name.starts_with(['<', '(', '[']);
     if !may_be_cpp || needs_brackets() {
         return name;
     }
@@ -27,7 +30,9 @@ fn simplify(name: String) -> String {
 
 /// Drops each balanced group, up to the first bracket that has no partner, as in `operator<`.
 fn without_groups(name: &str, open: char, close: char) -> String {
-    let (mut plain, mut copied, mut depth) = (String::new(), 0, 0);
+    let mut plain = String::new();
+    let mut copied = 0;
+    let mut depth = 0;
     for (at, c) in name.char_indices() {
         if c == open {
             if depth == 0 {
@@ -54,7 +59,10 @@ mod tests {
     #[test]
     fn arguments_go_unless_the_name_needs_them() {
         for (name, expected) in [
-            ("std::vector<std::pair<int, int>>::push_back(T (*)(int))", "std::vector::push_back"),
+            (
+                "std::vector<std::pair<int, int>>::push_back(T (*)(int))",
+                "std::vector::push_back",
+            ),
             ("a::B<int>::operator<", "a::B::operator<"),
             ("main.(*Server).Run", "main.(*Server).Run"),
             ("sync.(*Map[K]).Load", "sync.(*Map[K]).Load"),

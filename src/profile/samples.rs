@@ -53,10 +53,14 @@ pub(crate) struct Samples {
 impl Samples {
     /// Adds a sample. All samples have the same number of values.
     pub fn push(&mut self, sample: Sample<'_>) {
-        let (length, capacity) = self.frames.last().map_or((0, 0), |block| (block.len(), block.capacity()));
+        let (length, capacity) = self
+            .frames
+            .last()
+            .map_or((0, 0), |block| (block.len(), block.capacity()));
         if length + sample.stack.len() >= capacity {
             let usual = (2 * capacity).clamp(*FRAMES_PER_BLOCK.start(), *FRAMES_PER_BLOCK.end());
-            self.frames.push(Vec::with_capacity(usual.max(sample.stack.len())));
+            self.frames
+                .push(Vec::with_capacity(usual.max(sample.stack.len())));
         }
         let block = self.frames.len() - 1;
         self.stacks.push(Span {
@@ -80,7 +84,11 @@ impl Samples {
 
     /// The values of one sample type.
     pub fn column(&self, index: usize) -> impl Iterator<Item = i64> {
-        self.values.iter().skip(index).step_by(self.width.max(1)).copied()
+        self.values
+            .iter()
+            .skip(index)
+            .step_by(self.width.max(1))
+            .copied()
     }
 
     pub fn range(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = Sample<'_>> + Clone {
@@ -89,7 +97,11 @@ impl Samples {
 
     #[inline]
     pub fn get(&self, row: usize) -> Sample<'_> {
-        let Span { block, depth, start } = self.stacks[row];
+        let Span {
+            block,
+            depth,
+            start,
+        } = self.stacks[row];
         Sample {
             stack: &self.frames[block as usize][start..][..depth as usize],
             values: &self.values[row * self.width..][..self.width],
@@ -102,8 +114,10 @@ impl Samples {
             *self = other;
             return;
         }
-        self.stacks
-            .extend(other.stacks.iter().map(|span| Span { block: span.block + self.frames.len() as u32, ..*span }));
+        self.stacks.extend(other.stacks.iter().map(|span| Span {
+            block: span.block + self.frames.len() as u32,
+            ..*span
+        }));
         self.frames.extend(other.frames);
         self.values.extend(other.values);
         self.labels.extend(other.labels);
@@ -115,7 +129,10 @@ impl Samples {
             self.push(sample);
             return Ok(());
         }
-        for (sum, &value) in self.values[row * sample.values.len()..].iter_mut().zip(sample.values) {
+        for (sum, &value) in self.values[row * sample.values.len()..]
+            .iter_mut()
+            .zip(sample.values)
+        {
             *sum = sum.checked_add(value).ok_or_else(overflow)?;
         }
         Ok(())
@@ -123,7 +140,10 @@ impl Samples {
 
     pub(super) fn retain(&mut self, mut keep: impl FnMut(&Sample<'_>) -> bool) {
         if !self.iter().all(|sample| keep(&sample)) {
-            std::mem::take(self).iter().filter(keep).for_each(|sample| self.push(sample));
+            std::mem::take(self)
+                .iter()
+                .filter(keep)
+                .for_each(|sample| self.push(sample));
         }
     }
 
@@ -133,14 +153,20 @@ impl Samples {
         for sample in std::mem::take(self).iter() {
             sample.stack.clone_into(&mut stack);
             if edit(&mut stack, sample.labels) {
-                self.push(Sample { stack: &stack, ..sample });
+                self.push(Sample {
+                    stack: &stack,
+                    ..sample
+                });
             }
         }
     }
 
     /// Keeps these of each sample's values, in this order.
     pub(super) fn keep_columns(&mut self, columns: &[usize]) {
-        self.values = self.iter().flat_map(|sample| columns.iter().map(move |&column| sample.values[column])).collect();
+        self.values = self
+            .iter()
+            .flat_map(|sample| columns.iter().map(move |&column| sample.values[column]))
+            .collect();
         self.width = columns.len();
     }
 

@@ -22,7 +22,11 @@ struct Family {
 }
 
 const fn unit(symbol: &'static str, names: &'static [&'static str], size: f64) -> Unit {
-    Unit { symbol, names, size }
+    Unit {
+        symbol,
+        names,
+        size,
+    }
 }
 
 const KIB: f64 = 1024.0;
@@ -35,7 +39,11 @@ static FAMILIES: [Family; 5] = [
             unit("MB", &["mb", "mbyte", "megabyte"], KIB * KIB),
             unit("GB", &["gb", "gbyte", "gigabyte"], KIB * KIB * KIB),
             unit("TB", &["tb", "tbyte", "terabyte"], KIB * KIB * KIB * KIB),
-            unit("PB", &["pb", "pbyte", "petabyte"], KIB * KIB * KIB * KIB * KIB),
+            unit(
+                "PB",
+                &["pb", "pbyte", "petabyte"],
+                KIB * KIB * KIB * KIB * KIB,
+            ),
         ],
         usual: 0,
         fixed_point_decimals: None,
@@ -67,12 +75,20 @@ static FAMILIES: [Family; 5] = [
         fixed_point_decimals: None,
     },
     Family {
-        units: &[unit("uHz", &["microhertz"], 1.0), unit("mHz", &["millihertz"], 1e3), unit("/s", &["hertz"], 1e6)],
+        units: &[
+            unit("uHz", &["microhertz"], 1.0),
+            unit("mHz", &["millihertz"], 1e3),
+            unit("/s", &["hertz"], 1e6),
+        ],
         usual: 2,
         fixed_point_decimals: Some(2),
     },
     Family {
-        units: &[unit("millionths", &[], 1.0), unit("thousandths", &[], 1e3), unit("", &[], 1e6)],
+        units: &[
+            unit("millionths", &[], 1.0),
+            unit("thousandths", &[], 1e3),
+            unit("", &[], 1e6),
+        ],
         usual: 2,
         fixed_point_decimals: Some(6),
     },
@@ -80,14 +96,25 @@ static FAMILIES: [Family; 5] = [
 
 impl Family {
     fn find(&'static self, name: &str) -> Option<&'static Unit> {
-        let singular = name.strip_suffix(['s', 'S']).filter(|stem| stem.chars().count() > 1).unwrap_or(name);
-        let is_named = |unit: &&Unit| unit.names.iter().any(|known| known.eq_ignore_ascii_case(singular));
-        self.units.iter().find(|unit| is_named(unit) || (!name.is_empty() && unit.symbol == name))
+        let singular = name
+            .strip_suffix(['s', 'S'])
+            .filter(|stem| stem.chars().count() > 1)
+            .unwrap_or(name);
+        let is_named = |unit: &&Unit| {
+            unit.names
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(singular))
+        };
+        self.units
+            .iter()
+            .find(|unit| is_named(unit) || (!name.is_empty() && unit.symbol == name))
     }
 }
 
 fn find(name: &str) -> Option<(&'static Family, &'static Unit)> {
-    FAMILIES.iter().find_map(|family| Some((family, family.find(name)?)))
+    FAMILIES
+        .iter()
+        .find_map(|family| Some((family, family.find(name)?)))
 }
 
 /// Asks for the largest unit in which a value is at least 1.
@@ -108,16 +135,27 @@ impl<'a> Quantity<'a> {
     pub fn new(value: i64, from: &str, to: &'a str) -> Self {
         let Some((family, from)) = find(from) else {
             let is_bare = matches!(to, "count" | "sample" | "unit" | MINIMUM | AUTO);
-            return Self { number: value as f64, symbol: if is_bare { "" } else { to }, fixed_point_decimals: None };
+            return Self {
+                number: value as f64,
+                symbol: if is_bare { "" } else { to },
+                fixed_point_decimals: None,
+            };
         };
         let amount = value as f64 * from.size;
         let unit = match to {
             _ if family.fixed_point_decimals.is_some() => None,
-            MINIMUM | AUTO => family.units.iter().rfind(|unit| amount.abs() / unit.size >= 1.0),
+            MINIMUM | AUTO => family
+                .units
+                .iter()
+                .rfind(|unit| amount.abs() / unit.size >= 1.0),
             _ => family.find(to),
         };
         let unit = unit.unwrap_or(&family.units[family.usual]);
-        Self { number: amount / unit.size, symbol: unit.symbol, fixed_point_decimals: family.fixed_point_decimals }
+        Self {
+            number: amount / unit.size,
+            symbol: unit.symbol,
+            fixed_point_decimals: family.fixed_point_decimals,
+        }
     }
 }
 
@@ -150,8 +188,15 @@ pub(crate) fn ratio(from: &str, to: &str) -> Option<f64> {
     }
     // Whole counts are left out of their family, as pprof prints them with any unit that is asked for.
     let [.., counts] = &FAMILIES;
-    let find = |name| if name == "count" { Some((counts, &counts.units[counts.usual])) } else { find(name) };
-    let ((from_family, from), (to_family, to)) = (find(from)?, find(to)?);
+    let find = |name| {
+        if name == "count" {
+            Some((counts, &counts.units[counts.usual]))
+        } else {
+            find(name)
+        }
+    };
+    let (from_family, from) = find(from)?;
+    let (to_family, to) = find(to)?;
     (from_family == to_family).then(|| from.size / to.size)
 }
 
@@ -174,7 +219,11 @@ impl ValueFormat {
 
     /// The value after `--divide-by`, still in the sample type's unit.
     pub fn divided(&self, value: i64) -> i64 {
-        if self.factor == 1.0 { value } else { (value as f64 * self.factor) as i64 }
+        if self.factor == 1.0 {
+            value
+        } else {
+            (value as f64 * self.factor) as i64
+        }
     }
 
     pub fn quantity(&self, value: i64) -> Quantity<'_> {
@@ -194,8 +243,13 @@ impl ValueFormat {
     /// The value for another program to read: no symbol, and every value in the same unit.
     pub fn bare(&self, value: i64) -> String {
         let quantity = self.quantity(value);
-        let is_converted = quantity.fixed_point_decimals.is_some() || !matches!(&*self.to, MINIMUM | AUTO);
-        if is_converted { decimal(quantity.number, 9) } else { self.divided(value).to_string() }
+        let is_converted =
+            quantity.fixed_point_decimals.is_some() || !matches!(&*self.to, MINIMUM | AUTO);
+        if is_converted {
+            decimal(quantity.number, 9)
+        } else {
+            self.divided(value).to_string()
+        }
     }
 
     /// Settles on one unit for a whole report, unless one was asked for. It is that of the smallest
@@ -204,7 +258,8 @@ impl ValueFormat {
         if self.to != MINIMUM {
             return self.clone();
         }
-        let (smallest, total) = (self.divided(smallest), self.divided(total));
+        let smallest = self.divided(smallest);
+        let total = self.divided(total);
         let symbol = |value| Quantity::new(value, &self.from, AUTO).symbol;
         let hundredfold = smallest.saturating_mul(100);
         let is_tiny = symbol(smallest) != symbol(total) && hundredfold < total;
@@ -212,7 +267,10 @@ impl ValueFormat {
             "" => &self.from,
             symbol => symbol,
         };
-        Self { to: to.to_owned(), ..self.clone() }
+        Self {
+            to: to.to_owned(),
+            ..self.clone()
+        }
     }
 }
 
@@ -222,7 +280,11 @@ pub(crate) struct Percent(pub i64, pub i64);
 
 impl Display for Percent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let percent = if self.1 == 0 { 0.0 } else { (self.0 as f64 / self.1 as f64).abs() * 100.0 };
+        let percent = if self.1 == 0 {
+            0.0
+        } else {
+            (self.0 as f64 / self.1 as f64).abs() * 100.0
+        };
         let number = if (99.95..=100.05).contains(&percent) {
             "100".to_owned()
         } else if percent >= 1.0 {
@@ -250,9 +312,20 @@ mod tests {
 
     #[test]
     fn small_percentages_keep_two_digits() {
-        let texts = [(0, 0), (1, 3), (9_996, 1_000_000), (5, 1_000), (12, 100_000), (12, 100_000_000), (-1, 1)]
-            .map(|(part, whole)| Percent(part, whole).to_string());
-        assert_eq!(texts, ["0%", "33.33%", "1%", "0.5%", "0.012%", "1.2e-05%", "100%"]);
+        let texts = [
+            (0, 0),
+            (1, 3),
+            (9_996, 1_000_000),
+            (5, 1_000),
+            (12, 100_000),
+            (12, 100_000_000),
+            (-1, 1),
+        ]
+        .map(|(part, whole)| Percent(part, whole).to_string());
+        assert_eq!(
+            texts,
+            ["0%", "33.33%", "1%", "0.5%", "0.012%", "1.2e-05%", "100%"]
+        );
     }
 
     #[test]

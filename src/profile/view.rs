@@ -5,7 +5,10 @@ use std::ops::AddAssign;
 
 use super::filter::{self, Filters};
 use super::frames::{Detail, FrameId, Frames};
-use super::{FrameKind, Granularity, Label, LabelUnits, Profile, ProfileOptions, Sample, Samples, ValueFormat};
+use super::{
+    FrameKind, Granularity, Label, LabelUnits, Profile, ProfileOptions, Sample, Samples,
+    ValueFormat,
+};
 use crate::error::{Result, invalid};
 use crate::intern::{Slices, StrId};
 use crate::report::Report;
@@ -85,11 +88,26 @@ impl View {
             profile.check_sums(0)?;
         }
         let had_samples = profile.samples.len() > 0;
-        let is_diff = profile.has_base || profile.samples.column(sample_index).any(|value| value < 0);
+        let is_diff =
+            profile.has_base || profile.samples.column(sample_index).any(|value| value < 0);
         let label_units = LabelUnits::new(&profile, warnings);
-        let total = apply_filters(&mut profile, options, report, sample_index, &label_units, warnings)?;
-        let has_kind = |kind| profile.code.functions.iter().any(|function| function.kind == kind);
-        let (is_joined, has_threads) = (has_kind(FrameKind::Wakes), profile.is_trace || has_kind(FrameKind::Thread));
+        let total = apply_filters(
+            &mut profile,
+            options,
+            report,
+            sample_index,
+            &label_units,
+            warnings,
+        )?;
+        let has_kind = |kind| {
+            profile
+                .code
+                .functions
+                .iter()
+                .any(|function| function.kind == kind)
+        };
+        let is_joined = has_kind(FrameKind::Wakes);
+        let has_threads = profile.is_trace || has_kind(FrameKind::Thread);
         let unit = &profile.code.strings[profile.sample_types[sample_index].unit];
         let mut view = Self {
             format: ValueFormat::new(unit, filter::given(&options.unit), options.divide_by),
@@ -131,21 +149,32 @@ impl View {
 
     /// The samples that weigh something.
     pub fn samples(&self) -> impl Iterator<Item = (Sample<'_>, Weight)> {
-        self.profile.samples.iter().map(|sample| (sample, self.weight(&sample))).filter(|(_, weight)| !weight.is_zero())
+        self.profile
+            .samples
+            .iter()
+            .map(|sample| (sample, self.weight(&sample)))
+            .filter(|(_, weight)| !weight.is_zero())
     }
 
     /// A weight's share of the total, from -1 to 1.
     pub fn share(&self, value: i64) -> f64 {
-        if self.total == 0 { 0.0 } else { (value as f64 / self.total as f64).clamp(-1.0, 1.0) }
+        if self.total == 0 {
+            0.0
+        } else {
+            (value as f64 / self.total as f64).clamp(-1.0, 1.0)
+        }
     }
 
     /// The distinct stacks, root first, and the net weight of each by its number.
     pub fn merged_stacks(&self) -> (Slices<FrameId>, Vec<Weight>) {
-        let (mut stacks, mut weights) = (Slices::default(), vec![Weight::default()]);
+        let mut stacks = Slices::default();
+        let mut weights = vec![Weight::default()];
         let mut frames = Vec::new();
         for (sample, weight) in self.samples() {
             frames.clear();
-            self.frames.of(sample.stack).for_each(|step| frames.push(step.frame));
+            self.frames
+                .of(sample.stack)
+                .for_each(|step| frames.push(step.frame));
             let number = stacks.intern(&frames);
             weights.resize(stacks.len(), Weight::default());
             weights[number as usize] += weight;
@@ -163,10 +192,13 @@ impl View {
                 && self.merged_stacks().1.iter().all(|weight| weight.sum == 0);
             is_same.then_some("There is no difference from the base")
         } else {
-            self.samples().next().is_none().then_some(match self.profile.sample_types.len() {
-                1 => "Every sample is 0",
-                _ => "Every sample is 0 for this sample type; try --sample-index",
-            })
+            self.samples()
+                .next()
+                .is_none()
+                .then_some(match self.profile.sample_types.len() {
+                    1 => "Every sample is 0",
+                    _ => "Every sample is 0 for this sample type; try --sample-index",
+                })
         }
     }
 
@@ -177,15 +209,27 @@ impl View {
             return Ok(Cow::Borrowed(&self.profile.samples));
         }
         let mut sets = Slices::default();
-        let tells_apart = |label: &Label| by_labels && !label.marks_base(&self.profile.code.strings);
-        let set_number =
-            |labels: &[Label]| sets.intern(&labels.iter().copied().filter(tells_apart).collect::<Vec<_>>());
+        let tells_apart =
+            |label: &Label| by_labels && !label.marks_base(&self.profile.code.strings);
+        let set_number = |labels: &[Label]| {
+            sets.intern(
+                &labels
+                    .iter()
+                    .copied()
+                    .filter(tells_apart)
+                    .collect::<Vec<_>>(),
+            )
+        };
         let set_numbers: Vec<_> = self.profile.label_sets().map(set_number).collect();
-        let (mut keys, mut key, mut merged) = (Slices::default(), Vec::new(), Samples::default());
+        let mut keys = Slices::default();
+        let mut key = Vec::new();
+        let mut merged = Samples::default();
         for sample in self.profile.samples.iter() {
             key.clear();
             key.push(set_numbers[sample.labels.index()]);
-            self.frames.of(sample.stack).for_each(|step| key.push(step.frame.0));
+            self.frames
+                .of(sample.stack)
+                .for_each(|step| key.push(step.frame.0));
             merged.add_to_row(keys.intern(&key) as usize - 1, sample)?;
         }
         Ok(Cow::Owned(merged))
@@ -195,12 +239,22 @@ impl View {
 impl ProfileOptions {
     /// Finds the mistakes that can be found before any input is read.
     pub(crate) fn check(&self) -> Result<()> {
-        if let Some(divisor) = self.divide_by.filter(|divisor| !(divisor.is_finite() && *divisor > 0.0)) {
-            return Err(invalid!("--divide-by must be a number above 0, not {divisor}"));
+        if let Some(divisor) = self
+            .divide_by
+            .filter(|divisor| !(divisor.is_finite() && *divisor > 0.0))
+        {
+            return Err(invalid!(
+                "--divide-by must be a number above 0, not {divisor}"
+            ));
         }
-        for (flag, fraction) in [("--nodefraction", self.node_fraction), ("--edgefraction", self.edge_fraction)] {
+        for (flag, fraction) in [
+            ("--nodefraction", self.node_fraction),
+            ("--edgefraction", self.edge_fraction),
+        ] {
             if let Some(fraction) = fraction.filter(|fraction| !(0.0..=1.0).contains(fraction)) {
-                return Err(invalid!("{flag} must be from 0 to 1, not {fraction}; 0.05 is 5%"));
+                return Err(invalid!(
+                    "{flag} must be from 0 to 1, not {fraction}; 0.05 is 5%"
+                ));
             }
         }
         Filters::new(self).map(drop)
@@ -209,21 +263,43 @@ impl ProfileOptions {
 
 #[inline]
 fn weight(sample: &Sample<'_>, index: usize, is_mean: bool) -> Weight {
-    Weight { sum: sample.values[index], count: if is_mean { sample.values[0] } else { 0 } }
+    Weight {
+        sum: sample.values[index],
+        count: if is_mean { sample.values[0] } else { 0 },
+    }
 }
 
 fn sample_index(profile: &Profile, wanted: Option<&str>) -> Result<usize> {
-    let names: Vec<_> = profile.sample_types.iter().map(|kind| &profile.code.strings[kind.name]).collect();
-    let named = |wanted: &str| names.iter().position(|name| !name.is_empty() && *name == wanted);
+    let names: Vec<_> = profile
+        .sample_types
+        .iter()
+        .map(|kind| &profile.code.strings[kind.name])
+        .collect();
+    let named = |wanted: &str| {
+        names
+            .iter()
+            .position(|name| !name.is_empty() && *name == wanted)
+    };
     let Some(wanted) = wanted else {
-        let index = named(&profile.code.strings[profile.default_sample_type]).or(names.len().checked_sub(1));
+        let index = named(&profile.code.strings[profile.default_sample_type])
+            .or(names.len().checked_sub(1));
         return index.ok_or_else(|| invalid!("the profile has no sample types"));
     };
     let index = wanted.parse().ok().filter(|&index| index < names.len());
-    index.or_else(|| named(wanted)).or_else(|| named(wanted.strip_prefix("inuse_")?)).ok_or_else(|| {
-        let choices: Vec<_> = names.iter().enumerate().map(|(index, name)| format!("{name} ({index})")).collect();
-        invalid!("there is no sample type `{wanted}`; --sample-index takes one of: {}", choices.join(", "))
-    })
+    index
+        .or_else(|| named(wanted))
+        .or_else(|| named(wanted.strip_prefix("inuse_")?))
+        .ok_or_else(|| {
+            let choices: Vec<_> = names
+                .iter()
+                .enumerate()
+                .map(|(index, name)| format!("{name} ({index})"))
+                .collect();
+            invalid!(
+                "there is no sample type `{wanted}`; --sample-index takes one of: {}",
+                choices.join(", ")
+            )
+        })
 }
 
 /// Returns the total.
@@ -236,7 +312,9 @@ fn apply_filters(
     warnings: &mut Warnings,
 ) -> Result<i64> {
     let filters = Filters::new(options)?;
-    profile.comments.extend(filter::given(&options.comment).map(|text| profile.code.strings.intern(text)));
+    profile
+        .comments
+        .extend(filter::given(&options.comment).map(|text| profile.code.strings.intern(text)));
     // An export keeps `drop_frames` for its reader to obey, and so need not lose the frames.
     if *report != Report::Pprof || filters.looks_at_frames() || !options.tag_leaf.is_empty() {
         filter::drop_marked_frames(profile, warnings);
@@ -246,25 +324,42 @@ fn apply_filters(
     filters.apply(profile, label_units, warnings);
     if options.no_inlines {
         for location in &mut profile.code.locations {
-            location.lines.drain(..location.lines.len().saturating_sub(1));
+            location
+                .lines
+                .drain(..location.lines.len().saturating_sub(1));
         }
     }
-    Ok(if options.relative_percentages { total(profile, sample_index, options.mean) } else { unfiltered })
+    Ok(if options.relative_percentages {
+        total(profile, sample_index, options.mean)
+    } else {
+        unfiltered
+    })
 }
 
 fn total(profile: &Profile, sample_index: usize, is_mean: bool) -> i64 {
     let strings = &profile.code.strings;
-    let is_base: Vec<_> = profile.label_sets().map(|set| set.iter().any(|label| label.marks_base(strings))).collect();
-    let (mut all, mut base) = (Weight::default(), Weight::default());
+    let is_base: Vec<_> = profile
+        .label_sets()
+        .map(|set| set.iter().any(|label| label.marks_base(strings)))
+        .collect();
+    let mut all = Weight::default();
+    let mut base = Weight::default();
     for sample in profile.samples.iter() {
         let weight = weight(&sample, sample_index, is_mean);
-        let size = Weight { sum: weight.sum.abs(), ..weight };
+        let size = Weight {
+            sum: weight.sum.abs(),
+            ..weight
+        };
         all += size;
         if is_base[sample.labels.index()] {
             base += size;
         }
     }
-    if base.sum > 0 { base.value() } else { all.value() }
+    if base.sum > 0 {
+        base.value()
+    } else {
+        all.value()
+    }
 }
 
 fn detail(options: &ProfileOptions, report: &Report, is_diff: bool) -> Detail {
@@ -277,7 +372,8 @@ fn detail(options: &ProfileOptions, report: &Report, is_diff: bool) -> Detail {
     };
     Detail {
         granularity,
-        columns: options.show_columns || (granularity == Granularity::Addresses && !options.no_inlines),
+        columns: options.show_columns
+            || (granularity == Granularity::Addresses && !options.no_inlines),
         modules: *report == Report::Callgrind && !is_diff,
         names: *report != Report::Callgrind,
     }

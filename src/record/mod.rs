@@ -34,19 +34,33 @@ pub(crate) struct Plan {
 
 /// Takes over Ctrl-C for the rest of the process. `say` shows a line to the user.
 pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {
-    let about_output = |cause| Error::Io(cause).about(format_args!("cannot write {}", plan.output.display()));
-    let output = plan.output.canonicalize().or_else(|_| std::path::absolute(&plan.output)).map_err(about_output)?;
+    let about_output =
+        |cause| Error::Io(cause).about(format_args!("cannot write {}", plan.output.display()));
+    let output = plan
+        .output
+        .canonicalize()
+        .or_else(|_| std::path::absolute(&plan.output))
+        .map_err(about_output)?;
     if plan.output == Path::new("-") || output.exists() && !output.is_file() {
-        return Err(invalid!("-o {}: a recording needs the name of an ordinary file", plan.output.display()));
+        return Err(invalid!(
+            "-o {}: a recording needs the name of an ordinary file",
+            plan.output.display()
+        ));
     }
     let folder = output.parent().unwrap_or(&output);
-    let scratch = tempfile::Builder::new().prefix(".wakegraph-").tempdir_in(folder).map_err(about_output)?;
+    let scratch = tempfile::Builder::new()
+        .prefix(".wakegraph-")
+        .tempdir_in(folder)
+        .map_err(about_output)?;
     let unfinished = scratch.path().join("trace");
 
     let stop = Stop::on_ctrl_c(scratch.path().to_owned())?;
     let session = Session::start(plan, &unfinished, &stop)?;
     say(&match (plan.duration, plan.command.is_empty()) {
-        (Some(duration), _) => format!("Recording for up to {} s; Ctrl-C stops sooner.", duration.as_secs_f64()),
+        (Some(duration), _) => format!(
+            "Recording for up to {} s; Ctrl-C stops sooner.",
+            duration.as_secs_f64()
+        ),
         (None, true) => "Recording; Ctrl-C stops.".to_owned(),
         (None, false) => "Recording until the command ends; Ctrl-C stops sooner.".to_owned(),
     });
@@ -62,6 +76,8 @@ pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {
     fs::rename(&unfinished, &output).map_err(about_output)?;
     let megabytes = fs::metadata(&output)?.len() as f64 / 1e6;
     let name = plan.output.display();
-    say(&format!("Saved {name} ({megabytes:.1} MB). It holds the names and command lines of all programs that ran."));
+    say(&format!(
+        "Saved {name} ({megabytes:.1} MB). It holds the names and command lines of all programs that ran."
+    ));
     Ok(())
 }

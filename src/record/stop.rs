@@ -23,8 +23,13 @@ impl Stop {
     /// The first Ctrl-C ends the recording. Another removes `scratch` and ends the process.
     pub fn on_ctrl_c(scratch: PathBuf) -> Result<Self> {
         let (sender, receiver) = channel();
-        let stop = Self { sender, receiver, stopped_at: Arc::default() };
-        let (end_recording, stopped_at) = (stop.trigger(), Arc::clone(&stop.stopped_at));
+        let stop = Self {
+            sender,
+            receiver,
+            stopped_at: Arc::default(),
+        };
+        let end_recording = stop.trigger();
+        let stopped_at = Arc::clone(&stop.stopped_at);
         let handler = move || {
             if stopped_at.get_or_init(Instant::now).elapsed() > SAME_PRESS {
                 let _ = std::fs::remove_dir_all(&scratch);

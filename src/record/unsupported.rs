@@ -9,7 +9,9 @@ pub(super) enum Session {}
 
 impl Session {
     pub fn start(_plan: &Plan, _file: &Path, _stop: &Stop) -> Result<Self> {
-        Err(invalid!("recording needs Linux or Windows; record there, and read the trace here"))
+        Err(invalid!(
+            "recording needs Linux or Windows; record there, and read the trace here"
+        ))
     }
 
     pub fn finish(self, _say: fn(&str)) -> Result<()> {

@@ -5,15 +5,17 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use ferrisetw::provider::{Provider, kernel_providers};
-use ferrisetw::trace::{DumpFileLoggingMode, DumpFileParams, KernelTrace, LoggingMode, TraceProperties};
+use ferrisetw::trace::{
+    DumpFileLoggingMode, DumpFileParams, KernelTrace, LoggingMode, TraceProperties,
+};
 use windows_sys::Win32::Foundation::CloseHandle;
 use windows_sys::Win32::Security::{
     AdjustTokenPrivileges, LookupPrivilegeValueW, SE_PRIVILEGE_ENABLED, SE_SYSTEM_PROFILE_NAME,
     TOKEN_ADJUST_PRIVILEGES, TOKEN_PRIVILEGES,
 };
 use windows_sys::Win32::System::Diagnostics::Etw::{
-    CLASSIC_EVENT_ID, CONTROLTRACE_HANDLE, ControlTraceW, EVENT_TRACE_CONTROL_QUERY, EVENT_TRACE_PROPERTIES,
-    ThreadGuid, TraceSetInformation, TraceStackTracingInfo,
+    CLASSIC_EVENT_ID, CONTROLTRACE_HANDLE, ControlTraceW, EVENT_TRACE_CONTROL_QUERY,
+    EVENT_TRACE_PROPERTIES, ThreadGuid, TraceSetInformation, TraceStackTracingInfo,
 };
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
@@ -29,7 +31,9 @@ pub(super) struct Session(KernelTrace);
 impl Session {
     pub fn start(plan: &Plan, file: &Path, _stop: &Stop) -> Result<Self> {
         if plan.copies_stacks {
-            return Err(invalid!("--call-graph dwarf is for Linux; Windows unwinds stacks itself, so leave it out"));
+            return Err(invalid!(
+                "--call-graph dwarf is for Linux; Windows unwinds stacks itself, so leave it out"
+            ));
         }
         let properties = TraceProperties {
             buffer_size: 1024,
@@ -40,8 +44,14 @@ impl Session {
             ..TraceProperties::default()
         };
         let file_logging_mode = DumpFileLoggingMode::EVENT_TRACE_FILE_MODE_SEQUENTIAL;
-        let dump = DumpFileParams { file_path: file.to_owned(), file_logging_mode, max_size: None };
-        let mut builder = KernelTrace::new().named(SESSION_NAME.into()).set_trace_properties(properties);
+        let dump = DumpFileParams {
+            file_path: file.to_owned(),
+            file_logging_mode,
+            max_size: None,
+        };
+        let mut builder = KernelTrace::new()
+            .named(SESSION_NAME.into())
+            .set_trace_properties(properties);
         for provider in [
             &kernel_providers::PROCESS_PROVIDER,
             &kernel_providers::THREAD_PROVIDER,
@@ -51,29 +61,40 @@ impl Session {
         ] {
             builder = builder.enable(Provider::kernel(provider).build());
         }
-        let advice = format!("run as administrator, after `logman stop {SESSION_NAME} -ets` if a recording was killed");
+        let advice = format!(
+            "run as administrator, after `logman stop {SESSION_NAME} -ets` if a recording was killed"
+        );
         enable_profile_privilege();
         let trace = builder.set_etl_dump_file(dump).start_and_process();
-        let session = Self(trace.map_err(|cause| invalid!("cannot start an ETW session ({cause:?}); {advice}"))?);
+        let session = Self(
+            trace.map_err(|cause| invalid!("cannot start an ETW session ({cause:?}); {advice}"))?,
+        );
         enable_stacks().map_err(|cause| invalid!("cannot record stacks ({cause}); {advice}"))?;
         Ok(session)
     }
 
     pub fn finish(self, _say: fn(&str)) -> Result<()> {
-        self.0
-            .stop()
-            .map_err(|cause| invalid!("cannot stop recording ({cause:?}); run `logman stop {SESSION_NAME} -ets`"))
+        self.0.stop().map_err(|cause| {
+            invalid!("cannot stop recording ({cause:?}); run `logman stop {SESSION_NAME} -ets`")
+        })
     }
 }
 
 /// If this fails, so does [`enable_stacks`], which says why.
 fn enable_profile_privilege() {
     let mut token = null_mut();
-    let mut privileges = TOKEN_PRIVILEGES { PrivilegeCount: 1, ..Default::default() };
+    let mut privileges = TOKEN_PRIVILEGES {
+        PrivilegeCount: 1,
+        ..Default::default()
+    };
     privileges.Privileges[0].Attributes = SE_PRIVILEGE_ENABLED;
     // SAFETY: each pointer is to a local of the type asked for, and the token is closed once.
     unsafe {
-        if LookupPrivilegeValueW(null(), SE_SYSTEM_PROFILE_NAME, &raw mut privileges.Privileges[0].Luid) != 0
+        if LookupPrivilegeValueW(
+            null(),
+            SE_SYSTEM_PROFILE_NAME,
+            &raw mut privileges.Privileges[0].Luid,
+        ) != 0
             && OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &raw mut token) != 0
         {
             AdjustTokenPrivileges(token, 0, &raw const privileges, 0, null_mut(), null_mut());
@@ -88,7 +109,13 @@ fn enable_stacks() -> io::Result<()> {
     #[repr(C)]
     struct Query(EVENT_TRACE_PROPERTIES, [u16; 2048]);
 
-    let check = |code: u32| if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code.cast_signed())) };
+    let check = |code: u32| {
+        if code == 0 {
+            Ok(())
+        } else {
+            Err(io::Error::from_raw_os_error(code.cast_signed()))
+        }
+    };
     let name: Vec<u16> = SESSION_NAME.encode_utf16().chain([0]).collect();
     let mut query = Query(EVENT_TRACE_PROPERTIES::default(), [0; 2048]);
     query.0.Wnode.BufferSize = size_of::<Query>() as u32;
@@ -101,8 +128,20 @@ fn enable_stacks() -> io::Result<()> {
     // that succeeds leaves the session's handle in `HistoricalContext`.
     unsafe {
         let by_name = CONTROLTRACE_HANDLE::default();
-        check(ControlTraceW(by_name, name.as_ptr(), (&raw mut query).cast(), EVENT_TRACE_CONTROL_QUERY))?;
-        let session = CONTROLTRACE_HANDLE { Value: query.0.Wnode.Anonymous1.HistoricalContext };
-        check(TraceSetInformation(session, TraceStackTracingInfo, events.as_ptr().cast(), size_of_val(&events) as u32))
+        check(ControlTraceW(
+            by_name,
+            name.as_ptr(),
+            (&raw mut query).cast(),
+            EVENT_TRACE_CONTROL_QUERY,
+        ))?;
+        let session = CONTROLTRACE_HANDLE {
+            Value: query.0.Wnode.Anonymous1.HistoricalContext,
+        };
+        check(TraceSetInformation(
+            session,
+            TraceStackTracingInfo,
+            events.as_ptr().cast(),
+            size_of_val(&events) as u32,
+        ))
     }
 }

@@ -18,19 +18,30 @@ pub(super) struct Workload {
 impl Workload {
     /// Its end stops the recording. `None` for an empty command.
     pub fn start(command: &[OsString], stop: &Stop) -> Result<Option<Self>> {
-        let [program, arguments @ ..] = command else { return Ok(None) };
-        let mut child = Command::new(program).args(arguments).spawn().map_err(|cause| {
-            let name = program.display();
-            let is_here = Path::new(program).components().count() == 1 && Path::new(program).is_file();
-            let advice = if is_here { format!("write ./{name}") } else { "check its name".to_owned() };
-            invalid!("cannot run {name}: {cause}; {advice}. Nothing was saved")
-        })?;
+        let [program, arguments @ ..] = command else {
+            return Ok(None);
+        };
+        let mut child = Command::new(program)
+            .args(arguments)
+            .spawn()
+            .map_err(|cause| {
+                let name = program.display();
+                let is_here =
+                    Path::new(program).components().count() == 1 && Path::new(program).is_file();
+                let advice = if is_here {
+                    format!("write ./{name}")
+                } else {
+                    "check its name".to_owned()
+                };
+                invalid!("cannot run {name}: {cause}; {advice}. Nothing was saved")
+            })?;
         let workload = Self {
             #[cfg(unix)]
             pid: child.id(),
             status: Arc::default(),
         };
-        let (status, end_recording) = (Arc::clone(&workload.status), stop.trigger());
+        let status = Arc::clone(&workload.status);
+        let end_recording = stop.trigger();
         thread::spawn(move || {
             let _ = status.set(child.wait().ok());
             end_recording();
@@ -40,7 +51,10 @@ impl Workload {
 
     /// How it ended, if it has ended by itself with an error.
     pub fn failure(&self) -> Option<ExitStatus> {
-        self.status.get().copied()?.filter(|status| status.code().is_some_and(|code| code != 0))
+        self.status
+            .get()
+            .copied()?
+            .filter(|status| status.code().is_some_and(|code| code != 0))
     }
 }
 

@@ -23,11 +23,19 @@ struct Quoted<'a, T> {
 }
 
 fn label<T>(lines: &[T]) -> Quoted<'_, T> {
-    Quoted { lines, line_end: "\\n", backslash: "\\\\" }
+    Quoted {
+        lines,
+        line_end: "\\n",
+        backslash: "\\\\",
+    }
 }
 
 fn tooltip(text: &String) -> Quoted<'_, String> {
-    Quoted { lines: std::slice::from_ref(text), line_end: "", backslash: "\\\\\\\\" }
+    Quoted {
+        lines: std::slice::from_ref(text),
+        line_end: "",
+        backslash: "\\\\\\\\",
+    }
 }
 
 impl<T: AsRef<str>> Display for Quoted<'_, T> {
@@ -48,16 +56,22 @@ impl<T: AsRef<str>> Display for Quoted<'_, T> {
                 }
             }
         }
-        f.write_str(if self.line_end == "\\l" { "\\l\"" } else { "\"" })
+        f.write_str(if self.line_end == "\\l" {
+            "\\l\""
+        } else {
+            "\""
+        })
     }
 }
 
 /// Goes from the first colour at no weight to the second at all of it, or to the third at a loss of all.
 fn colour(share: f64, [none, gain, loss]: [[u8; 3]; 3]) -> String {
     // Most shares are small, so the root spreads them over the scale.
-    let (strength, full) = (share.abs().min(1.0).sqrt(), if share < 0.0 { loss } else { gain });
-    let [red, green, blue] =
-        [0, 1, 2].map(|at| (f64::from(none[at]) + (f64::from(full[at]) - f64::from(none[at])) * strength) as u8);
+    let strength = share.abs().min(1.0).sqrt();
+    let full = if share < 0.0 { loss } else { gain };
+    let [red, green, blue] = [0, 1, 2].map(|at| {
+        (f64::from(none[at]) + (f64::from(full[at]) - f64::from(none[at])) * strength) as u8
+    });
     format!("\"#{red:02x}{green:02x}{blue:02x}\"")
 }
 
@@ -66,7 +80,11 @@ const FILL_COLOURS: [[u8; 3]; 3] = [[248, 248, 248], [252, 200, 184], [186, 232,
 
 pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "digraph {} {{", label(&[&drawing.title]))?;
-    writeln!(out, "graph [fontname=\"Helvetica\" nodesep=0.25 ranksep=0.3 tooltip={}]", tooltip(&drawing.title))?;
+    writeln!(
+        out,
+        "graph [fontname=\"Helvetica\" nodesep=0.25 ranksep=0.3 tooltip={}]",
+        tooltip(&drawing.title)
+    )?;
     writeln!(out, "node [fontname=\"Helvetica\" height=0.3]")?;
     writeln!(out, "edge [fontname=\"Helvetica\" fontsize=10]")?;
     write_legend(&drawing.legend, out)?;
@@ -79,8 +97,14 @@ pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
         }
     }
     for (index, (name, members)) in drawing.clusters.iter().zip(members).enumerate() {
-        let (style, name) = ("labelloc=b fontsize=12 style=rounded color=\"#a0a0a0\"", [name]);
-        writeln!(out, "subgraph cluster_{index} {{ label={} {style} {} }}", label(&name), members.join(" "))?;
+        let style = "labelloc=b fontsize=12 style=rounded color=\"#a0a0a0\"";
+        let name = [name];
+        writeln!(
+            out,
+            "subgraph cluster_{index} {{ label={} {style} {} }}",
+            label(&name),
+            members.join(" ")
+        )?;
     }
     for edge in &drawing.edges {
         write_edge(edge, out)?;
@@ -92,10 +116,20 @@ pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
 fn write_legend(legend: &[String], out: &mut dyn Write) -> io::Result<()> {
     let mut lines: Vec<_> = legend.iter().map(|line| elide(line, 160)).collect();
     if lines.len() > MOST_LEGEND_LINES {
-        lines.splice(MOST_LEGEND_LINES / 2..=lines.len() - MOST_LEGEND_LINES / 2, ["…".to_owned()]);
+        lines.splice(
+            MOST_LEGEND_LINES / 2..=lines.len() - MOST_LEGEND_LINES / 2,
+            ["…".to_owned()],
+        );
     }
     lines.push(" ".to_owned());
-    writeln!(out, "graph [labelloc=t labeljust=l fontsize=13 label={}]", Quoted { line_end: "\\l", ..label(&lines) })
+    writeln!(
+        out,
+        "graph [labelloc=t labeljust=l fontsize=13 label={}]",
+        Quoted {
+            line_end: "\\l",
+            ..label(&lines)
+        }
+    )
 }
 
 fn write_node(index: usize, node: &DrawnNode, out: &mut dyn Write) -> io::Result<()> {
@@ -105,9 +139,15 @@ fn write_node(index: usize, node: &DrawnNode, out: &mut dyn Write) -> io::Result
         NodeShape::Interrupt => "shape=octagon style=\"filled,bold\"",
         NodeShape::Tag => "shape=note style=filled",
     };
-    let (line, fill) = (colour(node.share, LINE_COLOURS), colour(node.share, FILL_COLOURS));
-    let (text, points, tip) = (label(&node.label), node.font_points, tooltip(&node.tooltip));
-    writeln!(out, "N{index} [label={text} {shape} fontsize={points:.0} color={line} fillcolor={fill} tooltip={tip}]")
+    let line = colour(node.share, LINE_COLOURS);
+    let fill = colour(node.share, FILL_COLOURS);
+    let text = label(&node.label);
+    let points = node.font_points;
+    let tip = tooltip(&node.tooltip);
+    writeln!(
+        out,
+        "N{index} [label={text} {shape} fontsize={points:.0} color={line} fillcolor={fill} tooltip={tip}]"
+    )
 }
 
 fn write_edge(edge: &DrawnEdge, out: &mut dyn Write) -> io::Result<()> {
@@ -118,14 +158,21 @@ fn write_edge(edge: &DrawnEdge, out: &mut dyn Write) -> io::Result<()> {
         EdgeStyle::Residual => format!("color={line} style=dotted"),
         EdgeStyle::Tag => format!("color={line} arrowhead=none"),
         EdgeStyle::Wakes if edge.share < 0.0 => format!("color={line} style=dashed arrowhead=vee"),
-        EdgeStyle::Wakes => format!("color=\"{WAKES_COLOUR}\" fontcolor=\"{WAKES_COLOUR}\" style=dashed arrowhead=vee"),
+        EdgeStyle::Wakes => format!(
+            "color=\"{WAKES_COLOUR}\" fontcolor=\"{WAKES_COLOUR}\" style=dashed arrowhead=vee"
+        ),
     };
     // Graphviz puts an edge's tail above its head, so one that points up is written backwards.
-    let (top, bottom, direction) =
-        if edge.points_up { (edge.to, edge.from, " dir=back") } else { (edge.from, edge.to, "") };
+    let (top, bottom, direction) = if edge.points_up {
+        (edge.to, edge.from, " dir=back")
+    } else {
+        (edge.from, edge.to, "")
+    };
     let lines: Vec<_> = edge.label.iter().map(|line| format!(" {line}")).collect();
-    let (text, tip) = (label(&lines), tooltip(&edge.tooltip));
-    let (weight, width) = (1.0 + 99.0 * size, 1.0 + 5.0 * size);
+    let text = label(&lines);
+    let tip = tooltip(&edge.tooltip);
+    let weight = 1.0 + 99.0 * size;
+    let width = 1.0 + 5.0 * size;
     writeln!(
         out,
         "N{top} -> N{bottom} [label={text} {style}{direction} weight={weight:.0} penwidth={width:.1} tooltip={tip} \

@@ -30,7 +30,12 @@ pub(super) struct Tint {
 impl Tint {
     /// By what kind of code a frame is. The root has none.
     pub fn of_frame(view: &View, id: Option<FrameId>) -> Self {
-        let Some(frame) = id.map(|id| &view.frames[id]) else { return Self { hue: NEUTRAL, opacity: 0.25 } };
+        let Some(frame) = id.map(|id| &view.frames[id]) else {
+            return Self {
+                hue: NEUTRAL,
+                opacity: 0.25,
+            };
+        };
         let (hue, opacity) = match (frame.kind, view.profile.code.layer(frame.location)) {
             (FrameKind::Process, _) => (THREAD, 0.42),
             (FrameKind::Thread, _) => (THREAD, 0.26),
@@ -50,9 +55,15 @@ impl Tint {
         let strength = (node.cum.sum as f64 / node.width.max(1) as f64).abs();
         let opacity = (14.0 + 46.0 * strength).round() / 100.0;
         match node.cum.sum {
-            0 => Self { hue: NEUTRAL, opacity: 0.25 },
+            0 => Self {
+                hue: NEUTRAL,
+                opacity: 0.25,
+            },
             1.. => Self { hue: HOT, opacity },
-            _ => Self { hue: DECREASE, opacity },
+            _ => Self {
+                hue: DECREASE,
+                opacity,
+            },
         }
     }
 }
@@ -72,7 +83,10 @@ pub(super) fn brief_name(view: &View, frame: FrameId) -> XmlText {
         _ => name.split_once(' ').map(|(_kind, name)| name.to_owned()),
     };
     XmlText::capped(
-        brief.as_deref().filter(|brief| !brief.is_empty() && !brief.starts_with("+0x")).unwrap_or(name),
+        brief
+            .as_deref()
+            .filter(|brief| !brief.is_empty() && !brief.starts_with("+0x"))
+            .unwrap_or(name),
         MAX_NAME_CHARS,
     )
 }
@@ -111,7 +125,13 @@ impl FrameBox {
 impl Flame {
     pub fn new(view: &View, tree: &CallTree) -> Self {
         let whole = tree.nodes[0].width;
-        let percent = |width: i64| if whole == 0 { 100.0 } else { (width as f64 / whole as f64 * 1e6).round() / 1e4 };
+        let percent = |width: i64| {
+            if whole == 0 {
+                100.0
+            } else {
+                (width as f64 / whole as f64 * 1e6).round() / 1e4
+            }
+        };
         // For each node, where its next child starts.
         let mut next_left = vec![0; tree.nodes.len()];
         let mut frames = Vec::with_capacity(tree.nodes.len());
@@ -125,13 +145,33 @@ impl Flame {
                 left: if left == 0 { 0.0 } else { percent(left) },
                 width: percent(node.width),
                 top_px: node.depth * ROW_PX,
-                name: XmlText::capped(node.frame.map_or(ROOT_NAME, |frame| view.name(frame)), MAX_NAME_CHARS),
-                brief_name: node.frame.map_or_else(XmlText::default, |frame| brief_name(view, frame)),
-                weight: XmlText::new(&format!("{sign}{} ({})", view.format.text(value), Percent(value, view.total))),
-                colour: if view.is_diff { Tint::of_change(node) } else { Tint::of_frame(view, node.frame) },
+                name: XmlText::capped(
+                    node.frame.map_or(ROOT_NAME, |frame| view.name(frame)),
+                    MAX_NAME_CHARS,
+                ),
+                brief_name: node
+                    .frame
+                    .map_or_else(XmlText::default, |frame| brief_name(view, frame)),
+                weight: XmlText::new(&format!(
+                    "{sign}{} ({})",
+                    view.format.text(value),
+                    Percent(value, view.total)
+                )),
+                colour: if view.is_diff {
+                    Tint::of_change(node)
+                } else {
+                    Tint::of_frame(view, node.frame)
+                },
             });
         }
-        Self { height_px: frames.iter().map(|frame| frame.top_px + ROW_PX).max().unwrap_or(0), frames }
+        Self {
+            height_px: frames
+                .iter()
+                .map(|frame| frame.top_px + ROW_PX)
+                .max()
+                .unwrap_or(0),
+            frames,
+        }
     }
 }
 
@@ -145,7 +185,11 @@ struct FlameFile {
 
 pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let options = &view.options;
-    let fraction = if options.no_trim { 0.0 } else { options.node_fraction.unwrap_or(THINNEST_SHARE) };
+    let fraction = if options.no_trim {
+        0.0
+    } else {
+        options.node_fraction.unwrap_or(THINNEST_SHARE)
+    };
     let mut tree = CallTree::new(view, options.inverted, fraction);
     let built = tree.nodes.len();
     if !options.no_trim && options.node_count != Some(0) {
@@ -162,8 +206,15 @@ pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
         notes.push("The thinnest frames are left out, and still count in their callers".into());
     }
     let file = FlameFile {
-        title: XmlText::new(if options.inverted { "Inverted flame graph" } else { "Flame graph" }),
-        notes: notes.iter().map(|note| XmlText::capped(note, MAX_NAME_CHARS)).collect(),
+        title: XmlText::new(if options.inverted {
+            "Inverted flame graph"
+        } else {
+            "Flame graph"
+        }),
+        notes: notes
+            .iter()
+            .map(|note| XmlText::capped(note, MAX_NAME_CHARS))
+            .collect(),
         flame: Flame::new(view, &tree),
     };
     Ok(file.write_into(out)?)

@@ -17,13 +17,20 @@ impl FoldedName {
 
 /// Lines are sorted by stack. In a diff each has its net change, which may be negative.
 pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
-    let names: Vec<_> = view.frames.iter().map(|frame| FoldedName::new(view.text(frame.name))).collect();
+    let names: Vec<_> = view
+        .frames
+        .iter()
+        .map(|frame| FoldedName::new(view.text(frame.name)))
+        .collect();
     let name = |frame: &FrameId| names[frame.index()].0.as_str();
     let (stacks, weights) = view.merged_stacks();
     let is_shown = |sum: i64| sum > 0 || (sum < 0 && !view.options.drop_negative);
-    let mut order: Vec<u32> = (0..stacks.len() as u32).filter(|&stack| is_shown(weights[stack as usize].sum)).collect();
+    let mut order: Vec<u32> = (0..stacks.len() as u32)
+        .filter(|&stack| is_shown(weights[stack as usize].sum))
+        .collect();
     order.sort_unstable_by(|&a, &b| {
-        let (a, b) = (stacks.get(a), stacks.get(b));
+        let a = stacks.get(a);
+        let b = stacks.get(b);
         let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
         let key = |frame| (name(frame), frame);
         a.get(shared).map(key).cmp(&b.get(shared).map(key))
@@ -37,7 +44,12 @@ pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
         } else if view.options.inverted {
             frames.reverse();
         }
-        writeln!(out, "{} {}", frames.join(";"), view.format.bare(weights[stack as usize].value()))?;
+        writeln!(
+            out,
+            "{} {}",
+            frames.join(";"),
+            view.format.bare(weights[stack as usize].value())
+        )?;
     }
     Ok(())
 }

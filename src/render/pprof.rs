@@ -11,6 +11,8 @@ use crate::profile::{View, pprof};
 pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let mut gzip = BufWriter::with_capacity(1 << 16, GzEncoder::new(out, Compression::default()));
     pprof::encode(&view.profile, |value| view.format.divided(value), &mut gzip)?;
-    gzip.into_inner().map_err(|error| error.into_error())?.finish()?;
+    gzip.into_inner()
+        .map_err(|error| error.into_error())?
+        .finish()?;
     Ok(())
 }

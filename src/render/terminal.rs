@@ -18,7 +18,11 @@ impl Display for Terminal<'_> {
         }
         let mut inert = String::new();
         for c in self.0.chars() {
-            if is_active(c) { write!(inert, "{}", c.escape_default())? } else { inert.push(c) }
+            if is_active(c) {
+                write!(inert, "{}", c.escape_default())?
+            } else {
+                inert.push(c)
+            }
         }
         f.pad(&inert)
     }

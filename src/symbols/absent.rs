@@ -41,11 +41,21 @@ pub(super) mod download {
     pub struct Client;
 
     impl Client {
-        pub(in crate::symbols) fn new(_timeout: Duration, _progress: Progress) -> Result<Self, Trouble> {
-            Err(Trouble::Broken("was not asked, as this build lacks the `symbols` feature".into()))
+        pub(in crate::symbols) fn new(
+            _timeout: Duration,
+            _progress: Progress,
+        ) -> Result<Self, Trouble> {
+            Err(Trouble::Broken(
+                "was not asked, as this build lacks the `symbols` feature".into(),
+            ))
         }
 
-        pub(in crate::symbols) fn get(&self, _url: &str, _parts: &[&str], _into: &mut File) -> Result<(), Trouble> {
+        pub(in crate::symbols) fn get(
+            &self,
+            _url: &str,
+            _parts: &[&str],
+            _into: &mut File,
+        ) -> Result<(), Trouble> {
             Err(Trouble::NotFound)
         }
     }

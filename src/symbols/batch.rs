@@ -22,33 +22,62 @@ pub(super) struct Batch {
 
 /// The offset at which a location's function and line are looked up.
 pub(super) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
-    Some(code.module_offset(location)?.1.wrapping_sub(code.locations[location].is_return_address.into()))
+    Some(
+        code.module_offset(location)?
+            .1
+            .wrapping_sub(code.locations[location].is_return_address.into()),
+    )
 }
 
 /// Equal for the mappings of one module. Without an id, one path may be several builds, as a
 /// container's C library and the host's are, so each layout has to prove itself alone.
 pub(super) fn module_key(code: &Code, mapping: &Mapping) -> (StrId, StrId, Option<Extent>) {
-    let extent = Extent { offset: mapping.offset, size: mapping.limit.saturating_sub(mapping.start) };
-    let is_in_doubt = mapping.build_id == StrId::default() && !is_jit_map(&code.strings[mapping.path]);
-    (mapping.path, mapping.build_id, is_in_doubt.then_some(extent))
+    let extent = Extent {
+        offset: mapping.offset,
+        size: mapping.limit.saturating_sub(mapping.start),
+    };
+    let is_in_doubt =
+        mapping.build_id == StrId::default() && !is_jit_map(&code.strings[mapping.path]);
+    (
+        mapping.path,
+        mapping.build_id,
+        is_in_doubt.then_some(extent),
+    )
 }
 
 /// One batch for each module of the locations, in their order.
-pub(super) fn by_module(code: &Code, wanted: impl Iterator<Item = (LocationId, u64)>) -> Vec<Batch> {
-    let (mut batches, mut numbers) = (Vec::new(), HashMap::new());
+pub(super) fn by_module(
+    code: &Code,
+    wanted: impl Iterator<Item = (LocationId, u64)>,
+) -> Vec<Batch> {
+    let mut batches = Vec::new();
+    let mut numbers = HashMap::new();
     for (location, weight) in wanted {
-        let (Some((mapping, _)), Some(offset)) = (code.module_offset(location), lookup_offset(code, location)) else {
+        let (Some((mapping, _)), Some(offset)) =
+            (code.module_offset(location), lookup_offset(code, location))
+        else {
             continue;
         };
         let number = *numbers.entry(module_key(code, mapping)).or_insert_with(|| {
-            let identity = Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id]);
-            batches.push(Batch { identity, lookups: Vec::new() });
+            let identity =
+                Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id]);
+            batches.push(Batch {
+                identity,
+                lookups: Vec::new(),
+            });
             batches.len() - 1
         });
-        batches[number].lookups.push(Lookup { location, weight, offset });
+        batches[number].lookups.push(Lookup {
+            location,
+            weight,
+            offset,
+        });
     }
-    let numbers: Vec<_> =
-        code.mappings.iter().map(|mapping| numbers.get(&module_key(code, mapping)).copied()).collect();
+    let numbers: Vec<_> = code
+        .mappings
+        .iter()
+        .map(|mapping| numbers.get(&module_key(code, mapping)).copied())
+        .collect();
     gather_evidence(code, &numbers, &mut batches);
     batches
 }
@@ -58,19 +87,34 @@ pub(super) fn by_module(code: &Code, wanted: impl Iterator<Item = (LocationId, u
 fn gather_evidence(code: &Code, numbers: &[Option<usize>], batches: &mut [Batch]) {
     for (mapping, number) in code.mappings.iter().zip(numbers) {
         // Text gives no extents, and its mappings are made up to cover everything.
-        if let (Some(number), 1..0x100_0000_0000) = (number, mapping.limit.saturating_sub(mapping.start)) {
-            let extent = Extent { offset: mapping.offset, size: mapping.limit - mapping.start };
+        if let (Some(number), 1..0x100_0000_0000) =
+            (number, mapping.limit.saturating_sub(mapping.start))
+        {
+            let extent = Extent {
+                offset: mapping.offset,
+                size: mapping.limit - mapping.start,
+            };
             batches[*number].identity.extents.insert(extent);
         }
     }
-    let lacks_id: Vec<_> = batches.iter().map(|batch| !batch.identity.has_id()).collect();
+    let lacks_id: Vec<_> = batches
+        .iter()
+        .map(|batch| !batch.identity.has_id())
+        .collect();
     if !lacks_id.contains(&true) {
         return;
     }
     for (index, location) in code.locations.iter().enumerate() {
-        let number = location.mapping.and_then(|mapping| numbers[mapping.index()]).filter(|&number| lacks_id[number]);
-        if let (Some(number), Some((_, offset))) = (number, code.module_offset(LocationId::new(index))) {
-            batches[number].identity.see(offset, location.is_return_address);
+        let number = location
+            .mapping
+            .and_then(|mapping| numbers[mapping.index()])
+            .filter(|&number| lacks_id[number]);
+        if let (Some(number), Some((_, offset))) =
+            (number, code.module_offset(LocationId::new(index)))
+        {
+            batches[number]
+                .identity
+                .see(offset, location.is_return_address);
         }
     }
 }
@@ -83,14 +127,22 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(code: &'a mut Code) -> Self {
-        let known = code.functions.iter().enumerate().filter(|(_, function)| function.system_name != StrId::default());
-        let functions = known.map(|(index, f)| ((f.system_name, f.file), FunctionId::new(index))).collect();
+        let known = code
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, function)| function.system_name != StrId::default());
+        let functions = known
+            .map(|(index, f)| ((f.system_name, f.file), FunctionId::new(index)))
+            .collect();
         Self { code, functions }
     }
 
     pub fn set_frames(&mut self, location: LocationId, frames: &[Frame]) {
         self.code.locations[location].lines = frames.iter().map(|frame| self.line(frame)).collect();
-        if let (Some(mapping), Some(innermost)) = (self.code.locations[location].mapping, frames.first()) {
+        if let (Some(mapping), Some(innermost)) =
+            (self.code.locations[location].mapping, frames.first())
+        {
             self.mark(mapping, innermost.line != 0);
         }
     }
@@ -105,11 +157,24 @@ impl<'a> Writer<'a> {
 
     fn line(&mut self, frame: &Frame) -> Line {
         let code = &mut *self.code;
-        let (system_name, file) = (code.strings.intern(&frame.symbol), code.strings.intern(&frame.file));
-        let function = *self.functions.entry((system_name, file)).or_insert_with(|| {
-            let name = code.strings.intern(&demangle(&frame.symbol));
-            code.add_function(Function { name, system_name, file, ..Function::default() })
-        });
-        Line { function, line: frame.line.into(), column: 0 }
+        let system_name = code.strings.intern(&frame.symbol);
+        let file = code.strings.intern(&frame.file);
+        let function = *self
+            .functions
+            .entry((system_name, file))
+            .or_insert_with(|| {
+                let name = code.strings.intern(&demangle(&frame.symbol));
+                code.add_function(Function {
+                    name,
+                    system_name,
+                    file,
+                    ..Function::default()
+                })
+            });
+        Line {
+            function,
+            line: frame.line.into(),
+            column: 0,
+        }
     }
 }

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 use object::read::pe::{ImageNtHeaders, ImageOptionalHeader, PeFile};
-use object::{Architecture, LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
+use object::{
+    Architecture, LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind,
+    SymbolKind,
+};
 
 use super::files::map_regular;
 use super::identity::{Extent, WindowsKeys, safe_name};
@@ -36,12 +39,18 @@ pub(super) struct Segment {
 
 impl Segment {
     pub fn address_of(&self, offset: u64) -> Option<u64> {
-        self.address.checked_add(offset.checked_sub(self.offset).filter(|&inside| inside < self.size)?)
+        self.address.checked_add(
+            offset
+                .checked_sub(self.offset)
+                .filter(|&inside| inside < self.size)?,
+        )
     }
 
     /// The bytes that whole pages take to cover it.
     fn mapped_size(&self, page: u64) -> Option<u64> {
-        (self.address % page).checked_add(self.size)?.checked_next_multiple_of(page)
+        (self.address % page)
+            .checked_add(self.size)?
+            .checked_next_multiple_of(page)
     }
 }
 
@@ -74,15 +83,30 @@ impl Binary {
         let (windows_keys, span_bytes) = match &object {
             object::File::Pe32(image) => describe_image(image),
             object::File::Pe64(image) => describe_image(image),
-            object::File::Elf32(_) | object::File::Elf64(_) => (WindowsKeys::default(), span_of_segments(&object)),
+            object::File::Elf32(_) | object::File::Elf64(_) => {
+                (WindowsKeys::default(), span_of_segments(&object))
+            }
             _ => return None,
         };
         let is_pe = object.format() == object::BinaryFormat::Pe;
-        let segments = object.segments().filter(|segment| segment.permissions().executable()).map(|segment| {
-            let (address, file_offset) = (segment.address(), segment.file_range().0);
-            let offset = if is_pe { address.wrapping_sub(object.relative_address_base()) } else { file_offset };
-            Segment { offset, size: segment.size(), address, file_offset }
-        });
+        let segments = object
+            .segments()
+            .filter(|segment| segment.permissions().executable())
+            .map(|segment| {
+                let address = segment.address();
+                let file_offset = segment.file_range().0;
+                let offset = if is_pe {
+                    address.wrapping_sub(object.relative_address_base())
+                } else {
+                    file_offset
+                };
+                Segment {
+                    offset,
+                    size: segment.size(),
+                    address,
+                    file_offset,
+                }
+            });
         Some(Self {
             path: path.to_owned(),
             arch: match object.architecture() {
@@ -93,7 +117,9 @@ impl Binary {
             },
             elf_id: hex(object.build_id().ok().flatten().unwrap_or_default()),
             windows_keys,
-            has_code: object.section_by_name(".text").is_none_or(|text| text.kind() != SectionKind::UninitializedData),
+            has_code: object
+                .section_by_name(".text")
+                .is_none_or(|text| text.kind() != SectionKind::UninitializedData),
             has_dwarf: object.has_debug_symbols(),
             segments: segments.collect(),
             span_bytes,
@@ -106,18 +132,30 @@ impl Binary {
     }
 
     pub fn code(&self, offsets: Range<u64>) -> Option<&[u8]> {
-        let segment = self.segments.iter().find(|segment| segment.address_of(offsets.start).is_some())?;
-        let start = usize::try_from(segment.file_offset.checked_add(offsets.start - segment.offset)?).ok()?;
-        self.bytes.get(start..)?.get(..usize::try_from(offsets.end.checked_sub(offsets.start)?).ok()?)
+        let segment = self
+            .segments
+            .iter()
+            .find(|segment| segment.address_of(offsets.start).is_some())?;
+        let start = usize::try_from(
+            segment
+                .file_offset
+                .checked_add(offsets.start - segment.offset)?,
+        )
+        .ok()?;
+        self.bytes
+            .get(start..)?
+            .get(..usize::try_from(offsets.end.checked_sub(offsets.start)?).ok()?)
     }
 
     /// Whether a loader would map this much of the file as code. It first maps a library whole,
     /// with the rights of its first segment.
     pub fn is_mapped_as(&self, extent: Extent) -> bool {
         PAGE_SIZES.iter().any(|&page| {
-            extent.offset == 0 && self.span_bytes.checked_next_multiple_of(page) == Some(extent.size)
+            extent.offset == 0
+                && self.span_bytes.checked_next_multiple_of(page) == Some(extent.size)
                 || self.segments.iter().any(|segment| {
-                    segment.offset / page * page == extent.offset && segment.mapped_size(page) == Some(extent.size)
+                    segment.offset / page * page == extent.offset
+                        && segment.mapped_size(page) == Some(extent.size)
                 })
         })
     }
@@ -126,22 +164,46 @@ impl Binary {
     /// size tells where one was in the real file.
     pub fn segment_mapped_as(&self, extent: Extent) -> Option<Segment> {
         self.segments.iter().find_map(|segment| {
-            let page = PAGE_SIZES.into_iter().find(|&page| segment.mapped_size(page) == Some(extent.size))?;
-            Some(Segment { offset: extent.offset.checked_add(segment.address % page)?, ..*segment })
+            let page = PAGE_SIZES
+                .into_iter()
+                .find(|&page| segment.mapped_size(page) == Some(extent.size))?;
+            Some(Segment {
+                offset: extent.offset.checked_add(segment.address % page)?,
+                ..*segment
+            })
         })
     }
 
     pub fn add_symbols_to(&self, table: &mut TableBuilder) {
         let Some(object) = self.object() else { return };
         for symbol in object.symbols().chain(object.dynamic_symbols()) {
-            let (Ok(name), SymbolKind::Text, false) = (symbol.name(), symbol.kind(), symbol.is_undefined()) else {
+            let (Ok(name), SymbolKind::Text, false) =
+                (symbol.name(), symbol.kind(), symbol.is_undefined())
+            else {
                 continue;
             };
             // Of `read`, `__read` and `__GI___libc_read`, people know the first.
-            let plainness = 3 - name.bytes().take(2).take_while(|&byte| byte == b'_').count() as u8;
-            let rank = u8::from(symbol.size() > 0) * 8 + u8::from(symbol.is_global()) * 4 + plainness;
-            let size = if symbol.size() > 0 { symbol.size() } else { size_within_section(&object, &symbol) };
-            table.push(symbol.address(), size, rank, name.split("@GLIBC").next().unwrap_or(name).trim_end_matches('@'));
+            let plainness = 3 - name
+                .bytes()
+                .take(2)
+                .take_while(|&byte| byte == b'_')
+                .count() as u8;
+            let rank =
+                u8::from(symbol.size() > 0) * 8 + u8::from(symbol.is_global()) * 4 + plainness;
+            let size = if symbol.size() > 0 {
+                symbol.size()
+            } else {
+                size_within_section(&object, &symbol)
+            };
+            table.push(
+                symbol.address(),
+                size,
+                rank,
+                name.split("@GLIBC")
+                    .next()
+                    .unwrap_or(name)
+                    .trim_end_matches('@'),
+            );
         }
         match &object {
             object::File::Pe32(image) => add_exports(image, table),
@@ -152,27 +214,51 @@ impl Binary {
 }
 
 fn size_within_section(object: &object::File<'_>, symbol: &object::Symbol<'_, '_>) -> u64 {
-    let section = symbol.section_index().and_then(|index| object.section_by_index(index).ok());
-    let end = section.map_or(0, |section| section.address().saturating_add(section.size()));
-    end.saturating_sub(symbol.address()).min(UNSIZED_SYMBOL_BYTES)
+    let section = symbol
+        .section_index()
+        .and_then(|index| object.section_by_index(index).ok());
+    let end = section.map_or(0, |section| {
+        section.address().saturating_add(section.size())
+    });
+    end.saturating_sub(symbol.address())
+        .min(UNSIZED_SYMBOL_BYTES)
 }
 
 fn span_of_segments(object: &object::File<'_>) -> u64 {
-    let start = object.segments().map(|segment| segment.address()).min().unwrap_or(0);
-    object.segments().map(|segment| segment.address().saturating_add(segment.size()) - start).max().unwrap_or(0)
+    let start = object
+        .segments()
+        .map(|segment| segment.address())
+        .min()
+        .unwrap_or(0);
+    object
+        .segments()
+        .map(|segment| segment.address().saturating_add(segment.size()) - start)
+        .max()
+        .unwrap_or(0)
 }
 
 /// The image's store keys and its size when loaded.
 fn describe_image<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>) -> (WindowsKeys, u64) {
     let size = image.nt_headers().optional_header().size_of_image();
-    let time_stamp = image.nt_headers().file_header().time_date_stamp.get(LittleEndian);
-    let mut keys = WindowsKeys { image: format!("{time_stamp:08X}{size:x}"), ..WindowsKeys::default() };
+    let time_stamp = image
+        .nt_headers()
+        .file_header()
+        .time_date_stamp
+        .get(LittleEndian);
+    let mut keys = WindowsKeys {
+        image: format!("{time_stamp:08X}{size:x}"),
+        ..WindowsKeys::default()
+    };
     if let Ok(Some(record)) = image.pdb_info() {
         let mut guid = record.guid();
         // A GUID's first three fields are stored little-endian.
-        [0..4, 4..6, 6..8].into_iter().for_each(|field| guid[field].reverse());
+        [0..4, 4..6, 6..8]
+            .into_iter()
+            .for_each(|field| guid[field].reverse());
         keys.pdb = format!("{}{:X}", hex(&guid).to_ascii_uppercase(), record.age());
-        keys.pdb_name = safe_name(&String::from_utf8_lossy(record.path())).unwrap_or_default().to_owned();
+        keys.pdb_name = safe_name(&String::from_utf8_lossy(record.path()))
+            .unwrap_or_default()
+            .to_owned();
     }
     (keys, size.into())
 }
@@ -181,17 +267,38 @@ fn describe_image<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>) -> (Wind
 /// the private ones from taking the name of the export before them.
 fn add_exports<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>, table: &mut TableBuilder) {
     let address = |rva: u32| image.relative_address_base().wrapping_add(rva.into());
-    let entry_bytes = if image.architecture() == Architecture::Aarch64 { 8 } else { 12 };
-    let functions = image.section_by_name(".pdata").and_then(|section| section.data().ok()).unwrap_or_default();
-    for start in functions.chunks_exact(entry_bytes).filter_map(<[u8]>::first_chunk) {
+    let entry_bytes = if image.architecture() == Architecture::Aarch64 {
+        8
+    } else {
+        12
+    };
+    let functions = image
+        .section_by_name(".pdata")
+        .and_then(|section| section.data().ok())
+        .unwrap_or_default();
+    for start in functions
+        .chunks_exact(entry_bytes)
+        .filter_map(<[u8]>::first_chunk)
+    {
         table.push(address(u32::from_le_bytes(*start)), 0, 0, "");
     }
-    let exports = image.export_table().ok().flatten().and_then(|exports| exports.exports().ok());
+    let exports = image
+        .export_table()
+        .ok()
+        .flatten()
+        .and_then(|exports| exports.exports().ok());
     for export in exports.iter().flatten() {
-        if let (Some(name), object::read::pe::ExportTarget::Address(rva)) = (export.name, export.target) {
+        if let (Some(name), object::read::pe::ExportTarget::Address(rva)) =
+            (export.name, export.target)
+        {
             let name = String::from_utf8_lossy(name);
             // Each system call is exported as `NtClose` and as `ZwClose`.
-            table.push(address(rva), UNSIZED_SYMBOL_BYTES, 2 - u8::from(name.starts_with("Zw")), &name);
+            table.push(
+                address(rva),
+                UNSIZED_SYMBOL_BYTES,
+                2 - u8::from(name.starts_with("Zw")),
+                &name,
+            );
         }
     }
 }

@@ -20,10 +20,17 @@ impl Dwarf {
     /// A frame's symbol is empty if the file has only a line table there.
     pub fn frames(&self, address: u64) -> Vec<Frame> {
         let mut frames = Vec::new();
-        let Ok(mut found) = self.0.find_frames(address) else { return frames };
+        let Ok(mut found) = self.0.find_frames(address) else {
+            return frames;
+        };
         while let Ok(Some(frame)) = found.next() {
-            let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
-            let (file, line) = frame.location.map_or((None, None), |location| (location.file, location.line));
+            let name = frame
+                .function
+                .as_ref()
+                .and_then(|function| function.raw_name().ok());
+            let (file, line) = frame
+                .location
+                .map_or((None, None), |location| (location.file, location.line));
             frames.push(Frame {
                 symbol: name.unwrap_or_default().into_owned(),
                 file: file.unwrap_or_default().to_owned(),
@@ -40,7 +47,11 @@ pub(super) fn pdb_key(path: &Path) -> Option<String> {
         let mut pdb = PDB::open(open_regular(path)?).ok()?;
         let header = pdb.pdb_information().ok()?;
         // Tools that edit a PDB raise the header's age; the image knows the linker's.
-        let age = pdb.debug_information().ok().and_then(|linked| linked.age()).unwrap_or(header.age);
+        let age = pdb
+            .debug_information()
+            .ok()
+            .and_then(|linked| linked.age())
+            .unwrap_or(header.age);
         Some(format!("{:X}{age:X}", header.guid.simple()))
     })?
 }
@@ -54,12 +65,23 @@ pub(super) fn resolve_in_pdb(path: &Path, rvas: &[u64]) -> Option<Vec<Resolved>>
         let found = context.find_frames(rva.try_into().ok()?).ok()??;
         let frames = found.frames.into_iter().filter_map(|frame| {
             let file = frame.file.unwrap_or_default().into_owned();
-            Some(Frame { symbol: frame.function?, file, line: frame.line.unwrap_or(0) })
+            Some(Frame {
+                symbol: frame.function?,
+                file,
+                line: frame.line.unwrap_or(0),
+            })
         });
         let function = found.end_rva.map(|end| found.start_rva.into()..end.into());
-        Some(Resolved { frames: frames.collect(), function })
+        Some(Resolved {
+            frames: frames.collect(),
+            function,
+        })
     };
-    Some(rvas.iter().map(|rva| function_at(rva).unwrap_or_default()).collect())
+    Some(
+        rvas.iter()
+            .map(|rva| function_at(rva).unwrap_or_default())
+            .collect(),
+    )
 }
 
 /// The methods of a PDB that .NET's NGen wrote, as PerfView packs them, and the image's size.
@@ -69,20 +91,34 @@ pub(super) fn resolve_in_pdb(path: &Path, rvas: &[u64]) -> Option<Vec<Resolved>>
 pub(super) fn ngen_methods(path: &Path) -> Option<(SymbolTable, u64)> {
     const PAGE_BYTES: u64 = 4096;
     let mut pdb = PDB::open(open_regular(path)?).ok()?;
-    let headers = pdb.sections().ok()?.filter(|headers| headers.iter().all(|header| header.name().is_empty()))?;
-    let (mut sections, mut image_size) = (Vec::new(), PAGE_BYTES);
+    let headers = pdb
+        .sections()
+        .ok()?
+        .filter(|headers| headers.iter().all(|header| header.name().is_empty()))?;
+    let mut sections = Vec::new();
+    let mut image_size = PAGE_BYTES;
     for size in headers.iter().map(|header| u64::from(header.virtual_size)) {
         sections.push(image_size..image_size + size);
         image_size += size.next_multiple_of(PAGE_BYTES);
     }
-    let (symbols, mut table) = (pdb.global_symbols().ok()?, TableBuilder::default());
+    let symbols = pdb.global_symbols().ok()?;
+    let mut table = TableBuilder::default();
     let mut symbols = symbols.iter();
     while let Some(symbol) = symbols.next().ok()? {
-        let Ok(SymbolData::Public(method)) = symbol.parse() else { continue };
-        let Some(section) = sections.get(usize::from(method.offset.section).wrapping_sub(1)) else { continue };
+        let Ok(SymbolData::Public(method)) = symbol.parse() else {
+            continue;
+        };
+        let Some(section) = sections.get(usize::from(method.offset.section).wrapping_sub(1)) else {
+            continue;
+        };
         // Such as `[COLD] System.Xml.XmlReader.Create(System.String)`.
-        let (start, name) = (section.start + u64::from(method.offset.offset), method.name.to_string());
-        let name = name.trim_start_matches("[COLD] ").split('(').next().unwrap_or_default();
+        let start = section.start + u64::from(method.offset.offset);
+        let name = method.name.to_string();
+        let name = name
+            .trim_start_matches("[COLD] ")
+            .split('(')
+            .next()
+            .unwrap_or_default();
         table.push(start, section.end.saturating_sub(start), 0, name);
     }
     Some((table.finish(), image_size))

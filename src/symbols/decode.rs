@@ -19,7 +19,9 @@ pub(super) fn decode(arch: Arch, bytes: &[u8], address: u64) -> Vec<Decoded> {
         Arch::X86 { bits } => decode_x86(bits, bytes, address),
         Arch::Aarch64 => {
             let words = (0..).step_by(4).zip(bytes.chunks_exact(4));
-            words.map(|(offset, word)| decode_arm(word, address.wrapping_add(offset))).collect()
+            words
+                .map(|(offset, word)| decode_arm(word, address.wrapping_add(offset)))
+                .collect()
         }
     }
 }
@@ -41,22 +43,41 @@ fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<Decoded> {
             target: Some(instruction.near_branch_target()).filter(|&to| to != 0),
         }
     };
-    iced_x86::Decoder::with_ip(bits, bytes, address, DecoderOptions::NONE).into_iter().map(describe).collect()
+    iced_x86::Decoder::with_ip(bits, bytes, address, DecoderOptions::NONE)
+        .into_iter()
+        .map(describe)
+        .collect()
 }
 
 fn decode_arm(word: &[u8], address: u64) -> Decoded {
     let Ok(instruction) = InstDecoder::default().decode(&mut U8Reader::new(word)) else {
-        return Decoded { address, text: "(bad)".into(), target: None };
+        return Decoded {
+            address,
+            text: "(bad)".into(),
+            target: None,
+        };
     };
-    let target = instruction.operands.iter().find_map(|operand| match (instruction.opcode, operand) {
-        (Opcode::ADRP, _) => None,
-        (_, Operand::PCOffset(distance)) => Some(address.wrapping_add_signed(*distance)),
-        _ => None,
-    });
+    let target =
+        instruction
+            .operands
+            .iter()
+            .find_map(|operand| match (instruction.opcode, operand) {
+                (Opcode::ADRP, _) => None,
+                (_, Operand::PCOffset(distance)) => Some(address.wrapping_add_signed(*distance)),
+                _ => None,
+            });
     let text = instruction.to_string();
     // A distance such as `$+0x20` is of less use beside a column of addresses.
-    let text = text.rsplit_once('$').zip(target).map(|((start, _), to)| format!("{start}{to:#x}")).unwrap_or(text);
-    Decoded { address, text, target }
+    let text = text
+        .rsplit_once('$')
+        .zip(target)
+        .map(|((start, _), to)| format!("{start}{to:#x}"))
+        .unwrap_or(text);
+    Decoded {
+        address,
+        text,
+        target,
+    }
 }
 
 #[cfg(test)]
@@ -65,11 +86,21 @@ mod tests {
 
     #[test]
     fn calls_show_their_targets_on_both_architectures() {
-        let texts =
-            |arch, bytes| decode(arch, bytes, 0x1000).into_iter().map(|d| (d.text, d.target)).collect::<Vec<_>>();
+        let texts = |arch, bytes| {
+            decode(arch, bytes, 0x1000)
+                .into_iter()
+                .map(|d| (d.text, d.target))
+                .collect::<Vec<_>>()
+        };
         let x86 = texts(Arch::X86 { bits: 64 }, &[0xe8, 0x0b, 0, 0, 0, 0xc3]);
-        assert_eq!(x86, [("call   0x1010".into(), Some(0x1010)), ("ret".into(), None)]);
+        assert_eq!(
+            x86,
+            [("call   0x1010".into(), Some(0x1010)), ("ret".into(), None)]
+        );
         let arm = texts(Arch::Aarch64, &[0x04, 0, 0, 0x94, 0xc0, 0x03, 0x5f, 0xd6]);
-        assert_eq!(arm, [("bl 0x1010".into(), Some(0x1010)), ("ret".into(), None)]);
+        assert_eq!(
+            arm,
+            [("bl 0x1010".into(), Some(0x1010)), ("ret".into(), None)]
+        );
     }
 }

@@ -48,18 +48,41 @@ pub(super) fn disassemble(
     if batch.identity.is_anonymous() || is_jit_map(&batch.identity.path) {
         return Err("it has no binary that can be read");
     }
-    let binary =
-        finder.binary(&batch.identity, Need::Code).ok_or("give the binary of that build with --symbol-path")?;
+    let binary = finder
+        .binary(&batch.identity, Need::Code)
+        .ok_or("give the binary of that build with --symbol-path")?;
     if binary.arch.is_none() {
         return Err("only x86 and AArch64 can be disassembled");
     }
-    let mut resolve = |offsets| modules.resolve(finder, &[(&batch.identity, offsets)]).pop().unwrap_or_default();
+    let mut resolve = |offsets| {
+        modules
+            .resolve(finder, &[(&batch.identity, offsets)])
+            .pop()
+            .unwrap_or_default()
+    };
     let mut spans = BTreeMap::new();
-    for (lookup, resolved) in batch.lookups.iter().zip(resolve(batch.lookups.iter().map(|l| l.offset).collect())) {
-        let Some(span) = Span::new(&binary, resolved) else { continue };
-        let Some((mapping, _)) = code.module_offset(lookup.location) else { continue };
-        let as_offsets = |at: u64| [at.wrapping_sub(mapping.start).wrapping_add(mapping.offset), span.offset_of(at)];
-        if address.is_none_or(|address| as_offsets(address).iter().any(|offset| span.offsets.contains(offset))) {
+    for (lookup, resolved) in batch
+        .lookups
+        .iter()
+        .zip(resolve(batch.lookups.iter().map(|l| l.offset).collect()))
+    {
+        let Some(span) = Span::new(&binary, resolved) else {
+            continue;
+        };
+        let Some((mapping, _)) = code.module_offset(lookup.location) else {
+            continue;
+        };
+        let as_offsets = |at: u64| {
+            [
+                at.wrapping_sub(mapping.start).wrapping_add(mapping.offset),
+                span.offset_of(at),
+            ]
+        };
+        if address.is_none_or(|address| {
+            as_offsets(address)
+                .iter()
+                .any(|offset| span.offsets.contains(offset))
+        }) {
             spans.insert(span.offsets.start, span);
         }
     }
@@ -77,12 +100,21 @@ pub(super) fn disassemble(
 impl Span {
     fn new(binary: &Binary, resolved: Resolved) -> Option<Self> {
         let offsets = resolved.function?;
-        let address = binary.segments.iter().find_map(|segment| segment.address_of(offsets.start))?;
-        Some(Self { name: demangle(&resolved.frames.last()?.symbol), offsets, address })
+        let address = binary
+            .segments
+            .iter()
+            .find_map(|segment| segment.address_of(offsets.start))?;
+        Some(Self {
+            name: demangle(&resolved.frames.last()?.symbol),
+            offsets,
+            address,
+        })
     }
 
     fn offset_of(&self, address: u64) -> u64 {
-        address.wrapping_sub(self.address).wrapping_add(self.offsets.start)
+        address
+            .wrapping_sub(self.address)
+            .wrapping_add(self.offsets.start)
     }
 }
 
@@ -91,19 +123,38 @@ fn instructions(
     spans: &[Span],
     resolve: &mut impl FnMut(Vec<u64>) -> Vec<Resolved>,
 ) -> Vec<Disassembly> {
-    let decode_span = |span: &Span| Some(decode(binary.arch?, binary.code(span.offsets.clone())?, span.address));
-    let decoded: Vec<_> = spans.iter().map(|span| (span, decode_span(span).unwrap_or_default())).collect();
+    let decode_span = |span: &Span| {
+        Some(decode(
+            binary.arch?,
+            binary.code(span.offsets.clone())?,
+            span.address,
+        ))
+    };
+    let decoded: Vec<_> = spans
+        .iter()
+        .map(|span| (span, decode_span(span).unwrap_or_default()))
+        .collect();
     // One question for the whole module: each instruction, then its target if it has one.
     let offsets = decoded.iter().flat_map(|(span, decoded)| {
-        decoded.iter().flat_map(|one| [Some(one.address), one.target]).flatten().map(|address| span.offset_of(address))
+        decoded
+            .iter()
+            .flat_map(|one| [Some(one.address), one.target])
+            .flatten()
+            .map(|address| span.offset_of(address))
     });
     let mut answers = resolve(offsets.collect()).into_iter();
     let mut functions = Vec::new();
     for (span, decoded) in decoded {
         let mut instructions = Vec::new();
         for mut one in decoded {
-            let frame = answers.next().and_then(|resolved| resolved.frames.into_iter().next()).unwrap_or_default();
-            let callee = one.target.and_then(|_| answers.next()?.frames.pop()).map(|frame| demangle(&frame.symbol));
+            let frame = answers
+                .next()
+                .and_then(|resolved| resolved.frames.into_iter().next())
+                .unwrap_or_default();
+            let callee = one
+                .target
+                .and_then(|_| answers.next()?.frames.pop())
+                .map(|frame| demangle(&frame.symbol));
             if let Some(callee) = callee.filter(|callee| *callee != span.name) {
                 one.text += &format!(" <{callee}>");
             }
@@ -116,24 +167,44 @@ fn instructions(
                 line: frame.line,
             });
         }
-        functions.push(Disassembly { function: span.name.clone(), instructions, locations: Vec::new() });
+        functions.push(Disassembly {
+            function: span.name.clone(),
+            instructions,
+            locations: Vec::new(),
+        });
     }
     functions
 }
 
 /// Takes every location of the module, since only some in a function match an inlined one's name.
 fn attach_locations(code: &Code, batch: &Batch, spans: &[Span], functions: &mut [Disassembly]) {
-    let module = |location| code.module_offset(location).map(|(mapping, _)| module_key(code, mapping));
-    let wanted = batch.lookups.first().and_then(|lookup| module(lookup.location));
+    let module = |location| {
+        code.module_offset(location)
+            .map(|(mapping, _)| module_key(code, mapping))
+    };
+    let wanted = batch
+        .lookups
+        .first()
+        .and_then(|lookup| module(lookup.location));
     let mut attach = |location| {
         let offset = lookup_offset(code, location)?;
-        let index = spans.partition_point(|span| span.offsets.start <= offset).checked_sub(1)?;
-        let (span, function) = (&spans[index], &mut functions[index]);
-        let before =
-            function.instructions.partition_point(|one| span.offset_of(one.address) <= offset).checked_sub(1)?;
-        span.offsets.contains(&offset).then(|| function.locations.push((location, before)))
+        let index = spans
+            .partition_point(|span| span.offsets.start <= offset)
+            .checked_sub(1)?;
+        let span = &spans[index];
+        let function = &mut functions[index];
+        let before = function
+            .instructions
+            .partition_point(|one| span.offset_of(one.address) <= offset)
+            .checked_sub(1)?;
+        span.offsets
+            .contains(&offset)
+            .then(|| function.locations.push((location, before)))
     };
-    for location in (0..code.locations.len()).map(LocationId::new).filter(|&location| module(location) == wanted) {
+    for location in (0..code.locations.len())
+        .map(LocationId::new)
+        .filter(|&location| module(location) == wanted)
+    {
         attach(location);
     }
 }

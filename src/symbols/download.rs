@@ -27,27 +27,47 @@ pub(super) struct Client {
 
 /// reqwest's own text repeats the URL, which may hold a password, and hides the reason.
 fn failure(error: &(dyn Error + 'static)) -> Trouble {
-    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    let root = std::iter::successors(Some(error), |&error| error.source())
+        .last()
+        .unwrap_or(error);
     Trouble::Broken(format!("cannot be reached ({root})"))
 }
 
 impl Client {
     pub fn new(timeout: Duration, progress: Progress) -> Result<Self, Trouble> {
         let agent = concat!("wakegraph/", env!("CARGO_PKG_VERSION"));
-        let http = reqwest::Client::builder().user_agent(agent).build().map_err(|error| failure(&error))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        Ok(Self { http, runtime: runtime.map_err(|error| failure(&error))?, timeout, progress })
+        let http = reqwest::Client::builder()
+            .user_agent(agent)
+            .build()
+            .map_err(|error| failure(&error))?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        Ok(Self {
+            http,
+            runtime: runtime.map_err(|error| failure(&error))?,
+            timeout,
+            progress,
+        })
     }
 
     /// Writes the file at `url/parts...`, unpacked if it is a cabinet.
     pub fn get(&self, url: &str, parts: &[&str], into: &mut File) -> Result<(), Trouble> {
         let mut url = Url::parse(url).map_err(|error| failure(&error))?;
-        url.path_segments_mut().map_err(|()| Trouble::Broken("is not a URL".into()))?.pop_if_empty().extend(parts);
-        self.runtime.block_on(self.receive(url, &format!("downloading {}", parts.join("/")), into))?;
+        url.path_segments_mut()
+            .map_err(|()| Trouble::Broken("is not a URL".into()))?
+            .pop_if_empty()
+            .extend(parts);
+        self.runtime.block_on(self.receive(
+            url,
+            &format!("downloading {}", parts.join("/")),
+            into,
+        ))?;
         let mut magic = [0; 4];
         into.rewind()?;
         if into.read_exact(&mut magic).is_ok() && &magic == CABINET {
-            unpack(into).map_err(|cause| Trouble::BadFile(format!("sent a damaged cabinet ({cause})")))?;
+            unpack(into)
+                .map_err(|cause| Trouble::BadFile(format!("sent a damaged cabinet ({cause})")))?;
         }
         Ok(())
     }
@@ -55,10 +75,14 @@ impl Client {
     async fn receive(&self, url: Url, task: &str, into: &mut File) -> Result<(), Trouble> {
         let stalled = |_| {
             let seconds = self.timeout.as_secs_f64();
-            Trouble::Broken(format!("stalled for {seconds} s and was given up (--symbol-timeout allows longer)"))
+            Trouble::Broken(format!(
+                "stalled for {seconds} s and was given up (--symbol-timeout allows longer)"
+            ))
         };
         let mut deadline = Instant::now() + self.timeout;
-        let sent = timeout_at(deadline, self.http.get(url).send()).await.map_err(stalled)?;
+        let sent = timeout_at(deadline, self.http.get(url).send())
+            .await
+            .map_err(stalled)?;
         let mut response = sent.map_err(|error| failure(&error.without_url()))?;
         match response.status() {
             StatusCode::OK => {}
@@ -66,20 +90,27 @@ impl Client {
             status => return Err(Trouble::BadFile(format!("answered {status}"))),
         }
         let _task = self.progress.task(task, response.content_length());
-        let (mut received, mut received_at_last_deadline) = (0, 0);
-        while let Some(chunk) =
-            timeout_at(deadline, response.chunk()).await.map_err(stalled)?.map_err(|e| failure(&e.without_url()))?
+        let mut received = 0;
+        let mut received_at_last_deadline = 0;
+        while let Some(chunk) = timeout_at(deadline, response.chunk())
+            .await
+            .map_err(stalled)?
+            .map_err(|e| failure(&e.without_url()))?
         {
             // ELF, PE, and PDB or cabinet. This spares the rest of an endless error page.
-            let starts_wrongly = received == 0 && !matches!(chunk.first(), None | Some(0x7f | b'M'));
+            let starts_wrongly =
+                received == 0 && !matches!(chunk.first(), None | Some(0x7f | b'M'));
             received += chunk.len() as u64;
             if starts_wrongly || received > MAX_FILE_BYTES {
-                return Err(Trouble::BadFile("sent something that is not a symbol file".into()));
+                return Err(Trouble::BadFile(
+                    "sent something that is not a symbol file".into(),
+                ));
             }
             into.write_all(&chunk)?;
             self.progress.advance(chunk.len() as u64);
             if received - received_at_last_deadline >= MIN_PROGRESS_BYTES {
-                (deadline, received_at_last_deadline) = (Instant::now() + self.timeout, received);
+                deadline = Instant::now() + self.timeout;
+                received_at_last_deadline = received;
             }
         }
         Ok(())
@@ -95,7 +126,10 @@ fn unpack(file: &mut File) -> io::Result<()> {
     file.rewind()?;
     file.set_len(0)?;
     let mut cabinet = cab::Cabinet::new(packed)?;
-    let first = cabinet.folder_entries().flat_map(|folder| folder.file_entries()).next();
+    let first = cabinet
+        .folder_entries()
+        .flat_map(|folder| folder.file_entries())
+        .next();
     let name = first.ok_or(io::ErrorKind::UnexpectedEof)?.name().to_owned();
     io::copy(&mut cabinet.read_file(&name)?, file).map(drop)
 }

@@ -8,7 +8,9 @@ use memmap2::Mmap;
 /// Opens an ordinary file with something in it. A FIFO or a device could block for ever, and so
 /// could some files under /proc, which all claim to be empty.
 pub(super) fn open_regular(path: &Path) -> Option<File> {
-    fs::metadata(path).ok().filter(|found| found.is_file() && found.len() > 0)?;
+    fs::metadata(path)
+        .ok()
+        .filter(|found| found.is_file() && found.len() > 0)?;
     File::open(path).ok()
 }
 
@@ -25,5 +27,6 @@ pub(super) fn is_network_path(path: &str) -> bool {
 
 /// The parts of a path from any OS that can be joined to a folder without leaving it.
 pub(super) fn inner_parts(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | "..") && !part.contains(':'))
+    path.split(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "." | "..") && !part.contains(':'))
 }

@@ -36,7 +36,10 @@ fn recorded_path(module: &Identity) -> Option<PathBuf> {
         let inside = inner_parts(path).collect::<Vec<_>>().join("\\");
         return Some(format!(r"\\?\GLOBALROOT\{inside}").into());
     }
-    if let (Some(rest), Some(root)) = (path.strip_prefix(r"\SystemRoot\"), std::env::var_os("SystemRoot")) {
+    if let (Some(rest), Some(root)) = (
+        path.strip_prefix(r"\SystemRoot\"),
+        std::env::var_os("SystemRoot"),
+    ) {
         return Some(Path::new(&root).join(inner_parts(rest).collect::<PathBuf>()));
     }
     (!module.is_anonymous() && !is_network_path(path)).then(|| path.into())
@@ -44,39 +47,67 @@ fn recorded_path(module: &Identity) -> Option<PathBuf> {
 
 impl Finder {
     pub fn new(search: SearchPath, servers: Servers) -> Self {
-        Self { search, servers, refusals: Mutex::default() }
+        Self {
+            search,
+            servers,
+            refusals: Mutex::default(),
+        }
     }
 
     pub fn refusal_for(&self, module: &Identity) -> Option<String> {
-        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).get(&module.path).cloned()
+        self.refusals
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&module.path)
+            .cloned()
     }
 
     pub fn note_refusal(&self, module: &Identity, reason: impl FnOnce() -> String) {
-        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).entry(module.path.clone()).or_insert_with(reason);
+        self.refusals
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(module.path.clone())
+            .or_insert_with(reason);
     }
 
     fn note_other_build(&self, module: &Identity, file: &Path) {
-        let verdict = if module.has_id() { "is from another build" } else { "seems to be from another build" };
-        self.note_refusal(module, || format!("{} {verdict} and was not used", file.display()));
+        let verdict = if module.has_id() {
+            "is from another build"
+        } else {
+            "seems to be from another build"
+        };
+        self.note_refusal(module, || {
+            format!("{} {verdict} and was not used", file.display())
+        });
     }
 
     /// The program or library itself.
     pub fn binary(&self, module: &Identity, need: Need) -> Option<Binary> {
-        let by_name = self.places_by_name(module).into_iter().find_map(|(path, is_named)| {
-            let file = Binary::open(&path).filter(|file| file.has_code)?;
-            if module.matches(&file, is_named || need == Need::Unwinding) {
-                return Some(file);
-            }
-            if !module.matches(&file, true) {
-                self.note_other_build(module, &path);
-            }
-            None
-        });
-        let accept = |path: &Path| Binary::open(path).filter(|file| file.has_code && module.matches(file, false));
+        let by_name = self
+            .places_by_name(module)
+            .into_iter()
+            .find_map(|(path, is_named)| {
+                let file = Binary::open(&path).filter(|file| file.has_code)?;
+                if module.matches(&file, is_named || need == Need::Unwinding) {
+                    return Some(file);
+                }
+                if !module.matches(&file, true) {
+                    self.note_other_build(module, &path);
+                }
+                None
+            });
+        let accept = |path: &Path| {
+            Binary::open(path).filter(|file| file.has_code && module.matches(file, false))
+        };
         let may_download = need != Need::IfLocal;
         by_name.or_else(|| match module.elf_id() {
             Some(id) => self.by_build_id(&id, may_download.then_some("executable"), accept),
-            None => self.in_stores(module.name()?, &module.windows_keys().image, may_download, accept),
+            None => self.in_stores(
+                module.name()?,
+                &module.windows_keys().image,
+                may_download,
+                accept,
+            ),
         })
     }
 
@@ -87,7 +118,12 @@ impl Finder {
             let by_name = module.name().map_or(&[][..], |name| folder.named(name));
             places.extend(by_name.iter().map(|path| (path.clone(), folder.is_named)));
             if folder.is_named {
-                places.push((folder.path.join(inner_parts(module.file_path()).collect::<PathBuf>()), true));
+                places.push((
+                    folder
+                        .path
+                        .join(inner_parts(module.file_path()).collect::<PathBuf>()),
+                    true,
+                ));
             }
         }
         places.extend(recorded_path(module).map(|path| (path, false)));
@@ -103,14 +139,26 @@ impl Finder {
         accept: impl Fn(&Path) -> Option<Binary>,
     ) -> Option<Binary> {
         let (first, rest) = id.split_at_checked(2)?;
-        let linked = ["", ".debug", "/elf", "/debug", "/vdso"].map(|end| format!(".build-id/{first}/{rest}{end}"));
+        let linked = ["", ".debug", "/elf", "/debug", "/vdso"]
+            .map(|end| format!(".build-id/{first}/{rest}{end}"));
         let cached = ["executable", "debuginfo"].map(|end| format!("{id}/{end}"));
         let folders = || self.search.folders.iter();
-        let laid_out = folders().flat_map(|folder| linked.iter().chain(&cached).map(|end| folder.path.join(end)));
-        let renamed = folders().filter(|folder| folder.is_named).flat_map(|folder| folder.elf_files());
-        let renamed = renamed.filter(|(found, _)| same_elf_id(id, found)).map(|(_, path)| path.clone());
-        (laid_out.chain(renamed).find_map(|path| accept(&path)))
-            .or_else(|| self.servers.fetch(Protocol::Debuginfod, &[id, artifact?], &accept))
+        let laid_out = folders().flat_map(|folder| {
+            linked
+                .iter()
+                .chain(&cached)
+                .map(|end| folder.path.join(end))
+        });
+        let renamed = folders()
+            .filter(|folder| folder.is_named)
+            .flat_map(|folder| folder.elf_files());
+        let renamed = renamed
+            .filter(|(found, _)| same_elf_id(id, found))
+            .map(|(_, path)| path.clone());
+        (laid_out.chain(renamed).find_map(|path| accept(&path))).or_else(|| {
+            self.servers
+                .fetch(Protocol::Debuginfod, &[id, artifact?], &accept)
+        })
     }
 
     /// Looks in the layout of a Windows symbol store: `name/key/name`.
@@ -127,60 +175,124 @@ impl Finder {
         let two_letters: String = name.chars().take(2).collect();
         let mut places = Vec::new();
         for folder in &self.search.folders {
-            let large_store = folder.named(&two_letters).iter().map(|tier| tier.join(name));
+            let large_store = folder
+                .named(&two_letters)
+                .iter()
+                .map(|tier| tier.join(name));
             for entry in folder.named(name).iter().cloned().chain(large_store) {
                 let name_there = entry.file_name().unwrap_or_default();
-                places.extend([key, &key.to_ascii_uppercase()].map(|key| entry.join(key).join(name_there)));
+                places.extend(
+                    [key, &key.to_ascii_uppercase()].map(|key| entry.join(key).join(name_there)),
+                );
             }
         }
-        (places.iter().find_map(|path| accept(path)))
-            .or_else(|| may_download.then(|| self.servers.fetch(Protocol::SymbolStore, &[name, key, name], &accept))?)
+        (places.iter().find_map(|path| accept(path))).or_else(|| {
+            may_download.then(|| {
+                self.servers
+                    .fetch(Protocol::SymbolStore, &[name, key, name], &accept)
+            })?
+        })
     }
 
     /// The separate ELF file with the symbols of a build, with DWARF if any has it.
-    pub fn debug_file(&self, module: &Identity, id: &str, binary: Option<&Binary>) -> Option<Binary> {
-        let same_build = |path: &Path| Binary::open(path).filter(|file| same_elf_id(id, &file.elf_id));
+    pub fn debug_file(
+        &self,
+        module: &Identity,
+        id: &str,
+        binary: Option<&Binary>,
+    ) -> Option<Binary> {
+        let same_build =
+            |path: &Path| Binary::open(path).filter(|file| same_elf_id(id, &file.elf_id));
         let with_dwarf = |path: &Path| same_build(path).filter(|file| file.has_dwarf);
-        let mut places: Vec<_> = self.places_by_name(module).into_iter().map(|(path, _)| path).collect();
-        places.extend(binary.map(|binary| self.debug_link_places(binary)).unwrap_or_default());
+        let mut places: Vec<_> = self
+            .places_by_name(module)
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect();
+        places.extend(
+            binary
+                .map(|binary| self.debug_link_places(binary))
+                .unwrap_or_default(),
+        );
         (places.iter().find_map(|path| with_dwarf(path)))
             .or_else(|| self.by_build_id(id, None, with_dwarf))
-            .or_else(|| self.by_build_id(id, None, |path| same_build(path).filter(|file| !file.has_code)))
-            .or_else(|| self.servers.fetch(Protocol::Debuginfod, &[id, "debuginfo"], &same_build))
+            .or_else(|| {
+                self.by_build_id(id, None, |path| {
+                    same_build(path).filter(|file| !file.has_code)
+                })
+            })
+            .or_else(|| {
+                self.servers
+                    .fetch(Protocol::Debuginfod, &[id, "debuginfo"], &same_build)
+            })
     }
 
     fn debug_link_places(&self, binary: &Binary) -> Vec<PathBuf> {
-        let link = binary.object().and_then(|object| str::from_utf8(object.gnu_debuglink().ok()??.0).ok());
-        let (Some(name), Some(home)) = (link.and_then(safe_name), binary.path.parent()) else { return Vec::new() };
-        let mirrored =
-            self.search.folders.iter().map(|folder| folder.path.join(home.strip_prefix("/").unwrap_or(home)));
-        [home.to_owned(), home.join(".debug")].into_iter().chain(mirrored).map(|folder| folder.join(name)).collect()
+        let link = binary
+            .object()
+            .and_then(|object| str::from_utf8(object.gnu_debuglink().ok()??.0).ok());
+        let (Some(name), Some(home)) = (link.and_then(safe_name), binary.path.parent()) else {
+            return Vec::new();
+        };
+        let mirrored = self
+            .search
+            .folders
+            .iter()
+            .map(|folder| folder.path.join(home.strip_prefix("/").unwrap_or(home)));
+        [home.to_owned(), home.join(".debug")]
+            .into_iter()
+            .chain(mirrored)
+            .map(|folder| folder.join(name))
+            .collect()
     }
 
     /// The file into which dwz moved the DWARF that several programs share.
     pub fn shared_debug_file(&self, debug_file: &Binary) -> Option<Binary> {
         let (path, id) = debug_file.object()?.gnu_debugaltlink().ok()??;
-        let (path, id) = (str::from_utf8(path).ok().filter(|path| !is_network_path(path))?, hex(id));
-        let same_build = |path: &Path| Binary::open(path).filter(|file| same_elf_id(&id, &file.elf_id));
+        let path = str::from_utf8(path)
+            .ok()
+            .filter(|path| !is_network_path(path))?;
+        let id = hex(id);
+        let same_build =
+            |path: &Path| Binary::open(path).filter(|file| same_elf_id(&id, &file.elf_id));
         same_build(&debug_file.path.with_file_name(path))
             .or_else(|| self.by_build_id(&id, Some("debuginfo"), same_build))
     }
 
-    pub fn pdb(&self, module: &Identity, keys: &WindowsKeys, image: Option<&Binary>) -> Option<PathBuf> {
-        let name = Some(keys.pdb_name.as_str()).filter(|name| !name.is_empty() && !keys.pdb.is_empty())?;
-        let accept = |path: &Path| debug_info::pdb_key(path)?.eq_ignore_ascii_case(&keys.pdb).then(|| path.to_owned());
-        let in_folders = self.search.folders.iter().flat_map(|folder| folder.named(name)).cloned();
-        let by_name = in_folders.chain(image.map(|image| image.path.with_file_name(name))).find_map(|path| {
-            let found = accept(&path);
-            match (&found, debug_info::pdb_key(&path)) {
-                (None, Some(_)) => self.note_other_build(module, &path),
-                (None, None) if path.is_file() => {
-                    self.note_refusal(module, || format!("{} cannot be read as a Windows PDB", path.display()));
+    pub fn pdb(
+        &self,
+        module: &Identity,
+        keys: &WindowsKeys,
+        image: Option<&Binary>,
+    ) -> Option<PathBuf> {
+        let name =
+            Some(keys.pdb_name.as_str()).filter(|name| !name.is_empty() && !keys.pdb.is_empty())?;
+        let accept = |path: &Path| {
+            debug_info::pdb_key(path)?
+                .eq_ignore_ascii_case(&keys.pdb)
+                .then(|| path.to_owned())
+        };
+        let in_folders = self
+            .search
+            .folders
+            .iter()
+            .flat_map(|folder| folder.named(name))
+            .cloned();
+        let by_name = in_folders
+            .chain(image.map(|image| image.path.with_file_name(name)))
+            .find_map(|path| {
+                let found = accept(&path);
+                match (&found, debug_info::pdb_key(&path)) {
+                    (None, Some(_)) => self.note_other_build(module, &path),
+                    (None, None) if path.is_file() => {
+                        self.note_refusal(module, || {
+                            format!("{} cannot be read as a Windows PDB", path.display())
+                        });
+                    }
+                    _ => {}
                 }
-                _ => {}
-            }
-            found
-        });
+                found
+            });
         by_name.or_else(|| self.in_stores(name, &keys.pdb, true, accept))
     }
 }

@@ -22,7 +22,10 @@ pub(crate) struct Frame {
 
 impl Frame {
     pub fn named(symbol: &str) -> Self {
-        Self { symbol: symbol.to_owned(), ..Self::default() }
+        Self {
+            symbol: symbol.to_owned(),
+            ..Self::default()
+        }
     }
 }
 
@@ -42,7 +45,9 @@ pub(super) fn demangle(symbol: &str) -> String {
         Some(format!("{rust:#}"))
     } else if symbol.starts_with("_Z") {
         let options = DemangleOptions::new().no_params().no_return_type();
-        cpp_demangle::Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle(&options).ok())
+        cpp_demangle::Symbol::new(symbol)
+            .ok()
+            .and_then(|parsed| parsed.demangle(&options).ok())
     } else {
         None
     };

@@ -44,7 +44,11 @@ pub(super) fn hint(mut lacks: Vec<Lack>, mut causes: Vec<String>) -> String {
     lacks.retain(|lack| names.insert(lack.name.clone()));
     let (named, others) = lacks.split_at(lacks.len().min(NAMED_MODULES));
 
-    let mut text = named.iter().map(|lack| lack.name.as_str()).collect::<Vec<_>>().join(", ");
+    let mut text = named
+        .iter()
+        .map(|lack| lack.name.as_str())
+        .collect::<Vec<_>>()
+        .join(", ");
     if !others.is_empty() {
         text += &format!(" and {} more", others.len());
     }
@@ -53,5 +57,12 @@ pub(super) fn hint(mut lacks: Vec<Lack>, mut causes: Vec<String>) -> String {
         text += &format!(" ({})", causes.join("; "));
     }
     let remedies: BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
-    format!("no symbols for {text}: {}", remedies.into_iter().map(Remedy::text).collect::<Vec<_>>().join("; "))
+    format!(
+        "no symbols for {text}: {}",
+        remedies
+            .into_iter()
+            .map(Remedy::text)
+            .collect::<Vec<_>>()
+            .join("; ")
+    )
 }

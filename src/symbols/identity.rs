@@ -49,13 +49,18 @@ fn is_hex_key(text: &str) -> bool {
 /// The last part of a path, unless joining it to a folder could lead anywhere else.
 pub(super) fn safe_name(path: &str) -> Option<&str> {
     let name = file_name(path);
-    let is_safe = !name.trim_matches(['.', ' ']).is_empty() && !name.contains(|c: char| c == ':' || c.is_control());
+    let is_safe = !name.trim_matches(['.', ' ']).is_empty()
+        && !name.contains(|c: char| c == ':' || c.is_control());
     is_safe.then_some(name)
 }
 
 impl Identity {
     pub fn new(path: &str, build_id: &str) -> Self {
-        Self { path: path.to_owned(), build_id: build_id.to_owned(), ..Self::default() }
+        Self {
+            path: path.to_owned(),
+            build_id: build_id.to_owned(),
+            ..Self::default()
+        }
     }
 
     /// The path that the file had when it was mapped.
@@ -69,13 +74,18 @@ impl Identity {
 
     /// Memory with no file that anyone could supply, such as `[vdso]` and `//anon`.
     pub fn is_anonymous(&self) -> bool {
-        self.path.is_empty() || ["[", "//", "/memfd:", "/dev/"].iter().any(|start| self.path.starts_with(start))
+        self.path.is_empty()
+            || ["[", "//", "/memfd:", "/dev/"]
+                .iter()
+                .any(|start| self.path.starts_with(start))
     }
 
     pub fn is_windows(&self) -> bool {
         let extension = self.path.rsplit('.').next().unwrap_or_default();
         self.path.contains('\\')
-            || ["exe", "dll", "sys"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+            || ["exe", "dll", "sys"]
+                .iter()
+                .any(|known| extension.eq_ignore_ascii_case(known))
             || self.windows_keys() != WindowsKeys::default()
     }
 
@@ -87,9 +97,23 @@ impl Identity {
         let [pdb, pdb_name, image] = self.build_id.split('/').collect::<Vec<_>>()[..] else {
             return WindowsKeys::default();
         };
-        let key = |text: &str| if is_hex_key(text) { text.to_owned() } else { String::new() };
-        let keys = WindowsKeys { pdb: key(pdb), pdb_name: safe_name(pdb_name).unwrap_or("").into(), image: key(image) };
-        if keys.pdb.is_empty() && keys.image.is_empty() { WindowsKeys::default() } else { keys }
+        let key = |text: &str| {
+            if is_hex_key(text) {
+                text.to_owned()
+            } else {
+                String::new()
+            }
+        };
+        let keys = WindowsKeys {
+            pdb: key(pdb),
+            pdb_name: safe_name(pdb_name).unwrap_or("").into(),
+            image: key(image),
+        };
+        if keys.pdb.is_empty() && keys.image.is_empty() {
+            WindowsKeys::default()
+        } else {
+            keys
+        }
     }
 
     pub fn has_id(&self) -> bool {
@@ -121,9 +145,11 @@ impl Identity {
     /// scheduler events is every program. Another build rarely has code of the same size with a
     /// call just before each return address, so that stands in for the id.
     fn agrees_with_code(&self, file: &Binary, is_vouched_for: bool) -> bool {
-        let (mut agreeing, mut disagreeing) = (0, 0);
+        let mut agreeing = 0;
+        let mut disagreeing = 0;
         for &(offset, is_return_address) in &self.seen {
-            if follows_system_call(file, offset) || is_return_address && follows_call(file, offset) {
+            if follows_system_call(file, offset) || is_return_address && follows_call(file, offset)
+            {
                 agreeing += 1;
             } else if is_return_address && offset % FUNCTION_ALIGNMENT != 0 {
                 disagreeing += 1;
@@ -134,7 +160,9 @@ impl Identity {
         if self.extents.is_empty() {
             return is_plausible && is_vouched_for;
         }
-        is_plausible && self.extents.iter().any(|&extent| file.is_mapped_as(extent)) && (is_vouched_for || agreeing > 0)
+        is_plausible
+            && self.extents.iter().any(|&extent| file.is_mapped_as(extent))
+            && (is_vouched_for || agreeing > 0)
     }
 }
 

@@ -22,24 +22,35 @@ pub(super) struct Kallsyms {
 pub(super) fn read_text(file: impl Read) -> io::Result<String> {
     let mut file = BufReader::with_capacity(1 << 16, file);
     let is_gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    let bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(bytes.take(MAX_BYTES)))
+    let bytes: Box<dyn Read> = if is_gzipped {
+        Box::new(MultiGzDecoder::new(file))
+    } else {
+        Box::new(file)
+    };
+    io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(
+        bytes.take(MAX_BYTES),
+    ))
 }
 
 /// The address and name of a line such as `ffffffffc0499010 t vring_del_virtqueue\t[virtio_ring]`,
 /// if it is code.
 pub(super) fn function(line: &str) -> Option<(u64, &str)> {
     let mut fields = line.split_ascii_whitespace();
-    let (address, kind, name) = (fields.next()?, fields.next()?, fields.next()?);
+    let address = fields.next()?;
+    let kind = fields.next()?;
+    let name = fields.next()?;
     // A reader without the right to see addresses gets zeros.
-    let address = u64::from_str_radix(address, 16).ok().filter(|&address| address != 0)?;
+    let address = u64::from_str_radix(address, 16)
+        .ok()
+        .filter(|&address| address != 0)?;
     matches!(kind, "t" | "T" | "w" | "W").then_some((address, name))
 }
 
 impl Kallsyms {
     /// `None` if the text has no function with an address.
     pub fn parse(text: &str) -> Option<Self> {
-        let (mut table, mut text_addresses) = (TableBuilder::default(), Vec::new());
+        let mut table = TableBuilder::default();
+        let mut text_addresses = Vec::new();
         let mut functions = text.lines().filter_map(function).peekable();
         functions.peek()?;
         for (address, name) in functions {
@@ -48,10 +59,20 @@ impl Kallsyms {
             }
             // The linker's marks share addresses with functions, as `__sched_text_start` does with `__schedule`.
             let is_end = name.ends_with("text_end") || matches!(name, "_etext" | "_einittext");
-            let is_mark = is_end || name.ends_with("text_start") || matches!(name, "_text" | "_stext" | "_sinittext");
-            table.push(address, MAX_FUNCTION_BYTES, u8::from(!is_mark), if is_end { "" } else { name });
+            let is_mark = is_end
+                || name.ends_with("text_start")
+                || matches!(name, "_text" | "_stext" | "_sinittext");
+            table.push(
+                address,
+                MAX_FUNCTION_BYTES,
+                u8::from(!is_mark),
+                if is_end { "" } else { name },
+            );
         }
-        Some(Self { table: table.finish(), text_addresses })
+        Some(Self {
+            table: table.finish(),
+            text_addresses,
+        })
     }
 }
 
@@ -61,11 +82,13 @@ mod tests {
 
     #[test]
     fn functions_win_over_marks_and_end_where_the_text_does() {
-        let text =
-            "1000 T _text\r\n2000 t __schedule\n2000 T __sched_text_start\n2100 D data\n3000 T _etext\n9000 t f\t[m]\n";
+        let text = "1000 T _text\r\n2000 t __schedule\n2000 T __sched_text_start\n2100 D data\n3000 T _etext\n9000 t f\t[m]\n";
         let list = Kallsyms::parse(text).unwrap();
         let name = |address| list.table.find(address).map(|(name, _)| name);
-        assert_eq!([0x2200, 0x3001, 0x9004, 0x90_0000].map(name), [Some("__schedule"), None, Some("f"), None]);
+        assert_eq!(
+            [0x2200, 0x3001, 0x9004, 0x90_0000].map(name),
+            [Some("__schedule"), None, Some("f"), None]
+        );
         assert_eq!(list.text_addresses, [0x1000]);
         assert!(Kallsyms::parse("0000000000000000 T _text\n").is_none());
     }

@@ -38,62 +38,139 @@ impl Module {
     }
 
     fn open_jit_map(identity: &Identity, finder: &Finder) -> Self {
-        let copies = finder.search.folders.iter().flat_map(|folder| folder.named(identity.name().unwrap_or_default()));
-        let map = copies.map(PathBuf::as_path).chain([Path::new(&identity.path)]).find_map(read_jit_map);
-        Self { table: map.unwrap_or_default(), ..Self::default() }
+        let copies = finder
+            .search
+            .folders
+            .iter()
+            .flat_map(|folder| folder.named(identity.name().unwrap_or_default()));
+        let map = copies
+            .map(PathBuf::as_path)
+            .chain([Path::new(&identity.path)])
+            .find_map(read_jit_map);
+        Self {
+            table: map.unwrap_or_default(),
+            ..Self::default()
+        }
     }
 
     fn open_pe(identity: &Identity, finder: &Finder) -> Self {
         let mut keys = identity.windows_keys();
-        let mut image = finder.binary(identity, if keys.pdb.is_empty() { Need::Code } else { Need::IfLocal });
+        let mut image = finder.binary(
+            identity,
+            if keys.pdb.is_empty() {
+                Need::Code
+            } else {
+                Need::IfLocal
+            },
+        );
         if let Some(image) = &image {
             keys = image.windows_keys.clone();
         }
         let pdb = finder.pdb(identity, &keys, image.as_ref());
         if let Some((table, size)) = pdb.as_deref().and_then(debug_info::ngen_methods) {
             let fits = identity.extents.iter().all(|extent| extent.size == size);
-            return Self { table: if fits { table } else { SymbolTable::default() }, ..Self::default() };
+            return Self {
+                table: if fits { table } else { SymbolTable::default() },
+                ..Self::default()
+            };
         }
         if pdb.is_none() && image.is_none() && !keys.pdb.is_empty() {
             image = finder.binary(identity, Need::Code);
         }
-        Self { pdb, ..Self::from_files(image.as_ref().map(|image| image.segments.clone()), [image, None], finder) }
+        Self {
+            pdb,
+            ..Self::from_files(
+                image.as_ref().map(|image| image.segments.clone()),
+                [image, None],
+                finder,
+            )
+        }
     }
 
     fn open_elf(identity: &Identity, finder: &Finder) -> Self {
         let mut binary = finder.binary(identity, Need::IfLocal);
-        let id = binary.as_ref().map(|binary| binary.elf_id.clone()).or_else(|| identity.elf_id()).unwrap_or_default();
+        let id = binary
+            .as_ref()
+            .map(|binary| binary.elf_id.clone())
+            .or_else(|| identity.elf_id())
+            .unwrap_or_default();
         let is_enough = id.is_empty() || binary.as_ref().is_some_and(|binary| binary.has_dwarf);
-        let debug = if is_enough { None } else { finder.debug_file(identity, &id, binary.as_ref()) };
-        let inferred: Vec<_> = identity.extents.iter().filter_map(|&e| debug.as_ref()?.segment_mapped_as(e)).collect();
+        let debug = if is_enough {
+            None
+        } else {
+            finder.debug_file(identity, &id, binary.as_ref())
+        };
+        let inferred: Vec<_> = identity
+            .extents
+            .iter()
+            .filter_map(|&e| debug.as_ref()?.segment_mapped_as(e))
+            .collect();
         if binary.is_none() && inferred.is_empty() && !id.is_empty() {
             binary = finder.binary(identity, Need::Code);
         }
-        let segments = binary.as_ref().map_or(inferred, |binary| binary.segments.clone());
+        let segments = binary
+            .as_ref()
+            .map_or(inferred, |binary| binary.segments.clone());
         Self::from_files(Some(segments), [binary, debug], finder)
     }
 
-    fn from_files(segments: Option<Vec<Segment>>, files: [Option<Binary>; 2], finder: &Finder) -> Self {
+    fn from_files(
+        segments: Option<Vec<Segment>>,
+        files: [Option<Binary>; 2],
+        finder: &Finder,
+    ) -> Self {
         let mut table = TableBuilder::default();
-        files.iter().flatten().for_each(|file| file.add_symbols_to(&mut table));
-        let dwarf = files.iter().flatten().find(|file| file.has_dwarf).and_then(|file| {
-            Dwarf::open(&file.path, finder.shared_debug_file(file).as_ref().map(|shared| shared.path.as_path()))
-        });
-        Self { segments, table: table.finish(), dwarf, pdb: None }
+        files
+            .iter()
+            .flatten()
+            .for_each(|file| file.add_symbols_to(&mut table));
+        let dwarf = files
+            .iter()
+            .flatten()
+            .find(|file| file.has_dwarf)
+            .and_then(|file| {
+                Dwarf::open(
+                    &file.path,
+                    finder
+                        .shared_debug_file(file)
+                        .as_ref()
+                        .map(|shared| shared.path.as_path()),
+                )
+            });
+        Self {
+            segments,
+            table: table.finish(),
+            dwarf,
+            pdb: None,
+        }
     }
 
     /// One answer for each offset.
     pub fn resolve(&self, offsets: &[u64]) -> Vec<Resolved> {
-        let from_pdb = self.pdb.as_ref().and_then(|pdb| debug_info::resolve_in_pdb(pdb, offsets));
-        from_pdb.unwrap_or_else(|| offsets.iter().map(|&offset| self.resolve_one(offset).unwrap_or_default()).collect())
+        let from_pdb = self
+            .pdb
+            .as_ref()
+            .and_then(|pdb| debug_info::resolve_in_pdb(pdb, offsets));
+        from_pdb.unwrap_or_else(|| {
+            offsets
+                .iter()
+                .map(|&offset| self.resolve_one(offset).unwrap_or_default())
+                .collect()
+        })
     }
 
     fn resolve_one(&self, offset: u64) -> Option<Resolved> {
         let address = match &self.segments {
-            Some(segments) => segments.iter().find_map(|segment| segment.address_of(offset))?,
+            Some(segments) => segments
+                .iter()
+                .find_map(|segment| segment.address_of(offset))?,
             None => offset,
         };
-        let mut frames = self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default();
+        let mut frames = self
+            .dwarf
+            .as_ref()
+            .map(|dwarf| dwarf.frames(address))
+            .unwrap_or_default();
         let symbol = self.table.find(address);
         match (frames.last_mut(), &symbol) {
             (Some(outermost), Some((name, _))) if is_better_name(name, &outermost.symbol) => {
@@ -104,7 +181,10 @@ impl Module {
         }
         frames.retain(|frame| !frame.symbol.is_empty());
         let to_offset = |other: u64| other.wrapping_sub(address).wrapping_add(offset);
-        Some(Resolved { frames, function: symbol.map(|(_, range)| to_offset(range.start)..to_offset(range.end)) })
+        Some(Resolved {
+            frames,
+            function: symbol.map(|(_, range)| to_offset(range.start)..to_offset(range.end)),
+        })
     }
 }
 
@@ -122,9 +202,11 @@ fn read_jit_map(path: &Path) -> Option<SymbolTable> {
     let number = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16).ok();
     for line in String::from_utf8_lossy(&map_regular(path)?).lines() {
         let mut fields = line.splitn(3, ' ');
-        if let (Some(start), Some(size), Some(name)) =
-            (fields.next().and_then(number), fields.next().and_then(number), fields.next())
-        {
+        if let (Some(start), Some(size), Some(name)) = (
+            fields.next().and_then(number),
+            fields.next().and_then(number),
+            fields.next(),
+        ) {
             table.push(start, size, 0, name.trim());
         }
     }

@@ -29,7 +29,9 @@ impl SavedSymbols {
     /// The running kernel's symbols. The list is empty without the right to see its addresses.
     pub fn of_running_kernel() -> Self {
         let list = std::fs::read_to_string("/proc/kallsyms").unwrap_or_default();
-        let functions = list.split_inclusive('\n').filter(|line| super::kallsyms::function(line).is_some());
+        let functions = list
+            .split_inclusive('\n')
+            .filter(|line| super::kallsyms::function(line).is_some());
         Self {
             kernel_build_id: super::kernel::running_build_id().unwrap_or_default(),
             kallsyms: functions.collect(),
@@ -45,11 +47,20 @@ pub(super) struct SavedFrames(BTreeMap<String, BTreeMap<String, BTreeMap<u64, Ve
 impl SavedFrames {
     pub fn add(&mut self, modules: Vec<SavedModule>) {
         for module in modules {
-            self.0.entry(module.path).or_default().entry(module.build_id).or_default().extend(module.frames);
+            self.0
+                .entry(module.path)
+                .or_default()
+                .entry(module.build_id)
+                .or_default()
+                .extend(module.frames);
         }
     }
 
     pub fn frames(&self, module: &Identity, offset: u64) -> Option<&[Frame]> {
-        self.0.get(&module.path)?.get(&module.build_id)?.get(&offset).map(Vec::as_slice)
+        self.0
+            .get(&module.path)?
+            .get(&module.build_id)?
+            .get(&offset)
+            .map(Vec::as_slice)
     }
 }

@@ -22,20 +22,32 @@ pub(super) struct Folder {
 
 impl Folder {
     pub fn new(path: impl Into<PathBuf>, is_named: bool) -> Self {
-        Self { path: path.into(), is_named, ..Self::default() }
+        Self {
+            path: path.into(),
+            is_named,
+            ..Self::default()
+        }
     }
 
     fn entries(&self) -> &BTreeMap<String, Vec<PathBuf>> {
         self.by_name.get_or_init(|| {
             let mut paths: Vec<_> = match fs::read_dir(Path::new(".").join(&self.path)) {
-                Ok(entries) => entries.flatten().map(|entry| self.path.join(entry.file_name())).collect(),
+                Ok(entries) => entries
+                    .flatten()
+                    .map(|entry| self.path.join(entry.file_name()))
+                    .collect(),
                 Err(_) => vec![self.path.clone()],
             };
             paths.sort();
             let mut entries = BTreeMap::<_, Vec<_>>::new();
             for path in paths {
                 entries
-                    .entry(path.file_name().unwrap_or_default().to_string_lossy().to_lowercase())
+                    .entry(
+                        path.file_name()
+                            .unwrap_or_default()
+                            .to_string_lossy()
+                            .to_lowercase(),
+                    )
                     .or_default()
                     .push(path);
             }
@@ -45,14 +57,22 @@ impl Folder {
 
     /// The entries with this name in any case, as Windows is free with it.
     pub fn named(&self, name: &str) -> &[PathBuf] {
-        self.entries().get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+        self.entries()
+            .get(&name.to_lowercase())
+            .map_or(&[], Vec::as_slice)
     }
 
     /// The ELF files here with their build ids, whatever they are called.
     pub fn elf_files(&self) -> &[(String, PathBuf)] {
         self.by_id.get_or_init(|| {
-            let binaries = self.entries().values().flatten().filter_map(|path| Binary::open(path));
-            binaries.map(|binary| (binary.elf_id, binary.path)).collect()
+            let binaries = self
+                .entries()
+                .values()
+                .flatten()
+                .filter_map(|path| Binary::open(path));
+            binaries
+                .map(|binary| (binary.elf_id, binary.path))
+                .collect()
         })
     }
 }
@@ -78,7 +98,9 @@ pub(super) struct SearchPath {
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 fn default_cache(protocol: Protocol) -> PathBuf {
@@ -87,23 +109,30 @@ fn default_cache(protocol: Protocol) -> PathBuf {
         .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
     match protocol {
         Protocol::SymbolStore => caches.join("wakegraph").join("symbols"),
-        Protocol::Debuginfod => variable("DEBUGINFOD_CACHE_PATH").unwrap_or_else(|| caches.join("debuginfod_client")),
+        Protocol::Debuginfod => {
+            variable("DEBUGINFOD_CACHE_PATH").unwrap_or_else(|| caches.join("debuginfod_client"))
+        }
     }
 }
 
 fn is_url(text: &str) -> bool {
-    text.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()))
+    text.split_once("://")
+        .is_some_and(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()))
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {
-    list.split(';').map(|entry| entry.trim().trim_matches('"')).filter(|entry| !entry.is_empty())
+    list.split(';')
+        .map(|entry| entry.trim().trim_matches('"'))
+        .filter(|entry| !entry.is_empty())
 }
 
 impl SearchPath {
     pub fn new(options: &SymbolOptions) -> Result<Self> {
         let mut search = Self::default();
         let list = options.paths.join(";");
-        if let Some(missing) = entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists()) {
+        if let Some(missing) =
+            entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists())
+        {
             return Err(invalid!(
                 "--symbol-path {missing}: no such folder; give a folder, a file, a URL or srv*CACHE*URL"
             ));
@@ -112,11 +141,19 @@ impl SearchPath {
         for name in ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"] {
             search.add_list(&env::var(name).unwrap_or_default(), false);
         }
-        for url in env::var("DEBUGINFOD_URLS").unwrap_or_default().split_whitespace().filter(|url| is_url(url)) {
+        for url in env::var("DEBUGINFOD_URLS")
+            .unwrap_or_default()
+            .split_whitespace()
+            .filter(|url| is_url(url))
+        {
             search.add_server(url, Protocol::Debuginfod, None);
         }
-        let perf_cache = variable("PERF_BUILDID_DIR").or_else(|| Some(env::home_dir()?.join(".debug")));
-        perf_cache.into_iter().chain(["/usr/lib/debug".into()]).for_each(|folder| search.add_folder(folder, false));
+        let perf_cache =
+            variable("PERF_BUILDID_DIR").or_else(|| Some(env::home_dir()?.join(".debug")));
+        perf_cache
+            .into_iter()
+            .chain(["/usr/lib/debug".into()])
+            .for_each(|folder| search.add_folder(folder, false));
         if options.offline || options.disabled {
             search.servers.clear();
         }
@@ -132,7 +169,11 @@ impl SearchPath {
     fn add_server(&mut self, url: &str, protocol: Protocol, cache: Option<&str>) {
         let cache = cache.map_or_else(|| default_cache(protocol), PathBuf::from);
         self.add_folder(cache.clone(), false);
-        let server = Server { url: url.trim_end_matches('/').to_owned(), protocol, cache };
+        let server = Server {
+            url: url.trim_end_matches('/').to_owned(),
+            protocol,
+            cache,
+        };
         if !self.servers.contains(&server) {
             self.servers.push(server);
         }
@@ -151,7 +192,11 @@ impl SearchPath {
                 ("srv", stores @ [_, ..]) | ("symsrv", [_, stores @ ..]) => stores,
                 _ => &parts[..],
             };
-            let cache = stores.first().copied().filter(|store| !store.is_empty() && !is_url(store)).or(shared_cache);
+            let cache = stores
+                .first()
+                .copied()
+                .filter(|store| !store.is_empty() && !is_url(store))
+                .or(shared_cache);
             for store in stores.iter().filter(|store| !store.is_empty()) {
                 if !is_url(store) {
                     self.add_folder(store.into(), is_option);
@@ -177,9 +222,24 @@ mod tests {
             "out; SRV*ms*https://a/s/;cache*all;srv*http://b;symsrv*symsrv.dll*c*share*http://c;srv*;",
             false,
         );
-        let folders: Vec<_> = search.folders.iter().map(|folder| folder.path.to_str().unwrap()).collect();
+        let folders: Vec<_> = search
+            .folders
+            .iter()
+            .map(|folder| folder.path.to_str().unwrap())
+            .collect();
         assert_eq!(folders, ["out", "ms", "all", "c", "share"]);
-        let servers: Vec<_> = search.servers.iter().map(|s| (s.url.as_str(), s.cache.to_str().unwrap())).collect();
-        assert_eq!(servers, [("https://a/s", "ms"), ("http://b", "all"), ("http://c", "c")]);
+        let servers: Vec<_> = search
+            .servers
+            .iter()
+            .map(|s| (s.url.as_str(), s.cache.to_str().unwrap()))
+            .collect();
+        assert_eq!(
+            servers,
+            [
+                ("https://a/s", "ms"),
+                ("http://b", "all"),
+                ("http://c", "c")
+            ]
+        );
     }
 }

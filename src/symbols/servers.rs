@@ -31,9 +31,22 @@ pub(super) struct Servers {
 
 impl Servers {
     pub fn new(list: Vec<Server>, timeout: Option<Duration>, progress: Progress) -> Self {
-        let inherited = || std::env::var("DEBUGINFOD_TIMEOUT").ok()?.parse().ok().filter(|&seconds| seconds > 0);
-        let timeout = timeout.or_else(|| inherited().map(Duration::from_secs)).unwrap_or(DEFAULT_TIMEOUT);
-        Self { list, timeout: timeout.min(MAX_TIMEOUT), progress, state: Mutex::default() }
+        let inherited = || {
+            std::env::var("DEBUGINFOD_TIMEOUT")
+                .ok()?
+                .parse()
+                .ok()
+                .filter(|&seconds| seconds > 0)
+        };
+        let timeout = timeout
+            .or_else(|| inherited().map(Duration::from_secs))
+            .unwrap_or(DEFAULT_TIMEOUT);
+        Self {
+            list,
+            timeout: timeout.min(MAX_TIMEOUT),
+            progress,
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -42,11 +55,19 @@ impl Servers {
 
     /// `parts` are safe names, and make the file's path in the cache. Only a file that `accept`
     /// takes is kept there.
-    pub fn fetch<T>(&self, protocol: Protocol, parts: &[&str], accept: &impl Fn(&Path) -> Option<T>) -> Option<T> {
-        self.list.iter().filter(|server| server.protocol == protocol).find_map(|server| {
-            let cached = server.cache.join(parts.iter().collect::<PathBuf>());
-            accept(&cached).or_else(|| self.ask(server, parts, &cached, accept))
-        })
+    pub fn fetch<T>(
+        &self,
+        protocol: Protocol,
+        parts: &[&str],
+        accept: &impl Fn(&Path) -> Option<T>,
+    ) -> Option<T> {
+        self.list
+            .iter()
+            .filter(|server| server.protocol == protocol)
+            .find_map(|server| {
+                let cached = server.cache.join(parts.iter().collect::<PathBuf>());
+                accept(&cached).or_else(|| self.ask(server, parts, &cached, accept))
+            })
     }
 
     fn ask<T>(
@@ -62,9 +83,17 @@ impl Servers {
         }
         let client = client.get_or_insert_with(|| Client::new(self.timeout, self.progress.clone()));
         let is_right = |path: &Path| accept(path).is_some();
-        match client.as_ref().map_err(Clone::clone).and_then(|client| save(client, server, parts, cached, is_right)) {
+        match client
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|client| save(client, server, parts, cached, is_right))
+        {
             Ok(()) => return accept(cached),
-            Err(Trouble::NotFound) => drop(troubles.entry(server.url.clone()).or_insert(Trouble::NotFound)),
+            Err(Trouble::NotFound) => drop(
+                troubles
+                    .entry(server.url.clone())
+                    .or_insert(Trouble::NotFound),
+            ),
             Err(trouble) => drop(troubles.insert(server.url.clone(), trouble)),
         }
         None
@@ -73,8 +102,12 @@ impl Servers {
     /// A clause on each server that failed. Lacking a file is no fault if another source had it.
     pub fn complaints(&self, are_symbols_missing: bool) -> Vec<String> {
         let complaint = |(url, trouble): (&String, &Trouble)| match trouble {
-            Trouble::NotFound => are_symbols_missing.then(|| format!("{} answered 404 Not Found", public_part(url))),
-            Trouble::BadFile(text) | Trouble::Broken(text) => Some(format!("{} {text}", public_part(url))),
+            Trouble::NotFound => {
+                are_symbols_missing.then(|| format!("{} answered 404 Not Found", public_part(url)))
+            }
+            Trouble::BadFile(text) | Trouble::Broken(text) => {
+                Some(format!("{} {text}", public_part(url)))
+            }
         };
         self.state().troubles.iter().filter_map(complaint).collect()
     }
@@ -100,15 +133,19 @@ fn save(
     match (server.protocol, parts) {
         (Protocol::SymbolStore, &[name, key, _]) => match get(parts) {
             // A store may hold `a.pdb` packed, as `a.pd_`.
-            Err(Trouble::NotFound) => {
-                get(&[name, key, &format!("{}_", &name[..name.floor_char_boundary(name.len() - 1)])])?
-            }
+            Err(Trouble::NotFound) => get(&[
+                name,
+                key,
+                &format!("{}_", &name[..name.floor_char_boundary(name.len() - 1)]),
+            ])?,
             result => result?,
         },
         _ => get(&[&["buildid"], parts].concat())?,
     }
     if !is_right(file.path()) {
-        return Err(Trouble::BadFile("sent a file that is damaged or from another build".into()));
+        return Err(Trouble::BadFile(
+            "sent a file that is damaged or from another build".into(),
+        ));
     }
     fs::create_dir_all(cached.parent().unwrap_or(&server.cache))?;
     file.persist(cached).map_err(|failed| failed.error)?;

@@ -56,7 +56,11 @@ impl Symbolizer {
     pub fn new(options: &SymbolOptions, progress: Progress) -> Result<Self> {
         let mut search = SearchPath::new(options)?;
         let has_named_sources = !options.paths.is_empty() || !search.servers.is_empty();
-        let servers = Servers::new(std::mem::take(&mut search.servers), options.timeout, progress);
+        let servers = Servers::new(
+            std::mem::take(&mut search.servers),
+            options.timeout,
+            progress,
+        );
         Ok(Self {
             is_disabled: options.disabled,
             has_named_sources,
@@ -78,14 +82,24 @@ impl Symbolizer {
     /// Starts a perf.data, whose address spaces are numbered afresh.
     pub fn add_saved(&mut self, saved: SavedSymbols) {
         self.unwinders = Unwinders::default();
-        self.kernels.add_saved(saved.kernel_build_id, saved.kallsyms);
+        self.kernels
+            .add_saved(saved.kernel_build_id, saved.kallsyms);
         self.saved.add(saved.modules);
     }
 
     /// Fills in the lines of those of these weighted locations that have none, and adds one
     /// warning that names the heaviest modules left without symbols. May be called again.
-    pub fn symbolize(&mut self, code: &mut Code, wanted: &[(LocationId, u64)], warnings: &mut Warnings) {
-        let mut bare = wanted.iter().copied().filter(|&(id, _)| code.locations[id].lines.is_empty()).peekable();
+    pub fn symbolize(
+        &mut self,
+        code: &mut Code,
+        wanted: &[(LocationId, u64)],
+        warnings: &mut Warnings,
+    ) {
+        let mut bare = wanted
+            .iter()
+            .copied()
+            .filter(|&(id, _)| code.locations[id].lines.is_empty())
+            .peekable();
         let mut lacks = Vec::new();
         if !self.is_disabled && bare.peek().is_some() {
             let _phase = timings::phase("symbolize");
@@ -110,49 +124,88 @@ impl Symbolizer {
         if !self.is_disabled {
             code.simplify_raw_names(demangle);
         }
-        let is_export = profile.comments.iter().any(|&comment| code.strings[comment].starts_with(EXPORT_COMMENT));
+        let is_export = profile
+            .comments
+            .iter()
+            .any(|&comment| code.strings[comment].starts_with(EXPORT_COMMENT));
         let is_wanted = |location: &Location| {
             location.lines.is_empty()
-                && location.mapping.is_some_and(|id| is_export || !code.mappings[id].has_functions)
+                && location
+                    .mapping
+                    .is_some_and(|id| is_export || !code.mappings[id].has_functions)
         };
         if self.is_disabled || !code.locations.iter().any(is_wanted) {
             return;
         }
-        let mut weights: Vec<_> = code.locations.iter().map(|location| is_wanted(location).then_some(0u64)).collect();
+        let mut weights: Vec<_> = code
+            .locations
+            .iter()
+            .map(|location| is_wanted(location).then_some(0u64))
+            .collect();
         for sample in profile.samples.iter() {
-            let weight = sample.values.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0);
+            let weight = sample
+                .values
+                .iter()
+                .map(|value| value.unsigned_abs())
+                .max()
+                .unwrap_or(0);
             for &location in sample.stack {
                 if let Some(sum) = &mut weights[location.index()] {
                     *sum = sum.saturating_add(weight);
                 }
             }
         }
-        let wanted: Vec<_> =
-            weights.iter().enumerate().filter_map(|(i, &sum)| Some((LocationId::new(i), sum?))).collect();
+        let wanted: Vec<_> = weights
+            .iter()
+            .enumerate()
+            .filter_map(|(i, &sum)| Some((LocationId::new(i), sum?)))
+            .collect();
         self.symbolize(code, &wanted, warnings);
     }
 
     /// The frames for each lookup of each batch.
     fn resolve(&mut self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<Frame>>> {
-        let questions: Vec<_> = batches.iter().map(|batch| (&batch.identity, self.offsets_for_files(batch))).collect();
+        let questions: Vec<_> = batches
+            .iter()
+            .map(|batch| (&batch.identity, self.offsets_for_files(batch)))
+            .collect();
         let from_files = thread::scope(|scope| {
             let from_files = scope.spawn(|| self.modules.resolve(&self.finder, &questions));
             // The kernel takes as long to list its symbols as a large module takes to open.
-            let in_kernel =
-                batches.iter().filter(|batch| is_kernel(&batch.identity)).flat_map(|batch| batch.lookups.first());
+            let in_kernel = batches
+                .iter()
+                .filter(|batch| is_kernel(&batch.identity))
+                .flat_map(|batch| batch.lookups.first());
             for (mapping, _) in in_kernel.filter_map(|lookup| code.module_offset(lookup.location)) {
-                self.kernels.symbols(&self.finder.search, mapping.start, &code.strings[mapping.build_id]);
+                self.kernels.symbols(
+                    &self.finder.search,
+                    mapping.start,
+                    &code.strings[mapping.build_id],
+                );
             }
-            from_files.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            from_files
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         });
         let mut answers = Vec::new();
-        for ((batch, (identity, offsets)), resolved) in batches.iter().zip(&questions).zip(from_files) {
+        for ((batch, (identity, offsets)), resolved) in
+            batches.iter().zip(&questions).zip(from_files)
+        {
             let frames = |lookup: &Lookup| {
                 if is_kernel(identity) {
-                    return self.kernel_frame(code, lookup.location).into_iter().collect();
+                    return self
+                        .kernel_frame(code, lookup.location)
+                        .into_iter()
+                        .collect();
                 }
-                let found = offsets.binary_search(&lookup.offset).map_or(&[][..], |index| &resolved[index].frames);
-                self.saved.frames(identity, lookup.offset).filter(|_| !has_line(found)).unwrap_or(found).to_vec()
+                let found = offsets
+                    .binary_search(&lookup.offset)
+                    .map_or(&[][..], |index| &resolved[index].frames);
+                self.saved
+                    .frames(identity, lookup.offset)
+                    .filter(|_| !has_line(found))
+                    .unwrap_or(found)
+                    .to_vec()
             };
             answers.push(batch.lookups.iter().map(frames).collect());
         }
@@ -162,8 +215,14 @@ impl Symbolizer {
     /// Sorted. A name that was saved without a line may yet get one, if the user says where.
     fn offsets_for_files(&self, Batch { identity, lookups }: &Batch) -> Vec<u64> {
         let is_enough = |frames| !self.has_named_sources || has_line(frames);
-        let is_settled = |offset| is_kernel(identity) || self.saved.frames(identity, offset).is_some_and(is_enough);
-        let mut offsets: Vec<_> = lookups.iter().map(|lookup| lookup.offset).filter(|&at| !is_settled(at)).collect();
+        let is_settled = |offset| {
+            is_kernel(identity) || self.saved.frames(identity, offset).is_some_and(is_enough)
+        };
+        let mut offsets: Vec<_> = lookups
+            .iter()
+            .map(|lookup| lookup.offset)
+            .filter(|&at| !is_settled(at))
+            .collect();
         offsets.sort_unstable();
         offsets.dedup();
         offsets
@@ -172,24 +231,43 @@ impl Symbolizer {
     fn kernel_frame(&mut self, code: &Code, location: LocationId) -> Option<Frame> {
         let location = &code.locations[location];
         let mapping = &code.mappings[location.mapping?];
-        let address = location.address.wrapping_sub(location.is_return_address.into());
-        self.kernel_function(mapping.start, &code.strings[mapping.build_id], address).map(Frame::named)
+        let address = location
+            .address
+            .wrapping_sub(location.is_return_address.into());
+        self.kernel_function(mapping.start, &code.strings[mapping.build_id], address)
+            .map(Frame::named)
     }
 
     /// The frames of every user address, for a recording to carry. A program without a build id
     /// is left out, as its symbols could be taken for those of another input's build.
     #[cfg(all(feature = "cli", target_os = "linux"))]
     pub fn modules_to_save(&mut self, code: &Code) -> Vec<super::saved::SavedModule> {
-        let mut batches = batch::by_module(code, (0..code.locations.len()).map(|index| (LocationId::new(index), 0)));
-        batches
-            .retain(|Batch { identity, .. }| !is_kernel(identity) && (identity.has_id() || is_jit_map(&identity.path)));
+        let mut batches = batch::by_module(
+            code,
+            (0..code.locations.len()).map(|index| (LocationId::new(index), 0)),
+        );
+        batches.retain(|Batch { identity, .. }| {
+            !is_kernel(identity) && (identity.has_id() || is_jit_map(&identity.path))
+        });
         let answers = self.resolve(code, &batches);
         let save = |(Batch { identity, lookups }, answers): (Batch, Vec<Vec<Frame>>)| {
-            let frames =
-                lookups.iter().map(|lookup| lookup.offset).zip(answers).filter(|(_, frames)| !frames.is_empty());
-            super::saved::SavedModule { path: identity.path, build_id: identity.build_id, frames: frames.collect() }
+            let frames = lookups
+                .iter()
+                .map(|lookup| lookup.offset)
+                .zip(answers)
+                .filter(|(_, frames)| !frames.is_empty());
+            super::saved::SavedModule {
+                path: identity.path,
+                build_id: identity.build_id,
+                frames: frames.collect(),
+            }
         };
-        batches.into_iter().zip(answers).map(save).filter(|module| !module.frames.is_empty()).collect()
+        batches
+            .into_iter()
+            .zip(answers)
+            .map(save)
+            .filter(|module| !module.frames.is_empty())
+            .collect()
     }
 
     /// The functions that hold these locations, or of them the ones that hold `address`.
@@ -207,7 +285,10 @@ impl Symbolizer {
             match disassemble(code, &batch, address, &mut self.modules, &self.finder) {
                 Ok(found) => functions.extend(found),
                 Err(_) if address.is_some() && batch.identity.is_anonymous() => {}
-                Err(cause) => warnings.add(format!("no machine code for {}: {cause}", file_name(&batch.identity.path))),
+                Err(cause) => warnings.add(format!(
+                    "no machine code for {}: {cause}",
+                    file_name(&batch.identity.path)
+                )),
             }
         }
         functions
@@ -216,15 +297,24 @@ impl Symbolizer {
     /// The modules in which at least half of the wanted weight is still without a name.
     fn lacks(&self, code: &Code, wanted: &[(LocationId, u64)], batches: &[Batch]) -> Vec<Lack> {
         let mut named_weights = BTreeMap::<&str, u64>::new();
-        for &(id, weight) in wanted.iter().filter(|&&(id, _)| !code.locations[id].lines.is_empty()) {
+        for &(id, weight) in wanted
+            .iter()
+            .filter(|&&(id, _)| !code.locations[id].lines.is_empty())
+        {
             if let Some((mapping, _)) = code.module_offset(id) {
-                let sum = named_weights.entry(&code.strings[mapping.path]).or_default();
+                let sum = named_weights
+                    .entry(&code.strings[mapping.path])
+                    .or_default();
                 *sum = sum.saturating_add(weight);
             }
         }
         let lack = |Batch { identity, lookups }: &Batch| {
-            let bare = lookups.iter().filter(|lookup| code.locations[lookup.location].lines.is_empty());
-            let weight = bare.map(|lookup| lookup.weight).reduce(u64::saturating_add)?;
+            let bare = lookups
+                .iter()
+                .filter(|lookup| code.locations[lookup.location].lines.is_empty());
+            let weight = bare
+                .map(|lookup| lookup.weight)
+                .reduce(u64::saturating_add)?;
             let (name, remedy) = match identity {
                 _ if is_kernel(identity) => ("the kernel", Remedy::Kernel),
                 _ if is_jit_map(&identity.path) => ("JIT code", Remedy::Jit),
@@ -233,7 +323,12 @@ impl Symbolizer {
                 _ => (file_name(identity.file_path()), Remedy::Elf),
             };
             let refusal = self.finder.refusal_for(identity);
-            (weight >= named_weights.get(identity.path.as_str()).copied().unwrap_or(0)).then(|| Lack {
+            (weight
+                >= named_weights
+                    .get(identity.path.as_str())
+                    .copied()
+                    .unwrap_or(0))
+            .then(|| Lack {
                 name: name.to_owned(),
                 weight,
                 remedy,
@@ -260,8 +355,16 @@ impl Symbolizer {
 
     /// The Linux kernel function at an address, if the symbols of that boot are at hand. It answers
     /// with symbols turned off too, since who gets blamed for a wakeup must not depend on that.
-    pub fn kernel_function(&mut self, text_address: u64, build_id: &str, address: u64) -> Option<&str> {
-        self.kernels.symbols(&self.finder.search, text_address, build_id)?.find(address).map(|(name, _)| name)
+    pub fn kernel_function(
+        &mut self,
+        text_address: u64,
+        build_id: &str,
+        address: u64,
+    ) -> Option<&str> {
+        self.kernels
+            .symbols(&self.finder.search, text_address, build_id)?
+            .find(address)
+            .map(|(name, _)| name)
     }
 
     /// Appends the user stack, innermost first. `space` changes whenever `modules`, latest first, would.
@@ -272,6 +375,9 @@ impl Symbolizer {
         state: &UserState<'_>,
         frames: &mut Vec<u64>,
     ) {
-        guarded(|| self.unwinders.unwind(&self.finder, space, modules, state, frames));
+        guarded(|| {
+            self.unwinders
+                .unwind(&self.finder, space, modules, state, frames)
+        });
     }
 }

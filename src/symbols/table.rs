@@ -19,11 +19,17 @@ impl TableBuilder {
         let SymbolTable { names, rows } = &mut self.0;
         let name_start = names.len();
         names.push_str(name);
-        rows.push(Row { addresses: start..start.saturating_add(size), name: name_start..names.len(), rank });
+        rows.push(Row {
+            addresses: start..start.saturating_add(size),
+            name: name_start..names.len(),
+            rank,
+        });
     }
 
     pub fn finish(mut self) -> SymbolTable {
-        self.0.rows.sort_by_key(|row| (row.addresses.start, row.rank));
+        self.0
+            .rows
+            .sort_by_key(|row| (row.addresses.start, row.rank));
         self.0
     }
 }
@@ -37,9 +43,16 @@ pub(super) struct SymbolTable {
 impl SymbolTable {
     /// The symbol at an address, and its extent.
     pub fn find(&self, address: u64) -> Option<(&str, Range<u64>)> {
-        let after = self.rows.partition_point(|row| row.addresses.start <= address);
+        let after = self
+            .rows
+            .partition_point(|row| row.addresses.start <= address);
         let row = &self.rows[after.checked_sub(1)?];
-        let end = self.rows.get(after).map_or(u64::MAX, |next| next.addresses.start).min(row.addresses.end);
-        (address < end && !row.name.is_empty()).then(|| (&self.names[row.name.clone()], row.addresses.start..end))
+        let end = self
+            .rows
+            .get(after)
+            .map_or(u64::MAX, |next| next.addresses.start)
+            .min(row.addresses.end);
+        (address < end && !row.name.is_empty())
+            .then(|| (&self.names[row.name.clone()], row.addresses.start..end))
     }
 }

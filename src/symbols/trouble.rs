@@ -12,6 +12,8 @@ pub(super) enum Trouble {
 
 impl From<std::io::Error> for Trouble {
     fn from(cause: std::io::Error) -> Self {
-        Self::Broken(format!("has files that cannot be saved in its cache ({cause})"))
+        Self::Broken(format!(
+            "has files that cannot be saved in its cache ({cause})"
+        ))
     }
 }

@@ -39,19 +39,24 @@ pub(crate) struct UserState<'a> {
 }
 
 fn word_at(bytes: &[u8], offset: u64) -> Option<u64> {
-    bytes.get(usize::try_from(offset).ok()?..)?.first_chunk().map(|word| u64::from_le_bytes(*word))
+    bytes
+        .get(usize::try_from(offset).ok()?..)?
+        .first_chunk()
+        .map(|word| u64::from_le_bytes(*word))
 }
 
 impl UserState<'_> {
     /// By the number that the kernel's `perf_regs.h` gives it.
     fn register(&self, number: u32) -> Option<u64> {
         let earlier = (self.register_mask & ((1 << number) - 1)).count_ones();
-        word_at(self.registers, u64::from(earlier) * 8).filter(|_| self.register_mask >> number & 1 == 1)
+        word_at(self.registers, u64::from(earlier) * 8)
+            .filter(|_| self.register_mask >> number & 1 == 1)
     }
 
     fn is_aarch64(&self) -> bool {
         // Without a name, the mask tells: perf asks for all 33 registers there.
-        matches!(self.arch, "aarch64" | "arm64") || self.arch.is_empty() && self.register_mask as u32 == u32::MAX
+        matches!(self.arch, "aarch64" | "arm64")
+            || self.arch.is_empty() && self.register_mask as u32 == u32::MAX
     }
 }
 
@@ -63,17 +68,26 @@ impl Deref for Section {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        self.0.as_ref().and_then(|file| file.bytes.get(self.1.clone())).unwrap_or_default()
+        self.0
+            .as_ref()
+            .and_then(|file| file.bytes.get(self.1.clone()))
+            .unwrap_or_default()
     }
 }
 
 fn unwind_sections(file: &Arc<Binary>) -> Option<ExplicitModuleSectionInfo<Section>> {
     let object = file.object()?;
-    let addresses = |name| object.section_by_name(name).map(|s| s.address()..s.address().saturating_add(s.size()));
+    let addresses = |name| {
+        object
+            .section_by_name(name)
+            .map(|s| s.address()..s.address().saturating_add(s.size()))
+    };
     let bytes = |name| {
         let stored = object.section_by_name(name)?.compressed_file_range().ok()?;
-        let range = stored.offset as usize..stored.offset.checked_add(stored.compressed_size)? as usize;
-        (stored.format == object::CompressionFormat::None).then(|| Section(Some(Arc::clone(file)), range))
+        let range =
+            stored.offset as usize..stored.offset.checked_add(stored.compressed_size)? as usize;
+        (stored.format == object::CompressionFormat::None)
+            .then(|| Section(Some(Arc::clone(file)), range))
     };
     Some(ExplicitModuleSectionInfo {
         text_svma: addresses(".text"),
@@ -107,29 +121,64 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Space<U> {
     /// `modules` come latest first.
     fn new<'a>(modules: impl Iterator<Item = LoadedModule<'a>>) -> Self {
         let mut regions = BTreeMap::<u64, Region>::new();
-        for LoadedModule { start, end, offset, path, build_id } in modules.filter(|module| module.start < module.end) {
-            let is_hidden = regions.range(..end).next_back().is_some_and(|(_, later)| later.end > start);
+        for LoadedModule {
+            start,
+            end,
+            offset,
+            path,
+            build_id,
+        } in modules.filter(|module| module.start < module.end)
+        {
+            let is_hidden = regions
+                .range(..end)
+                .next_back()
+                .is_some_and(|(_, later)| later.end > start);
             if !is_hidden {
                 let mut identity = Identity::new(path, build_id);
-                identity.extents.insert(Extent { offset, size: end - start });
-                regions.insert(start, Region { end, offset, identity, file: None });
+                identity.extents.insert(Extent {
+                    offset,
+                    size: end - start,
+                });
+                regions.insert(
+                    start,
+                    Region {
+                        end,
+                        offset,
+                        identity,
+                        file: None,
+                    },
+                );
             }
         }
-        Self { unwinder: U::default(), regions }
+        Self {
+            unwinder: U::default(),
+            regions,
+        }
     }
 
     /// Readies the module at an address, and says whether the address belongs in a stack.
     fn enter(&mut self, at: FrameAddress, files: &mut Files, finder: &Finder) -> bool {
         let address = at.address_for_lookup();
-        let Some((&start, region)) = self.regions.range_mut(..=address).next_back().filter(|(_, r)| address < r.end)
+        let Some((&start, region)) = self
+            .regions
+            .range_mut(..=address)
+            .next_back()
+            .filter(|(_, r)| address < r.end)
         else {
             return false;
         };
         let offset = (address - start).wrapping_add(region.offset);
         let file = region.file.get_or_insert_with(|| {
             let open = |identity: &Identity| finder.binary(identity, Need::Unwinding).map(Arc::new);
-            let file = files.entry(region.identity.clone()).or_insert_with_key(open).clone()?;
-            let bias = address.wrapping_sub(file.segments.iter().find_map(|segment| segment.address_of(offset))?);
+            let file = files
+                .entry(region.identity.clone())
+                .or_insert_with_key(open)
+                .clone()?;
+            let bias = address.wrapping_sub(
+                file.segments
+                    .iter()
+                    .find_map(|segment| segment.address_of(offset))?,
+            );
             self.unwinder.add_module(framehop::Module::new(
                 String::new(),
                 start..region.end,
@@ -140,7 +189,8 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Space<U> {
         });
         // A file that was taken without a build id must keep proving itself.
         let is_trusted = region.identity.has_id() || !at.is_return_address();
-        file.as_ref().is_none_or(|file| is_trusted || follows_call(file, offset.wrapping_add(1)))
+        file.as_ref()
+            .is_none_or(|file| is_trusted || follows_call(file, offset.wrapping_add(1)))
     }
 }
 
@@ -172,15 +222,27 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Ca
         if self.spaces.len() > MAX_SPACES {
             self.spaces.clear();
         }
-        let space = self.spaces.entry(space).or_insert_with(|| Space::new(modules));
-        let mut read = |address: u64| word_at(start.stack, address.wrapping_sub(start.stack_pointer)).ok_or(());
+        let space = self
+            .spaces
+            .entry(space)
+            .or_insert_with(|| Space::new(modules));
+        let mut read = |address: u64| {
+            word_at(start.stack, address.wrapping_sub(start.stack_pointer)).ok_or(())
+        };
         let mut at = FrameAddress::from_instruction_pointer(start.instruction);
         frames.push(start.instruction);
         space.enter(at, &mut self.files, finder);
         // Each caller but the first takes at least a word of the stack.
         for _ in 0..=start.stack.len() / 8 {
-            let caller = space.unwinder.unwind_frame(at, &mut start.registers, &mut self.cache, &mut read);
-            match caller.ok().flatten().and_then(FrameAddress::from_return_address) {
+            let caller =
+                space
+                    .unwinder
+                    .unwind_frame(at, &mut start.registers, &mut self.cache, &mut read);
+            match caller
+                .ok()
+                .flatten()
+                .and_then(FrameAddress::from_return_address)
+            {
                 Some(caller) if space.enter(caller, &mut self.files, finder) => at = caller,
                 _ => return,
             }
@@ -207,19 +269,40 @@ impl Unwinders {
     ) -> Option<()> {
         let stack = state.stack;
         if state.is_aarch64() {
-            let [fp, lr, stack_pointer, instruction] = [29, 30, 31, 32].map(|number| state.register(number));
-            let (stack_pointer, instruction) = (stack_pointer?, instruction?);
+            let [fp, lr, stack_pointer, instruction] =
+                [29, 30, 31, 32].map(|number| state.register(number));
+            let stack_pointer = stack_pointer?;
+            let instruction = instruction?;
             // Signed return addresses carry their signature above Linux's 48 address bits.
-            let registers =
-                UnwindRegsAarch64::new_with_ptr_auth_mask(PtrAuthMask(u64::MAX >> 16), lr?, stack_pointer, fp?);
-            let start = Start { instruction, stack_pointer, registers, stack };
-            self.aarch64.get_or_insert_default().walk(finder, space, modules, start, frames);
+            let registers = UnwindRegsAarch64::new_with_ptr_auth_mask(
+                PtrAuthMask(u64::MAX >> 16),
+                lr?,
+                stack_pointer,
+                fp?,
+            );
+            let start = Start {
+                instruction,
+                stack_pointer,
+                registers,
+                stack,
+            };
+            self.aarch64
+                .get_or_insert_default()
+                .walk(finder, space, modules, start, frames);
         } else if matches!(state.arch, "x86_64" | "amd64" | "") {
             let [bp, stack_pointer, instruction] = [6, 7, 8].map(|number| state.register(number));
-            let (stack_pointer, instruction) = (stack_pointer?, instruction?);
+            let stack_pointer = stack_pointer?;
+            let instruction = instruction?;
             let registers = UnwindRegsX86_64::new(instruction, stack_pointer, bp?);
-            let start = Start { instruction, stack_pointer, registers, stack };
-            self.x86_64.get_or_insert_default().walk(finder, space, modules, start, frames);
+            let start = Start {
+                instruction,
+                stack_pointer,
+                registers,
+                stack,
+            };
+            self.x86_64
+                .get_or_insert_default()
+                .walk(finder, space, modules, start, frames);
         }
         Some(())
     }
@@ -243,26 +326,62 @@ mod tests {
     fn an_aarch64_stack_unwinds_with_its_binary_and_keeps_its_first_frame_without() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("a.s"), WITHOUT_FRAME_POINTERS).unwrap();
-        let flags =
-            "-target aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld -Wl,--build-id=0x0123456789ab a.s -o a.so";
+        let flags = "-target aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld -Wl,--build-id=0x0123456789ab a.s -o a.so";
         let mut clang = std::process::Command::new("clang-19");
-        assert!(clang.args(flags.split(' ')).current_dir(&folder).status().unwrap().success());
+        assert!(
+            clang
+                .args(flags.split(' '))
+                .current_dir(&folder)
+                .status()
+                .unwrap()
+                .success()
+        );
         let binary = Binary::open(&folder.path().join("a.so")).unwrap();
         let loaded = |address| 0x7f00_0000_0000 + address;
-        let label = |name| loaded(binary.object().unwrap().symbol_by_name(name).unwrap().address());
+        let label = |name| {
+            loaded(
+                binary
+                    .object()
+                    .unwrap()
+                    .symbol_by_name(name)
+                    .unwrap()
+                    .address(),
+            )
+        };
         let expected = ["in_leaf", "in_mid", "in_start"].map(label);
 
         let signature = 0x2a << 48;
-        let registers = [0, expected[1], 0x8000, expected[0]].map(u64::to_le_bytes).concat();
-        let stack = [1, 1, expected[2] | signature, 1, 1, 1].map(u64::to_le_bytes).concat();
-        let state = UserState { arch: "aarch64", register_mask: 0xf << 29, registers: &registers, stack: &stack };
+        let registers = [0, expected[1], 0x8000, expected[0]]
+            .map(u64::to_le_bytes)
+            .concat();
+        let stack = [1, 1, expected[2] | signature, 1, 1, 1]
+            .map(u64::to_le_bytes)
+            .concat();
+        let state = UserState {
+            arch: "aarch64",
+            register_mask: 0xf << 29,
+            registers: &registers,
+            stack: &stack,
+        };
         let unwind = |path| {
-            let (code, mut frames) = (binary.segments[0], Vec::new());
+            let code = binary.segments[0];
+            let mut frames = Vec::new();
             let start = loaded(code.address);
-            let module =
-                LoadedModule { start, end: start + code.size, offset: code.offset, path, build_id: "0123456789ab" };
-            let mut symbolizer =
-                Symbolizer::new(&SymbolOptions { offline: true, ..Default::default() }, Default::default()).unwrap();
+            let module = LoadedModule {
+                start,
+                end: start + code.size,
+                offset: code.offset,
+                path,
+                build_id: "0123456789ab",
+            };
+            let mut symbolizer = Symbolizer::new(
+                &SymbolOptions {
+                    offline: true,
+                    ..Default::default()
+                },
+                Default::default(),
+            )
+            .unwrap();
             symbolizer.unwind(1, [module].into_iter(), &state, &mut frames);
             frames
         };

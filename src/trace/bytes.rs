@@ -24,7 +24,11 @@ pub(super) trait Fields {
 
     /// An integer of 8 bytes if `size` says so, else of 4.
     fn word_at(&self, offset: usize, size: usize) -> Option<u64> {
-        if size == 8 { self.u64_at(offset) } else { self.u32_at(offset).map(u64::from) }
+        if size == 8 {
+            self.u64_at(offset)
+        } else {
+            self.u32_at(offset).map(u64::from)
+        }
     }
 }
 
@@ -36,11 +40,19 @@ impl Fields for [u8] {
 
 /// The bytes before the first zero.
 pub(super) fn until_zero(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
+    &bytes[..bytes
+        .iter()
+        .position(|&byte| byte == 0)
+        .unwrap_or(bytes.len())]
 }
 
 /// Replaces `bytes` with up to `length` bytes of the file; fewer if it ends first.
-pub(super) fn read_at(mut file: &File, offset: u64, length: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
+pub(super) fn read_at(
+    mut file: &File,
+    offset: u64,
+    length: usize,
+    bytes: &mut Vec<u8>,
+) -> io::Result<()> {
     file.seek(SeekFrom::Start(offset))?;
     bytes.resize(length, 0);
     let mut filled = 0;

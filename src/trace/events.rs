@@ -67,7 +67,10 @@ pub(crate) trait Sink: Send {
 const BATCH: usize = 4096;
 
 /// Runs a reader, with the sink beside it on another thread. Returns the trace's length in nanoseconds.
-pub(super) fn stream(sink: &mut dyn Sink, read: impl FnOnce(&mut Emitter) -> Result<()>) -> Result<u64> {
+pub(super) fn stream(
+    sink: &mut dyn Sink,
+    read: impl FnOnce(&mut Emitter) -> Result<()>,
+) -> Result<u64> {
     let (sender, receiver) = sync_channel::<Vec<Event>>(4);
     std::thread::scope(|scope| {
         let consume = move |batch: Vec<Event>| {
@@ -76,11 +79,19 @@ pub(super) fn stream(sink: &mut dyn Sink, read: impl FnOnce(&mut Emitter) -> Res
             started.elapsed()
         };
         let busy = scope.spawn(|| receiver.into_iter().map(consume).sum::<Duration>());
-        let mut out = Emitter { sender, batch: Vec::with_capacity(BATCH), now_ns: 0 };
+        let mut out = Emitter {
+            sender,
+            batch: Vec::with_capacity(BATCH),
+            now_ns: 0,
+        };
         let length_ns = read(&mut out).map(|()| out.now_ns);
         out.flush();
         drop(out);
-        timings::charge("pair", busy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        timings::charge(
+            "pair",
+            busy.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        );
         length_ns
     })
 }
@@ -100,7 +111,11 @@ impl Emitter {
 
     /// Emits an event at the latest time seen.
     pub fn emit(&mut self, cpu: Option<u16>, kind: EventKind) {
-        self.batch.push(Event { time_ns: self.now_ns, cpu, kind });
+        self.batch.push(Event {
+            time_ns: self.now_ns,
+            cpu,
+            kind,
+        });
         if self.batch.len() == BATCH {
             self.flush();
         }
@@ -108,6 +123,9 @@ impl Emitter {
 
     fn flush(&mut self) {
         // Sending fails only if the sink has panicked, which joining it passes on.
-        let _ = self.sender.send(std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH)));
+        let _ = self.sender.send(std::mem::replace(
+            &mut self.batch,
+            Vec::with_capacity(BATCH),
+        ));
     }
 }

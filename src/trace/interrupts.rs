@@ -41,10 +41,18 @@ const LINUX_ENTRIES: &[&str] = &[
 ];
 
 /// Where Windows starts running DPCs, which it does on the stack of whatever it interrupted.
-const WINDOWS_ENTRIES: &[&str] = &["KiRetireDpcList", "KxRetireDpcList", "KiDispatchInterrupt", "KiDpcInterrupt"];
+const WINDOWS_ENTRIES: &[&str] = &[
+    "KiRetireDpcList",
+    "KxRetireDpcList",
+    "KiDispatchInterrupt",
+    "KiDpcInterrupt",
+];
 
 pub(crate) fn is_entry(function: &str) -> bool {
-    LINUX_ENTRIES.iter().chain(WINDOWS_ENTRIES).any(|entry| function.starts_with(entry))
+    LINUX_ENTRIES
+        .iter()
+        .chain(WINDOWS_ENTRIES)
+        .any(|entry| function.starts_with(entry))
 }
 
 /// What caused an interrupt.
@@ -97,7 +105,16 @@ const SIGNS: &[(InterruptKind, &[&str])] = &[
     ),
     (
         InterruptKind::Input,
-        &["evdev_", "input_event", "input_handle_", "i8042", "hid_", "mouclass.sys", "kbdclass.sys", "hidclass.sys"],
+        &[
+            "evdev_",
+            "input_event",
+            "input_handle_",
+            "i8042",
+            "hid_",
+            "mouclass.sys",
+            "kbdclass.sys",
+            "hidclass.sys",
+        ],
     ),
     (
         InterruptKind::Timer,
@@ -123,10 +140,16 @@ const SIGNS: &[(InterruptKind, &[&str])] = &[
 impl InterruptKind {
     /// Goes by the innermost name that tells, as a timer's interrupt also runs others' softirqs.
     pub fn of<'a>(mut names: impl Iterator<Item = &'a str>) -> Self {
-        let starts =
-            |name: &str, sign: &str| name.get(..sign.len()).is_some_and(|start| start.eq_ignore_ascii_case(sign));
-        let tell =
-            |name| SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| starts(name, sign))).map(|sign| sign.0);
+        let starts = |name: &str, sign: &str| {
+            name.get(..sign.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(sign))
+        };
+        let tell = |name| {
+            SIGNS
+                .iter()
+                .find(|(_, signs)| signs.iter().any(|sign| starts(name, sign)))
+                .map(|sign| sign.0)
+        };
         names.find_map(tell).unwrap_or(Self::Other)
     }
 

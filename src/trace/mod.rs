@@ -55,7 +55,10 @@ pub(crate) struct Stacks {
 
 impl Default for Stacks {
     fn default() -> Self {
-        Self { distinct: Slices::default(), rows: vec![0] }
+        Self {
+            distinct: Slices::default(),
+            rows: vec![0],
+        }
     }
 }
 
@@ -99,9 +102,18 @@ pub(crate) struct Reading<'a> {
 
 impl Trace {
     /// Sends a file's events to the sink in time order, and returns its length in nanoseconds.
-    pub fn read(&mut self, file: TraceFile, reading: &mut Reading<'_>, sink: &mut dyn Sink) -> Result<u64> {
+    pub fn read(
+        &mut self,
+        file: TraceFile,
+        reading: &mut Reading<'_>,
+        sink: &mut dyn Sink,
+    ) -> Result<u64> {
         self.tasks.forget_ids();
-        self.os = if matches!(file, TraceFile::Etl(_)) { Os::Windows } else { Os::Linux };
+        self.os = if matches!(file, TraceFile::Etl(_)) {
+            Os::Windows
+        } else {
+            Os::Linux
+        };
         events::stream(sink, |out| match file {
             TraceFile::Etl(file) => etl::read(&file, self, reading, out),
             TraceFile::PerfData(file) => perf::data::read(&file, self, reading, out),

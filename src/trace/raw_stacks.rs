@@ -39,7 +39,13 @@ pub(super) struct RawStacks {
 impl RawStacks {
     pub fn new(trace: &Trace) -> Self {
         let first_id = trace.stacks.next_id();
-        Self { halves: Slices::default(), promises: Vec::new(), stacks: Vec::new(), ids: HashMap::default(), first_id }
+        Self {
+            halves: Slices::default(),
+            promises: Vec::new(),
+            stacks: Vec::new(),
+            ids: HashMap::default(),
+            first_id,
+        }
     }
 
     /// Addresses, innermost first.
@@ -68,14 +74,22 @@ impl RawStacks {
 
     pub fn addresses(&self, half: Half) -> &[u64] {
         let half = self.settle(half);
-        if half.0 & PROMISED == 0 { self.halves.get(half.0) } else { &[] }
+        if half.0 & PROMISED == 0 {
+            self.halves.get(half.0)
+        } else {
+            &[]
+        }
     }
 
     pub fn intern(&mut self, stack: RawStack) -> StackId {
         if stack.kernel.is_empty() && stack.user.is_empty() {
             return StackId::default();
         }
-        let stack = RawStack { kernel: self.settle(stack.kernel), user: self.settle(stack.user), ..stack };
+        let stack = RawStack {
+            kernel: self.settle(stack.kernel),
+            user: self.settle(stack.user),
+            ..stack
+        };
         *self.ids.entry(stack).or_insert_with(|| {
             self.stacks.push(stack);
             StackId::new(self.first_id.index() + self.stacks.len() - 1)
@@ -91,16 +105,20 @@ impl RawStacks {
             by_image: HashMap::default(),
             locations: HashMap::default(),
         };
-        let mut resolved: HashMap<(Option<ProcessId>, Version, Half), Vec<LocationId>> = HashMap::default();
+        let mut resolved: HashMap<(Option<ProcessId>, Version, Half), Vec<LocationId>> =
+            HashMap::default();
         let mut frames = Vec::new();
         for stack in &self.stacks {
             frames.clear();
             for half in [stack.kernel, stack.user] {
-                let locations =
-                    resolved.entry((stack.process, stack.version, self.settle(half))).or_insert_with(|| {
+                let locations = resolved
+                    .entry((stack.process, stack.version, self.settle(half)))
+                    .or_insert_with(|| {
                         let addresses = self.addresses(half).iter().enumerate();
                         addresses
-                            .map(|(depth, &address)| locator.locate(stack, address, depth > 0, &mut trace.code))
+                            .map(|(depth, &address)| {
+                                locator.locate(stack, address, depth > 0, &mut trace.code)
+                            })
                             .collect()
                     });
                 frames.extend_from_slice(locations);
@@ -120,23 +138,49 @@ struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    fn locate(&mut self, stack: &RawStack, mut address: u64, is_return_address: bool, code: &mut Code) -> LocationId {
-        let mapping = self.spaces.find(stack.process, stack.version, address).map(|image| {
-            let mapping = self.mapping(image, code);
-            address = (address - self.spaces.images[image].start).wrapping_add(code.mappings[mapping].start);
-            mapping
-        });
-        *self.locations.entry((mapping, address, is_return_address)).or_insert_with(|| {
-            code.add_location(Location { mapping, address, is_return_address, ..Location::default() })
-        })
+    fn locate(
+        &mut self,
+        stack: &RawStack,
+        mut address: u64,
+        is_return_address: bool,
+        code: &mut Code,
+    ) -> LocationId {
+        let mapping = self
+            .spaces
+            .find(stack.process, stack.version, address)
+            .map(|image| {
+                let mapping = self.mapping(image, code);
+                address = (address - self.spaces.images[image].start)
+                    .wrapping_add(code.mappings[mapping].start);
+                mapping
+            });
+        *self
+            .locations
+            .entry((mapping, address, is_return_address))
+            .or_insert_with(|| {
+                code.add_location(Location {
+                    mapping,
+                    address,
+                    is_return_address,
+                    ..Location::default()
+                })
+            })
     }
 
     fn mapping(&mut self, id: ImageId, code: &mut Code) -> MappingId {
         let image = &self.spaces.images[id];
         *self.by_image.entry(id).or_insert_with(|| {
-            *self.mappings.entry((&image.path, &image.build_id, image.offset, image.end - image.start)).or_insert_with(
-                || {
-                    let (path, build_id) = (code.strings.intern(&image.path), code.strings.intern(&image.build_id));
+            *self
+                .mappings
+                .entry((
+                    &image.path,
+                    &image.build_id,
+                    image.offset,
+                    image.end - image.start,
+                ))
+                .or_insert_with(|| {
+                    let path = code.strings.intern(&image.path);
+                    let build_id = code.strings.intern(&image.build_id);
                     code.add_mapping(Mapping {
                         start: image.start,
                         limit: image.end,
@@ -145,8 +189,7 @@ impl Locator<'_> {
                         build_id,
                         ..Mapping::default()
                     })
-                },
-            )
+                })
         })
     }
 }

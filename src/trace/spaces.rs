@@ -84,7 +84,11 @@ impl Spaces {
         let id = ImageId::new(self.images.len());
         let space = self.change(owner);
         let from = if since_start { 0 } else { space.version };
-        space.placements.push(Placement { image: id, from, latest_unload: Version::MAX });
+        space.placements.push(Placement {
+            image: id,
+            from,
+            latest_unload: Version::MAX,
+        });
         self.images.push(image);
         self.unloaded_at.push(Version::MAX);
         id
@@ -106,7 +110,10 @@ impl Spaces {
 
     /// The last change that this process can see.
     pub fn version(&self, process: Option<ProcessId>) -> Version {
-        self.spaces.get(&process).map_or(0, |space| space.version).max(self.kernel_version)
+        self.spaces
+            .get(&process)
+            .map_or(0, |space| space.version)
+            .max(self.kernel_version)
     }
 
     /// The spaces that a process sees, its own first, each with the versions that count in it.
@@ -119,31 +126,51 @@ impl Spaces {
         std::iter::from_fn(move || {
             let (owner, version) = next.take()?;
             let space = self.spaces.get(&owner)?;
-            let exec = space.execs[..space.execs.partition_point(|&exec| exec <= version)].last().copied();
-            next = space.parent.filter(|_| exec.is_none()).map(|(parent, version)| (Some(parent), version));
+            let exec = space.execs[..space.execs.partition_point(|&exec| exec <= version)]
+                .last()
+                .copied();
+            next = space
+                .parent
+                .filter(|_| exec.is_none())
+                .map(|(parent, version)| (Some(parent), version));
             Some((space, exec.unwrap_or(0), version))
         })
         .take(MAX_INHERITANCE)
     }
 
     fn is_present(&self, placement: &Placement, oldest: Version, version: Version) -> bool {
-        (oldest..=version).contains(&placement.from) && version < self.unloaded_at[placement.image.index()]
+        (oldest..=version).contains(&placement.from)
+            && version < self.unloaded_at[placement.image.index()]
     }
 
     /// What a process has mapped now, the latest first.
     pub fn current(&self, process: ProcessId) -> impl Iterator<Item = &Image> {
-        self.lineage(Some(process), self.version).flat_map(move |(space, oldest, version)| {
-            let present =
-                space.placements.iter().rev().filter(move |placement| self.is_present(placement, oldest, version));
-            present.map(|placement| &self.images[placement.image])
-        })
+        self.lineage(Some(process), self.version)
+            .flat_map(move |(space, oldest, version)| {
+                let present = space
+                    .placements
+                    .iter()
+                    .rev()
+                    .filter(move |placement| self.is_present(placement, oldest, version));
+                present.map(|placement| &self.images[placement.image])
+            })
     }
 
     /// Prepares for [`Self::find`], after the last change.
     pub fn sort(&mut self) {
-        let range = |placement: &Placement| (self.images[placement.image].start, self.images[placement.image].end);
-        for Space { placements, slots, .. } in self.spaces.values_mut() {
-            placements.sort_unstable_by_key(|placement| (range(placement), placement.from, placement.image));
+        let range = |placement: &Placement| {
+            (
+                self.images[placement.image].start,
+                self.images[placement.image].end,
+            )
+        };
+        for Space {
+            placements, slots, ..
+        } in self.spaces.values_mut()
+        {
+            placements.sort_unstable_by_key(|placement| {
+                (range(placement), placement.from, placement.image)
+            });
             for run in placements.chunk_by_mut(|a, b| range(a) == range(b)) {
                 let mut latest_unload = 0;
                 for placement in &mut *run {
@@ -151,30 +178,57 @@ impl Spaces {
                     placement.latest_unload = latest_unload;
                 }
                 let (start, end) = range(&run[0]);
-                let (reach, first) = slots.last().map_or((0, 0), |slot| (slot.reach, slot.placements.end));
-                slots.push(Slot { addresses: start..end, reach: reach.max(end), placements: first..first + run.len() });
+                let (reach, first) = slots
+                    .last()
+                    .map_or((0, 0), |slot| (slot.reach, slot.placements.end));
+                slots.push(Slot {
+                    addresses: start..end,
+                    reach: reach.max(end),
+                    placements: first..first + run.len(),
+                });
             }
         }
     }
 
     /// The latest of a slot's placements that is there at `version`.
-    fn occupant<'a>(&self, placements: &'a [Placement], oldest: Version, version: Version) -> Option<&'a Placement> {
-        let earlier = placements[..placements.partition_point(|placement| placement.from <= version)].iter().rev();
+    fn occupant<'a>(
+        &self,
+        placements: &'a [Placement],
+        oldest: Version,
+        version: Version,
+    ) -> Option<&'a Placement> {
+        let earlier = placements
+            [..placements.partition_point(|placement| placement.from <= version)]
+            .iter()
+            .rev();
         earlier
             .take_while(|placement| placement.from >= oldest && placement.latest_unload > version)
             .find(|placement| self.is_present(placement, oldest, version))
     }
 
-    pub fn find(&self, process: Option<ProcessId>, version: Version, address: u64) -> Option<ImageId> {
-        self.lineage(process, version).chain(self.lineage(None, version)).find_map(|(space, oldest, version)| {
-            let below = space.slots[..space.slots.partition_point(|slot| slot.addresses.start <= address)].iter().rev();
-            below
-                .take_while(|slot| slot.reach > address)
-                .filter(|slot| slot.addresses.contains(&address))
-                .filter_map(|slot| self.occupant(&space.placements[slot.placements.clone()], oldest, version))
-                .max_by_key(|placement| (placement.from, placement.image))
-                .map(|placement| placement.image)
-        })
+    pub fn find(
+        &self,
+        process: Option<ProcessId>,
+        version: Version,
+        address: u64,
+    ) -> Option<ImageId> {
+        self.lineage(process, version)
+            .chain(self.lineage(None, version))
+            .find_map(|(space, oldest, version)| {
+                let below = space.slots[..space
+                    .slots
+                    .partition_point(|slot| slot.addresses.start <= address)]
+                    .iter()
+                    .rev();
+                below
+                    .take_while(|slot| slot.reach > address)
+                    .filter(|slot| slot.addresses.contains(&address))
+                    .filter_map(|slot| {
+                        self.occupant(&space.placements[slot.placements.clone()], oldest, version)
+                    })
+                    .max_by_key(|placement| (placement.from, placement.image))
+                    .map(|placement| placement.image)
+            })
     }
 }
 
@@ -190,7 +244,9 @@ mod tests {
 
         #[test]
         fn an_address_is_in_the_latest_image_loaded_there(changes in prop::collection::vec((0..8u8, 0..4u64, 1..4u64), 1..40)) {
-            let (mut spaces, process, mut present) = (Spaces::default(), ProcessId(0), Vec::new());
+            let mut spaces = Spaces::default();
+            let process = ProcessId(0);
+            let mut present = Vec::new();
             let mut history = Vec::new();
             for (change, start, length) in changes {
                 match change {

@@ -38,13 +38,18 @@ pub(crate) struct Tasks {
 
 impl Tasks {
     pub fn process_of(&self, thread: ThreadId) -> Option<&Process> {
-        self.threads[thread].process.map(|process| &self.processes[process])
+        self.threads[thread]
+            .process
+            .map(|process| &self.processes[process])
     }
 
     /// The thread that has this id now.
     pub(super) fn thread(&mut self, tid: u32) -> ThreadId {
         *self.by_tid.entry(tid).or_insert_with(|| {
-            self.threads.push(Thread { tid, ..Thread::default() });
+            self.threads.push(Thread {
+                tid,
+                ..Thread::default()
+            });
             ThreadId::new(self.threads.len() - 1)
         })
     }
@@ -57,7 +62,10 @@ impl Tasks {
     /// The process that has this id now.
     pub(super) fn process(&mut self, pid: u32) -> ProcessId {
         *self.by_pid.entry(pid).or_insert_with(|| {
-            self.processes.push(Process { pid: Some(pid), ..Process::default() });
+            self.processes.push(Process {
+                pid: Some(pid),
+                ..Process::default()
+            });
             ProcessId::new(self.processes.len() - 1)
         })
     }

@@ -39,9 +39,9 @@ impl Wakeups {
         };
         match self.has_cpu_samples() {
             true => Ok(()),
-            false => {
-                Err(invalid!("the trace has no CPU samples, which --weight cpu needs. Record them with {advice}."))
-            }
+            false => Err(invalid!(
+                "the trace has no CPU samples, which --weight cpu needs. Record them with {advice}."
+            )),
         }
     }
 
@@ -66,21 +66,32 @@ impl Wakeups {
         let advice = self.recording_advice();
         for (number, seen) in (1..).zip(&self.seen) {
             if seen.switches == 0 {
-                let other_use =
-                    if seen.cpu_samples > 0 { " It does have CPU samples: see them with `wakegraph top`." } else { "" };
-                let trace =
-                    if self.seen.len() > 1 { format!("trace {number} of these") } else { "the trace".to_owned() };
+                let other_use = if seen.cpu_samples > 0 {
+                    " It does have CPU samples: see them with `wakegraph top`."
+                } else {
+                    ""
+                };
+                let trace = if self.seen.len() > 1 {
+                    format!("trace {number} of these")
+                } else {
+                    "the trace".to_owned()
+                };
                 return Err(invalid!(
                     "{trace} has no context switches, so it cannot show wakeups. {advice}{other_use}"
                 ));
             }
             // One task's recording has its switches to idle, but never the idle thread's back.
-            if seen.from_idle == 0 && seen.breaks * 4 > seen.switches && self.trace.os == Os::Linux {
+            if seen.from_idle == 0 && seen.breaks * 4 > seen.switches && self.trace.os == Os::Linux
+            {
                 let cause = "trace has no switch out of idle: it was recorded for some tasks only, without -a";
                 if !self.all_wakeups {
-                    return Err(invalid!("the {cause}, so it cannot show who left idle. {advice}"));
+                    return Err(invalid!(
+                        "the {cause}, so it cannot show who left idle. {advice}"
+                    ));
                 }
-                warnings.add(format!("The {cause}, so most wakeups are missing. {advice}"));
+                warnings.add(format!(
+                    "The {cause}, so most wakeups are missing. {advice}"
+                ));
             }
             match (seen.ready_events, seen.stacks) {
                 (0, 0) => warnings.add(format!(
@@ -97,7 +108,8 @@ impl Wakeups {
                  program's code. Record with --call-graph dwarf.",
             );
         }
-        let idle_share = self.tally.idle_ns as f64 / (self.tally.idle_ns as f64 + self.tally.busy_ns as f64);
+        let idle_share =
+            self.tally.idle_ns as f64 / (self.tally.idle_ns as f64 + self.tally.busy_ns as f64);
         if self.all_wakeups {
             return Ok(());
         } else if idle_share < BUSY_IDLE_SHARE {

@@ -37,14 +37,25 @@ fn duration(ns: f64) -> String {
         2
     };
     let digits = format!("{amount:.decimals$}");
-    format!("{} {unit}", if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits })
+    format!(
+        "{} {unit}",
+        if decimals > 0 {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            &digits
+        }
+    )
 }
 
 impl Wakeups {
     /// The threads whose code a finding may name.
     pub(super) fn suspect_threads(&self) -> Vec<ThreadId> {
         let delayed = self.delayed_threads().map(|(thread, _)| thread);
-        self.suspects(&self.origins_by_thread()).iter().map(|suspect| suspect.thread).chain(delayed).collect()
+        self.suspects(&self.origins_by_thread())
+            .iter()
+            .map(|suspect| suspect.thread)
+            .chain(delayed)
+            .collect()
     }
 
     pub(super) fn findings(&self) -> Vec<Finding> {
@@ -61,15 +72,23 @@ impl Wakeups {
             .filter(has_room)
             .take(MAX_FINDINGS)
             .collect();
-        findings.extend(self.delayed_threads().map(|(thread, tally)| self.explain_delay(thread, tally)));
+        findings.extend(
+            self.delayed_threads()
+                .map(|(thread, tally)| self.explain_delay(thread, tally)),
+        );
         findings.sort_by_key(|finding| Reverse(finding.wakeups));
         findings
     }
 
     /// The two threads that most often wait long for a CPU, if they do so regularly.
     fn delayed_threads(&self) -> impl Iterator<Item = (ThreadId, &ThreadTally)> {
-        let is_regular = |tally: &ThreadTally| tally.delayed >= FEWEST_WAKEUPS && tally.delayed * 5 >= tally.wakeups;
-        let mut delayed: Vec<_> = self.selected_threads().filter(|(_, tally)| is_regular(tally)).collect();
+        let is_regular = |tally: &ThreadTally| {
+            tally.delayed >= FEWEST_WAKEUPS && tally.delayed * 5 >= tally.wakeups
+        };
+        let mut delayed: Vec<_> = self
+            .selected_threads()
+            .filter(|(_, tally)| is_regular(tally))
+            .collect();
         delayed.sort_by_key(|(_, tally)| Reverse(tally.delayed));
         delayed.into_iter().take(2)
     }
@@ -78,17 +97,33 @@ impl Wakeups {
     fn finding_on(&self, thread: ThreadId, kind: FindingKind, wakeups: u64) -> Finding {
         let code = &self.trace.code;
         let mut places = BTreeMap::new();
-        for (pair, weights) in self.tally.wakeups.rows.iter().filter(|row| row.0.thread == thread) {
+        for (pair, weights) in self
+            .tally
+            .wakeups
+            .rows
+            .iter()
+            .filter(|row| row.0.thread == thread)
+        {
             let starts_a_chain = !matches!(pair.waker, Waker::Thread(_));
-            if let Some(&frame) = self.shown_frames(self.trace.stacks.frames(pair.stack), Frames::App, false).first() {
-                *places.entry((starts_a_chain || kind == FindingKind::ReadyDelay, frame)).or_insert(0) += weights.count;
+            if let Some(&frame) = self
+                .shown_frames(self.trace.stacks.frames(pair.stack), Frames::App, false)
+                .first()
+            {
+                *places
+                    .entry((starts_a_chain || kind == FindingKind::ReadyDelay, frame))
+                    .or_insert(0) += weights.count;
             }
         }
-        let frame = places.into_iter().max_by_key(|&((fits, _), count)| (fits, count)).map(|((_, frame), _)| frame);
+        let frame = places
+            .into_iter()
+            .max_by_key(|&((fits, _), count)| (fits, count))
+            .map(|((_, frame), _)| frame);
         // The outermost of a frame's lines is the function that really runs; the others may be inlined library code.
         let line = frame.and_then(|frame| code.locations[frame].lines.last());
         let function = line.map(|line| &code.functions[line.function]);
-        let file = function.map(|function| &code.strings[function.file]).filter(|file| !file.is_empty());
+        let file = function
+            .map(|function| &code.strings[function.file])
+            .filter(|file| !file.is_empty());
         Finding {
             kind,
             text: self.long_label(thread),
@@ -107,17 +142,35 @@ impl Wakeups {
     }
 
     fn explain(&self, suspect: &Suspect<'_>) -> Finding {
-        let (main, never_ran) = (suspect.origins[0], ThreadTally::default());
-        let tally = self.tally.threads.get(suspect.thread.index()).unwrap_or(&never_ran);
-        let direct: u64 = suspect.origins.iter().map(|origin| origin.direct_wakeups).sum();
+        let main = suspect.origins[0];
+        let never_ran = ThreadTally::default();
+        let tally = self
+            .tally
+            .threads
+            .get(suspect.thread.index())
+            .unwrap_or(&never_ran);
+        let direct: u64 = suspect
+            .origins
+            .iter()
+            .map(|origin| origin.direct_wakeups)
+            .sum();
         let indirect = suspect.wakeups - direct;
-        let period_ms =
-            tally.interrupt_intervals.period_ms().filter(|_| main.interrupt.is_some()).or(tally.period_ms());
+        let period_ms = tally
+            .interrupt_intervals
+            .period_ms()
+            .filter(|_| main.interrupt.is_some())
+            .or(tally.period_ms());
         let burst_period_ms = tally.intervals.burst_period_ms();
-        let brief_run_ns =
-            tally.run.mean_ns().filter(|&run_ns| run_ns < POLLING_RUN_NS && tally.wakeups >= FEWEST_WAKEUPS);
-        let may_be_timer = matches!(main.interrupt, Some(InterruptKind::Timer | InterruptKind::Other));
-        let is_polling = brief_run_ns.is_some() && may_be_timer && tally.productive * 10 <= tally.wakeups;
+        let brief_run_ns = tally
+            .run
+            .mean_ns()
+            .filter(|&run_ns| run_ns < POLLING_RUN_NS && tally.wakeups >= FEWEST_WAKEUPS);
+        let may_be_timer = matches!(
+            main.interrupt,
+            Some(InterruptKind::Timer | InterruptKind::Other)
+        );
+        let is_polling =
+            brief_run_ns.is_some() && may_be_timer && tally.productive * 10 <= tally.wakeups;
         let kind = match period_ms.or(burst_period_ms) {
             _ if indirect * 4 >= suspect.wakeups => FindingKind::Chain,
             Some(_) => FindingKind::Periodic,
@@ -130,7 +183,11 @@ impl Wakeups {
         };
 
         let rhythm = match (period_ms, burst_period_ms, self.rate(direct)) {
-            (Some(period_ms), ..) => format!(" every {}{}", duration(period_ms * 1e6), self.extent(suspect, period_ms)),
+            (Some(period_ms), ..) => format!(
+                " every {}{}",
+                duration(period_ms * 1e6),
+                self.extent(suspect, period_ms)
+            ),
             (_, Some(period_ms), _) => format!(" in bursts every {}", duration(period_ms * 1e6)),
             (.., Some(rate)) if rate >= 2.0 => format!(" about {rate:.0} times a second"),
             _ => String::new(),
@@ -139,22 +196,43 @@ impl Wakeups {
             Some(InterruptKind::Timer) => " on a timer".to_owned(),
             Some(kind) => format!(" on {}s", self.interrupt_label(kind)),
             None => {
-                let reason = tally.commonest_wait_reason().and_then(|reason| reason.in_plain_words());
-                reason.map(|reason| format!(" {reason}")).unwrap_or_default()
+                let reason = tally
+                    .commonest_wait_reason()
+                    .and_then(|reason| reason.in_plain_words());
+                reason
+                    .map(|reason| format!(" {reason}"))
+                    .unwrap_or_default()
             }
         };
         let company = company(suspect.threads.len() - 1, finding.period_ms.is_some());
-        let _ = write!(finding.text, "{company} wakes{rhythm}{source}{}", place(&finding));
+        let _ = write!(
+            finding.text,
+            "{company} wakes{rhythm}{source}{}",
+            place(&finding)
+        );
         let _ = match (kind, brief_run_ns) {
             (FindingKind::Chain, _) => {
-                let onward =
-                    suspect.origins.iter().flat_map(|origin| &origin.chains).filter(|chain| chain.steps.len() > 2);
-                let commonest =
-                    onward.rev().max_by_key(|chain| chain.wakeups).map(|chain| chain.steps[1..].join(" → "));
-                write!(finding.text, ", and sets off {indirect} more wakeups: {}.", commonest.unwrap_or_default())
+                let onward = suspect
+                    .origins
+                    .iter()
+                    .flat_map(|origin| &origin.chains)
+                    .filter(|chain| chain.steps.len() > 2);
+                let commonest = onward
+                    .rev()
+                    .max_by_key(|chain| chain.wakeups)
+                    .map(|chain| chain.steps[1..].join(" → "));
+                write!(
+                    finding.text,
+                    ", and sets off {indirect} more wakeups: {}.",
+                    commonest.unwrap_or_default()
+                )
             }
             (_, Some(run_ns)) if is_polling => {
-                write!(finding.text, ". Polling: it runs {}, wakes nobody.", duration(run_ns))
+                write!(
+                    finding.text,
+                    ". Polling: it runs {}, wakes nobody.",
+                    duration(run_ns)
+                )
             }
             (_, Some(run_ns)) if main.interrupt.is_none() => {
                 write!(finding.text, ", and runs for {}.", duration(run_ns))
@@ -166,15 +244,24 @@ impl Wakeups {
 
     /// Qualifies a period that would else overstate the rate, as that of a short burst does.
     fn extent(&self, suspect: &Suspect<'_>, period_ms: f64) -> String {
-        let tallies = suspect.threads.iter().filter_map(|thread| self.tally.threads.get(thread.index()));
-        let active_ns = tallies.map(|tally| tally.intervals.count()).sum::<u64>() as f64 * period_ms * 1e6;
+        let tallies = suspect
+            .threads
+            .iter()
+            .filter_map(|thread| self.tally.threads.get(thread.index()));
+        let active_ns =
+            tallies.map(|tally| tally.intervals.count()).sum::<u64>() as f64 * period_ms * 1e6;
         let is_brief = active_ns < BRIEF_SHARE * self.tally.duration_ns as f64;
-        if is_brief { format!(" (for {} in all)", duration(active_ns)) } else { String::new() }
+        if is_brief {
+            format!(" (for {} in all)", duration(active_ns))
+        } else {
+            String::new()
+        }
     }
 
     fn explain_delay(&self, thread: ThreadId, tally: &ThreadTally) -> Finding {
         let mut finding = self.finding_on(thread, FindingKind::ReadyDelay, tally.delayed);
-        let (long, longest) = (duration(LONG_READY_NS as f64), duration(tally.ready.max_ns().unwrap_or(0.0)));
+        let long = duration(LONG_READY_NS as f64);
+        let longest = duration(tally.ready.max_ns().unwrap_or(0.0));
         let _ = write!(
             finding.text,
             " often waits over {long} for a CPU once woken{}, and up to {longest}: a long ready delay.",

@@ -42,7 +42,10 @@ impl Wakeups {
     /// Innermost first.
     pub(super) fn function_names(&self, frame: LocationId) -> impl Iterator<Item = &str> {
         let code = &self.trace.code;
-        code.locations[frame].lines.iter().map(|line| &code.strings[code.functions[line.function].name])
+        code.locations[frame]
+            .lines
+            .iter()
+            .map(|line| &code.strings[code.functions[line.function].name])
     }
 
     fn layer(&self, frame: LocationId) -> Layer {
@@ -51,9 +54,14 @@ impl Wakeups {
 
     /// The part of an interrupt's stack that is the interrupt's, as far as names tell.
     pub(super) fn interrupt_frames<'a>(&self, stack: &'a [LocationId]) -> &'a [LocationId] {
-        let kernel = &stack[..stack.iter().take_while(|&&frame| self.layer(frame) == Layer::Kernel).count()];
+        let kernel = &stack[..stack
+            .iter()
+            .take_while(|&&frame| self.layer(frame) == Layer::Kernel)
+            .count()];
         let is_entry = |frame: &LocationId| self.function_names(*frame).any(interrupts::is_entry);
-        let Some(first) = kernel.iter().position(is_entry) else { return kernel };
+        let Some(first) = kernel.iter().position(is_entry) else {
+            return kernel;
+        };
         // An entry takes a few frames. Further out there may be another interrupt, which this one interrupted.
         let near = &kernel[first..kernel.len().min(first + 6)];
         &kernel[..=first + near.iter().rposition(is_entry).unwrap_or(0)]
@@ -66,7 +74,10 @@ impl Wakeups {
         is_interrupt: bool,
     ) -> &'a [LocationId] {
         let from = |is_shown: &dyn Fn(LocationId) -> bool| {
-            &stack[stack.iter().position(|&frame| is_shown(frame)).unwrap_or(stack.len())..]
+            &stack[stack
+                .iter()
+                .position(|&frame| is_shown(frame))
+                .unwrap_or(stack.len())..]
         };
         match frames {
             Frames::All => stack,
@@ -75,7 +86,9 @@ impl Wakeups {
             Frames::User => from(&|frame| self.layer(frame) != Layer::Kernel),
             Frames::App if is_interrupt => self.past_scheduler(self.interrupt_frames(stack)),
             Frames::App => {
-                let own = from(&|frame| self.layer(frame) == Layer::Application && !self.is_inlined_wrapper(frame));
+                let own = from(&|frame| {
+                    self.layer(frame) == Layer::Application && !self.is_inlined_wrapper(frame)
+                });
                 let user = from(&|frame| self.layer(frame) != Layer::Kernel);
                 // Unwinding without frame pointers ends in stray words, which say nothing.
                 let is_known = |frame: &LocationId| {
@@ -119,6 +132,9 @@ impl Wakeups {
                 module.to_ascii_lowercase().ends_with(".sys")
             }),
         };
-        &kernel[kernel.iter().position(says_something).unwrap_or(kernel.len())..]
+        &kernel[kernel
+            .iter()
+            .position(says_something)
+            .unwrap_or(kernel.len())..]
     }
 }

@@ -31,11 +31,18 @@ pub(super) struct Intervals {
 
 impl Intervals {
     pub fn add_wakeup(&mut self, time_ns: u64) {
-        let Some(interval_ns) = self.last_ns.replace(time_ns).map(|last_ns| time_ns.saturating_sub(last_ns)) else {
+        let Some(interval_ns) = self
+            .last_ns
+            .replace(time_ns)
+            .map(|last_ns| time_ns.saturating_sub(last_ns))
+        else {
             return;
         };
         let dropped_bits = (interval_ns | 1).ilog2().saturating_sub(PRECISION_BITS);
-        let bucket = self.buckets.entry(interval_ns >> dropped_bits << dropped_bits).or_default();
+        let bucket = self
+            .buckets
+            .entry(interval_ns >> dropped_bits << dropped_bits)
+            .or_default();
         bucket.count += 1;
         bucket.sum_ns = bucket.sum_ns.saturating_add(interval_ns);
     }
@@ -53,12 +60,20 @@ impl Intervals {
     pub fn burst_period_ms(&self) -> Option<f64> {
         let pauses = self.sorted_from(BURST_NS);
         let paused_ns: f64 = pauses.iter().map(|bucket| bucket.sum_ns as f64).sum();
-        let all_ns: f64 = self.buckets.values().map(|bucket| bucket.sum_ns as f64).sum();
+        let all_ns: f64 = self
+            .buckets
+            .values()
+            .map(|bucket| bucket.sum_ns as f64)
+            .sum();
         regular_median_ms(pauses).filter(|_| paused_ns >= 0.9 * all_ns)
     }
 
     fn sorted_from(&self, least_ns: u64) -> Vec<Bucket> {
-        let mut buckets: Vec<_> = self.buckets.iter().filter(|(start_ns, _)| **start_ns >= least_ns).collect();
+        let mut buckets: Vec<_> = self
+            .buckets
+            .iter()
+            .filter(|(start_ns, _)| **start_ns >= least_ns)
+            .collect();
         buckets.sort_by_key(|(start_ns, _)| **start_ns);
         buckets.into_iter().map(|(_, bucket)| *bucket).collect()
     }
@@ -84,7 +99,11 @@ fn regular_median_ms(sorted: Vec<Bucket>) -> Option<f64> {
     };
     let median_ns = sorted.iter().find(is_past_half)?.mean_ns();
     let is_close = |bucket: &&Bucket| (bucket.mean_ns() - median_ns).abs() <= TOLERANCE * median_ns;
-    let close: u64 = sorted.iter().filter(is_close).map(|bucket| bucket.count).sum();
+    let close: u64 = sorted
+        .iter()
+        .filter(is_close)
+        .map(|bucket| bucket.count)
+        .sum();
     // Of random intervals under half are close, even if they are spread over only 10 to 20 ms.
     // The fewer there are, the further above half it takes to rule out chance.
     let needed_share = (0.5 + 1.4 / (total as f64).sqrt()).max(0.6);

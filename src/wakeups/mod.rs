@@ -65,12 +65,20 @@ pub(crate) enum Needs {
 }
 
 impl Wakeups {
-    pub fn add_trace(&mut self, file: TraceFile, options: &TraceOptions, reading: &mut Reading<'_>) -> Result<()> {
+    pub fn add_trace(
+        &mut self,
+        file: TraceFile,
+        options: &TraceOptions,
+        reading: &mut Reading<'_>,
+    ) -> Result<()> {
         let mut pairer = Pairer::new(&mut self.tally, options);
         let length_ns = self.trace.read(file, reading, &mut pairer)?;
         self.seen.push(pairer.finish(length_ns));
         self.thread_counts.push(self.trace.tasks.threads.len());
-        if options.from_s.is_some_and(|from_s| from_s > 0.0 && from_s >= length_ns as f64 / 1e9) {
+        if options
+            .from_s
+            .is_some_and(|from_s| from_s > 0.0 && from_s >= length_ns as f64 / 1e9)
+        {
             self.too_short_ns = Some(length_ns);
         }
         Ok(())
@@ -79,8 +87,14 @@ impl Wakeups {
     /// What to say if a trace ends before the window starts.
     pub fn missed_window(&self) -> Option<String> {
         let length_s = self.too_short_ns? as f64 / 1e9;
-        let trace = if self.seen.len() > 1 { "one of these" } else { "the trace" };
-        Some(format!("{trace} is only {length_s:.3} s long, and the window starts later; times count from its start"))
+        let trace = if self.seen.len() > 1 {
+            "one of these"
+        } else {
+            "the trace"
+        };
+        Some(format!(
+            "{trace} is only {length_s:.3} s long, and the window starts later; times count from its start"
+        ))
     }
 
     /// Call after the last trace. Returns the filters that match nothing.
@@ -89,7 +103,9 @@ impl Wakeups {
         self.all_wakeups = options.all_wakeups;
         self.chrome_types = chrome::types(&tasks.processes);
         self.shared_names = names::shared_names(tasks);
-        self.layers = (0..code.locations.len()).map(|location| code.layer(LocationId::new(location))).collect();
+        self.layers = (0..code.locations.len())
+            .map(|location| code.layer(LocationId::new(location)))
+            .collect();
         self.select(options)
     }
 
@@ -102,36 +118,63 @@ impl Wakeups {
     }
 
     fn pairs(&self, weight: Weight) -> &Pairs {
-        if weight == Weight::Cpu { &self.tally.cpu_samples } else { &self.tally.wakeups }
+        if weight == Weight::Cpu {
+            &self.tally.cpu_samples
+        } else {
+            &self.tally.wakeups
+        }
     }
 
     fn selected_pairs<'a>(&'a self, pairs: &'a Pairs) -> impl Iterator<Item = &'a (Pair, Weights)> {
-        pairs.rows.iter().filter(|(pair, _)| self.is_selected(pair.thread))
+        pairs
+            .rows
+            .iter()
+            .filter(|(pair, _)| self.is_selected(pair.thread))
     }
 
     fn selected_threads(&self) -> impl Iterator<Item = (ThreadId, &ThreadTally)> {
-        let threads = self.tally.threads.iter().enumerate().map(|(index, tally)| (ThreadId::new(index), tally));
+        let threads = self
+            .tally
+            .threads
+            .iter()
+            .enumerate()
+            .map(|(index, tally)| (ThreadId::new(index), tally));
         threads.filter(|&(thread, _)| self.is_selected(thread))
     }
 
     /// Looks up each distinct address that a report needs, once.
-    pub fn symbolize(&mut self, needs: Needs, symbolizer: &mut Symbolizer, warnings: &mut Warnings) {
+    pub fn symbolize(
+        &mut self,
+        needs: Needs,
+        symbolizer: &mut Symbolizer,
+        warnings: &mut Warnings,
+    ) {
         if needs == Needs::Nothing {
             return;
         }
         let stacks = &self.trace.stacks;
         let mut weights = vec![0u64; self.trace.code.locations.len()];
-        let mut want =
-            |frames: &[LocationId], count: u64| frames.iter().for_each(|frame| weights[frame.index()] += count);
+        let mut want = |frames: &[LocationId], count: u64| {
+            frames
+                .iter()
+                .for_each(|frame| weights[frame.index()] += count)
+        };
         let of_interrupt = |stack: StackId| self.interrupt_frames(stacks.frames(stack));
         if needs != Needs::Stacks(Weight::Cpu) {
-            self.tally
-                .causes
-                .iter()
-                .for_each(|(cause, &count)| want(of_interrupt(cause.interrupt.unwrap_or_default()), count));
+            self.tally.causes.iter().for_each(|(cause, &count)| {
+                want(of_interrupt(cause.interrupt.unwrap_or_default()), count)
+            });
         }
-        let suspects = if needs == Needs::Interrupts { Vec::new() } else { self.suspect_threads() };
-        let weight = if let Needs::Stacks(weight) = needs { weight } else { Weight::Wakeups };
+        let suspects = if needs == Needs::Interrupts {
+            Vec::new()
+        } else {
+            self.suspect_threads()
+        };
+        let weight = if let Needs::Stacks(weight) = needs {
+            weight
+        } else {
+            Weight::Wakeups
+        };
         for (pair, Weights { count, .. }) in &self.pairs(weight).rows {
             let is_shown = matches!(needs, Needs::Stacks(_)) && self.is_selected(pair.thread);
             if is_shown {
@@ -146,8 +189,13 @@ impl Wakeups {
                 want(of_interrupt(pair.waker_stack), *count);
             }
         }
-        let wanted = weights.into_iter().enumerate().filter(|&(_, weight)| weight > 0);
-        let wanted: Vec<_> = wanted.map(|(location, weight)| (LocationId::new(location), weight)).collect();
+        let wanted = weights
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, weight)| weight > 0);
+        let wanted: Vec<_> = wanted
+            .map(|(location, weight)| (LocationId::new(location), weight))
+            .collect();
         symbolizer.symbolize(&mut self.trace.code, &wanted, warnings);
     }
 }

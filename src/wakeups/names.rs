@@ -16,8 +16,12 @@ pub(super) fn non_empty(text: &str) -> Option<&str> {
 /// The names that threads of more than one process have.
 pub(super) fn shared_names(tasks: &Tasks) -> HashSet<String> {
     let mut owners = HashMap::default();
-    let named = tasks.threads.iter().filter(|thread| thread.process.is_some());
-    let shared = named.filter(|thread| *owners.entry(&thread.name).or_insert(thread.process) != thread.process);
+    let named = tasks
+        .threads
+        .iter()
+        .filter(|thread| thread.process.is_some());
+    let shared = named
+        .filter(|thread| *owners.entry(&thread.name).or_insert(thread.process) != thread.process);
     shared.map(|thread| thread.name.clone()).collect()
 }
 
@@ -40,7 +44,9 @@ impl Wakeups {
 
     /// The process's name; failing that the thread's, which a process on Linux starts out with.
     pub(super) fn owner_name(&self, thread: ThreadId) -> &str {
-        self.process_name(thread).or(self.thread_name(thread)).unwrap_or("Unknown")
+        self.process_name(thread)
+            .or(self.thread_name(thread))
+            .unwrap_or("Unknown")
     }
 
     /// `chrome.exe (renderer)`
@@ -54,7 +60,11 @@ impl Wakeups {
     /// As short as tells the thread from others: `relay`, `Compositor (renderer)`, `dwm.exe thread 724`.
     pub(super) fn short_label(&self, thread: ThreadId) -> String {
         let Some(name) = self.thread_name(thread) else {
-            return format!("{} thread {}", self.process_label(thread), self.trace.tasks.threads[thread].tid);
+            return format!(
+                "{} thread {}",
+                self.process_label(thread),
+                self.trace.tasks.threads[thread].tid
+            );
         };
         match (self.chrome_type(thread), self.pid(thread)) {
             (Some(chrome), _) => format!("{name} ({})", chrome.label()),
@@ -83,21 +93,32 @@ impl Wakeups {
     }
 
     pub(super) fn interrupt_word(&self) -> &'static str {
-        if self.trace.os == Os::Windows { "DPC" } else { "interrupt" }
+        if self.trace.os == Os::Windows {
+            "DPC"
+        } else {
+            "interrupt"
+        }
     }
 
     pub(super) fn interrupt_kind(&self, stack: StackId) -> InterruptKind {
         let code = &self.trace.code;
-        let frames = self.interrupt_frames(self.trace.stacks.frames(stack)).iter();
+        let frames = self
+            .interrupt_frames(self.trace.stacks.frames(stack))
+            .iter();
         InterruptKind::of(frames.flat_map(|&frame| {
-            let module = code.module_offset(frame).map(|(mapping, _)| file_name(&code.strings[mapping.path]));
+            let module = code
+                .module_offset(frame)
+                .map(|(mapping, _)| file_name(&code.strings[mapping.path]));
             self.function_names(frame).chain(module)
         }))
     }
 
     /// `timer interrupt`, `network DPC`, or the bare word if the stack does not tell.
     pub(super) fn interrupt_label(&self, kind: InterruptKind) -> String {
-        kind.name().map_or(self.interrupt_word().to_owned(), |kind| format!("{kind} {}", self.interrupt_word()))
+        kind.name()
+            .map_or(self.interrupt_word().to_owned(), |kind| {
+                format!("{kind} {}", self.interrupt_word())
+            })
     }
 }
 
@@ -107,6 +128,9 @@ pub(super) struct Kinds(HashMap<StackId, InterruptKind>);
 
 impl Kinds {
     pub fn of(&mut self, wakeups: &Wakeups, stack: StackId) -> InterruptKind {
-        *self.0.entry(stack).or_insert_with(|| wakeups.interrupt_kind(stack))
+        *self
+            .0
+            .entry(stack)
+            .or_insert_with(|| wakeups.interrupt_kind(stack))
     }
 }

@@ -37,7 +37,9 @@ impl TraceOptions {
             ("--from", self.from_s.is_some()),
             ("--to", self.to_s.is_some()),
         ];
-        filters.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+        filters
+            .into_iter()
+            .find_map(|(name, is_used)| is_used.then_some(name))
     }
 
     /// The same for the options that decide how a trace becomes stacks.
@@ -48,7 +50,9 @@ impl TraceOptions {
             ("--frames", self.frames.is_some()),
             ("--ids", self.ids.is_some()),
         ];
-        options.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+        options
+            .into_iter()
+            .find_map(|(name, is_used)| is_used.then_some(name))
     }
 }
 

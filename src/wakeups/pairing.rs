@@ -86,8 +86,14 @@ impl Sink for Pairer<'_> {
         for &Event { time_ns, cpu, kind } in events {
             match kind {
                 EventKind::Switch(switch) => self.switch(time_ns, cpu, switch),
-                EventKind::Ready { thread, source, stack } => self.ready(time_ns, cpu, thread, source, stack),
-                EventKind::IdleState(state) => cpu.into_iter().for_each(|cpu| self.cpu(cpu).idle_state = Some(state)),
+                EventKind::Ready {
+                    thread,
+                    source,
+                    stack,
+                } => self.ready(time_ns, cpu, thread, source, stack),
+                EventKind::IdleState(state) => cpu
+                    .into_iter()
+                    .for_each(|cpu| self.cpu(cpu).idle_state = Some(state)),
                 EventKind::CpuSample { thread, stack } => self.cpu_sample(time_ns, thread, stack),
                 EventKind::Gap => self.gaps += 1,
             }
@@ -117,35 +123,50 @@ impl<'a> Pairer<'a> {
                 self.charge_cpu_time(running.is_none(), cpu.since_ns, length_ns);
             }
         }
-        self.tally.duration_ns = self.tally.duration_ns.saturating_add(self.within_window(0, length_ns));
+        self.tally.duration_ns = self
+            .tally
+            .duration_ns
+            .saturating_add(self.within_window(0, length_ns));
         self.tally.bin(self.tally.duration_ns);
         self.seen
     }
 
     fn within_window(&self, start_ns: u64, end_ns: u64) -> u64 {
-        end_ns.min(*self.window_ns.end()).saturating_sub(start_ns.max(*self.window_ns.start()))
+        end_ns
+            .min(*self.window_ns.end())
+            .saturating_sub(start_ns.max(*self.window_ns.start()))
     }
 
     /// Where a time lies in the tally, in which the windows of several traces follow each other.
     fn place_in_tally(&self, time_ns: u64) -> Option<u64> {
-        self.window_ns
-            .contains(&time_ns)
-            .then(|| self.tally.duration_ns.saturating_add(time_ns - self.window_ns.start()))
+        self.window_ns.contains(&time_ns).then(|| {
+            self.tally
+                .duration_ns
+                .saturating_add(time_ns - self.window_ns.start())
+        })
     }
 
     fn charge_cpu_time(&mut self, is_idle: bool, start_ns: u64, end_ns: u64) {
         let time_ns = self.within_window(start_ns, end_ns);
-        let sum = if is_idle { &mut self.tally.idle_ns } else { &mut self.tally.busy_ns };
+        let sum = if is_idle {
+            &mut self.tally.idle_ns
+        } else {
+            &mut self.tally.busy_ns
+        };
         *sum = sum.saturating_add(time_ns);
     }
 
     fn thread(&mut self, thread: ThreadId) -> &mut ThreadState {
         if self.threads.len() <= thread.index() {
-            self.threads.resize(thread.index() + 1, ThreadState::default());
+            self.threads
+                .resize(thread.index() + 1, ThreadState::default());
         }
         let state = &mut self.threads[thread.index()];
         if state.gaps != self.gaps {
-            *state = ThreadState { gaps: self.gaps, ..ThreadState::default() };
+            *state = ThreadState {
+                gaps: self.gaps,
+                ..ThreadState::default()
+            };
         }
         state
     }
@@ -157,14 +178,25 @@ impl<'a> Pairer<'a> {
         &mut self.cpus[usize::from(cpu)]
     }
 
-    fn ready(&mut self, time_ns: u64, cpu: Option<u16>, thread: ThreadId, source: Source, stack: StackId) {
+    fn ready(
+        &mut self,
+        time_ns: u64,
+        cpu: Option<u16>,
+        thread: ThreadId,
+        source: Source,
+        stack: StackId,
+    ) {
         self.seen.ready_events += 1;
         let gaps = self.gaps;
         let waker = match source {
             Source::Thread(waker) => Waker::Thread(waker),
             Source::Interrupt => Waker::Interrupt,
             Source::Running => {
-                match cpu.map(|cpu| *self.cpu(cpu)).filter(|cpu| cpu.gaps == gaps).and_then(|cpu| cpu.running) {
+                match cpu
+                    .map(|cpu| *self.cpu(cpu))
+                    .filter(|cpu| cpu.gaps == gaps)
+                    .and_then(|cpu| cpu.running)
+                {
                     Some(Some(waker)) => Waker::Thread(waker),
                     // The idle thread wakes nobody of its own accord.
                     Some(None) => Waker::Interrupt,
@@ -179,28 +211,48 @@ impl<'a> Pairer<'a> {
             if std::mem::take(&mut state.is_unproductive) {
                 self.tally.thread(waker).productive += 1;
             }
-            cause = cause.or_else(|| Some(Cause { interrupt: None, path: self.tally.paths.extend(None, waker) }));
+            cause = cause.or_else(|| {
+                Some(Cause {
+                    interrupt: None,
+                    path: self.tally.paths.extend(None, waker),
+                })
+            });
         }
-        self.thread(thread).readied = Some(Readied { time_ns, waker, stack, cause });
+        self.thread(thread).readied = Some(Readied {
+            time_ns,
+            waker,
+            stack,
+            cause,
+        });
     }
 
     fn switch(&mut self, time_ns: u64, cpu: Option<u16>, switch: Switch) {
         self.seen.switches += 1;
         self.seen.from_idle += u64::from(switch.from.is_none());
-        self.seen.stacks += u64::from(switch.from_stack != StackId::default() || switch.to_stack != StackId::default());
+        self.seen.stacks += u64::from(
+            switch.from_stack != StackId::default() || switch.to_stack != StackId::default(),
+        );
         let mut idle_state = None;
         if let Some(cpu) = cpu {
             let gaps = self.gaps;
             let state = self.cpu(cpu);
             let before = *state;
-            *state = CpuState { running: Some(switch.to), gaps, since_ns: time_ns, ..before };
+            *state = CpuState {
+                running: Some(switch.to),
+                gaps,
+                since_ns: time_ns,
+                ..before
+            };
             idle_state = before.idle_state;
             self.charge_cpu_time(switch.from.is_none(), before.since_ns, time_ns);
             if let Some(expected) = before.running.filter(|&expected| expected != switch.from) {
                 // Switches are missing here, so what is known of these two threads is out of date.
                 self.seen.breaks += 1;
                 for thread in [expected, switch.from].into_iter().flatten() {
-                    *self.thread(thread) = ThreadState { gaps, ..ThreadState::default() };
+                    *self.thread(thread) = ThreadState {
+                        gaps,
+                        ..ThreadState::default()
+                    };
                 }
             }
         }
@@ -214,8 +266,12 @@ impl<'a> Pairer<'a> {
 
     fn stop(&mut self, time_ns: u64, thread: ThreadId, switch: Switch) {
         let state = self.thread(thread);
-        state.stopped =
-            Some(Stopped { time_ns, stack: switch.from_stack, waits: switch.from_waits, reason: switch.wait_reason });
+        state.stopped = Some(Stopped {
+            time_ns,
+            stack: switch.from_stack,
+            waits: switch.from_waits,
+            reason: switch.wait_reason,
+        });
         let Some(run) = state.run.take() else { return };
         let run_ns = time_ns - run.start_ns;
         self.tally.thread(thread).run.add(run_ns);
@@ -228,18 +284,24 @@ impl<'a> Pairer<'a> {
 
     fn start(&mut self, time_ns: u64, thread: ThreadId, switch: Switch, idle_state: Option<u32>) {
         let state = self.thread(thread);
-        let (readied, stopped, earlier_cause) = (state.readied.take(), state.stopped.take(), state.cause);
+        let readied = state.readied.take();
+        let stopped = state.stopped.take();
+        let earlier_cause = state.cause;
         state.run = None;
         let from_idle = switch.from.is_none();
         let is_wakeup = readied.is_some() || stopped.map_or(from_idle, |stopped| stopped.waits);
         let waker = readied.map_or(Waker::Unknown, |readied| readied.waker);
         // A preempted thread is still at the work that it was woken for.
-        let cause = earlier_cause.filter(|_| !is_wakeup).unwrap_or_else(|| self.cause(thread, readied));
+        let cause = earlier_cause
+            .filter(|_| !is_wakeup)
+            .unwrap_or_else(|| self.cause(thread, readied));
         let state = self.thread(thread);
         state.cause = Some(cause);
         state.is_unproductive &= !is_wakeup;
 
-        let Some(tally_ns) = self.place_in_tally(time_ns) else { return };
+        let Some(tally_ns) = self.place_in_tally(time_ns) else {
+            return;
+        };
         let tally = self.tally.thread(thread);
         tally.switches += 1;
         *tally.switches_by_waker.entry(waker).or_default() += 1;
@@ -260,25 +322,55 @@ impl<'a> Pairer<'a> {
         if let Some(reason) = stopped.and_then(|stopped| stopped.reason) {
             *tally.wait_reasons.entry(reason).or_default() += 1;
         }
-        let stack = stopped.map(|stopped| stopped.stack).filter(|_| switch.to_stack == StackId::default());
+        let stack = stopped
+            .map(|stopped| stopped.stack)
+            .filter(|_| switch.to_stack == StackId::default());
         let waker_stack = readied.map(|readied| readied.stack).unwrap_or_default();
-        let pair =
-            self.tally.wakeups.count(Pair { thread, stack: stack.unwrap_or(switch.to_stack), waker, waker_stack });
-        let wait_ns = readied.zip(stopped).map(|(readied, stopped)| readied.time_ns.saturating_sub(stopped.time_ns));
+        let pair = self.tally.wakeups.count(Pair {
+            thread,
+            stack: stack.unwrap_or(switch.to_stack),
+            waker,
+            waker_stack,
+        });
+        let wait_ns = readied
+            .zip(stopped)
+            .map(|(readied, stopped)| readied.time_ns.saturating_sub(stopped.time_ns));
         let ready_ns = readied.map(|readied| time_ns - readied.time_ns);
-        let moment = self.count(Moment { time_ns: tally_ns, pair, wait_ns, ready_ns, run_ns: None }, cause);
+        let moment = self.count(
+            Moment {
+                time_ns: tally_ns,
+                pair,
+                wait_ns,
+                ready_ns,
+                run_ns: None,
+            },
+            cause,
+        );
         let state = self.thread(thread);
-        state.run = Some(Run { start_ns: time_ns, pair, moment });
+        state.run = Some(Run {
+            start_ns: time_ns,
+            pair,
+            moment,
+        });
         state.is_unproductive = true;
     }
 
     fn cause(&mut self, thread: ThreadId, readied: Option<Readied>) -> Cause {
         let (interrupt, path) = match readied {
-            Some(Readied { cause: Some(cause), .. }) => (cause.interrupt, Some(cause.path)),
-            Some(Readied { waker: Waker::Interrupt, stack, .. }) => (Some(stack), None),
+            Some(Readied {
+                cause: Some(cause), ..
+            }) => (cause.interrupt, Some(cause.path)),
+            Some(Readied {
+                waker: Waker::Interrupt,
+                stack,
+                ..
+            }) => (Some(stack), None),
             _ => (None, None),
         };
-        Cause { interrupt, path: self.tally.paths.extend(path, thread) }
+        Cause {
+            interrupt,
+            path: self.tally.paths.extend(path, thread),
+        }
     }
 
     /// Adds a wakeup to the sums by cause, pair and thread. Returns its place among the moments.
@@ -290,14 +382,23 @@ impl<'a> Pairer<'a> {
 
         let (pair, weights) = &mut self.tally.wakeups.rows[moment.pair];
         weights.wait_ns = weights.wait_ns.saturating_add(moment.wait_ns.unwrap_or(0));
-        weights.ready_ns = weights.ready_ns.saturating_add(moment.ready_ns.unwrap_or(0));
-        let (pair, bin) = (*pair, self.tally.bin(moment.time_ns));
+        weights.ready_ns = weights
+            .ready_ns
+            .saturating_add(moment.ready_ns.unwrap_or(0));
+        let pair = *pair;
+        let bin = self.tally.bin(moment.time_ns);
         let tally = self.tally.thread(pair.thread);
         tally.wakeups += 1;
         tally.by_interrupt += u64::from(pair.waker == Waker::Interrupt);
         tally.delayed += u64::from(moment.ready_ns >= Some(LONG_READY_NS));
-        moment.wait_ns.into_iter().for_each(|wait_ns| tally.wait.add(wait_ns));
-        moment.ready_ns.into_iter().for_each(|ready_ns| tally.ready.add(ready_ns));
+        moment
+            .wait_ns
+            .into_iter()
+            .for_each(|wait_ns| tally.wait.add(wait_ns));
+        moment
+            .ready_ns
+            .into_iter()
+            .for_each(|ready_ns| tally.ready.add(ready_ns));
         tally.timeline.resize(tally.timeline.len().max(bin + 1), 0);
         tally.timeline[bin] += 1;
         self.keeps_moments.then(|| {
@@ -308,7 +409,9 @@ impl<'a> Pairer<'a> {
 
     fn cpu_sample(&mut self, time_ns: u64, thread: ThreadId, stack: StackId) {
         self.seen.cpu_samples += 1;
-        let Some(time_ns) = self.place_in_tally(time_ns) else { return };
+        let Some(time_ns) = self.place_in_tally(time_ns) else {
+            return;
+        };
         let pair = self.tally.cpu_samples.count(Pair {
             thread,
             stack,
@@ -316,7 +419,13 @@ impl<'a> Pairer<'a> {
             waker_stack: StackId::default(),
         });
         if self.keeps_moments {
-            self.tally.cpu_moments.push(Moment { time_ns, pair, wait_ns: None, ready_ns: None, run_ns: None });
+            self.tally.cpu_moments.push(Moment {
+                time_ns,
+                pair,
+                wait_ns: None,
+                ready_ns: None,
+                run_ns: None,
+            });
         }
     }
 }

@@ -41,17 +41,27 @@ impl Paths {
     pub fn extend(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
         if let Some(&known) = self.next.get(&(path, thread, false)) {
             return known;
-        } else if let Some(earlier) = self.back_from(path).find(|&id| self.steps[id].thread == thread) {
+        } else if let Some(earlier) = self
+            .back_from(path)
+            .find(|&id| self.steps[id].thread == thread)
+        {
             return earlier;
         }
         let (before, skips) = match path.map(|id| self.steps[id]) {
-            Some(step) if step.length > 1 && self.steps.len() >= MAX_PATHS => (self.back_from(path).last(), true),
+            Some(step) if step.length > 1 && self.steps.len() >= MAX_PATHS => {
+                (self.back_from(path).last(), true)
+            }
             Some(step) if step.length == MAX_LENGTH => (step.before, true),
             _ => (path, false),
         };
         *self.next.entry((before, thread, skips)).or_insert_with(|| {
             let length = before.map_or(0, |id| self.steps[id].length) + 1;
-            self.steps.push(Step { thread, skips, before, length });
+            self.steps.push(Step {
+                thread,
+                skips,
+                before,
+                length,
+            });
             PathId::new(self.steps.len() - 1)
         })
     }
@@ -62,7 +72,10 @@ impl Paths {
 
     /// From the first thread to the last.
     pub fn steps(&self, path: PathId) -> Vec<Step> {
-        let mut steps: Vec<_> = self.back_from(Some(path)).map(|id| self.steps[id]).collect();
+        let mut steps: Vec<_> = self
+            .back_from(Some(path))
+            .map(|id| self.steps[id])
+            .collect();
         steps.reverse();
         steps
     }

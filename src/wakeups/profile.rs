@@ -11,7 +11,14 @@ use crate::profile::{FrameKind, Label, LabelsId, LocationId, Profile, Sample, Va
 use crate::trace::{StackId, ThreadId};
 
 /// The sample types of the export, as IdleWakeups has them.
-const SIX_TYPES: [&str; 6] = ["woken_all", "woken_dpc", "woken_no_dpc", "waker_all", "waker_dpc", "waker_no_dpc"];
+const SIX_TYPES: [&str; 6] = [
+    "woken_all",
+    "woken_dpc",
+    "woken_no_dpc",
+    "waker_all",
+    "waker_dpc",
+    "waker_no_dpc",
+];
 
 /// What the samples of a trace's profile are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +36,14 @@ pub(crate) enum Layout {
 pub(crate) enum Spelling {
     /// `thread poller`, which cannot be taken for a function of that name.
     Ours,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the `idlewakeups` command asks for it"))]
-    IdleWakeups { splits_chrome: bool, marks_woken_thread: bool },
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only the `idlewakeups` command asks for it")
+    )]
+    IdleWakeups {
+        splits_chrome: bool,
+        marks_woken_thread: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,26 +87,44 @@ struct Builder<'a> {
 impl Wakeups {
     pub fn profile(&self, shape: Shape) -> Profile {
         let duration_ns = self.tally.duration_ns.try_into().unwrap_or(i64::MAX);
-        let profile = Profile { code: self.trace.code.clone(), duration_ns, is_trace: true, ..Profile::default() };
+        let profile = Profile {
+            code: self.trace.code.clone(),
+            duration_ns,
+            is_trace: true,
+            ..Profile::default()
+        };
         let (kinds, pseudo_frames, roots, stacks, rows, places) = Default::default();
-        let mut builder = Builder { wakeups: self, shape, profile, kinds, pseudo_frames, roots, stacks, rows, places };
+        let mut builder = Builder {
+            wakeups: self,
+            shape,
+            profile,
+            kinds,
+            pseudo_frames,
+            roots,
+            stacks,
+            rows,
+            places,
+        };
         let pairs = self.pairs(shape.weight);
         match shape.layout {
             Layout::Timeline => {
-                let moments =
-                    if shape.weight == Weight::Cpu { &self.tally.cpu_moments } else { &self.tally.wakeup_moments };
+                let moments = if shape.weight == Weight::Cpu {
+                    &self.tally.cpu_moments
+                } else {
+                    &self.tally.wakeup_moments
+                };
                 let selected = moments
                     .iter()
                     .map(|moment| (moment, &pairs.rows[moment.pair].0))
                     .filter(|(_, pair)| self.is_selected(pair.thread));
                 selected.for_each(|(moment, pair)| builder.add_moment(moment, pair));
             }
-            Layout::SixTypes => {
-                self.selected_pairs(pairs).for_each(|(pair, weights)| builder.add_apart(pair, weights.count))
-            }
-            Layout::Stacks(side) => {
-                self.selected_pairs(pairs).for_each(|(pair, weights)| builder.add_side(pair, side, weights))
-            }
+            Layout::SixTypes => self
+                .selected_pairs(pairs)
+                .for_each(|(pair, weights)| builder.add_apart(pair, weights.count)),
+            Layout::Stacks(side) => self
+                .selected_pairs(pairs)
+                .for_each(|(pair, weights)| builder.add_side(pair, side, weights)),
         }
         builder.finish()
     }
@@ -101,24 +132,45 @@ impl Wakeups {
 
 impl Builder<'_> {
     fn pseudo_frame(&mut self, name: String, kind: FrameKind) -> LocationId {
-        *self.pseudo_frames.entry((name, kind)).or_insert_with_key(|(name, _)| self.profile.code.add_named(name, kind))
+        *self
+            .pseudo_frames
+            .entry((name, kind))
+            .or_insert_with_key(|(name, _)| self.profile.code.add_named(name, kind))
     }
 
     fn root_names(&self, thread: ThreadId) -> [String; 2] {
-        let (wakeups, ids) = (self.wakeups, self.shape.ids.filter(|_| !self.shape.per_second));
-        let (name, tid) = (wakeups.thread_name(thread), wakeups.trace.tasks.threads[thread].tid);
-        let with_id = |label: String, id: Option<u32>| id.map_or(label.clone(), |id| format!("{label} ({id})"));
-        let (shown_tid, shown_pid) = ((ids == Some(Ids::Thread)).then_some(tid), ids.and(wakeups.pid(thread)));
+        let wakeups = self.wakeups;
+        let ids = self.shape.ids.filter(|_| !self.shape.per_second);
+        let name = wakeups.thread_name(thread);
+        let tid = wakeups.trace.tasks.threads[thread].tid;
+        let with_id = |label: String, id: Option<u32>| {
+            id.map_or(label.clone(), |id| format!("{label} ({id})"))
+        };
+        let shown_tid = (ids == Some(Ids::Thread)).then_some(tid);
+        let shown_pid = ids.and(wakeups.pid(thread));
         let (thread_label, process_label) = match (self.shape.spelling, name) {
             (Spelling::IdleWakeups { splits_chrome, .. }, _) => {
-                let process =
-                    if splits_chrome { wakeups.process_label(thread) } else { wakeups.owner_name(thread).to_owned() };
-                (with_id(name.unwrap_or("anonymous").to_owned(), shown_tid), process)
+                let process = if splits_chrome {
+                    wakeups.process_label(thread)
+                } else {
+                    wakeups.owner_name(thread).to_owned()
+                };
+                (
+                    with_id(name.unwrap_or("anonymous").to_owned(), shown_tid),
+                    process,
+                )
             }
             (Spelling::Ours, name) => {
-                let unnamed = if self.shape.per_second { "without a name".to_owned() } else { tid.to_string() };
+                let unnamed = if self.shape.per_second {
+                    "without a name".to_owned()
+                } else {
+                    tid.to_string()
+                };
                 let name = name.map_or(unnamed, |name| with_id(name.to_owned(), shown_tid));
-                (format!("thread {name}"), format!("process {}", wakeups.process_label(thread)))
+                (
+                    format!("thread {name}"),
+                    format!("process {}", wakeups.process_label(thread)),
+                )
             }
         };
         [thread_label, with_id(process_label, shown_pid)]
@@ -126,7 +178,11 @@ impl Builder<'_> {
 
     /// Appends a thread's stack, innermost first, and its pseudo-frames.
     fn push_thread(&mut self, thread: ThreadId, stack: StackId, frames: &mut Vec<LocationId>) {
-        frames.extend(self.wakeups.shown_frames(self.wakeups.trace.stacks.frames(stack), self.shape.frames, false));
+        frames.extend(self.wakeups.shown_frames(
+            self.wakeups.trace.stacks.frames(stack),
+            self.shape.frames,
+            false,
+        ));
         if !self.roots.contains_key(&thread) {
             let [thread_name, process_name] = self.root_names(thread);
             let roots = [
@@ -142,7 +198,9 @@ impl Builder<'_> {
         let wakeups = self.wakeups;
         match pair.waker {
             Waker::Thread(waker) => self.push_thread(waker, pair.waker_stack, frames),
-            Waker::Unknown => frames.push(self.pseudo_frame("unknown waker".to_owned(), FrameKind::Thread)),
+            Waker::Unknown => {
+                frames.push(self.pseudo_frame("unknown waker".to_owned(), FrameKind::Thread))
+            }
             Waker::Interrupt => {
                 frames.extend(wakeups.shown_frames(
                     wakeups.trace.stacks.frames(pair.waker_stack),
@@ -161,18 +219,29 @@ impl Builder<'_> {
     fn waker_label(&mut self, pair: &Pair) -> Option<String> {
         match pair.waker {
             Waker::Unknown => None,
-            Waker::Interrupt => Some(self.wakeups.interrupt_label(self.kinds.of(self.wakeups, pair.waker_stack))),
-            Waker::Thread(waker) if self.shape.per_second => Some(self.wakeups.process_label(waker)),
+            Waker::Interrupt => Some(
+                self.wakeups
+                    .interrupt_label(self.kinds.of(self.wakeups, pair.waker_stack)),
+            ),
+            Waker::Thread(waker) if self.shape.per_second => {
+                Some(self.wakeups.process_label(waker))
+            }
             Waker::Thread(waker) => Some(self.wakeups.long_label(waker)),
         }
     }
 
     /// The labels that name the woken thread and its waker, and any others given.
-    fn labels(&mut self, pair: &Pair, waker_function: Option<&str>, numbers: &[(&str, Option<u64>, &str)]) -> LabelsId {
+    fn labels(
+        &mut self,
+        pair: &Pair,
+        waker_function: Option<&str>,
+        numbers: &[(&str, Option<u64>, &str)],
+    ) -> LabelsId {
         if self.shape.spelling != Spelling::Ours {
             return LabelsId::default();
         }
-        let (process, waker) = (self.wakeups.process_label(pair.thread), self.waker_label(pair));
+        let process = self.wakeups.process_label(pair.thread);
+        let waker = self.waker_label(pair);
         let texts = [
             ("process", Some(&*process)),
             ("thread", self.wakeups.thread_name(pair.thread)),
@@ -201,11 +270,18 @@ impl Builder<'_> {
 
     fn add(&mut self, frames: &[LocationId], labels: LabelsId, values: [u64; 6]) {
         let stack = self.stacks.intern(frames);
-        let place = *self.places.entry((stack, labels)).or_insert(self.rows.len());
+        let place = *self
+            .places
+            .entry((stack, labels))
+            .or_insert(self.rows.len());
         if place == self.rows.len() {
             self.rows.push((stack, labels, [0; 6]));
         }
-        self.rows[place].2.iter_mut().zip(values).for_each(|(sum, value)| *sum = sum.saturating_add(value));
+        self.rows[place]
+            .2
+            .iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum = sum.saturating_add(value));
     }
 
     fn add_side(&mut self, pair: &Pair, side: Side, weights: &Weights) {
@@ -222,13 +298,22 @@ impl Builder<'_> {
         }
         let labels = self.labels(pair, None, &[]);
         let value = weights.of(self.shape.weight);
-        let first = if self.shape.leads_with_count { weights.count } else { value };
+        let first = if self.shape.leads_with_count {
+            weights.count
+        } else {
+            value
+        };
         self.add(&frames, labels, [first, value, 0, 0, 0, 0]);
     }
 
     fn add_apart(&mut self, pair: &Pair, count: u64) {
-        let (by_interrupt, by_other) = if pair.waker == Waker::Interrupt { (count, 0) } else { (0, count) };
-        let (labels, mut frames) = (self.labels(pair, None, &[]), Vec::new());
+        let (by_interrupt, by_other) = if pair.waker == Waker::Interrupt {
+            (count, 0)
+        } else {
+            (0, count)
+        };
+        let labels = self.labels(pair, None, &[]);
+        let mut frames = Vec::new();
         self.push_thread(pair.thread, pair.stack, &mut frames);
         self.add(&frames, labels, [count, by_interrupt, by_other, 0, 0, 0]);
         if pair.waker == Waker::Unknown {
@@ -236,23 +321,38 @@ impl Builder<'_> {
         }
         frames.clear();
         self.push_waker(pair, &mut frames);
-        if let Spelling::IdleWakeups { marks_woken_thread: true, .. } = self.shape.spelling {
-            let (name, tid) =
-                (self.wakeups.thread_name(pair.thread), self.wakeups.trace.tasks.threads[pair.thread].tid);
-            frames.push(self.pseudo_frame(format!("[!] {} ({tid})", name.unwrap_or("anonymous")), FrameKind::Thread));
+        if let Spelling::IdleWakeups {
+            marks_woken_thread: true,
+            ..
+        } = self.shape.spelling
+        {
+            let name = self.wakeups.thread_name(pair.thread);
+            let tid = self.wakeups.trace.tasks.threads[pair.thread].tid;
+            frames.push(self.pseudo_frame(
+                format!("[!] {} ({tid})", name.unwrap_or("anonymous")),
+                FrameKind::Thread,
+            ));
         }
         self.add(&frames, labels, [0, 0, 0, count, by_interrupt, by_other]);
     }
 
     fn add_moment(&mut self, moment: &Moment, pair: &Pair) {
-        let (wakeups, stacks) = (self.wakeups, &self.wakeups.trace.stacks);
+        let wakeups = self.wakeups;
+        let stacks = &self.wakeups.trace.stacks;
         let thread = &wakeups.trace.tasks.threads[pair.thread];
-        let waker_frames =
-            wakeups.shown_frames(stacks.frames(pair.waker_stack), Frames::App, pair.waker == Waker::Interrupt);
-        let waker_function = waker_frames.first().and_then(|&frame| wakeups.function_names(frame).last());
+        let waker_frames = wakeups.shown_frames(
+            stacks.frames(pair.waker_stack),
+            Frames::App,
+            pair.waker == Waker::Interrupt,
+        );
+        let waker_function = waker_frames
+            .first()
+            .and_then(|&frame| wakeups.function_names(frame).last());
         // A thread without a known process gets one of its own.
-        let process_index =
-            thread.process.map_or(wakeups.trace.tasks.processes.len() + pair.thread.index(), |process| process.index());
+        let process_index = thread.process.map_or(
+            wakeups.trace.tasks.processes.len() + pair.thread.index(),
+            |process| process.index(),
+        );
         let numbers = [
             ("pid", wakeups.pid(pair.thread).map(u64::from), ""),
             ("tid", Some(thread.tid.into()), ""),
@@ -265,13 +365,30 @@ impl Builder<'_> {
         let labels = self.labels(pair, waker_function, &numbers);
         let [wait_ns, ready_ns, run_ns] =
             [moment.wait_ns, moment.ready_ns, moment.run_ns].map(Option::unwrap_or_default);
-        let values = [signed(Weights { count: 1, wait_ns, ready_ns, run_ns }.of(self.shape.weight))];
+        let values = [signed(
+            Weights {
+                count: 1,
+                wait_ns,
+                ready_ns,
+                run_ns,
+            }
+            .of(self.shape.weight),
+        )];
         let stack = wakeups.shown_frames(stacks.frames(pair.stack), self.shape.frames, false);
-        self.profile.samples.push(Sample { stack, values: &values, labels });
+        self.profile.samples.push(Sample {
+            stack,
+            values: &values,
+            labels,
+        });
     }
 
     fn finish(mut self) -> Profile {
-        let Shape { layout, weight, per_second, .. } = self.shape;
+        let Shape {
+            layout,
+            weight,
+            per_second,
+            ..
+        } = self.shape;
         let is_count = matches!(weight, Weight::Wakeups | Weight::Cpu);
         let names: &[&str] = match weight {
             _ if layout == Layout::SixTypes => &SIX_TYPES,
@@ -287,17 +404,28 @@ impl Builder<'_> {
             (false, _) => ("nanoseconds", per_second.then_some(1.0)),
         };
         let strings = &mut self.profile.code.strings;
-        self.profile.sample_types =
-            names.iter().map(|name| ValueType { name: strings.intern(name), unit: strings.intern(unit) }).collect();
+        self.profile.sample_types = names
+            .iter()
+            .map(|name| ValueType {
+                name: strings.intern(name),
+                unit: strings.intern(unit),
+            })
+            .collect();
         self.profile.default_sample_type = self.profile.sample_types[0].name;
         if self.shape.leads_with_count {
-            self.profile
-                .sample_types
-                .insert(0, ValueType { name: strings.intern("wakeups"), unit: strings.intern("count") });
+            self.profile.sample_types.insert(
+                0,
+                ValueType {
+                    name: strings.intern("wakeups"),
+                    unit: strings.intern("count"),
+                },
+            );
         }
         let width = self.profile.sample_types.len();
         let scale = |value| {
-            factor.map_or(signed(value), |factor| (self.wakeups.rate(value).unwrap_or(0.0) * factor).round() as i64)
+            factor.map_or(signed(value), |factor| {
+                (self.wakeups.rate(value).unwrap_or(0.0) * factor).round() as i64
+            })
         };
         for &(stack, labels, values) in &self.rows {
             self.profile.samples.push(Sample {

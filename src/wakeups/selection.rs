@@ -9,14 +9,17 @@ use crate::trace::{Os, ThreadId};
 const LINUX_NAME_BYTES: usize = 15;
 
 fn is_named(name: &str, wanted: &str) -> bool {
-    let (name, wanted) = (name.to_lowercase(), wanted.to_lowercase());
+    let name = name.to_lowercase();
+    let wanted = wanted.to_lowercase();
     let stem = |name: &str| name.strip_suffix(".exe").unwrap_or(name).to_owned();
     stem(&name) == stem(&wanted) || (name.len() == LINUX_NAME_BYTES && wanted.starts_with(&name))
 }
 
 fn matches(wanted: &str, name: Option<&str>, id: Option<u32>) -> bool {
     let wanted = wanted.trim();
-    wanted == "*" || (id.is_some() && wanted.parse().ok() == id) || name.is_some_and(|name| is_named(name, wanted))
+    wanted == "*"
+        || (id.is_some() && wanted.parse().ok() == id)
+        || name.is_some_and(|name| is_named(name, wanted))
 }
 
 impl Wakeups {
@@ -31,22 +34,45 @@ impl Wakeups {
 
     /// Returns the filters that match nothing in this trace, as they were typed.
     pub(super) fn select(&mut self, options: &TraceOptions) -> Vec<String> {
-        let in_process = |thread, wanted: &String| matches(wanted, Some(self.owner_name(thread)), self.pid(thread));
+        let in_process = |thread, wanted: &String| {
+            matches(wanted, Some(self.owner_name(thread)), self.pid(thread))
+        };
         let is_thread = |thread, wanted: &String| {
-            matches(wanted, self.thread_name(thread), Some(self.trace.tasks.threads[thread].tid))
+            matches(
+                wanted,
+                self.thread_name(thread),
+                Some(self.trace.tasks.threads[thread].tid),
+            )
         };
         let threads = (0..self.trace.tasks.threads.len()).map(ThreadId::new);
         let passes = |thread| {
-            (options.processes.is_empty() || options.processes.iter().any(|wanted| in_process(thread, wanted)))
-                && (options.threads.is_empty() || options.threads.iter().any(|wanted| is_thread(thread, wanted)))
+            (options.processes.is_empty()
+                || options
+                    .processes
+                    .iter()
+                    .any(|wanted| in_process(thread, wanted)))
+                && (options.threads.is_empty()
+                    || options
+                        .threads
+                        .iter()
+                        .any(|wanted| is_thread(thread, wanted)))
         };
         let is_process = |wanted: &String| {
-            self.trace.tasks.processes.iter().any(|process| matches(wanted, Some(&process.name), process.pid))
+            self.trace
+                .tasks
+                .processes
+                .iter()
+                .any(|process| matches(wanted, Some(&process.name), process.pid))
                 || threads.clone().any(|thread| in_process(thread, wanted))
         };
-        let no_process = options.processes.iter().filter(|wanted| !is_process(wanted));
-        let no_thread =
-            options.threads.iter().filter(|wanted| !threads.clone().any(|thread| is_thread(thread, wanted)));
+        let no_process = options
+            .processes
+            .iter()
+            .filter(|wanted| !is_process(wanted));
+        let no_thread = options
+            .threads
+            .iter()
+            .filter(|wanted| !threads.clone().any(|thread| is_thread(thread, wanted)));
         let mut unmatched: Vec<_> = no_process
             .map(|wanted| format!("process {wanted}"))
             .chain(no_thread.map(|wanted| format!("thread {wanted}")))
@@ -57,7 +83,11 @@ impl Wakeups {
             && !options.threads.is_empty()
             && !self.selected.contains(&true)
         {
-            unmatched.push(format!("thread {} in process {}", options.threads.join(","), options.processes.join(",")));
+            unmatched.push(format!(
+                "thread {} in process {}",
+                options.threads.join(","),
+                options.processes.join(",")
+            ));
         }
         unmatched
     }

@@ -40,7 +40,10 @@ impl Wakeups {
         let mut stack_counts = vec![[0, 0]; self.tally.threads.len()];
         let mut seen = HashSet::default();
         for (pair, weights) in self.selected_pairs(&self.tally.wakeups) {
-            *summary.wakers.entry(self.waker_process(pair.waker).to_owned()).or_default() += weights.count;
+            *summary
+                .wakers
+                .entry(self.waker_process(pair.waker).to_owned())
+                .or_default() += weights.count;
             for (side, stack) in [pair.stack, pair.waker_stack].into_iter().enumerate() {
                 let stack = self.trace.stacks.distinct_number(stack);
                 stack_counts[pair.thread.index()][side] +=
@@ -55,10 +58,16 @@ impl Wakeups {
                 *summary.c_states.entry(state).or_default() += count;
             }
             if tally.wakeups > 0 {
-                summary.threads.push(self.thread_summary(thread, tally, stack_counts[thread.index()]));
+                summary.threads.push(self.thread_summary(
+                    thread,
+                    tally,
+                    stack_counts[thread.index()],
+                ));
             }
         }
-        summary.threads.sort_by_key(|thread| (Reverse(thread.idle_wakeups), thread.tid));
+        summary
+            .threads
+            .sort_by_key(|thread| (Reverse(thread.idle_wakeups), thread.tid));
         summary.rate = self.rate(summary.idle_wakeups);
         summary.findings = self.findings();
         summary
@@ -71,9 +80,15 @@ impl Wakeups {
         [woken_stacks, waker_stacks]: [usize; 2],
     ) -> ThreadSummary {
         let chrome = self.chrome_type(thread);
-        let (ms, us) = (|ns: f64| ns / 1e6, |ns: f64| ns / 1e3);
+        let ms = |ns: f64| ns / 1e6;
+        let us = |ns: f64| ns / 1e3;
         let mut timeline = tally.timeline.clone();
-        timeline.resize(timeline.len().max(self.tally.duration_ns.div_ceil(self.tally.bin_ns()) as usize), 0);
+        timeline.resize(
+            timeline
+                .len()
+                .max(self.tally.duration_ns.div_ceil(self.tally.bin_ns()) as usize),
+            0,
+        );
         ThreadSummary {
             pid: self.pid(thread),
             tid: self.trace.tasks.threads[thread].tid,
@@ -95,7 +110,10 @@ impl Wakeups {
             max_ready_us: tally.ready.max_ns().map(us),
             avg_run_us: tally.run.mean_ns().map(us),
             period_ms: tally.period_ms(),
-            wait_reason: tally.commonest_wait_reason().and_then(|reason| reason.name()).map(str::to_owned),
+            wait_reason: tally
+                .commonest_wait_reason()
+                .and_then(|reason| reason.name())
+                .map(str::to_owned),
             timeline,
             intervals: tally.intervals.histogram(),
         }
@@ -105,8 +123,13 @@ impl Wakeups {
     #[cfg(feature = "cli")]
     pub fn wakers_of_all_switches(&self) -> BTreeMap<String, u64> {
         let mut wakers = BTreeMap::new();
-        for (&waker, count) in self.selected_threads().flat_map(|(_, tally)| &tally.switches_by_waker) {
-            *wakers.entry(self.waker_process(waker).to_owned()).or_default() += count;
+        for (&waker, count) in self
+            .selected_threads()
+            .flat_map(|(_, tally)| &tally.switches_by_waker)
+        {
+            *wakers
+                .entry(self.waker_process(waker).to_owned())
+                .or_default() += count;
         }
         wakers
     }
@@ -114,25 +137,38 @@ impl Wakeups {
     /// The processes that pass the filters, those that wake most first.
     pub fn processes(&self) -> Vec<ProcessSummary> {
         let tasks = &self.trace.tasks;
-        let listed = tasks.processes.iter().zip(&self.chrome_types).map(|(process, chrome)| ProcessSummary {
-            pid: process.pid,
-            parent_pid: process.parent_pid,
-            process: non_empty(&process.name).map(str::to_owned),
-            process_type: chrome.as_ref().map(|chrome| chrome.label().to_owned()),
-            command_line: process.command_line.clone(),
-            ..ProcessSummary::default()
-        });
+        let listed = tasks
+            .processes
+            .iter()
+            .zip(&self.chrome_types)
+            .map(|(process, chrome)| ProcessSummary {
+                pid: process.pid,
+                parent_pid: process.parent_pid,
+                process: non_empty(&process.name).map(str::to_owned),
+                process_type: chrome.as_ref().map(|chrome| chrome.label().to_owned()),
+                command_line: process.command_line.clone(),
+                ..ProcessSummary::default()
+            });
         let mut rows: Vec<_> = listed.collect();
         let mut cpu_samples = vec![0; tasks.threads.len()];
         for (pair, weights) in &self.tally.cpu_samples.rows {
             cpu_samples[pair.thread.index()] += weights.count;
         }
-        for thread in (0..tasks.threads.len()).map(ThreadId::new).filter(|&thread| self.is_selected(thread)) {
+        for thread in (0..tasks.threads.len())
+            .map(ThreadId::new)
+            .filter(|&thread| self.is_selected(thread))
+        {
             // A thread whose process the trace does not tell stands for that process.
-            let place = tasks.threads[thread].process.map_or(rows.len(), |process| process.index());
+            let place = tasks.threads[thread]
+                .process
+                .map_or(rows.len(), |process| process.index());
             rows.resize_with(rows.len().max(place + 1), ProcessSummary::default);
-            let (row, tally) = (&mut rows[place], self.tally.threads.get(thread.index()));
-            row.process = row.process.take().or(self.thread_name(thread).map(str::to_owned));
+            let row = &mut rows[place];
+            let tally = self.tally.threads.get(thread.index());
+            row.process = row
+                .process
+                .take()
+                .or(self.thread_name(thread).map(str::to_owned));
             row.threads += 1;
             row.context_switches += tally.map_or(0, |tally| tally.switches);
             row.idle_wakeups += tally.map_or(0, |tally| tally.wakeups);
@@ -140,7 +176,12 @@ impl Wakeups {
         }
         let is_filtered = self.selected.contains(&false);
         rows.retain(|row| row.threads > 0 || (!is_filtered && row.process.is_some()));
-        rows.sort_by_key(|row| (Reverse((row.idle_wakeups, row.cpu_samples, row.context_switches)), row.pid));
+        rows.sort_by_key(|row| {
+            (
+                Reverse((row.idle_wakeups, row.cpu_samples, row.context_switches)),
+                row.pid,
+            )
+        });
         rows
     }
 
@@ -148,14 +189,21 @@ impl Wakeups {
     pub fn diff(&self, base: &Self) -> Diff {
         let mut counts = BTreeMap::new();
         for (side, wakeups) in [base, self].into_iter().enumerate() {
-            for (thread, tally) in wakeups.selected_threads().filter(|(_, tally)| tally.wakeups > 0) {
-                counts.entry((wakeups.process_label(thread), wakeups.thread_name(thread))).or_insert([0, 0])[side] +=
-                    tally.wakeups;
+            for (thread, tally) in wakeups
+                .selected_threads()
+                .filter(|(_, tally)| tally.wakeups > 0)
+            {
+                counts
+                    .entry((wakeups.process_label(thread), wakeups.thread_name(thread)))
+                    .or_insert([0, 0])[side] += tally.wakeups;
             }
         }
-        let base_rate = base.rate(counts.values().map(|counts| counts[0]).sum()).unwrap_or(0.0);
+        let base_rate = base
+            .rate(counts.values().map(|counts| counts[0]).sum())
+            .unwrap_or(0.0);
         let change = |((process, name), [before, now]): ((String, Option<&str>), [u64; 2])| {
-            let (base_rate, rate) = (base.rate(before).unwrap_or(0.0), self.rate(now).unwrap_or(0.0));
+            let base_rate = base.rate(before).unwrap_or(0.0);
+            let rate = self.rate(now).unwrap_or(0.0);
             ThreadChange {
                 process: Some(process),
                 name: name.map(str::to_owned),
@@ -166,6 +214,10 @@ impl Wakeups {
         };
         let mut threads: Vec<_> = counts.into_iter().map(change).collect();
         threads.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
-        Diff { base_duration_s: base.duration_s(), base_rate, threads }
+        Diff {
+            base_duration_s: base.duration_s(),
+            base_rate,
+            threads,
+        }
     }
 }

@@ -30,7 +30,12 @@ pub(super) struct Suspect<'a> {
 fn one_for_each_thread(origins: &[Origin]) -> Vec<Suspect<'_>> {
     let mut by_thread = BTreeMap::new();
     for origin in origins {
-        let new = || Suspect { thread: origin.id, threads: vec![origin.id], origins: Vec::new(), wakeups: 0 };
+        let new = || Suspect {
+            thread: origin.id,
+            threads: vec![origin.id],
+            origins: Vec::new(),
+            wakeups: 0,
+        };
         let suspect = by_thread.entry(origin.id).or_insert_with(new);
         suspect.origins.push(origin);
         suspect.wakeups += origin.wakeups;
@@ -45,21 +50,35 @@ impl Wakeups {
     pub(super) fn suspects<'a>(&self, origins: &'a [Origin]) -> Vec<Suspect<'a>> {
         let stacks = self.commonest_stacks();
         let pools = self.merge(one_for_each_thread(origins), |thread| {
-            let (name, stack) = (self.thread_name(thread), stacks.get(&thread));
+            let name = self.thread_name(thread);
+            let stack = stacks.get(&thread);
             let process = self.trace.tasks.threads[thread].process;
-            (process.is_some() && (name.is_some() || stack.is_some())).then_some((process, name, stack))
+            (process.is_some() && (name.is_some() || stack.is_some()))
+                .then_some((process, name, stack))
         });
         // Ids and addresses mean nothing from trace to trace, so namesakes are matched by their rank.
         let mut namesakes = HashMap::<_, usize>::default();
         let mut suspects = self.merge(pools, |thread| {
             let name = (self.process_label(thread), self.thread_name(thread)?);
-            let trace = self.thread_counts.partition_point(|&count| count <= thread.index());
+            let trace = self
+                .thread_counts
+                .partition_point(|&count| count <= thread.index());
             let rank = namesakes.entry((trace, name.clone())).or_default();
             *rank += 1;
             Some((name, *rank))
         });
-        let least = FEWEST_WAKEUPS.max(origins.iter().map(|origin| origin.wakeups).sum::<u64>().div_ceil(LEAST_PART));
-        suspects.truncate(suspects.partition_point(|suspect| suspect.wakeups >= least).max(1));
+        let least = FEWEST_WAKEUPS.max(
+            origins
+                .iter()
+                .map(|origin| origin.wakeups)
+                .sum::<u64>()
+                .div_ceil(LEAST_PART),
+        );
+        suspects.truncate(
+            suspects
+                .partition_point(|suspect| suspect.wakeups >= least)
+                .max(1),
+        );
         suspects
     }
 
@@ -73,9 +92,16 @@ impl Wakeups {
         let mut rhythms = HashMap::<Key, Vec<(Option<f64>, usize)>>::default();
         for suspect in suspects {
             if let Some(key) = key(suspect.thread) {
-                let period_ms = self.tally.threads.get(suspect.thread.index()).and_then(|tally| tally.period_ms());
+                let period_ms = self
+                    .tally
+                    .threads
+                    .get(suspect.thread.index())
+                    .and_then(|tally| tally.period_ms());
                 let known = rhythms.entry(key).or_default();
-                if let Some(&(_, place)) = known.iter().find(|(other_ms, _)| is_same_rhythm(period_ms, *other_ms)) {
+                if let Some(&(_, place)) = known
+                    .iter()
+                    .find(|(other_ms, _)| is_same_rhythm(period_ms, *other_ms))
+                {
                     merged[place].threads.extend(suspect.threads);
                     merged[place].origins.extend(suspect.origins);
                     merged[place].wakeups += suspect.wakeups;
@@ -93,9 +119,14 @@ impl Wakeups {
     fn commonest_stacks(&self) -> HashMap<ThreadId, u32> {
         let mut counts = HashMap::<_, u64>::default();
         for (pair, weights) in &self.tally.wakeups.rows {
-            *counts.entry((pair.thread, self.trace.stacks.distinct_number(pair.stack))).or_default() += weights.count;
+            *counts
+                .entry((pair.thread, self.trace.stacks.distinct_number(pair.stack)))
+                .or_default() += weights.count;
         }
-        let mut rows: Vec<_> = counts.into_iter().filter(|&((_, stack), _)| stack != 0).collect();
+        let mut rows: Vec<_> = counts
+            .into_iter()
+            .filter(|&((_, stack), _)| stack != 0)
+            .collect();
         rows.sort_unstable_by_key(|&(key, count)| (count, key));
         // A thread's later rows replace its earlier ones.
         rows.into_iter().map(|(key, _)| key).collect()
@@ -103,5 +134,6 @@ impl Wakeups {
 }
 
 fn is_same_rhythm(a_ms: Option<f64>, b_ms: Option<f64>) -> bool {
-    a_ms.zip(b_ms).map_or(a_ms == b_ms, |(a, b)| a.max(b) <= SAME_PERIOD * a.min(b))
+    a_ms.zip(b_ms)
+        .map_or(a_ms == b_ms, |(a, b)| a.max(b) <= SAME_PERIOD * a.min(b))
 }

@@ -113,14 +113,19 @@ pub(super) struct ThreadTally {
 
 impl ThreadTally {
     pub fn commonest_wait_reason(&self) -> Option<WaitReason> {
-        self.wait_reasons.iter().max_by_key(|&(_, count)| count).map(|(&reason, _)| reason)
+        self.wait_reasons
+            .iter()
+            .max_by_key(|&(_, count)| count)
+            .map(|(&reason, _)| reason)
     }
 
     /// A thread on a timer keeps its period even if other threads wake it in between.
     pub fn period_ms(&self) -> Option<f64> {
-        self.intervals
-            .period_ms()
-            .or_else(|| self.interrupt_intervals.period_ms().filter(|_| self.by_interrupt * 2 >= self.wakeups))
+        self.intervals.period_ms().or_else(|| {
+            self.interrupt_intervals
+                .period_ms()
+                .filter(|_| self.by_interrupt * 2 >= self.wakeups)
+        })
     }
 }
 
@@ -144,7 +149,8 @@ pub(super) struct Tally {
 impl Tally {
     pub fn thread(&mut self, thread: ThreadId) -> &mut ThreadTally {
         if self.threads.len() <= thread.index() {
-            self.threads.resize_with(thread.index() + 1, ThreadTally::default);
+            self.threads
+                .resize_with(thread.index() + 1, ThreadTally::default);
         }
         &mut self.threads[thread.index()]
     }
@@ -158,7 +164,11 @@ impl Tally {
         while time_ns / self.bin_ns() >= MAX_BINS {
             self.bin_doublings += 1;
             for thread in &mut self.threads {
-                thread.timeline = thread.timeline.chunks(2).map(|bins| bins.iter().sum()).collect();
+                thread.timeline = thread
+                    .timeline
+                    .chunks(2)
+                    .map(|bins| bins.iter().sum())
+                    .collect();
             }
         }
         (time_ns / self.bin_ns()) as usize

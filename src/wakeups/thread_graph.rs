@@ -35,7 +35,10 @@ impl Wakeups {
             Some(pid) => format!("{} {pid}", self.process_label(thread)),
             None => self.process_label(thread),
         };
-        Node { process: Some(process), name }
+        Node {
+            process: Some(process),
+            name,
+        }
     }
 
     /// Wakeups by (waker, woken).
@@ -44,45 +47,85 @@ impl Wakeups {
         let mut by_thread = BTreeMap::new();
         for (pair, weights) in self.selected_pairs(&self.tally.wakeups) {
             let kind = (pair.waker == Waker::Interrupt).then(|| kinds.of(self, pair.waker_stack));
-            *by_thread.entry((pair.waker, kind, pair.thread)).or_insert(0) += weights.count;
+            *by_thread
+                .entry((pair.waker, kind, pair.thread))
+                .or_insert(0) += weights.count;
         }
         let mut edges = BTreeMap::new();
         for ((waker, kind, thread), count) in by_thread {
             let waker = match (waker, kind) {
                 (Waker::Thread(waker), _) => self.thread_node(waker, ids, is_diff),
-                (_, Some(kind)) => Node { process: None, name: self.interrupt_label(kind) },
-                _ => Node { process: None, name: "unknown waker".to_owned() },
+                (_, Some(kind)) => Node {
+                    process: None,
+                    name: self.interrupt_label(kind),
+                },
+                _ => Node {
+                    process: None,
+                    name: "unknown waker".to_owned(),
+                },
             };
-            *edges.entry((waker, self.thread_node(thread, ids, is_diff))).or_default() += count;
+            *edges
+                .entry((waker, self.thread_node(thread, ids, is_diff)))
+                .or_default() += count;
         }
         edges
     }
 
     /// With a base, weights are changes in rate.
-    pub fn thread_graph(&self, base: Option<&Self>, ids: Option<Ids>, node_count: Option<usize>) -> Drawing {
+    pub fn thread_graph(
+        &self,
+        base: Option<&Self>,
+        ids: Option<Ids>,
+        node_count: Option<usize>,
+    ) -> Drawing {
         let mut edges: BTreeMap<_, f64> = BTreeMap::new();
         let mut total = 0.0;
         for (wakeups, sign) in [(Some(self), 1.0), (base, -1.0)] {
             let Some(wakeups) = wakeups else { continue };
             total = 0.0;
             for (edge, count) in wakeups.thread_edges(ids, base.is_some()) {
-                let weight = if base.is_some() { wakeups.rate(count).unwrap_or(0.0) } else { count as f64 };
+                let weight = if base.is_some() {
+                    wakeups.rate(count).unwrap_or(0.0)
+                } else {
+                    count as f64
+                };
                 *edges.entry(edge).or_default() += sign * weight;
                 total += weight;
             }
         }
-        let scale = Scale { total: total.max(f64::MIN_POSITIVE), is_diff: base.is_some() };
+        let scale = Scale {
+            total: total.max(f64::MIN_POSITIVE),
+            is_diff: base.is_some(),
+        };
         let budget = match node_count {
             Some(0) => usize::MAX,
             count => count.unwrap_or(DEFAULT_NODES).max(2),
         };
-        let mut drawing = draw(&edges, scale, budget, if node_count.is_some() { 0.0 } else { LEAST_EDGE_SHARE });
-        let what = if self.all_wakeups { "wakeups" } else { "idle wakeups" };
+        let mut drawing = draw(
+            &edges,
+            scale,
+            budget,
+            if node_count.is_some() {
+                0.0
+            } else {
+                LEAST_EDGE_SHARE
+            },
+        );
+        let what = if self.all_wakeups {
+            "wakeups"
+        } else {
+            "idle wakeups"
+        };
         drawing.legend.insert(
             0,
             match base {
-                Some(_) => format!("Who wakes whom: change in {what} per second; the base has {total:.1}/s"),
-                None => format!("Who wakes whom: {total} {what} in {:.2} s", self.duration_s()),
+                Some(_) => format!(
+                    "Who wakes whom: change in {what} per second; the base has {total:.1}/s"
+                ),
+                None => format!(
+                    "Who wakes whom: {total} {what} in {:.2} s",
+                    self.duration_s()
+                ),
             },
         );
         drawing
@@ -101,25 +144,43 @@ impl Scale {
     }
 
     fn amount(self, weight: f64) -> String {
-        if self.is_diff { format!("{weight:+.1}/s") } else { weight.to_string() }
+        if self.is_diff {
+            format!("{weight:+.1}/s")
+        } else {
+            weight.to_string()
+        }
     }
 }
 
 /// Takes the heaviest edges for as long as their nodes fit, so that no node is left alone.
-fn draw(edges: &BTreeMap<(Node, Node), f64>, scale: Scale, budget: usize, least_share: f64) -> Drawing {
+fn draw(
+    edges: &BTreeMap<(Node, Node), f64>,
+    scale: Scale,
+    budget: usize,
+    least_share: f64,
+) -> Drawing {
     // What each node was woken, and what it woke.
     let mut weights: BTreeMap<&Node, [f64; 2]> = BTreeMap::new();
     for ((waker, woken), weight) in edges {
         weights.entry(woken).or_default()[0] += weight;
         weights.entry(waker).or_default()[1] += weight;
     }
-    let mut heaviest: Vec<_> = edges.iter().filter(|(_, weight)| weight.abs() > 1e-9).collect();
+    let mut heaviest: Vec<_> = edges
+        .iter()
+        .filter(|(_, weight)| weight.abs() > 1e-9)
+        .collect();
     heaviest.sort_by_key(|(_, weight)| Reverse(weight.abs().to_bits()));
-    let mut drawing = Drawing { title: "Who wakes whom".to_owned(), ..Drawing::default() };
+    let mut drawing = Drawing {
+        title: "Who wakes whom".to_owned(),
+        ..Drawing::default()
+    };
     let mut places: BTreeMap<&Node, usize> = BTreeMap::new();
     let mut clusters: BTreeMap<&String, usize> = BTreeMap::new();
     for &((waker, woken), &weight) in &heaviest {
-        let newcomers = [waker, woken].iter().filter(|node| !places.contains_key(**node)).count();
+        let newcomers = [waker, woken]
+            .iter()
+            .filter(|node| !places.contains_key(**node))
+            .count();
         if places.len() + newcomers > budget || scale.share(weight).abs() < least_share {
             continue;
         }
@@ -131,12 +192,20 @@ fn draw(edges: &BTreeMap<(Node, Node), f64>, scale: Scale, budget: usize, least_
                         drawing.clusters.len() - 1
                     })
                 });
-                drawing.nodes.push(DrawnNode { cluster, ..draw_node(node, weights[node], scale) });
+                drawing.nodes.push(DrawnNode {
+                    cluster,
+                    ..draw_node(node, weights[node], scale)
+                });
                 drawing.nodes.len() - 1
             })
         });
-        let (label, tooltip) =
-            (vec![scale.amount(weight)], format!("{} wakes {}: {}", waker.name, woken.name, scale.amount(weight)));
+        let label = vec![scale.amount(weight)];
+        let tooltip = format!(
+            "{} wakes {}: {}",
+            waker.name,
+            woken.name,
+            scale.amount(weight)
+        );
         drawing.edges.push(DrawnEdge {
             from,
             to,
@@ -150,23 +219,39 @@ fn draw(edges: &BTreeMap<(Node, Node), f64>, scale: Scale, budget: usize, least_
     if heaviest.is_empty() && scale.is_diff {
         drawing.legend.push("No difference".to_owned());
     } else if drawing.edges.len() < heaviest.len() {
-        let (nodes, edges) = (weights.len() - places.len(), heaviest.len() - drawing.edges.len());
-        drawing.legend.push(format!("Dropped {nodes} lighter nodes and {edges} edges; --nodecount 0 shows all"));
+        let nodes = weights.len() - places.len();
+        let edges = heaviest.len() - drawing.edges.len();
+        drawing.legend.push(format!(
+            "Dropped {nodes} lighter nodes and {edges} edges; --nodecount 0 shows all"
+        ));
     }
     drawing
 }
 
 fn draw_node(node: &Node, [woken, wakes]: [f64; 2], scale: Scale) -> DrawnNode {
-    let (weight, shape) =
-        if node.process.is_some() { (woken, NodeShape::Thread) } else { (wakes, NodeShape::Interrupt) };
+    let (weight, shape) = if node.process.is_some() {
+        (woken, NodeShape::Thread)
+    } else {
+        (wakes, NodeShape::Interrupt)
+    };
     let share = scale.share(weight);
-    let name = node.process.as_ref().map_or(node.name.clone(), |process| format!("{} in {process}", node.name));
+    let name = node.process.as_ref().map_or(node.name.clone(), |process| {
+        format!("{} in {process}", node.name)
+    });
     DrawnNode {
         label: vec![
             node.name.chars().take(48).collect(),
-            format!("{} ({:.1}%)", scale.amount(weight), 100.0 * weight / scale.total),
+            format!(
+                "{} ({:.1}%)",
+                scale.amount(weight),
+                100.0 * weight / scale.total
+            ),
         ],
-        tooltip: format!("{name}: woken {}, wakes {}", scale.amount(woken), scale.amount(wakes)),
+        tooltip: format!(
+            "{name}: woken {}, wakes {}",
+            scale.amount(woken),
+            scale.amount(wakes)
+        ),
         name,
         shape,
         font_points: 11.0 + 12.0 * share.abs().sqrt(),

@@ -35,7 +35,10 @@ pub struct Etl {
 }
 
 fn wide(text: &str) -> Vec<u8> {
-    text.encode_utf16().chain([0]).flat_map(u16::to_le_bytes).collect()
+    text.encode_utf16()
+        .chain([0])
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 fn words(words: &[u32]) -> Vec<u8> {
@@ -63,7 +66,8 @@ impl Etl {
     }
 
     pub fn at(&mut self, cpu: u16, time_us: u64) -> &mut Self {
-        (self.cpu, self.time_us) = (cpu, time_us);
+        self.cpu = cpu;
+        self.time_us = time_us;
         self
     }
 
@@ -72,12 +76,19 @@ impl Etl {
     }
 
     fn pointers(&self, addresses: &[u64]) -> Vec<u8> {
-        addresses.iter().flat_map(|address| address.to_le_bytes().into_iter().take(self.pointer)).collect()
+        addresses
+            .iter()
+            .flat_map(|address| address.to_le_bytes().into_iter().take(self.pointer))
+            .collect()
     }
 
     fn push(&mut self, record: &[&[u8]]) -> &mut Self {
         let size: usize = record.iter().map(|part| part.len()).sum();
-        if self.open.get(&self.cpu).is_some_and(|(_, bytes)| 72 + bytes.len() + size > self.buffer_bytes) {
+        if self
+            .open
+            .get(&self.cpu)
+            .is_some_and(|(_, bytes)| 72 + bytes.len() + size > self.buffer_bytes)
+        {
             self.flush(0);
         }
         let (_, bytes) = self.open.entry(self.cpu).or_default();
@@ -89,14 +100,19 @@ impl Etl {
     /// Ends the current CPU's buffer, and gives its next one these flags.
     pub fn flush(&mut self, next_flags: u16) -> &mut Self {
         if let Some((flags, contents)) = self.open.insert(self.cpu, (next_flags, Vec::new())) {
-            self.buffers.push(self.buffer(self.cpu, flags, &contents, self.codec));
+            self.buffers
+                .push(self.buffer(self.cpu, flags, &contents, self.codec));
         }
         self
     }
 
     fn buffer(&self, cpu: u16, flags: u16, contents: &[u8], codec: u16) -> Vec<u8> {
         let stored = match codec {
-            0 => [contents, &vec![0xff; self.buffer_bytes.saturating_sub(72 + contents.len())]].concat(),
+            0 => [
+                contents,
+                &vec![0xff; self.buffer_bytes.saturating_sub(72 + contents.len())],
+            ]
+            .concat(),
             2 => {
                 let mut packed = Vec::new();
                 lznt1::compress(contents, &mut packed);
@@ -107,14 +123,20 @@ impl Etl {
         };
         let mut header = [0; 72];
         header[..4].copy_from_slice(&words(&[72 + stored.len() as u32]));
-        header[40..52].copy_from_slice(&words(&[cpu.into(), self.codec.into(), 72 + contents.len() as u32]));
-        header[52..54].copy_from_slice(&(flags | 0x20 | if codec == 0 { 0 } else { 0x40 }).to_le_bytes());
+        header[40..52].copy_from_slice(&words(&[
+            cpu.into(),
+            self.codec.into(),
+            72 + contents.len() as u32,
+        ]));
+        header[52..54]
+            .copy_from_slice(&(flags | 0x20 | if codec == 0 { 0 } else { 0x40 }).to_le_bytes());
         [&header[..], &stored].concat()
     }
 
     /// A record with the short header, which names no thread.
     pub fn record(&mut self, hook: u16, version: u8, counters: u8, payload: &[u8]) -> &mut Self {
-        let (extra, kind) = (vec![0xee; 8 * usize::from(counters)], if self.pointer == 8 { 0x11 } else { 0x10 });
+        let extra = vec![0xee; 8 * usize::from(counters)];
+        let kind = if self.pointer == 8 { 0x11 } else { 0x10 };
         let size = (16 + extra.len() + payload.len()) as u16;
         self.push(&[
             &[version, counters, kind, 0xc0],
@@ -127,7 +149,8 @@ impl Etl {
     }
 
     fn system_record(&self, hook: u16, version: u8, time_us: u64, payload: &[u8]) -> Vec<u8> {
-        let (size, kind) = (32 + payload.len() as u16, if self.pointer == 8 { 2 } else { 1 });
+        let size = 32 + payload.len() as u16;
+        let kind = if self.pointer == 8 { 2 } else { 1 };
         [
             &[version, 0, kind, 0xc0][..],
             &size.to_le_bytes(),
@@ -149,12 +172,29 @@ impl Etl {
         self.system(
             0x0300 | when,
             4,
-            &[&pointer, &words(&[pid, 4, 0, 0]), &pointer, &[0; 8], name.as_bytes(), &[0], &wide(command_line)],
+            &[
+                &pointer,
+                &words(&[pid, 4, 0, 0]),
+                &pointer,
+                &[0; 8],
+                name.as_bytes(),
+                &[0],
+                &wide(command_line),
+            ],
         )
     }
 
     pub fn thread(&mut self, when: u16, pid: u32, tid: u32, name: &str) -> &mut Self {
-        self.system(0x0500 | when, 3, &[&words(&[pid, tid]), &self.pointers(&[0; 7]), &[0; 8], &wide(name)])
+        self.system(
+            0x0500 | when,
+            3,
+            &[
+                &words(&[pid, tid]),
+                &self.pointers(&[0; 7]),
+                &[0; 8],
+                &wide(name),
+            ],
+        )
     }
 
     pub fn set_thread_name(&mut self, pid: u32, tid: u32, name: &str) -> &mut Self {
@@ -163,14 +203,31 @@ impl Etl {
 
     pub fn image(&mut self, when: u16, pid: u32, base: u64, size: u64, path: &str) -> &mut Self {
         let hook = if when == START { 0x030a } else { 0x1400 | when };
-        self.system(hook, 3, &[&self.pointers(&[base, size]), &words(&[pid]), &vec![0; self.pointer + 28], &wide(path)])
+        self.system(
+            hook,
+            3,
+            &[
+                &self.pointers(&[base, size]),
+                &words(&[pid]),
+                &vec![0; self.pointer + 28],
+                &wide(path),
+            ],
+        )
     }
 
     /// The PDB of the image logged at the same time. `guid` is as it is on disk.
     pub fn pdb(&mut self, pid: u32, base: u64, guid: [u8; 16], age: u32, name: &str) -> &mut Self {
-        let payload =
-            [&self.pointers(&[base])[..], &words(&[pid]), &guid, &words(&[age]), name.as_bytes(), &[0]].concat();
-        let (size, kind) = (48 + payload.len() as u16, if self.pointer == 8 { 0x14 } else { 0x0a });
+        let payload = [
+            &self.pointers(&[base])[..],
+            &words(&[pid]),
+            &guid,
+            &words(&[age]),
+            name.as_bytes(),
+            &[0],
+        ]
+        .concat();
+        let size = 48 + payload.len() as u16;
+        let kind = if self.pointer == 8 { 0x14 } else { 0x0a };
         self.push(&[
             &size.to_le_bytes(),
             &[kind, 0xc0, 36, 0, 2, 0],
@@ -193,7 +250,12 @@ impl Etl {
             0x0524,
             self.switch_version,
             self.counters,
-            &[&words(&[new_tid, old_tid])[..], &[8, 8, 1, 0, 6, 0, old_state, 0], &tail].concat(),
+            &[
+                &words(&[new_tid, old_tid])[..],
+                &[8, 8, 1, 0, 6, 0, old_state, 0],
+                &tail,
+            ]
+            .concat(),
         )
     }
 
@@ -202,20 +264,50 @@ impl Etl {
     }
 
     pub fn sample(&mut self, tid: u32, address: u64) -> &mut Self {
-        self.record(0x0f2e, 2, 0, &[self.pointers(&[address]), words(&[tid, 1])].concat())
+        self.record(
+            0x0f2e,
+            2,
+            0,
+            &[self.pointers(&[address]), words(&[tid, 1])].concat(),
+        )
     }
 
     /// A stack for the event at `event_us`, innermost first.
     pub fn stack(&mut self, event_us: u64, pid: u32, tid: u32, frames: &[u64]) -> &mut Self {
-        self.record(0x1820, 2, 0, &[&self.ticks(event_us)[..], &words(&[pid, tid]), &self.pointers(frames)].concat())
+        self.record(
+            0x1820,
+            2,
+            0,
+            &[
+                &self.ticks(event_us)[..],
+                &words(&[pid, tid]),
+                &self.pointers(frames),
+            ]
+            .concat(),
+        )
     }
 
     pub fn user_stack_key(&mut self, event_us: u64, pid: u32, tid: u32, key: u64) -> &mut Self {
-        self.record(0x1826, 2, 0, &[&self.ticks(event_us)[..], &words(&[pid, tid]), &self.pointers(&[key])].concat())
+        self.record(
+            0x1826,
+            2,
+            0,
+            &[
+                &self.ticks(event_us)[..],
+                &words(&[pid, tid]),
+                &self.pointers(&[key]),
+            ]
+            .concat(),
+        )
     }
 
     pub fn define_key(&mut self, key: u64, frames: &[u64]) -> &mut Self {
-        self.record(0x1823, 2, 0, &[self.pointers(&[key]), self.pointers(frames)].concat())
+        self.record(
+            0x1823,
+            2,
+            0,
+            &[self.pointers(&[key]), self.pointers(frames)].concat(),
+        )
     }
 
     /// The first buffer of the file.
@@ -224,21 +316,26 @@ impl Etl {
         let mut payload = vec![0; tail + 40];
         payload[36..40].copy_from_slice(&words(&[self.buffers_written]));
         payload[48..56].copy_from_slice(&words(&[self.events_lost, self.ticks_per_us as u32]));
-        let frequency = if self.clock == 1 { self.ticks_per_us * 1_000_000 } else { 12_345 };
+        let frequency = if self.clock == 1 {
+            self.ticks_per_us * 1_000_000
+        } else {
+            12_345
+        };
         payload[tail + 8..tail + 16].copy_from_slice(&frequency.to_le_bytes());
         payload[tail + 24..tail + 28].copy_from_slice(&words(&[self.clock]));
-        Self { buffer_bytes: 0, codec: self.codec, ..Self::new() }.buffer(
-            0,
-            0,
-            &self.system_record(0, 2, 0, &payload),
-            0,
-        )
+        Self {
+            buffer_bytes: 0,
+            codec: self.codec,
+            ..Self::new()
+        }
+        .buffer(0, 0, &self.system_record(0, 2, 0, &payload), 0)
     }
 
     /// Ends every CPU's buffer, the last CPU's first, and returns the whole file.
     pub fn finish(&mut self) -> Vec<u8> {
         while let Some((cpu, (flags, contents))) = self.open.pop_last() {
-            self.buffers.push(self.buffer(cpu, flags, &contents, self.codec));
+            self.buffers
+                .push(self.buffer(cpu, flags, &contents, self.codec));
         }
         self.buffers_written = 1 + self.buffers.len() as u32;
         [self.header(), self.buffers.concat()].concat()
@@ -250,13 +347,22 @@ fn xpress(data: &[u8]) -> Vec<u8> {
     let mut tokens = Vec::new();
     let mut at = 0;
     while at < data.len() {
-        let run = data[at..].iter().take(9).take_while(|&&byte| at > 0 && byte == data[at - 1]).count();
-        tokens.push(if run >= 3 { vec![run as u8 - 3, 0] } else { vec![data[at]] });
+        let run = data[at..]
+            .iter()
+            .take(9)
+            .take_while(|&&byte| at > 0 && byte == data[at - 1])
+            .count();
+        tokens.push(if run >= 3 {
+            vec![run as u8 - 3, 0]
+        } else {
+            vec![data[at]]
+        });
         at += if run >= 3 { run } else { 1 };
     }
     let group = |tokens: &[Vec<u8>]| {
-        let control =
-            tokens.iter().enumerate().fold(0, |bits, (place, token)| bits | (token.len() as u32 - 1) << (31 - place));
+        let control = tokens.iter().enumerate().fold(0, |bits, (place, token)| {
+            bits | (token.len() as u32 - 1) << (31 - place)
+        });
         [words(&[control]), tokens.concat()].concat()
     };
     tokens.chunks(32).flat_map(group).collect()
@@ -264,6 +370,12 @@ fn xpress(data: &[u8]) -> Vec<u8> {
 
 /// Literals only, in a code that gives each of the 256 eight bits.
 fn xpress_huffman(data: &[u8]) -> Vec<u8> {
-    let bits = data.chunks(2).flat_map(|pair| [pair.get(1).copied().unwrap_or(0), pair[0]]);
-    [0x88; 128].into_iter().chain([0; 128]).chain(bits).collect()
+    let bits = data
+        .chunks(2)
+        .flat_map(|pair| [pair.get(1).copied().unwrap_or(0), pair[0]]);
+    [0x88; 128]
+        .into_iter()
+        .chain([0; 128])
+        .chain(bits)
+        .collect()
 }

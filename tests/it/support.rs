@@ -15,7 +15,11 @@ pub fn corpus(name: &str) -> String {
 /// The program, in an environment that names no symbol server.
 pub fn wakegraph(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wakegraph"));
-    command.args(arguments).env_remove("_NT_SYMBOL_PATH").env_remove("DEBUGINFOD_URLS").env("TZ", "UTC");
+    command
+        .args(arguments)
+        .env_remove("_NT_SYMBOL_PATH")
+        .env_remove("DEBUGINFOD_URLS")
+        .env("TZ", "UTC");
     command
 }
 
@@ -24,8 +28,14 @@ pub fn text(bytes: &[u8]) -> String {
 }
 
 pub fn succeed(command: &mut Command) -> Output {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output
 }
 
@@ -41,13 +51,19 @@ pub fn json(arguments: &[&str]) -> serde_json::Value {
 /// The message of a run that must end with exit code 2.
 pub fn refusal(arguments: &[&str]) -> String {
     let output = wakegraph(arguments).output().unwrap();
-    assert_eq!(output.status.code(), Some(2), "{arguments:?}: {}", text(&output.stderr));
+    assert_eq!(
+        output.status.code(),
+        Some(2),
+        "{arguments:?}: {}",
+        text(&output.stderr)
+    );
     text(&output.stderr)
 }
 
 /// What another program prints. A missing program fails the test.
 pub fn tool(program: &str, arguments: &[&str]) -> String {
-    String::from_utf8_lossy(&succeed(Command::new(program).args(arguments).env("TZ", "UTC")).stdout).into_owned()
+    String::from_utf8_lossy(&succeed(Command::new(program).args(arguments).env("TZ", "UTC")).stdout)
+        .into_owned()
 }
 
 /// A folder that is removed when the test ends.

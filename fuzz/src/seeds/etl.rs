@@ -11,32 +11,76 @@ const BUFFER_HEADER_BYTES: usize = 72;
 
 fn session(pointer: usize, codec: u16, is_compact: bool) -> Etl {
     let mut etl = Etl::new();
-    (etl.pointer, etl.codec, etl.buffer_bytes) = (pointer, codec, 1024);
+    etl.pointer = pointer;
+    etl.codec = codec;
+    etl.buffer_bytes = 1024;
     let kernel = if pointer == 8 { KERNEL } else { 0x8000_0000 };
     etl.process(AT_START, 10, "chrome.exe", "chrome.exe --type=renderer");
-    etl.thread(AT_START, 10, 11, "worker").thread(START, 10, 12, "").set_thread_name(10, 12, "boss");
-    etl.image(START, 10, APP, 0x1000, r"\Device\HarddiskVolume1\chrome.exe").pdb(10, APP, [7; 16], 1, "chrome.pdb");
+    etl.thread(AT_START, 10, 11, "worker")
+        .thread(START, 10, 12, "")
+        .set_thread_name(10, 12, "boss");
+    etl.image(
+        START,
+        10,
+        APP,
+        0x1000,
+        r"\Device\HarddiskVolume1\chrome.exe",
+    )
+    .pdb(10, APP, [7; 16], 1, "chrome.pdb");
     etl.image(AT_START, 0, kernel, 0x1000, r"\SystemRoot\ntoskrnl.exe");
     for time in [1000, 2000, 3000] {
-        etl.at(1, time).ready(11, time == 2000).stack(time, 10, 12, &[kernel + 0x20, APP + 0x22]).sample(12, APP);
+        etl.at(1, time)
+            .ready(11, time == 2000)
+            .stack(time, 10, 12, &[kernel + 0x20, APP + 0x22])
+            .sample(12, APP);
         if is_compact {
-            let threads: Vec<u8> = [12u32, 11].into_iter().chain([0; 14]).flat_map(u32::to_le_bytes).collect();
-            let (idle, worker) = (200u16 << 2, 3u64 | 500 << 2 | 1 << 32 | 6 << 36);
-            let packets = [&etl.ticks(time)[..], &threads, &[8; 16], &idle.to_le_bytes(), &worker.to_le_bytes()];
-            etl.at(0, time + 500).record(0x0525, 2, 0, &packets.concat());
+            let threads: Vec<u8> = [12u32, 11]
+                .into_iter()
+                .chain([0; 14])
+                .flat_map(u32::to_le_bytes)
+                .collect();
+            let idle = 200u16 << 2;
+            let worker = 3u64 | 500 << 2 | 1 << 32 | 6 << 36;
+            let packets = [
+                &etl.ticks(time)[..],
+                &threads,
+                &[8; 16],
+                &idle.to_le_bytes(),
+                &worker.to_le_bytes(),
+            ];
+            etl.at(0, time + 500)
+                .record(0x0525, 2, 0, &packets.concat());
         } else {
-            etl.switch(0, 12).at(0, time + 20).switch(0, 11).stack(time + 20, 10, 11, &[kernel + 0x10]);
-            etl.user_stack_key(time + 20, 10, 11, 5).at(0, time + 100).switch(11, 0);
+            etl.switch(0, 12).at(0, time + 20).switch(0, 11).stack(
+                time + 20,
+                10,
+                11,
+                &[kernel + 0x10],
+            );
+            etl.user_stack_key(time + 20, 10, 11, 5)
+                .at(0, time + 100)
+                .switch(11, 0);
         }
     }
-    etl.at(0, 4000).define_key(5, &[APP + 0x11, APP + 0x33]).image(END, 10, APP, 0x1000, "chrome.exe");
-    etl.thread(END, 10, 11, "").thread(AT_END, 10, 12, "").process(END, 10, "chrome.exe", "");
+    etl.at(0, 4000)
+        .define_key(5, &[APP + 0x11, APP + 0x33])
+        .image(END, 10, APP, 0x1000, "chrome.exe");
+    etl.thread(END, 10, 11, "")
+        .thread(AT_END, 10, 12, "")
+        .process(END, 10, "chrome.exe", "");
     etl
 }
 
 pub fn files() -> [Vec<u8>; 6] {
-    [(8, 0, false), (4, 0, false), (8, 0, true), (8, 2, false), (8, 3, false), (8, 4, true)]
-        .map(|(pointer, codec, is_compact)| session(pointer, codec, is_compact).finish())
+    [
+        (8, 0, false),
+        (4, 0, false),
+        (8, 0, true),
+        (8, 2, false),
+        (8, 3, false),
+        (8, 4, true),
+    ]
+    .map(|(pointer, codec, is_compact)| session(pointer, codec, is_compact).finish())
 }
 
 /// For each codec, an input of [`around_stream`].
@@ -52,12 +96,18 @@ pub fn streams() -> [Vec<u8>; 3] {
 
 /// A file of one compressed buffer: a byte picks the codec, two give the expanded size, and the rest is the stream.
 pub fn around_stream(input: &[u8]) -> Option<Vec<u8>> {
-    let [choice, low, high, stream @ ..] = input else { return None };
+    let [choice, low, high, stream @ ..] = input else {
+        return None;
+    };
     let mut etl = Etl::new();
     etl.codec = 2 + u16::from(choice % 3);
     let mut header = [0; BUFFER_HEADER_BYTES];
-    for (offset, length) in [(0, stream.len()), (48, u16::from_le_bytes([*low, *high]).into())] {
-        header[offset..][..4].copy_from_slice(&((BUFFER_HEADER_BYTES + length) as u32).to_le_bytes());
+    for (offset, length) in [
+        (0, stream.len()),
+        (48, u16::from_le_bytes([*low, *high]).into()),
+    ] {
+        header[offset..][..4]
+            .copy_from_slice(&((BUFFER_HEADER_BYTES + length) as u32).to_le_bytes());
     }
     // The flag of a compressed buffer.
     header[52] = 0x40;

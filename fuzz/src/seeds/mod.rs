@@ -21,18 +21,27 @@ pub fn plant(target: &str, seeds: impl IntoIterator<Item = impl AsRef<[u8]>>) {
 
 /// The contents of a gzipped fixture.
 pub fn unzipped(name: &str) -> Vec<u8> {
-    let (file, mut bytes) = (fs::File::open(format!("{FUZZ}/../fixtures/{name}")).unwrap(), Vec::new());
-    flate2::read::GzDecoder::new(file).read_to_end(&mut bytes).unwrap();
+    let file = fs::File::open(format!("{FUZZ}/../fixtures/{name}")).unwrap();
+    let mut bytes = Vec::new();
+    flate2::read::GzDecoder::new(file)
+        .read_to_end(&mut bytes)
+        .unwrap();
     bytes
 }
 
 /// The small profiles that each hold one oddity.
 pub fn pprof_cases() -> impl Iterator<Item = Vec<u8>> {
-    fs::read_dir(format!("{FUZZ}/../fixtures/cases")).unwrap().filter_map(|entry| {
-        let path = entry.unwrap().path();
-        let bytes = fs::read(&path).unwrap();
-        let is_gzipped = bytes.starts_with(b"\x1f\x8b");
-        let bytes = if is_gzipped { unzipped(&format!("cases/{}", path.file_name()?.to_str()?)) } else { bytes };
-        (bytes.len() < 4096).then_some(bytes)
-    })
+    fs::read_dir(format!("{FUZZ}/../fixtures/cases"))
+        .unwrap()
+        .filter_map(|entry| {
+            let path = entry.unwrap().path();
+            let bytes = fs::read(&path).unwrap();
+            let is_gzipped = bytes.starts_with(b"\x1f\x8b");
+            let bytes = if is_gzipped {
+                unzipped(&format!("cases/{}", path.file_name()?.to_str()?))
+            } else {
+                bytes
+            };
+            (bytes.len() < 4096).then_some(bytes)
+        })
 }

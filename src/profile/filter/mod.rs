@@ -46,7 +46,11 @@ pub(super) fn given(option: &Option<String>) -> Option<&str> {
 impl Filters {
     pub fn new(options: &ProfileOptions) -> Result<Self> {
         let regex = |flag, option| given(option).map(|text| pattern(flag, text)).transpose();
-        let tags = |flag, option| given(option).map(|text| TagFilter::new(flag, text)).transpose();
+        let tags = |flag, option| {
+            given(option)
+                .map(|text| TagFilter::new(flag, text))
+                .transpose()
+        };
         Ok(Self {
             focus: regex("--focus", &options.focus)?,
             ignore: regex("--ignore", &options.ignore)?,
@@ -62,9 +66,16 @@ impl Filters {
     }
 
     pub fn looks_at_frames(&self) -> bool {
-        [&self.focus, &self.ignore, &self.hide, &self.show, &self.show_from, &self.prune_from]
-            .iter()
-            .any(|filter| filter.is_some())
+        [
+            &self.focus,
+            &self.ignore,
+            &self.hide,
+            &self.show,
+            &self.show_from,
+            &self.prune_from,
+        ]
+        .iter()
+        .any(|filter| filter.is_some())
     }
 
     /// The order matters: `--focus` sees frames that `--hide` then drops, and `--show-from` does not.
@@ -74,18 +85,72 @@ impl Filters {
                 warnings.add(format!("{flag} matched nothing."));
             }
         };
-        if self.focus.is_some() || self.ignore.is_some() || self.hide.is_some() || self.show.is_some() {
+        if self.focus.is_some()
+            || self.ignore.is_some()
+            || self.hide.is_some()
+            || self.show.is_some()
+        {
             profile.samples.retain(|sample| !sample.stack.is_empty());
         }
-        run("--focus", self.focus.as_ref().map(|regex| stacks::select_samples(profile, regex, true)));
-        run("--ignore", self.ignore.as_ref().map(|regex| stacks::select_samples(profile, regex, false)));
-        run("--hide", self.hide.as_ref().map(|regex| stacks::select_frames(profile, regex, false)));
-        run("--show", self.show.as_ref().map(|regex| stacks::select_frames(profile, regex, true)));
-        run("--show-from", self.show_from.as_ref().map(|regex| stacks::show_from(profile, regex)));
-        run("--tagfocus", self.tag_focus.as_ref().map(|filter| filter.select_samples(profile, units, true)));
-        run("--tagignore", self.tag_ignore.as_ref().map(|filter| filter.select_samples(profile, units, false)));
-        run("--tagshow", self.tag_show.as_ref().map(|regex| tags::select_labels(profile, regex, true)));
-        run("--taghide", self.tag_hide.as_ref().map(|regex| tags::select_labels(profile, regex, false)));
-        run("--prune-from", self.prune_from.as_ref().map(|regex| stacks::prune_from(profile, regex)));
+        run(
+            "--focus",
+            self.focus
+                .as_ref()
+                .map(|regex| stacks::select_samples(profile, regex, true)),
+        );
+        run(
+            "--ignore",
+            self.ignore
+                .as_ref()
+                .map(|regex| stacks::select_samples(profile, regex, false)),
+        );
+        run(
+            "--hide",
+            self.hide
+                .as_ref()
+                .map(|regex| stacks::select_frames(profile, regex, false)),
+        );
+        run(
+            "--show",
+            self.show
+                .as_ref()
+                .map(|regex| stacks::select_frames(profile, regex, true)),
+        );
+        run(
+            "--show-from",
+            self.show_from
+                .as_ref()
+                .map(|regex| stacks::show_from(profile, regex)),
+        );
+        run(
+            "--tagfocus",
+            self.tag_focus
+                .as_ref()
+                .map(|filter| filter.select_samples(profile, units, true)),
+        );
+        run(
+            "--tagignore",
+            self.tag_ignore
+                .as_ref()
+                .map(|filter| filter.select_samples(profile, units, false)),
+        );
+        run(
+            "--tagshow",
+            self.tag_show
+                .as_ref()
+                .map(|regex| tags::select_labels(profile, regex, true)),
+        );
+        run(
+            "--taghide",
+            self.tag_hide
+                .as_ref()
+                .map(|regex| tags::select_labels(profile, regex, false)),
+        );
+        run(
+            "--prune-from",
+            self.prune_from
+                .as_ref()
+                .map(|regex| stacks::prune_from(profile, regex)),
+        );
     }
 }

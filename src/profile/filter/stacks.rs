@@ -18,7 +18,10 @@ struct Memo<F> {
 
 impl<F: Fn(&str) -> bool> Memo<F> {
     fn new(code: &Code, test: F) -> Self {
-        Self { test, answers: vec![None; code.strings.len()] }
+        Self {
+            test,
+            answers: vec![None; code.strings.len()],
+        }
     }
 
     fn string(&mut self, code: &Code, id: StrId) -> bool {
@@ -38,16 +41,27 @@ impl<F: Fn(&str) -> bool> Memo<F> {
     /// Whether the location matches as a whole: by its module, or by the name it has for want of a symbol.
     fn whole(&mut self, code: &Code, id: LocationId) -> bool {
         let location = &code.locations[id];
-        location.mapping.is_some_and(|mapping| self.string(code, code.mappings[mapping].path))
+        location
+            .mapping
+            .is_some_and(|mapping| self.string(code, code.mappings[mapping].path))
             || (location.lines.is_empty() && (self.test)(&code.address_name(id)))
     }
 }
 
 /// Decides for each location. The `--` of a joined stack is left alone and gets the default.
-fn decide<T: Default>(code: &mut Code, mut decide: impl FnMut(&mut Code, LocationId) -> T) -> Vec<T> {
+fn decide<T: Default>(
+    code: &mut Code,
+    mut decide: impl FnMut(&mut Code, LocationId) -> T,
+) -> Vec<T> {
     (0..code.locations.len())
         .map(LocationId::new)
-        .map(|id| if code.kind(id) == FrameKind::Wakes { T::default() } else { decide(code, id) })
+        .map(|id| {
+            if code.kind(id) == FrameKind::Wakes {
+                T::default()
+            } else {
+                decide(code, id)
+            }
+        })
         .collect()
 }
 
@@ -57,7 +71,12 @@ fn edit_stacks(profile: &mut Profile, edit: impl Fn(&mut Vec<LocationId>) -> boo
     let is_wakes = profile.code.wakes_locations();
     let mut woken = Vec::new();
     profile.samples.rewrite(|stack, _| {
-        let Some(at) = stack.iter().rposition(|location| is_wakes[location.index()]) else { return edit(stack) };
+        let Some(at) = stack
+            .iter()
+            .rposition(|location| is_wakes[location.index()])
+        else {
+            return edit(stack);
+        };
         woken.clear();
         woken.extend(stack.drain(at + 1..));
         let wakes = stack.pop();
@@ -74,9 +93,19 @@ fn edit_stacks(profile: &mut Profile, edit: impl Fn(&mut Vec<LocationId>) -> boo
 pub(super) fn select_samples(profile: &mut Profile, regex: &Regex, keep_matches: bool) -> bool {
     let mut memo = Memo::new(&profile.code, |text| regex.is_match(text));
     let matches = decide(&mut profile.code, |code, id| {
-        memo.whole(code, id) || code.locations[id].lines.iter().any(|line| memo.line(code, line))
+        memo.whole(code, id)
+            || code.locations[id]
+                .lines
+                .iter()
+                .any(|line| memo.line(code, line))
     });
-    profile.samples.retain(|sample| sample.stack.iter().any(|location| matches[location.index()]) == keep_matches);
+    profile.samples.retain(|sample| {
+        sample
+            .stack
+            .iter()
+            .any(|location| matches[location.index()])
+            == keep_matches
+    });
     matches.contains(&true)
 }
 
@@ -117,26 +146,47 @@ pub(super) fn show_from(profile: &mut Profile, regex: &Regex) -> bool {
         if memo.whole(code, id) {
             return true;
         }
-        let outermost = code.locations[id].lines.iter().rposition(|line| memo.line(code, line));
-        outermost.map(|at| code.locations[id].lines.truncate(at + 1)).is_some()
+        let outermost = code.locations[id]
+            .lines
+            .iter()
+            .rposition(|line| memo.line(code, line));
+        outermost
+            .map(|at| code.locations[id].lines.truncate(at + 1))
+            .is_some()
     });
     edit_stacks(profile, |stack| {
-        stack.iter().rposition(|location| matches[location.index()]).map(|at| stack.truncate(at + 1)).is_some()
+        stack
+            .iter()
+            .rposition(|location| matches[location.index()])
+            .map(|at| stack.truncate(at + 1))
+            .is_some()
     });
     matches.contains(&true)
 }
 
 pub(super) fn prune_from(profile: &mut Profile, regex: &Regex) -> bool {
-    let mut memo = Memo::new(&profile.code, |name| regex.is_match(without_arguments(name)));
+    let mut memo = Memo::new(&profile.code, |name| {
+        regex.is_match(without_arguments(name))
+    });
     let matches = decide(&mut profile.code, |code, id| {
         if code.locations[id].lines.is_empty() {
             return regex.is_match(&code.address_name(id));
         }
-        let innermost = code.locations[id].lines.iter().position(|line| memo.function_name(code, line));
-        innermost.map(|at| drop(code.locations[id].lines.drain(..at))).is_some()
+        let innermost = code.locations[id]
+            .lines
+            .iter()
+            .position(|line| memo.function_name(code, line));
+        innermost
+            .map(|at| drop(code.locations[id].lines.drain(..at)))
+            .is_some()
     });
     edit_stacks(profile, |stack| {
-        stack.drain(..stack.iter().position(|location| matches[location.index()]).unwrap_or(0));
+        stack.drain(
+            ..stack
+                .iter()
+                .position(|location| matches[location.index()])
+                .unwrap_or(0),
+        );
         true
     });
     matches.contains(&true)
@@ -146,15 +196,22 @@ pub(super) fn prune_from(profile: &mut Profile, regex: &Regex) -> bool {
 pub(in crate::profile) fn drop_marked_frames(profile: &mut Profile, warnings: &mut Warnings) {
     let whole_name = |what, id| -> Result<Option<Regex>> {
         let text = &profile.code.strings[id];
-        (!text.is_empty()).then(|| pattern(what, &format!("^({text})$"))).transpose()
+        (!text.is_empty())
+            .then(|| pattern(what, &format!("^({text})$")))
+            .transpose()
     };
-    match (whole_name("drop_frames", profile.drop_frames), whole_name("keep_frames", profile.keep_frames)) {
+    match (
+        whole_name("drop_frames", profile.drop_frames),
+        whole_name("keep_frames", profile.keep_frames),
+    ) {
         (Ok(None), _) => {}
         (Ok(Some(drop)), Ok(keep)) => drop_frames(profile, |name| {
             let name = without_arguments(name);
             drop.is_match(name) && !keep.as_ref().is_some_and(|keep| keep.is_match(name))
         }),
-        (Err(error), _) | (_, Err(error)) => warnings.add(format!("No frames were dropped: the profile's {error}.")),
+        (Err(error), _) | (_, Err(error)) => {
+            warnings.add(format!("No frames were dropped: the profile's {error}."))
+        }
     }
 }
 
@@ -162,7 +219,10 @@ fn drop_frames(profile: &mut Profile, is_dropped: impl Fn(&str) -> bool) {
     let mut memo = Memo::new(&profile.code, is_dropped);
     // For a location with a dropped function: whether that is its outermost, so that nothing is left.
     let cuts = decide(&mut profile.code, |code, id| {
-        let at = code.locations[id].lines.iter().rposition(|line| memo.function_name(code, line))?;
+        let at = code.locations[id]
+            .lines
+            .iter()
+            .rposition(|line| memo.function_name(code, line))?;
         let lines = &mut code.locations[id].lines;
         let is_whole = at + 1 == lines.len();
         if !is_whole {
@@ -172,8 +232,13 @@ fn drop_frames(profile: &mut Profile, is_dropped: impl Fn(&str) -> bool) {
     });
     edit_stacks(profile, |stack| {
         // Dropped functions at the root stay, or the whole stack would go.
-        let below_root = stack.iter().rposition(|location| cuts[location.index()].is_none()).unwrap_or(0);
-        let cut = (0..below_root).rev().find_map(|at| Some(at + usize::from(cuts[stack[at].index()]?)));
+        let below_root = stack
+            .iter()
+            .rposition(|location| cuts[location.index()].is_none())
+            .unwrap_or(0);
+        let cut = (0..below_root)
+            .rev()
+            .find_map(|at| Some(at + usize::from(cuts[stack[at].index()]?)));
         stack.drain(..cut.unwrap_or(0));
         true
     });
@@ -186,5 +251,7 @@ fn without_arguments(name: &str) -> &str {
         name[at..].starts_with("(anonymous namespace)")
             || (name[at..].starts_with("()") && name[..at].ends_with("operator"))
     };
-    name.match_indices('(').find(|&(at, _)| !is_part_of_name(at)).map_or(name, |(at, _)| &name[..at])
+    name.match_indices('(')
+        .find(|&(at, _)| !is_part_of_name(at))
+        .map_or(name, |(at, _)| &name[..at])
 }

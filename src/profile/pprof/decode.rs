@@ -9,8 +9,8 @@ use crate::error::{Result, invalid};
 use crate::intern::{Slices, StrId};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_STACK_DEPTH};
 use crate::profile::{
-    FrameKind, Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping, MappingId, Profile, Sample,
-    Samples, ValueType, in_parts,
+    FrameKind, Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping,
+    MappingId, Profile, Sample, Samples, ValueType, in_parts,
 };
 
 #[derive(Default)]
@@ -45,24 +45,44 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
         ..Decoder::default()
     };
     outline.for_each(field::STRING, |text| {
-        decoder.strings.push(decoder.profile.code.strings.intern(&String::from_utf8_lossy(text)));
+        decoder.strings.push(
+            decoder
+                .profile
+                .code
+                .strings
+                .intern(&String::from_utf8_lossy(text)),
+        );
         Ok(())
     })?;
-    decoder.header(&outline.header).map_err(|fault| damaged("the header", fault))?;
+    decoder
+        .header(&outline.header)
+        .map_err(|fault| damaged("the header", fault))?;
     if decoder.profile.sample_types.is_empty() {
-        return Err(invalid!("the pprof profile has no sample types, so it measures nothing. Export it again"));
+        return Err(invalid!(
+            "the pprof profile has no sample types, so it measures nothing. Export it again"
+        ));
     }
     outline.for_each(field::MAPPING, |record| decoder.mapping(record))?;
     outline.for_each(field::FUNCTION, |record| decoder.function(record))?;
     outline.for_each(field::LOCATION, |record| decoder.location(record))?;
     let parts = in_parts(outline.count(field::SAMPLE), |rows| {
         let mut part = Part::default();
-        outline.for_some(field::SAMPLE, rows, |record| decoder.sample(record, &mut part)).map(|()| part)
+        outline
+            .for_some(field::SAMPLE, rows, |record| {
+                decoder.sample(record, &mut part)
+            })
+            .map(|()| part)
     });
     let mut profile = decoder.profile;
     for part in parts {
-        let Part { mut samples, label_sets, .. } = part?;
-        let ids: Vec<_> = (0..label_sets.len() as u32).map(|set| profile.labels.intern(label_sets.get(set))).collect();
+        let Part {
+            mut samples,
+            label_sets,
+            ..
+        } = part?;
+        let ids: Vec<_> = (0..label_sets.len() as u32)
+            .map(|set| profile.labels.intern(label_sets.get(set)))
+            .collect();
         samples.relabel(|set| LabelsId(ids[set.index()]));
         profile.samples.append(samples);
     }
@@ -71,23 +91,40 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
 
 impl Decoder {
     fn string(&self, index: i64) -> Result<StrId, Fault> {
-        let id = usize::try_from(index).ok().and_then(|index| self.strings.get(index));
+        let id = usize::try_from(index)
+            .ok()
+            .and_then(|index| self.strings.get(index));
         id.copied().ok_or(Fault::Dangling("string", index as u64))
     }
 
     fn value_type(&self, message: &proto::ValueType) -> Result<ValueType, Fault> {
-        Ok(ValueType { name: self.string(message.r#type)?, unit: self.string(message.unit)? })
+        Ok(ValueType {
+            name: self.string(message.r#type)?,
+            unit: self.string(message.unit)?,
+        })
     }
 
     fn header(&mut self, header: &proto::Profile) -> Result<(), Fault> {
         self.profile = Profile {
-            sample_types: header.sample_type.iter().map(|kind| self.value_type(kind)).collect::<Result<_, _>>()?,
+            sample_types: header
+                .sample_type
+                .iter()
+                .map(|kind| self.value_type(kind))
+                .collect::<Result<_, _>>()?,
             default_sample_type: self.string(header.default_sample_type)?,
-            period_type: header.period_type.as_ref().map(|kind| self.value_type(kind)).transpose()?,
+            period_type: header
+                .period_type
+                .as_ref()
+                .map(|kind| self.value_type(kind))
+                .transpose()?,
             period: header.period,
             time_ns: header.time_nanos,
             duration_ns: header.duration_nanos,
-            comments: header.comment.iter().map(|&index| self.string(index)).collect::<Result<_, _>>()?,
+            comments: header
+                .comment
+                .iter()
+                .map(|&index| self.string(index))
+                .collect::<Result<_, _>>()?,
             doc_url: self.string(header.doc_url)?,
             drop_frames: self.string(header.drop_frames)?,
             keep_frames: self.string(header.keep_frames)?,
@@ -147,14 +184,23 @@ impl Decoder {
         let mut location = Location {
             // pprof accepts the id of a mapping that is not there, so profiles with one exist.
             mapping: self.mappings.row(message.mapping_id).map(MappingId),
-            address: message.address.wrapping_add(message.precedes_return_address.into()),
+            address: message
+                .address
+                .wrapping_add(message.precedes_return_address.into()),
             is_folded: message.is_folded,
             is_return_address: message.precedes_return_address,
             ..Location::default()
         };
         for line in &message.line {
-            let function = self.functions.row(line.function_id).ok_or(Fault::Dangling("function", line.function_id))?;
-            location.lines.push(Line { function: FunctionId(function), line: line.line, column: line.column });
+            let function = self
+                .functions
+                .row(line.function_id)
+                .ok_or(Fault::Dangling("function", line.function_id))?;
+            location.lines.push(Line {
+                function: FunctionId(function),
+                line: line.line,
+                column: line.column,
+            });
         }
         self.profile.code.add_location(location);
         Ok(())
@@ -178,7 +224,9 @@ impl Decoder {
         while !wire.is_empty() {
             match wire.field()? {
                 (field::SAMPLE_LOCATION, ids) => ids.for_each_number(|id| {
-                    let Some(row) = self.locations.row(id) else { return Err(Fault::Dangling("location", id)) };
+                    let Some(row) = self.locations.row(id) else {
+                        return Err(Fault::Dangling("location", id));
+                    };
                     part.stack.push(LocationId(row));
                     Ok(())
                 })?,
@@ -191,13 +239,20 @@ impl Decoder {
             }
         }
         if part.values.len() != self.profile.sample_types.len() {
-            return Err(Fault::ValueCount(part.values.len(), self.profile.sample_types.len()));
+            return Err(Fault::ValueCount(
+                part.values.len(),
+                self.profile.sample_types.len(),
+            ));
         }
         if part.stack.len() > MAX_STACK_DEPTH {
             return Err(Fault::TooDeep(MAX_STACK_DEPTH));
         }
         let labels = LabelsId(part.label_sets.intern(&part.labels));
-        part.samples.push(Sample { stack: &part.stack, values: &part.values, labels });
+        part.samples.push(Sample {
+            stack: &part.stack,
+            values: &part.values,
+            labels,
+        });
         Ok(())
     }
 }

@@ -6,7 +6,9 @@ use prost::Message;
 
 use super::{field, proto};
 use crate::intern::StrId;
-use crate::profile::{FrameKind, Function, Layer, Location, Mapping, MappingId, Profile, ValueType};
+use crate::profile::{
+    FrameKind, Function, Layer, Location, Mapping, MappingId, Profile, ValueType,
+};
 
 /// Numbers rows from 1 as they are first asked for, so that only those in use are written. The
 /// tables of a trace also hold the names and paths of processes that were filtered out.
@@ -17,7 +19,10 @@ struct Numbering {
 
 impl Numbering {
     fn new(row_count: usize) -> Self {
-        Self { numbers: vec![0; row_count], rows: Vec::new() }
+        Self {
+            numbers: vec![0; row_count],
+            rows: Vec::new(),
+        }
     }
 
     fn number(&mut self, row: usize) -> u64 {
@@ -49,7 +54,11 @@ struct Encoder<'a> {
 }
 
 /// Writes the profile uncompressed, with each value passed through `scale`.
-pub(crate) fn encode(profile: &Profile, scale: impl Fn(i64) -> i64, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn encode(
+    profile: &Profile,
+    scale: impl Fn(i64) -> i64,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let code = &profile.code;
     let mut encoder = Encoder {
         out,
@@ -80,15 +89,32 @@ pub(crate) fn encode(profile: &Profile, scale: impl Fn(i64) -> i64, out: &mut dy
     for (id, row) in encoder.mappings.take() {
         encoder.mapping(id, &code.mappings[row])?;
     }
-    let string_table = encoder.strings.take().map(|(_, row)| code.strings[StrId::new(row)].into()).collect();
-    encoder.out.write_all(&proto::Profile { string_table, ..proto::Profile::default() }.encode_to_vec())
+    let string_table = encoder
+        .strings
+        .take()
+        .map(|(_, row)| code.strings[StrId::new(row)].into())
+        .collect();
+    encoder.out.write_all(
+        &proto::Profile {
+            string_table,
+            ..proto::Profile::default()
+        }
+        .encode_to_vec(),
+    )
 }
 
 /// Readers name a profile after its first mapping, which for a trace would always be the kernel.
 fn busiest_program(profile: &Profile) -> Option<MappingId> {
     let code = &profile.code;
-    let heaviest = profile.samples.iter().max_by_key(|sample| sample.values.first())?;
-    let mut own_code = heaviest.stack.iter().rev().filter(|&&location| code.layer(location) == Layer::Application);
+    let heaviest = profile
+        .samples
+        .iter()
+        .max_by_key(|sample| sample.values.first())?;
+    let mut own_code = heaviest
+        .stack
+        .iter()
+        .rev()
+        .filter(|&&location| code.layer(location) == Layer::Application);
     own_code.find_map(|&location| code.locations[location].mapping)
 }
 
@@ -106,19 +132,30 @@ impl Encoder<'_> {
     }
 
     fn value_type(&mut self, kind: ValueType) -> proto::ValueType {
-        proto::ValueType { r#type: self.string(kind.name), unit: self.string(kind.unit) }
+        proto::ValueType {
+            r#type: self.string(kind.name),
+            unit: self.string(kind.unit),
+        }
     }
 
     fn header(&mut self, profile: &Profile) -> io::Result<()> {
         let header = proto::Profile {
-            sample_type: profile.sample_types.iter().map(|&kind| self.value_type(kind)).collect(),
+            sample_type: profile
+                .sample_types
+                .iter()
+                .map(|&kind| self.value_type(kind))
+                .collect(),
             drop_frames: self.string(profile.drop_frames),
             keep_frames: self.string(profile.keep_frames),
             time_nanos: profile.time_ns,
             duration_nanos: profile.duration_ns,
             period_type: profile.period_type.map(|kind| self.value_type(kind)),
             period: profile.period,
-            comment: profile.comments.iter().map(|&comment| self.string(comment)).collect(),
+            comment: profile
+                .comments
+                .iter()
+                .map(|&comment| self.string(comment))
+                .collect(),
             default_sample_type: self.string(profile.default_sample_type),
             doc_url: self.string(profile.doc_url),
             ..proto::Profile::default()
@@ -130,14 +167,28 @@ impl Encoder<'_> {
         let mut message = proto::Sample::default();
         for sample in profile.samples.iter() {
             message.clear();
-            message.location_id.extend(sample.stack.iter().map(|location| self.locations.number(location.index())));
-            message.value.extend(sample.values.iter().map(|&value| scale(value)));
-            message.label.extend(profile.labels_of(sample.labels).iter().map(|label| proto::Label {
-                key: self.string(label.key),
-                str: self.string(label.text),
-                num: label.number,
-                num_unit: self.string(label.unit),
-            }));
+            message.location_id.extend(
+                sample
+                    .stack
+                    .iter()
+                    .map(|location| self.locations.number(location.index())),
+            );
+            message
+                .value
+                .extend(sample.values.iter().map(|&value| scale(value)));
+            message
+                .label
+                .extend(
+                    profile
+                        .labels_of(sample.labels)
+                        .iter()
+                        .map(|label| proto::Label {
+                            key: self.string(label.key),
+                            str: self.string(label.text),
+                            num: label.number,
+                            num_unit: self.string(label.unit),
+                        }),
+                );
             self.record(field::SAMPLE, &message)?;
         }
         Ok(())
@@ -152,8 +203,12 @@ impl Encoder<'_> {
         let message = proto::Location {
             id,
             line: lines.collect(),
-            mapping_id: location.mapping.map_or(0, |mapping| self.mappings.number(mapping.index())),
-            address: location.address.wrapping_sub(location.is_return_address.into()),
+            mapping_id: location
+                .mapping
+                .map_or(0, |mapping| self.mappings.number(mapping.index())),
+            address: location
+                .address
+                .wrapping_sub(location.is_return_address.into()),
             is_folded: location.is_folded,
             precedes_return_address: location.is_return_address,
         };

@@ -59,14 +59,20 @@ impl Ids {
     const ABSENT: u32 = u32::MAX;
 
     pub fn for_records(count: usize) -> Self {
-        Self { small: vec![Self::ABSENT; 2 * count + 1], ..Self::default() }
+        Self {
+            small: vec![Self::ABSENT; 2 * count + 1],
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, id: u64) -> Result<(), Fault> {
         if id == 0 {
             return Err(Fault::ZeroId);
         }
-        let row = match usize::try_from(id).ok().and_then(|id| self.small.get_mut(id)) {
+        let row = match usize::try_from(id)
+            .ok()
+            .and_then(|id| self.small.get_mut(id))
+        {
             Some(row) => row,
             None => self.large.entry(id).or_insert(Self::ABSENT),
         };
@@ -79,7 +85,10 @@ impl Ids {
 
     #[inline(always)]
     pub fn row(&self, id: u64) -> Option<u32> {
-        let row = usize::try_from(id).ok().and_then(|id| self.small.get(id)).or_else(|| self.large.get(&id));
+        let row = usize::try_from(id)
+            .ok()
+            .and_then(|id| self.small.get(id))
+            .or_else(|| self.large.get(&id));
         row.copied().filter(|&row| row != Self::ABSENT)
     }
 }
@@ -104,13 +113,21 @@ pub(super) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
-        let mut outline = Self { bytes, header: proto::Profile::default(), tables: Default::default() };
+        let mut outline = Self {
+            bytes,
+            header: proto::Profile::default(),
+            tables: Default::default(),
+        };
         let mut wire = Wire(bytes);
         while !wire.is_empty() {
-            let (start, number) = (bytes.len() - wire.0.len(), wire.peek_number());
-            outline
-                .add_field(&mut wire, start)
-                .map_err(|fault| damaged(format_args!("the {} at byte {start}", record_name(number)), fault))?;
+            let start = bytes.len() - wire.0.len();
+            let number = wire.peek_number();
+            outline.add_field(&mut wire, start).map_err(|fault| {
+                damaged(
+                    format_args!("the {} at byte {start}", record_name(number)),
+                    fault,
+                )
+            })?;
         }
         Ok(outline)
     }
@@ -121,7 +138,12 @@ impl<'a> Outline<'a> {
         match field {
             (number @ field::SAMPLE..=field::STRING, Value::Bytes(_)) => {
                 let table = &mut self.tables[number as usize];
-                table.marks.extend(table.count.is_multiple_of(RECORDS_PER_MARK).then_some(start));
+                table.marks.extend(
+                    table
+                        .count
+                        .is_multiple_of(RECORDS_PER_MARK)
+                        .then_some(start),
+                );
                 table.count += 1;
             }
             _ => self.header.merge(&self.bytes[start..end])?,
@@ -133,7 +155,11 @@ impl<'a> Outline<'a> {
         self.tables[table as usize].count
     }
 
-    pub fn for_each(&self, table: u64, read: impl FnMut(&'a [u8]) -> Result<(), Fault>) -> Result<()> {
+    pub fn for_each(
+        &self,
+        table: u64,
+        read: impl FnMut(&'a [u8]) -> Result<(), Fault>,
+    ) -> Result<()> {
         self.for_some(table, 0..self.count(table), read)
     }
 
@@ -144,15 +170,23 @@ impl<'a> Outline<'a> {
         rows: Range<usize>,
         mut read: impl FnMut(&'a [u8]) -> Result<(), Fault>,
     ) -> Result<()> {
-        let Some(&start) = self.tables[table as usize].marks.get(rows.start / RECORDS_PER_MARK) else { return Ok(()) };
-        let (mut wire, mut row) = (Wire(&self.bytes[start..]), rows.start - rows.start % RECORDS_PER_MARK);
+        let Some(&start) = self.tables[table as usize]
+            .marks
+            .get(rows.start / RECORDS_PER_MARK)
+        else {
+            return Ok(());
+        };
+        let mut wire = Wire(&self.bytes[start..]);
+        let mut row = rows.start - rows.start % RECORDS_PER_MARK;
         while row < rows.end
             && let Ok((number, value)) = wire.field()
         {
             if let (true, Value::Bytes(record)) = (number == table, value) {
                 row += 1;
                 if row > rows.start {
-                    read(record).map_err(|fault| damaged(format_args!("{} {row}", record_name(Some(table))), fault))?;
+                    read(record).map_err(|fault| {
+                        damaged(format_args!("{} {row}", record_name(Some(table))), fault)
+                    })?;
                 }
             }
         }

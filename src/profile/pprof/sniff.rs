@@ -6,7 +6,10 @@ use crate::error::{Result, invalid};
 /// Whether a file that starts with `head` is a profile, though perhaps a damaged one.
 pub(crate) fn recognize(head: &[u8]) -> bool {
     // Many letters are valid field keys, but text has none of the small numbers that follow them.
-    let is_binary = head.iter().take(256).any(|&byte| byte < 0x1b && !byte.is_ascii_whitespace());
+    let is_binary = head
+        .iter()
+        .take(256)
+        .any(|&byte| byte < 0x1b && !byte.is_ascii_whitespace());
     let mut wire = Wire(head);
     let is_profile_field = |position| match wire.field() {
         Ok((1..=6 | 11 | 13, Value::Bytes(_)) | (7..=10 | 12..=15, Value::Number(_))) => true,
@@ -33,15 +36,23 @@ const LEGACY_TEXT: &[(&str, &str)] = &[
 
 /// A gperftools CPU profile starts with the words 0, 3, 0, in the size and order of its machine.
 fn is_gperftools_cpu(head: &[u8]) -> bool {
-    [(4, 4), (4, 7), (8, 8), (8, 15)].into_iter().any(|(word_bytes, three_at)| {
-        head.get(..3 * word_bytes)
-            .is_some_and(|words| words.iter().enumerate().all(|(at, &byte)| byte == if at == three_at { 3 } else { 0 }))
-    })
+    [(4, 4), (4, 7), (8, 8), (8, 15)]
+        .into_iter()
+        .any(|(word_bytes, three_at)| {
+            head.get(..3 * word_bytes).is_some_and(|words| {
+                words
+                    .iter()
+                    .enumerate()
+                    .all(|(at, &byte)| byte == if at == three_at { 3 } else { 0 })
+            })
+        })
 }
 
 /// The error for a profile in a format from before pprof's.
 pub(crate) fn refuse_legacy(head: &[u8]) -> Result<()> {
-    let text = LEGACY_TEXT.iter().find(|(start, _)| head.trim_ascii_start().starts_with(start.as_bytes()));
+    let text = LEGACY_TEXT
+        .iter()
+        .find(|(start, _)| head.trim_ascii_start().starts_with(start.as_bytes()));
     let format = match text {
         Some((_, format)) => format,
         None if is_gperftools_cpu(head) => "a gperftools CPU profile",
@@ -52,5 +63,7 @@ pub(crate) fn refuse_legacy(head: &[u8]) -> Result<()> {
     } else {
         "pprof -proto PROGRAM FILE > profile.pb.gz"
     };
-    Err(invalid!("this is {format}, a legacy format that wakegraph does not read. Convert it with `{command}`"))
+    Err(invalid!(
+        "this is {format}, a legacy format that wakegraph does not read. Convert it with `{command}`"
+    ))
 }

@@ -36,7 +36,9 @@ impl<'a> Wire<'a> {
             if last_bytes != 0 {
                 let word = word & (last_bytes ^ (last_bytes - 1));
                 self.0 = &self.0[last_bytes.trailing_zeros() as usize / 8 + 1..];
-                return Ok(u64::from(word & 0x7f | (word & 0x7f00) >> 1 | (word & 0x7f_0000) >> 2));
+                return Ok(u64::from(
+                    word & 0x7f | (word & 0x7f00) >> 1 | (word & 0x7f_0000) >> 2,
+                ));
             }
         }
         let mut number = 0;
@@ -47,11 +49,18 @@ impl<'a> Wire<'a> {
                 return Ok(number);
             }
         }
-        Err(if self.0.len() < 10 { WireError::Cut } else { WireError::Malformed })
+        Err(if self.0.len() < 10 {
+            WireError::Cut
+        } else {
+            WireError::Malformed
+        })
     }
 
     fn take(&mut self, length: u64) -> Result<&'a [u8], WireError> {
-        usize::try_from(length).ok().and_then(|length| self.0.split_off(..length)).ok_or(WireError::Cut)
+        usize::try_from(length)
+            .ok()
+            .and_then(|length| self.0.split_off(..length))
+            .ok_or(WireError::Cut)
     }
 
     /// The number of the next field, if even that much is there.
@@ -67,7 +76,10 @@ impl<'a> Wire<'a> {
             _ if key >> 3 == 0 => return Err(WireError::Malformed),
             0 => Value::Number(self.varint()?),
             1 => self.take(8).map(|_| Value::Fixed)?,
-            2 => self.varint().and_then(|length| self.take(length)).map(Value::Bytes)?,
+            2 => self
+                .varint()
+                .and_then(|length| self.take(length))
+                .map(Value::Bytes)?,
             5 => self.take(4).map(|_| Value::Fixed)?,
             _ => return Err(WireError::Malformed),
         };
@@ -78,7 +90,10 @@ impl<'a> Wire<'a> {
 impl Value<'_> {
     /// Visits the numbers of a repeated field, packed or not.
     #[inline(always)]
-    pub fn for_each_number<E: From<WireError>>(self, mut visit: impl FnMut(u64) -> Result<(), E>) -> Result<(), E> {
+    pub fn for_each_number<E: From<WireError>>(
+        self,
+        mut visit: impl FnMut(u64) -> Result<(), E>,
+    ) -> Result<(), E> {
         match self {
             Self::Number(number) => visit(number),
             Self::Bytes(packed) => {

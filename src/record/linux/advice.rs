@@ -6,7 +6,10 @@ use crate::error::{Error, invalid};
 
 /// By a word of `ID` or `ID_LIKE` in os-release. Ubuntu is like Debian, so it comes first.
 const INSTALL_COMMANDS: &[(&str, &str)] = &[
-    ("ubuntu", "sudo apt install linux-tools-common linux-tools-$(uname -r)"),
+    (
+        "ubuntu",
+        "sudo apt install linux-tools-common linux-tools-$(uname -r)",
+    ),
     ("debian", "sudo apt install linux-perf"),
     ("fedora", "sudo dnf install perf"),
     ("arch", "sudo pacman -S perf"),
@@ -16,18 +19,29 @@ const INSTALL_COMMANDS: &[(&str, &str)] = &[
 
 pub(super) fn for_missing_perf() -> Error {
     let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let ids = release.lines().filter_map(|line| line.strip_prefix("ID=").or(line.strip_prefix("ID_LIKE=")));
+    let ids = release
+        .lines()
+        .filter_map(|line| line.strip_prefix("ID=").or(line.strip_prefix("ID_LIKE=")));
     let ids: Vec<_> = ids.flat_map(|ids| ids.split(['"', ' '])).collect();
     match INSTALL_COMMANDS.iter().find(|(id, _)| ids.contains(id)) {
-        Some((_, command)) => invalid!("recording needs perf, which is not installed. Run:\n  {command}"),
-        None => invalid!("recording needs perf, which is not on PATH. Install your distribution's package of it"),
+        Some((_, command)) => {
+            invalid!("recording needs perf, which is not installed. Run:\n  {command}")
+        }
+        None => invalid!(
+            "recording needs perf, which is not on PATH. Install your distribution's package of it"
+        ),
     }
 }
 
 /// sudo has a PATH of its own, so the program is given by its whole path.
 fn this_command() -> String {
-    let words = env::current_exe().map(Into::into).into_iter().chain(env::args_os().skip(1));
-    let words: Vec<_> = words.map(|word| word.to_string_lossy().into_owned()).collect();
+    let words = env::current_exe()
+        .map(Into::into)
+        .into_iter()
+        .chain(env::args_os().skip(1));
+    let words: Vec<_> = words
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
@@ -39,9 +53,14 @@ pub(super) fn for_refusal(log: &str) -> Error {
     if mentions(&["perf not found for kernel", "is not installed"]) {
         for_missing_perf()
     } else if !is_root && mentions(&["permission", "paranoid", "not permitted", "access"]) {
-        invalid!("recording the whole machine takes root. Run:\n  sudo {}", this_command())
+        invalid!(
+            "recording the whole machine takes root. Run:\n  sudo {}",
+            this_command()
+        )
     } else if mentions(&["tracefs", "debugfs"]) {
-        invalid!("perf cannot see the kernel's tracepoints. Run:\n  sudo mount -t tracefs nodev /sys/kernel/tracing")
+        invalid!(
+            "perf cannot see the kernel's tracepoints. Run:\n  sudo mount -t tracefs nodev /sys/kernel/tracing"
+        )
     } else if mentions(&["permission", "paranoid", "not permitted"]) {
         invalid!(
             "even root may not trace here, as in most containers. Record on the host, or start the container with:\n  \

@@ -29,7 +29,11 @@ impl Session {
     /// Returns once events are being recorded.
     pub fn start(plan: &Plan, file: &Path, stop: &Stop) -> Result<Self> {
         let perf = Perf::start(file, plan.copies_stacks, stop)?;
-        Ok(Self { perf, watcher: Watcher::start()?, file: file.to_owned() })
+        Ok(Self {
+            perf,
+            watcher: Watcher::start()?,
+            file: file.to_owned(),
+        })
     }
 
     pub fn finish(self, say: fn(&str)) -> Result<()> {
@@ -38,14 +42,20 @@ impl Session {
         let file = File::options().read(true).write(true).open(&self.file)?;
         let mut symbols = SavedSymbols::of_running_kernel();
         if symbols.kallsyms.is_empty() {
-            say("warning: the kernel hides its addresses, so its symbols were not saved; \
-                 next time, first run `sudo sysctl kernel.kptr_restrict=0` and record as root");
+            say(
+                "warning: the kernel hides its addresses, so its symbols were not saved; \
+                 next time, first run `sudo sysctl kernel.kptr_restrict=0` and record as root",
+            );
         }
         // A trace that cannot be read is still worth keeping, and its summary will give the cause.
         if let Ok((mut symbolizer, trace)) = read_stacks(&file) {
             symbols.modules = symbolizer.modules_to_save(&trace.code);
         }
-        Attachment { command_lines, symbols }.append_to(&file)?;
+        Attachment {
+            command_lines,
+            symbols,
+        }
+        .append_to(&file)?;
 
         // perf makes the file private to root, who is not the one to read it after sudo.
         let sudo_id = |name| std::env::var(name).ok()?.parse().ok();
@@ -62,9 +72,23 @@ impl Sink for NoEvents {
 
 fn read_stacks(file: &File) -> Result<(Symbolizer, Trace)> {
     let progress = Progress::default();
-    let mut symbolizer = Symbolizer::new(&SymbolOptions { offline: true, ..Default::default() }, progress.clone())?;
-    let mut reading = Reading { symbolizer: &mut symbolizer, warnings: &mut Warnings::default(), progress: &progress };
+    let mut symbolizer = Symbolizer::new(
+        &SymbolOptions {
+            offline: true,
+            ..Default::default()
+        },
+        progress.clone(),
+    )?;
+    let mut reading = Reading {
+        symbolizer: &mut symbolizer,
+        warnings: &mut Warnings::default(),
+        progress: &progress,
+    };
     let mut trace = Trace::default();
-    trace.read(TraceFile::PerfData(file.try_clone()?), &mut reading, &mut NoEvents)?;
+    trace.read(
+        TraceFile::PerfData(file.try_clone()?),
+        &mut reading,
+        &mut NoEvents,
+    )?;
     Ok((symbolizer, trace))
 }

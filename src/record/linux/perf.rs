@@ -27,7 +27,13 @@ impl Perf {
         // C-states, a buffer that loses fewer events and wakes perf less, and no thread to watch
         // for BPF programs. An old perf or a limit on locked memory refuses some of these.
         let buffer = if copies_stacks { "32M" } else { "4M" };
-        let extras = ["-e", "power:cpu_idle/call-graph=no/", "--mmap-pages", buffer, "--no-bpf-event"];
+        let extras = [
+            "-e",
+            "power:cpu_idle/call-graph=no/",
+            "--mmap-pages",
+            buffer,
+            "--no-bpf-event",
+        ];
         let mut log = String::new();
         for extras in [&extras[..], &[]] {
             let mut perf = Self::spawn(file, copies_stacks, extras)?;
@@ -42,21 +48,39 @@ impl Perf {
     fn spawn(file: &Path, copies_stacks: bool, extras: &[&str]) -> Result<Self> {
         let log = tempfile::tempfile_in(file.parent().unwrap_or(file))?;
         let mut command = Command::new("perf");
-        command.args(["record", "--all-cpus", "--call-graph", if copies_stacks { "dwarf" } else { "fp" }]);
+        command.args([
+            "record",
+            "--all-cpus",
+            "--call-graph",
+            if copies_stacks { "dwarf" } else { "fp" },
+        ]);
         // Unasked, perf saves no build id of a program that only the stacks mention.
-        command.args(["-e", SCHEDULER_EVENTS, "--buildid-all", "--no-buildid-cache"]).args(extras);
+        command
+            .args([
+                "-e",
+                SCHEDULER_EVENTS,
+                "--buildid-all",
+                "--no-buildid-cache",
+            ])
+            .args(extras);
         command.arg("--output").arg(file).args(["--", "cat"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.try_clone()?);
         // In a group of its own, it is out of the reach of Ctrl-C.
         match command.process_group(0).spawn() {
             Ok(child) => Ok(Self { child, log }),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(advice::for_missing_perf()),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                Err(advice::for_missing_perf())
+            }
             Err(cause) => Err(invalid!("cannot run perf: {cause}")),
         }
     }
 
     fn await_echo(&mut self, stop: &Stop) -> io::Result<()> {
-        let (Some(input), Some(mut output)) = (&mut self.child.stdin, self.child.stdout.take()) else {
+        let (Some(input), Some(mut output)) = (&mut self.child.stdin, self.child.stdout.take())
+        else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
         let mut echo = [0];
@@ -84,11 +108,19 @@ impl Perf {
         let mut said = Vec::new();
         self.log.rewind()?;
         self.log.read_to_end(&mut said)?;
-        Ok(Some(format!("{}\n({status})", String::from_utf8_lossy(&said).trim()).trim().to_owned()))
+        Ok(Some(
+            format!("{}\n({status})", String::from_utf8_lossy(&said).trim())
+                .trim()
+                .to_owned(),
+        ))
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.end()?.map_or(Ok(()), |log| Err(invalid!("perf failed, and nothing was saved. It said:\n{log}")))
+        self.end()?.map_or(Ok(()), |log| {
+            Err(invalid!(
+                "perf failed, and nothing was saved. It said:\n{log}"
+            ))
+        })
     }
 }
 

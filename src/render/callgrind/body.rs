@@ -18,7 +18,9 @@ pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Resu
     let body = Body::new(view, costs);
     for first in (0..body.lines.len()).step_by(LINES_PER_BATCH) {
         let count = LINES_PER_BATCH.min(body.lines.len() - first);
-        for text in in_parts(count, |part| body.text(first + part.start..first + part.end)) {
+        for text in in_parts(count, |part| {
+            body.text(first + part.start..first + part.end)
+        }) {
             out.write_all(&text)?;
         }
     }
@@ -62,17 +64,32 @@ struct Body<'a> {
 
 fn labels(costs: &Costs, lines: &[Line]) -> Vec<Label> {
     let none = Alias::default();
-    let mut labels = vec![Label { module: none, file: none, name: none, entry: (u64::MAX, 0) }; costs.routines.len()];
+    let mut labels = vec![
+        Label {
+            module: none,
+            file: none,
+            name: none,
+            entry: (u64::MAX, 0)
+        };
+        costs.routines.len()
+    ];
     for place in &costs.places {
         let entry = &mut labels[place.routine.index()].entry;
         *entry = (place.address, place.line).min(*entry);
     }
-    let (mut modules, mut files, mut names) = (Aliases::default(), Aliases::default(), Aliases::default());
+    let mut modules = Aliases::default();
+    let mut files = Aliases::default();
+    let mut names = Aliases::default();
     for (index, line) in lines.iter().enumerate() {
-        for (id, at) in [(line.caller, Mention::heading(index)), (line.callee, Mention::callee(index))] {
-            let (label, routine) = (&mut labels[id.index()], &costs.routines[id]);
+        for (id, at) in [
+            (line.caller, Mention::heading(index)),
+            (line.callee, Mention::callee(index)),
+        ] {
+            let label = &mut labels[id.index()];
+            let routine = &costs.routines[id];
             if label.name == none {
-                (label.module, label.file) = (modules.of(routine.module, at), files.of(routine.file, at));
+                label.module = modules.of(routine.module, at);
+                label.file = files.of(routine.file, at);
                 label.name = names.of(id, at);
             }
         }
@@ -82,13 +99,25 @@ fn labels(costs: &Costs, lines: &[Line]) -> Vec<Label> {
 
 impl<'a> Body<'a> {
     fn new(view: &'a View, costs: &'a Costs) -> Self {
-        let line =
-            |(&(place, callee), row): (&LineKey, _)| Line { caller: costs.places[place].routine, place, callee, row };
+        let line = |(&(place, callee), row): (&LineKey, _)| Line {
+            caller: costs.places[place].routine,
+            place,
+            callee,
+            row,
+        };
         let mut lines: Vec<_> = costs.lines.keys.iter().zip(0..).map(line).collect();
         lines.sort_unstable_by_key(|line| u64::from(line.caller.0) << 32 | u64::from(line.row));
-        let callers = lines.chunk_by(|a, b| a.caller == b.caller).map(|lines| lines[0].caller);
+        let callers = lines
+            .chunk_by(|a, b| a.caller == b.caller)
+            .map(|lines| lines[0].caller);
         let names = routine_names(view, &costs.routines, callers);
-        Self { view, costs, labels: labels(costs, &lines), lines, names }
+        Self {
+            view,
+            costs,
+            labels: labels(costs, &lines),
+            lines,
+            names,
+        }
     }
 
     fn text(&self, lines: Range<usize>) -> Vec<u8> {
@@ -99,7 +128,12 @@ impl<'a> Body<'a> {
             for (index, (line, fetched)) in (first..).zip(group.iter().zip(fetched)) {
                 if index == 0 || self.lines[index - 1].caller != line.caller {
                     self.push_module(&mut text, "\nob=", line.caller, Mention::heading(index));
-                    self.push_routine(&mut text, ["fl=", "fn="], line.caller, Mention::heading(index));
+                    self.push_routine(
+                        &mut text,
+                        ["fl=", "fn="],
+                        line.caller,
+                        Mention::heading(index),
+                    );
                 }
                 self.push_line(&mut text, index, fetched);
             }
@@ -109,24 +143,58 @@ impl<'a> Body<'a> {
 
     fn fetch(&self, line: &Line) -> Fetched {
         let samples = self.costs.lines.numbers(line.row as usize)[0];
-        Fetched { callee: self.labels[line.callee.index()], place: self.costs.places[line.place], samples }
+        Fetched {
+            callee: self.labels[line.callee.index()],
+            place: self.costs.places[line.place],
+            samples,
+        }
     }
 
     fn push_module(&self, text: &mut Vec<u8>, key: &str, id: RoutineId, at: Mention) {
-        self.labels[id.index()].module.push(text, key, at, || self.view.text(self.costs.routines[id].module));
+        self.labels[id.index()].module.push(text, key, at, || {
+            self.view.text(self.costs.routines[id].module)
+        });
     }
 
     #[inline(always)]
-    fn push_routine(&self, text: &mut Vec<u8>, [file_key, name_key]: [&str; 2], id: RoutineId, at: Mention) {
+    fn push_routine(
+        &self,
+        text: &mut Vec<u8>,
+        [file_key, name_key]: [&str; 2],
+        id: RoutineId,
+        at: Mention,
+    ) {
         let label = &self.labels[id.index()];
-        label.file.push(text, file_key, at, || self.view.text(self.costs.routines[id].file));
-        label.name.push(text, name_key, at, || &self.names[id.index()]);
+        label.file.push(text, file_key, at, || {
+            self.view.text(self.costs.routines[id].file)
+        });
+        label
+            .name
+            .push(text, name_key, at, || &self.names[id.index()]);
     }
 
-    fn push_line(&self, text: &mut Vec<u8>, index: usize, Fetched { callee: label, place, samples }: Fetched) {
-        let Line { caller, callee, row, .. } = self.lines[index];
+    fn push_line(
+        &self,
+        text: &mut Vec<u8>,
+        index: usize,
+        Fetched {
+            callee: label,
+            place,
+            samples,
+        }: Fetched,
+    ) {
+        let Line {
+            caller,
+            callee,
+            row,
+            ..
+        } = self.lines[index];
         if callee != RoutineId::default() {
-            let Label { module, entry: (entry_address, entry_line), .. } = label;
+            let Label {
+                module,
+                entry: (entry_address, entry_line),
+                ..
+            } = label;
             if module != self.labels[caller.index()].module {
                 self.push_module(text, "cob=", callee, Mention::callee(index));
             }

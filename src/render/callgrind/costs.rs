@@ -57,7 +57,13 @@ pub(super) struct Lines {
 impl Lines {
     fn new(place_count: usize, width: usize) -> Self {
         let near = vec![[UNUSED; NEAR_LINES]; place_count];
-        Self { keys: Vec::new(), numbers: Vec::new(), width, near, far: HashMap::default() }
+        Self {
+            keys: Vec::new(),
+            numbers: Vec::new(),
+            width,
+            near,
+            far: HashMap::default(),
+        }
     }
 
     pub fn numbers(&self, row: usize) -> &[i64] {
@@ -68,12 +74,19 @@ impl Lines {
     fn row(&mut self, key: LineKey) -> u32 {
         let [first, second] = self.near[key.0.index()];
         let (callee, row) = std::hint::select_unpredictable(first.0 == key.1, first, second);
-        if callee == key.1 { row } else { self.far_row(key) }
+        if callee == key.1 {
+            row
+        } else {
+            self.far_row(key)
+        }
     }
 
     fn far_row(&mut self, key: LineKey) -> u32 {
         let next = self.keys.len() as u32;
-        let row = match self.near[key.0.index()].iter_mut().find(|slot| **slot == UNUSED) {
+        let row = match self.near[key.0.index()]
+            .iter_mut()
+            .find(|slot| **slot == UNUSED)
+        {
             Some(slot) => {
                 *slot = (key.1, next);
                 next
@@ -95,8 +108,10 @@ impl Lines {
     #[inline]
     fn charge_rows(&mut self, rows: &[u32], amounts: &[i64]) {
         for (column, amount) in amounts.iter().enumerate() {
-            let (numbers, width) = (self.numbers.get_mut(column..).unwrap_or_default(), self.width);
-            rows.iter().for_each(|&row| numbers[row as usize * width] += amount);
+            let numbers = self.numbers.get_mut(column..).unwrap_or_default();
+            let width = self.width;
+            rows.iter()
+                .for_each(|&row| numbers[row as usize * width] += amount);
         }
     }
 }
@@ -112,18 +127,32 @@ fn place_of(site: SiteId) -> PlaceId {
 }
 
 fn find_places(paths: &Paths<'_>) -> (Vec<Routine>, Vec<Place>) {
-    let (mut routines, mut places) = (vec![Routine::default()], vec![Place::default()]);
+    let mut routines = vec![Routine::default()];
+    let mut places = vec![Place::default()];
     let mut ids = HashMap::default();
     for site in (0..paths.site_count()).map(SiteId::new) {
         let (frame, side) = paths.site(site);
         let frame = &paths.view.frames[frame];
-        let caller = paths.caller(site).map(|caller| places[place_of(caller)].routine).unwrap_or_default();
-        let routine = Routine { name: frame.function, file: frame.file, module: frame.module, side, caller };
+        let caller = paths
+            .caller(site)
+            .map(|caller| places[place_of(caller)].routine)
+            .unwrap_or_default();
+        let routine = Routine {
+            name: frame.function,
+            file: frame.file,
+            module: frame.module,
+            side,
+            caller,
+        };
         let routine = *ids.entry(routine).or_insert_with(|| {
             routines.push(routine);
             RoutineId::new(routines.len() - 1)
         });
-        places.push(Place { routine, address: frame.address, line: frame.line.max(0) });
+        places.push(Place {
+            routine,
+            address: frame.address,
+            line: frame.line.max(0),
+        });
     }
     (routines, places)
 }
@@ -147,16 +176,19 @@ impl Ledger<'_> {
             return;
         }
         let woken = self.descend(&path.woken, sample);
-        self.lines.charge((woken, RoutineId::default()), &self.amounts);
+        self.lines
+            .charge((woken, RoutineId::default()), &self.amounts);
         if path.waker.is_empty() {
             return;
         }
         // A waker's cost flows down its own stack and over one more call, into the code that it woke.
         self.set_amounts(events, Side::Waker, values);
         let waker = self.descend(&path.waker, sample);
-        self.lines.charge((waker, self.routines[woken.index()]), &self.amounts);
+        self.lines
+            .charge((waker, self.routines[woken.index()]), &self.amounts);
         if !path.woken.is_empty() {
-            self.lines.charge((woken, RoutineId::default()), &self.amounts);
+            self.lines
+                .charge((woken, RoutineId::default()), &self.amounts);
         }
     }
 
@@ -164,23 +196,34 @@ impl Ledger<'_> {
     fn set_amounts(&mut self, events: &[Event], side: Side, values: &[i64]) -> bool {
         self.amounts.clear();
         self.amounts.push(1);
-        self.amounts.extend(events.iter().map(|event| if event.side == side { event.cost(values) } else { 0 }));
+        self.amounts.extend(events.iter().map(|event| {
+            if event.side == side {
+                event.cost(values)
+            } else {
+                0
+            }
+        }));
         self.amounts[1..].iter().any(|&cost| cost > 0)
     }
 
     /// Charges the calls of a stack, and returns its innermost place.
     fn descend(&mut self, hops: &[Hop], sample: usize) -> PlaceId {
-        self.calls.resize(hops.len().max(self.calls.len()), LineKey::default());
+        self.calls
+            .resize(hops.len().max(self.calls.len()), LineKey::default());
         // The first calls are gathered without a branch, so that their look-ups can then overlap.
-        let (calls, last_sample) = (self.calls.as_mut_slice(), self.last_sample.as_mut_slice());
-        let (mut count, mut caller) = (0, PlaceId::default());
+        let calls = self.calls.as_mut_slice();
+        let last_sample = self.last_sample.as_mut_slice();
+        let mut count = 0;
+        let mut caller = PlaceId::default();
         for place in hops.iter().map(|hop| place_of(hop.site())) {
             let callee = self.routines[place.index()];
             calls[count] = (std::mem::replace(&mut caller, place), callee);
-            count += usize::from(std::mem::replace(&mut last_sample[callee.index()], sample) != sample);
+            count +=
+                usize::from(std::mem::replace(&mut last_sample[callee.index()], sample) != sample);
         }
         self.rows.clear();
-        self.rows.extend(calls[..count].iter().map(|&call| self.lines.row(call)));
+        self.rows
+            .extend(calls[..count].iter().map(|&call| self.lines.row(call)));
         self.lines.charge_rows(&self.rows, &self.amounts);
         caller
     }
@@ -197,10 +240,21 @@ pub(super) fn add_up(paths: &Paths<'_>, events: &[Event]) -> Costs {
         rows: Vec::new(),
         amounts: Vec::new(),
     };
-    let (Ledger { mut lines, .. }, others) =
-        paths.sum_in_parts(new, |ledger, number, sample, path| ledger.add(events, number, sample.values, path));
+    let (Ledger { mut lines, .. }, others) = paths
+        .sum_in_parts(new, |ledger, number, sample, path| {
+            ledger.add(events, number, sample.values, path)
+        });
     for other in others {
-        other.lines.keys.iter().enumerate().for_each(|(row, &key)| lines.charge(key, other.lines.numbers(row)));
+        other
+            .lines
+            .keys
+            .iter()
+            .enumerate()
+            .for_each(|(row, &key)| lines.charge(key, other.lines.numbers(row)));
     }
-    Costs { routines, places, lines }
+    Costs {
+        routines,
+        places,
+        lines,
+    }
 }

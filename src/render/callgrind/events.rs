@@ -27,13 +27,21 @@ impl Event {
 pub(super) fn events(view: &View) -> Result<Vec<Event>> {
     let profile = &view.profile;
     let others = (0..profile.sample_types.len()).filter(|&column| column != view.sample_index);
-    let sides: &[_] =
-        if view.is_joined { &[(Side::Woken, ""), (Side::Waker, " by waker")] } else { &[(Side::Woken, "")] };
-    let (mut events, mut names) = (Vec::new(), HashSet::default());
+    let sides: &[_] = if view.is_joined {
+        &[(Side::Woken, ""), (Side::Waker, " by waker")]
+    } else {
+        &[(Side::Woken, "")]
+    };
+    let mut events = Vec::new();
+    let mut names = HashSet::default();
     for column in std::iter::once(view.sample_index).chain(others) {
         profile.check_sums(column)?;
         let is_signed = profile.has_base || profile.samples.column(column).any(|value| value < 0);
-        let signs: &[_] = if is_signed { &[(1, " increase"), (-1, " decrease")] } else { &[(1, "")] };
+        let signs: &[_] = if is_signed {
+            &[(1, " increase"), (-1, " decrease")]
+        } else {
+            &[(1, "")]
+        };
         let kind = profile.sample_types[column];
         for &(side, side_words) in sides {
             for &(sign, sign_words) in signs {

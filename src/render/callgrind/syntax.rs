@@ -46,12 +46,20 @@ impl Alias {
     /// Writes `fn=(7) name` where a name is first used, and `fn=(7)` from then on. With the number
     /// in front, a name that itself starts like one is read whole.
     #[inline(always)]
-    pub fn push<'a>(self, text: &mut Vec<u8>, key: &str, at: Mention, name: impl FnOnce() -> &'a str) {
+    pub fn push<'a>(
+        self,
+        text: &mut Vec<u8>,
+        key: &str,
+        at: Mention,
+        name: impl FnOnce() -> &'a str,
+    ) {
         text.extend_from_slice(key.as_bytes());
         push_number::<10>(text, "(", self.number.into());
         text.push(b')');
         if at == self.first {
-            let name = Some(name().trim()).filter(|name| !name.is_empty()).unwrap_or(UNKNOWN);
+            let name = Some(name().trim())
+                .filter(|name| !name.is_empty())
+                .unwrap_or(UNKNOWN);
             text.extend_from_slice(format!(" {}", Terminal(name)).as_bytes());
         }
         text.push(b'\n');

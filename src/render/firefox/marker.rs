@@ -1,8 +1,8 @@
 //! The marker that names a wakeup's waker.
 
 use fxprof_processed_profile::{
-    CategoryHandle, MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, Profile as Firefox, StaticSchemaMarker,
-    StaticSchemaMarkerField, StringHandle,
+    CategoryHandle, MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, Profile as Firefox,
+    StaticSchemaMarker, StaticSchemaMarkerField, StringHandle,
 };
 
 pub(super) struct Wakeup {
@@ -11,19 +11,28 @@ pub(super) struct Wakeup {
 }
 
 const fn text_field(key: &'static str, label: &'static str) -> StaticSchemaMarkerField {
-    StaticSchemaMarkerField { key, label, format: MarkerFieldFormat::String, flags: MarkerFieldFlags::SEARCHABLE }
+    StaticSchemaMarkerField {
+        key,
+        label,
+        format: MarkerFieldFormat::String,
+        flags: MarkerFieldFlags::SEARCHABLE,
+    }
 }
 
 impl StaticSchemaMarker for Wakeup {
     const UNIQUE_MARKER_TYPE_NAME: &'static str = "Wakeup";
-    const DESCRIPTION: Option<&'static str> = Some("From the moment the thread was woken until it left the CPU.");
-    const LOCATIONS: MarkerLocations =
-        MarkerLocations::MARKER_CHART.union(MarkerLocations::MARKER_TABLE).union(MarkerLocations::TIMELINE_OVERVIEW);
+    const DESCRIPTION: Option<&'static str> =
+        Some("From the moment the thread was woken until it left the CPU.");
+    const LOCATIONS: MarkerLocations = MarkerLocations::MARKER_CHART
+        .union(MarkerLocations::MARKER_TABLE)
+        .union(MarkerLocations::TIMELINE_OVERVIEW);
     const CHART_LABEL: Option<&'static str> = Some("{marker.data.waker}");
     const TOOLTIP_LABEL: Option<&'static str> = Some("Woken by {marker.data.waker}");
     const TABLE_LABEL: Option<&'static str> = Some("Woken by {marker.data.waker}");
-    const FIELDS: &'static [StaticSchemaMarkerField] =
-        &[text_field("waker", "Waker"), text_field("function", "Waking function")];
+    const FIELDS: &'static [StaticSchemaMarkerField] = &[
+        text_field("waker", "Waker"),
+        text_field("function", "Waking function"),
+    ];
 
     fn name(&self, firefox: &mut Firefox) -> StringHandle {
         firefox.intern_string("Wakeup")
@@ -34,7 +43,11 @@ impl StaticSchemaMarker for Wakeup {
     }
 
     fn string_field_value(&self, field_index: u32) -> StringHandle {
-        if field_index == 0 { self.waker } else { self.function }
+        if field_index == 0 {
+            self.waker
+        } else {
+            self.function
+        }
     }
 
     /// Never called: both fields are text.

@@ -25,16 +25,29 @@ impl Weights {
             "milliseconds" => Some(1),
             _ => None,
         };
-        let is_exact = |divisor: &i128| values.clone().all(|value| i128::from(value) % divisor == 0);
+        let is_exact =
+            |divisor: &i128| values.clone().all(|value| i128::from(value) % divisor == 0);
         if let Some(divisor) = per_ms.filter(fits).filter(is_exact) {
-            return Self { kind: WeightType::TracingMs, divisor, remainder: 0 };
+            return Self {
+                kind: WeightType::TracingMs,
+                divisor,
+                remainder: 0,
+            };
         }
         let mut divisor = 1;
         while !fits(&divisor) {
             divisor *= 1_000;
         }
-        let kind = if unit == "bytes" && divisor == 1 { WeightType::Bytes } else { WeightType::Samples };
-        Self { kind, divisor, remainder: 0 }
+        let kind = if unit == "bytes" && divisor == 1 {
+            WeightType::Bytes
+        } else {
+            WeightType::Samples
+        };
+        Self {
+            kind,
+            divisor,
+            remainder: 0,
+        }
     }
 
     /// The weights of the samples that stand for this value.
@@ -56,14 +69,27 @@ mod tests {
 
     fn total(values: &[i64], unit: &str) -> (i128, i128) {
         let mut weights = Weights::new(values.iter().copied(), unit);
-        (values.iter().flat_map(|&value| weights.split(value)).map(i128::from).sum(), weights.divisor)
+        (
+            values
+                .iter()
+                .flat_map(|&value| weights.split(value))
+                .map(i128::from)
+                .sum(),
+            weights.divisor,
+        )
     }
 
     #[test]
     fn weights_stay_exact_until_they_must_be_divided() {
-        assert_eq!(total(&[10_000_000, 30_000_000], "nanoseconds"), (40, 1_000_000));
+        assert_eq!(
+            total(&[10_000_000, 30_000_000], "nanoseconds"),
+            (40, 1_000_000)
+        );
         assert_eq!(total(&[1_500, 30_000_000], "nanoseconds"), (30_001_500, 1));
         assert_eq!(total(&[9 << 30, -5], "bytes"), ((9 << 30) - 5, 1));
-        assert_eq!(total(&[i64::MAX, i64::MAX], "count"), (i128::from(i64::MAX) * 2 / 1_000_000, 1_000_000));
+        assert_eq!(
+            total(&[i64::MAX, i64::MAX], "count"),
+            (i128::from(i64::MAX) * 2 / 1_000_000, 1_000_000)
+        );
     }
 }

@@ -19,7 +19,10 @@ pub(super) struct Budget {
 impl Budget {
     /// Ever tighter budgets, to try in turn until the page fits.
     pub fn attempts(omissions: &[String]) -> impl Iterator<Item = Self> {
-        [1, 3, 10, 30, 100].into_iter().map(|divisor| Self { divisor, omissions: omissions.to_vec() })
+        [1, 3, 10, 30, 100].into_iter().map(|divisor| Self {
+            divisor,
+            omissions: omissions.to_vec(),
+        })
     }
 
     /// Graphs cannot be cut short, so they are the last thing to go.
@@ -59,7 +62,9 @@ impl Budget {
     pub fn note_cut(&mut self, kept: usize, all: usize, what: &str, command: &str) {
         if kept < all {
             let [left_out, all] = [all - kept, all].map(|count| number::count(count as u64));
-            self.omit(format!("{left_out} of {all} {what}. “wakegraph {command}” has them all."));
+            self.omit(format!(
+                "{left_out} of {all} {what}. “wakegraph {command}” has them all."
+            ));
         }
     }
 

@@ -92,7 +92,11 @@ impl Data {
             pairs: Vec::new(),
             timeline: timeline.map(|timeline| TimelineData {
                 bin_seconds: timeline.bin_s,
-                rates: timeline.series.iter().map(|one| one.rates.iter().map(|&rate| rate as f32).collect()).collect(),
+                rates: timeline
+                    .series
+                    .iter()
+                    .map(|one| one.rates.iter().map(|&rate| rate as f32).collect())
+                    .collect(),
             }),
             numbers: HashMap::default(),
         }
@@ -100,9 +104,11 @@ impl Data {
 
     pub fn number(&mut self, view: &View, frame: FrameId) -> u32 {
         *self.numbers.entry(frame).or_insert_with(|| {
-            self.names.push(XmlText::capped(view.name(frame), MAX_NAME_CHARS).to_string());
+            self.names
+                .push(XmlText::capped(view.name(frame), MAX_NAME_CHARS).to_string());
             self.brief_names.push(brief_name(view, frame).to_string());
-            self.colours.push(Tint::of_frame(view, Some(frame)).to_string());
+            self.colours
+                .push(Tint::of_frame(view, Some(frame)).to_string());
             self.names.len() as u32 - 1
         })
     }
@@ -111,7 +117,9 @@ impl Data {
         let nodes = || tree.nodes.iter();
         TreeData {
             parent: nodes().map(|node| node.parent).collect(),
-            frame: nodes().map(|node| node.frame.map_or(0, |frame| self.number(view, frame))).collect(),
+            frame: nodes()
+                .map(|node| node.frame.map_or(0, |frame| self.number(view, frame)))
+                .collect(),
             value: nodes().map(|node| node.cum.value()).collect(),
             width: (self.is_diff || self.is_mean).then(|| nodes().map(|node| node.width).collect()),
             is_cut: tree.dropped_branches > 0,

@@ -64,19 +64,41 @@ struct Document<'a> {
 
 impl Content<'_> {
     fn document(&self, view: &mut View, mut budget: Budget) -> Result<Document<'_>> {
-        let trace = self.trace.as_ref().map(|trace| TraceSections::new(trace, &mut budget));
-        let mut data = Data::new(view, trace.as_ref().and_then(|trace| trace.timeline.as_ref()));
-        let stacks = view.emptiness.is_none().then(|| StackSections::new(view, &mut data, &mut budget));
-        let warnings: Vec<_> =
-            self.warnings.as_slice().iter().map(|text| XmlText::capped(text, MAX_NAME_CHARS)).collect();
+        let trace = self
+            .trace
+            .as_ref()
+            .map(|trace| TraceSections::new(trace, &mut budget));
+        let mut data = Data::new(
+            view,
+            trace.as_ref().and_then(|trace| trace.timeline.as_ref()),
+        );
+        let stacks = view
+            .emptiness
+            .is_none()
+            .then(|| StackSections::new(view, &mut data, &mut budget));
+        let warnings: Vec<_> = self
+            .warnings
+            .as_slice()
+            .iter()
+            .map(|text| XmlText::capped(text, MAX_NAME_CHARS))
+            .collect();
         let table = match &trace {
             Some(trace) => Some(trace.changes.as_ref().unwrap_or(&trace.threads)),
             None => stacks.as_ref().map(|stacks| &stacks.sides[0].top),
         };
-        let figures = if budget.has_room_for_graphs() { &self.figures[..] } else { &[] };
+        let figures = if budget.has_room_for_graphs() {
+            &self.figures[..]
+        } else {
+            &[]
+        };
         budget.note_cut(figures.len(), self.figures.len(), "graphs", "svg");
         Ok(Document {
-            markdown: markdown::Summary { overview: &self.overview, warnings: &warnings, table }.to_string(),
+            markdown: markdown::Summary {
+                overview: &self.overview,
+                warnings: &warnings,
+                table,
+            }
+            .to_string(),
             listings: source::within(&self.listings, &mut budget),
             overview: &self.overview,
             omissions: budget.omissions,
@@ -94,13 +116,19 @@ impl Content<'_> {
         for budget in Budget::attempts(&self.omissions) {
             let mut document = self.document(&mut view, budget)?;
             let bytes = document.render().map_err(io::Error::other)?.len();
-            let Some(room) = MAX_HTML_BYTES.checked_sub(bytes + RESERVED_BYTES) else { continue };
+            let Some(room) = MAX_HTML_BYTES.checked_sub(bytes + RESERVED_BYTES) else {
+                continue;
+            };
             document.download = download::encode(export.as_ref().unwrap_or(&view), room)?;
             if document.download.is_none() {
-                document.omissions.push("The pprof profile to download. “wakegraph pprof” writes it.".to_owned());
+                document
+                    .omissions
+                    .push("The pprof profile to download. “wakegraph pprof” writes it.".to_owned());
             }
             return Ok(document.write_into(out)?);
         }
-        Err(invalid!("the report does not fit in {MAX_HTML_BYTES} bytes; narrow it with --process or --focus"))
+        Err(invalid!(
+            "the report does not fit in {MAX_HTML_BYTES} bytes; narrow it with --process or --focus"
+        ))
     }
 }

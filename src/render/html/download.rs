@@ -29,9 +29,14 @@ impl Write for Limited {
 
 /// The gzipped profile in base64, or `None` if that would be longer than `max_chars`.
 pub(super) fn encode(view: &View, max_chars: usize) -> Result<Option<String>> {
-    let mut file = Limited { bytes: Vec::new(), max_bytes: max_chars / 4 * 3 };
+    let mut file = Limited {
+        bytes: Vec::new(),
+        max_bytes: max_chars / 4 * 3,
+    };
     match pprof::write(view, &mut file) {
-        Ok(()) => Ok(Some(base64::engine::general_purpose::STANDARD.encode(file.bytes))),
+        Ok(()) => Ok(Some(
+            base64::engine::general_purpose::STANDARD.encode(file.bytes),
+        )),
         Err(Error::Io(cause)) if cause.kind() == io::ErrorKind::FileTooLarge => Ok(None),
         Err(other) => Err(other),
     }

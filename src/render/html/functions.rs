@@ -20,7 +20,10 @@ fn heaviest(graph: &CallGraph<'_>, count: usize) -> Vec<NodeIndex> {
         rows
     };
     let mut kept = BTreeSet::new();
-    for (by_flat, by_cum) in ranked(|node| node.flat).into_iter().zip(ranked(|node| node.cum)) {
+    for (by_flat, by_cum) in ranked(|node| node.flat)
+        .into_iter()
+        .zip(ranked(|node| node.cum))
+    {
         if kept.len() >= count {
             break;
         }
@@ -30,10 +33,14 @@ fn heaviest(graph: &CallGraph<'_>, count: usize) -> Vec<NodeIndex> {
 }
 
 fn calls(graph: &CallGraph<'_>, row: NodeIndex, most: usize, data: &mut Data) -> Calls {
-    let (callers, callees) = (graph.callers(row), graph.callees(row));
+    let callers = graph.callers(row);
+    let callees = graph.callees(row);
     let mut listed = |calls: &[(NodeIndex, &Edge)]| {
         let call = |&(other, edge): &(NodeIndex, &Edge)| {
-            (data.number(graph.view, graph.graph[other].frame), edge.weight.value())
+            (
+                data.number(graph.view, graph.graph[other].frame),
+                edge.weight.value(),
+            )
         };
         calls.iter().take(most).map(call).collect()
     };
@@ -44,12 +51,27 @@ fn calls(graph: &CallGraph<'_>, row: NodeIndex, most: usize, data: &mut Data) ->
     }
 }
 
-pub(super) fn top(view: &View, side: &str, data: &mut Data, budget: &mut Budget) -> (Table, BTreeMap<u32, Calls>) {
+pub(super) fn top(
+    view: &View,
+    side: &str,
+    data: &mut Data,
+    budget: &mut Budget,
+) -> (Table, BTreeMap<u32, Calls>) {
     let graph = CallGraph::new(view, Pruning::default());
     let rows = heaviest(&graph, budget.functions());
-    budget.note_cut(rows.len(), graph.rows().len(), "functions", "top --nodefraction 0");
+    budget.note_cut(
+        rows.len(),
+        graph.rows().len(),
+        "functions",
+        "top --nodefraction 0",
+    );
     let nodes: Vec<_> = rows.iter().map(|&row| graph.graph[row]).collect();
-    let amount = |weight: Weight| Some(Cell::number(weight.value() as f64, &number::amount(view, weight.value())));
+    let amount = |weight: Weight| {
+        Some(Cell::number(
+            weight.value() as f64,
+            &number::amount(view, weight.value()),
+        ))
+    };
     let share = |weight: Weight| {
         let text = number::share(view, weight.value());
         Some(Cell::number(weight.value() as f64, &text).with_bar(view.share(weight.value())))

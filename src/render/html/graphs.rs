@@ -21,7 +21,11 @@ const CALLS: &str = "An arrow is a call, and a dotted one passes through functio
                      The larger a name, the more the function accounts for itself.";
 
 /// A graph that is too large to lay out is left out, with the reason in `omissions`.
-pub(super) fn figures(view: &View, threads: Option<&Drawing>, omissions: &mut Vec<String>) -> Result<Vec<Figure>> {
+pub(super) fn figures(
+    view: &View,
+    threads: Option<&Drawing>,
+    omissions: &mut Vec<String>,
+) -> Result<Vec<Figure>> {
     let code = graph::draw(view)?;
     let threads = threads.map(|drawing| ("threads", "Threads", THREADS, drawing));
     let code = (has_code(view) && !code.nodes.is_empty()).then_some((
@@ -33,7 +37,12 @@ pub(super) fn figures(view: &View, threads: Option<&Drawing>, omissions: &mut Ve
     let mut figures = Vec::new();
     for (id, name, caption, drawing) in threads.into_iter().chain(code) {
         match Picture::new(drawing) {
-            Ok(picture) => figures.push(Figure { id, name, caption, picture }),
+            Ok(picture) => figures.push(Figure {
+                id,
+                name,
+                caption,
+                picture,
+            }),
             Err(cause) => omissions.push(format!("A graph, because {cause}.")),
         }
     }

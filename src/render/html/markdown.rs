@@ -36,7 +36,12 @@ pub(super) struct Summary<'a> {
 
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Overview { headline, lede, facts, .. } = self.overview;
+        let Overview {
+            headline,
+            lede,
+            facts,
+            ..
+        } = self.overview;
         writeln!(
             f,
             "### {}{}{}\n",
@@ -45,8 +50,15 @@ impl Display for Summary<'_> {
             Markdown(&headline.after)
         )?;
         writeln!(f, "{}\n", Markdown(lede))?;
-        for (rank, finding) in self.overview.first_and_other_findings().0.iter().enumerate() {
-            let [subject, amount, text] = [&finding.subject, &finding.amount, &finding.text].map(Markdown);
+        for (rank, finding) in self
+            .overview
+            .first_and_other_findings()
+            .0
+            .iter()
+            .enumerate()
+        {
+            let [subject, amount, text] =
+                [&finding.subject, &finding.amount, &finding.text].map(Markdown);
             writeln!(f, "{}. **{subject}** ({amount}): {text}", rank + 1)?;
         }
         for warning in self.warnings {
@@ -56,7 +68,9 @@ impl Display for Summary<'_> {
             write_table(table, f)?;
         }
         writeln!(f)?;
-        facts.iter().try_for_each(|(label, value)| writeln!(f, "- {label}: {}", Markdown(value)))
+        facts
+            .iter()
+            .try_for_each(|(label, value)| writeln!(f, "- {label}: {}", Markdown(value)))
     }
 }
 
@@ -64,9 +78,15 @@ fn write_table(table: &Table, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let columns = || table.columns.iter().take(TABLE_COLUMNS);
     let mut row = |cells: Vec<String>| write!(f, "\n| {} |", cells.join(" | "));
     row(columns().map(|column| column.title.to_owned()).collect())?;
-    row(columns().map(|column| if column.is_number { "--:" } else { "---" }.to_owned()).collect())?;
+    row(columns()
+        .map(|column| if column.is_number { "--:" } else { "---" }.to_owned())
+        .collect())?;
     for cells in table.rows.iter().take(TABLE_ROWS).map(|row| &row.cells) {
-        row(cells.iter().take(TABLE_COLUMNS).map(|cell| Markdown(&cell.text).to_string()).collect())?;
+        row(cells
+            .iter()
+            .take(TABLE_COLUMNS)
+            .map(|cell| Markdown(&cell.text).to_string())
+            .collect())?;
     }
     writeln!(f)
 }

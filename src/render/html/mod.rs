@@ -69,7 +69,15 @@ pub(crate) struct TracePage<'a> {
 /// The view that `wakegraph pprof` would write. The report's own view has already warned about the filters.
 fn export_view(profile: Profile, options: &ProfileOptions, is_trace: bool) -> Result<View> {
     let sample_index = options.sample_index.clone().filter(|_| !is_trace);
-    View::new(profile, &ProfileOptions { sample_index, ..options.clone() }, &Report::Pprof, &mut Warnings::default())
+    View::new(
+        profile,
+        &ProfileOptions {
+            sample_index,
+            ..options.clone()
+        },
+        &Report::Pprof,
+        &mut Warnings::default(),
+    )
 }
 
 pub(crate) fn write(
@@ -80,19 +88,44 @@ pub(crate) fn write(
     warnings: &mut Warnings,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let Page { title, mut facts, profile, trace } = page;
-    let is_against_base = profile.label_sets().flatten().any(|label| label.marks_base(&profile.code.strings));
+    let Page {
+        title,
+        mut facts,
+        profile,
+        trace,
+    } = page;
+    let is_against_base = profile
+        .label_sets()
+        .flatten()
+        .any(|label| label.marks_base(&profile.code.strings));
     let (trace, thread_graph, export) = match trace {
-        Some(TracePage { summary, chains, thread_graph, export, command_lines }) => {
+        Some(TracePage {
+            summary,
+            chains,
+            thread_graph,
+            export,
+            command_lines,
+        }) => {
             // Without a known waker, the thread graph would only repeat the table of threads.
-            let knows_wakers = summary.wakers.keys().any(|waker| waker != "Unknown") && !thread_graph.edges.is_empty();
-            (Some(TraceFigures { summary, chains, command_lines }), knows_wakers.then_some(thread_graph), Some(export))
+            let knows_wakers = summary.wakers.keys().any(|waker| waker != "Unknown")
+                && !thread_graph.edges.is_empty();
+            (
+                Some(TraceFigures {
+                    summary,
+                    chains,
+                    command_lines,
+                }),
+                knows_wakers.then_some(thread_graph),
+                Some(export),
+            )
         }
         // The report's view nets a diff's samples, after which pprof could not tell what the base was.
         None => (None, None, profile.has_base.then(|| profile.clone())),
     };
     let view = View::new(profile, options, &Report::Html, warnings)?;
-    let export = export.map(|profile| export_view(profile, options, trace.is_some())).transpose()?;
+    let export = export
+        .map(|profile| export_view(profile, options, trace.is_some()))
+        .transpose()?;
 
     let filters = view.active_filters();
     facts.extend((!filters.is_empty()).then(|| ("Stack filters", filters.join(", "))));
@@ -100,7 +133,10 @@ pub(crate) fn write(
         Some(trace) => Overview::of_trace(trace.summary),
         None => Overview::of_profile(&view, is_against_base),
     };
-    let listings = html.source.as_ref().map(|regex| source::listings(&view, regex, symbolizer, warnings));
+    let listings = html
+        .source
+        .as_ref()
+        .map(|regex| source::listings(&view, regex, symbolizer, warnings));
     let mut omissions = Vec::new();
     let content = Content {
         overview: overview.about(&title, &facts, html.command.as_deref()),

@@ -5,7 +5,12 @@ use crate::profile::View;
 /// With a comma between thousands.
 pub(super) fn count(value: u64) -> String {
     let digits = value.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
@@ -22,7 +27,11 @@ pub(super) fn rounded(value: f64) -> String {
 
 /// The same, with `+` or `-`.
 pub(super) fn signed(value: f64) -> String {
-    let sign = if value == 0.0 { "" } else { ["+", "-"][usize::from(value < 0.0)] };
+    let sign = if value == 0.0 {
+        ""
+    } else {
+        ["+", "-"][usize::from(value < 0.0)]
+    };
     format!("{sign}{}", rounded(value))
 }
 
@@ -64,7 +73,11 @@ pub(super) fn amount(view: &View, value: i64) -> String {
 
 /// A weight as a percentage of the view's total.
 pub(super) fn share(view: &View, value: i64) -> String {
-    format!("{}{}", sign(view, value), percent(ratio(value as f64, view.total as f64).abs()))
+    format!(
+        "{}{}",
+        sign(view, value),
+        percent(ratio(value as f64, view.total as f64).abs())
+    )
 }
 
 #[cfg(test)]
@@ -73,8 +86,17 @@ mod tests {
 
     #[test]
     fn numbers_keep_about_three_digits_and_their_unit() {
-        assert_eq!([0, 999, 13_987, 1_000_000].map(count), ["0", "999", "13,987", "1,000,000"]);
-        assert_eq!([0.0, 0.256, -11.74, 99.96, 1234.5].map(signed), ["0", "+0.26", "-11.7", "+100", "+1,235"]);
-        assert_eq!([0.000_042, 0.011_7, 0.999_9].map(duration), ["42.0 µs", "11.7 ms", "1.0 s"]);
+        assert_eq!(
+            [0, 999, 13_987, 1_000_000].map(count),
+            ["0", "999", "13,987", "1,000,000"]
+        );
+        assert_eq!(
+            [0.0, 0.256, -11.74, 99.96, 1234.5].map(signed),
+            ["0", "+0.26", "-11.7", "+100", "+1,235"]
+        );
+        assert_eq!(
+            [0.000_042, 0.011_7, 0.999_9].map(duration),
+            ["42.0 µs", "11.7 ms", "1.0 s"]
+        );
     }
 }

@@ -35,23 +35,50 @@ pub(super) struct ListingRow {
 type Instructions = BTreeMap<i64, Vec<ListingRow>>;
 
 fn row(view: &View, kind: &str, weights: [i64; 2], place: String, text: &str) -> ListingRow {
-    let [flat, cum] = weights.map(|value| if value == 0 { String::new() } else { number::amount(view, value) });
-    let class = if weights == [0, 0] { kind.to_owned() } else { format!("{kind} weighted") };
-    ListingRow { class, flat, cum, place, text: XmlText::capped(&text.replace('\t', "    "), MAX_NAME_CHARS) }
+    let [flat, cum] = weights.map(|value| {
+        if value == 0 {
+            String::new()
+        } else {
+            number::amount(view, value)
+        }
+    });
+    let class = if weights == [0, 0] {
+        kind.to_owned()
+    } else {
+        format!("{kind} weighted")
+    };
+    ListingRow {
+        class,
+        flat,
+        cum,
+        place,
+        text: XmlText::capped(&text.replace('\t', "    "), MAX_NAME_CHARS),
+    }
 }
 
 /// By function. An instruction of code that was inlined from elsewhere goes with the one before it.
-fn machine_code(view: &View, wanted: &Regex, symbolizer: &mut Symbolizer) -> BTreeMap<String, Instructions> {
+fn machine_code(
+    view: &View,
+    wanted: &Regex,
+    symbolizer: &mut Symbolizer,
+) -> BTreeMap<String, Instructions> {
     let mut functions = BTreeMap::<_, Instructions>::new();
     // Machine code is an extra here, so a missing binary is not worth a warning.
     for code in annotate_code(view, wanted, symbolizer, &mut Warnings::default()) {
-        let (lines, mut line) = (functions.entry(code.function.clone()).or_default(), 0);
+        let lines = functions.entry(code.function.clone()).or_default();
+        let mut line = 0;
         for (instruction, weights) in &code.instructions {
             if instruction.function == code.function && instruction.line > 0 {
                 line = i64::from(instruction.line);
             }
             let text = format!("        {:x}: {}", instruction.address, instruction.text);
-            let row = row(view, "instruction", [weights.flat, weights.cum], String::new(), &text);
+            let row = row(
+                view,
+                "instruction",
+                [weights.flat, weights.cum],
+                String::new(),
+                &text,
+            );
             lines.entry(line).or_default().push(row);
         }
     }
@@ -61,8 +88,14 @@ fn machine_code(view: &View, wanted: &Regex, symbolizer: &mut Symbolizer) -> BTr
 impl Listing {
     fn new(name: &str, file: &str, is_found: bool, rows: Vec<ListingRow>) -> Self {
         let [name, place] = [name, file].map(|text| XmlText::capped(text, MAX_NAME_CHARS));
-        let note = (!is_found).then_some("The source file was not found; --source-path says where to look.");
-        Self { name, place, note, rows }
+        let note = (!is_found)
+            .then_some("The source file was not found; --source-path says where to look.");
+        Self {
+            name,
+            place,
+            note,
+            rows,
+        }
     }
 }
 
@@ -77,19 +110,38 @@ pub(super) fn listings(
     let mut code = machine_code(view, &wanted, symbolizer);
     let mut listings = Vec::new();
     for source in annotate_source(view, &wanted, &symbolizer.sources, warnings) {
-        let (mut instructions, mut rows) = (code.remove(&source.function).unwrap_or_default(), Vec::new());
+        let mut instructions = code.remove(&source.function).unwrap_or_default();
+        let mut rows = Vec::new();
         for line in &source.lines {
-            rows.push(row(view, "line", [line.weights.flat, line.weights.cum], line.number.to_string(), &line.text));
+            rows.push(row(
+                view,
+                "line",
+                [line.weights.flat, line.weights.cum],
+                line.number.to_string(),
+                &line.text,
+            ));
             rows.extend(instructions.remove(&line.number).unwrap_or_default());
         }
         rows.extend(instructions.into_values().flatten());
-        listings.push(Listing::new(&source.function, &source.file, source.is_found, rows));
+        listings.push(Listing::new(
+            &source.function,
+            &source.file,
+            source.is_found,
+            rows,
+        ));
     }
     for (name, instructions) in code {
-        listings.push(Listing::new(&name, "", false, instructions.into_values().flatten().collect()));
+        listings.push(Listing::new(
+            &name,
+            "",
+            false,
+            instructions.into_values().flatten().collect(),
+        ));
     }
     if listings.is_empty() {
-        warnings.add(format!("--source {regex} matches no function of the report"));
+        warnings.add(format!(
+            "--source {regex} matches no function of the report"
+        ));
     }
     Ok(listings)
 }
@@ -97,7 +149,12 @@ pub(super) fn listings(
 /// As many of the rows as the budget has room for.
 pub(super) fn within(listings: &[Listing], budget: &mut Budget) -> Vec<Listing> {
     let mut room = budget.source_rows();
-    budget.note_cut(room, listings.iter().map(|listing| listing.rows.len()).sum(), "lines of source", "list");
+    budget.note_cut(
+        room,
+        listings.iter().map(|listing| listing.rows.len()).sum(),
+        "lines of source",
+        "list",
+    );
     let cut = |listing: &Listing| {
         let mut kept = (room > 0).then(|| listing.clone())?;
         kept.rows.truncate(room);

@@ -45,7 +45,10 @@ pub(super) struct OutlineRow {
 }
 
 fn widest(tree: &CallTree, count: usize) -> CallTree {
-    let mut kept = CallTree { nodes: tree.nodes.clone(), ..*tree };
+    let mut kept = CallTree {
+        nodes: tree.nodes.clone(),
+        ..*tree
+    };
     kept.keep_widest(count);
     kept.dropped_branches += tree.nodes.len() - kept.nodes.len();
     kept
@@ -53,27 +56,35 @@ fn widest(tree: &CallTree, count: usize) -> CallTree {
 
 fn outline(view: &View, tree: &CallTree, budget: &mut Budget) -> Vec<OutlineRow> {
     let kept = widest(tree, budget.outline_rows());
-    let nodes: Vec<_> = kept.nodes.iter().filter(|node| node.depth <= MAX_OUTLINE_DEPTH).collect();
+    let nodes: Vec<_> = kept
+        .nodes
+        .iter()
+        .filter(|node| node.depth <= MAX_OUTLINE_DEPTH)
+        .collect();
     if kept.dropped_branches > 0 || nodes.len() < kept.nodes.len() {
         budget
             .omit("The lightest branches of the call tree. “wakegraph calltree --nodefraction 0” has them all.".into());
     }
     let next_depths = nodes.iter().skip(1).map(|node| node.depth).chain([1]);
-    let rows = nodes.iter().zip(next_depths).filter_map(|(node, next_depth)| {
-        let [total, own] = [node.cum, node.flat].map(|weight| number::amount(view, weight.value()));
-        Some(OutlineRow {
-            name: XmlText::capped(view.name(node.frame?), MAX_NAME_CHARS),
-            share: number::share(view, node.cum.value()),
-            weights: XmlText::new(&if node.flat.is_zero() || node.flat == node.cum {
-                total
-            } else {
-                format!("{total}, self {own}")
-            }),
-            has_children: next_depth > node.depth,
-            is_open: node.width as f64 >= OPEN_SHARE * nodes[0].width as f64,
-            levels_closed: node.depth.saturating_sub(next_depth),
-        })
-    });
+    let rows = nodes
+        .iter()
+        .zip(next_depths)
+        .filter_map(|(node, next_depth)| {
+            let [total, own] =
+                [node.cum, node.flat].map(|weight| number::amount(view, weight.value()));
+            Some(OutlineRow {
+                name: XmlText::capped(view.name(node.frame?), MAX_NAME_CHARS),
+                share: number::share(view, node.cum.value()),
+                weights: XmlText::new(&if node.flat.is_zero() || node.flat == node.cum {
+                    total
+                } else {
+                    format!("{total}, self {own}")
+                }),
+                has_children: next_depth > node.depth,
+                is_open: node.width as f64 >= OPEN_SHARE * nodes[0].width as f64,
+                levels_closed: node.depth.saturating_sub(next_depth),
+            })
+        });
     rows.collect()
 }
 
@@ -86,16 +97,32 @@ impl SideSections {
             budget.omit("The thinnest frames of the flame graph. They still count in the frames above them.".into());
         }
         let (top, calls) = functions::top(view, id, data, budget);
-        let side = SideData { id, trees: trees.each_ref().map(|tree| data.tree(view, tree)), calls };
+        let side = SideData {
+            id,
+            trees: trees.each_ref().map(|tree| data.tree(view, tree)),
+            calls,
+        };
         data.sides.push(side);
-        let (title, setting) = if id == "waker" { ("Waker", id) } else { ("Woken", "") };
-        Self { title, setting, top, outline: outline(view, &trees[0], budget), trees }
+        let (title, setting) = if id == "waker" {
+            ("Waker", id)
+        } else {
+            ("Woken", "")
+        };
+        Self {
+            title,
+            setting,
+            top,
+            outline: outline(view, &trees[0], budget),
+            trees,
+        }
     }
 }
 
 /// False for a trace without stacks, whose frames are only threads and processes.
 pub(super) fn has_code(view: &View) -> bool {
-    let mut steps = view.samples().flat_map(|(sample, _)| view.frames.of(sample.stack));
+    let mut steps = view
+        .samples()
+        .flat_map(|(sample, _)| view.frames.of(sample.stack));
     steps.any(|step| view.frames[step.frame].kind == FrameKind::Code)
 }
 
@@ -103,13 +130,22 @@ fn flame_hint(view: &View, has_wakers: bool) -> String {
     let measure = view.sample_type();
     let colours = match view.is_diff {
         true => {
-            format!("Red grew and green shrank. A frame is as wide as all its changes in “{measure}”, of either sign.")
+            format!(
+                "Red grew and green shrank. A frame is as wide as all its changes in “{measure}”, of either sign."
+            )
         }
         false => format!("A frame is as wide as its share of “{measure}”."),
     };
     let sides = "Woken shows where threads were waiting, and Waker the code that woke them. \
                  Select a frame to zoom in and see the other side of its wakeups.";
-    format!("{colours} {}", if has_wakers { sides } else { "Select a frame to zoom in." })
+    format!(
+        "{colours} {}",
+        if has_wakers {
+            sides
+        } else {
+            "Select a frame to zoom in."
+        }
+    )
 }
 
 impl StackSections {
@@ -117,11 +153,19 @@ impl StackSections {
         let starts_inverted = view.options.inverted;
         let sides = match Sides::of(view) {
             None => vec![SideSections::new(view, "woken", data, budget)],
-            Some(Sides { mut woken, mut waker }) => {
-                let woken = with_side(view, &mut woken, |view| SideSections::new(view, "woken", data, budget));
-                let waker = with_side(view, &mut waker, |view| SideSections::new(view, "waker", data, budget));
+            Some(Sides {
+                mut woken,
+                mut waker,
+            }) => {
+                let woken = with_side(view, &mut woken, |view| {
+                    SideSections::new(view, "woken", data, budget)
+                });
+                let waker = with_side(view, &mut waker, |view| {
+                    SideSections::new(view, "waker", data, budget)
+                });
                 for (at, inverted) in [starts_inverted, !starts_inverted].into_iter().enumerate() {
-                    data.pairs.push(pairs(view, [&woken.trees[at], &waker.trees[at]], inverted));
+                    data.pairs
+                        .push(pairs(view, [&woken.trees[at], &waker.trees[at]], inverted));
                 }
                 vec![woken, waker]
             }

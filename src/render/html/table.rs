@@ -45,8 +45,23 @@ pub(super) struct Cell {
 impl Table {
     /// A table with a row for each item, to which columns are then added.
     pub fn of<T>(id: impl Into<String>, items: &[T]) -> TableBuilder<'_, T> {
-        let rows = items.iter().map(|_| Row { frame: None, cells: Vec::new() }).collect();
-        TableBuilder { items, table: Self { id: id.into(), columns: Vec::new(), rows, sorted_by: None, filter: None } }
+        let rows = items
+            .iter()
+            .map(|_| Row {
+                frame: None,
+                cells: Vec::new(),
+            })
+            .collect();
+        TableBuilder {
+            items,
+            table: Self {
+                id: id.into(),
+                columns: Vec::new(),
+                rows,
+                sorted_by: None,
+                filter: None,
+            },
+        }
     }
 }
 
@@ -58,23 +73,48 @@ pub(super) struct TableBuilder<'a, T> {
 impl<T> TableBuilder<'_, T> {
     fn add(mut self, column: Column, cells: impl Iterator<Item = Cell>) -> Self {
         self.table.columns.push(column);
-        self.table.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.cells.push(cell));
+        self.table
+            .rows
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(row, cell)| row.cells.push(cell));
         self
     }
 
     pub fn text(self, title: &'static str, cell: impl Fn(&T) -> Cell) -> Self {
         let cells = self.items.iter().map(cell);
-        self.add(Column { title, help: "", is_number: false }, cells)
+        self.add(
+            Column {
+                title,
+                help: "",
+                is_number: false,
+            },
+            cells,
+        )
     }
 
     /// Adds nothing if no row has a value.
-    pub fn number(self, title: &'static str, help: &'static str, cell: impl Fn(&T) -> Option<Cell>) -> Self {
+    pub fn number(
+        self,
+        title: &'static str,
+        help: &'static str,
+        cell: impl Fn(&T) -> Option<Cell>,
+    ) -> Self {
         let cells: Vec<_> = self.items.iter().map(cell).collect();
         if !cells.is_empty() && cells.iter().all(Option::is_none) {
             return self;
         }
-        let cells = cells.into_iter().map(|cell| cell.unwrap_or_else(|| Cell::text("–")));
-        self.add(Column { title, help, is_number: true }, cells)
+        let cells = cells
+            .into_iter()
+            .map(|cell| cell.unwrap_or_else(|| Cell::text("–")));
+        self.add(
+            Column {
+                title,
+                help,
+                is_number: true,
+            },
+            cells,
+        )
     }
 
     /// Says that the rows descend by the column just added.
@@ -95,15 +135,24 @@ impl<T> TableBuilder<'_, T> {
 
 impl Cell {
     pub fn text(text: &str) -> Self {
-        Self { text: XmlText::capped(text, MAX_NAME_CHARS), ..Self::default() }
+        Self {
+            text: XmlText::capped(text, MAX_NAME_CHARS),
+            ..Self::default()
+        }
     }
 
     pub fn whole_text(text: &str) -> Self {
-        Self { text: XmlText::new(text), ..Self::default() }
+        Self {
+            text: XmlText::new(text),
+            ..Self::default()
+        }
     }
 
     pub fn number(value: f64, text: &str) -> Self {
-        Self { sort: Some(value), ..Self::text(text) }
+        Self {
+            sort: Some(value),
+            ..Self::text(text)
+        }
     }
 
     pub fn count(value: u64) -> Self {
@@ -115,26 +164,50 @@ impl Cell {
     }
 
     pub fn with_bar(self, share: f64) -> Self {
-        Self { bar: Some(Bar(share)), ..self }
+        Self {
+            bar: Some(Bar(share)),
+            ..self
+        }
     }
 
     pub fn with_note(self, note: &str) -> Self {
-        Self { note: Some(XmlText::capped(note, MAX_NAME_CHARS)), ..self }
+        Self {
+            note: Some(XmlText::capped(note, MAX_NAME_CHARS)),
+            ..self
+        }
     }
 
     /// Entry `n` of `counts` is for intervals from 2ⁿ µs. The cell sorts by the commonest one.
     pub fn intervals(counts: &[u64], shown: Range<usize>) -> Option<Self> {
-        let (commonest, &most) =
-            counts.iter().enumerate().max_by_key(|&(_, &count)| count).filter(|most| *most.1 > 0)?;
+        let (commonest, &most) = counts
+            .iter()
+            .enumerate()
+            .max_by_key(|&(_, &count)| count)
+            .filter(|most| *most.1 > 0)?;
         let mut bars = String::new();
         for (bin, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
             let height = Px((count as f64 / most as f64 * 19.0).max(1.5));
-            let _ = write!(bars, "M{} 19v-{height}h5v{height}z", (bin - shown.start) * 6);
+            let _ = write!(
+                bars,
+                "M{} 19v-{height}h5v{height}z",
+                (bin - shown.start) * 6
+            );
         }
         let [from, to] = [commonest, commonest + 1].map(interval_bound);
-        let title = format!("{most} of {} intervals are from {from} to {to}", counts.iter().sum::<u64>());
-        let histogram = Histogram { width_px: shown.len() * 6, bars, title };
-        Some(Self { sort: Some(commonest as f64), histogram: Some(histogram), ..Self::default() })
+        let title = format!(
+            "{most} of {} intervals are from {from} to {to}",
+            counts.iter().sum::<u64>()
+        );
+        let histogram = Histogram {
+            width_px: shown.len() * 6,
+            bars,
+            title,
+        };
+        Some(Self {
+            sort: Some(commonest as f64),
+            histogram: Some(histogram),
+            ..Self::default()
+        })
     }
 }
 

@@ -29,9 +29,17 @@ pub(crate) fn annotate_code(
     };
     let mut chosen = sampled_locations(view);
     if address.is_none() {
-        let is_match: Vec<_> =
-            code.functions.iter().map(|function| pattern.is_match(view.text(function.name))).collect();
-        chosen.retain(|&location| code.locations[location].lines.iter().any(|line| is_match[line.function.index()]));
+        let is_match: Vec<_> = code
+            .functions
+            .iter()
+            .map(|function| pattern.is_match(view.text(function.name)))
+            .collect();
+        chosen.retain(|&location| {
+            code.locations[location]
+                .lines
+                .iter()
+                .any(|line| is_match[line.function.index()])
+        });
     }
     let mut functions = symbolizer.disassemble(code, &chosen, address, warnings);
     functions.sort_by(|a, b| a.function.cmp(&b.function));

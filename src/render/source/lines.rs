@@ -48,38 +48,70 @@ pub(crate) fn annotate_source(
     let (routines, weights) = weigh(view, pattern);
     let mut texts = BTreeMap::new();
     let annotate = |((function, file), rows): ((&str, _), Rows)| {
-        let text = texts.entry(file).or_insert_with(|| sources.read(file)).as_deref();
+        let text = texts
+            .entry(file)
+            .or_insert_with(|| sources.read(file))
+            .as_deref();
         let lines = source_lines(&rows, &weights, text.unwrap_or_default());
-        let (function, file) = (function.to_owned(), sources.trim(file).to_owned());
-        AnnotatedSource { function, file, is_found: text.is_some(), weights: weights[rows.whole], lines }
+        let function = function.to_owned();
+        let file = sources.trim(file).to_owned();
+        AnnotatedSource {
+            function,
+            file,
+            is_found: text.is_some(),
+            weights: weights[rows.whole],
+            lines,
+        }
     };
     let annotated: Vec<_> = routines.into_iter().map(annotate).collect();
     if let Some(routine) = annotated.iter().find(|routine| routine.file.is_empty()) {
         let name = &routine.function;
-        warnings.add(format!("{name} has no line numbers: build with -g, and give the debug file with --symbol-path"));
+        warnings.add(format!(
+            "{name} has no line numbers: build with -g, and give the debug file with --symbol-path"
+        ));
     }
-    if let Some(routine) = annotated.iter().find(|routine| !routine.is_found && !routine.file.is_empty()) {
-        warnings.add(format!("cannot find the source {}: give a folder above it with --source-path", routine.file));
+    if let Some(routine) = annotated
+        .iter()
+        .find(|routine| !routine.is_found && !routine.file.is_empty())
+    {
+        warnings.add(format!(
+            "cannot find the source {}: give a folder above it with --source-path",
+            routine.file
+        ));
     }
     annotated
 }
 
-fn weigh<'a>(view: &'a View, pattern: &Regex) -> (BTreeMap<(&'a str, &'a str), Rows>, Vec<Weights>) {
+fn weigh<'a>(
+    view: &'a View,
+    pattern: &Regex,
+) -> (BTreeMap<(&'a str, &'a str), Rows>, Vec<Weights>) {
     let code = &view.profile.code;
     let is_match: Vec<_> = (code.functions.iter())
-        .map(|f| f.kind == FrameKind::Code && [f.name, f.file].iter().any(|&text| pattern.is_match(view.text(text))))
+        .map(|f| {
+            f.kind == FrameKind::Code
+                && [f.name, f.file]
+                    .iter()
+                    .any(|&text| pattern.is_match(view.text(text)))
+        })
         .collect();
-    let (mut tally, mut routines) = (Tally::new(view), BTreeMap::new());
+    let mut tally = Tally::new(view);
+    let mut routines = BTreeMap::new();
     for location in sampled_locations(view) {
         let lines = code.locations[location].lines.iter().enumerate();
         for (depth, line) in lines.filter(|(_, line)| is_match[line.function.index()]) {
             let function = &code.functions[line.function];
-            let rows = routines.entry((view.text(function.name), view.text(function.file))).or_insert_with(|| Rows {
-                whole: tally.add_rows(1),
-                by_line: BTreeMap::new(),
-                start_line: function.start_line,
-            });
-            let row = *rows.by_line.entry(line.line.max(0)).or_insert_with(|| tally.add_rows(1));
+            let rows = routines
+                .entry((view.text(function.name), view.text(function.file)))
+                .or_insert_with(|| Rows {
+                    whole: tally.add_rows(1),
+                    by_line: BTreeMap::new(),
+                    start_line: function.start_line,
+                });
+            let row = *rows
+                .by_line
+                .entry(line.line.max(0))
+                .or_insert_with(|| tally.add_rows(1));
             tally.link(location, rows.whole, depth == 0);
             tally.link(location, row, depth == 0);
         }
@@ -92,15 +124,27 @@ fn source_lines(rows: &Rows, weights: &[Weights], text: &[String]) -> Vec<Source
     let mut numbers: Vec<_> = rows.by_line.keys().copied().collect();
     let known = || rows.by_line.range(1..).map(|(&number, _)| number);
     if let (Some(first), Some(last)) = (known().next(), known().next_back()) {
-        let start = if rows.start_line > 0 { rows.start_line.min(first) } else { (first - MARGIN).max(1) };
+        let start = if rows.start_line > 0 {
+            rows.start_line.min(first)
+        } else {
+            (first - MARGIN).max(1)
+        };
         numbers.extend(start..=last.saturating_add(MARGIN).min(text.len() as i64));
     }
     numbers.sort_unstable();
     numbers.dedup();
     let line = |number: i64| SourceLine {
         number,
-        text: usize::try_from(number - 1).ok().and_then(|index| text.get(index)).cloned().unwrap_or_default(),
-        weights: rows.by_line.get(&number).map(|&row| weights[row]).unwrap_or_default(),
+        text: usize::try_from(number - 1)
+            .ok()
+            .and_then(|index| text.get(index))
+            .cloned()
+            .unwrap_or_default(),
+        weights: rows
+            .by_line
+            .get(&number)
+            .map(|&row| weights[row])
+            .unwrap_or_default(),
     };
     numbers.into_iter().map(line).collect()
 }

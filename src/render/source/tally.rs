@@ -28,7 +28,11 @@ pub(super) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(view: &'a View) -> Self {
-        Self { view, links: vec![SmallVec::new(); view.profile.code.locations.len()], row_count: 0 }
+        Self {
+            view,
+            links: vec![SmallVec::new(); view.profile.code.locations.len()],
+            row_count: 0,
+        }
     }
 
     /// Returns the first one's number.
@@ -45,9 +49,17 @@ impl<'a> Tally<'a> {
     fn leaves(&self, stack: &[LocationId]) -> [Option<usize>; 2] {
         let code = &self.view.profile.code;
         let is_joint = |&id: &LocationId| {
-            code.locations[id].lines.first().is_some_and(|line| code.functions[line.function].kind == FrameKind::Wakes)
+            code.locations[id]
+                .lines
+                .first()
+                .is_some_and(|line| code.functions[line.function].kind == FrameKind::Wakes)
         };
-        match self.view.is_joined.then(|| stack.iter().position(is_joint)).flatten() {
+        match self
+            .view
+            .is_joined
+            .then(|| stack.iter().position(is_joint))
+            .flatten()
+        {
             Some(joint) => [joint.checked_sub(1), Some(joint + 1)],
             None => [Some(0), None],
         }
@@ -64,21 +76,43 @@ impl<'a> Tally<'a> {
                     *sum += weight;
                 }
             };
-            for link in sample.stack.iter().flat_map(|location| &self.links[location.index()]) {
+            for link in sample
+                .stack
+                .iter()
+                .flat_map(|location| &self.links[location.index()])
+            {
                 add_once(&mut cums[link.row]);
             }
-            let leaves = self.leaves(sample.stack).into_iter().filter_map(|depth| sample.stack.get(depth?));
-            for link in leaves.flat_map(|location| &self.links[location.index()]).filter(|link| link.takes_flat) {
+            let leaves = self
+                .leaves(sample.stack)
+                .into_iter()
+                .filter_map(|depth| sample.stack.get(depth?));
+            for link in leaves
+                .flat_map(|location| &self.links[location.index()])
+                .filter(|link| link.takes_flat)
+            {
                 add_once(&mut flats[link.row]);
             }
         }
-        flats.iter().zip(cums).map(|((flat, _), (cum, _))| Weights { flat: flat.value(), cum: cum.value() }).collect()
+        flats
+            .iter()
+            .zip(cums)
+            .map(|((flat, _), (cum, _))| Weights {
+                flat: flat.value(),
+                cum: cum.value(),
+            })
+            .collect()
     }
 }
 
 /// The locations that are in a sample with weight.
 pub(super) fn sampled_locations(view: &View) -> Vec<LocationId> {
     let mut is_sampled = vec![false; view.profile.code.locations.len()];
-    view.samples().flat_map(|(sample, _)| sample.stack).for_each(|location| is_sampled[location.index()] = true);
-    (0..is_sampled.len()).filter(|&index| is_sampled[index]).map(LocationId::new).collect()
+    view.samples()
+        .flat_map(|(sample, _)| sample.stack)
+        .for_each(|location| is_sampled[location.index()] = true);
+    (0..is_sampled.len())
+        .filter(|&index| is_sampled[index])
+        .map(LocationId::new)
+        .collect()
 }

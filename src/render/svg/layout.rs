@@ -2,8 +2,8 @@
 
 use graphlay::svg::{FontSpec, HeuristicMeasurer, TextMeasurer};
 use graphlay::{
-    BranchStyle, Compaction, Direction, Edge, Effort, Graph, Layout, LayoutOptions, Limits, Node, NodeId, PortSides,
-    RoutingStyle, Size,
+    BranchStyle, Compaction, Direction, Edge, Effort, Graph, Layout, LayoutOptions, Limits, Node,
+    NodeId, PortSides, RoutingStyle, Size,
 };
 
 use super::xml::XmlText;
@@ -27,12 +27,23 @@ pub(super) struct TextLine {
 /// The lines that are not weights give the name, in a size that follows the flat weight.
 pub(super) fn node_lines(node: &DrawnNode) -> Vec<TextLine> {
     let is_weight = |line: &str| line.ends_with("%)");
-    let name_px =
-        if node.shape == NodeShape::Tag { SMALL_FONT_PX } else { node.font_points.clamp(10.0, 24.0) * 0.7 + 6.0 };
+    let name_px = if node.shape == NodeShape::Tag {
+        SMALL_FONT_PX
+    } else {
+        node.font_points.clamp(10.0, 24.0) * 0.7 + 6.0
+    };
     let line = |(row, text): (usize, &String)| {
         let is_name = row == 0 || !is_weight(text);
-        let font_px = if is_name { name_px.round() } else { SMALL_FONT_PX };
-        TextLine { text: XmlText::capped(text, MAX_LABEL_CHARS), font_px, is_name }
+        let font_px = if is_name {
+            name_px.round()
+        } else {
+            SMALL_FONT_PX
+        };
+        TextLine {
+            text: XmlText::capped(text, MAX_LABEL_CHARS),
+            font_px,
+            is_name,
+        }
     };
     node.label.iter().enumerate().map(line).collect()
 }
@@ -47,12 +58,26 @@ pub(super) fn edge_lines(edge: &DrawnEdge) -> Vec<TextLine> {
 }
 
 pub(super) fn text_width(text: &XmlText, font_px: f64) -> f64 {
-    HeuristicMeasurer::new().measure(text.as_str(), &FontSpec { size: font_px, ..FontSpec::default() }).width
+    HeuristicMeasurer::new()
+        .measure(
+            text.as_str(),
+            &FontSpec {
+                size: font_px,
+                ..FontSpec::default()
+            },
+        )
+        .width
 }
 
 pub(super) fn text_size(lines: &[TextLine]) -> Size {
-    let width = lines.iter().map(|line| text_width(&line.text, line.font_px)).fold(0.0, f64::max);
-    Size::new(width, lines.iter().map(|line| line.font_px * LINE_HEIGHT_EM).sum())
+    let width = lines
+        .iter()
+        .map(|line| text_width(&line.text, line.font_px))
+        .fold(0.0, f64::max);
+    Size::new(
+        width,
+        lines.iter().map(|line| line.font_px * LINE_HEIGHT_EM).sum(),
+    )
 }
 
 pub(super) fn edge_label_size(edge: &DrawnEdge) -> Size {
@@ -71,7 +96,9 @@ pub(super) fn drawn_edges(drawing: &Drawing) -> Vec<&DrawnEdge> {
     ranked.sort_by(|(_, a), (_, b)| b.share.abs().total_cmp(&a.share.abs()));
     let mut is_reached = vec![false; drawing.nodes.len()];
     let mut reach = |node: usize| !std::mem::replace(&mut is_reached[node], true);
-    let (mut kept, others): (Vec<_>, Vec<_>) = ranked.iter().partition(|(_, edge)| reach(edge.from) | reach(edge.to));
+    let (mut kept, others): (Vec<_>, Vec<_>) = ranked
+        .iter()
+        .partition(|(_, edge)| reach(edge.from) | reach(edge.to));
     kept.extend(others.into_iter().take(MAX_EXTRA_EDGES));
     kept.sort_by_key(|&(index, _)| index);
     kept.into_iter().map(|(_, edge)| edge).collect()
@@ -84,12 +111,17 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         let text = text_size(&node_lines(node));
         Node {
             size: Size::new(text.width * 1.04 + 18.0, text.height + 10.0),
-            parent: node.cluster.map(|cluster| node_id(drawing.nodes.len() + cluster)),
+            parent: node
+                .cluster
+                .map(|cluster| node_id(drawing.nodes.len() + cluster)),
             ..Node::default()
         }
     });
     let clusters = drawing.clusters.iter().map(|label| Node {
-        size: Size::new(text_width(&XmlText::capped(label, MAX_LABEL_CHARS), CLUSTER_FONT_PX) * 1.1 + 24.0, 1.0),
+        size: Size::new(
+            text_width(&XmlText::capped(label, MAX_LABEL_CHARS), CLUSTER_FONT_PX) * 1.1 + 24.0,
+            1.0,
+        ),
         ..Node::default()
     });
     let edges = edges.iter().map(|edge| Edge {
@@ -99,7 +131,10 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         reverse_for_ranking: edge.points_up,
         ..Edge::new(node_id(edge.from), node_id(edge.to))
     });
-    let graph = Graph { nodes: nodes.chain(clusters).collect(), edges: edges.collect() };
+    let graph = Graph {
+        nodes: nodes.chain(clusters).collect(),
+        edges: edges.collect(),
+    };
     graphlay::layout(&graph, &options(drawing)).map_err(|cause| {
         invalid!("the graph cannot be drawn ({cause}); lower --nodecount, or give the output of `dot` to Graphviz")
     })
@@ -117,11 +152,18 @@ fn options(drawing: &Drawing) -> LayoutOptions {
     options.routing.port_sides = PortSides::FacingOnly;
     // Straightening compares every route with every other, and would take most of the time.
     options.tuning.routing.step_flatten = 0.0;
-    options.limits =
-        Limits { max_nodes: Some(MAX_DRAWN_NODES), max_edges: None, max_dummies: Some(MAX_DRAWN_WAYPOINTS) };
+    options.limits = Limits {
+        max_nodes: Some(MAX_DRAWN_NODES),
+        max_edges: None,
+        max_dummies: Some(MAX_DRAWN_WAYPOINTS),
+    };
     let spacing = &mut options.spacing;
     // Steeper arrows graze fewer of the clusters that they pass.
-    spacing.layer_gap = if drawing.clusters.is_empty() { 38.0 } else { 46.0 };
+    spacing.layer_gap = if drawing.clusters.is_empty() {
+        38.0
+    } else {
+        46.0
+    };
     spacing.stub = 11.0;
     spacing.edge_label_margin = 16.0;
     spacing.node_gap = 18.0;

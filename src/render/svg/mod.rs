@@ -80,7 +80,11 @@ fn centre_lines(lines: Vec<TextLine>, centre: Point) -> Vec<PlacedLine> {
     let place = |line: TextLine| {
         let baseline = Px(top + line.font_px * 0.94);
         top += line.font_px * LINE_HEIGHT_EM;
-        PlacedLine { line, x: Px(centre.x), baseline }
+        PlacedLine {
+            line,
+            x: Px(centre.x),
+            baseline,
+        }
     };
     lines.into_iter().map(place).collect()
 }
@@ -119,9 +123,11 @@ impl Arrow {
         let (class, colour, dashes) = match edge.style {
             EdgeStyle::Call => ("call", weight_colour(edge.share), None),
             EdgeStyle::Residual => ("residual", weight_colour(edge.share), Some("2 3")),
-            EdgeStyle::Wakes => {
-                ("wakes", if edge.share < 0.0 { DECREASE } else { WAKES }, among_calls.then_some("10 3"))
-            }
+            EdgeStyle::Wakes => (
+                "wakes",
+                if edge.share < 0.0 { DECREASE } else { WAKES },
+                among_calls.then_some("10 3"),
+            ),
             EdgeStyle::Tag => ("tag", NEUTRAL, None),
         };
         let width = layout::stroke_width(edge);
@@ -136,8 +142,12 @@ impl Arrow {
             dashes,
             line,
             head,
-            label_frame: route.label_anchor.map(|at| Rect::from_center(at, layout::edge_label_size(edge))),
-            label: route.label_anchor.map_or_else(Vec::new, |at| centre_lines(layout::edge_lines(edge), at)),
+            label_frame: route
+                .label_anchor
+                .map(|at| Rect::from_center(at, layout::edge_label_size(edge))),
+            label: route
+                .label_anchor
+                .map_or_else(Vec::new, |at| centre_lines(layout::edge_lines(edge), at)),
         }
     }
 }
@@ -147,26 +157,59 @@ impl Picture {
         let _phase = timings::phase("layout");
         let drawn = layout::drawn_edges(drawing);
         let placed = layout::place(drawing, &drawn)?;
-        let has_calls = drawing.nodes.iter().any(|node| node.shape == NodeShape::Function);
+        let has_calls = drawing
+            .nodes
+            .iter()
+            .any(|node| node.shape == NodeShape::Function);
         let left_out = drawing.edges.len() - drawn.len();
-        let note =
-            (left_out > 0).then(|| format!("{left_out} light edges are not drawn; `wakegraph dot` has them all"));
-        let edges: Vec<_> =
-            drawn.iter().zip(&placed.edges).map(|(edge, route)| Arrow::new(edge, route, has_calls)).collect();
-        let bounds = edges.iter().filter_map(|edge| edge.label_frame).fold(placed.bounds, Rect::union);
+        let note = (left_out > 0)
+            .then(|| format!("{left_out} light edges are not drawn; `wakegraph dot` has them all"));
+        let edges: Vec<_> = drawn
+            .iter()
+            .zip(&placed.edges)
+            .map(|(edge, route)| Arrow::new(edge, route, has_calls))
+            .collect();
+        let bounds = edges
+            .iter()
+            .filter_map(|edge| edge.label_frame)
+            .fold(placed.bounds, Rect::union);
         let cluster = |(label, place): (&String, &Placement)| Cluster {
             // The room for the label moves to the bottom, where fewer arrows cross it.
-            frame: Rect::from_center(Point { y: place.center.y + CLUSTER_LABEL_PX, ..place.center }, place.size),
+            frame: Rect::from_center(
+                Point {
+                    y: place.center.y + CLUSTER_LABEL_PX,
+                    ..place.center
+                },
+                place.size,
+            ),
             label: XmlText::capped(label, MAX_LABEL_CHARS),
         };
         Ok(Self {
             title: XmlText::capped(&drawing.title, MAX_LABEL_CHARS),
-            legend: drawing.legend.iter().chain(&note).map(|line| XmlText::capped(line, 2 * MAX_LABEL_CHARS)).collect(),
-            origin: Point { x: bounds.min.x - MARGIN_PX, y: bounds.min.y - MARGIN_PX },
+            legend: drawing
+                .legend
+                .iter()
+                .chain(&note)
+                .map(|line| XmlText::capped(line, 2 * MAX_LABEL_CHARS))
+                .collect(),
+            origin: Point {
+                x: bounds.min.x - MARGIN_PX,
+                y: bounds.min.y - MARGIN_PX,
+            },
             width: Px(bounds.width() + 2.0 * MARGIN_PX),
             height: Px(bounds.height() + 2.0 * MARGIN_PX + CLUSTER_LABEL_PX),
-            clusters: drawing.clusters.iter().zip(&placed.nodes[drawing.nodes.len()..]).map(cluster).collect(),
-            nodes: drawing.nodes.iter().zip(&placed.nodes).map(|(node, place)| NodeBox::new(node, place)).collect(),
+            clusters: drawing
+                .clusters
+                .iter()
+                .zip(&placed.nodes[drawing.nodes.len()..])
+                .map(cluster)
+                .collect(),
+            nodes: drawing
+                .nodes
+                .iter()
+                .zip(&placed.nodes)
+                .map(|(node, place)| NodeBox::new(node, place))
+                .collect(),
             edges,
         })
     }
@@ -183,7 +226,11 @@ struct GraphFile {
 
 pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
     let picture = Picture::new(drawing)?;
-    let legend_width = picture.legend.iter().map(|line| layout::text_width(line, 13.0)).fold(0.0, f64::max);
+    let legend_width = picture
+        .legend
+        .iter()
+        .map(|line| layout::text_width(line, 13.0))
+        .fold(0.0, f64::max);
     let file = GraphFile {
         legend_height: Px(picture.legend.len() as f64 * LEGEND_LINE_PX + MARGIN_PX),
         width: Px(picture.width.0.max(legend_width * 1.1 + 2.0 * MARGIN_PX)),

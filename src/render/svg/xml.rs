@@ -10,13 +10,23 @@ pub(crate) struct XmlText(String);
 
 impl XmlText {
     pub fn new(text: &str) -> Self {
-        Self(Terminal(text).to_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+        Self(
+            Terminal(text)
+                .to_string()
+                .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"),
+        )
     }
 
     /// Keeps at most `max_chars` characters, the last of them an ellipsis if any were cut.
     pub fn capped(text: &str, max_chars: usize) -> Self {
         match text.char_indices().nth(max_chars) {
-            Some(_) => Self::new(&text.chars().take(max_chars - 1).chain(['…']).collect::<String>()),
+            Some(_) => Self::new(
+                &text
+                    .chars()
+                    .take(max_chars - 1)
+                    .chain(['…'])
+                    .collect::<String>(),
+            ),
             None => Self::new(text),
         }
     }

@@ -18,13 +18,25 @@ pub(crate) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     match format {
-        TableFormat::Json => write_json(&serde_json::json!({ "origins": origins, "warnings": warnings }), out),
+        TableFormat::Json => write_json(
+            &serde_json::json!({ "origins": origins, "warnings": warnings }),
+            out,
+        ),
         TableFormat::Tsv => {
             let rows = origins.iter().flat_map(|origin| {
                 origin.chains.iter().map(|chain| {
-                    let texts =
-                        [origin.source, &origin.thread, &origin.process, &chain.steps.join(" → ")].map(Cell::text);
-                    [&texts[..], &[origin.wakeups, origin.direct_wakeups, chain.wakeups].map(Cell::count)].concat()
+                    let texts = [
+                        origin.source,
+                        &origin.thread,
+                        &origin.process,
+                        &chain.steps.join(" → "),
+                    ]
+                    .map(Cell::text);
+                    [
+                        &texts[..],
+                        &[origin.wakeups, origin.direct_wakeups, chain.wakeups].map(Cell::count),
+                    ]
+                    .concat()
                 })
             });
             let headings = vec![
@@ -36,7 +48,11 @@ pub(crate) fn write(
                 "origin_direct_wakeups",
                 "chain_wakeups",
             ];
-            Table { headings, rows: rows.collect() }.write_tsv(out)
+            Table {
+                headings,
+                rows: rows.collect(),
+            }
+            .write_tsv(out)
         }
         TableFormat::Text => write_text(origins, out).and_then(|()| write_warnings(warnings, out)),
     }
@@ -49,22 +65,46 @@ fn write_text(origins: &[Origin], out: &mut dyn Write) -> io::Result<()> {
         "Origins of {} wakeups, by all the wakeups that each causes. Below each: its commonest chains,",
         grouped(total)
     )?;
-    writeln!(out, "with the number of wakeups that reached the chain's end.\n\n Caused   Share   Direct  Origin")?;
+    writeln!(
+        out,
+        "with the number of wakeups that reached the chain's end.\n\n Caused   Share   Direct  Origin"
+    )?;
     for origin in origins.iter().take(SHOWN_ORIGINS) {
         let share = percent(origin.wakeups, total).unwrap_or(0.0);
-        let process = if origin.process.starts_with(&origin.thread) || origin.thread.starts_with(&origin.process) {
+        let process = if origin.process.starts_with(&origin.thread)
+            || origin.thread.starts_with(&origin.process)
+        {
             String::new()
         } else {
             format!("  [{}]", origin.process)
         };
         let name = format!("{} → {}{process}", origin.source, origin.thread);
-        writeln!(out, "{:>7}  {share:>5.1}%  {:>7}  {}", origin.wakeups, origin.direct_wakeups, Terminal(&name))?;
-        for chain in origin.chains.iter().filter(|chain| chain.steps.len() > 2).take(SHOWN_CHAINS) {
-            writeln!(out, "{:>31}  {}", chain.wakeups, Terminal(&chain.steps.join(" → ")))?;
+        writeln!(
+            out,
+            "{:>7}  {share:>5.1}%  {:>7}  {}",
+            origin.wakeups,
+            origin.direct_wakeups,
+            Terminal(&name)
+        )?;
+        for chain in origin
+            .chains
+            .iter()
+            .filter(|chain| chain.steps.len() > 2)
+            .take(SHOWN_CHAINS)
+        {
+            writeln!(
+                out,
+                "{:>31}  {}",
+                chain.wakeups,
+                Terminal(&chain.steps.join(" → "))
+            )?;
         }
     }
     match origins.len().checked_sub(SHOWN_ORIGINS) {
-        Some(more @ 1..) => writeln!(out, "{more} lighter origins are left out. --tsv and --json have them all."),
+        Some(more @ 1..) => writeln!(
+            out,
+            "{more} lighter origins are left out. --tsv and --json have them all."
+        ),
         _ => Ok(()),
     }
 }
@@ -93,11 +133,16 @@ pub(crate) fn write_changes(
                 out,
             )
         }
-        TableFormat::Tsv => {
-            Table { headings: vec!["base_rate", "rate", "change", "origin"], rows: rows.collect() }.write_tsv(out)
+        TableFormat::Tsv => Table {
+            headings: vec!["base_rate", "rate", "change", "origin"],
+            rows: rows.collect(),
         }
+        .write_tsv(out),
         TableFormat::Text => {
-            writeln!(out, "The wakeups that each origin causes, compared as rates.\n")?;
+            writeln!(
+                out,
+                "The wakeups that each origin causes, compared as rates.\n"
+            )?;
             Table {
                 headings: vec!["Base/s", "Now/s", "Change/s", "Origin"],
                 rows: rows.take(2 * SHOWN_ORIGINS).collect(),

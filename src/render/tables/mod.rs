@@ -18,5 +18,7 @@ fn write_warnings(warnings: &[String], out: &mut dyn Write) -> io::Result<()> {
     if !warnings.is_empty() {
         writeln!(out)?;
     }
-    warnings.iter().try_for_each(|warning| table::write_wrapped("Warning: ", warning, out))
+    warnings
+        .iter()
+        .try_for_each(|warning| table::write_wrapped("Warning: ", warning, out))
 }

@@ -17,8 +17,8 @@ pub(crate) fn write(
     let is_shown = |count: fn(&ProcessSummary) -> u64| {
         format == TableFormat::Tsv || processes.iter().any(|process| count(process) > 0)
     };
-    let (has_switches, has_samples) =
-        (is_shown(|process| process.context_switches), is_shown(|process| process.cpu_samples));
+    let has_switches = is_shown(|process| process.context_switches);
+    let has_samples = is_shown(|process| process.cpu_samples);
     let row = |process: &ProcessSummary| {
         vec![
             Cell::id(process.pid),
@@ -34,7 +34,10 @@ pub(crate) fn write(
     };
     let rows = processes.iter().map(row).collect();
     match format {
-        TableFormat::Json => write_json(&serde_json::json!({ "processes": processes, "warnings": warnings }), out),
+        TableFormat::Json => write_json(
+            &serde_json::json!({ "processes": processes, "warnings": warnings }),
+            out,
+        ),
         TableFormat::Tsv => {
             let headings = vec![
                 "pid",
@@ -50,13 +53,27 @@ pub(crate) fn write(
             Table { headings, rows }.write_tsv(out)
         }
         TableFormat::Text if processes.is_empty() => {
-            writeln!(out, "The trace lists no processes: it was recorded without the kernel's process events.")?;
+            writeln!(
+                out,
+                "The trace lists no processes: it was recorded without the kernel's process events."
+            )?;
             write_warnings(warnings, out)
         }
         TableFormat::Text => {
-            let headings =
-                vec!["PID", "Parent", "Process", "Type", "Threads", "Switches", "Wakeups", "Samples", "Command line"];
-            Table { headings, rows }.without_empty_columns().write_aligned(WIDTH, out)?;
+            let headings = vec![
+                "PID",
+                "Parent",
+                "Process",
+                "Type",
+                "Threads",
+                "Switches",
+                "Wakeups",
+                "Samples",
+                "Command line",
+            ];
+            Table { headings, rows }
+                .without_empty_columns()
+                .write_aligned(WIDTH, out)?;
             write_warnings(warnings, out)
         }
     }

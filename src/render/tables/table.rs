@@ -23,7 +23,12 @@ impl Cell {
     }
 
     pub fn count(count: impl Into<Option<u64>>) -> Self {
-        Self::Number(count.into().map(|count| count.to_string()).unwrap_or_default())
+        Self::Number(
+            count
+                .into()
+                .map(|count| count.to_string())
+                .unwrap_or_default(),
+        )
     }
 
     pub fn id(id: impl Into<Option<u32>>) -> Self {
@@ -31,7 +36,12 @@ impl Cell {
     }
 
     pub fn decimal(number: impl Into<Option<f64>>, decimals: usize) -> Self {
-        Self::Number(number.into().map(|number| format!("{number:.decimals$}")).unwrap_or_default())
+        Self::Number(
+            number
+                .into()
+                .map(|number| format!("{number:.decimals$}"))
+                .unwrap_or_default(),
+        )
     }
 
     pub fn for_terminal(&self) -> String {
@@ -42,7 +52,11 @@ impl Cell {
     pub fn for_spreadsheet(&self) -> String {
         // A spreadsheet runs what starts like a formula, and strips quotes to find one.
         let is_formula = matches!(self, Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@', '"']));
-        format!("{}{}", if is_formula { "'" } else { "" }, self.for_terminal())
+        format!(
+            "{}{}",
+            if is_formula { "'" } else { "" },
+            self.for_terminal()
+        )
     }
 }
 
@@ -53,7 +67,12 @@ pub(super) fn percent(part: u64, whole: u64) -> Option<f64> {
 /// `13,987`
 pub(super) fn grouped(count: u64) -> String {
     let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
@@ -66,7 +85,14 @@ impl Table {
     pub fn write_tsv(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}", self.headings.join("\t"))?;
         for row in &self.rows {
-            writeln!(out, "{}", row.iter().map(Cell::for_spreadsheet).collect::<Vec<_>>().join("\t"))?;
+            writeln!(
+                out,
+                "{}",
+                row.iter()
+                    .map(Cell::for_spreadsheet)
+                    .collect::<Vec<_>>()
+                    .join("\t")
+            )?;
         }
         Ok(())
     }
@@ -88,16 +114,37 @@ impl Table {
 
     /// Narrows the widest columns of text until the table fits in `most_width`.
     pub fn write_aligned(&self, most_width: usize, out: &mut dyn Write) -> io::Result<()> {
-        let headings = self.headings.iter().map(|&heading| heading.to_owned()).collect();
+        let headings = self
+            .headings
+            .iter()
+            .map(|&heading| heading.to_owned())
+            .collect();
         let lines: Vec<Vec<String>> = std::iter::once(headings)
-            .chain(self.rows.iter().map(|row| row.iter().map(Cell::for_terminal).collect()))
+            .chain(
+                self.rows
+                    .iter()
+                    .map(|row| row.iter().map(Cell::for_terminal).collect()),
+            )
             .collect();
         let columns = 0..self.headings.len();
-        let is_text: Vec<_> =
-            columns.clone().map(|column| self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))).collect();
+        let is_text: Vec<_> = columns
+            .clone()
+            .map(|column| {
+                self.rows
+                    .iter()
+                    .any(|row| matches!(row[column], Cell::Text(_)))
+            })
+            .collect();
         let mut widths: Vec<_> = columns
             .clone()
-            .map(|column| lines.iter().map(|line| line[column].width()).max().unwrap_or(0).min(most_width))
+            .map(|column| {
+                lines
+                    .iter()
+                    .map(|line| line[column].width())
+                    .max()
+                    .unwrap_or(0)
+                    .min(most_width)
+            })
             .collect();
         while widths.iter().map(|width| width + 2).sum::<usize>() > most_width.saturating_add(2)
             && let Some(widest) = columns
@@ -108,11 +155,19 @@ impl Table {
             widths[widest] -= 1;
         }
         for line in &lines {
-            let padded = line.iter().zip(&widths).zip(&is_text).map(|((text, &width), &is_text)| {
-                let text = cut(text, width);
-                let padding = " ".repeat(width.saturating_sub(text.width()));
-                if is_text { text + &padding } else { padding + &text }
-            });
+            let padded =
+                line.iter()
+                    .zip(&widths)
+                    .zip(&is_text)
+                    .map(|((text, &width), &is_text)| {
+                        let text = cut(text, width);
+                        let padding = " ".repeat(width.saturating_sub(text.width()));
+                        if is_text {
+                            text + &padding
+                        } else {
+                            padding + &text
+                        }
+                    });
             writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
         }
         Ok(())
@@ -133,14 +188,24 @@ fn cut(text: &str, width: usize) -> String {
 
 /// Writes a paragraph, breaking it between words and indenting it by the width of its lead.
 pub(super) fn write_wrapped(lead: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (text, indent) = (Terminal(text).to_string(), lead.width());
+    let text = Terminal(text).to_string();
+    let indent = lead.width();
     let mut line = String::new();
     let mut lead = lead;
     for word in text.split(' ').map(|word| cut(word, WIDTH - indent)) {
         if !line.is_empty() && indent + line.width() + 1 + word.width() > WIDTH {
-            writeln!(out, "{:indent$}{}", std::mem::take(&mut lead), std::mem::take(&mut line))?;
+            writeln!(
+                out,
+                "{:indent$}{}",
+                std::mem::take(&mut lead),
+                std::mem::take(&mut line)
+            )?;
         }
-        line = if line.is_empty() { word } else { line + " " + &word };
+        line = if line.is_empty() {
+            word
+        } else {
+            line + " " + &word
+        };
     }
     writeln!(out, "{lead:indent$}{line}")
 }

@@ -18,31 +18,57 @@ pub(crate) fn calltree(view: &View, out: &mut dyn Write) -> Result<()> {
     if let Some(count) = view.pruning.node_count {
         tree.keep_widest(count);
     }
-    let (root, rows) = (tree.nodes[0], &tree.nodes[1..]);
-    let smallest = rows.iter().map(|node| node.cum.value().abs()).filter(|&size| size > 0).min();
-    let format = view.format.fitted(smallest.unwrap_or(view.total), view.total);
+    let root = tree.nodes[0];
+    let rows = &tree.nodes[1..];
+    let smallest = rows
+        .iter()
+        .map(|node| node.cum.value().abs())
+        .filter(|&size| size > 0)
+        .min();
+    let format = view
+        .format
+        .fitted(smallest.unwrap_or(view.total), view.total);
 
     let mut legend = view.legend(&format);
     legend.extend(view.emptiness_note());
-    let (shown, total) = (root.cum.value(), view.total);
-    let (amount, share, whole) = (format.text(shown), Percent(shown, total), format.text(total));
-    legend.push(format!("Showing stacks accounting for {amount}, {share} of {whole} total"));
+    let shown = root.cum.value();
+    let total = view.total;
+    let amount = format.text(shown);
+    let share = Percent(shown, total);
+    let whole = format.text(total);
+    legend.push(format!(
+        "Showing stacks accounting for {amount}, {share} of {whole} total"
+    ));
     if !root.flat.is_zero() {
-        legend.push(format!("Samples without a stack account for {}", format.text(root.flat.value())));
+        legend.push(format!(
+            "Samples without a stack account for {}",
+            format.text(root.flat.value())
+        ));
     }
     if tree.dropped_branches > 0 {
-        let (count, least) = (tree.dropped_branches, format.text(tree.least_width));
-        legend.push(format!("Dropped {count} {} (total < {least})", if count == 1 { "branch" } else { "branches" }));
+        let count = tree.dropped_branches;
+        let least = format.text(tree.least_width);
+        legend.push(format!(
+            "Dropped {count} {} (total < {least})",
+            if count == 1 { "branch" } else { "branches" }
+        ));
     }
     if rows.len() < wide_nodes {
-        legend.push(format!("Showing top {} nodes out of {wide_nodes}", rows.len()));
+        legend.push(format!(
+            "Showing top {} nodes out of {wide_nodes}",
+            rows.len()
+        ));
     }
     write_lines(legend, out)?;
 
     writeln!(
         out,
         "      self  self%      total total%  {}",
-        if inverted { "function, then its callers" } else { "function" }
+        if inverted {
+            "function, then its callers"
+        } else {
+            "function"
+        }
     )?;
     for node in rows {
         // An inverted tree starts at the frames where the weight was spent.
@@ -52,11 +78,25 @@ pub(crate) fn calltree(view: &View, out: &mut dyn Write) -> Result<()> {
             (true, _) => 0,
         };
         for value in [own, node.cum.value()] {
-            write!(out, "{:>10} {:>6} ", Terminal(&format.text(value)), Percent(value, total))?;
+            write!(
+                out,
+                "{:>10} {:>6} ",
+                Terminal(&format.text(value)),
+                Percent(value, total)
+            )?;
         }
         let indent = 2 * (node.depth - 1).min(MOST_INDENTS);
-        let depth = if node.depth - 1 > MOST_INDENTS { format!("[{}] ", node.depth) } else { String::new() };
-        writeln!(out, " {:indent$}{depth}{}", "", Terminal(node.frame.map_or("", |frame| view.name(frame))))?;
+        let depth = if node.depth - 1 > MOST_INDENTS {
+            format!("[{}] ", node.depth)
+        } else {
+            String::new()
+        };
+        writeln!(
+            out,
+            " {:indent$}{depth}{}",
+            "",
+            Terminal(node.frame.map_or("", |frame| view.name(frame)))
+        )?;
     }
     Ok(())
 }

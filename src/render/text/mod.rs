@@ -14,6 +14,11 @@ pub(crate) use samples::{comments, tags, traces};
 
 use super::terminal::Terminal;
 
-fn write_lines(lines: impl IntoIterator<Item = impl AsRef<str>>, out: &mut dyn Write) -> io::Result<()> {
-    lines.into_iter().try_for_each(|line| writeln!(out, "{}", Terminal(line.as_ref())))
+fn write_lines(
+    lines: impl IntoIterator<Item = impl AsRef<str>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    lines
+        .into_iter()
+        .try_for_each(|line| writeln!(out, "{}", Terminal(line.as_ref())))
 }

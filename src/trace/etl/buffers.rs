@@ -45,12 +45,22 @@ pub(super) struct Index<'a> {
 
 impl<'a> Index<'a> {
     pub fn build(file: &'a File, codec: u16) -> Result<Self> {
-        let mut index = Self { file, codec, by_cpu: BTreeMap::new(), cut_at: None, skipped: 0, is_wrapped: false };
+        let mut index = Self {
+            file,
+            codec,
+            by_cpu: BTreeMap::new(),
+            cut_at: None,
+            skipped: 0,
+            is_wrapped: false,
+        };
         let file_bytes = file.metadata()?.len();
-        let (mut offset, mut expanded_bytes) = (0, 0);
-        let (mut head, mut scratch) = (Vec::new(), Vec::new());
+        let mut offset = 0;
+        let mut expanded_bytes = 0;
+        let mut head = Vec::new();
+        let mut scratch = Vec::new();
         // The size of all buffers, if they are not compressed, and where the last unreadable ones ended.
-        let (mut stride, mut resumed_at) = (None, 0);
+        let mut stride = None;
+        let mut resumed_at = 0;
         while offset < file_bytes {
             read_at(file, offset, HEADER_BYTES + PEEK_BYTES, &mut head)?;
             let Some((cpu, mut buffer)) = parse_header(&head, offset) else {
@@ -82,38 +92,61 @@ impl<'a> Index<'a> {
             }
             let buffers = index.by_cpu.entry(cpu).or_default();
             let previous_ticks = buffers.last().map_or(0, |previous| previous.first_ticks);
-            buffer.first_ticks =
-                measure(start).map(|(_, ticks)| ticks).filter(|&ticks| ticks != 0).unwrap_or(previous_ticks);
+            buffer.first_ticks = measure(start)
+                .map(|(_, ticks)| ticks)
+                .filter(|&ticks| ticks != 0)
+                .unwrap_or(previous_ticks);
             index.is_wrapped |= buffer.first_ticks < previous_ticks;
-            buffer.follows_hole = buffers.last().is_some_and(|previous| previous.offset < resumed_at);
+            buffer.follows_hole = buffers
+                .last()
+                .is_some_and(|previous| previous.offset < resumed_at);
             buffers.push(buffer);
             offset += buffer.stored_bytes as u64;
             expanded_bytes += buffer.content_bytes as u64;
         }
         check_expansion(file_bytes, expanded_bytes)?;
-        let largest = |buffers: &Vec<Buffer>| buffers.iter().map(|buffer| buffer.content_bytes as u64).max();
+        let largest = |buffers: &Vec<Buffer>| {
+            buffers
+                .iter()
+                .map(|buffer| buffer.content_bytes as u64)
+                .max()
+        };
         if index.by_cpu.values().filter_map(largest).sum::<u64>() > MAX_RESIDENT_BUFFER_BYTES {
             return Err(invalid!(
                 "one buffer for each CPU takes over {} MiB, which is the limit; record with smaller buffers",
                 MAX_RESIDENT_BUFFER_BYTES >> 20
             ));
         }
-        index.by_cpu.values_mut().for_each(|buffers| buffers.sort_by_key(|buffer| buffer.first_ticks));
+        index
+            .by_cpu
+            .values_mut()
+            .for_each(|buffers| buffers.sort_by_key(|buffer| buffer.first_ticks));
         Ok(index)
     }
 
     pub fn buffer_count(&self) -> u64 {
-        self.by_cpu.values().map(|buffers| buffers.len() as u64).sum::<u64>() + self.skipped
+        self.by_cpu
+            .values()
+            .map(|buffers| buffers.len() as u64)
+            .sum::<u64>()
+            + self.skipped
     }
 
     /// Whether a buffer says that events were lost before it.
     pub fn shows_losses(&self) -> bool {
-        self.by_cpu.values().flatten().any(|buffer| buffer.flags & LOST_BEFORE != 0)
+        self.by_cpu
+            .values()
+            .flatten()
+            .any(|buffer| buffer.flags & LOST_BEFORE != 0)
     }
 
     /// The time of the oldest buffer other than the file's own header.
     pub fn oldest_data_ticks(&self) -> Option<u64> {
-        let data = self.by_cpu.values().flatten().filter(|buffer| buffer.offset > 0 && buffer.first_ticks > 0);
+        let data = self
+            .by_cpu
+            .values()
+            .flatten()
+            .filter(|buffer| buffer.offset > 0 && buffer.first_ticks > 0);
         data.map(|buffer| buffer.first_ticks).min()
     }
 
@@ -138,7 +171,12 @@ impl<'a> Index<'a> {
 fn unreadable_buffers(file: &File, offset: u64, stride: usize) -> Result<Option<u64>> {
     let mut head = Vec::new();
     for count in 1..=(file.metadata()?.len() - offset) / stride as u64 {
-        read_at(file, offset + count * stride as u64, HEADER_BYTES, &mut head)?;
+        read_at(
+            file,
+            offset + count * stride as u64,
+            HEADER_BYTES,
+            &mut head,
+        )?;
         if parse_header(&head, 0).is_some_and(|(_, buffer)| buffer.stored_bytes == stride) {
             return Ok(Some(count));
         }
@@ -148,13 +186,33 @@ fn unreadable_buffers(file: &File, offset: u64, stride: usize) -> Result<Option<
 
 fn parse_header(head: &[u8], offset: u64) -> Option<(u16, Buffer)> {
     head.get(HEADER_BYTES - 1)?;
-    let (stored_bytes, used_bytes, flags) = (head.u32_at(0)? as usize, head.u32_at(48)? as usize, head.u16_at(52)?);
-    let cpu = if flags & WIDE_CPU_INDEX != 0 { head.u16_at(40)? } else { head.u8_at(40)?.into() };
-    let most = if flags & COMPRESSED != 0 { MAX_RECORD_BYTES } else { stored_bytes };
+    let stored_bytes = head.u32_at(0)? as usize;
+    let used_bytes = head.u32_at(48)? as usize;
+    let flags = head.u16_at(52)?;
+    let cpu = if flags & WIDE_CPU_INDEX != 0 {
+        head.u16_at(40)?
+    } else {
+        head.u8_at(40)?.into()
+    };
+    let most = if flags & COMPRESSED != 0 {
+        MAX_RECORD_BYTES
+    } else {
+        stored_bytes
+    };
     let content_bytes = used_bytes.min(most).saturating_sub(HEADER_BYTES);
     (HEADER_BYTES..=MAX_RECORD_BYTES)
         .contains(&stored_bytes)
-        .then_some((cpu, Buffer { offset, stored_bytes, content_bytes, flags, follows_hole: false, first_ticks: 0 }))
+        .then_some((
+            cpu,
+            Buffer {
+                offset,
+                stored_bytes,
+                content_bytes,
+                flags,
+                follows_hole: false,
+                first_ticks: 0,
+            },
+        ))
 }
 
 /// Steps through one CPU's records, holding one buffer at a time.
@@ -234,12 +292,29 @@ impl<'a> Cursor<'a> {
         self.progress.advance(buffer.stored_bytes as u64);
         let start = buffer.offset + HEADER_BYTES as u64;
         if buffer.flags & COMPRESSED == 0 {
-            read_at(self.index.file, start, buffer.content_bytes, &mut self.content)?;
+            read_at(
+                self.index.file,
+                start,
+                buffer.content_bytes,
+                &mut self.content,
+            )?;
             return Ok(true);
         }
-        read_at(self.index.file, start, buffer.stored_bytes - HEADER_BYTES, &mut self.stored)?;
+        read_at(
+            self.index.file,
+            start,
+            buffer.stored_bytes - HEADER_BYTES,
+            &mut self.stored,
+        )?;
         let started = Instant::now();
-        if compression::expand(self.index.codec, &self.stored, buffer.content_bytes, &mut self.content).is_none() {
+        if compression::expand(
+            self.index.codec,
+            &self.stored,
+            buffer.content_bytes,
+            &mut self.content,
+        )
+        .is_none()
+        {
             self.content.clear();
             self.note_damage();
         }

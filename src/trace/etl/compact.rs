@@ -31,7 +31,11 @@ pub(super) struct CompactSwitches<'a> {
 
 impl<'a> CompactSwitches<'a> {
     pub fn new(cursor: Cursor<'a>) -> Self {
-        Self { cursor, packets: VecDeque::new(), current: CompactSwitch::default() }
+        Self {
+            cursor,
+            packets: VecDeque::new(),
+            current: CompactSwitch::default(),
+        }
     }
 
     /// Moves to the next switch; `false` at the end. A packet names only the thread that leaves,
@@ -44,13 +48,18 @@ impl<'a> CompactSwitches<'a> {
             if std::mem::take(&mut self.cursor.gap) {
                 self.packets.clear();
             }
-            if let Some(record) =
-                self.cursor.record().filter(|record| record.kind == Kind::Kernel(hook::COMPACT_SWITCHES))
+            if let Some(record) = self
+                .cursor
+                .record()
+                .filter(|record| record.kind == Kind::Kernel(hook::COMPACT_SWITCHES))
             {
                 unpack(record.payload, &mut self.packets);
             }
         }
-        self.current = CompactSwitch { new_tid: self.packets[1].old_tid, ..self.packets[0] };
+        self.current = CompactSwitch {
+            new_tid: self.packets[1].old_tid,
+            ..self.packets[0]
+        };
         self.packets.pop_front();
         Ok(true)
     }
@@ -65,19 +74,33 @@ fn unpack(payload: &[u8], packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
         let (size, delta, leaving) = match payload.u8_at(offset)? & 3 {
             0 => (2, u32::from(payload.u16_at(offset)?) >> 2, None),
             1 => (4, payload.u32_at(offset)? >> 2, None),
-            2 => payload.u32_at(offset).map(|bits| (4, bits >> 15, Some((bits >> 2 & 15, bits >> 9 & 63))))?,
+            2 => payload
+                .u32_at(offset)
+                .map(|bits| (4, bits >> 15, Some((bits >> 2 & 15, bits >> 9 & 63))))?,
             _ => (
                 8,
                 payload.u32_at(offset)? >> 2,
-                Some(payload.u32_at(offset + 4).map(|bits| (bits & 15, bits >> 4 & 63))?),
+                Some(
+                    payload
+                        .u32_at(offset + 4)
+                        .map(|bits| (bits & 15, bits >> 4 & 63))?,
+                ),
             ),
         };
         ticks = ticks.saturating_add(delta.into());
-        let old_tid = leaving.map_or(Some(0), |(place, _)| payload.u32_at(8 + 4 * place as usize))?;
+        let old_tid =
+            leaving.map_or(Some(0), |(place, _)| payload.u32_at(8 + 4 * place as usize))?;
         // 37 is a wait reason where it exists, and "initialized" where not, which no running thread is.
-        let wait_reason =
-            leaving.filter(|&(_, code)| code <= FEWEST_WAIT_REASONS).map(|(_, code)| WaitReason(code as u8));
-        packets.push_back(CompactSwitch { ticks, old_tid, new_tid: 0, old_waits: wait_reason.is_some(), wait_reason });
+        let wait_reason = leaving
+            .filter(|&(_, code)| code <= FEWEST_WAIT_REASONS)
+            .map(|(_, code)| WaitReason(code as u8));
+        packets.push_back(CompactSwitch {
+            ticks,
+            old_tid,
+            new_tid: 0,
+            old_waits: wait_reason.is_some(),
+            wait_reason,
+        });
         offset += size;
     }
 }

@@ -42,11 +42,13 @@ fn take<const N: usize>(input: &mut &[u8]) -> Option<[u8; N]> {
 
 fn xpress(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
     let input = &mut input;
-    let (mut control, mut control_bits) = (0u32, 0);
+    let mut control = 0u32;
+    let mut control_bits = 0;
     let mut spare_nibble = None;
     while output.len() < length {
         if control_bits == 0 {
-            (control, control_bits) = (u32::from_le_bytes(take(input)?), 32);
+            control = u32::from_le_bytes(take(input)?);
+            control_bits = 32;
         }
         control_bits -= 1;
         if control >> control_bits & 1 == 0 {
@@ -74,7 +76,11 @@ fn xpress(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
                 };
             }
         }
-        repeat(output, (token >> 3) + 1, count.saturating_add(3).min(length - output.len()))?;
+        repeat(
+            output,
+            (token >> 3) + 1,
+            count.saturating_add(3).min(length - output.len()),
+        )?;
     }
     Some(())
 }
@@ -101,7 +107,11 @@ fn lznt1(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
                     // The distance takes as many of the token's bits as the chunk so far needs.
                     let count_bits = 16 - done.next_power_of_two().trailing_zeros().max(4);
                     let token = usize::from(u16::from_le_bytes(take(&mut chunk)?));
-                    repeat(output, (token >> count_bits) + 1, (token & ((1 << count_bits) - 1)) + 3)?;
+                    repeat(
+                        output,
+                        (token >> count_bits) + 1,
+                        (token & ((1 << count_bits) - 1)) + 3,
+                    )?;
                 } else {
                     return None;
                 }

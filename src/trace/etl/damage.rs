@@ -32,7 +32,10 @@ pub(super) fn warn(header: &Header, index: &Index<'_>, damage: &Damage, warnings
         // Each CPU fills buffers of its own, so a cut takes more time from a quiet CPU than from a busy one.
         let rates = match header.clock.ns(damage.all_cpus_until_ticks) / 1_000_000 {
             0 => "Some CPUs are missing, so rates are too low".to_owned(),
-            whole_ms => format!("Some CPUs end early, so rates are too low without --to {:.3}", whole_ms as f64 / 1e3),
+            whole_ms => format!(
+                "Some CPUs end early, so rates are too low without --to {:.3}",
+                whole_ms as f64 / 1e3
+            ),
         };
         warnings.add(format!(
             "The ETL file is cut or damaged {place}. What came before was analysed; copy the file again for the rest. \
@@ -50,11 +53,11 @@ pub(super) fn warn(header: &Header, index: &Index<'_>, damage: &Damage, warnings
 }
 
 fn cut_place(header: &Header, index: &Index<'_>) -> Option<String> {
-    let (found, written) = (index.buffer_count(), header.buffers_written);
+    let found = index.buffer_count();
+    let written = header.buffers_written;
     match index.cut_at {
         Some(offset) => Some(format!("at byte {offset}")),
-        None => {
-            (found < written.into() && !header.overwrites).then(|| format!("after {found} of its {written} buffers"))
-        }
+        None => (found < written.into() && !header.overwrites)
+            .then(|| format!("after {found} of its {written} buffers")),
     }
 }

@@ -31,7 +31,8 @@ impl Clock {
         let ticks = ticks.saturating_sub(self.start_ticks);
         match self.ns_per_tick {
             0 => {
-                u64::try_from(u128::from(ticks) * 1_000_000_000 / u128::from(self.ticks_per_second)).unwrap_or(u64::MAX)
+                u64::try_from(u128::from(ticks) * 1_000_000_000 / u128::from(self.ticks_per_second))
+                    .unwrap_or(u64::MAX)
             }
             factor => ticks.saturating_mul(factor),
         }
@@ -46,22 +47,31 @@ pub(super) fn recognize(head: &[u8]) -> bool {
 impl Header {
     /// `head` is the start of the file.
     pub fn parse(head: &[u8]) -> Result<Self> {
-        Self::fields(head).ok_or_else(|| invalid!("the ETL header is cut or damaged; copy the file again"))
+        Self::fields(head)
+            .ok_or_else(|| invalid!("the ETL header is cut or damaged; copy the file again"))
     }
 
     fn fields(head: &[u8]) -> Option<Self> {
         let (size, start_ticks) = measure(head.get(HEADER_BYTES..)?)?;
         let record = Record::parse(head.get(HEADER_BYTES..HEADER_BYTES + size)?, start_ticks)?;
-        let (payload, tail) = (record.payload, 232 + 2 * record.pointer);
+        let payload = record.payload;
+        let tail = 232 + 2 * record.pointer;
         let ticks_per_second = match payload.u32_at(tail + 24)? {
             2 => 10_000_000,
             3 => u64::from(payload.u32_at(52)?) * 1_000_000,
             _ => payload.u64_at(tail + 8)?,
         };
-        let ns_per_tick =
-            if 1_000_000_000u64.checked_rem(ticks_per_second)? == 0 { 1_000_000_000 / ticks_per_second } else { 0 };
+        let ns_per_tick = if 1_000_000_000u64.checked_rem(ticks_per_second)? == 0 {
+            1_000_000_000 / ticks_per_second
+        } else {
+            0
+        };
         (record.kind == Kind::Kernel(hook::LOGFILE_HEADER)).then_some(Self {
-            clock: Clock { start_ticks, ticks_per_second, ns_per_tick },
+            clock: Clock {
+                start_ticks,
+                ticks_per_second,
+                ns_per_tick,
+            },
             codec: head.u16_at(44)?,
             events_lost: payload.u32_at(48)?,
             buffers_lost: payload.u32_at(tail + 28)?,

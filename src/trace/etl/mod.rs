@@ -30,15 +30,24 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
     header::recognize(head)
 }
 
-pub(super) fn read(file: &File, trace: &mut Trace, reading: &mut Reading<'_>, out: &mut Emitter) -> Result<()> {
-    let _task = reading.progress.task("Analysing", Some(file.metadata()?.len()));
+pub(super) fn read(
+    file: &File,
+    trace: &mut Trace,
+    reading: &mut Reading<'_>,
+    out: &mut Emitter,
+) -> Result<()> {
+    let _task = reading
+        .progress
+        .task("Analysing", Some(file.metadata()?.len()));
     let mut head = Vec::new();
     read_at(file, 0, 1 << 17, &mut head)?;
     let mut header = Header::parse(&head)?;
     let index = Index::build(file, header.codec)?;
     if header.overwrites || index.is_wrapped {
         // The time before the oldest buffer is gone, and must not thin out the rates.
-        header.clock.start_ticks = index.oldest_data_ticks().unwrap_or(header.clock.start_ticks);
+        header.clock.start_ticks = index
+            .oldest_data_ticks()
+            .unwrap_or(header.clock.start_ticks);
     }
     trace.lost_events += u64::from(header.events_lost);
     let mut scheduler = Scheduler::new(trace, out, header.clock);
@@ -66,13 +75,27 @@ impl Lane<'_> {
 }
 
 /// Feeds all CPUs' records to the scheduler in time order.
-fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<'_>) -> Result<Damage> {
+fn merge_cpus(
+    index: &Index<'_>,
+    progress: &Progress,
+    scheduler: &mut Scheduler<'_>,
+) -> Result<Damage> {
     let has_compact_switches = index.has_compact_switches()?;
     let mut lanes = Vec::new();
     for (&cpu, buffers) in &index.by_cpu {
-        lanes.push((cpu, Lane::Records(Cursor::new(index, buffers, progress.clone()))));
+        lanes.push((
+            cpu,
+            Lane::Records(Cursor::new(index, buffers, progress.clone())),
+        ));
         if has_compact_switches {
-            lanes.push((cpu, Lane::Compact(CompactSwitches::new(Cursor::new(index, buffers, Progress::default())))));
+            lanes.push((
+                cpu,
+                Lane::Compact(CompactSwitches::new(Cursor::new(
+                    index,
+                    buffers,
+                    Progress::default(),
+                ))),
+            ));
         }
     }
     // Among records of the same tick, switches go last, so that the ready event that caused one
@@ -96,7 +119,9 @@ fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<
                 if std::mem::take(&mut cursor.gap) {
                     scheduler.gap(cursor.ticks, *cpu);
                 }
-                cursor.record().and_then(|record| scheduler.record(&record, *cpu));
+                cursor
+                    .record()
+                    .and_then(|record| scheduler.record(&record, *cpu));
             }
             Lane::Compact(switches) => scheduler.switch(switches.current, *cpu),
         }
@@ -105,8 +130,13 @@ fn merge_cpus(index: &Index<'_>, progress: &Progress, scheduler: &mut Scheduler<
             None => drop(PeekMut::pop(top)),
         }
     }
-    let cursors =
-        lanes.iter().filter_map(|(_, lane)| if let Lane::Records(cursor) = lane { Some(cursor) } else { None });
+    let cursors = lanes.iter().filter_map(|(_, lane)| {
+        if let Lane::Records(cursor) = lane {
+            Some(cursor)
+        } else {
+            None
+        }
+    });
     Ok(Damage {
         buffers: cursors.clone().map(|cursor| cursor.damaged).sum(),
         all_cpus_until_ticks: cursors.map(|cursor| cursor.ticks).min().unwrap_or(0),

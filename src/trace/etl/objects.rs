@@ -34,7 +34,8 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn process(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
-        let (payload, pointer) = (record.payload, record.pointer);
+        let payload = record.payload;
+        let pointer = record.pointer;
         let pid = payload.u32_at(pointer)?;
         let sid = match record.version {
             ..=2 => pointer + 16,
@@ -46,14 +47,18 @@ impl Objects {
             _ => sid + 2 * pointer + 8 + 4 * usize::from(payload.u8_at(sid + 2 * pointer + 1)?),
         };
         let name = until_zero(payload.get(name_at..)?);
-        let command_line = Some(record.wide_text_at(name_at + name.len() + 1)).filter(|line| !line.is_empty());
-        let (name, id) = (String::from_utf8_lossy(name), tasks.process(pid));
-        let (known, has_ended) = (&tasks.processes[id], self.ended_processes.contains(&id));
+        let command_line =
+            Some(record.wide_text_at(name_at + name.len() + 1)).filter(|line| !line.is_empty());
+        let name = String::from_utf8_lossy(name);
+        let id = tasks.process(pid);
+        let known = &tasks.processes[id];
+        let has_ended = self.ended_processes.contains(&id);
         let has_same_name = known.name.eq_ignore_ascii_case(&name);
         let is_another = if hook == hook::PROCESS_START {
             // One that starts with the trace can be in the first rundown too.
             let is_listed = !has_ended && !self.started_processes.contains(&id);
-            !(known.name.is_empty() || is_listed && has_same_name && known.command_line == command_line)
+            !(known.name.is_empty()
+                || is_listed && has_same_name && known.command_line == command_line)
         } else {
             // Its own start was lost.
             has_ended && !has_same_name && !name.is_empty()
@@ -79,16 +84,25 @@ impl Objects {
 
     /// A thread keeps its id after its End record, as it is switched a few more times.
     pub fn thread(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
-        let (pid, tid) = (record.payload.u32_at(0)?, record.payload.u32_at(4)?);
-        let (known, process) = (tasks.busy_thread(tid)?, tasks.process(pid));
+        let pid = record.payload.u32_at(0)?;
+        let tid = record.payload.u32_at(4)?;
+        let known = tasks.busy_thread(tid)?;
+        let process = tasks.process(pid);
         let owner = tasks.threads[known].process;
         let moved = owner.is_some_and(|owner| tasks.processes[owner].pid != Some(pid));
-        if moved || (hook == hook::THREAD_START && (owner.is_some() || self.ended_threads.contains(&known))) {
+        if moved
+            || (hook == hook::THREAD_START
+                && (owner.is_some() || self.ended_threads.contains(&known)))
+        {
             tasks.release_tid(tid);
         }
         let thread = tasks.thread(tid);
         tasks.threads[thread].process.get_or_insert(process);
-        let name_at = if hook == hook::THREAD_NAME { 8 } else { 16 + 7 * record.pointer };
+        let name_at = if hook == hook::THREAD_NAME {
+            8
+        } else {
+            16 + 7 * record.pointer
+        };
         if hook == hook::THREAD_NAME || record.version >= 3 {
             tasks.rename(thread, record.wide_text_at(name_at).as_bytes());
         }
@@ -100,22 +114,36 @@ impl Objects {
 
     pub fn image(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
         let pointer = record.pointer;
-        let (start, size, pid) =
-            (record.pointer_at(0)?, record.pointer_at(pointer)?, record.payload.u32_at(2 * pointer)?);
-        let path = record.wide_text_at(if record.version < 2 { 2 * pointer + 4 } else { 3 * pointer + 32 });
+        let start = record.pointer_at(0)?;
+        let size = record.pointer_at(pointer)?;
+        let pid = record.payload.u32_at(2 * pointer)?;
+        let path = record.wide_text_at(if record.version < 2 {
+            2 * pointer + 4
+        } else {
+            3 * pointer + 32
+        });
         let owner = (pid != 0 && !record.is_kernel_address(start)).then(|| tasks.process(pid));
         let is_load = matches!(hook, hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP);
-        let same_file =
-            |image: &ImageId| file_name(&self.spaces.images[*image].path).eq_ignore_ascii_case(file_name(&path));
+        let same_file = |image: &ImageId| {
+            file_name(&self.spaces.images[*image].path).eq_ignore_ascii_case(file_name(&path))
+        };
         let image = match self.loaded.get(&(owner, start)).copied().filter(same_file) {
             Some(image) if !is_load => image,
             _ => self.spaces.load(
                 owner,
-                Image { start, end: start.saturating_add(size), path, ..Image::default() },
+                Image {
+                    start,
+                    end: start.saturating_add(size),
+                    path,
+                    ..Image::default()
+                },
                 !is_load,
             ),
         };
-        self.listings.entry((pid, start)).or_default().push((record.ticks, image));
+        self.listings
+            .entry((pid, start))
+            .or_default()
+            .push((record.ticks, image));
         if hook == hook::IMAGE_UNLOAD {
             self.spaces.unload(owner, image);
             self.loaded.remove(&(owner, start));
@@ -126,19 +154,37 @@ impl Objects {
     }
 
     pub fn identity(&mut self, opcode: u8, record: &Record<'_>) -> Option<()> {
-        let (payload, pointer, base) = (record.payload, record.pointer, record.pointer_at(0)?);
+        let payload = record.payload;
+        let pointer = record.pointer;
+        let base = record.pointer_at(0)?;
         match opcode {
             IMAGE_KEY => {
-                let key = format!("{:08X}{:x}", payload.u32_at(2 * pointer + 4)?, payload.u32_at(pointer)?);
-                self.image_keys.entry((payload.u32_at(2 * pointer)?, base)).or_default().push((record.ticks, key));
+                let key = format!(
+                    "{:08X}{:x}",
+                    payload.u32_at(2 * pointer + 4)?,
+                    payload.u32_at(pointer)?
+                );
+                self.image_keys
+                    .entry((payload.u32_at(2 * pointer)?, base))
+                    .or_default()
+                    .push((record.ticks, key));
             }
             PDB_IDENTITY => {
                 let guid = payload.get(pointer + 4..)?;
-                let (high, middle, low) = (guid.u32_at(0)?, guid.u16_at(4)?, guid.u16_at(6)?);
-                let (tail, age) = (u64::from_be_bytes(guid.array_at(8)?), guid.u32_at(16)?);
+                let high = guid.u32_at(0)?;
+                let middle = guid.u16_at(4)?;
+                let low = guid.u16_at(6)?;
+                let tail = u64::from_be_bytes(guid.array_at(8)?);
+                let age = guid.u32_at(16)?;
                 let path = String::from_utf8_lossy(until_zero(guid.get(20..)?));
-                let pdb = format!("{high:08X}{middle:04X}{low:04X}{tail:016X}{age:X}/{}", file_name(&path));
-                self.pdbs.entry((payload.u32_at(pointer)?, base)).or_default().push((record.ticks, pdb));
+                let pdb = format!(
+                    "{high:08X}{middle:04X}{low:04X}{tail:016X}{age:X}/{}",
+                    file_name(&path)
+                );
+                self.pdbs
+                    .entry((payload.u32_at(pointer)?, base))
+                    .or_default()
+                    .push((record.ticks, pdb));
             }
             _ => {}
         }
@@ -150,11 +196,18 @@ impl Objects {
         let mut parts: HashMap<ImageId, [&str; 2]> = HashMap::default();
         for (part, identities) in [&self.pdbs, &self.image_keys].into_iter().enumerate() {
             for (place, identities) in identities {
-                let Some(listings) = self.listings.get(place) else { continue };
-                let only_image = listings.iter().all(|listing| listing.1 == listings[0].1).then_some(listings[0].1);
+                let Some(listings) = self.listings.get(place) else {
+                    continue;
+                };
+                let only_image = listings
+                    .iter()
+                    .all(|listing| listing.1 == listings[0].1)
+                    .then_some(listings[0].1);
                 for (ticks, identity) in identities {
-                    let listed_then =
-                        listings.binary_search_by_key(ticks, |listing| listing.0).ok().map(|at| listings[at].1);
+                    let listed_then = listings
+                        .binary_search_by_key(ticks, |listing| listing.0)
+                        .ok()
+                        .map(|at| listings[at].1);
                     if let Some(image) = listed_then.or(only_image) {
                         parts.entry(image).or_insert(["/", ""])[part] = identity;
                     }

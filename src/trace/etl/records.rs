@@ -28,7 +28,8 @@ pub(super) mod hook {
 }
 
 /// The provider of the records that merging a trace adds about each image.
-const IMAGE_IDENTITY_GUID: [u8; 16] = *b"\xd7\x75\xe6\xb3\x54\x25\x18\x4f\x83\x0b\x27\x62\x73\x25\x60\xde";
+const IMAGE_IDENTITY_GUID: [u8; 16] =
+    *b"\xd7\x75\xe6\xb3\x54\x25\x18\x4f\x83\x0b\x27\x62\x73\x25\x60\xde";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -72,22 +73,44 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn parse(bytes: &'a [u8], ticks: u64) -> Option<Self> {
         let [version, extras, header_type, marker] = bytes.array_at(0)?;
-        let pointer = if matches!(header_type, 0x01 | 0x03 | 0x10 | 0x0a) { 4 } else { 8 };
-        let other = Self { kind: Kind::Other, version, pointer, ticks, tid: None, payload: &[] };
+        let pointer = if matches!(header_type, 0x01 | 0x03 | 0x10 | 0x0a) {
+            4
+        } else {
+            8
+        };
+        let other = Self {
+            kind: Kind::Other,
+            version,
+            pointer,
+            ticks,
+            tid: None,
+            payload: &[],
+        };
         let header = match header_type {
             _ if marker == 0x90 => return Some(other),
             0x01 | 0x02 => 32,
             0x03 | 0x04 => 24,
             0x10 | 0x11 => 16,
             0x0a | 0x14 if bytes.array_at(24) == Some(IMAGE_IDENTITY_GUID) => {
-                return Some(Self { kind: Kind::ImageIdentity(bytes.u8_at(4)?), payload: bytes.get(48..)?, ..other });
+                return Some(Self {
+                    kind: Kind::ImageIdentity(bytes.u8_at(4)?),
+                    payload: bytes.get(48..)?,
+                    ..other
+                });
             }
             _ => return Some(other),
         };
         // A PEBS index and hardware counters may come before the payload.
         let extra_bytes = 8 * usize::from((extras >> 7) + (extras & 7));
-        let tid = bytes.u32_at(8).filter(|&tid| header > 16 && tid != u32::MAX);
-        Some(Self { kind: Kind::Kernel(bytes.u16_at(6)?), tid, payload: bytes.get(header + extra_bytes..)?, ..other })
+        let tid = bytes
+            .u32_at(8)
+            .filter(|&tid| header > 16 && tid != u32::MAX);
+        Some(Self {
+            kind: Kind::Kernel(bytes.u16_at(6)?),
+            tid,
+            payload: bytes.get(header + extra_bytes..)?,
+            ..other
+        })
     }
 
     pub fn pointer_at(&self, offset: usize) -> Option<u64> {
@@ -96,9 +119,18 @@ impl<'a> Record<'a> {
 
     /// Zero-terminated UTF-16; empty if the payload ends before it.
     pub fn wide_text_at(&self, offset: usize) -> String {
-        let units = self.payload.get(offset..).unwrap_or_default().as_chunks().0.iter();
+        let units = self
+            .payload
+            .get(offset..)
+            .unwrap_or_default()
+            .as_chunks()
+            .0
+            .iter();
         String::from_utf16_lossy(
-            &units.map(|&unit| u16::from_le_bytes(unit)).take_while(|&unit| unit != 0).collect::<Vec<_>>(),
+            &units
+                .map(|&unit| u16::from_le_bytes(unit))
+                .take_while(|&unit| unit != 0)
+                .collect::<Vec<_>>(),
         )
     }
 

@@ -27,14 +27,23 @@ pub(super) struct Scheduler<'a> {
 impl<'a> Scheduler<'a> {
     pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, clock: Clock) -> Self {
         let matcher = StackMatcher::new(RawStacks::new(trace));
-        Self { trace, out, clock, objects: Objects::default(), matcher, last_ticks: 0, has_sample_stacks: false }
+        Self {
+            trace,
+            out,
+            clock,
+            objects: Objects::default(),
+            matcher,
+            last_ticks: 0,
+            has_sample_stacks: false,
+        }
     }
 
     /// A record that is too short for its kind is passed over.
     #[inline]
     pub fn record(&mut self, record: &Record<'_>, cpu: u16) -> Option<()> {
         self.last_ticks = self.last_ticks.max(record.ticks);
-        let (payload, tasks) = (record.payload, &mut self.trace.tasks);
+        let payload = record.payload;
+        let tasks = &mut self.trace.tasks;
         let hook = match record.kind {
             Kind::Kernel(hook) => hook,
             Kind::ImageIdentity(opcode) => return self.objects.identity(opcode, record),
@@ -43,8 +52,8 @@ impl<'a> Scheduler<'a> {
         match hook {
             hook::SWITCH => {
                 let [c_state, _, reason, _, state] = payload.array_at(10)?;
-                let old_waits =
-                    state == WAITING || !(PREEMPTED_STATES.contains(&state) || WaitReason(reason).is_preemption());
+                let old_waits = state == WAITING
+                    || !(PREEMPTED_STATES.contains(&state) || WaitReason(reason).is_preemption());
                 let switch = CompactSwitch {
                     ticks: record.ticks,
                     new_tid: payload.u32_at(0)?,
@@ -53,29 +62,52 @@ impl<'a> Scheduler<'a> {
                     wait_reason: (state == WAITING).then_some(WaitReason(reason)),
                 };
                 if switch.old_tid == 0 && record.version >= 2 {
-                    self.hold(record.ticks, cpu, EventKind::IdleState(c_state.into()), None, None);
+                    self.hold(
+                        record.ticks,
+                        cpu,
+                        EventKind::IdleState(c_state.into()),
+                        None,
+                        None,
+                    );
                 }
                 self.switch(switch, cpu);
             }
             hook::READY_THREAD => self.ready(record, cpu)?,
             hook::CPU_SAMPLE => {
                 let tid = payload.u32_at(record.pointer)?;
-                let kind = EventKind::CpuSample { thread: tasks.busy_thread(tid)?, stack: StackId::default() };
+                let kind = EventKind::CpuSample {
+                    thread: tasks.busy_thread(tid)?,
+                    stack: StackId::default(),
+                };
                 self.hold(record.ticks, cpu, kind, Some(tid), record.pointer_at(0));
             }
             hook::STACK_WALK | hook::STACK_KEY_KERNEL | hook::STACK_KEY_USER => {
                 let (subject, event) = self.matcher.attach(hook, record, cpu)?;
-                let process = (subject.pid != 0 && subject.pid != u32::MAX).then(|| tasks.process(subject.pid));
-                (event.stack.process, event.stack.version) = (process, self.objects.spaces.version(process));
+                let process = (subject.pid != 0 && subject.pid != u32::MAX)
+                    .then(|| tasks.process(subject.pid));
+                event.stack.process = process;
+                event.stack.version = self.objects.spaces.version(process);
                 self.has_sample_stacks |= event.address.is_some();
-                if let EventKind::Ready { source: source @ Source::Running, .. } = &mut event.kind {
-                    *source = tasks.busy_thread(subject.tid).map_or(Source::Running, Source::Thread);
+                if let EventKind::Ready {
+                    source: source @ Source::Running,
+                    ..
+                } = &mut event.kind
+                {
+                    *source = tasks
+                        .busy_thread(subject.tid)
+                        .map_or(Source::Running, Source::Thread);
                 }
             }
             hook::STACK_KEY_EVICTED | hook::STACK_KEY_AT_END => self.matcher.define(record)?,
-            hook::PROCESS_START..=hook::PROCESS_AT_END => self.objects.process(hook, record, tasks)?,
-            hook::THREAD_START..=hook::THREAD_AT_END | hook::THREAD_NAME => self.objects.thread(hook, record, tasks)?,
-            hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP | hook::IMAGE_UNLOAD..=hook::IMAGE_AT_END => {
+            hook::PROCESS_START..=hook::PROCESS_AT_END => {
+                self.objects.process(hook, record, tasks)?
+            }
+            hook::THREAD_START..=hook::THREAD_AT_END | hook::THREAD_NAME => {
+                self.objects.thread(hook, record, tasks)?
+            }
+            hook::IMAGE_LOAD
+            | hook::IMAGE_LOAD_IN_OWN_GROUP
+            | hook::IMAGE_UNLOAD..=hook::IMAGE_AT_END => {
                 self.objects.image(hook, record, tasks)?;
             }
             _ => {}
@@ -84,13 +116,21 @@ impl<'a> Scheduler<'a> {
     }
 
     fn ready(&mut self, record: &Record<'_>, cpu: u16) -> Option<()> {
-        let (tid, flags) = (record.payload.u32_at(0)?, record.payload.u8_at(6)?);
+        let tid = record.payload.u32_at(0)?;
+        let flags = record.payload.u8_at(6)?;
         let tasks = &mut self.trace.tasks;
         let source = match flags & READIED_BY_DPC {
-            0 => record.tid.and_then(|tid| tasks.busy_thread(tid)).map_or(Source::Running, Source::Thread),
+            0 => record
+                .tid
+                .and_then(|tid| tasks.busy_thread(tid))
+                .map_or(Source::Running, Source::Thread),
             _ => Source::Interrupt,
         };
-        let kind = EventKind::Ready { thread: tasks.busy_thread(tid)?, source, stack: StackId::default() };
+        let kind = EventKind::Ready {
+            thread: tasks.busy_thread(tid)?,
+            source,
+            stack: StackId::default(),
+        };
         self.hold(record.ticks, cpu, kind, record.tid, None);
         Some(())
     }
@@ -113,13 +153,28 @@ impl<'a> Scheduler<'a> {
     }
 
     #[inline]
-    fn hold(&mut self, ticks: u64, cpu: u16, kind: EventKind, tid: Option<u32>, address: Option<u64>) {
+    fn hold(
+        &mut self,
+        ticks: u64,
+        cpu: u16,
+        kind: EventKind,
+        tid: Option<u32>,
+        address: Option<u64>,
+    ) {
         let mut stack = RawStack::default();
         if let EventKind::CpuSample { thread, .. } = kind {
             let process: Option<ProcessId> = self.trace.tasks.threads[thread].process;
-            (stack.process, stack.version) = (process, self.objects.spaces.version(process));
+            stack.process = process;
+            stack.version = self.objects.spaces.version(process);
         }
-        if let Some(event) = self.matcher.hold(Held { ticks, cpu, kind, tid, stack, address }) {
+        if let Some(event) = self.matcher.hold(Held {
+            ticks,
+            cpu,
+            kind,
+            tid,
+            stack,
+            address,
+        }) {
             self.emit(event);
         }
     }
@@ -130,7 +185,11 @@ impl<'a> Scheduler<'a> {
             event.stack.user = raw.half(&[address]);
         }
         match &mut event.kind {
-            EventKind::Switch(Switch { to: Some(_), to_stack: stack, .. })
+            EventKind::Switch(Switch {
+                to: Some(_),
+                to_stack: stack,
+                ..
+            })
             | EventKind::Ready { stack, .. }
             | EventKind::CpuSample { stack, .. } => *stack = raw.intern(event.stack),
             _ => {}
@@ -144,6 +203,8 @@ impl<'a> Scheduler<'a> {
             self.emit(event);
         }
         self.out.advance_to(self.clock.ns(self.last_ticks));
-        self.matcher.raw.resolve(self.objects.into_spaces(), self.trace);
+        self.matcher
+            .raw
+            .resolve(self.objects.into_spaces(), self.trace);
     }
 }

@@ -58,12 +58,23 @@ pub(super) struct Subject {
 impl StackMatcher {
     pub fn new(raw: RawStacks) -> Self {
         let (held, waiting, keys) = Default::default();
-        Self { raw, held, released: 0, waiting, keys, addresses: Vec::new() }
+        Self {
+            raw,
+            held,
+            released: 0,
+            waiting,
+            keys,
+            addresses: Vec::new(),
+        }
     }
 
     /// Holds an event, and lets the oldest go if there are enough.
     pub fn hold(&mut self, event: Held) -> Option<Held> {
-        let oldest = if self.held.len() == HELD_EVENTS { self.release() } else { None };
+        let oldest = if self.held.len() == HELD_EVENTS {
+            self.release()
+        } else {
+            None
+        };
         self.held.push_back(event);
         oldest
     }
@@ -73,9 +84,14 @@ impl StackMatcher {
         if !event.stack.kernel.is_empty()
             && event.stack.user.is_empty()
             && let Some(waiting) = event.tid.and_then(|tid| self.waiting.get_mut(&tid))
-            && waiting.events.pop_front_if(|number| *number == self.released).is_some()
+            && waiting
+                .events
+                .pop_front_if(|number| *number == self.released)
+                .is_some()
         {
-            event.stack.user = waiting.promise.map_or_else(|| self.raw.promise(), |(promise, _)| promise);
+            event.stack.user = waiting
+                .promise
+                .map_or_else(|| self.raw.promise(), |(promise, _)| promise);
             waiting.promise = Some((event.stack.user, event.ticks));
         }
         self.released += 1;
@@ -84,27 +100,57 @@ impl StackMatcher {
 
     /// Reads a StackWalk or a reference to a stack key. Returns the event that got its first
     /// half from it, for the caller to note its address space.
-    pub fn attach(&mut self, hook: u16, record: &Record<'_>, cpu: u16) -> Option<(Subject, &mut Held)> {
+    pub fn attach(
+        &mut self,
+        hook: u16,
+        record: &Record<'_>,
+        cpu: u16,
+    ) -> Option<(Subject, &mut Held)> {
         let payload = record.payload;
-        let subject = Subject { ticks: payload.u64_at(0)?, cpu, pid: payload.u32_at(8)?, tid: payload.u32_at(12)? };
+        let subject = Subject {
+            ticks: payload.u64_at(0)?,
+            cpu,
+            pid: payload.u32_at(8)?,
+            tid: payload.u32_at(12)?,
+        };
         let (kernel, user) = if hook == hook::STACK_WALK {
             self.read_addresses(record, 16);
-            let split = self.addresses.iter().take_while(|&&address| record.is_kernel_address(address)).count();
-            (self.raw.half(&self.addresses[..split]), self.raw.half(&self.addresses[split..]))
+            let split = self
+                .addresses
+                .iter()
+                .take_while(|&&address| record.is_kernel_address(address))
+                .count();
+            (
+                self.raw.half(&self.addresses[..split]),
+                self.raw.half(&self.addresses[split..]),
+            )
         } else {
             let is_kernel = hook == hook::STACK_KEY_KERNEL;
-            let half = *self.keys.entry((is_kernel, record.pointer_at(16)?)).or_insert_with(|| self.raw.promise());
-            if is_kernel { (half, Half::default()) } else { (Half::default(), half) }
+            let half = *self
+                .keys
+                .entry((is_kernel, record.pointer_at(16)?))
+                .or_insert_with(|| self.raw.promise());
+            if is_kernel {
+                (half, Half::default())
+            } else {
+                (Half::default(), half)
+            }
         };
         if kernel.is_empty() && !user.is_empty() && self.complete_waiting(subject, user) {
             return None;
         }
         let place = self.find(subject)?;
         if user.is_empty() && subject.tid != 0 {
-            self.waiting.entry(subject.tid).or_default().events.push_back(self.released + place as u64);
+            self.waiting
+                .entry(subject.tid)
+                .or_default()
+                .events
+                .push_back(self.released + place as u64);
         }
         let event = &mut self.held[place];
-        (event.stack.kernel, event.stack.user, event.tid) = (kernel, user, Some(subject.tid));
+        event.stack.kernel = kernel;
+        event.stack.user = user;
+        event.tid = Some(subject.tid);
         Some((subject, event))
     }
 
@@ -122,21 +168,41 @@ impl StackMatcher {
         let bytes = record.payload.get(offset..).unwrap_or_default();
         self.addresses.clear();
         match record.pointer {
-            8 => self.addresses.extend(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))),
-            _ => self.addresses.extend(bytes.as_chunks().0.iter().map(|&word| u64::from(u32::from_le_bytes(word)))),
+            8 => self.addresses.extend(
+                bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&word| u64::from_le_bytes(word)),
+            ),
+            _ => self.addresses.extend(
+                bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&word| u64::from(u32::from_le_bytes(word))),
+            ),
         }
     }
 
     /// One user half serves the event that it names and the thread's later kernel halves.
     /// Returns whether the event that it names was among those waiting.
     fn complete_waiting(&mut self, subject: Subject, user: Half) -> bool {
-        let Some(waiting) = self.waiting.get_mut(&subject.tid) else { return false };
+        let Some(waiting) = self.waiting.get_mut(&subject.tid) else {
+            return false;
+        };
         let mut was_named = false;
-        if let Some((promise, _)) = waiting.promise.take().filter(|&(_, latest)| latest >= subject.ticks) {
+        if let Some((promise, _)) = waiting
+            .promise
+            .take()
+            .filter(|&(_, latest)| latest >= subject.ticks)
+        {
             self.raw.fulfil(promise, user);
         }
         for number in waiting.events.drain(..) {
-            let event = number.checked_sub(self.released).and_then(|place| self.held.get_mut(place as usize));
+            let event = number
+                .checked_sub(self.released)
+                .and_then(|place| self.held.get_mut(place as usize));
             if let Some(event) = event.filter(|event| event.ticks >= subject.ticks) {
                 event.stack.user = user;
                 was_named |= event.ticks == subject.ticks;
@@ -152,14 +218,25 @@ impl StackMatcher {
         const MOST_PER_TICK: usize = 1024;
         let end = match self.held.back()? {
             last if last.ticks <= subject.ticks => self.held.len(),
-            _ => self.held.partition_point(|event| event.ticks <= subject.ticks),
+            _ => self
+                .held
+                .partition_point(|event| event.ticks <= subject.ticks),
         };
         let mut best = None;
-        for place in (0..end).rev().take(MOST_PER_TICK).take_while(|&place| self.held[place].ticks == subject.ticks) {
+        for place in (0..end)
+            .rev()
+            .take(MOST_PER_TICK)
+            .take_while(|&place| self.held[place].ticks == subject.ticks)
+        {
             let event = &self.held[place];
             let takes_stack = !matches!(event.kind, EventKind::Gap | EventKind::IdleState(_));
             let rank = match (event.cpu == subject.cpu, event.tid) {
-                _ if !takes_stack || !event.stack.kernel.is_empty() || !event.stack.user.is_empty() => continue,
+                _ if !takes_stack
+                    || !event.stack.kernel.is_empty()
+                    || !event.stack.user.is_empty() =>
+                {
+                    continue;
+                }
                 (true, Some(tid)) if tid == subject.tid => return Some(place),
                 (true, None) => 2,
                 (false, Some(tid)) if tid == subject.tid && tid != 0 => 3,

@@ -34,9 +34,12 @@ fn read_array<const N: usize>(mut file: &File) -> Result<[u8; N]> {
 impl Attachment {
     /// Moves the file's position.
     pub fn read(mut file: &File) -> Result<Option<Self>> {
-        let Some(end) = file.seek(SeekFrom::End(0))?.checked_sub(TRAILER_BYTES) else { return Ok(None) };
+        let Some(end) = file.seek(SeekFrom::End(0))?.checked_sub(TRAILER_BYTES) else {
+            return Ok(None);
+        };
         file.seek(SeekFrom::Start(end))?;
-        let (length, version) = (u64::from_le_bytes(read_array(file)?), u32::from_le_bytes(read_array(file)?));
+        let length = u64::from_le_bytes(read_array(file)?);
+        let version = u32::from_le_bytes(read_array(file)?);
         if &read_array(file)? != MAGIC {
             return Ok(None);
         } else if version > VERSION {
@@ -51,7 +54,10 @@ impl Attachment {
                  or do without them after `truncate -s -{TRAILER_BYTES}` on it"
             )
         };
-        file.seek(SeekFrom::Start(end.checked_sub(length).ok_or_else(|| damaged(&"their length is wrong"))?))?;
+        file.seek(SeekFrom::Start(
+            end.checked_sub(length)
+                .ok_or_else(|| damaged(&"their length is wrong"))?,
+        ))?;
         let mut json = Vec::new();
         GzDecoder::new(file.take(length))
             .take(MAX_JSON_BYTES)
@@ -68,6 +74,14 @@ impl Attachment {
         packed.write_all(&serde_json::to_vec(self)?)?;
         let packed = packed.finish()?;
         file.seek(SeekFrom::End(0))?;
-        file.write_all(&[&packed[..], &(packed.len() as u64).to_le_bytes(), &VERSION.to_le_bytes(), MAGIC].concat())
+        file.write_all(
+            &[
+                &packed[..],
+                &(packed.len() as u64).to_le_bytes(),
+                &VERSION.to_le_bytes(),
+                MAGIC,
+            ]
+            .concat(),
+        )
     }
 }

@@ -48,7 +48,13 @@ fn named_thread(tasks: &mut Tasks, task: Task<'_>) -> Option<ThreadId> {
     Some(thread)
 }
 
-pub(super) fn switch(tasks: &mut Tasks, from: Task<'_>, leaving: Leaving, to: Task<'_>, stack: StackId) -> Switch {
+pub(super) fn switch(
+    tasks: &mut Tasks,
+    from: Task<'_>,
+    leaving: Leaving,
+    to: Task<'_>,
+    stack: StackId,
+) -> Switch {
     let switch = Switch {
         from: named_thread(tasks, from),
         to: named_thread(tasks, to),
@@ -77,7 +83,11 @@ pub(super) fn ready(
     }
     let thread = named_thread(tasks, task)?;
     tasks.threads[thread].was_readied = true;
-    Some(EventKind::Ready { thread, source, stack })
+    Some(EventKind::Ready {
+        thread,
+        source,
+        stack,
+    })
 }
 
 /// `power:cpu_idle` also fires on leaving idle, with a state of -1.

@@ -16,7 +16,9 @@ fn drawn(arguments: &[&str]) -> String {
 }
 
 fn edge_tooltips(dot: &str) -> Vec<&str> {
-    dot.lines().filter_map(|line| line.split_once("labeltooltip=\"")?.1.strip_suffix("\"]")).collect()
+    dot.lines()
+        .filter_map(|line| line.split_once("labeltooltip=\"")?.1.strip_suffix("\"]"))
+        .collect()
 }
 
 #[test]
@@ -27,22 +29,37 @@ fn the_graph_looks_as_it_did() {
 #[test]
 fn a_plain_chain_gives_way_to_a_dotted_edge() {
     let scratch = Scratch::new();
-    let dot = run(&["dot", "--nodecount=3", &scratch.write("in", "main;a;b;c;left 6\nmain;a;b;c;right 4\n")]);
-    assert_eq!(edge_tooltips(&dot), ["main ... left (6)", "main ... right (4)"]);
+    let dot = run(&[
+        "dot",
+        "--nodecount=3",
+        &scratch.write("in", "main;a;b;c;left 6\nmain;a;b;c;right 4\n"),
+    ]);
+    assert_eq!(
+        edge_tooltips(&dot),
+        ["main ... left (6)", "main ... right (4)"]
+    );
     assert_eq!(dot.matches("style=dotted").count(), 2);
 }
 
 #[test]
 fn a_dotted_edge_beside_another_path_goes() {
     let scratch = Scratch::new();
-    let dot = run(&["dot", "--nodefraction=0.2", &scratch.write("in", "main;a;leaf 9\nmain;rare;leaf 1\n")]);
+    let dot = run(&[
+        "dot",
+        "--nodefraction=0.2",
+        &scratch.write("in", "main;a;leaf 9\nmain;rare;leaf 1\n"),
+    ]);
     assert_eq!(edge_tooltips(&dot), ["main -> a (9)", "a -> leaf (9)"]);
     assert!(dot.contains("Dropped 1 node (cum <= 2)"));
 }
 
 #[test]
 fn no_node_is_left_without_an_edge() {
-    let dot = run(&["dot", "--edgefraction=0.5", &fixture("profiles/go-cpu.pb.gz")]);
+    let dot = run(&[
+        "dot",
+        "--edgefraction=0.5",
+        &fixture("profiles/go-cpu.pb.gz"),
+    ]);
     let (edges, nodes): (Vec<_>, Vec<_>) = dot
         .lines()
         .filter(|line| line.starts_with('N'))
@@ -50,22 +67,35 @@ fn no_node_is_left_without_an_edge() {
         .partition(|head| head.contains("->"));
     assert!(nodes.len() >= 80);
     for node in nodes {
-        assert!(edges.iter().any(|edge| edge.split(" -> ").any(|end| end == node)), "{node}");
+        assert!(
+            edges
+                .iter()
+                .any(|edge| edge.split(" -> ").any(|end| end == node)),
+            "{node}"
+        );
     }
 }
 
 #[test]
 fn call_tree_gives_each_context_a_node() {
     let dot = run(&["dot", "--call-tree", &case("two-contexts")]);
-    assert!(dot.contains("\"w (flat 10, cum 10)") && dot.contains("\"w (flat 3, cum 3)"), "{dot}");
+    assert!(
+        dot.contains("\"w (flat 10, cum 10)") && dot.contains("\"w (flat 3, cum 3)"),
+        "{dot}"
+    );
 }
 
 #[test]
 fn many_sizes_fall_into_a_few_buckets() {
     let sizes = ["8", "16", "1024", "2048", "1048576", "1073741824"];
-    let made = sizes.iter().fold(Made::counts(), |made, size| made.labelled(&["new"], &[1], &[("bytes", size)]));
+    let made = sizes.iter().fold(Made::counts(), |made, size| {
+        made.labelled(&["new"], &[1], &[("bytes", size)])
+    });
     let dot = run(&["dot", &Scratch::new().write("heap.pb", made.bytes())]);
-    assert_eq!(edge_tooltips(&dot), ["8B..16B (2)", "1kB..2kB (2)", "1MB (1)", "1GB (1)"]);
+    assert_eq!(
+        edge_tooltips(&dot),
+        ["8B..16B (2)", "1kB..2kB (2)", "1MB (1)", "1GB (1)"]
+    );
 }
 
 #[test]
@@ -81,12 +111,25 @@ fn graphviz_shows_awkward_text_as_it_is() {
     assert!(drawn(&[&case("quote-in-label")]).contains(">k:x&quot;y&quot;{z}<"));
     assert!(drawn(&[&case("newline-in-name")]).contains("\\n"));
     let names = drawn(&[&case("rust-and-windows-names")]);
-    for name in ["vec::Vec&lt;…&gt;", "NtWaitForSingleObject", "drop_in_place&lt;…&gt;"] {
+    for name in [
+        "vec::Vec&lt;…&gt;",
+        "NtWaitForSingleObject",
+        "drop_in_place&lt;…&gt;",
+    ] {
         assert!(names.contains(&format!(">{name}</text>")), "{name}");
     }
-    let made = Made::counts().header(13, "\"note\" \\").sample(&["say \"hi\" &lt; \\N\\@C:\\dir\\"], &[1]);
-    let svg = drawn(&["--granularity=filefunctions", &Scratch::new().write("odd.pb", made.bytes())]);
-    assert!(svg.contains(">&quot;note&quot; \\<") && svg.contains(">say &quot;hi&quot; &amp;lt; \\N\\<"), "{svg}");
+    let made = Made::counts()
+        .header(13, "\"note\" \\")
+        .sample(&["say \"hi\" &lt; \\N\\@C:\\dir\\"], &[1]);
+    let svg = drawn(&[
+        "--granularity=filefunctions",
+        &Scratch::new().write("odd.pb", made.bytes()),
+    ]);
+    assert!(
+        svg.contains(">&quot;note&quot; \\<")
+            && svg.contains(">say &quot;hi&quot; &amp;lt; \\N\\<"),
+        "{svg}"
+    );
     assert!(svg.contains("\\N\\ C:\\dir\\ (flat 1"), "{svg}");
 }
 
@@ -101,8 +144,14 @@ fn graphviz_draws_a_huge_name_small() {
 #[ignore = "needs dot"]
 fn graphviz_draws_real_profiles_with_their_totals() {
     for (name, total) in [("cpu", "of 7.78s total"), ("heap", "of 17.93MB total")] {
-        let svg = drawn(&[&fixture(&format!("profiles/go-{name}.pb.gz")), "--unit=auto"]);
-        assert!(svg.contains(total) && svg.contains("class=\"edge\""), "{name}");
+        let svg = drawn(&[
+            &fixture(&format!("profiles/go-{name}.pb.gz")),
+            "--unit=auto",
+        ]);
+        assert!(
+            svg.contains(total) && svg.contains("class=\"edge\""),
+            "{name}"
+        );
     }
     assert!(drawn(&[&Scratch::new().write("pairs", super::joined::PAIRS)]).contains("wakes 60"));
 }

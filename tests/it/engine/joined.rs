@@ -42,7 +42,10 @@ fn peek_tells_who_wakes_a_function_and_whom_it_wakes() {
 #[test]
 fn the_graph_has_wakes_edges_and_no_node_for_the_joint() {
     let dot = report(&["dot"]);
-    assert!(dot.contains("post_task [waker] wakes wait_for_task (60)"), "{dot}");
+    assert!(
+        dot.contains("post_task [waker] wakes wait_for_task (60)"),
+        "{dot}"
+    );
     assert_eq!(dot.matches("label=\" wakes").count(), 2);
     assert_eq!(dot.matches("dir=back").count(), 4);
     assert!(!dot.contains("--"));
@@ -50,19 +53,37 @@ fn the_graph_has_wakes_edges_and_no_node_for_the_joint() {
 
 #[test]
 fn a_small_budget_goes_to_the_heaviest_pair() {
-    assert!(report(&["dot", "--nodecount=2"]).contains("post_task [waker] wakes wait_for_task (60)"));
+    assert!(
+        report(&["dot", "--nodecount=2"]).contains("post_task [waker] wakes wait_for_task (60)")
+    );
     let dot = report(&["dot", "--nodefraction=0.7"]);
-    assert!(dot.contains("run [waker] wakes wait_for_task (90)"), "{dot}");
+    assert!(
+        dot.contains("run [waker] wakes wait_for_task (90)"),
+        "{dot}"
+    );
 }
 
 #[test]
 fn filters_keep_pairs_and_work_on_each_side() {
-    let folded = |options: &[&str]| report(&[&["folded", "--ignore=poller|consumer"], options].concat());
-    assert_eq!(report(&["folded", "--focus=post_task"]), PAIRS.lines().next().unwrap().to_owned() + "\n");
-    assert_eq!(folded(&["--hide=run|-"]), "relay;wait_for_task;--;post_task;producer 60\n");
+    let folded =
+        |options: &[&str]| report(&[&["folded", "--ignore=poller|consumer"], options].concat());
+    assert_eq!(
+        report(&["folded", "--focus=post_task"]),
+        PAIRS.lines().next().unwrap().to_owned() + "\n"
+    );
+    assert_eq!(
+        folded(&["--hide=run|-"]),
+        "relay;wait_for_task;--;post_task;producer 60\n"
+    );
     assert_eq!(folded(&["--show=_task"]), "wait_for_task;--;post_task 60\n");
-    assert_eq!(folded(&["--show-from=run"]), "run;wait_for_task;--;post_task;run 60\n");
-    assert_eq!(folded(&["--prune-from=run"]), "relay;run;--;run;producer 60\n");
+    assert_eq!(
+        folded(&["--show-from=run"]),
+        "run;wait_for_task;--;post_task;run 60\n"
+    );
+    assert_eq!(
+        folded(&["--prune-from=run"]),
+        "relay;run;--;run;producer 60\n"
+    );
 }
 
 #[test]
@@ -75,19 +96,44 @@ fn the_export_stays_joined() {
 
 /// The tooltips of the wakes edges in the default graph of a trace, and how many nodes it has.
 fn wakes_edges(trace: &str) -> (Vec<String>, usize) {
-    let dot = run(&["dot", &fixture(&format!("linux/{trace}.perf-script.txt.gz")), "--symbolize=none"]);
-    let tooltips = dot.lines().filter_map(|line| line.split_once("labeltooltip=\"")?.1.strip_suffix("\"]"));
-    (tooltips.filter(|text| text.contains(" wakes ")).map(str::to_owned).collect(), dot.matches(" shape=").count())
+    let dot = run(&[
+        "dot",
+        &fixture(&format!("linux/{trace}.perf-script.txt.gz")),
+        "--symbolize=none",
+    ]);
+    let tooltips = dot
+        .lines()
+        .filter_map(|line| line.split_once("labeltooltip=\"")?.1.strip_suffix("\"]"));
+    (
+        tooltips
+            .filter(|text| text.contains(" wakes "))
+            .map(str::to_owned)
+            .collect(),
+        dot.matches(" shape=").count(),
+    )
 }
 
 #[test]
 fn the_graph_of_a_trace_is_small_and_shows_who_woke_whom() {
     let (edges, nodes) = wakes_edges("metronome");
     assert!(nodes <= 30);
-    for expected in ["post_task [waker] wakes wait_for_task (37)", "hrtimer_wakeup [waker] wakes poll_for_work (190)"] {
+    for expected in [
+        "post_task [waker] wakes wait_for_task (37)",
+        "hrtimer_wakeup [waker] wakes poll_for_work (190)",
+    ] {
         assert!(edges.iter().any(|edge| edge == expected), "{edges:?}");
     }
-    assert!(!edges.iter().any(|edge| edge.starts_with("poll_for_work") || edge.starts_with("thread poller")));
+    assert!(
+        !edges
+            .iter()
+            .any(|edge| edge.starts_with("poll_for_work") || edge.starts_with("thread poller"))
+    );
     let (edges, nodes) = wakes_edges("desktop");
-    assert!(nodes <= 30 && edges.iter().any(|edge| edge.ends_with("wakes epoll_pwait (169)")), "{edges:?}");
+    assert!(
+        nodes <= 30
+            && edges
+                .iter()
+                .any(|edge| edge.ends_with("wakes epoll_pwait (169)")),
+        "{edges:?}"
+    );
 }

@@ -31,7 +31,12 @@ pub struct Made {
 impl Made {
     /// `types` are written `name/unit`.
     pub fn new(types: &[&str]) -> Self {
-        let mut made = Self { body: Vec::new(), strings: vec![String::new()], locations: Vec::new(), first_id: 1 };
+        let mut made = Self {
+            body: Vec::new(),
+            strings: vec![String::new()],
+            locations: Vec::new(),
+            first_id: 1,
+        };
         for (name, unit) in types.iter().map(|kind| kind.split_once('/').unwrap()) {
             let parts = [made.text(1, name), made.text(2, unit)];
             made.body.extend(message(1, &parts));
@@ -62,12 +67,21 @@ impl Made {
         }
         let id = self.first_id + self.locations.len() as u64 * 4;
         self.locations.push(frame.to_owned());
-        let mut parts = vec![number(1, id), number(3, 0x1000 + self.locations.len() as u64)];
+        let mut parts = vec![
+            number(1, id),
+            number(3, 0x1000 + self.locations.len() as u64),
+        ];
         for (function, text) in (id..).zip(frame.rsplit('>')) {
             let (name, file) = text.split_once('@').unwrap_or((text, "made.c"));
             let fields = [number(1, function), self.text(2, name), self.text(4, file)];
             self.body.extend(message(5, &fields));
-            parts.push(message(4, &[number(1, function), number(2, 10 + self.locations.len() as u64 % 3)]));
+            parts.push(message(
+                4,
+                &[
+                    number(1, function),
+                    number(2, 10 + self.locations.len() as u64 % 3),
+                ],
+            ));
         }
         self.body.extend(message(4, &parts));
         id
@@ -75,11 +89,17 @@ impl Made {
 
     /// The stack is root first. A label whose value is a number is numeric.
     pub fn labelled(mut self, stack: &[&str], values: &[i64], labels: &[(&str, &str)]) -> Self {
-        let ids: Vec<_> = stack.iter().rev().map(|frame| varint(self.location(frame))).collect();
+        let ids: Vec<_> = stack
+            .iter()
+            .rev()
+            .map(|frame| varint(self.location(frame)))
+            .collect();
         let values: Vec<_> = values.iter().map(|&value| varint(value as u64)).collect();
         let mut parts = vec![message(1, &ids), message(2, &values)];
         for (key, value) in labels {
-            let value = value.parse().map_or_else(|_| self.text(2, value), |value| number(3, value));
+            let value = value
+                .parse()
+                .map_or_else(|_| self.text(2, value), |value| number(3, value));
             parts.push(message(3, &[self.text(1, key), value]));
         }
         self.body.extend(message(2, &parts));
@@ -91,6 +111,13 @@ impl Made {
     }
 
     pub fn bytes(self) -> Vec<u8> {
-        self.body.into_iter().chain(self.strings.into_iter().flat_map(|text| message(6, &[text.into()]))).collect()
+        self.body
+            .into_iter()
+            .chain(
+                self.strings
+                    .into_iter()
+                    .flat_map(|text| message(6, &[text.into()])),
+            )
+            .collect()
     }
 }

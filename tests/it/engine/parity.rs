@@ -4,7 +4,14 @@ use std::process::Command;
 
 use crate::support::{Scratch, fixture, run, text, wakegraph};
 
-const REPORTS: &[&str] = &["-top", "-tree", "-peek=main\\.|malloc", "-traces", "-tags", "-comments"];
+const REPORTS: &[&str] = &[
+    "-top",
+    "-tree",
+    "-peek=main\\.|malloc",
+    "-traces",
+    "-tags",
+    "-comments",
+];
 
 /// `OTHER` is a profile of the same kind with other values.
 const OPTIONS: &[&str] = &[
@@ -38,7 +45,10 @@ const OPTIONS: &[&str] = &[
 
 /// The report, or `None` if the program refuses, as both do when `-peek` finds nothing.
 fn report(mut command: Command) -> Option<String> {
-    let output = command.env("TZ", "UTC").output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let output = command
+        .env("TZ", "UTC")
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     output.status.success().then(|| text(&output.stdout))
 }
 
@@ -57,29 +67,43 @@ fn compare(profile: &str, reports_for: impl Fn(usize) -> Vec<&'static str>) {
     ]);
     for (row, options) in OPTIONS.iter().enumerate() {
         for name in reports_for(row) {
-            let options = options.split_whitespace().map(|word| if word == "OTHER" { &other } else { word });
+            let options = options
+                .split_whitespace()
+                .map(|word| if word == "OTHER" { &other } else { word });
             let arguments: Vec<_> = [name].into_iter().chain(options).chain([profile]).collect();
             let mut pprof = Command::new("pprof");
             pprof.args(&arguments);
             let (Some(theirs), ours) = (report(pprof), report(wakegraph(&arguments))) else {
-                assert!(name.starts_with("-peek") && report(wakegraph(&arguments)).is_none(), "{arguments:?}");
+                assert!(
+                    name.starts_with("-peek") && report(wakegraph(&arguments)).is_none(),
+                    "{arguments:?}"
+                );
                 continue;
             };
             let ours = ours.unwrap_or_else(|| panic!("{arguments:?} was refused"));
-            let [mut ours, mut theirs] = [&ours, &theirs].map(|report| report.split('\n').collect::<Vec<_>>());
+            let [mut ours, mut theirs] =
+                [&ours, &theirs].map(|report| report.split('\n').collect::<Vec<_>>());
             // pprof orders a gain and a loss of the same size differently from run to run.
             if OPTIONS[row].contains("base") && name != "-top" && name != "-traces" {
                 ours.sort_unstable();
                 theirs.sort_unstable();
             }
-            assert_eq!(ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs), None, "{arguments:?}");
+            assert_eq!(
+                ours.iter()
+                    .zip(&theirs)
+                    .find(|(ours, theirs)| ours != theirs),
+                None,
+                "{arguments:?}"
+            );
             assert_eq!(ours.len(), theirs.len(), "{arguments:?}");
         }
     }
 }
 
 fn compare_fixture(name: &str) {
-    compare(&fixture(&format!("profiles/go-{name}.pb.gz")), |_| REPORTS.to_vec());
+    compare(&fixture(&format!("profiles/go-{name}.pb.gz")), |_| {
+        REPORTS.to_vec()
+    });
 }
 
 #[test]
@@ -106,5 +130,11 @@ fn mutex_and_block_profiles_read_as_in_pprof() {
 fn the_go_compilers_own_profile_reads_as_in_pprof() {
     let profile = std::env::var("GOROOT").expect("GOROOT is set") + "/src/cmd/compile/default.pgo";
     // It is large, so each set of options gets one of the first four reports in turn.
-    compare(&profile, |row| if row == 0 { REPORTS.to_vec() } else { vec![REPORTS[row % 4]] });
+    compare(&profile, |row| {
+        if row == 0 {
+            REPORTS.to_vec()
+        } else {
+            vec![REPORTS[row % 4]]
+        }
+    });
 }

@@ -12,17 +12,28 @@ use super::top;
 use crate::support::{Scratch, run, tool};
 
 const FRAMES: &[&str] = &["a", "b", "c", "d", "e", "f@other.c", "a>b", "c>a>d", "e>e"];
-const LABELS: &[(&str, &str)] = &[("route", "x"), ("route", "y"), ("user", "z"), ("bytes", "100"), ("bytes", "4096")];
+const LABELS: &[(&str, &str)] = &[
+    ("route", "x"),
+    ("route", "y"),
+    ("user", "z"),
+    ("bytes", "100"),
+    ("bytes", "4096"),
+];
 
 type Sample = (Vec<&'static str>, i64, Vec<(&'static str, &'static str)>);
 
 fn samples(values: std::ops::Range<i64>) -> impl Strategy<Value = Vec<Sample>> {
-    vec((vec(select(FRAMES), 1..8), values, vec(select(LABELS), 0..3)), 1..25)
+    vec(
+        (vec(select(FRAMES), 1..8), values, vec(select(LABELS), 0..3)),
+        1..25,
+    )
 }
 
 fn save(scratch: &Scratch, samples: &[Sample]) -> String {
     let made = Made::new(&["events/count", "samples/count"]);
-    let made = samples.iter().fold(made, |made, (stack, value, labels)| made.labelled(stack, &[2, *value], labels));
+    let made = samples.iter().fold(made, |made, (stack, value, labels)| {
+        made.labelled(stack, &[2, *value], labels)
+    });
     scratch.write("random.pb", made.bytes())
 }
 
@@ -30,7 +41,11 @@ fn save(scratch: &Scratch, samples: &[Sample]) -> String {
 fn model(samples: &[Sample]) -> BTreeMap<String, (i64, i64)> {
     let mut rows = BTreeMap::<String, (i64, i64)>::new();
     for (stack, value, _) in samples {
-        let names: Vec<_> = stack.iter().flat_map(|frame| frame.split('>')).map(|name| &name[..1]).collect();
+        let names: Vec<_> = stack
+            .iter()
+            .flat_map(|frame| frame.split('>'))
+            .map(|name| &name[..1])
+            .collect();
         rows.entry(names[names.len() - 1].to_owned()).or_default().0 += value;
         for name in BTreeSet::from_iter(names) {
             rows.entry(name.to_owned()).or_default().1 += value;
@@ -41,7 +56,12 @@ fn model(samples: &[Sample]) -> BTreeMap<String, (i64, i64)> {
 }
 
 fn config(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 proptest! {
@@ -63,7 +83,8 @@ proptest! {
     #[test]
     fn pruning_changes_no_weight_of_a_node_that_it_keeps(samples in samples(-20..100), count in 1..6_usize) {
         let scratch = Scratch::new();
-        let (profile, whole) = (save(&scratch, &samples), model(&samples));
+        let profile = save(&scratch, &samples);
+        let whole = model(&samples);
         let options = [&profile, "--nodefraction=0.2", &format!("--nodecount={count}")];
         let rows = top(&options);
         prop_assert!(rows.len() <= count && rows.iter().all(|(name, weights)| whole[name] == *weights));
@@ -77,7 +98,8 @@ proptest! {
     #[test]
     fn a_profile_survives_a_write_and_a_read(samples in samples(-20..100)) {
         let scratch = Scratch::new();
-        let (profile, export) = (save(&scratch, &samples), scratch.path("export.pb.gz"));
+        let profile = save(&scratch, &samples);
+        let export = scratch.path("export.pb.gz");
         run(&["pprof", &profile, "-o", &export]);
         prop_assert_eq!(run(&["raw", &export]), run(&["raw", &profile]));
         // A line whose net is 0 is left out, so one that never is keeps the file from being empty.

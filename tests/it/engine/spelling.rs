@@ -17,15 +17,39 @@ fn report(line: &str) -> String {
 #[test]
 fn each_spelling_means_what_ours_does() {
     for (theirs, ours) in [
-        ("-top -cum -nodecount=20 -diff_base OLD NEW", "top NEW --diff-base OLD --cum --nodecount 20"),
-        ("--text --nodecount 3 -alloc_objects HEAP", "top HEAP --nodecount=3 --sample-index alloc_objects"),
-        ("-peek=main -lines HEAP", "peek main HEAP --granularity lines"),
-        ("-peek main -focus= -cum=false -symbolize=none HEAP", "peek main HEAP"),
-        ("-tree -trim=false -sample_index 1 HEAP", "tree HEAP --trim false --sample-index=1"),
-        ("-top -nodecount=1 -nodecount -1 -flat -hide -x HEAP", "top HEAP --hide=-x -q"),
-        ("top -call_tree -compact_labels HEAP", "top HEAP --compact-labels"),
+        (
+            "-top -cum -nodecount=20 -diff_base OLD NEW",
+            "top NEW --diff-base OLD --cum --nodecount 20",
+        ),
+        (
+            "--text --nodecount 3 -alloc_objects HEAP",
+            "top HEAP --nodecount=3 --sample-index alloc_objects",
+        ),
+        (
+            "-peek=main -lines HEAP",
+            "peek main HEAP --granularity lines",
+        ),
+        (
+            "-peek main -focus= -cum=false -symbolize=none HEAP",
+            "peek main HEAP",
+        ),
+        (
+            "-tree -trim=false -sample_index 1 HEAP",
+            "tree HEAP --trim false --sample-index=1",
+        ),
+        (
+            "-top -nodecount=1 -nodecount -1 -flat -hide -x HEAP",
+            "top HEAP --hide=-x -q",
+        ),
+        (
+            "top -call_tree -compact_labels HEAP",
+            "top HEAP --compact-labels",
+        ),
         ("-top PROGRAM HEAP", "top HEAP"),
-        ("-inuse_objects HEAP", "top HEAP --sample-index inuse_objects"),
+        (
+            "-inuse_objects HEAP",
+            "top HEAP --sample-index inuse_objects",
+        ),
     ] {
         assert_eq!(report(theirs), report(ours), "{theirs}");
     }
@@ -35,7 +59,8 @@ fn each_spelling_means_what_ours_does() {
 #[test]
 fn proto_and_output_write_a_profile() {
     let scratch = Scratch::new();
-    let (long, short) = (scratch.path("long.pb.gz"), scratch.path("short.pb.gz"));
+    let long = scratch.path("long.pb.gz");
+    let short = scratch.path("short.pb.gz");
     run(&["-proto", &format!("-output={long}"), &case("plain")]);
     run(&["pprof", "-qo", &short, &case("plain")]);
     assert_eq!(std::fs::read(&long).unwrap(), std::fs::read(short).unwrap());
@@ -45,7 +70,10 @@ fn proto_and_output_write_a_profile() {
 #[test]
 fn a_flag_that_we_lack_is_named_with_what_to_do() {
     for (argument, expected) in [
-        ("-http=:8080", "pprof's -http is not supported; `wakegraph html"),
+        (
+            "-http=:8080",
+            "pprof's -http is not supported; `wakegraph html",
+        ),
         ("-png", "dot -Tpng"),
         ("-ouput=x", "has the flag -ouput"),
         ("-nodecont=3", "has the flag -nodecont"),

@@ -10,9 +10,21 @@ use crate::support::{Scratch, refusal, run};
 pub fn server(scratch: &Scratch) -> String {
     let made = Made::new(&["samples/count", "cpu/nanoseconds"])
         .header(13, "A made profile")
-        .labelled(&["main", "serve", "parse>scan"], &[6, 60_000_000], &[("route", "json"), ("bytes", "2048")])
-        .labelled(&["main", "serve", "parse", "parse", "scan"], &[3, 30_000_000], &[("route", "xml"), ("bytes", "64")])
-        .labelled(&["main", "serve", "log@log.c", "write@log.c"], &[2, 1_500_000_000], &[("route", "json")])
+        .labelled(
+            &["main", "serve", "parse>scan"],
+            &[6, 60_000_000],
+            &[("route", "json"), ("bytes", "2048")],
+        )
+        .labelled(
+            &["main", "serve", "parse", "parse", "scan"],
+            &[3, 30_000_000],
+            &[("route", "xml"), ("bytes", "64")],
+        )
+        .labelled(
+            &["main", "serve", "log@log.c", "write@log.c"],
+            &[2, 1_500_000_000],
+            &[("route", "json")],
+        )
         .sample(&["main", "idle"], &[1, 1_000_000]);
     scratch.write("server.pb", made.bytes())
 }
@@ -21,18 +33,25 @@ pub fn server(scratch: &Scratch) -> String {
 fn each_text_report_looks_as_it_did() {
     let scratch = Scratch::new();
     let profile = server(&scratch);
-    for report in ["top", "tree", "traces", "tags", "comments", "raw", "calltree", "folded"] {
+    for report in [
+        "top", "tree", "traces", "tags", "comments", "raw", "calltree", "folded",
+    ] {
         assert_snapshot!(report, run(&[report, &profile]));
     }
     assert_snapshot!("peek", run(&["peek", "^parse", &profile]));
-    assert_snapshot!("inverted", run(&["calltree", "--inverted", "--nodecount", "6", &profile]));
+    assert_snapshot!(
+        "inverted",
+        run(&["calltree", "--inverted", "--nodecount", "6", &profile])
+    );
 }
 
 #[test]
 fn each_filter_leaves_the_stacks_that_it_should() {
     let scratch = Scratch::new();
     let profile = server(&scratch);
-    let folded = |option: &str| run(&["folded", "--sample-index=samples", option, &profile]).replace('\n', ", ");
+    let folded = |option: &str| {
+        run(&["folded", "--sample-index=samples", option, &profile]).replace('\n', ", ")
+    };
     for (option, expected) in [
         ("--focus=log.c", "main;serve;log;write 2, "),
         ("--ignore=serve", "main;idle 1, "),
@@ -40,8 +59,14 @@ fn each_filter_leaves_the_stacks_that_it_should() {
         ("--show=parse", "parse 6, parse;parse 3, "),
         ("--show-from=scan", "scan 9, "),
         ("--prune-from=serve", "main;idle 1, main;serve 11, "),
-        ("--tagfocus=route=xml,yaml", "main;serve;parse;parse;scan 3, "),
-        ("--tagfocus=json,route", "main;serve;log;write 2, main;serve;parse;scan 6, "),
+        (
+            "--tagfocus=route=xml,yaml",
+            "main;serve;parse;parse;scan 3, ",
+        ),
+        (
+            "--tagfocus=json,route",
+            "main;serve;log;write 2, main;serve;parse;scan 6, ",
+        ),
         ("--tagfocus=1kb:", "main;serve;parse;scan 6, "),
         ("--tagfocus=bytes=1b:1kb", "main;serve;parse;parse;scan 3, "),
         ("--tagignore=route:", "main;idle 1, "),
@@ -53,8 +78,17 @@ fn each_filter_leaves_the_stacks_that_it_should() {
     ] {
         assert_eq!(folded(option), expected, "{option}");
     }
-    let options = ["--tagroot=route", "--tagleaf=bytes", "--noinlines", "--tagfocus=2kb", "--unit=ms"];
-    assert_eq!(run(&[&["folded", &profile], &options[..]].concat()), "json;main;serve;parse;2048 60\n");
+    let options = [
+        "--tagroot=route",
+        "--tagleaf=bytes",
+        "--noinlines",
+        "--tagfocus=2kb",
+        "--unit=ms",
+    ];
+    assert_eq!(
+        run(&[&["folded", &profile], &options[..]].concat()),
+        "json;main;serve;parse;2048 60\n"
+    );
 }
 
 #[test]
@@ -66,7 +100,11 @@ fn a_file_is_one_row() {
 
 #[test]
 fn recursion_counts_once_for_each_sample() {
-    assert!(top(&[&case("mutual-recursion")]).values().all(|&(_, cum)| cum == 10));
+    assert!(
+        top(&[&case("mutual-recursion")])
+            .values()
+            .all(|&(_, cum)| cum == 10)
+    );
 }
 
 #[test]
@@ -94,21 +132,40 @@ fn a_bad_option_is_refused_with_what_would_work() {
 #[test]
 fn terminal_escapes_in_a_profile_are_inert() {
     let nasty = "a\x1b[2Jb";
-    let made = Made::new(&[&format!("{nasty}/{nasty}")]).header(13, nasty).labelled(&[nasty], &[1], &[(nasty, nasty)]);
+    let made = Made::new(&[&format!("{nasty}/{nasty}")])
+        .header(13, nasty)
+        .labelled(&[nasty], &[1], &[(nasty, nasty)]);
     let scratch = Scratch::new();
     let profile = scratch.write("escapes.pb", made.bytes());
-    for report in ["top", "tree", "traces", "tags", "comments", "raw", "calltree", "folded", "dot", "callgrind"] {
+    for report in [
+        "top",
+        "tree",
+        "traces",
+        "tags",
+        "comments",
+        "raw",
+        "calltree",
+        "folded",
+        "dot",
+        "callgrind",
+    ] {
         let output = run(&[report, &profile]);
-        assert!(!output.contains('\x1b') && output.contains("[2Jb"), "{report}: {output}");
+        assert!(
+            !output.contains('\x1b') && output.contains("[2Jb"),
+            "{report}: {output}"
+        );
     }
 }
 
 #[test]
 fn a_stack_of_100_000_frames_goes_through_every_report() {
     let scratch = Scratch::new();
-    let frames: Vec<_> = (0..100_000).map(|depth| format!("f{}", depth % 50_000)).collect();
+    let frames: Vec<_> = (0..100_000)
+        .map(|depth| format!("f{}", depth % 50_000))
+        .collect();
     let stacks = format!("{} 7\n", frames.join(";"));
-    let (input, export) = (scratch.write("deep.folded", &stacks), scratch.path("deep.pb.gz"));
+    let input = scratch.write("deep.folded", &stacks);
+    let export = scratch.path("deep.pb.gz");
     run(&["pprof", &input, "-o", &export]);
     assert!(run(&["folded", &export]) == stacks);
     assert_eq!(top(&[&export, "--nodecount=1"]), rows([("f49999", 7, 7)]));
@@ -136,10 +193,14 @@ fn a_profile_that_is_read_in_parts_adds_up_as_a_whole() {
     assert_eq!(top(&[&profile]), expected);
     let callees = run(&["peek", "main", &profile]);
     assert!(
-        callees.contains("19500 47.56% |   odd\n") && callees.contains("2000  4.88% |   late (inline)\n"),
+        callees.contains("19500 47.56% |   odd\n")
+            && callees.contains("2000  4.88% |   late (inline)\n"),
         "{callees}"
     );
     assert!(run(&["tags", &profile]).contains("2000 ( 4.88%): end"));
     let callgrind = run(&["callgrind", &profile]);
-    assert!(callgrind.contains("summary: 41000\n") && callgrind.contains("calls=19500 "), "{callgrind}");
+    assert!(
+        callgrind.contains("summary: 41000\n") && callgrind.contains("calls=19500 "),
+        "{callgrind}"
+    );
 }

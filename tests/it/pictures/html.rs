@@ -9,7 +9,8 @@ const MAX_BYTES: usize = 5_000_000;
 fn a_small_report_matches_its_snapshot() {
     let scratch = Scratch::new();
     scratch.write("stacks.folded", STACKS);
-    let page = text(&succeed(wakegraph(&["html", "stacks.folded"]).current_dir(scratch.dir())).stdout);
+    let page =
+        text(&succeed(wakegraph(&["html", "stacks.folded"]).current_dir(scratch.dir())).stdout);
     insta::assert_snapshot!(markup(&page).replace(env!("CARGO_PKG_VERSION"), "VERSION"));
 }
 
@@ -29,13 +30,29 @@ fn command_lines_are_embedded_only_when_asked_for() {
 
 #[test]
 fn source_and_machine_code_are_embedded_only_when_asked_for() {
-    let (trace, folder) = (fixture("linux/metronome.perf.data.gz"), fixture("linux"));
-    let words = ["html", &trace, "--symbol-path", &folder, "--source-path", &folder];
+    let trace = fixture("linux/metronome.perf.data.gz");
+    let folder = fixture("linux");
+    let words = [
+        "html",
+        &trace,
+        "--symbol-path",
+        &folder,
+        "--source-path",
+        &folder,
+    ];
     assert!(!run(&words).contains(r#"class="listing""#));
     let page = run(&[&words[..], &["--source", "^poll_for_work$"]].concat());
-    let weighted = captures(r#"<tr class="(\w+) weighted"><td align="right">(\d+)<.*<code>(.*)</code>"#, &page);
-    let [[_, line_weight, line], ["instruction", call_weight, call]] = weighted[..] else { panic!("{weighted:?}") };
-    assert!(line.contains("sleep") && call.contains("call"), "{weighted:?}");
+    let weighted = captures(
+        r#"<tr class="(\w+) weighted"><td align="right">(\d+)<.*<code>(.*)</code>"#,
+        &page,
+    );
+    let [[_, line_weight, line], ["instruction", call_weight, call]] = weighted[..] else {
+        panic!("{weighted:?}")
+    };
+    assert!(
+        line.contains("sleep") && call.contains("call"),
+        "{weighted:?}"
+    );
     assert_eq!(line_weight, call_weight);
     assert!(refusal(&["html", &trace, "--source", "("]).contains("--source"));
 }
@@ -49,7 +66,9 @@ fn warnings_reach_the_first_screen() {
 #[test]
 fn busy_wakeups_are_not_said_to_wake_the_cpu() {
     assert!(run(&["html", &fixture(METRONOME)]).contains("<h1>The CPU was woken"));
-    assert!(run(&["html", "--all-wakeups", &fixture(METRONOME)]).contains("<h1>Threads were woken"));
+    assert!(
+        run(&["html", "--all-wakeups", &fixture(METRONOME)]).contains("<h1>Threads were woken")
+    );
 }
 
 #[test]
@@ -57,11 +76,14 @@ fn a_report_leaves_detail_out_to_fit_and_says_what() {
     // Long names that hardly compress: too much for the flame graph, and for the download.
     let mut state = 1_u64;
     let mut word = |_| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         format!("{state:016x}")
     };
-    let stacks: String =
-        (0..9_000).map(|_| format!("main;{} 1\n", (0..60).map(&mut word).collect::<String>())).collect();
+    let stacks: String = (0..9_000)
+        .map(|_| format!("main;{} 1\n", (0..60).map(&mut word).collect::<String>()))
+        .collect();
     let page = run(&["html", &Scratch::new().write("long.folded", stacks)]);
     assert!(page.len() <= MAX_BYTES, "{} bytes", page.len());
     let [omissions] = captures(r#"<ul id="omissions">(.*)</ul>"#, &page)[0];

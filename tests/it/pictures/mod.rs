@@ -13,11 +13,17 @@ const DESKTOP: &str = "linux/desktop.perf-script.txt.gz";
 
 /// The groups of each match.
 fn captures<'a, const N: usize>(pattern: &str, text: &'a str) -> Vec<[&'a str; N]> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found.extract().1).collect()
+    Regex::new(pattern)
+        .unwrap()
+        .captures_iter(text)
+        .map(|found| found.extract().1)
+        .collect()
 }
 
 /// A page without its style and scripts, which would swamp a snapshot.
 fn markup(page: &str) -> String {
-    let code = Regex::new(r#"(?s)<style>.*?</style>|<script( type="module")?>.*?</script>|base64,[^"]*"#).unwrap();
+    let code =
+        Regex::new(r#"(?s)<style>.*?</style>|<script( type="module")?>.*?</script>|base64,[^"]*"#)
+            .unwrap();
     code.replace_all(page, "").into_owned()
 }

@@ -5,9 +5,14 @@ use crate::support::{Scratch, fixture, refusal, run, tool};
 
 /// The left, top, right and bottom of each box of a class, in order.
 fn boxes(svg: &str, class: &str) -> Vec<[f64; 4]> {
-    let pattern = format!(r#"<g class="{class}".*?<rect x="(\S+)" y="(\S+)" width="(\S+)" height="(\S+)""#);
-    let numbers = captures(&pattern, svg).into_iter().map(|found: [&str; 4]| found.map(|n| n.parse::<f64>().unwrap()));
-    numbers.map(|[x, y, width, height]| [x, y, x + width, y + height]).collect()
+    let pattern =
+        format!(r#"<g class="{class}".*?<rect x="(\S+)" y="(\S+)" width="(\S+)" height="(\S+)""#);
+    let numbers = captures(&pattern, svg)
+        .into_iter()
+        .map(|found: [&str; 4]| found.map(|n| n.parse::<f64>().unwrap()));
+    numbers
+        .map(|[x, y, width, height]| [x, y, x + width, y + height])
+        .collect()
 }
 
 fn overlap(a: &[f64; 4], b: &[f64; 4]) -> bool {
@@ -17,12 +22,21 @@ fn overlap(a: &[f64; 4], b: &[f64; 4]) -> bool {
 fn assert_apart(boxes: &[[f64; 4]]) {
     assert!(boxes.len() > 2);
     for (at, one) in boxes.iter().enumerate() {
-        assert!(!boxes[..at].iter().any(|other| overlap(one, other)), "{one:?} overlaps another box");
+        assert!(
+            !boxes[..at].iter().any(|other| overlap(one, other)),
+            "{one:?} overlaps another box"
+        );
     }
 }
 
 fn graphs() -> Vec<Vec<String>> {
-    let graph = |input, options: &[&str]| options.iter().map(|&word| word.to_owned()).chain([fixture(input)]).collect();
+    let graph = |input, options: &[&str]| {
+        options
+            .iter()
+            .map(|&word| word.to_owned())
+            .chain([fixture(input)])
+            .collect()
+    };
     vec![
         graph("profiles/go-cpu.pb.gz", &[]),
         graph("profiles/go-cpu.pb.gz", &["--call-tree"]),
@@ -33,36 +47,54 @@ fn graphs() -> Vec<Vec<String>> {
 }
 
 fn draw(command: &str, words: &[String]) -> String {
-    run(&[command].into_iter().chain(words.iter().map(String::as_str)).collect::<Vec<_>>())
+    run(&[command]
+        .into_iter()
+        .chain(words.iter().map(String::as_str))
+        .collect::<Vec<_>>())
 }
 
 #[test]
 fn a_small_graph_matches_its_snapshot() {
-    insta::assert_snapshot!(run(&["svg", &Scratch::new().write("stacks.folded", STACKS)]));
+    insta::assert_snapshot!(run(&[
+        "svg",
+        &Scratch::new().write("stacks.folded", STACKS)
+    ]));
 }
 
 #[test]
 fn no_boxes_overlap() {
-    graphs().iter().for_each(|words| assert_apart(&boxes(&draw("svg", words), "node")));
+    graphs()
+        .iter()
+        .for_each(|words| assert_apart(&boxes(&draw("svg", words), "node")));
 }
 
 #[test]
 fn a_thread_lies_wholly_inside_or_outside_each_process() {
     let svg = run(&["svg", "--graph", "threads", &fixture(DESKTOP)]);
-    let (threads, processes) = (boxes(&svg, "node"), boxes(&svg, "cluster"));
+    let threads = boxes(&svg, "node");
+    let processes = boxes(&svg, "cluster");
     assert_apart(&processes);
     for process in &processes {
-        let mut members = threads.iter().filter(|thread| overlap(thread, process)).peekable();
+        let mut members = threads
+            .iter()
+            .filter(|thread| overlap(thread, process))
+            .peekable();
         assert!(members.peek().is_some());
-        assert!(members.all(|t| t[0] > process[0] && t[1] > process[1] && t[2] < process[2] && t[3] < process[3]));
+        assert!(members.all(|t| t[0] > process[0]
+            && t[1] > process[1]
+            && t[2] < process[2]
+            && t[3] < process[3]));
     }
 }
 
 #[test]
 fn wakers_are_drawn_above_the_code_that_they_wake() {
     let svg = run(&["svg", &fixture(METRONOME)]);
-    let (nodes, wakes) =
-        (boxes(&svg, "node"), captures(r#"class="edge wakes" data-from="(\d+)" data-to="(\d+)""#, &svg));
+    let nodes = boxes(&svg, "node");
+    let wakes = captures(
+        r#"class="edge wakes" data-from="(\d+)" data-to="(\d+)""#,
+        &svg,
+    );
     assert!(wakes.len() >= 3);
     for ends in wakes {
         let [waker, woken] = ends.map(|index| nodes[index.parse::<usize>().unwrap()]);
@@ -74,23 +106,46 @@ fn wakers_are_drawn_above_the_code_that_they_wake() {
 fn a_huge_name_gets_a_short_label_and_a_capped_tooltip() {
     let svg = run(&["svg", &fixture("cases/20k-name.pb")]);
     assert!(svg.len() < 10_000);
-    assert!(boxes(&svg, "node").iter().all(|node| node[2] - node[0] < 800.0));
+    assert!(
+        boxes(&svg, "node")
+            .iter()
+            .all(|node| node[2] - node[0] < 800.0)
+    );
 }
 
 #[test]
 fn a_dense_graph_keeps_its_heaviest_edges_and_says_so() {
-    let calls = (0..30).flat_map(|from| (0..from).map(move |to| format!("f{from};f{to} {}\n", 10 + from)));
-    let svg = run(&["svg", "--edgefraction", "0", &Scratch::new().write("dense.folded", calls.collect::<String>())]);
-    let left_out: usize = captures::<1>(r">(\d+) light edges are not drawn", &svg)[0][0].parse().unwrap();
-    assert_eq!(svg.matches(r#"class="edge call""#).count() + left_out, 30 * 29 / 2);
+    let calls =
+        (0..30).flat_map(|from| (0..from).map(move |to| format!("f{from};f{to} {}\n", 10 + from)));
+    let svg = run(&[
+        "svg",
+        "--edgefraction",
+        "0",
+        &Scratch::new().write("dense.folded", calls.collect::<String>()),
+    ]);
+    let left_out: usize = captures::<1>(r">(\d+) light edges are not drawn", &svg)[0][0]
+        .parse()
+        .unwrap();
+    assert_eq!(
+        svg.matches(r#"class="edge call""#).count() + left_out,
+        30 * 29 / 2
+    );
     assert!(svg.contains("f29 -&#62; f0 ") && !svg.contains("f2 -&#62; f1 "));
 }
 
 #[test]
 fn a_graph_too_large_to_lay_out_is_refused_with_the_way_out() {
     let scratch = Scratch::new();
-    let wide = scratch.write("wide.folded", (0..1500).map(|n| format!("main;f{n} 1\n")).collect::<String>());
-    assert!(refusal(&["svg", "--nodecount", "0", "--nodefraction", "0", &wide]).contains("lower --nodecount"));
+    let wide = scratch.write(
+        "wide.folded",
+        (0..1500)
+            .map(|n| format!("main;f{n} 1\n"))
+            .collect::<String>(),
+    );
+    assert!(
+        refusal(&["svg", "--nodecount", "0", "--nodefraction", "0", &wide])
+            .contains("lower --nodecount")
+    );
 }
 
 #[test]
@@ -101,9 +156,21 @@ fn graphs_have_the_same_arrows_as_with_graphviz_in_about_the_same_area() {
         width.parse::<f64>().unwrap() * height.parse::<f64>().unwrap()
     };
     for words in graphs() {
-        let (ours, scratch) = (draw("svg", &words), Scratch::new());
-        let theirs = tool("dot", &["-Tsvg", &scratch.write("graph.dot", draw("dot", &words))]);
-        assert!(area(&ours) < 1.5 * area(&theirs), "{words:?}: {} against {}", area(&ours), area(&theirs));
-        assert_eq!(captures::<1>(r#"class="(edge) "#, &ours).len(), theirs.matches(r#"class="edge""#).count());
+        let ours = draw("svg", &words);
+        let scratch = Scratch::new();
+        let theirs = tool(
+            "dot",
+            &["-Tsvg", &scratch.write("graph.dot", draw("dot", &words))],
+        );
+        assert!(
+            area(&ours) < 1.5 * area(&theirs),
+            "{words:?}: {} against {}",
+            area(&ours),
+            area(&theirs)
+        );
+        assert_eq!(
+            captures::<1>(r#"class="(edge) "#, &ours).len(),
+            theirs.matches(r#"class="edge""#).count()
+        );
     }
 }

@@ -19,12 +19,18 @@ pub struct Module<'a> {
     pub size: u64,
 }
 
-pub const METRONOME: Module<'static> =
-    Module { path: "/opt/demo/metronome", build_id: METRONOME_ID, offset: 0x1000, size: 0x1000 };
+pub const METRONOME: Module<'static> = Module {
+    path: "/opt/demo/metronome",
+    build_id: METRONOME_ID,
+    offset: 0x1000,
+    size: 0x1000,
+};
 
 fn numbers(fields: &[(u32, u64)]) -> Vec<u8> {
     let mut message = Vec::new();
-    fields.iter().for_each(|(tag, value)| uint64::encode(*tag, value, &mut message));
+    fields
+        .iter()
+        .for_each(|(tag, value)| uint64::encode(*tag, value, &mut message));
     message
 }
 
@@ -39,7 +45,17 @@ impl Module<'_> {
         let mut add = |tag, message: Vec<u8>| bytes::encode(tag, &message, &mut profile);
         add(1, numbers(&[(1, 1), (2, 2)]));
         let start = base + self.offset;
-        add(3, numbers(&[(1, 1), (2, start), (3, start + self.size), (4, self.offset), (5, 3), (6, 4)]));
+        add(
+            3,
+            numbers(&[
+                (1, 1),
+                (2, start),
+                (3, start + self.size),
+                (4, self.offset),
+                (5, 3),
+                (6, 4),
+            ]),
+        );
         let mut id = 0;
         for (stack, count) in samples {
             let mut sample = Vec::new();
@@ -61,7 +77,11 @@ impl Module<'_> {
 /// A function's address, which in the programs used here is its file offset too.
 pub fn function_address(binary: &str, name: &str) -> u64 {
     let bytes = std::fs::read(binary).unwrap();
-    object::File::parse(&*bytes).unwrap().symbol_by_name(name).unwrap().address()
+    object::File::parse(&*bytes)
+        .unwrap()
+        .symbol_by_name(name)
+        .unwrap()
+        .address()
 }
 
 /// A profile of `module` with 7 samples in the metronome's `poll_for_work`.
@@ -72,7 +92,9 @@ pub fn poller_profile(scratch: &Scratch, module: &Module<'_>) -> String {
 
 pub fn unzipped(name: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
-    flate2::read::GzDecoder::new(std::fs::File::open(fixture(name)).unwrap()).read_to_end(&mut bytes).unwrap();
+    flate2::read::GzDecoder::new(std::fs::File::open(fixture(name)).unwrap())
+        .read_to_end(&mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -85,18 +107,29 @@ pub fn place(scratch: &Scratch, name: &str, content: impl AsRef<[u8]>) -> String
 /// The program, with all its caches in the scratch folder.
 pub fn isolated(scratch: &Scratch, arguments: &[&str]) -> Command {
     let mut command = wakegraph(arguments);
-    command.env("XDG_CACHE_HOME", scratch.path("cache")).env("PERF_BUILDID_DIR", scratch.path("perf-cache"));
-    command.env_remove("DEBUGINFOD_CACHE_PATH").env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+    command
+        .env("XDG_CACHE_HOME", scratch.path("cache"))
+        .env("PERF_BUILDID_DIR", scratch.path("perf-cache"));
+    command
+        .env_remove("DEBUGINFOD_CACHE_PATH")
+        .env("NO_PROXY", "127.0.0.1")
+        .env("no_proxy", "127.0.0.1");
     command
 }
 
 /// What a successful run prints, and its warnings.
 pub fn outcome(command: &mut Command) -> (String, Vec<String>) {
     let output = succeed(command);
-    (text(&output.stdout), text(&output.stderr).lines().map(str::to_owned).collect())
+    (
+        text(&output.stdout),
+        text(&output.stderr).lines().map(str::to_owned).collect(),
+    )
 }
 
 #[track_caller]
 pub fn assert_one_warning(warnings: &[String], parts: &[&str]) {
-    assert!(warnings.len() == 1 && parts.iter().all(|part| warnings[0].contains(part)), "{parts:?} in {warnings:#?}");
+    assert!(
+        warnings.len() == 1 && parts.iter().all(|part| warnings[0].contains(part)),
+        "{parts:?} in {warnings:#?}"
+    );
 }

@@ -24,7 +24,10 @@ pub struct Server {
 impl Server {
     pub fn start(answer: impl Fn(&str) -> Answer + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let requests = Arc::clone(&server.requests);
         std::thread::spawn(move || {
             let mut kept_open = Vec::new();
@@ -34,7 +37,9 @@ impl Server {
                 let path = head[0].split(' ').nth(1).unwrap();
                 requests.lock().unwrap().push(path.to_owned());
                 let start = |status, size| {
-                    format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {size}\r\n\r\n")
+                    format!(
+                        "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {size}\r\n\r\n"
+                    )
                 };
                 let _ = stream.write_all(&match answer(path) {
                     Answer::File(body) => [start(200, body.len()).into_bytes(), body].concat(),
@@ -66,12 +71,24 @@ fn debuginfod_is_asked_once_and_then_its_cache() {
     let scratch = Scratch::new();
     let profile = poller_profile(&scratch, &METRONOME);
     for _ in 0..2 {
-        let found =
-            outcome(isolated(&scratch, &["folded", &profile]).env("DEBUGINFOD_URLS", format!("{}/ ", server.url)));
+        let found = outcome(
+            isolated(&scratch, &["folded", &profile])
+                .env("DEBUGINFOD_URLS", format!("{}/ ", server.url)),
+        );
         assert_eq!(found, ("poll_for_work 7\n".into(), vec![]));
     }
-    assert_eq!(server.requests(), [format!("/buildid/{METRONOME_ID}/debuginfo")]);
-    assert!(scratch.dir().join("cache/debuginfod_client").join(METRONOME_ID).join("debuginfo").is_file());
+    assert_eq!(
+        server.requests(),
+        [format!("/buildid/{METRONOME_ID}/debuginfo")]
+    );
+    assert!(
+        scratch
+            .dir()
+            .join("cache/debuginfod_client")
+            .join(METRONOME_ID)
+            .join("debuginfo")
+            .is_file()
+    );
 }
 
 #[test]
@@ -82,53 +99,103 @@ fn a_bad_server_costs_one_warning_and_leaves_nothing_in_the_cache() {
         (|_| Answer::Stall, "stalled for 1 s", 1),
         (|_| Answer::Status(404), "404", 4),
         (|_| Answer::Status(503), "503", 2),
-        (|_| Answer::File(b"<html>Sign in</html>".into()), "not a symbol file", 2),
-        (|_| Answer::File(b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0rubbish".repeat(200)), "damaged", 2),
+        (
+            |_| Answer::File(b"<html>Sign in</html>".into()),
+            "not a symbol file",
+            2,
+        ),
+        (
+            |_| Answer::File(b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0rubbish".repeat(200)),
+            "damaged",
+            2,
+        ),
     ];
     for (answer, cause, request_count) in faults {
-        let (server, scratch) = (Server::start(answer), Scratch::new());
+        let server = Server::start(answer);
+        let scratch = Scratch::new();
         let profile = scratch.write("t.pb", IMAGE.profile(&[(&[0x1010], 2)]));
-        let path = format!("srv*{}*{}", scratch.path("store"), server.url.replace("//", "//me:secret@"));
-        let (stacks, warnings) =
-            outcome(isolated(&scratch, &["folded", &profile, "--symbol-timeout=1"]).env("_NT_SYMBOL_PATH", path));
+        let path = format!(
+            "srv*{}*{}",
+            scratch.path("store"),
+            server.url.replace("//", "//me:secret@")
+        );
+        let (stacks, warnings) = outcome(
+            isolated(&scratch, &["folded", &profile, "--symbol-timeout=1"])
+                .env("_NT_SYMBOL_PATH", path),
+        );
         assert_eq!(stacks, "t.exe+0x1010 2\n");
         assert_one_warning(&warnings, &["t.exe", &server.url, cause]);
         assert!(!warnings[0].contains("secret"));
-        assert_eq!((server.requests().len(), fs::read_dir(scratch.path("store")).unwrap().count()), (request_count, 0));
+        assert_eq!(
+            (
+                server.requests().len(),
+                fs::read_dir(scratch.path("store")).unwrap().count()
+            ),
+            (request_count, 0)
+        );
     }
 }
 
 #[test]
 fn the_next_server_is_tried_after_one_that_hangs() {
-    let (bad, scratch) = (Server::start(|_| Answer::Silence), Scratch::new());
+    let bad = Server::start(|_| Answer::Silence);
+    let scratch = Scratch::new();
     let good = Server::start(|_| Answer::File(fs::read(fixture("linux/metronome")).unwrap()));
     let mut command = isolated(&scratch, &["folded", &poller_profile(&scratch, &METRONOME)]);
-    let (stacks, warnings) =
-        outcome(command.env("DEBUGINFOD_URLS", format!("{} {}", bad.url, good.url)).env("DEBUGINFOD_TIMEOUT", "2"));
+    let (stacks, warnings) = outcome(
+        command
+            .env("DEBUGINFOD_URLS", format!("{} {}", bad.url, good.url))
+            .env("DEBUGINFOD_TIMEOUT", "2"),
+    );
     assert_eq!(stacks, "poll_for_work 7\n");
     assert_one_warning(&warnings, &[&bad.url, "stalled"]);
 }
 
 #[test]
 fn names_from_a_trace_cannot_steer_a_request() {
-    let (server, scratch) = (Server::start(|_| Answer::Status(404)), Scratch::new());
+    let server = Server::start(|_| Answer::Status(404));
+    let scratch = Scratch::new();
     let ask = |path, build_id| {
-        let profile = scratch.write("t.pb", Module { path, build_id, ..IMAGE }.profile(&[(&[0x1010], 2)]));
-        outcome(&mut isolated(&scratch, &["folded", &profile, "--symbol-path", &server.url]));
+        let profile = scratch.write(
+            "t.pb",
+            Module {
+                path,
+                build_id,
+                ..IMAGE
+            }
+            .profile(&[(&[0x1010], 2)]),
+        );
+        outcome(&mut isolated(
+            &scratch,
+            &["folded", &profile, "--symbol-path", &server.url],
+        ));
     };
     ask(r"C:\app\..", r"0123456789ABCDEF1/../5F0000003000");
     ask("/bin/absent", "../../../../escape");
     assert_eq!(server.requests(), [""; 0]);
     ask("t.exe", r"0123456789ABCDEF1/..\..\a?b#.pdb/");
-    assert_eq!(server.requests()[0], "/a%3Fb%23.pdb/0123456789ABCDEF1/a%3Fb%23.pdb");
+    assert_eq!(
+        server.requests()[0],
+        "/a%3Fb%23.pdb/0123456789ABCDEF1/a%3Fb%23.pdb"
+    );
 }
 
 #[test]
 fn symbolize_none_asks_no_server() {
-    let (server, scratch) = (Server::start(|_| Answer::Status(404)), Scratch::new());
+    let server = Server::start(|_| Answer::Status(404));
+    let scratch = Scratch::new();
     let trace = fixture("linux/metronome-dwarf.perf.data.gz");
     for input in [trace, poller_profile(&scratch, &METRONOME)] {
-        outcome(&mut isolated(&scratch, &["folded", &input, "--symbolize=none", "--symbol-path", &server.url]));
+        outcome(&mut isolated(
+            &scratch,
+            &[
+                "folded",
+                &input,
+                "--symbolize=none",
+                "--symbol-path",
+                &server.url,
+            ],
+        ));
     }
     assert_eq!(server.requests(), [""; 0]);
 }

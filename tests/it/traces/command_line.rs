@@ -7,9 +7,13 @@ use crate::support::{Scratch, fixture, refusal, run, succeed, text, tool, wakegr
 
 #[test]
 fn without_a_command_a_trace_gives_its_summary_and_a_profile_its_top() {
-    let (trace, profile) = (fixture(METRONOME), fixture("profiles/go-heap.pb.gz"));
+    let trace = fixture(METRONOME);
+    let profile = fixture("profiles/go-heap.pb.gz");
     assert_eq!(run(&[&trace]), run(&["summary", &trace]));
-    assert_eq!(run(&["--json", &trace]), run(&["summary", "--json", &trace]));
+    assert_eq!(
+        run(&["--json", &trace]),
+        run(&["summary", "--json", &trace])
+    );
     assert_eq!(run(&[&profile]), run(&["top", &profile]));
     assert!(refusal(&["sumary", &trace]).contains("'summary'"));
 }
@@ -18,11 +22,19 @@ fn without_a_command_a_trace_gives_its_summary_and_a_profile_its_top() {
 fn a_failed_run_leaves_the_old_output_whole_and_nothing_else() {
     let scratch = Scratch::new();
     let output = scratch.write("report", "old");
-    refusal(&["html", &fixture("linux/metronome-per-task.perf.data.gz"), "-o", &output]);
+    refusal(&[
+        "html",
+        &fixture("linux/metronome-per-task.perf.data.gz"),
+        "-o",
+        &output,
+    ]);
     refusal(&["top", &fixture(METRONOME), "--focus", "(", "-o", &output]);
     assert!(refusal(&["top", &output, "-o", &output]).contains("both an input and the output"));
     assert_eq!(
-        (std::fs::read_to_string(&output).unwrap().as_str(), scratch.dir().read_dir().unwrap().count()),
+        (
+            std::fs::read_to_string(&output).unwrap().as_str(),
+            scratch.dir().read_dir().unwrap().count()
+        ),
         ("old", 1)
     );
 }
@@ -31,12 +43,31 @@ fn a_failed_run_leaves_the_old_output_whole_and_nothing_else() {
 #[cfg(unix)]
 fn a_write_that_fails_halfway_leaves_the_old_output_whole() {
     let scratch = Scratch::new();
-    let (output, trace) = (scratch.write("report", "old"), fixture(METRONOME));
+    let output = scratch.write("report", "old");
+    let trace = fixture(METRONOME);
     let script = r#"trap '' XFSZ; ulimit -f 8; "$@" 2>&1; echo "status $?""#;
-    let said = tool("sh", &["-c", script, "sh", env!("CARGO_BIN_EXE_wakegraph"), "html", &trace, "-o", &output]);
-    assert!(said.contains("cannot write") && said.ends_with("status 2\n"), "{said}");
+    let said = tool(
+        "sh",
+        &[
+            "-c",
+            script,
+            "sh",
+            env!("CARGO_BIN_EXE_wakegraph"),
+            "html",
+            &trace,
+            "-o",
+            &output,
+        ],
+    );
+    assert!(
+        said.contains("cannot write") && said.ends_with("status 2\n"),
+        "{said}"
+    );
     assert_eq!(
-        (std::fs::read_to_string(&output).unwrap().as_str(), scratch.dir().read_dir().unwrap().count()),
+        (
+            std::fs::read_to_string(&output).unwrap().as_str(),
+            scratch.dir().read_dir().unwrap().count()
+        ),
         ("old", 1)
     );
 }
@@ -47,12 +78,20 @@ fn an_output_named_gz_is_gzipped() {
     let output = scratch.path("stacks.gz");
     run(&["folded", &fixture(METRONOME), "-o", &output]);
     assert!(std::fs::read(&output).unwrap().starts_with(b"\x1f\x8b"));
-    assert_eq!(run(&["folded", &output]), run(&["folded", &fixture(METRONOME)]));
+    assert_eq!(
+        run(&["folded", &output]),
+        run(&["folded", &fixture(METRONOME)])
+    );
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
-    for arguments in [&["raw"][..], &["summary", "--json"], &["html"], &["firefox"]] {
+    for arguments in [
+        &["raw"][..],
+        &["summary", "--json"],
+        &["html"],
+        &["firefox"],
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = wakegraph(&[arguments, &["-q", &fixture(MADE_DESKTOP)]].concat())
@@ -60,7 +99,11 @@ fn a_closed_pipe_ends_quietly() {
             .stderr(Stdio::piped())
             .output()
             .unwrap();
-        assert_eq!((output.status.code(), text(&output.stderr)), (Some(0), String::new()), "{arguments:?}");
+        assert_eq!(
+            (output.status.code(), text(&output.stderr)),
+            (Some(0), String::new()),
+            "{arguments:?}"
+        );
     }
 }
 
@@ -68,16 +111,33 @@ fn a_closed_pipe_ends_quietly() {
 fn timings_list_the_phases_that_ran_and_no_others() {
     let phases = |arguments: &[&str]| {
         let timings = text(&succeed(wakegraph(arguments).args(["--timings", "-q"])).stderr);
-        timings.lines().map(|line| line[..18].trim_end().to_owned()).collect::<Vec<_>>()
+        timings
+            .lines()
+            .map(|line| line[..18].trim_end().to_owned())
+            .collect::<Vec<_>>()
     };
     let of_trace = phases(&["dot", &fixture(MADE_DESKTOP)]);
-    for phase in ["total", "  read", "    pair", "    decompress", "  symbolize", "  render", "    graph", "throughput"]
-    {
-        assert!(of_trace.iter().any(|name| name == phase), "{phase} in {of_trace:?}");
+    for phase in [
+        "total",
+        "  read",
+        "    pair",
+        "    decompress",
+        "  symbolize",
+        "  render",
+        "    graph",
+        "throughput",
+    ] {
+        assert!(
+            of_trace.iter().any(|name| name == phase),
+            "{phase} in {of_trace:?}"
+        );
     }
     let of_profile = phases(&["comments", &fixture("cases/not-gzipped.pb")]).concat();
     assert!(
-        of_profile.contains("read") && !["pair", "decompress", "graph"].iter().any(|phase| of_profile.contains(phase))
+        of_profile.contains("read")
+            && !["pair", "decompress", "graph"]
+                .iter()
+                .any(|phase| of_profile.contains(phase))
     );
 }
 
@@ -86,14 +146,21 @@ fn timings_list_the_phases_that_ran_and_no_others() {
 fn open_hands_the_report_to_the_browser() {
     use std::os::unix::fs::PermissionsExt;
     let scratch = Scratch::new();
-    let (browser, seen) = (
-        scratch.write("browser", "#!/bin/sh\ncp \"$1\" \"$0.part\" && mv \"$0.part\" \"$0.seen\"\n"),
-        scratch.path("browser.seen"),
+    let browser = scratch.write(
+        "browser",
+        "#!/bin/sh\ncp \"$1\" \"$0.part\" && mv \"$0.part\" \"$0.seen\"\n",
     );
+    let seen = scratch.path("browser.seen");
     std::fs::set_permissions(&browser, std::fs::Permissions::from_mode(0o755)).unwrap();
-    succeed(wakegraph(&["html", &fixture(METRONOME), "--open"]).env("BROWSER", &browser).env("TMPDIR", scratch.dir()));
+    succeed(
+        wakegraph(&["html", &fixture(METRONOME), "--open"])
+            .env("BROWSER", &browser)
+            .env("TMPDIR", scratch.dir()),
+    );
     let page = (0..3000).find_map(|_| {
-        std::fs::read_to_string(&seen).inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(10))).ok()
+        std::fs::read_to_string(&seen)
+            .inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(10)))
+            .ok()
     });
     assert!(page.unwrap().contains("poll_for_work"));
 }
@@ -101,12 +168,21 @@ fn open_hands_the_report_to_the_browser() {
 #[test]
 fn completions_and_the_man_page_come_from_the_program() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        assert!(run(&["completions", shell]).contains("all-wakeups"), "{shell}");
+        assert!(
+            run(&["completions", shell]).contains("all-wakeups"),
+            "{shell}"
+        );
     }
     let page = run(&["man"]);
     assert!(
-        [".TH wakegraph", "flamegraph", r"\-\-max\-rate", r"\-\-nodecount", r"\-\-timeStart"]
-            .iter()
-            .all(|words| page.contains(words))
+        [
+            ".TH wakegraph",
+            "flamegraph",
+            r"\-\-max\-rate",
+            r"\-\-nodecount",
+            r"\-\-timeStart"
+        ]
+        .iter()
+        .all(|words| page.contains(words))
     );
 }

@@ -8,9 +8,14 @@ use crate::support::{Scratch, fixture};
 
 fn small_etl(codec: u16) -> Vec<u8> {
     let mut etl = Etl::new();
-    (etl.codec, etl.buffer_bytes) = (codec, 1024);
+    etl.codec = codec;
+    etl.buffer_bytes = 1024;
     for time in 1..40 {
-        etl.at(0, time * 10).ready(7, true).switch(0, 7).stack(time * 10, 7, 7, &[time, 2, 3]).switch(7, 0);
+        etl.at(0, time * 10)
+            .ready(7, true)
+            .switch(0, 7)
+            .stack(time * 10, 7, 7, &[time, 2, 3])
+            .switch(7, 0);
     }
     etl.finish()
 }
@@ -30,9 +35,11 @@ fn cut_and_mutated_inputs_give_a_report_or_an_error() {
         gunzipped("profiles/go-block.pb.gz"),
         b"main;work 3\nmain;wait;--;post;main 1.5\n".to_vec(),
     ];
-    let (scratch, mut random) = (Scratch::new(), Random(1));
+    let scratch = Scratch::new();
+    let mut random = Random(1);
     let mut options = Options::default();
-    (options.symbols.disabled, options.trace.all_wakeups) = (true, true);
+    options.symbols.disabled = true;
+    options.trace.all_wakeups = true;
     for input in inputs {
         let mut reports = 0;
         for round in 0..24 {
@@ -40,16 +47,23 @@ fn cut_and_mutated_inputs_give_a_report_or_an_error() {
             for _ in 0..round % 12 {
                 // Half of the damage goes to the start, where the headers are.
                 let reach = [damaged.len(), damaged.len().min(1200)][random.below(2)];
-                let (place, noise) = (random.below(reach), random.below(256) as u8);
+                let place = random.below(reach);
+                let noise = random.below(256) as u8;
                 damaged[place] = [0, 0xff, 0x7f, noise][random.below(4)];
             }
             if round % 4 == 3 {
                 damaged.truncate(random.below(damaged.len()));
             }
-            let Ok(mut analysis) = Analysis::open(&[scratch.write("damaged", damaged)], options.clone()) else {
+            let Ok(mut analysis) =
+                Analysis::open(&[scratch.write("damaged", damaged)], options.clone())
+            else {
                 continue;
             };
-            for report in [Report::Summary(TableFormat::Text), Report::Dot, Report::Pprof] {
+            for report in [
+                Report::Summary(TableFormat::Text),
+                Report::Dot,
+                Report::Pprof,
+            ] {
                 reports += usize::from(analysis.render(&report, &mut Vec::new()).is_ok());
             }
         }

@@ -22,7 +22,9 @@ const MADE_DESKTOP: &str = "windows/made-desktop.etl.gz";
 
 fn gunzipped(name: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
-    flate2::read::GzDecoder::new(std::fs::File::open(fixture(name)).unwrap()).read_to_end(&mut bytes).unwrap();
+    flate2::read::GzDecoder::new(std::fs::File::open(fixture(name)).unwrap())
+        .read_to_end(&mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -52,7 +54,11 @@ fn thread(summary: &Value, tid: u64) -> &Value {
 }
 
 fn warns(summary: &Value, words: &str) -> bool {
-    summary["warnings"].as_array().unwrap().iter().any(|warning| warning.as_str().unwrap().contains(words))
+    summary["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|warning| warning.as_str().unwrap().contains(words))
 }
 
 fn parse_folded(text: &str) -> BTreeMap<String, u64> {
@@ -67,7 +73,10 @@ struct Random(u64);
 
 impl Random {
     fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % limit
     }
 }
@@ -78,11 +87,22 @@ struct Script(String);
 
 type Task<'a> = (&'a str, u32);
 const IDLE: Task<'_> = ("swapper", 0);
-const TIMER: &[&str] = &["try_to_wake_up", "hrtimer_wakeup", "asm_sysvec_apic_timer_interrupt"];
+const TIMER: &[&str] = &[
+    "try_to_wake_up",
+    "hrtimer_wakeup",
+    "asm_sysvec_apic_timer_interrupt",
+];
 
 impl Script {
     /// Frames are innermost first. Those that start with `app_` are the program's, the rest the kernel's.
-    fn event(&mut self, (name, tid): Task<'_>, cpu: u32, time_us: u64, event: &str, frames: &[&str]) -> &mut Self {
+    fn event(
+        &mut self,
+        (name, tid): Task<'_>,
+        cpu: u32,
+        time_us: u64,
+        event: &str,
+        frames: &[&str],
+    ) -> &mut Self {
         self.0 += &format!(
             "{name} {tid}/{tid} [{cpu:03}] {}.{:06}: {event}\n",
             100 + time_us / 1_000_000,
@@ -113,10 +133,23 @@ impl Script {
             "prev_comm={} prev_pid={} prev_prio=120 prev_state={state} ==> next_comm={} next_pid={} next_prio=120",
             from.0, from.1, to.0, to.1
         );
-        self.event(from, cpu, time_us, &format!("sched:sched_switch: {fields}"), frames)
+        self.event(
+            from,
+            cpu,
+            time_us,
+            &format!("sched:sched_switch: {fields}"),
+            frames,
+        )
     }
 
-    fn waking(&mut self, cpu: u32, time_us: u64, by: Task<'_>, (name, tid): Task<'_>, frames: &[&str]) -> &mut Self {
+    fn waking(
+        &mut self,
+        cpu: u32,
+        time_us: u64,
+        by: Task<'_>,
+        (name, tid): Task<'_>,
+        frames: &[&str],
+    ) -> &mut Self {
         self.event(
             by,
             cpu,
@@ -128,7 +161,15 @@ impl Script {
 
     /// A timer wakes the thread on an idle CPU 0, and it runs for 50 µs.
     fn nap(&mut self, time_us: u64, task: Task<'_>) -> &mut Self {
-        self.waking(0, time_us, IDLE, task, TIMER).switch(0, time_us + 10, IDLE, "R", task, &[]);
-        self.switch(0, time_us + 60, task, "S", IDLE, &["__schedule", "app_sleep", "app_main"])
+        self.waking(0, time_us, IDLE, task, TIMER)
+            .switch(0, time_us + 10, IDLE, "R", task, &[]);
+        self.switch(
+            0,
+            time_us + 60,
+            task,
+            "S",
+            IDLE,
+            &["__schedule", "app_sleep", "app_main"],
+        )
     }
 }

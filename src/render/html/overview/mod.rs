@@ -59,23 +59,48 @@ fn search_for(name: &str) -> XmlText {
 
 impl Headline {
     fn new(before: &str, stressed: &str, after: &str) -> Self {
-        Self { before: text(before), stressed: text(stressed), after: text(after), tone: "worse" }
+        Self {
+            before: text(before),
+            stressed: text(stressed),
+            after: text(after),
+            tone: "worse",
+        }
     }
 
     fn of_change(before: &str, stressed: &str, after: &str, change: f64) -> Self {
-        let tone = if change == 0.0 { "" } else { ["worse", "better"][usize::from(change < 0.0)] };
-        Self { tone, ..Self::new(before, stressed, after) }
+        let tone = if change == 0.0 {
+            ""
+        } else {
+            ["worse", "better"][usize::from(change < 0.0)]
+        };
+        Self {
+            tone,
+            ..Self::new(before, stressed, after)
+        }
     }
 }
 
 impl Overview {
-    pub fn about(self, subject: &str, facts: &[(&'static str, String)], command: Option<&str>) -> Self {
+    pub fn about(
+        self,
+        subject: &str,
+        facts: &[(&'static str, String)],
+        command: Option<&str>,
+    ) -> Self {
         let given = facts.iter().map(|(label, value)| (*label, text(value)));
-        let facts = given.chain(self.facts).chain(command.map(|command| ("Command", text(command)))).collect();
-        Self { subject: text(subject), facts, ..self }
+        let facts = given
+            .chain(self.facts)
+            .chain(command.map(|command| ("Command", text(command))))
+            .collect();
+        Self {
+            subject: text(subject),
+            facts,
+            ..self
+        }
     }
 
     pub fn first_and_other_findings(&self) -> (&[Card], &[Card]) {
-        self.findings.split_at(self.findings.len().min(FIRST_FINDINGS))
+        self.findings
+            .split_at(self.findings.len().min(FIRST_FINDINGS))
     }
 }

@@ -33,7 +33,10 @@ impl Overview {
     /// `is_against_base` says that the view's total is that of a diff's base.
     pub fn of_profile(view: &View, is_against_base: bool) -> Self {
         let graph = CallGraph::new(view, Pruning::default());
-        let mut rows: Vec<_> = graph.rows().filter(|&row| graph.graph[row].flat.sum != 0).collect();
+        let mut rows: Vec<_> = graph
+            .rows()
+            .filter(|&row| graph.graph[row].flat.sum != 0)
+            .collect();
         rows.sort_by_key(|&row| std::cmp::Reverse(graph.graph[row].flat.sum.abs()));
         let net: i64 = view.samples().map(|(_, weight)| weight.sum).sum();
         let (headline, lede) = match (view.emptiness, rows.first()) {
@@ -41,13 +44,24 @@ impl Overview {
             (Some(reason), _) => plain("Nothing to show", reason),
             _ if view.is_diff => change(view, net, is_against_base),
             (None, Some(&row)) => heaviest(&graph, row),
-            (None, None) => plain("No stacks", "The samples of this profile do not say which code they are of"),
+            (None, None) => plain(
+                "No stacks",
+                "The samples of this profile do not say which code they are of",
+            ),
         };
         Self {
             headline,
             lede: text(&lede),
-            findings_title: if view.is_diff { "What changed most" } else { "The heaviest functions" },
-            findings: rows.iter().take(FIRST_FINDINGS).map(|&row| function(&graph, row)).collect(),
+            findings_title: if view.is_diff {
+                "What changed most"
+            } else {
+                "The heaviest functions"
+            },
+            findings: rows
+                .iter()
+                .take(FIRST_FINDINGS)
+                .map(|&row| function(&graph, row))
+                .collect(),
             figures: figures(&graph, net, is_against_base),
             facts: facts(view),
             ..Self::default()
@@ -56,17 +70,31 @@ impl Overview {
 }
 
 fn plain(headline: &str, reason: &str) -> (Headline, String) {
-    (Headline::of_change("", headline, "", 0.0), format!("{reason}."))
+    (
+        Headline::of_change("", headline, "", 0.0),
+        format!("{reason}."),
+    )
 }
 
 fn heaviest(graph: &CallGraph<'_>, row: NodeIndex) -> (Headline, String) {
-    let (view, node) = (graph.view, &graph.graph[row]);
-    let (name, measure) = (elide(view.name(node.frame), MAX_HEADLINE_NAME_CHARS), measure(view));
+    let view = graph.view;
+    let node = &graph.graph[row];
+    let name = elide(view.name(node.frame), MAX_HEADLINE_NAME_CHARS);
+    let measure = measure(view);
     let headline = match view.options.mean {
-        true => Headline::new("", &name, &format!(" has a {measure} of {}", size(view, node.flat.value()))),
-        false => {
-            Headline::new("", &name, &format!(" accounts for {} of the {measure}", number::share(view, node.flat.sum)))
-        }
+        true => Headline::new(
+            "",
+            &name,
+            &format!(" has a {measure} of {}", size(view, node.flat.value())),
+        ),
+        false => Headline::new(
+            "",
+            &name,
+            &format!(
+                " accounts for {} of the {measure}",
+                number::share(view, node.flat.sum)
+            ),
+        ),
     };
     let lede = "Functions are ranked by what they account for themselves, without the functions that they call.";
     (headline, lede.to_owned())
@@ -76,21 +104,50 @@ fn change(view: &View, net: i64, is_against_base: bool) -> (Headline, String) {
     let before = format!("The {} ", measure(view));
     let verb = if net < 0 { "fell" } else { "rose" };
     let headline = match net {
-        0 => Headline::of_change(&before, "moved between functions", ", with no net change", 0.0),
+        0 => Headline::of_change(
+            &before,
+            "moved between functions",
+            ", with no net change",
+            0.0,
+        ),
         _ if is_against_base && !view.options.mean => {
             let share = number::percent(number::ratio(net as f64, view.total as f64).abs());
-            Headline::of_change(&before, &format!("{verb} {share}"), &format!(", by {}", size(view, net)), net as f64)
+            Headline::of_change(
+                &before,
+                &format!("{verb} {share}"),
+                &format!(", by {}", size(view, net)),
+                net as f64,
+            )
         }
-        _ => Headline::of_change(&before, &format!("{verb} by {}", size(view, net)), "", net as f64),
+        _ => Headline::of_change(
+            &before,
+            &format!("{verb} by {}", size(view, net)),
+            "",
+            net as f64,
+        ),
     };
-    let whole = if is_against_base { "the base's total" } else { "all the changes together" };
-    (headline, format!("Every figure is the new profile minus the base. Percentages are of {whole}."))
+    let whole = if is_against_base {
+        "the base's total"
+    } else {
+        "all the changes together"
+    };
+    (
+        headline,
+        format!("Every figure is the new profile minus the base. Percentages are of {whole}."),
+    )
 }
 
 fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
-    let (view, node) = (graph.view, &graph.graph[row]);
-    let (name, flat, cum) = (view.name(node.frame), node.flat.value(), node.cum.value());
-    let callers: Vec<_> = graph.callers(row).into_iter().filter(|(_, edge)| !edge.is_wakes).collect();
+    let view = graph.view;
+    let node = &graph.graph[row];
+    let name = view.name(node.frame);
+    let flat = node.flat.value();
+    let cum = node.cum.value();
+    let callers: Vec<_> = graph
+        .callers(row)
+        .into_iter()
+        .filter(|(_, edge)| !edge.is_wakes)
+        .collect();
     let mut sentences = Vec::new();
     if let Some(&(caller, _)) = callers.first() {
         let caller = elide(view.name(graph.graph[caller].frame), MAX_SUBJECT_CHARS);
@@ -103,16 +160,22 @@ fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
         sentences.push(format!("{} with what it calls.", amount(view, cum)));
     }
     let code = &view.profile.code;
-    let functions =
-        code.locations[view.frames[node.frame].location].lines.iter().map(|line| &code.functions[line.function]);
-    let file =
-        functions.filter(|function| view.text(function.name) == name).map(|function| view.text(function.file)).next();
+    let functions = code.locations[view.frames[node.frame].location]
+        .lines
+        .iter()
+        .map(|line| &code.functions[line.function]);
+    let file = functions
+        .filter(|function| view.text(function.name) == name)
+        .map(|function| view.text(function.file))
+        .next();
     Card {
         amount: text(&amount(view, flat)),
         bar: Bar(view.share(flat)),
         share: number::share(view, flat),
         subject: XmlText::capped(name, MAX_SUBJECT_CHARS),
-        context: file.filter(|file| !file.is_empty()).map(|file| text(file_name(file))),
+        context: file
+            .filter(|file| !file.is_empty())
+            .map(|file| text(file_name(file))),
         tag: "",
         text: text(&sentences.join(" ")),
         search: search_for(name),
@@ -124,13 +187,34 @@ fn figures(graph: &CallGraph<'_>, net: i64, is_against_base: bool) -> Vec<(&'sta
     let view = graph.view;
     let mut figures = Vec::new();
     if is_against_base || !view.is_diff {
-        let label = if view.options.mean { "on average" } else { "in total" };
-        figures.push((if view.is_diff { "in the base" } else { label }, size(view, view.total)));
+        let label = if view.options.mean {
+            "on average"
+        } else {
+            "in total"
+        };
+        figures.push((
+            if view.is_diff { "in the base" } else { label },
+            size(view, view.total),
+        ));
     }
     if !view.options.mean && (view.is_diff || net != view.total) {
-        figures.push((if view.is_diff { "net change" } else { "after the filters" }, amount(view, net)));
+        figures.push((
+            if view.is_diff {
+                "net change"
+            } else {
+                "after the filters"
+            },
+            amount(view, net),
+        ));
     }
-    figures.push((if view.is_diff { "functions changed" } else { "functions" }, count(graph.rows().len() as u64)));
+    figures.push((
+        if view.is_diff {
+            "functions changed"
+        } else {
+            "functions"
+        },
+        count(graph.rows().len() as u64),
+    ));
     if view.profile.duration_ns > 0 && !view.is_diff {
         figures.push(("recorded", duration(view.profile.duration_ns as f64 / 1e9)));
     }
@@ -138,9 +222,17 @@ fn figures(graph: &CallGraph<'_>, net: i64, is_against_base: bool) -> Vec<(&'sta
 }
 
 fn facts(view: &View) -> Vec<(&'static str, XmlText)> {
-    let types = view.profile.sample_types.iter().enumerate().filter(|&(index, _)| index != view.sample_index);
+    let types = view
+        .profile
+        .sample_types
+        .iter()
+        .enumerate()
+        .filter(|&(index, _)| index != view.sample_index);
     let others: Vec<_> = types.map(|(_, kind)| view.text(kind.name)).collect();
-    let time = view.profile.time().map(|time| time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string());
+    let time = view
+        .profile
+        .time()
+        .map(|time| time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string());
     let facts = [
         ("Program", view.program().unwrap_or_default().to_owned()),
         ("Taken", time.unwrap_or_default()),
@@ -148,5 +240,9 @@ fn facts(view: &View) -> Vec<(&'static str, XmlText)> {
         ("Not shown", others.join(", ")),
         ("Comments", view.remarks().collect::<Vec<_>>().join("; ")),
     ];
-    facts.iter().filter(|(_, value)| !value.is_empty()).map(|(label, value)| (*label, text(value))).collect()
+    facts
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| (*label, text(value)))
+        .collect()
 }

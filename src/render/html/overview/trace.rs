@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text};
+use super::{
+    Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text,
+};
 use crate::render::html::number::{count, duration, percent, ratio, rounded, signed};
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
@@ -19,7 +21,12 @@ impl Overview {
                 headline: headline(summary),
                 lede: text(&lede(summary)),
                 findings_title: "What to look at",
-                findings: summary.findings.iter().take(MAX_FINDINGS).map(|found| finding(found, summary)).collect(),
+                findings: summary
+                    .findings
+                    .iter()
+                    .take(MAX_FINDINGS)
+                    .map(|found| finding(found, summary))
+                    .collect(),
                 figures: figures(summary),
                 ..Self::default()
             },
@@ -27,20 +34,43 @@ impl Overview {
     }
 
     fn of_trace_diff(summary: &Summary, diff: &Diff) -> Self {
-        let (before, after) = (diff.base_rate, summary.rate.unwrap_or(0.0));
-        let change = if (after - before).abs() < SMALLEST_CHANGE { 0.0 } else { after - before };
-        let changed = diff.threads.iter().filter(|thread| thread.change.abs() >= SMALLEST_CHANGE);
-        let findings: Vec<_> =
-            changed.take(FIRST_FINDINGS).map(|thread| thread_change(thread, before.max(after))).collect();
+        let before = diff.base_rate;
+        let after = summary.rate.unwrap_or(0.0);
+        let change = if (after - before).abs() < SMALLEST_CHANGE {
+            0.0
+        } else {
+            after - before
+        };
+        let changed = diff
+            .threads
+            .iter()
+            .filter(|thread| thread.change.abs() >= SMALLEST_CHANGE);
+        let findings: Vec<_> = changed
+            .take(FIRST_FINDINGS)
+            .map(|thread| thread_change(thread, before.max(after)))
+            .collect();
         let verb = if change < 0.0 { "fell" } else { "rose" };
         let rates = format!(", from {} to {} a second", rounded(before), rounded(after));
         let headline = match (change, before) {
-            (0.0, _) if findings.is_empty() => Headline::of_change("", "No difference", " in wakeups a second", 0.0),
-            (0.0, _) => Headline::of_change("Wakeups ", "moved between threads", ", at the same rate in all", 0.0),
+            (0.0, _) if findings.is_empty() => {
+                Headline::of_change("", "No difference", " in wakeups a second", 0.0)
+            }
+            (0.0, _) => Headline::of_change(
+                "Wakeups ",
+                "moved between threads",
+                ", at the same rate in all",
+                0.0,
+            ),
             (_, 0.0) => Headline::of_change("Wakeups ", verb, &rates, change),
-            _ => Headline::of_change("Wakeups ", &format!("{verb} {}", percent(change.abs() / before)), &rates, change),
+            _ => Headline::of_change(
+                "Wakeups ",
+                &format!("{verb} {}", percent(change.abs() / before)),
+                &rates,
+                change,
+            ),
         };
-        let (base_s, new_s) = (duration(diff.base_duration_s), duration(summary.duration_s));
+        let base_s = duration(diff.base_duration_s);
+        let new_s = duration(summary.duration_s);
         Self {
             headline,
             lede: text(&format!(
@@ -61,11 +91,21 @@ impl Overview {
 }
 
 fn headline(summary: &Summary) -> Headline {
-    let before = if summary.counts_busy_wakeups { "Threads were woken " } else { "The CPU was woken " };
+    let before = if summary.counts_busy_wakeups {
+        "Threads were woken "
+    } else {
+        "The CPU was woken "
+    };
     match summary.rate {
-        _ if summary.idle_wakeups == 0 => Headline::new("", "No wakeups", " in this part of the trace"),
+        _ if summary.idle_wakeups == 0 => {
+            Headline::new("", "No wakeups", " in this part of the trace")
+        }
         Some(rate) => Headline::new(before, &format!("{} times a second", rounded(rate)), ""),
-        None => Headline::new(before, &format!("{} times", count(summary.idle_wakeups)), ""),
+        None => Headline::new(
+            before,
+            &format!("{} times", count(summary.idle_wakeups)),
+            "",
+        ),
     }
 }
 
@@ -79,7 +119,9 @@ fn lede(summary: &Summary) -> String {
     }
     match processes.into_iter().max_by_key(|&(_, wakeups)| wakeups) {
         None => why.to_owned(),
-        Some((process, wakeups)) if wakeups == summary.idle_wakeups => format!("{why} All of these are in {process}."),
+        Some((process, wakeups)) if wakeups == summary.idle_wakeups => {
+            format!("{why} All of these are in {process}.")
+        }
         Some((process, wakeups)) => {
             let share = percent(ratio(wakeups as f64, summary.idle_wakeups as f64));
             format!("{why} {share} of these wakeups are in {process}.")
@@ -88,7 +130,11 @@ fn lede(summary: &Summary) -> String {
 }
 
 fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
-    let label = if summary.counts_busy_wakeups { "wakeups" } else { "idle wakeups" };
+    let label = if summary.counts_busy_wakeups {
+        "wakeups"
+    } else {
+        "idle wakeups"
+    };
     let mut figures = vec![
         (label, count(summary.idle_wakeups)),
         ("analysed", duration(summary.duration_s)),
@@ -96,7 +142,13 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         ("threads woke", count(summary.threads.len() as u64)),
     ];
     if summary.by_interrupt > 0 {
-        figures.push(("woken by interrupts", percent(ratio(summary.by_interrupt as f64, summary.idle_wakeups as f64))));
+        figures.push((
+            "woken by interrupts",
+            percent(ratio(
+                summary.by_interrupt as f64,
+                summary.idle_wakeups as f64,
+            )),
+        ));
     }
     if summary.lost_events > 0 {
         figures.push(("events lost", count(summary.lost_events)));
@@ -106,13 +158,22 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
 
 /// What a trace's stacks call a process and its thread.
 fn frames(process: Option<&str>, thread: &str) -> Option<[XmlText; 2]> {
-    Some([text(&format!("process {}", process?)), text(&format!("thread {thread}"))])
+    Some([
+        text(&format!("process {}", process?)),
+        text(&format!("thread {thread}")),
+    ])
 }
 
 fn finding(finding: &Finding, summary: &Summary) -> Card {
     let share = ratio(finding.wakeups as f64, summary.idle_wakeups as f64);
-    let thread = finding.thread.clone().unwrap_or_else(|| format!("thread {}", finding.tid));
-    let process = finding.process.as_ref().filter(|&process| *process != thread);
+    let thread = finding
+        .thread
+        .clone()
+        .unwrap_or_else(|| format!("thread {}", finding.tid));
+    let process = finding
+        .process
+        .as_ref()
+        .filter(|&process| *process != thread);
     Card {
         amount: text(&match summary.rate {
             Some(rate) => format!("{}/s", rounded(rate * share)),
@@ -130,27 +191,51 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             FindingKind::ReadyDelay => "waits for a CPU",
         },
         text: text(&finding.text),
-        search: finding.function.as_deref().map(search_for).unwrap_or_default(),
-        frames: frames(finding.process.as_deref(), finding.thread.as_deref().unwrap_or(&finding.tid.to_string())),
+        search: finding
+            .function
+            .as_deref()
+            .map(search_for)
+            .unwrap_or_default(),
+        frames: frames(
+            finding.process.as_deref(),
+            finding
+                .thread
+                .as_deref()
+                .unwrap_or(&finding.tid.to_string()),
+        ),
     }
 }
 
 fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
-    let (before, after) = (rounded(thread.base_rate), rounded(thread.rate));
+    let before = rounded(thread.base_rate);
+    let after = rounded(thread.rate);
     let (tag, sentence) = match (thread.base_rate, thread.rate) {
-        (0.0, _) => ("new", format!("Did not wake before, and now wakes {after} times a second.")),
-        (_, 0.0) => ("gone", format!("Woke {before} times a second, and no longer does.")),
+        (0.0, _) => (
+            "new",
+            format!("Did not wake before, and now wakes {after} times a second."),
+        ),
+        (_, 0.0) => (
+            "gone",
+            format!("Woke {before} times a second, and no longer does."),
+        ),
         _ => {
             let tag = if thread.change < 0.0 { "fewer" } else { "more" };
-            (tag, format!("Woke {before} times a second before, and {after} times now."))
+            (
+                tag,
+                format!("Woke {before} times a second before, and {after} times now."),
+            )
         }
     };
-    let relative = (thread.base_rate > 0.0).then(|| format!("{:+.0}%", thread.change / thread.base_rate * 100.0));
+    let relative = (thread.base_rate > 0.0)
+        .then(|| format!("{:+.0}%", thread.change / thread.base_rate * 100.0));
     Card {
         amount: text(&format!("{}/s", signed(thread.change))),
         bar: Bar(ratio(thread.change, whole_rate)),
         share: relative.unwrap_or_default(),
-        subject: XmlText::capped(thread.name.as_deref().unwrap_or("unnamed threads"), MAX_SUBJECT_CHARS),
+        subject: XmlText::capped(
+            thread.name.as_deref().unwrap_or("unnamed threads"),
+            MAX_SUBJECT_CHARS,
+        ),
         context: thread
             .process
             .as_ref()
@@ -159,6 +244,9 @@ fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
         tag,
         text: text(&sentence),
         search: XmlText::default(),
-        frames: thread.name.as_deref().and_then(|name| frames(thread.process.as_deref(), name)),
+        frames: thread
+            .name
+            .as_deref()
+            .and_then(|name| frames(thread.process.as_deref(), name)),
     }
 }

@@ -26,9 +26,22 @@ pub(super) struct Item {
 
 pub(super) enum What {
     Sample(Decoded),
-    Map { pid: u32, image: Box<Image> },
-    Name { pid: u32, tid: u32, name: u32, is_exec: bool },
-    Fork { pid: u32, tid: u32, parent_pid: u32, is_made_up: bool },
+    Map {
+        pid: u32,
+        image: Box<Image>,
+    },
+    Name {
+        pid: u32,
+        tid: u32,
+        name: u32,
+        is_exec: bool,
+    },
+    Fork {
+        pid: u32,
+        tid: u32,
+        parent_pid: u32,
+        is_made_up: bool,
+    },
     Lost,
 }
 
@@ -53,8 +66,18 @@ pub(super) struct Snapshot {
 
 /// Names are numbers in [`Session::names`].
 pub(super) enum SampleEvent {
-    Switch { name: u32, leaving: Leaving, next_tid: u32, next_name: u32 },
-    Ready { tracepoint: Tracepoint, tid: u32, name: u32, flags: u8 },
+    Switch {
+        name: u32,
+        leaving: Leaving,
+        next_tid: u32,
+        next_name: u32,
+    },
+    Ready {
+        tracepoint: Tracepoint,
+        tid: u32,
+        name: u32,
+        flags: u8,
+    },
     Idle(u32),
     Cpu,
 }
@@ -93,8 +116,12 @@ impl<'a> Decoder<'a> {
     /// Gives the session the records up to this time, in order.
     pub fn apply_until(&mut self, time_ns: u64) {
         self.unsorted.sort_by_key(|item| item.time_ns);
-        let count = self.unsorted.partition_point(|item| item.time_ns <= time_ns);
-        self.unsorted.drain(..count).for_each(|item| self.session.apply(item));
+        let count = self
+            .unsorted
+            .partition_point(|item| item.time_ns <= time_ns);
+        self.unsorted
+            .drain(..count)
+            .for_each(|item| self.session.apply(item));
         self.left_over = self.unsorted.len();
     }
 
@@ -107,11 +134,19 @@ impl<'a> Decoder<'a> {
                 if is_data {
                     return Some(());
                 }
-                What::Map { pid: body.u32_at(0)?, image: Box::new(decode_image(kind, misc, body)?) }
+                What::Map {
+                    pid: body.u32_at(0)?,
+                    image: Box::new(decode_image(kind, misc, body)?),
+                }
             }
             kind::COMM => {
                 let name = self.session.names.intern(until_zero(body.get(8..)?));
-                What::Name { pid: body.u32_at(0)?, tid: body.u32_at(4)?, name, is_exec: misc >> 13 & 1 == 1 }
+                What::Name {
+                    pid: body.u32_at(0)?,
+                    tid: body.u32_at(4)?,
+                    name,
+                    is_exec: misc >> 13 & 1 == 1,
+                }
             }
             kind::FORK => What::Fork {
                 pid: body.u32_at(0)?,
@@ -127,11 +162,15 @@ impl<'a> Decoder<'a> {
                 self.lost[1] = self.lost[1].saturating_add(body.u64_at(0)?);
                 return Some(());
             }
-            kind::ATTRIBUTES | kind::TRACING_DATA if self.role_updates == MAX_ROLE_UPDATES => return None,
+            kind::ATTRIBUTES | kind::TRACING_DATA if self.role_updates == MAX_ROLE_UPDATES => {
+                return None;
+            }
             kind::ATTRIBUTES | kind::TRACING_DATA | kind::FEATURE | kind::BUILD_ID => {
                 self.roles_are_stale |= matches!(kind, kind::ATTRIBUTES | kind::TRACING_DATA);
                 match kind {
-                    kind::ATTRIBUTES => header.add_event(body, body.get(body.u32_at(4)? as usize..)?)?,
+                    kind::ATTRIBUTES => {
+                        header.add_event(body, body.get(body.u32_at(4)? as usize..)?)?
+                    }
                     kind::TRACING_DATA => header.add_tracing_data(body),
                     kind::FEATURE => header.add_feature(body.u64_at(0)?, &body[8..]),
                     _ => header.add_build_id(misc, body)?,
@@ -140,7 +179,10 @@ impl<'a> Decoder<'a> {
             }
             _ => return Some(()),
         };
-        self.unsorted.push(Item { time_ns: self.session.header.time_of_record(body), what });
+        self.unsorted.push(Item {
+            time_ns: self.session.header.time_of_record(body),
+            what,
+        });
         Some(())
     }
 
@@ -149,7 +191,12 @@ impl<'a> Decoder<'a> {
             self.role_updates += 1;
             self.session.header.assign_roles();
         }
-        let Session { header, names, span, .. } = &mut self.session;
+        let Session {
+            header,
+            names,
+            span,
+            ..
+        } = &mut self.session;
         let (attributes, role) = header.event_of_sample(body)?;
         let sample = attributes.sample(body)?;
         span.include(sample.time_ns);
@@ -165,22 +212,38 @@ impl<'a> Decoder<'a> {
                         0x10 | 0x20 => Leaving::Exits,
                         _ => Leaving::Waits,
                     };
-                    let (name, next_name) =
-                        (names.intern(format.name.text(raw)), names.intern(format.next_name.text(raw)));
+                    let name = names.intern(format.name.text(raw));
+                    let next_name = names.intern(format.next_name.text(raw));
                     (
                         format.tid.number(raw)?,
-                        SampleEvent::Switch { name, leaving, next_tid: format.next_tid.number(raw)?, next_name },
+                        SampleEvent::Switch {
+                            name,
+                            leaving,
+                            next_tid: format.next_tid.number(raw)?,
+                            next_name,
+                        },
                     )
                 }
                 tracepoint => {
-                    let (name, flags) =
-                        (names.intern(format.name.text(raw)), format.flags.number(raw).unwrap_or(0) as u8);
-                    let event = SampleEvent::Ready { tracepoint, tid: format.tid.number(raw)?, name, flags };
+                    let name = names.intern(format.name.text(raw));
+                    let flags = format.flags.number(raw).unwrap_or(0) as u8;
+                    let event = SampleEvent::Ready {
+                        tracepoint,
+                        tid: format.tid.number(raw)?,
+                        name,
+                        flags,
+                    };
                     (format.current_tid.number(raw).unwrap_or(sample.tid), event)
                 }
             },
         };
-        let Sample { cpu, pid, tid, time_ns, .. } = sample;
+        let Sample {
+            cpu,
+            pid,
+            tid,
+            time_ns,
+            ..
+        } = sample;
         let mut decoded = Decoded {
             cpu,
             pid,
@@ -195,14 +258,28 @@ impl<'a> Decoder<'a> {
             let attributes = *attributes;
             self.decode_stack(&attributes, &sample, &mut decoded);
         }
-        self.unsorted.push(Item { time_ns, what: What::Sample(decoded) });
+        self.unsorted.push(Item {
+            time_ns,
+            what: What::Sample(decoded),
+        });
         Some(())
     }
 
-    fn decode_stack(&mut self, attributes: &Attributes, sample: &Sample<'_>, decoded: &mut Decoded) {
+    fn decode_stack(
+        &mut self,
+        attributes: &Attributes,
+        sample: &Sample<'_>,
+        decoded: &mut Decoded,
+    ) {
         self.addresses.clear();
         let mut user_start = None;
-        for address in sample.callchain.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)) {
+        for address in sample
+            .callchain
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u64::from_le_bytes(word))
+        {
             match address {
                 USER_CONTEXT => user_start = user_start.or(Some(self.addresses.len())),
                 FIRST_CONTEXT.. => {}
@@ -210,22 +287,35 @@ impl<'a> Decoder<'a> {
             }
         }
         if !sample.registers.is_empty() && user_start.is_none() {
-            let (registers, stack) = (sample.registers.to_vec(), sample.user_stack.to_vec());
-            decoded.to_unwind = Some(Box::new(Snapshot { register_mask: attributes.register_mask, registers, stack }));
+            let registers = sample.registers.to_vec();
+            let stack = sample.user_stack.to_vec();
+            decoded.to_unwind = Some(Box::new(Snapshot {
+                register_mask: attributes.register_mask,
+                registers,
+                stack,
+            }));
         } else if self.addresses.is_empty() && matches!(decoded.event, SampleEvent::Cpu) {
             self.addresses.extend(sample.address);
         }
-        let (kernel, user) = self.addresses.split_at(user_start.unwrap_or(self.addresses.len()));
-        (decoded.kernel, decoded.user) = (self.session.raw.half(kernel), self.session.raw.half(user));
+        let (kernel, user) = self
+            .addresses
+            .split_at(user_start.unwrap_or(self.addresses.len()));
+        decoded.kernel = self.session.raw.half(kernel);
+        decoded.user = self.session.raw.half(user);
     }
 }
 
 fn decode_image(kind: u32, misc: u16, body: &[u8]) -> Option<Image> {
-    let (start, length, offset) = (body.u64_at(8)?, body.u64_at(16)?, body.u64_at(24)?);
+    let start = body.u64_at(8)?;
+    let length = body.u64_at(16)?;
+    let offset = body.u64_at(24)?;
     let path = until_zero(body.get(if kind == kind::MMAP { 32 } else { 64 }..)?);
     let has_build_id = kind == kind::MMAP2 && misc >> 14 & 1 == 1;
-    let build_id =
-        if has_build_id { hex(body.get(36..36 + usize::from(body.u8_at(32)?.min(20)))?) } else { String::new() };
+    let build_id = if has_build_id {
+        hex(body.get(36..36 + usize::from(body.u8_at(32)?.min(20)))?)
+    } else {
+        String::new()
+    };
     Some(Image {
         start,
         end: start.saturating_add(length),

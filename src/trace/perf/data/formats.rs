@@ -16,7 +16,11 @@ pub(super) struct Field {
 
 impl Field {
     const fn at(offset: usize, size: usize) -> Self {
-        Self { offset, size, is_indirect: false }
+        Self {
+            offset,
+            size,
+            is_indirect: false,
+        }
     }
 
     /// Its low 32 bits; `None` if the format lacks it.
@@ -34,7 +38,11 @@ impl Field {
             Some(place) if self.is_indirect => (place as usize & 0xffff, place as usize >> 16),
             _ => (self.offset, self.size),
         };
-        until_zero(raw.get(offset..).and_then(|rest| rest.get(..size)).unwrap_or_default())
+        until_zero(
+            raw.get(offset..)
+                .and_then(|rest| rest.get(..size))
+                .unwrap_or_default(),
+        )
     }
 }
 
@@ -60,7 +68,11 @@ impl Format {
             current_tid: Field::at(4, 4),
             name: Field::at(8, 16),
             tid: Field::at(24, 4),
-            state: if tracepoint == Tracepoint::CpuIdle { Field::at(8, 4) } else { Field::at(32, 8) },
+            state: if tracepoint == Tracepoint::CpuIdle {
+                Field::at(8, 4)
+            } else {
+                Field::at(32, 8)
+            },
             next_name: Field::at(40, 16),
             next_tid: Field::at(56, 4),
         }
@@ -91,9 +103,17 @@ fn parse_one(text: &str) -> Option<(u64, Format)> {
     let mut lines = text.lines();
     let tracepoint = Tracepoint::named(lines.next()?.strip_prefix("name: ")?.as_bytes())?;
     let id = lines.next()?.strip_prefix("ID: ")?.parse().ok()?;
-    let fields: Vec<_> = lines.take_while(|line| !line.starts_with("print fmt")).filter_map(parse_field).collect();
-    let field =
-        |names: &[&str]| fields.iter().find(|field| names.contains(&field.0)).map(|field| field.1).unwrap_or_default();
+    let fields: Vec<_> = lines
+        .take_while(|line| !line.starts_with("print fmt"))
+        .filter_map(parse_field)
+        .collect();
+    let field = |names: &[&str]| {
+        fields
+            .iter()
+            .find(|field| names.contains(&field.0))
+            .map(|field| field.1)
+            .unwrap_or_default()
+    };
     let format = Format {
         tracepoint,
         flags: field(&["common_flags"]),
@@ -113,7 +133,14 @@ fn parse_field(line: &str) -> Option<(&str, Field)> {
     let name = declaration.rsplit(' ').next()?.split('[').next()?;
     let offset = parts.next()?.strip_prefix("offset:")?.parse().ok()?;
     let size = parts.next()?.strip_prefix("size:")?.parse().ok()?;
-    Some((name, Field { offset, size, is_indirect: declaration.starts_with("__data_loc") }))
+    Some((
+        name,
+        Field {
+            offset,
+            size,
+            is_indirect: declaration.starts_with("__data_loc"),
+        },
+    ))
 }
 
 /// Recognises tracepoints by one sample of each, for a file that was cut before perf wrote the
@@ -123,15 +150,25 @@ fn parse_field(line: &str) -> Option<(&str, Field)> {
 /// kernel numbers them right after the switch.
 pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, Format> {
     let is_switch = |raw: &[u8]| (64..=68).contains(&raw.len()) && raw.u32_at(4) == raw.u32_at(24);
-    let switch_id = samples.iter().filter(|(_, raw)| is_switch(raw)).map(|(&id, _)| id).min();
+    let switch_id = samples
+        .iter()
+        .filter(|(_, raw)| is_switch(raw))
+        .map(|(&id, _)| id)
+        .min();
     let recognise = |(&id, raw): (&u64, &Vec<u8>)| {
-        let tracepoint = match (switch_id.and_then(|switch| id.checked_sub(switch)), raw.len()) {
+        let tracepoint = match (
+            switch_id.and_then(|switch| id.checked_sub(switch)),
+            raw.len(),
+        ) {
             (Some(0), _) => Tracepoint::Switch,
             (Some(1), 36..=44) => Tracepoint::WakeupNew,
             (Some(2), 36..=44) => Tracepoint::Wakeup,
             (Some(3), 36..=44) => Tracepoint::Waking,
             (_, 16..=20)
-                if raw.u32_at(4) == Some(0) && raw.u32_at(8).is_some_and(|state| state.wrapping_add(1) <= 10) =>
+                if raw.u32_at(4) == Some(0)
+                    && raw
+                        .u32_at(8)
+                        .is_some_and(|state| state.wrapping_add(1) <= 10) =>
             {
                 Tracepoint::CpuIdle
             }

@@ -43,13 +43,17 @@ pub(super) struct Header {
 impl Header {
     /// In pipe mode this finds nothing, as it all comes as records.
     pub fn read(file: &File) -> Result<Self> {
-        let damaged = || invalid!("the perf.data header is cut or damaged; copy the file or record again");
+        let damaged =
+            || invalid!("the perf.data header is cut or damaged; copy the file or record again");
         let file_bytes = file.metadata()?.len();
         let mut head = Vec::new();
         read_at(file, 0, 104, &mut head)?;
         let word = |offset| head.u64_at(offset).ok_or_else(damaged);
         if word(8)? == PIPE_HEADER_BYTES {
-            return Ok(Self { data: PIPE_HEADER_BYTES..file_bytes, ..Self::default() });
+            return Ok(Self {
+                data: PIPE_HEADER_BYTES..file_bytes,
+                ..Self::default()
+            });
         }
         let section = |offset: u64, size: u64| -> Result<Option<Vec<u8>>> {
             if offset.saturating_add(size) > file_bytes || size > MAX_RECORD_BYTES as u64 {
@@ -59,9 +63,11 @@ impl Header {
             read_at(file, offset, size as usize, &mut bytes)?;
             Ok(Some(bytes))
         };
-        let pointed_at = |entry: &[u8]| section(entry.u64_at(0).unwrap_or(0), entry.u64_at(8).unwrap_or(0));
+        let pointed_at =
+            |entry: &[u8]| section(entry.u64_at(0).unwrap_or(0), entry.u64_at(8).unwrap_or(0));
 
-        let (data_start, data_bytes) = (word(40)?, word(48)?);
+        let data_start = word(40)?;
+        let data_bytes = word(48)?;
         let data_end = data_start.saturating_add(data_bytes);
         let is_unfinished = data_bytes == 0 || data_end > file_bytes;
         let mut header = Self {
@@ -70,19 +76,33 @@ impl Header {
             ..Self::default()
         };
 
-        let entry_bytes = usize::try_from(word(16)?).ok().filter(|&size| size >= 64).ok_or_else(damaged)?;
+        let entry_bytes = usize::try_from(word(16)?)
+            .ok()
+            .filter(|&size| size >= 64)
+            .ok_or_else(damaged)?;
         let mut id_bytes = 0;
-        for entry in section(word(24)?, word(32)?)?.ok_or_else(damaged)?.chunks_exact(entry_bytes) {
+        for entry in section(word(24)?, word(32)?)?
+            .ok_or_else(damaged)?
+            .chunks_exact(entry_bytes)
+        {
             let ids = pointed_at(&entry[entry_bytes - 16..])?.ok_or_else(damaged)?;
             id_bytes += ids.len();
-            header.add_event(entry, &ids).filter(|()| id_bytes <= MAX_RECORD_BYTES).ok_or_else(damaged)?;
+            header
+                .add_event(entry, &ids)
+                .filter(|()| id_bytes <= MAX_RECORD_BYTES)
+                .ok_or_else(damaged)?;
         }
         let present = word(72)?;
-        for feature in
-            [TRACING_DATA, BUILD_IDS, ARCH].into_iter().filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
+        for feature in [TRACING_DATA, BUILD_IDS, ARCH]
+            .into_iter()
+            .filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
         {
             let place = u64::from((present & ((1 << feature) - 1)).count_ones());
-            match section(data_end + 16 * place, 16)?.map(|entry| pointed_at(&entry)).transpose()?.flatten() {
+            match section(data_end + 16 * place, 16)?
+                .map(|entry| pointed_at(&entry))
+                .transpose()?
+                .flatten()
+            {
                 Some(bytes) => header.add_feature(feature, &bytes),
                 None => header.is_unfinished = true,
             }
@@ -92,9 +112,14 @@ impl Header {
     }
 
     pub fn add_event(&mut self, attributes: &[u8], ids: &[u8]) -> Option<()> {
-        let ids = ids.as_chunks().0.iter().map(|&id| (u64::from_le_bytes(id), self.events.len()));
+        let ids = ids
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&id| (u64::from_le_bytes(id), self.events.len()));
         self.event_by_id.extend(ids);
-        self.events.push((Attributes::parse(attributes)?, Role::None));
+        self.events
+            .push((Attributes::parse(attributes)?, Role::None));
         Some(())
     }
 
@@ -102,11 +127,17 @@ impl Header {
         match feature {
             TRACING_DATA => self.add_tracing_data(bytes),
             BUILD_IDS => {
-                while let Some(record) = bytes.u16_at(6).and_then(|size| bytes.split_off(..usize::from(size).max(8))) {
+                while let Some(record) = bytes
+                    .u16_at(6)
+                    .and_then(|size| bytes.split_off(..usize::from(size).max(8)))
+                {
                     self.add_build_id(record.u16_at(4).unwrap_or(0), &record[8..]);
                 }
             }
-            ARCH => self.arch = String::from_utf8_lossy(until_zero(bytes.get(4..).unwrap_or_default())).into_owned(),
+            ARCH => {
+                self.arch = String::from_utf8_lossy(until_zero(bytes.get(4..).unwrap_or_default()))
+                    .into_owned()
+            }
             _ => {}
         }
     }
@@ -117,9 +148,14 @@ impl Header {
 
     pub fn add_build_id(&mut self, misc: u16, body: &[u8]) -> Option<()> {
         let states_length = misc >> 15 == 1;
-        let length = if states_length { body.u8_at(24)?.min(20) } else { 20 };
+        let length = if states_length {
+            body.u8_at(24)?.min(20)
+        } else {
+            20
+        };
         let path = String::from_utf8_lossy(until_zero(body.get(28..)?)).into_owned();
-        self.build_ids.insert(path, hex(body.get(4..4 + usize::from(length))?));
+        self.build_ids
+            .insert(path, hex(body.get(4..4 + usize::from(length))?));
         Some(())
     }
 
@@ -134,7 +170,12 @@ impl Header {
     }
 
     pub fn assign_roles(&mut self) {
-        let format = |attributes: &Attributes| attributes.tracepoint_id().and_then(|id| self.formats.get(&id)).copied();
+        let format = |attributes: &Attributes| {
+            attributes
+                .tracepoint_id()
+                .and_then(|id| self.formats.get(&id))
+                .copied()
+        };
         let has_waking = self
             .events
             .iter()
@@ -160,7 +201,13 @@ impl Header {
 
     /// 0 for the records that perf makes up about what was there before it started.
     pub fn time_of_record(&self, body: &[u8]) -> u64 {
-        let event = self.events.first().and_then(|first| self.event_by_id.get(&first.0.id_of_record(body)?));
-        self.events.get(event.copied().unwrap_or(0)).and_then(|event| event.0.time_of_record(body)).unwrap_or(0)
+        let event = self
+            .events
+            .first()
+            .and_then(|first| self.event_by_id.get(&first.0.id_of_record(body)?));
+        self.events
+            .get(event.copied().unwrap_or(0))
+            .and_then(|event| event.0.time_of_record(body))
+            .unwrap_or(0)
     }
 }

@@ -31,13 +31,23 @@ pub(in crate::trace) fn read(
     reading: &mut Reading<'_>,
     out: &mut Emitter,
 ) -> Result<()> {
-    let Attachment { command_lines, symbols, .. } = Attachment::read(file)?.unwrap_or_default();
+    let Attachment {
+        command_lines,
+        symbols,
+        ..
+    } = Attachment::read(file)?.unwrap_or_default();
     reading.symbolizer.add_saved(symbols);
     let mut header = Header::read(file)?;
-    let (data, is_unfinished) = (header.data.clone(), header.is_unfinished);
-    let _task = reading.progress.task("Analysing", Some(data.end - data.start));
+    let data = header.data.clone();
+    let is_unfinished = header.is_unfinished;
+    let _task = reading
+        .progress
+        .task("Analysing", Some(data.end - data.start));
     if header.lacks_formats() {
-        let mut survey = Survey { header: &header, samples: HashMap::default() };
+        let mut survey = Survey {
+            header: &header,
+            samples: HashMap::default(),
+        };
         records::walk(file, data.clone(), &Progress::default(), &mut survey)?;
         let samples = survey.samples;
         header.infer_formats(&samples);
@@ -45,7 +55,8 @@ pub(in crate::trace) fn read(
     let mut decoder = Decoder::new(Session::new(header, trace, out, reading.symbolizer));
     let cut_at = records::walk(file, data, reading.progress, &mut decoder)?;
     decoder.apply_until(u64::MAX);
-    let (lost, unreadable) = (decoder.lost_events(), decoder.unreadable);
+    let lost = decoder.lost_events();
+    let unreadable = decoder.unreadable;
     decoder.session.finish(command_lines);
 
     trace.lost_events = trace.lost_events.saturating_add(lost);
@@ -65,7 +76,9 @@ pub(in crate::trace) fn read(
         ));
     }
     if unreadable > 0 {
-        warnings.add(format!("{unreadable} damaged records of the perf.data were skipped."));
+        warnings.add(format!(
+            "{unreadable} damaged records of the perf.data were skipped."
+        ));
     }
     Ok(())
 }
@@ -80,9 +93,12 @@ impl Visitor for Survey<'_> {
     fn record(&mut self, record: Record<'_>) {
         if record.kind == kind::SAMPLE
             && let Some((attributes, _)) = self.header.event_of_sample(record.body)
-            && let (Some(id), Some(sample)) = (attributes.tracepoint_id(), attributes.sample(record.body))
+            && let (Some(id), Some(sample)) =
+                (attributes.tracepoint_id(), attributes.sample(record.body))
         {
-            self.samples.entry(id).or_insert_with(|| sample.raw.to_vec());
+            self.samples
+                .entry(id)
+                .or_insert_with(|| sample.raw.to_vec());
         }
     }
 

@@ -52,17 +52,27 @@ pub(super) trait Visitor {
 /// The record that `bytes` starts with and its size; `Ok(None)` if it is not all there.
 #[inline]
 fn split(bytes: &[u8]) -> Result<Option<(Record<'_>, usize)>, ()> {
-    let Some(header) = bytes.u64_at(0) else { return Ok(None) };
-    let (kind, misc, mut size) = (header as u32, (header >> 32) as u16, (header >> 48) as usize);
+    let Some(header) = bytes.u64_at(0) else {
+        return Ok(None);
+    };
+    let kind = header as u32;
+    let misc = (header >> 32) as u16;
+    let mut size = (header >> 48) as usize;
     if size < 8 || kind > 0xff {
         return Err(());
     }
     if matches!(kind, kind::TRACING_DATA | kind::AUXTRACE) {
         // These are followed by data that their size leaves out.
-        let Some(more) = bytes.u32_at(8) else { return Ok(None) };
-        size += Some(more as usize).filter(|&more| more <= MAX_RECORD_BYTES).ok_or(())?;
+        let Some(more) = bytes.u32_at(8) else {
+            return Ok(None);
+        };
+        size += Some(more as usize)
+            .filter(|&more| more <= MAX_RECORD_BYTES)
+            .ok_or(())?;
     }
-    Ok(bytes.get(8..size).map(|body| (Record { kind, misc, body }, size)))
+    Ok(bytes
+        .get(8..size)
+        .map(|body| (Record { kind, misc, body }, size)))
 }
 
 /// The records that come out of the compressed ones.
@@ -88,14 +98,19 @@ impl Inner {
             }
             let mut used = 0;
             while let Some(found) = split(&self.bytes[used..]).transpose() {
-                let Ok((record, size)) = found else { return Ok(false) };
+                let Ok((record, size)) = found else {
+                    return Ok(false);
+                };
                 used += size;
                 visitor.record(record);
             }
             self.bytes.drain(..used);
             self.visited_bytes += used as u64;
             check_expansion(self.stored_bytes, self.visited_bytes)?;
-            while let Some((_, time_ns)) = self.rounds.pop_front_if(|round| round.0 <= self.visited_bytes) {
+            while let Some((_, time_ns)) = self
+                .rounds
+                .pop_front_if(|round| round.0 <= self.visited_bytes)
+            {
                 visitor.settled_until(time_ns);
             }
         }
@@ -111,7 +126,8 @@ pub(super) fn walk(
 ) -> Result<Option<u64>> {
     file.seek(SeekFrom::Start(data.start))?;
     let mut source = file.take(data.end - data.start);
-    let (mut bytes, mut offset) = (Vec::with_capacity(2 * READ_BYTES as usize), data.start);
+    let mut bytes = Vec::with_capacity(2 * READ_BYTES as usize);
+    let mut offset = data.start;
     let mut inner = Inner::default();
     // A record can be older than those of the round before its own, but not of the one before that.
     let mut latest_in_last_round = 0;
@@ -119,10 +135,17 @@ pub(super) fn walk(
         progress.advance(count as u64);
         let mut used = 0;
         while let Some(found) = split(&bytes[used..]).transpose() {
-            let Ok((record, size)) = found else { break 'file };
+            let Ok((record, size)) = found else {
+                break 'file;
+            };
             match record.kind {
                 kind::COMPRESSED | kind::COMPRESSED2 => {
-                    let sized = || record.body.get(8..)?.get(..usize::try_from(record.body.u64_at(0)?).ok()?);
+                    let sized = || {
+                        record
+                            .body
+                            .get(8..)?
+                            .get(..usize::try_from(record.body.u64_at(0)?).ok()?)
+                    };
                     inner.zstd.feed(if record.kind == kind::COMPRESSED {
                         record.body
                     } else {
@@ -134,10 +157,14 @@ pub(super) fn walk(
                     }
                 }
                 kind::FINISHED_ROUND => {
-                    let settled = std::mem::replace(&mut latest_in_last_round, visitor.round_ended());
+                    let settled =
+                        std::mem::replace(&mut latest_in_last_round, visitor.round_ended());
                     match inner.zstd.lag_bytes {
                         0 => visitor.settled_until(settled),
-                        lag => inner.rounds.push_back((inner.visited_bytes + inner.bytes.len() as u64 + lag, settled)),
+                        lag => inner.rounds.push_back((
+                            inner.visited_bytes + inner.bytes.len() as u64 + lag,
+                            settled,
+                        )),
                     }
                 }
                 _ => visitor.record(record),

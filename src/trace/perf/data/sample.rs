@@ -70,7 +70,9 @@ impl Attributes {
             sample_type: bytes.u64_at(24)?,
             read_format: bytes.u64_at(32)?,
             has_id_on_all_records: bytes.u64_at(40)? >> 18 & 1 == 1,
-            has_branch_index: bytes.u64_at(72).is_some_and(|branch_type| branch_type >> 17 & 1 == 1),
+            has_branch_index: bytes
+                .u64_at(72)
+                .is_some_and(|branch_type| branch_type >> 17 & 1 == 1),
             register_mask: bytes.u64_at(80).unwrap_or(0),
         })
     }
@@ -101,13 +103,15 @@ impl Attributes {
 
     /// The same for any other record, which has it at its end.
     pub fn id_of_record(&self, body: &[u8]) -> Option<u64> {
-        body.u64_at(body.len().checked_sub(8)?).filter(|_| self.count(IDENTIFIER) == 1)
+        body.u64_at(body.len().checked_sub(8)?)
+            .filter(|_| self.count(IDENTIFIER) == 1)
     }
 
     /// The time at the end of a record that is no sample.
     pub fn time_of_record(&self, body: &[u8]) -> Option<u64> {
         let from_end = 8 * self.count(TIME | ID | STREAM_ID | CPU | IDENTIFIER) as usize;
-        body.u64_at(body.len().checked_sub(from_end)?).filter(|_| self.has_id_on_all_records && self.count(TIME) == 1)
+        body.u64_at(body.len().checked_sub(from_end)?)
+            .filter(|_| self.has_id_on_all_records && self.count(TIME) == 1)
     }
 
     #[inline]
@@ -121,7 +125,8 @@ impl Attributes {
         }
         if has(TID) {
             let ids = reader.word()?;
-            (sample.pid, sample.tid) = (ids as u32, (ids >> 32) as u32);
+            sample.pid = ids as u32;
+            sample.tid = (ids >> 32) as u32;
         }
         if has(TIME) {
             sample.time_ns = reader.word()?;
@@ -138,12 +143,19 @@ impl Attributes {
             sample.callchain = reader.word().and_then(|count| reader.words(count))?;
         }
         if has(RAW) {
-            sample.raw = reader.bytes(4)?.u32_at(0).and_then(|size| reader.bytes(size.into()))?;
+            sample.raw = reader
+                .bytes(4)?
+                .u32_at(0)
+                .and_then(|size| reader.bytes(size.into()))?;
         }
         if has(BRANCH_STACK) {
-            reader
-                .word()
-                .and_then(|count| reader.words(count.checked_mul(3)?.checked_add(self.has_branch_index.into())?))?;
+            reader.word().and_then(|count| {
+                reader.words(
+                    count
+                        .checked_mul(3)?
+                        .checked_add(self.has_branch_index.into())?,
+                )
+            })?;
         }
         if has(REGS_USER) && reader.word()? != 0 {
             sample.registers = reader.words(self.register_mask.count_ones().into())?;
@@ -158,8 +170,12 @@ impl Attributes {
 
     fn skip_counters(&self, reader: &mut Reader<'_>) -> Option<()> {
         let count = |bits: u64| u64::from((self.read_format & bits).count_ones());
-        let (times, per_counter, is_group) = (count(0b11), 1 + count(0b1_0100), count(0b1000) == 1);
+        let times = count(0b11);
+        let per_counter = 1 + count(0b1_0100);
+        let is_group = count(0b1000) == 1;
         let counters = if is_group { reader.word()? } else { 1 };
-        reader.words(counters.checked_mul(per_counter)?.checked_add(times)?).map(drop)
+        reader
+            .words(counters.checked_mul(per_counter)?.checked_add(times)?)
+            .map(drop)
     }
 }

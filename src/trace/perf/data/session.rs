@@ -32,7 +32,11 @@ impl Span {
     }
 
     fn since_start(&mut self, time_ns: u64) -> u64 {
-        time_ns.saturating_sub(*self.start_ns.get_or_insert(self.first_ns.unwrap_or(time_ns)))
+        time_ns.saturating_sub(
+            *self
+                .start_ns
+                .get_or_insert(self.first_ns.unwrap_or(time_ns)),
+        )
     }
 }
 
@@ -56,7 +60,12 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(header: Header, trace: &'a mut Trace, out: &'a mut Emitter, symbolizer: &'a mut Symbolizer) -> Self {
+    pub fn new(
+        header: Header,
+        trace: &'a mut Trace,
+        out: &'a mut Emitter,
+        symbolizer: &'a mut Symbolizer,
+    ) -> Self {
         Self {
             header,
             names: Slices::default(),
@@ -86,20 +95,33 @@ impl<'a> Session<'a> {
             }
             What::Map { pid, image } => self.map(pid, *image),
             What::Name { pid: 0, .. } | What::Fork { pid: 0, .. } => {}
-            What::Name { pid, tid, name, is_exec } => {
+            What::Name {
+                pid,
+                tid,
+                name,
+                is_exec,
+            } => {
                 let process = tasks.process(pid);
                 self.listed.insert(tid, (process, name));
                 if pid == tid {
                     let name = String::from_utf8_lossy(self.names.get(name));
                     // A kernel worker's name ends with whatever job it had when perf looked.
-                    let end = name.find(['-', '+']).filter(|_| name.starts_with("kworker/")).unwrap_or(name.len());
+                    let end = name
+                        .find(['-', '+'])
+                        .filter(|_| name.starts_with("kworker/"))
+                        .unwrap_or(name.len());
                     tasks.processes[process].name = name[..end].to_owned();
                 }
                 if is_exec {
                     self.spaces.exec(process);
                 }
             }
-            What::Fork { pid, tid, parent_pid, is_made_up } => {
+            What::Fork {
+                pid,
+                tid,
+                parent_pid,
+                is_made_up,
+            } => {
                 if pid == tid && pid != parent_pid && !is_made_up {
                     tasks.release_pid(pid);
                     let child = tasks.process(pid);
@@ -113,7 +135,13 @@ impl<'a> Session<'a> {
                 if pid == tid {
                     tasks.processes[process].parent_pid = Some(parent_pid);
                 }
-                self.listed.insert(tid, (process, self.listed.get(&parent_pid).map_or(0, |listed| listed.1)));
+                self.listed.insert(
+                    tid,
+                    (
+                        process,
+                        self.listed.get(&parent_pid).map_or(0, |listed| listed.1),
+                    ),
+                );
             }
             What::Lost => self.out.emit(None, EventKind::Gap),
         }
@@ -122,8 +150,18 @@ impl<'a> Session<'a> {
     fn map(&mut self, pid: u32, mut image: Image) {
         if image.path.starts_with(LINUX_KERNEL) {
             // The offset is the address of `_text`. One mapping serves kernel modules too.
-            let start = if image.offset == 0 { image.start } else { image.offset };
-            let image = Image { start, end: u64::MAX, offset: 0, path: LINUX_KERNEL.to_owned(), ..image };
+            let start = if image.offset == 0 {
+                image.start
+            } else {
+                image.offset
+            };
+            let image = Image {
+                start,
+                end: u64::MAX,
+                offset: 0,
+                path: LINUX_KERNEL.to_owned(),
+                ..image
+            };
             self.kernel = Some(self.spaces.load(None, self.with_build_id(image), true));
         } else if pid != u32::MAX && pid != 0 {
             let process = self.trace.tasks.process(pid);
@@ -131,43 +169,80 @@ impl<'a> Session<'a> {
                 .iter()
                 .any(|start| image.path.starts_with(start));
             if is_jit {
-                image = Image { offset: image.start, path: format!("/tmp/perf-{pid}.map"), ..image };
+                image = Image {
+                    offset: image.start,
+                    path: format!("/tmp/perf-{pid}.map"),
+                    ..image
+                };
             }
-            self.spaces.load(Some(process), self.with_build_id(image), false);
+            self.spaces
+                .load(Some(process), self.with_build_id(image), false);
         }
     }
 
     fn with_build_id(&self, mut image: Image) -> Image {
         if image.build_id.is_empty() {
-            image.build_id = self.header.build_ids.get(&image.path).cloned().unwrap_or_default();
+            image.build_id = self
+                .header
+                .build_ids
+                .get(&image.path)
+                .cloned()
+                .unwrap_or_default();
         }
         image
     }
 
     fn event(&mut self, sample: &Decoded) -> Option<EventKind> {
         let has_ids = ![0, u32::MAX].contains(&sample.pid) && sample.tid != u32::MAX;
-        self.in_container |= sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
-        let current = self.trace.tasks.busy_thread(sample.kernel_tid).filter(|_| sample.kernel_tid != u32::MAX);
+        self.in_container |=
+            sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
+        let current = self
+            .trace
+            .tasks
+            .busy_thread(sample.kernel_tid)
+            .filter(|_| sample.kernel_tid != u32::MAX);
         let process = has_ids.then(|| self.trace.tasks.process(sample.pid));
         if let Some(current) = current.filter(|_| has_ids) {
             self.trace.tasks.threads[current].process = process;
         }
-        let stack = self.stack(sample, process.or_else(|| self.trace.tasks.threads[current?].process));
+        let stack = self.stack(
+            sample,
+            process.or_else(|| self.trace.tasks.threads[current?].process),
+        );
         match sample.event {
             SampleEvent::Idle(state) => scheduler::idle_state(state),
-            SampleEvent::Switch { name, leaving, next_tid, next_name } => {
-                let from = Task { tid: sample.kernel_tid, name: self.names.get(name) };
-                let to = Task { tid: next_tid, name: self.names.get(next_name) };
+            SampleEvent::Switch {
+                name,
+                leaving,
+                next_tid,
+                next_name,
+            } => {
+                let from = Task {
+                    tid: sample.kernel_tid,
+                    name: self.names.get(name),
+                };
+                let to = Task {
+                    tid: next_tid,
+                    name: self.names.get(next_name),
+                };
                 let switch = scheduler::switch(&mut self.trace.tasks, from, leaving, to, stack);
                 self.adopt(switch.to);
                 Some(EventKind::Switch(switch))
             }
-            SampleEvent::Ready { tracepoint, tid, name, flags } => {
+            SampleEvent::Ready {
+                tracepoint,
+                tid,
+                name,
+                flags,
+            } => {
                 let source = self.source(current, flags, sample.kernel);
                 scheduler::ready(
                     &mut self.trace.tasks,
                     tracepoint,
-                    Task { tid, name: self.names.get(name) },
+                    Task {
+                        tid,
+                        name: self.names.get(name),
+                    },
                     source,
                     stack,
                 )
@@ -209,10 +284,20 @@ impl<'a> Session<'a> {
                 stack: &snapshot.stack,
             };
             self.frames.clear();
-            self.symbolizer.unwind(u64::from(process.0) << 32 | u64::from(version), modules, &state, &mut self.frames);
+            self.symbolizer.unwind(
+                u64::from(process.0) << 32 | u64::from(version),
+                modules,
+                &state,
+                &mut self.frames,
+            );
             user = self.raw.half(&self.frames);
         }
-        self.raw.intern(RawStack { process, version, kernel: sample.kernel, user })
+        self.raw.intern(RawStack {
+            process,
+            version,
+            kernel: sample.kernel,
+            user,
+        })
     }
 
     fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> Source {
@@ -230,13 +315,20 @@ impl<'a> Session<'a> {
     /// Without kernel symbols a stack cannot show that no interrupt came between the thread and
     /// the softirq, and an interrupted thread must not be blamed.
     fn runs_softirq_itself(&mut self, thread: ThreadId, kernel: Half) -> bool {
-        let is_softirq_thread = self.trace.tasks.threads[thread].name.starts_with("ksoftirqd");
+        let is_softirq_thread = self.trace.tasks.threads[thread]
+            .name
+            .starts_with("ksoftirqd");
         is_softirq_thread
             || *self.shows_no_interrupt.entry(kernel).or_insert_with(|| {
-                let Some(image) = self.kernel.map(|image| &self.spaces.images[image]) else { return false };
+                let Some(image) = self.kernel.map(|image| &self.spaces.images[image]) else {
+                    return false;
+                };
                 let mut has_names = false;
                 for &address in self.raw.addresses(kernel) {
-                    match self.symbolizer.kernel_function(image.start, &image.build_id, address) {
+                    match self
+                        .symbolizer
+                        .kernel_function(image.start, &image.build_id, address)
+                    {
                         Some(function) if interrupts::is_entry(function) => return false,
                         function => has_names |= function.is_some(),
                     }
@@ -247,7 +339,8 @@ impl<'a> Session<'a> {
 
     /// `command_lines` are by the pid that perf saw.
     pub fn finish(mut self, command_lines: Vec<(u32, String)>) {
-        self.out.advance_to(self.span.since_start(self.span.last_ns));
+        self.out
+            .advance_to(self.span.since_start(self.span.last_ns));
         let command_lines: HashMap<_, _> = command_lines.into_iter().collect();
         for process in &mut self.trace.tasks.processes[self.first_process..] {
             process.command_line = process.pid.and_then(|pid| command_lines.get(&pid)).cloned();

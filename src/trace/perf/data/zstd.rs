@@ -41,8 +41,8 @@ impl Zstd {
             None if input.len() < MAX_FRAME_HEADER_BYTES => return Some(false),
             none => {
                 let window = input.u8_at(5)?;
-                self.lag_bytes =
-                    ((1u64 << (10 + (window >> 3))) / 8 * u64::from(8 + (window & 7))).min(MAX_WINDOW_BYTES);
+                self.lag_bytes = ((1u64 << (10 + (window >> 3))) / 8 * u64::from(8 + (window & 7)))
+                    .min(MAX_WINDOW_BYTES);
                 let decoder = none.insert(FrameDecoder::new());
                 decoder.set_max_window_size(MAX_WINDOW_BYTES);
                 decoder.reset(&mut input).ok()?;
@@ -55,7 +55,9 @@ impl Zstd {
             input.len() >= 3 + if is_run { 1 } else { header >> 3 }
         });
         if is_whole {
-            let is_finished = decoder.decode_blocks(&mut input, BlockDecodingStrategy::UptoBlocks(1)).ok()?;
+            let is_finished = decoder
+                .decode_blocks(&mut input, BlockDecodingStrategy::UptoBlocks(1))
+                .ok()?;
             decoder.collect_to_writer(output).ok()?;
             if is_finished {
                 self.decoder = None;

@@ -11,7 +11,8 @@ use crate::error::{Result, invalid};
 use crate::intern::StrId;
 use crate::limits::MAX_STACK_DEPTH;
 use crate::profile::{
-    Code, Function, FunctionId, LINUX_KERNEL, Layer, Line, Location, LocationId, Mapping, MappingId, file_name,
+    Code, Function, FunctionId, LINUX_KERNEL, Layer, Line, Location, LocationId, Mapping,
+    MappingId, file_name,
 };
 use crate::symbols::Symbolizer;
 use crate::trace::{StackId, Trace, interrupts};
@@ -33,9 +34,12 @@ impl<'a> FrameLine<'a> {
         let (address, rest) = first_word(line.trim_ascii_end());
         let address = u64::from_str_radix(str::from_utf8(address).ok()?, 16).ok()?;
         // Both a C++ name and a path may hold " (", but only a module goes on with / or [.
-        let opening = |at: &usize| matches!(rest.get(at + 1), Some(b'/' | b'[')) && (*at == 0 || rest[at - 1] == b' ');
-        let open =
-            memchr::memchr_iter(b'(', rest).find(opening).or_else(|| memmem::rfind(rest, b" (").map(|at| at + 1));
+        let opening = |at: &usize| {
+            matches!(rest.get(at + 1), Some(b'/' | b'[')) && (*at == 0 || rest[at - 1] == b' ')
+        };
+        let open = memchr::memchr_iter(b'(', rest)
+            .find(opening)
+            .or_else(|| memmem::rfind(rest, b" (").map(|at| at + 1));
         let (mut symbol, module) = match open.zip(rest.strip_suffix(b")")) {
             Some((open, rest)) => (rest[..open].trim_ascii_end(), Some(&rest[open + 1..])),
             None => (rest, None),
@@ -44,12 +48,17 @@ impl<'a> FrameLine<'a> {
             symbol = &symbol[..plus];
         }
         // A symbol version, as in `clock_nanosleep@@GLIBC_2.17`, is no part of the name.
-        if let Some(at) =
-            memchr::memchr(b'@', symbol).filter(|&at| at > 0 && matches!(symbol.get(at + 1), Some(b'@' | b'A'..=b'Z')))
+        if let Some(at) = memchr::memchr(b'@', symbol)
+            .filter(|&at| at > 0 && matches!(symbol.get(at + 1), Some(b'@' | b'A'..=b'Z')))
         {
             symbol = &symbol[..at];
         }
-        Some(Self { address, symbol: if symbol == b"[unknown]" { b"" } else { symbol }, module, source: None })
+        Some(Self {
+            address,
+            symbol: if symbol == b"[unknown]" { b"" } else { symbol },
+            module,
+            source: None,
+        })
     }
 
     fn is_inlined(&self) -> bool {
@@ -61,13 +70,18 @@ impl<'a> FrameLine<'a> {
 /// Returns the file and line if it has them, and whether the frame above is inlined.
 pub(super) fn source_line(line: &[u8]) -> Option<(Option<FileLine<'_>>, bool)> {
     let text = line.trim_ascii();
-    let (text, is_inlined) = text.strip_suffix(b" (inlined)").map_or((text, false), |text| (text, true));
+    let (text, is_inlined) = text
+        .strip_suffix(b" (inlined)")
+        .map_or((text, false), |text| (text, true));
     if text.ends_with(b"]") && !text.contains(&b' ') {
         return Some((None, is_inlined));
     }
     let colon = text.iter().rposition(|&byte| byte == b':')?;
     let line_number = number(&text[colon + 1..])? as i64;
-    Some(((line_number > 0).then_some((&text[..colon], line_number)), is_inlined))
+    Some((
+        (line_number > 0).then_some((&text[..colon], line_number)),
+        is_inlined,
+    ))
 }
 
 /// A stack, and what it says about the event that it belongs to.
@@ -92,7 +106,12 @@ pub(super) struct StackParser {
 
 impl StackParser {
     /// `text` is all the lines between two events.
-    pub fn parse(&mut self, text: &[u8], trace: &mut Trace, symbolizer: &mut Symbolizer) -> Result<ParsedStack> {
+    pub fn parse(
+        &mut self,
+        text: &[u8],
+        trace: &mut Trace,
+        symbolizer: &mut Symbolizer,
+    ) -> Result<ParsedStack> {
         if text.len() <= 2 {
             return Ok(ParsedStack::default());
         }
@@ -109,22 +128,39 @@ impl StackParser {
             ));
         }
         let code = &mut trace.code;
-        let inlined_into =
-            |inner: &FrameLine<'_>, outer: &FrameLine<'_>| inner.is_inlined() && inner.address == outer.address;
-        let frames: Vec<_> = lines.chunk_by(inlined_into).map(|lines| self.location(lines, code)).collect();
+        let inlined_into = |inner: &FrameLine<'_>, outer: &FrameLine<'_>| {
+            inner.is_inlined() && inner.address == outer.address
+        };
+        let frames: Vec<_> = lines
+            .chunk_by(inlined_into)
+            .map(|lines| self.location(lines, code))
+            .collect();
         let is_program = |id: &&LocationId| {
-            let path = code.module_offset(**id).map_or("", |(mapping, _)| &code.strings[mapping.path]);
+            let path = code
+                .module_offset(**id)
+                .map_or("", |(mapping, _)| &code.strings[mapping.path]);
             code.layer(**id) == Layer::Application
                 && path.starts_with('/')
-                && ![".so", ".map"].iter().any(|part| file_name(path).contains(part))
+                && ![".so", ".map"]
+                    .iter()
+                    .any(|part| file_name(path).contains(part))
         };
         let is_entry = |line: &FrameLine<'_>| match line.symbol {
-            b"" => symbolizer.kernel_function(0, "", line.address).map(interrupts::is_entry),
+            b"" => symbolizer
+                .kernel_function(0, "", line.address)
+                .map(interrupts::is_entry),
             symbol => str::from_utf8(symbol).ok().map(interrupts::is_entry),
         };
         let stack = ParsedStack {
-            shows_interrupt: lines.iter().filter(|line| is_kernel(line)).filter_map(is_entry).max(),
-            program: frames.iter().rfind(is_program).and_then(|&id| code.locations[id].mapping),
+            shows_interrupt: lines
+                .iter()
+                .filter(|line| is_kernel(line))
+                .filter_map(is_entry)
+                .max(),
+            program: frames
+                .iter()
+                .rfind(is_program)
+                .and_then(|&id| code.locations[id].mapping),
             id: trace.stacks.push(&frames),
         };
         self.stacks.insert(key, stack);
@@ -138,26 +174,47 @@ impl StackParser {
             Some(b"[unknown]" | b"unknown" | b"inlined") => None,
             module => module,
         };
-        let mut location = Location { address: outer.address, ..Location::default() };
+        let mut location = Location {
+            address: outer.address,
+            ..Location::default()
+        };
         location.mapping = path.map(|path| {
             let path = code.strings.intern(&String::from_utf8_lossy(path));
-            *self
-                .mappings
-                .entry(path)
-                .or_insert_with(|| code.add_mapping(Mapping { path, limit: u64::MAX, ..Mapping::default() }))
+            *self.mappings.entry(path).or_insert_with(|| {
+                code.add_mapping(Mapping {
+                    path,
+                    limit: u64::MAX,
+                    ..Mapping::default()
+                })
+            })
         });
         for line in lines.iter().filter(|line| !line.symbol.is_empty()) {
             let (file, line_number) = line.source.unwrap_or_default();
-            let [name, file] = [line.symbol, file].map(|text| code.strings.intern(&String::from_utf8_lossy(text)));
-            let function = Function { name, system_name: name, file, ..Function::default() };
-            let function =
-                *self.functions.entry(function).or_insert_with_key(|function| code.add_function(function.clone()));
-            location.lines.push(Line { function, line: line_number, column: 0 });
+            let [name, file] =
+                [line.symbol, file].map(|text| code.strings.intern(&String::from_utf8_lossy(text)));
+            let function = Function {
+                name,
+                system_name: name,
+                file,
+                ..Function::default()
+            };
+            let function = *self
+                .functions
+                .entry(function)
+                .or_insert_with_key(|function| code.add_function(function.clone()));
+            location.lines.push(Line {
+                function,
+                line: line_number,
+                column: 0,
+            });
             if let Some(mapping) = location.mapping {
                 code.mappings[mapping].has_functions = true;
             }
         }
-        *self.locations.entry(location).or_insert_with_key(|location| code.add_location(location.clone()))
+        *self
+            .locations
+            .entry(location)
+            .or_insert_with_key(|location| code.add_location(location.clone()))
     }
 }
 
@@ -170,7 +227,8 @@ fn is_kernel(line: &FrameLine<'_>) -> bool {
 
 /// Whether a line that starts no event is part of a stack, and not something else's output.
 pub(super) fn is_frame(line: &[u8]) -> bool {
-    FrameLine::parse(line).is_some_and(|frame| line[0].is_ascii_whitespace() || frame.module.is_some())
+    FrameLine::parse(line)
+        .is_some_and(|frame| line[0].is_ascii_whitespace() || frame.module.is_some())
 }
 
 fn frame_lines(text: &[u8]) -> Vec<FrameLine<'_>> {
@@ -178,7 +236,8 @@ fn frame_lines(text: &[u8]) -> Vec<FrameLine<'_>> {
     for line in text.split(|&byte| byte == b'\n' || byte == b'\r') {
         if is_frame(line) {
             frames.extend(FrameLine::parse(line));
-        } else if let Some((frame, (source, is_inlined))) = frames.last_mut().zip(source_line(line)) {
+        } else if let Some((frame, (source, is_inlined))) = frames.last_mut().zip(source_line(line))
+        {
             frame.source = source;
             if is_inlined {
                 frame.module = Some(b"inlined");

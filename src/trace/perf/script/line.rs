@@ -21,8 +21,14 @@ pub(super) struct EventLine<'a> {
 }
 
 pub(super) fn number(digits: &[u8]) -> Option<u64> {
-    let add = |sum: u64, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + u64::from(digit - b'0'));
-    (1..=19).contains(&digits.len()).then(|| digits.iter().try_fold(0, add))?
+    let add = |sum: u64, digit: &u8| {
+        digit
+            .is_ascii_digit()
+            .then(|| sum * 10 + u64::from(digit - b'0'))
+    };
+    (1..=19)
+        .contains(&digits.len())
+        .then(|| digits.iter().try_fold(0, add))?
 }
 
 fn id(digits: &[u8]) -> Option<u32> {
@@ -32,23 +38,36 @@ fn id(digits: &[u8]) -> Option<u32> {
 /// (the first word, the rest), with no space around either.
 pub(super) fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
     let text = text.trim_ascii_start();
-    let (word, rest) = text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()));
+    let (word, rest) = text.split_at(
+        text.iter()
+            .position(u8::is_ascii_whitespace)
+            .unwrap_or(text.len()),
+    );
     (word, rest.trim_ascii_start())
 }
 
 /// (the rest, the last word)
 fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
-    let (rest, word) = text.split_at(text.iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1));
+    let (rest, word) = text.split_at(
+        text.iter()
+            .rposition(u8::is_ascii_whitespace)
+            .map_or(0, |space| space + 1),
+    );
     (rest.trim_ascii_end(), word)
 }
 
 fn split_at_last(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
-    text.iter().rposition(|&byte| byte == separator).map(|at| (&text[..at], &text[at + 1..]))
+    text.iter()
+        .rposition(|&byte| byte == separator)
+        .map(|at| (&text[..at], &text[at + 1..]))
 }
 
 fn time_ns(word: &[u8]) -> Option<u64> {
-    let (seconds, fraction) = split_at_last(word, b'.').filter(|(_, fraction)| (3..=9).contains(&fraction.len()))?;
-    number(seconds)?.checked_mul(1_000_000_000)?.checked_add(number(fraction)? * 10u64.pow(9 - fraction.len() as u32))
+    let (seconds, fraction) =
+        split_at_last(word, b'.').filter(|(_, fraction)| (3..=9).contains(&fraction.len()))?;
+    number(seconds)?
+        .checked_mul(1_000_000_000)?
+        .checked_add(number(fraction)? * 10u64.pow(9 - fraction.len() as u32))
 }
 
 impl<'a> EventLine<'a> {
@@ -63,29 +82,46 @@ impl<'a> EventLine<'a> {
 
     fn around(before: &'a [u8], after: &'a [u8]) -> Option<Self> {
         let (mut before, time) = last_word(before);
-        let mut line = Self { time_ns: time_ns(time)?, ..Self::default() };
+        let mut line = Self {
+            time_ns: time_ns(time)?,
+            ..Self::default()
+        };
         let (mut event, mut fields) = first_word(after);
         if number(event).is_some() {
             (event, fields) = first_word(fields);
         }
-        line.event = event.strip_suffix(b":").or(event.starts_with(b"PERF_RECORD_").then_some(event))?;
+        line.event = event
+            .strip_suffix(b":")
+            .or(event.starts_with(b"PERF_RECORD_").then_some(event))?;
         line.fields = fields;
 
         let (mut rest, mut word) = last_word(before);
-        let is_mode = !word.is_empty() && word.len() <= 4 && word.iter().all(|letter| b"KUHGgMESp".contains(letter));
-        if is_mode && rest.last().is_some_and(|&byte| byte == b']' || byte.is_ascii_digit()) {
+        let is_mode = !word.is_empty()
+            && word.len() <= 4
+            && word.iter().all(|letter| b"KUHGgMESp".contains(letter));
+        if is_mode
+            && rest
+                .last()
+                .is_some_and(|&byte| byte == b']' || byte.is_ascii_digit())
+        {
             before = rest;
             (rest, word) = last_word(before);
         }
-        if let Some(cpu) = word.strip_prefix(b"[").and_then(|word| word.strip_suffix(b"]")) {
+        if let Some(cpu) = word
+            .strip_prefix(b"[")
+            .and_then(|word| word.strip_suffix(b"]"))
+        {
             line.cpu = number(cpu).and_then(|cpu| cpu.try_into().ok());
             before = rest;
             (rest, word) = last_word(before);
         }
-        let (pid, tid) = split_at_last(word, b'/').map_or((None, word), |(pid, tid)| (Some(pid), tid));
+        let (pid, tid) =
+            split_at_last(word, b'/').map_or((None, word), |(pid, tid)| (Some(pid), tid));
         let is_id = |word: &[u8]| word == b"-1" || id(word).is_some();
         if is_id(tid) && pid.is_none_or(is_id) {
-            (line.pid, line.tid, before) = (pid.and_then(id), id(tid), rest);
+            line.pid = pid.and_then(id);
+            line.tid = id(tid);
+            before = rest;
         }
         line.name = before;
         Some(line)
@@ -93,15 +129,26 @@ impl<'a> EventLine<'a> {
 }
 
 /// (before, after) the last `marker`. A thread's name comes first, so it cannot fake the last.
-fn around_last<'a, const N: usize>(text: &'a [u8], marker: &[u8; N]) -> Option<(&'a [u8], &'a [u8])> {
-    text.array_windows().rposition(|window| window == marker).map(|at| (&text[..at], &text[at + N..]))
+fn around_last<'a, const N: usize>(
+    text: &'a [u8],
+    marker: &[u8; N],
+) -> Option<(&'a [u8], &'a [u8])> {
+    text.array_windows()
+        .rposition(|window| window == marker)
+        .map(|at| (&text[..at], &text[at + N..]))
 }
 
 /// `relay:120 [120]`, with what follows it.
 fn short_task(text: &[u8]) -> Option<(Task<'_>, &[u8])> {
     let (task, rest) = around_last(text, b" [")?;
     let (name, tid) = split_at_last(task, b':')?;
-    Some((Task { tid: id(tid)?, name }, split_at_last(rest, b']')?.1))
+    Some((
+        Task {
+            tid: id(tid)?,
+            name,
+        },
+        split_at_last(rest, b']')?.1,
+    ))
 }
 
 /// `prev_comm=a prev_pid=7 prev_prio=120 prev_state=S ==> next_comm=b next_pid=0 next_prio=120`
@@ -113,12 +160,28 @@ pub(super) fn switch(fields: &[u8]) -> Option<(Task<'_>, Leaving, Task<'_>)> {
         let (fields, next_name) = around_last(fields, b" ==> next_comm=")?;
         let (fields, state) = around_last(fields, b" prev_state=")?;
         let (name, tid) = around_last(fields, b" prev_pid=")?;
-        (Task { tid: id(first_word(tid).0)?, name }, state, Task { tid: id(next_tid)?, name: next_name })
+        (
+            Task {
+                tid: id(first_word(tid).0)?,
+                name,
+            },
+            state,
+            Task {
+                tid: id(next_tid)?,
+                name: next_name,
+            },
+        )
     } else {
-        memmem::find_iter(fields, " ==> ").take(8).find_map(|arrow| {
-            let (from, state) = short_task(&fields[..arrow])?;
-            Some((from, state.trim_ascii(), short_task(&fields[arrow + 5..])?.0))
-        })?
+        memmem::find_iter(fields, " ==> ")
+            .take(8)
+            .find_map(|arrow| {
+                let (from, state) = short_task(&fields[..arrow])?;
+                Some((
+                    from,
+                    state.trim_ascii(),
+                    short_task(&fields[arrow + 5..])?.0,
+                ))
+            })?
     };
     let leaving = match state.first()? {
         b'R' => Leaving::Preempted,
@@ -133,7 +196,10 @@ pub(super) fn woken(fields: &[u8]) -> Option<Task<'_>> {
     let long = || {
         let (fields, _) = around_last(fields.strip_prefix(b"comm=")?, b" prio=")?;
         let (name, tid) = around_last(fields, b" pid=")?;
-        Some(Task { tid: id(tid)?, name })
+        Some(Task {
+            tid: id(tid)?,
+            name,
+        })
     };
     long().or_else(|| Some(short_task(fields)?.0))
 }
@@ -141,5 +207,9 @@ pub(super) fn woken(fields: &[u8]) -> Option<Task<'_>> {
 /// `state=1 cpu_id=0`
 pub(super) fn idle_state(fields: &[u8]) -> Option<u32> {
     let (state, cpu) = first_word(fields.strip_prefix(b"state=")?);
-    if state == b"-1" { Some(u32::MAX) } else { id(state).filter(|_| !cpu.is_empty()) }
+    if state == b"-1" {
+        Some(u32::MAX)
+    } else {
+        id(state).filter(|_| !cpu.is_empty())
+    }
 }

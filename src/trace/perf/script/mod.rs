@@ -55,8 +55,15 @@ pub(in crate::trace) fn read(
     }
     scanner.scan(&pending, true)?;
 
-    let Scanner { session, skipped, first_skipped, perf_lost_chunks, .. } = scanner;
-    let (lost, has_doubtful_waker) = (session.lost_events, session.has_doubtful_waker);
+    let Scanner {
+        session,
+        skipped,
+        first_skipped,
+        perf_lost_chunks,
+        ..
+    } = scanner;
+    let lost = session.lost_events;
+    let has_doubtful_waker = session.has_doubtful_waker;
     session.finish()?;
     trace.lost_events = trace.lost_events.saturating_add(lost);
     let warnings = &mut *reading.warnings;
@@ -66,10 +73,16 @@ pub(in crate::trace) fn read(
         } else {
             format!("{skipped} lines that are no whole events were")
         };
-        warnings.add(format!("{lines} skipped, the first at line {first_skipped}."));
+        warnings.add(format!(
+            "{lines} skipped, the first at line {first_skipped}."
+        ));
     }
     if lost > 0 || perf_lost_chunks {
-        let count = if lost > 0 { lost.to_string() } else { "some".to_owned() };
+        let count = if lost > 0 {
+            lost.to_string()
+        } else {
+            "some".to_owned()
+        };
         warnings.add(super::lost_events_warning(count));
     }
     if has_doubtful_waker {
@@ -87,7 +100,10 @@ fn read_ahead(mut text: Box<dyn Read + Send>) -> Receiver<io::Result<Vec<u8>>> {
     std::thread::spawn(move || {
         loop {
             let mut chunk = Vec::with_capacity(CHUNK_BYTES);
-            let result = text.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
+            let result = text
+                .by_ref()
+                .take(CHUNK_BYTES as u64)
+                .read_to_end(&mut chunk);
             let is_last = !matches!(result, Ok(CHUNK_BYTES));
             if sender.send(result.map(|_| chunk)).is_err() || is_last {
                 break;
@@ -121,13 +137,20 @@ impl Scanner<'_> {
     /// Handles the events that are whole, and returns where the rest of `text` starts.
     fn scan(&mut self, text: &[u8], is_end: bool) -> Result<usize> {
         let mut open: Option<Open<'_>> = None;
-        let (mut start, mut number) = (0, self.lines_before + 1);
+        let mut start = 0;
+        let mut number = self.lines_before + 1;
         for end in memchr2_iter(b'\n', b'\r', text).chain(is_end.then_some(text.len())) {
             let line = &text[start..end];
             if line.first().is_some_and(|&first| first != b'\t') {
                 match (EventLine::parse(line), &mut open) {
                     (Some(line), _) => {
-                        let next = Open { line, number, start, stack_start: end, strays: Vec::new() };
+                        let next = Open {
+                            line,
+                            number,
+                            start,
+                            stack_start: end,
+                            strays: Vec::new(),
+                        };
                         if let Some(done) = open.replace(next) {
                             self.close(&done, &text[done.stack_start..start])?;
                         }
@@ -180,8 +203,14 @@ impl Scanner<'_> {
 
 /// Whether the file ends inside a frame's line, and does not merely lack its last line end.
 fn is_cut(stack: &[u8]) -> bool {
-    let has_module = |line: &[u8]| FrameLine::parse(line).is_some_and(|frame| frame.module.is_some());
+    let has_module =
+        |line: &[u8]| FrameLine::parse(line).is_some_and(|frame| frame.module.is_some());
     let mut lines = stack.rsplit(|&byte| byte == b'\n' || byte == b'\r');
-    let last = lines.next().filter(|last| last.starts_with(b"\t") && !has_module(last));
-    last.is_some() && lines.find(|line| line.starts_with(b"\t")).is_none_or(has_module)
+    let last = lines
+        .next()
+        .filter(|last| last.starts_with(b"\t") && !has_module(last));
+    last.is_some()
+        && lines
+            .find(|line| line.starts_with(b"\t"))
+            .is_none_or(has_module)
 }

@@ -63,34 +63,54 @@ impl<'a> Session<'a> {
     pub fn event(&mut self, line: &EventLine<'_>, stack: &[u8]) -> Result<bool> {
         if let Some(record) = line.event.strip_prefix(b"PERF_RECORD_") {
             if record == b"LOST" {
-                let count = line.fields.strip_prefix(b"lost ").and_then(line::number).unwrap_or(1);
+                let count = line
+                    .fields
+                    .strip_prefix(b"lost ")
+                    .and_then(line::number)
+                    .unwrap_or(1);
                 self.lost_events = self.lost_events.saturating_add(count);
                 self.out.emit(line.cpu, EventKind::Gap);
             }
             return Ok(true);
         }
-        self.out.advance_to(line.time_ns.saturating_sub(*self.start_ns.get_or_insert(line.time_ns)));
+        self.out.advance_to(
+            line.time_ns
+                .saturating_sub(*self.start_ns.get_or_insert(line.time_ns)),
+        );
         self.latest_ns = self.latest_ns.max(line.time_ns);
         self.events += 1;
         self.backward_events += u64::from(self.latest_ns - line.time_ns > CLOCK_SKEW_NS);
-        let short_name =
-            line.event.strip_prefix(b"sched:").or(line.event.strip_prefix(b"power:")).unwrap_or(line.event);
+        let short_name = line
+            .event
+            .strip_prefix(b"sched:")
+            .or(line.event.strip_prefix(b"power:"))
+            .unwrap_or(line.event);
         let kind = match Tracepoint::named(short_name) {
             Some(Tracepoint::Wakeup) if self.has_waking => None,
             Some(Tracepoint::CpuIdle) => {
-                let Some(state) = line::idle_state(line.fields) else { return Ok(false) };
+                let Some(state) = line::idle_state(line.fields) else {
+                    return Ok(false);
+                };
                 scheduler::idle_state(state)
             }
             Some(Tracepoint::Switch) => {
-                let Some((from, leaving, to)) = line::switch(line.fields) else { return Ok(false) };
+                let Some((from, leaving, to)) = line::switch(line.fields) else {
+                    return Ok(false);
+                };
                 self.in_container |= line.tid.is_some_and(|tid| tid != from.tid);
-                let stack = self.stacks.parse(if from.tid == 0 { &[] } else { stack }, self.trace, self.symbolizer)?;
+                let stack = self.stacks.parse(
+                    if from.tid == 0 { &[] } else { stack },
+                    self.trace,
+                    self.symbolizer,
+                )?;
                 let switch = scheduler::switch(&mut self.trace.tasks, from, leaving, to, stack.id);
                 self.note_process(switch.from, line, stack);
                 Some(EventKind::Switch(switch))
             }
             Some(tracepoint) => {
-                let Some(woken) = line::woken(line.fields) else { return Ok(false) };
+                let Some(woken) = line::woken(line.fields) else {
+                    return Ok(false);
+                };
                 self.has_waking |= tracepoint == Tracepoint::Waking;
                 let stack = self.stacks.parse(stack, self.trace, self.symbolizer)?;
                 let source = self.source(line, stack);
@@ -98,9 +118,17 @@ impl<'a> Session<'a> {
             }
             None if self.is_cpu_event(line.event) => {
                 // Without call chains, the one frame is on the event's own line.
-                let text = if stack.trim_ascii().is_empty() { &[b" ", line.fields].concat() } else { stack };
+                let text = if stack.trim_ascii().is_empty() {
+                    &[b" ", line.fields].concat()
+                } else {
+                    stack
+                };
                 let stack = self.stacks.parse(text, self.trace, self.symbolizer)?;
-                self.logging_thread(line, stack).map(|thread| EventKind::CpuSample { thread, stack: stack.id })
+                self.logging_thread(line, stack)
+                    .map(|thread| EventKind::CpuSample {
+                        thread,
+                        stack: stack.id,
+                    })
             }
             None => None,
         };
@@ -113,7 +141,9 @@ impl<'a> Session<'a> {
     fn is_cpu_event(&mut self, event: &[u8]) -> bool {
         let mut parts = event.split(|byte| b"/:".contains(byte));
         let known = parts.find_map(|part| {
-            CPU_EVENTS.into_iter().find(|&name| part == name || part.strip_prefix(b"cpu-") == Some(name))
+            CPU_EVENTS
+                .into_iter()
+                .find(|&name| part == name || part.strip_prefix(b"cpu-") == Some(name))
         });
         known.is_some_and(|name| *self.cpu_event.get_or_insert(name) == name)
     }
@@ -126,7 +156,9 @@ impl<'a> Session<'a> {
         match line.tid {
             Some(0) if !self.in_container => Source::Interrupt,
             _ if self.in_container => Source::Running,
-            _ => self.logging_thread(line, stack).map_or(Source::Running, Source::Thread),
+            _ => self
+                .logging_thread(line, stack)
+                .map_or(Source::Running, Source::Thread),
         }
     }
 
@@ -143,7 +175,10 @@ impl<'a> Session<'a> {
     fn note_process(&mut self, thread: Option<ThreadId>, line: &EventLine<'_>, stack: ParsedStack) {
         let Some(thread) = thread else { return };
         let tasks = &mut self.trace.tasks;
-        if let Some(pid) = line.pid.filter(|&pid| pid != 0 && tasks.threads[thread].process.is_none()) {
+        if let Some(pid) = line
+            .pid
+            .filter(|&pid| pid != 0 && tasks.threads[thread].process.is_none())
+        {
             if line.tid == Some(pid) {
                 if self.main_threads.contains_key(&tasks.process(pid)) {
                     tasks.release_pid(pid);
@@ -173,8 +208,13 @@ impl<'a> Session<'a> {
             tasks.processes[process].name = tasks.threads[thread].name.clone();
         }
         // A thread that has another name by now may be running another program.
-        let current = self.programs.into_iter().filter(|(thread, (_, name))| *name == tasks.threads[*thread].name);
-        let mut programs: Vec<_> = current.map(|(thread, (program, _))| (thread, program)).collect();
+        let current = self
+            .programs
+            .into_iter()
+            .filter(|(thread, (_, name))| *name == tasks.threads[*thread].name);
+        let mut programs: Vec<_> = current
+            .map(|(thread, (program, _))| (thread, program))
+            .collect();
         programs.sort();
         let mut by_program = HashMap::default();
         for (thread, program) in programs {
@@ -185,7 +225,8 @@ impl<'a> Session<'a> {
                 })
             });
             if tasks.processes[process].name.is_empty() {
-                tasks.processes[process].name = file_name(&code.strings[code.mappings[program].path]).to_owned();
+                tasks.processes[process].name =
+                    file_name(&code.strings[code.mappings[program].path]).to_owned();
             }
         }
         Ok(())
