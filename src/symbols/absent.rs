@@ -41,13 +41,8 @@ pub(super) mod download {
     pub struct Client;
 
     impl Client {
-        pub(in crate::symbols) fn new(
-            _timeout: Duration,
-            _progress: Progress,
-        ) -> Result<Self, Trouble> {
-            Err(Trouble::Broken(
-                "was not asked, as this build lacks the `symbols` feature".into(),
-            ))
+        pub(in crate::symbols) fn new(_timeout: Duration, _progress: Progress) -> Self {
+            Self
         }
 
         pub(in crate::symbols) fn get(
@@ -56,7 +51,9 @@ pub(super) mod download {
             _parts: &[&str],
             _into: &mut File,
         ) -> Result<(), Trouble> {
-            Err(Trouble::NotFound)
+            Err(Trouble::Broken(
+                "was not asked, as this build lacks the `symbols` feature".into(),
+            ))
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Fetches one file over HTTP, giving up on a server that stalls.
 
-use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use reqwest::{StatusCode, Url};
-use tokio::runtime::Runtime;
-use tokio::time::{Instant, timeout_at};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use ureq::http::StatusCode;
+use ureq::{Agent, Body};
 
 use super::trouble::Trouble;
 use crate::progress::Progress;
@@ -18,51 +17,84 @@ const MAX_FILE_BYTES: u64 = 16 << 30;
 const MIN_PROGRESS_BYTES: u64 = 16 << 10;
 const CABINET: &[u8; 4] = b"MSCF";
 
+/// What is escaped in a part of a URL's path.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+const CHUNK_BYTES: usize = 64 << 10;
+
 pub(super) struct Client {
-    http: reqwest::Client,
-    runtime: Runtime,
+    agent: Agent,
     timeout: Duration,
     progress: Progress,
 }
 
-/// reqwest's own text repeats the URL, which may hold a password, and hides the reason.
-fn failure(error: &(dyn Error + 'static)) -> Trouble {
-    let root = std::iter::successors(Some(error), |&error| error.source())
-        .last()
-        .unwrap_or(error);
-    Trouble::Broken(format!("cannot be reached ({root})"))
+/// Trusts the certificates that the system does.
+#[cfg(feature = "https")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but the provider that has it is a large C build"
+)]
+fn tls() -> ureq::tls::TlsConfig {
+    ureq::tls::TlsConfig::builder()
+        .root_certs(ureq::tls::RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
+        .build()
+}
+
+/// The URL with more parts at the end of its path. A query, which may hold a token, stays.
+fn joined(url: &str, parts: &[&str]) -> String {
+    let (start, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    let mut joined = start.trim_end_matches('/').to_owned();
+    for part in parts {
+        joined.push('/');
+        joined.extend(utf8_percent_encode(part, RESERVED));
+    }
+    joined + query
 }
 
 impl Client {
-    pub fn new(timeout: Duration, progress: Progress) -> Result<Self, Trouble> {
-        let agent = concat!("wakegraph/", env!("CARGO_PKG_VERSION"));
-        let http = reqwest::Client::builder()
-            .user_agent(agent)
-            .build()
-            .map_err(|error| failure(&error))?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
-        Ok(Self {
-            http,
-            runtime: runtime.map_err(|error| failure(&error))?,
+    /// It uses the system's proxy.
+    pub fn new(timeout: Duration, progress: Progress) -> Self {
+        let config = Agent::config_builder()
+            .user_agent(concat!("wakegraph/", env!("CARGO_PKG_VERSION")))
+            .http_status_as_error(false)
+            .timeout_resolve(Some(timeout))
+            .timeout_connect(Some(timeout))
+            .timeout_send_request(Some(timeout))
+            .timeout_recv_response(Some(timeout))
+            .timeout_per_read(Some(timeout));
+        #[cfg(feature = "https")]
+        let config = config.tls_config(tls());
+        Self {
+            agent: config.build().new_agent(),
             timeout,
             progress,
-        })
+        }
     }
 
     /// Writes the file at `url/parts...`, unpacked if it is a cabinet.
     pub fn get(&self, url: &str, parts: &[&str], into: &mut File) -> Result<(), Trouble> {
-        let mut url = Url::parse(url).map_err(|error| failure(&error))?;
-        url.path_segments_mut()
-            .map_err(|()| Trouble::Broken("is not a URL".into()))?
-            .pop_if_empty()
-            .extend(parts);
-        self.runtime.block_on(self.receive(
-            url,
+        let response = self
+            .agent
+            .get(joined(url, parts))
+            .call()
+            .map_err(|error| self.failure(error))?;
+        match response.status() {
+            StatusCode::OK => {}
+            StatusCode::NOT_FOUND => return Err(Trouble::NotFound),
+            status => return Err(Trouble::BadFile(format!("answered {status}"))),
+        }
+        let body = response.into_body();
+        let task = self.progress.task(
             &format!("downloading {}", parts.join("/")),
-            into,
-        ))?;
+            body.content_length(),
+        );
+        self.receive(body, into)?;
+        drop(task);
+
         let mut magic = [0; 4];
         into.rewind()?;
         if into.read_exact(&mut magic).is_ok() && &magic == CABINET {
@@ -72,48 +104,44 @@ impl Client {
         Ok(())
     }
 
-    async fn receive(&self, url: Url, task: &str, into: &mut File) -> Result<(), Trouble> {
-        let stalled = |_| {
-            let seconds = self.timeout.as_secs_f64();
-            Trouble::Broken(format!(
-                "stalled for {seconds} s and was given up (--symbol-timeout allows longer)"
-            ))
-        };
-        let mut deadline = Instant::now() + self.timeout;
-        let sent = timeout_at(deadline, self.http.get(url).send())
-            .await
-            .map_err(stalled)?;
-        let mut response = sent.map_err(|error| failure(&error.without_url()))?;
-        match response.status() {
-            StatusCode::OK => {}
-            StatusCode::NOT_FOUND => return Err(Trouble::NotFound),
-            status => return Err(Trouble::BadFile(format!("answered {status}"))),
-        }
-        let _task = self.progress.task(task, response.content_length());
+    fn receive(&self, body: Body, into: &mut File) -> Result<(), Trouble> {
+        let mut body = body.into_reader();
+        let mut buffer = vec![0; CHUNK_BYTES];
         let mut received = 0;
-        let mut received_at_last_deadline = 0;
-        while let Some(chunk) = timeout_at(deadline, response.chunk())
-            .await
-            .map_err(stalled)?
-            .map_err(|e| failure(&e.without_url()))?
+        let mut deadline = Instant::now() + self.timeout;
+        let mut due_by_deadline = MIN_PROGRESS_BYTES;
+        while let count @ 1.. = body
+            .read(&mut buffer)
+            .map_err(|error| self.failure(error.into()))?
         {
             // ELF, PE, and PDB or cabinet. This spares the rest of an endless error page.
-            let starts_wrongly =
-                received == 0 && !matches!(chunk.first(), None | Some(0x7f | b'M'));
-            received += chunk.len() as u64;
+            let starts_wrongly = received == 0 && !matches!(buffer[0], b'\x7f' | b'M');
+            received += count as u64;
             if starts_wrongly || received > MAX_FILE_BYTES {
                 return Err(Trouble::BadFile(
                     "sent something that is not a symbol file".into(),
                 ));
             }
-            into.write_all(&chunk)?;
-            self.progress.advance(chunk.len() as u64);
-            if received - received_at_last_deadline >= MIN_PROGRESS_BYTES {
+            into.write_all(&buffer[..count])?;
+            self.progress.advance(count as u64);
+            if received >= due_by_deadline {
                 deadline = Instant::now() + self.timeout;
-                received_at_last_deadline = received;
+                due_by_deadline = received + MIN_PROGRESS_BYTES;
+            } else if Instant::now() > deadline {
+                return Err(Trouble::Stalled(self.timeout));
             }
         }
         Ok(())
+    }
+
+    fn failure(&self, error: ureq::Error) -> Trouble {
+        match error {
+            ureq::Error::Timeout(_) => Trouble::Stalled(self.timeout),
+            // Their own text repeats the URL, which may hold a password.
+            ureq::Error::BadUri(_) | ureq::Error::Http(_) => Trouble::Broken("is not a URL".into()),
+            ureq::Error::Io(cause) => Trouble::Broken(format!("cannot be reached ({cause})")),
+            cause => Trouble::Broken(format!("cannot be reached ({cause})")),
+        }
     }
 }
 

@@ -16,7 +16,7 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Default)]
 struct State {
-    client: Option<Result<Client, Trouble>>,
+    client: Option<Client>,
     /// The worst from each URL.
     troubles: BTreeMap<String, Trouble>,
 }
@@ -78,16 +78,12 @@ impl Servers {
         accept: &impl Fn(&Path) -> Option<T>,
     ) -> Option<T> {
         let State { client, troubles } = &mut *self.state();
-        if let Some(Trouble::Broken(_)) = troubles.get(&server.url) {
+        if let Some(Trouble::Broken(_) | Trouble::Stalled(_)) = troubles.get(&server.url) {
             return None;
         }
         let client = client.get_or_insert_with(|| Client::new(self.timeout, self.progress.clone()));
         let is_right = |path: &Path| accept(path).is_some();
-        match client
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|client| save(client, server, parts, cached, is_right))
-        {
+        match save(client, server, parts, cached, is_right) {
             Ok(()) => return accept(cached),
             Err(Trouble::NotFound) => drop(
                 troubles
@@ -105,6 +101,11 @@ impl Servers {
             Trouble::NotFound => {
                 are_symbols_missing.then(|| format!("{} answered 404 Not Found", public_part(url)))
             }
+            Trouble::Stalled(time) => Some(format!(
+                "{} stalled for {} s and was given up (--symbol-timeout allows longer)",
+                public_part(url),
+                time.as_secs_f64()
+            )),
             Trouble::BadFile(text) | Trouble::Broken(text) => {
                 Some(format!("{} {text}", public_part(url)))
             }

@@ -8,6 +8,8 @@ pub(super) enum Trouble {
     BadFile(String),
     /// Asking again would only waste time.
     Broken(String),
+    /// It made no progress for this long, and is not asked again either.
+    Stalled(std::time::Duration),
 }
 
 impl From<std::io::Error> for Trouble {

@@ -2,6 +2,8 @@
 
 mod decode;
 mod encode;
+#[rustfmt::skip]
+mod proto;
 mod records;
 mod sniff;
 mod wire;
@@ -9,10 +11,6 @@ mod wire;
 pub(crate) use decode::read;
 pub(crate) use encode::encode;
 pub(crate) use sniff::{recognize, refuse_legacy};
-
-mod proto {
-    include!(concat!(env!("OUT_DIR"), "/perftools.profiles.rs"));
-}
 
 /// The numbers of the fields that are walked on the wire, because decoding them whole would
 /// allocate for every sample.

@@ -9,6 +9,7 @@ mod made;
 mod parity;
 mod properties;
 mod reading;
+mod schema;
 mod spelling;
 mod text;
 
