@@ -44,14 +44,15 @@
 mod analysis;
 #[cfg(feature = "cli")]
 mod cli;
-mod error;
 mod graph;
 mod input;
 mod intern;
 mod limits;
+mod messages;
 mod options;
 mod profile;
 mod progress;
+mod query;
 #[cfg(feature = "cli")]
 mod record;
 mod render;
@@ -60,14 +61,15 @@ mod symbols;
 mod timings;
 mod trace;
 mod wakeups;
-mod warnings;
 
 pub use analysis::Analysis;
 /// The body of the `wakegraph` program, and no part of the library's interface.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_program;
-pub use error::Error;
+pub use messages::{
+    Error, ErrorKind, Failure, Message, Result, Setting, Term, Warning, WarningKind, Wording,
+};
 pub use options::Options;
 pub use profile::{Granularity, ProfileOptions};
 pub use render::html::HtmlOptions;

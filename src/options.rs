@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::messages::Wording;
 use crate::profile::ProfileOptions;
 use crate::progress::Progress;
 use crate::render::html::HtmlOptions;
@@ -24,5 +25,7 @@ pub struct Options {
     pub base: Vec<PathBuf>,
     /// Inputs to compare with. Percentages are then of the base, and traces compare by rate.
     pub diff_base: Vec<PathBuf>,
+    /// How reports spell the options and reports that they mention.
+    pub wording: Wording,
     pub(crate) progress: Progress,
 }

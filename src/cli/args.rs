@@ -11,7 +11,8 @@ use super::profile_args::ProfileArgs;
 use super::record::RecordArgs;
 use super::symbol_args::SymbolArgs;
 use super::trace_args::{SelectionArgs, ViewArgs};
-use crate::error::Result;
+use super::wording::wording;
+use crate::Result;
 use crate::options::Options;
 use crate::report::TableFormat;
 
@@ -131,6 +132,7 @@ pub(super) struct Job {
 impl Job {
     /// What every job does before it reads its inputs.
     pub fn prepare(&mut self) -> Result<()> {
+        self.options.wording = wording();
         self.options.progress = super::messages::progress(self.output.quiet);
         let inputs = self
             .inputs

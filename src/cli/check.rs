@@ -9,11 +9,11 @@ use clap::{ArgGroup, Args};
 use super::args::TraceReportArgs;
 use super::trace_args::parse_amount;
 use super::{messages, output};
-use crate::analysis::Analysis;
-use crate::error::{Error, Result};
+use crate::query::Query;
 use crate::render::terminal::Terminal;
 use crate::report::{Report, TableFormat};
 use crate::wakeups::summary::{Diff, Summary};
+use crate::{ErrorKind, Result};
 
 const NAMED_THREADS: usize = 5;
 
@@ -43,7 +43,7 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
     let started = Instant::now();
     let mut job = args.report.into_job()?;
     job.prepare()?;
-    let mut analysis = Analysis::open(&job.inputs, job.options)?;
+    let mut analysis = Query::open(&job.inputs, job.options)?;
     let summary = analysis.figures()?;
     let by_increase = args
         .max_increase
@@ -56,7 +56,7 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
         .chain(by_increase)
         .collect();
     if !job.output.quiet {
-        messages::warn(analysis.warnings());
+        messages::warn(&analysis.warnings());
         if summary.diff.is_some() && args.max_increase.is_none() {
             messages::warn(&["--diff-base is not judged without --max-increase.".to_owned()]);
         }
@@ -71,7 +71,7 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
     }
     match written {
         // A closed pipe must not turn a failure into a success.
-        Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => {}
+        Err(error) if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => {}
         other => other?,
     }
     Ok(if verdicts.iter().all(|verdict| verdict.passes) {

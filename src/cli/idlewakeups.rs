@@ -10,15 +10,16 @@ use regex::RegexBuilder;
 
 use super::symbol_args::SymbolArgs;
 use super::trace_args::parse_seconds;
+use super::wording::wording;
 use super::{messages, output};
-use crate::analysis::Analysis;
-use crate::error::{Result, invalid};
 use crate::options::Options;
 use crate::profile::file_name;
+use crate::query::Query;
 use crate::render::tables;
 use crate::render::terminal::Terminal;
 use crate::wakeups::summary::Summary;
 use crate::wakeups::{Ids, Spelling};
+use crate::{Error, Result};
 
 #[derive(Debug, Args)]
 #[command(rename_all = "camelCase", version)]
@@ -147,11 +148,12 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
     let source_prefix = RegexBuilder::new(&args.strip_source_file_name_prefix)
         .case_insensitive(true)
         .build();
-    let source_prefix =
-        source_prefix.map_err(|error| invalid!("--stripSourceFileNamePrefix: {error}"))?;
+    let source_prefix = source_prefix
+        .map_err(|error| Error::Invalid(format!("--stripSourceFileNamePrefix: {error}")))?;
     let mut options = Options {
         symbols: args.symbols.into_options()?,
         progress: messages::progress(false),
+        wording: wording(),
         ..Options::default()
     };
     options.symbols.disabled |= !args.load_symbols;
@@ -172,7 +174,7 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
             .collect();
     }
     output::refuse_overwriting(&args.output_file_name, [&args.trace])?;
-    let mut analysis = Analysis::open_leniently(&args.trace, options)?;
+    let mut analysis = Query::open_leniently(&args.trace, options)?;
     let trace = args.trace.to_string_lossy();
     let out = &mut io::stdout().lock();
     if args.list_processes {
@@ -206,7 +208,7 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
             ));
         }
     }
-    messages::warn(analysis.warnings());
+    messages::warn(&analysis.warnings());
     if args.write_summary {
         tables::idlewakeups::write(
             &summary,

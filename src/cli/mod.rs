@@ -11,6 +11,7 @@ mod profile_args;
 mod record;
 mod symbol_args;
 mod trace_args;
+mod wording;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -22,20 +23,21 @@ use args::{Cli, Command, DEFAULT_COMMAND, Job};
 use clap::{CommandFactory, FromArgMatches};
 use output::OutputArgs;
 
-use crate::analysis::Analysis;
-use crate::error::{Error, Result};
+use self::wording::wording;
 use crate::options::Options;
 use crate::profile::file_name;
+use crate::query::Query;
 use crate::report::{Report, TableFormat};
 use crate::wakeups::Weight;
+use crate::{ErrorKind, Result};
 
 /// Runs the `wakegraph` program on this process's arguments.
 pub fn main() -> ExitCode {
     match parse(std::env::args_os().skip(1).collect()).and_then(run) {
         Ok(code) => code,
-        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
-            messages::note(&format!("error: {error}"));
+            messages::note(&format!("error: {}", wording().spell(&error.message())));
             ExitCode::from(2)
         }
     }
@@ -77,7 +79,7 @@ fn run(command: Command) -> Result<ExitCode> {
             let format = args.format.format();
             let job = args.report.into_job()?;
             let is_cpu = job.options.trace.weight == Some(Weight::Cpu);
-            let is_summary = |analysis: &Analysis| {
+            let is_summary = |analysis: &Query| {
                 format != TableFormat::Text || (analysis.has_wakeups() && !is_cpu)
             };
             return write_report(job, |analysis| {
@@ -150,10 +152,10 @@ fn run(command: Command) -> Result<ExitCode> {
     write_report(job, |_| report)
 }
 
-fn write_report(mut job: Job, choose: impl FnOnce(&Analysis) -> Report) -> Result<ExitCode> {
+fn write_report(mut job: Job, choose: impl FnOnce(&Query) -> Report) -> Result<ExitCode> {
     let started = Instant::now();
     job.prepare()?;
-    let mut analysis = Analysis::open(&job.inputs, job.options)?.for_one_report();
+    let mut analysis = Query::open(&job.inputs, job.options)?.for_one_report();
     let report = choose(&analysis);
     let result = output::deliver(&report, &job.output, &mut |out| {
         analysis.render(&report, out)
@@ -170,7 +172,7 @@ fn write_report(mut job: Job, choose: impl FnOnce(&Analysis) -> Report) -> Resul
         && job.output.output.is_none()
         && io::stdout().is_terminal();
     if !job.output.quiet && !were_shown {
-        messages::warn(analysis.warnings());
+        messages::warn(&analysis.warnings());
     }
     if job.output.timings {
         messages::print_timings(started, analysis.input_bytes());

@@ -9,8 +9,8 @@ use clap::Args;
 use flate2::write::GzEncoder;
 
 use super::messages::note;
-use crate::error::{Error, Result, invalid};
 use crate::report::{Report, TableFormat};
+use crate::{Error, Result};
 
 /// Where a report goes, and what is said beside it.
 #[derive(Debug, Default, Args)]
@@ -91,10 +91,10 @@ pub(super) fn refuse_overwriting<'a>(
         .into_iter()
         .find(|input| input.is_file() && input.canonicalize().is_ok_and(|input| input == output))
     {
-        Some(input) => Err(invalid!(
+        Some(input) => Err(Error::Invalid(format!(
             "{} is both an input and the output; give -o another name",
             input.display()
-        )),
+        ))),
         None => Ok(()),
     }
 }
@@ -137,10 +137,10 @@ fn open(report: &Report, path: &Path) -> Result<()> {
         _ => open::that(&path),
     };
     opened.map_err(|error| {
-        invalid!(
+        Error::Invalid(format!(
             "wrote {}, but found nothing to open it with ({error})",
             path.display()
-        )
+        ))
     })
 }
 
@@ -153,7 +153,7 @@ fn write_buffered(out: impl Write, write: Writer<'_>) -> Result<()> {
 /// Writes beside the file and then renames, so that a failed run leaves the old file whole.
 pub(super) fn replace_file(path: &Path, write: Writer<'_>) -> Result<()> {
     let about_file = |error: Error| match error {
-        Error::Io(_) => error.about(format_args!("cannot write {}", path.display())),
+        Error::Io(_) => error.about(format!("cannot write {}", path.display())),
         other => other,
     };
     write_then_rename(path, write).map_err(about_file)

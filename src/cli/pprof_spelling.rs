@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Result, invalid};
+use crate::{Error, Result};
 
 /// Commands whose arguments are never pprof's.
 const UNTOUCHED_COMMANDS: &[&str] = &["idlewakeups", "record", "completions", "man", "help"];
@@ -157,7 +157,9 @@ impl<'a> Line<'a> {
             .iter()
             .find(|(names, _)| names.contains(&name.as_str()))
         {
-            Err(invalid!("pprof's {spelling} is not supported; {advice}"))
+            Err(Error::Invalid(format!(
+                "pprof's {spelling} is not supported; {advice}"
+            )))
         } else if spelling.starts_with("--") {
             // clap suggests what may have been meant.
             self.options.push(flag.into());
@@ -207,15 +209,17 @@ impl<'a> Line<'a> {
         if COMMANDS_WITH_A_PATTERN.contains(&command) {
             let pattern = value.map(OsString::from).or_else(|| self.rest.next());
             self.pattern =
-                Some(pattern.ok_or_else(|| invalid!("{spelling} needs a regular expression"))?);
+                Some(pattern.ok_or_else(|| {
+                    Error::Invalid(format!("{spelling} needs a regular expression"))
+                })?);
         } else if !is_on(spelling, value)? {
             return Ok(());
         }
         self.options.extend(options.iter().map(OsString::from));
         match self.command.replace(command) {
-            Some(other) if other != command => Err(invalid!(
+            Some(other) if other != command => Err(Error::Invalid(format!(
                 "both {other} and {spelling} name a report; give one"
-            )),
+            ))),
             _ => Ok(()),
         }
     }
@@ -231,9 +235,9 @@ impl<'a> Line<'a> {
         let is_slip =
             spelling.len() < flag.len() && !spelling.ends_with(letters.get(..1).unwrap_or(""));
         if is_slip || !letters.chars().next().is_none_or(takes_value) {
-            return Err(invalid!(
+            return Err(Error::Invalid(format!(
                 "neither wakegraph nor pprof has the flag {spelling}; see `wakegraph help top`"
-            ));
+            )));
         }
         self.options.push(flag.into());
         if letters.len() == 1 {
@@ -250,7 +254,7 @@ impl<'a> Line<'a> {
         let first_input = usize::from(has_pattern_word).min(self.words.len());
         let is_url = |word: &OsString| word.to_str().is_some_and(|word| word.contains("://"));
         if self.words[first_input..].iter().any(is_url) {
-            return Err(invalid!("{FETCH_FIRST}"));
+            return Err(Error::Invalid(format!("{FETCH_FIRST}")));
         }
         if self.words.len() > first_input + 1 && is_program(self.words[first_input].as_ref()) {
             self.options
@@ -279,9 +283,9 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
     match value.map(str::to_ascii_lowercase).as_deref() {
         None | Some("true" | "t" | "1") => Ok(true),
         Some("false" | "f" | "0") => Ok(false),
-        Some(other) => Err(invalid!(
+        Some(other) => Err(Error::Invalid(format!(
             "{spelling} is a switch, so its value is true or false, not `{other}`"
-        )),
+        ))),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The options that pprof also has.
 
-use crate::error::Result;
+use crate::Result;
 use crate::profile::{Granularity, ProfileOptions};
 
 #[derive(Debug, clap::Args)]

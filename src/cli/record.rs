@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::messages::note;
-use crate::error::{Result, invalid};
 use crate::record::{Plan, record};
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum CallGraph {
@@ -42,7 +42,11 @@ pub(super) fn run(args: RecordArgs) -> Result<PathBuf> {
         let duration = Duration::try_from_secs_f64(seconds)
             .ok()
             .filter(|duration| !duration.is_zero());
-        duration.ok_or_else(|| invalid!("--duration {seconds}: give a number of seconds above 0"))
+        duration.ok_or_else(|| {
+            Error::Invalid(format!(
+                "--duration {seconds}: give a number of seconds above 0"
+            ))
+        })
     };
     let plan = Plan {
         output: args.output,

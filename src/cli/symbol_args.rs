@@ -4,8 +4,8 @@ use std::env::split_paths;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::error::{Result, invalid};
 use crate::symbols::SymbolOptions;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Symbolize {
@@ -47,7 +47,9 @@ impl SymbolArgs {
                 .ok()
                 .filter(|timeout| !timeout.is_zero());
             timeout.ok_or_else(|| {
-                invalid!("--symbol-timeout {seconds}: give a number of seconds above 0")
+                Error::Invalid(format!(
+                    "--symbol-timeout {seconds}: give a number of seconds above 0"
+                ))
             })
         };
         Ok(SymbolOptions {

@@ -10,7 +10,7 @@ use super::paths::{Paths, Side};
 use super::select::select;
 use super::short_name::{elide, short_name};
 use super::weigh::Edge;
-use crate::error::Result;
+use crate::messages::Result;
 use crate::profile::{Frame, FrameKind, Percent, View, file_name};
 
 const NAME_CHARS_IN_TOOLTIP: usize = 400;

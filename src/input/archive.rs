@@ -13,10 +13,9 @@ use zip::result::ZipError;
 
 use super::format::{Format, identify};
 use super::stream::{Expanded, Ledger, spool};
-use crate::error::{Error, Result, invalid};
 use crate::limits::check_expansion;
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::profile::file_name;
-use crate::warnings::Warnings;
 
 pub(super) struct Archive {
     zip: ZipArchive<BufReader<File>>,
@@ -24,8 +23,11 @@ pub(super) struct Archive {
 }
 
 fn unreadable(error: ZipError) -> Error {
-    invalid!(
-        "the zip file cannot be read ({error}); copy it again, or unpack it with another program"
+    Error::new(
+        ErrorKind::Damaged,
+        format!(
+            "the zip file cannot be read ({error}); copy it again, or unpack it with another program"
+        ),
     )
 }
 
@@ -89,13 +91,16 @@ impl Archive {
         }
         candidates.sort();
         let Some(((rank, _, index, name), others)) = candidates.split_first() else {
-            return Err(invalid!("the zip file holds no trace or profile"));
+            return Err(Error::new(
+                ErrorKind::UnknownFormat,
+                "the zip file holds no trace or profile",
+            ));
         };
         if let Some((.., other)) = others
             .first()
             .filter(|other| other.0 < DOUBTFUL || *rank == DOUBTFUL)
         {
-            warnings.add(format!(
+            warnings.add(WarningKind::Skipped, format!(
                 "Only {name} was read from the zip file. Unpack it to read others, such as {other}."
             ));
         }

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::stream::decode_text;
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{folded, pprof};
 use crate::trace::{etl, perf};
 
@@ -60,8 +60,9 @@ pub(super) fn identify(head: &[u8]) -> Result<Format> {
         (b"PK\x03\x04", Format::Zip),
     ];
     if head.is_empty() {
-        return Err(invalid!(
-            "it is empty; check that the recording or the copy finished"
+        return Err(Error::new(
+            ErrorKind::UnknownFormat,
+            "it is empty; check that the recording or the copy finished",
         ));
     } else if etl::recognize(head) {
         return Ok(Format::Etl);
@@ -80,7 +81,10 @@ pub(super) fn identify(head: &[u8]) -> Result<Format> {
         .iter()
         .find(|(offset, magic, _)| has(*offset, magic))
     {
-        return Err(invalid!("{advice}"));
+        return Err(Error::new(
+            ErrorKind::UnsupportedFormat,
+            format!("{advice}"),
+        ));
     }
     let mut text = Vec::new();
     decode_text(head).read_to_end(&mut text)?;
@@ -93,8 +97,9 @@ pub(super) fn identify(head: &[u8]) -> Result<Format> {
     if folded::recognize(&text) {
         return Ok(Format::Folded);
     }
-    Err(invalid!(
+    Err(Error::new(
+        ErrorKind::UnknownFormat,
         "its format is unknown; give an ETL file, a perf.data, `perf script` text, a pprof profile or folded stacks, \
-         plain, gzipped or zipped"
+         plain, gzipped or zipped",
     ))
 }

@@ -15,14 +15,13 @@ use archive::Archive;
 use format::{Format, identify};
 use stream::{Bytes, Counted, Expanded, Ledger, Stream, decode_text};
 
-use crate::error::{Result, invalid};
 use crate::limits::{FREE_PROFILE_EXPANSION_BYTES, MAX_PROFILE_BYTES, check_expansion_beyond};
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::profile::{Profile, file_name, folded, pprof};
 use crate::progress::Progress;
 use crate::symbols::Symbolizer;
 use crate::timings;
 use crate::trace::TraceFile;
-use crate::warnings::Warnings;
 
 /// A gzipped profile in a zip file that was gzipped on its way is the most that people bring.
 const MAX_LAYERS: usize = 4;
@@ -64,22 +63,32 @@ impl Opener {
             path.to_string_lossy()
         };
         let result = match (result, ledger.damage.get()) {
-            (result, None) => result.map_err(|error| error.about(&name)),
+            (result, None) => result.map_err(|error| error.in_input(&name, Some(path))),
             // A trace is still true up to where it stops. A profile's totals are not.
             (Ok(None), Some(damage)) => {
-                self.warnings.add(format!(
+                self.warnings.add(WarningKind::Damaged, format!(
                     "The compressed file is cut or damaged ({damage}). What came before that point was analysed."
                 ));
                 Ok(None)
             }
-            (_, Some(damage)) => Err(invalid!(
-                "{name}: the compressed file is cut or damaged ({damage}); copy it again"
+            (_, Some(damage)) => Err(Error::new(
+                ErrorKind::Damaged,
+                format!("{name}: the compressed file is cut or damaged ({damage}); copy it again"),
             )),
         };
         let own_warnings = std::mem::replace(&mut self.warnings, earlier_warnings);
-        self.warnings.absorb(
-            own_warnings,
-            self.has_several_inputs.then(|| file_name(&name)),
+        self.warnings.extend(
+            own_warnings
+                .into_vec()
+                .into_iter()
+                .map(|warning| warning.in_file(Some(path)))
+                .map(|warning| {
+                    if self.has_several_inputs {
+                        warning.about(file_name(&name))
+                    } else {
+                        warning
+                    }
+                }),
         );
         result
     }
@@ -161,8 +170,9 @@ impl Opener {
                 format => return Ok((format, stream)),
             };
         }
-        Err(invalid!(
-            "it is compressed more than {MAX_LAYERS} times over; decompress it first"
+        Err(Error::new(
+            ErrorKind::TooLarge,
+            format!("it is compressed more than {MAX_LAYERS} times over; decompress it first"),
         ))
     }
 }
@@ -172,8 +182,9 @@ fn open(path: &Path) -> Result<(Bytes, Option<File>)> {
     if path == Path::new("-") {
         return Ok((Box::new(io::stdin()), None));
     } else if path.is_dir() {
-        return Err(invalid!(
-            "it is a folder; name the trace or profile in it (for `perf record --threads`, use `perf script` text)"
+        return Err(Error::new(
+            ErrorKind::UnsupportedFormat,
+            "it is a folder; name the trace or profile in it (for `perf record --threads`, use `perf script` text)",
         ));
     }
     let file = File::open(path).map_err(|error| {
@@ -201,9 +212,12 @@ fn read_whole(bytes: Bytes, file_bytes: u64, ledger: &Ledger) -> Result<Vec<u8>>
             .min(MOST_RESERVED_BYTES) as usize,
     );
     if bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64 > MAX_PROFILE_BYTES {
-        return Err(invalid!(
-            "the profile is larger than the limit of {} MiB; merge fewer into one",
-            MAX_PROFILE_BYTES >> 20
+        return Err(Error::new(
+            ErrorKind::TooLarge,
+            format!(
+                "the profile is larger than the limit of {} MiB; merge fewer into one",
+                MAX_PROFILE_BYTES >> 20
+            ),
         ));
     }
     check_expansion_beyond(

@@ -4,7 +4,7 @@ use super::labels::BASE_LABEL;
 use super::merge::Merger;
 use super::samples::overflow;
 use super::{Label, Profile, ProfileOptions, ValueType, units};
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BaseKind {
@@ -23,8 +23,9 @@ pub(crate) fn combine(
 ) -> Result<Profile> {
     if bases.is_empty() {
         if options.normalize {
-            return Err(invalid!(
-                "--normalize scales to a base; name one with --diff-base or --base"
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "--normalize scales to a base; name one with --diff-base or --base",
             ));
         }
         return merge(inputs);
@@ -65,7 +66,9 @@ pub(crate) fn combine(
 
 fn merge(mut profiles: Vec<Profile>) -> Result<Profile> {
     if profiles.len() <= 1 {
-        return profiles.pop().ok_or_else(|| invalid!("no input was given"));
+        return profiles
+            .pop()
+            .ok_or_else(|| Error::new(ErrorKind::InvalidOption, "no input was given"));
     }
     align(&mut profiles)?;
     let mut merger = Merger::default();
@@ -120,9 +123,12 @@ fn align(profiles: &mut [Profile]) -> Result<()> {
         if !common.iter().any(|name| known.contains(name.as_str())) {
             let own = names.join(", ");
             let others = common.join(", ");
-            return Err(invalid!(
-                "the profiles have no sample type in common: number {number} has {own}, and those before it have \
+            return Err(Error::new(
+                ErrorKind::Incompatible,
+                format!(
+                    "the profiles have no sample type in common: number {number} has {own}, and those before it have \
                  {others}. Give profiles of one kind"
+                ),
             ));
         }
         common.retain(|name| known.contains(name.as_str()));
@@ -166,7 +172,10 @@ fn share_unit(profiles: &mut [Profile], column: usize) -> Result<()> {
         |profile: &Profile| profile.code.strings[profile.sample_types[column].unit].to_owned();
     let ratio = |from: &str, to: &str| {
         units::ratio(from, to).ok_or_else(|| {
-            invalid!("one profile is in {to} and another in {from}; they cannot be added")
+            Error::new(
+                ErrorKind::Incompatible,
+                format!("one profile is in {to} and another in {from}; they cannot be added"),
+            )
         })
     };
     let mut finest = unit(&profiles[0]);

@@ -8,9 +8,8 @@ use hashbrown::HashTable;
 
 use super::samples::overflow;
 use super::{FrameKind, LabelsId, LocationId, Profile, Sample, ValueType};
-use crate::error::{Result, invalid};
 use crate::limits::{MAX_LINE_BYTES, MAX_STACK_DEPTH};
-use crate::warnings::Warnings;
+use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
 
 /// Values are integers, so fractional counts are held in the coarsest of these that is exact.
 const UNITS: [(&str, i128); 3] = [
@@ -137,10 +136,11 @@ struct Reader {
     hasher: RandomState,
     /// An index into [`UNITS`].
     unit: usize,
-    line_number: usize,
-    /// How many lines had no count, and the first of them.
-    skipped: (usize, usize),
-    first_rounded: Option<usize>,
+    line_number: u64,
+    /// How many lines had no count.
+    skipped_lines: u64,
+    first_skipped: Option<u64>,
+    first_rounded: Option<u64>,
 }
 
 pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Profile> {
@@ -152,11 +152,11 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
         > 0
     {
         if bytes.len() > MAX_LINE_BYTES {
-            let line = reader.line_number + 1;
             let limit = MAX_LINE_BYTES >> 20;
-            return Err(invalid!(
-                "line {line} is longer than the limit of {limit} MiB; is this a file of folded stacks?"
-            ));
+            let text = format!(
+                "it is longer than the limit of {limit} MiB; is this a file of folded stacks?"
+            );
+            return Err(Error::new(ErrorKind::TooLarge, text).at_line(reader.line_number + 1));
         }
         for line in String::from_utf8_lossy(&bytes)
             .trim_end_matches(['\r', '\n'])
@@ -165,25 +165,22 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
             reader.line_number += 1;
             reader
                 .add(parse(line))
-                .map_err(|error| error.about(format_args!("line {}", reader.line_number)))?;
+                .map_err(|error| error.at_line(reader.line_number))?;
         }
         bytes.clear();
     }
-    match reader.skipped {
-        (0, _) => {}
-        (1, line) => warnings.add(format!(
-            "Line {line} does not end in a count, and was skipped."
-        )),
-        (count, line) => {
-            warnings.add(format!(
+    if let Some(line) = reader.first_skipped {
+        let text = match reader.skipped_lines {
+            1 => format!("Line {line} does not end in a count, and was skipped."),
+            count => format!(
                 "{count} lines do not end in a count, and were skipped. The first is line {line}."
-            ));
-        }
+            ),
+        };
+        warnings.push(Warning::new(WarningKind::Skipped, text).at_line(line));
     }
     if let Some(line) = reader.first_rounded {
-        warnings.add(format!(
-            "Counts were rounded to six decimals, first on line {line}."
-        ));
+        let text = format!("Counts were rounded to six decimals, first on line {line}.");
+        warnings.push(Warning::new(WarningKind::Inexact, text).at_line(line));
     }
     let mut profile = reader.profile;
     let [name, unit] =
@@ -211,13 +208,18 @@ impl Reader {
                 return self.add_stack(frames, millionths);
             }
             Row::Ambiguous(count) => {
-                return Err(invalid!(
-                    "the count `{count}` can be read in more than one way; write it with no separator between \
+                return Err(Error::new(
+                    ErrorKind::Ambiguous,
+                    format!(
+                        "the count `{count}` can be read in more than one way; write it with no separator between \
                      thousands, and with a point before any decimals"
+                    ),
                 ));
             }
-            Row::Other if self.skipped.0 == 0 => self.skipped = (1, self.line_number),
-            Row::Other => self.skipped.0 += 1,
+            Row::Other => {
+                self.first_skipped.get_or_insert(self.line_number);
+                self.skipped_lines += 1;
+            }
         }
         Ok(())
     }
@@ -233,8 +235,9 @@ impl Reader {
         self.stack.clear();
         for name in split_frames(frames) {
             if self.stack.len() == MAX_STACK_DEPTH {
-                return Err(invalid!(
-                    "the stack has more frames than the limit of {MAX_STACK_DEPTH}"
+                return Err(Error::new(
+                    ErrorKind::TooLarge,
+                    format!("the stack has more frames than the limit of {MAX_STACK_DEPTH}"),
                 ));
             }
             let code = &mut self.profile.code;

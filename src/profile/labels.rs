@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Label, LabelsId, Profile};
 use crate::intern::{StrId, Strings};
-use crate::warnings::Warnings;
+use crate::messages::{WarningKind, Warnings};
 
 /// The key and text of the label on the samples of a `--diff-base`. pprof reads and writes the same.
 pub(super) const BASE_LABEL: (&str, &str) = ("pprof::base", "true");
@@ -68,9 +68,12 @@ impl LabelUnits {
         }
         if let Some([key, first, other]) = clash.map(|ids| ids.map(|id| &profile.code.strings[id]))
         {
-            warnings.add(format!(
-                "The label {key} has values in {first} and in {other}; all are read as {first}."
-            ));
+            warnings.add(
+                WarningKind::Inexact,
+                format!(
+                    "The label {key} has values in {first} and in {other}; all are read as {first}."
+                ),
+            );
         }
         Self(units)
     }

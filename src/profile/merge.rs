@@ -6,8 +6,8 @@ use super::{
     Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping, MappingId, Profile,
     Sample, ValueType, units,
 };
-use crate::error::Result;
 use crate::intern::{Slices, StrId};
+use crate::messages::Result;
 
 /// A module is the same wherever it was loaded: (build id or else path, file offset, size in pages).
 type ModuleKey = (StrId, u64, u64);

@@ -32,8 +32,8 @@ pub(crate) use samples::{Label, LabelsId, Sample, Samples};
 pub(crate) use units::{Percent, ValueFormat};
 pub(crate) use view::{Pruning, View, Weight};
 
-use crate::error::Result;
 use crate::intern::{Slices, StrId};
+use crate::messages::Result;
 
 /// What a value measures, such as `cpu` in `nanoseconds`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::code::LocationId;
-use crate::error::{Error, Result, invalid};
 use crate::intern::{StrId, id};
+use crate::messages::{Error, ErrorKind, Result};
 
 id! {
     /// A sample's labels, in [`super::Profile::labels`]. The default is none.
@@ -181,5 +181,8 @@ impl Samples {
 }
 
 pub(super) fn overflow() -> Error {
-    invalid!("the values add up to more than 64 bits can hold. Save the profile in a larger unit")
+    Error::new(
+        ErrorKind::Overflow,
+        "the values add up to more than 64 bits can hold. Save the profile in a larger unit",
+    )
 }

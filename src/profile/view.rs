@@ -9,10 +9,9 @@ use super::{
     FrameKind, Granularity, Label, LabelUnits, Profile, ProfileOptions, Sample, Samples,
     ValueFormat,
 };
-use crate::error::{Result, invalid};
 use crate::intern::{Slices, StrId};
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::report::Report;
-use crate::warnings::Warnings;
 
 /// A sum of sample values. [`View::new`] makes sure that no sum that takes each sample once overflows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,7 +124,7 @@ impl View {
         };
         view.emptiness = view.explain_emptiness(had_samples);
         if let Some(reason) = view.emptiness {
-            warnings.add(format!("{reason}."));
+            warnings.add(WarningKind::Empty, format!("{reason}."));
         }
         Ok(view)
     }
@@ -243,8 +242,9 @@ impl ProfileOptions {
             .divide_by
             .filter(|divisor| !(divisor.is_finite() && *divisor > 0.0))
         {
-            return Err(invalid!(
-                "--divide-by must be a number above 0, not {divisor}"
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                format!("--divide-by must be a number above 0, not {divisor}"),
             ));
         }
         for (flag, fraction) in [
@@ -252,8 +252,9 @@ impl ProfileOptions {
             ("--edgefraction", self.edge_fraction),
         ] {
             if let Some(fraction) = fraction.filter(|fraction| !(0.0..=1.0).contains(fraction)) {
-                return Err(invalid!(
-                    "{flag} must be from 0 to 1, not {fraction}; 0.05 is 5%"
+                return Err(Error::new(
+                    ErrorKind::InvalidOption,
+                    format!("{flag} must be from 0 to 1, not {fraction}; 0.05 is 5%"),
                 ));
             }
         }
@@ -283,7 +284,8 @@ fn sample_index(profile: &Profile, wanted: Option<&str>) -> Result<usize> {
     let Some(wanted) = wanted else {
         let index = named(&profile.code.strings[profile.default_sample_type])
             .or(names.len().checked_sub(1));
-        return index.ok_or_else(|| invalid!("the profile has no sample types"));
+        return index
+            .ok_or_else(|| Error::new(ErrorKind::Damaged, "the profile has no sample types"));
     };
     let index = wanted.parse().ok().filter(|&index| index < names.len());
     index
@@ -295,9 +297,12 @@ fn sample_index(profile: &Profile, wanted: Option<&str>) -> Result<usize> {
                 .enumerate()
                 .map(|(index, name)| format!("{name} ({index})"))
                 .collect();
-            invalid!(
-                "there is no sample type `{wanted}`; --sample-index takes one of: {}",
-                choices.join(", ")
+            Error::new(
+                ErrorKind::InvalidOption,
+                format!(
+                    "there is no sample type `{wanted}`; --sample-index takes one of: {}",
+                    choices.join(", ")
+                ),
             )
         })
 }

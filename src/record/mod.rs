@@ -21,7 +21,7 @@ use session::Session;
 use stop::Stop;
 use workload::Workload;
 
-use crate::error::{Error, Result, invalid};
+use crate::messages::{Error, Result};
 
 pub(crate) struct Plan {
     pub output: PathBuf,
@@ -35,17 +35,17 @@ pub(crate) struct Plan {
 /// Takes over Ctrl-C for the rest of the process. `say` shows a line to the user.
 pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {
     let about_output =
-        |cause| Error::Io(cause).about(format_args!("cannot write {}", plan.output.display()));
+        |cause| Error::Io(cause).about(format!("cannot write {}", plan.output.display()));
     let output = plan
         .output
         .canonicalize()
         .or_else(|_| std::path::absolute(&plan.output))
         .map_err(about_output)?;
     if plan.output == Path::new("-") || output.exists() && !output.is_file() {
-        return Err(invalid!(
+        return Err(Error::Invalid(format!(
             "-o {}: a recording needs the name of an ordinary file",
             plan.output.display()
-        ));
+        )));
     }
     let folder = output.parent().unwrap_or(&output);
     let scratch = tempfile::Builder::new()

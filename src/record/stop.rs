@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use crate::error::{Result, invalid};
+use crate::messages::{Error, Result};
 
 /// One Ctrl-C can arrive twice, from the terminal and from sudo or timeout, or just after it has
 /// ended the command. Only a later one means "give up".
@@ -37,7 +37,8 @@ impl Stop {
             }
             end_recording();
         };
-        ctrlc::set_handler(handler).map_err(|cause| invalid!("cannot catch Ctrl-C: {cause}"))?;
+        ctrlc::set_handler(handler)
+            .map_err(|cause| Error::Invalid(format!("cannot catch Ctrl-C: {cause}")))?;
         Ok(stop)
     }
 

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::{Plan, Stop};
-use crate::error::{Result, invalid};
+use crate::messages::Result;
 
 pub(super) enum Session {}
 
 impl Session {
     pub fn start(_plan: &Plan, _file: &Path, _stop: &Stop) -> Result<Self> {
-        Err(invalid!(
-            "recording needs Linux or Windows; record there, and read the trace here"
+        Err(Error::Invalid(
+            "recording needs Linux or Windows; record there, and read the trace here".into(),
         ))
     }
 

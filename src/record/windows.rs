@@ -20,7 +20,7 @@ use windows_sys::Win32::System::Diagnostics::Etw::{
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
 use super::{Plan, Stop};
-use crate::error::{Result, invalid};
+use crate::messages::Result;
 
 const SESSION_NAME: &str = "wakegraph";
 const CONTEXT_SWITCH: u8 = 36;
@@ -31,8 +31,9 @@ pub(super) struct Session(KernelTrace);
 impl Session {
     pub fn start(plan: &Plan, file: &Path, _stop: &Stop) -> Result<Self> {
         if plan.copies_stacks {
-            return Err(invalid!(
+            return Err(Error::Invalid(
                 "--call-graph dwarf is for Linux; Windows unwinds stacks itself, so leave it out"
+                    .into(),
             ));
         }
         let properties = TraceProperties {
@@ -66,16 +67,19 @@ impl Session {
         );
         enable_profile_privilege();
         let trace = builder.set_etl_dump_file(dump).start_and_process();
-        let session = Self(
-            trace.map_err(|cause| invalid!("cannot start an ETW session ({cause:?}); {advice}"))?,
-        );
-        enable_stacks().map_err(|cause| invalid!("cannot record stacks ({cause}); {advice}"))?;
+        let session = Self(trace.map_err(|cause| {
+            Error::Invalid(format!("cannot start an ETW session ({cause:?}); {advice}"))
+        })?);
+        enable_stacks()
+            .map_err(|cause| Error::Invalid(format!("cannot record stacks ({cause}); {advice}")))?;
         Ok(session)
     }
 
     pub fn finish(self, _say: fn(&str)) -> Result<()> {
         self.0.stop().map_err(|cause| {
-            invalid!("cannot stop recording ({cause:?}); run `logman stop {SESSION_NAME} -ets`")
+            Error::Invalid(format!(
+                "cannot stop recording ({cause:?}); run `logman stop {SESSION_NAME} -ets`"
+            ))
         })
     }
 }

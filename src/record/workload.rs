@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use super::Stop;
-use crate::error::{Result, invalid};
+use crate::messages::{Error, Result};
 
 pub(super) struct Workload {
     #[cfg(unix)]
@@ -33,7 +33,9 @@ impl Workload {
                 } else {
                     "check its name".to_owned()
                 };
-                invalid!("cannot run {name}: {cause}; {advice}. Nothing was saved")
+                Error::Invalid(format!(
+                    "cannot run {name}: {cause}; {advice}. Nothing was saved"
+                ))
             })?;
         let workload = Self {
             #[cfg(unix)]

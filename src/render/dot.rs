@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write};
 
 use super::terminal::Terminal;
-use crate::error::Result;
+use crate::Result;
 use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
 use crate::graph::elide;
 

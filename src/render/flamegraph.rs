@@ -7,7 +7,7 @@ use askama::Template;
 
 use super::palette::{APPLICATION, DECREASE, HOT, NEUTRAL, SYSTEM, THREAD, WAKES};
 use super::svg::{MAX_NAME_CHARS, XmlText};
-use crate::error::Result;
+use crate::Result;
 use crate::graph::{CallTree, TreeNode, short_name};
 use crate::profile::{FrameId, FrameKind, Layer, Percent, View};
 

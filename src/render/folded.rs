@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::terminal::Terminal;
-use crate::error::Result;
+use crate::Result;
 use crate::profile::{FrameId, View};
 
 /// A name that stays one frame on one line.

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::error::Result;
+use crate::Result;
 use crate::profile::{View, pprof};
 
 pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {

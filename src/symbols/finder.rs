@@ -7,10 +7,11 @@ use std::sync::{Mutex, PoisonError};
 use object::Object;
 
 use super::binary::{Binary, hex};
+use super::debug_info;
 use super::files::{inner_parts, is_network_path};
 use super::identity::{Identity, WindowsKeys, safe_name, same_elf_id};
 use super::search_path::{Protocol, SearchPath};
-use super::{debug_info, servers::Servers};
+use super::servers::Servers;
 
 /// What the caller wants a binary for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::identity::{Identity, same_elf_id};
 use super::kallsyms::{self, Kallsyms};
 use super::search_path::SearchPath;
 use super::table::SymbolTable;
-use crate::error::{Error, Result};
+use crate::messages::{Error, Result};
 use crate::timings;
 
 /// Where x86-64 kernels sit when they are not moved at boot, which then tells boots apart no more.
@@ -53,9 +53,7 @@ impl Kernels {
     pub fn new(named: Option<&Path>) -> Result<Self> {
         let open = |path: &Path| match File::open(path) {
             Ok(file) => Ok((path.to_owned(), file)),
-            Err(cause) => {
-                Err(Error::from(cause).about(format_args!("--kallsyms {}", path.display())))
-            }
+            Err(cause) => Err(Error::from(cause).about(format!("--kallsyms {}", path.display()))),
         };
         Ok(Self {
             unread: named.map(open).transpose()?,

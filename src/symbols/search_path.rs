@@ -1,14 +1,13 @@
 //! The folders and servers that the options and the environment name.
 
 use std::collections::BTreeMap;
-use std::env;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::{env, fs};
 
 use super::binary::Binary;
 use super::options::SymbolOptions;
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 
 /// A folder to look in, or a single file.
 #[derive(Debug, Default)]
@@ -133,8 +132,11 @@ impl SearchPath {
         if let Some(missing) =
             entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists())
         {
-            return Err(invalid!(
-                "--symbol-path {missing}: no such folder; give a folder, a file, a URL or srv*CACHE*URL"
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                format!(
+                    "--symbol-path {missing}: no such folder; give a folder, a file, a URL or srv*CACHE*URL"
+                ),
             ));
         }
         search.add_list(&list, true);

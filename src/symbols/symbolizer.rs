@@ -20,11 +20,10 @@ use super::search_path::SearchPath;
 use super::servers::Servers;
 use super::source_files::SourceFiles;
 use super::unwind::{LoadedModule, Unwinders, UserState};
-use crate::error::Result;
+use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::{Code, LINUX_KERNEL, Location, LocationId, Profile, file_name};
 use crate::progress::Progress;
 use crate::timings;
-use crate::warnings::Warnings;
 
 /// How a comment in our own exports starts. There, a module with some names may still lack others.
 const EXPORT_COMMENT: &str = "Exported by wakegraph";
@@ -285,10 +284,13 @@ impl Symbolizer {
             match disassemble(code, &batch, address, &mut self.modules, &self.finder) {
                 Ok(found) => functions.extend(found),
                 Err(_) if address.is_some() && batch.identity.is_anonymous() => {}
-                Err(cause) => warnings.add(format!(
-                    "no machine code for {}: {cause}",
-                    file_name(&batch.identity.path)
-                )),
+                Err(cause) => warnings.add(
+                    WarningKind::MissingCode,
+                    format!(
+                        "no machine code for {}: {cause}",
+                        file_name(&batch.identity.path)
+                    ),
+                ),
             }
         }
         functions
@@ -350,7 +352,7 @@ impl Symbolizer {
         self.hint
             .iter()
             .chain(causes.iter().filter(|cause| !hint.contains(*cause)))
-            .for_each(|text| warnings.add(text));
+            .for_each(|text| warnings.add(WarningKind::MissingSymbols, text));
     }
 
     /// The Linux kernel function at an address, if the symbols of that boot are at hand. It answers

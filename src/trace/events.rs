@@ -4,7 +4,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::{StackId, ThreadId, WaitReason};
-use crate::error::Result;
+use crate::messages::Result;
 use crate::timings;
 
 #[derive(Clone, Copy, Debug)]

@@ -18,12 +18,11 @@ pub(crate) use events::{Event, EventKind, Sink, Source, Switch};
 pub(crate) use tasks::{Process, ProcessId, Tasks, ThreadId};
 pub(crate) use wait_reason::WaitReason;
 
-use crate::error::Result;
 use crate::intern::{Slices, id};
+use crate::messages::{Result, Warnings};
 use crate::profile::{Code, LocationId};
 use crate::progress::Progress;
 use crate::symbols::Symbolizer;
-use crate::warnings::Warnings;
 
 /// A trace, with any compression taken off.
 pub(crate) enum TraceFile {

@@ -2,10 +2,9 @@
 
 use super::Wakeups;
 use super::options::Frames;
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::profile::Layer;
 use crate::trace::Os;
-use crate::warnings::Warnings;
 
 /// Below this share of idle time, most wakeups find the CPU busy.
 const BUSY_IDLE_SHARE: f64 = 0.25;
@@ -39,8 +38,11 @@ impl Wakeups {
         };
         match self.has_cpu_samples() {
             true => Ok(()),
-            false => Err(invalid!(
-                "the trace has no CPU samples, which --weight cpu needs. Record them with {advice}."
+            false => Err(Error::new(
+                ErrorKind::MissingData,
+                format!(
+                    "the trace has no CPU samples, which --weight cpu needs. Record them with {advice}."
+                ),
             )),
         }
     }
@@ -76,8 +78,11 @@ impl Wakeups {
                 } else {
                     "the trace".to_owned()
                 };
-                return Err(invalid!(
-                    "{trace} has no context switches, so it cannot show wakeups. {advice}{other_use}"
+                return Err(Error::new(
+                    ErrorKind::MissingData,
+                    format!(
+                        "{trace} has no context switches, so it cannot show wakeups. {advice}{other_use}"
+                    ),
                 ));
             }
             // One task's recording has its switches to idle, but never the idle thread's back.
@@ -85,25 +90,27 @@ impl Wakeups {
             {
                 let cause = "trace has no switch out of idle: it was recorded for some tasks only, without -a";
                 if !self.all_wakeups {
-                    return Err(invalid!(
-                        "the {cause}, so it cannot show who left idle. {advice}"
+                    return Err(Error::new(
+                        ErrorKind::UnsupportedFormat,
+                        format!("the {cause}, so it cannot show who left idle. {advice}"),
                     ));
                 }
-                warnings.add(format!(
-                    "The {cause}, so most wakeups are missing. {advice}"
-                ));
+                warnings.add(
+                    WarningKind::MissingData,
+                    format!("The {cause}, so most wakeups are missing. {advice}"),
+                );
             }
             match (seen.ready_events, seen.stacks) {
-                (0, 0) => warnings.add(format!(
+                (0, 0) => warnings.add(WarningKind::MissingData, format!(
                     "The trace has no ready events and no stacks, so wakers and code are unknown. {advice}"
                 )),
-                (0, _) => warnings.add(format!("The trace has no ready events, so wakers are unknown. {advice}")),
-                (_, 0) => warnings.add(format!("The trace has no stacks, so it shows threads but no code. {advice}")),
+                (0, _) => warnings.add(WarningKind::MissingData, format!("The trace has no ready events, so wakers are unknown. {advice}")),
+                (_, 0) => warnings.add(WarningKind::MissingData, format!("The trace has no stacks, so it shows threads but no code. {advice}")),
                 _ => {}
             }
         }
         if self.trace.os == Os::Linux && self.stacks_mostly_end_in_the_system() {
-            warnings.add(
+            warnings.add(WarningKind::MissingData,
                 "Most stacks end in the system's libraries, which have no frame pointers, so they do not show the \
                  program's code. Record with --call-graph dwarf.",
             );
@@ -113,13 +120,13 @@ impl Wakeups {
         if self.all_wakeups {
             return Ok(());
         } else if idle_share < BUSY_IDLE_SHARE {
-            warnings.add(format!(
+            warnings.add(WarningKind::BusyCpus, format!(
                 "The CPUs were busy {:.0}% of the time, so most wakeups found no idle CPU and idle wakeups mislead. \
                  Use --all-wakeups, or record on a quieter machine.",
                 100.0 * (1.0 - idle_share)
             ));
         } else if self.selected_threads().all(|(_, tally)| tally.wakeups == 0) {
-            warnings.add("None of the chosen threads woke an idle CPU in this window. --all-wakeups also counts wakeups of a busy one.");
+            warnings.add(WarningKind::BusyCpus, "None of the chosen threads woke an idle CPU in this window. --all-wakeups also counts wakeups of a busy one.");
         }
         Ok(())
     }

@@ -26,11 +26,10 @@ pub(crate) use profile::{Layout, Shape, Spelling};
 pub(crate) use summarize::ProcessSummary;
 use tally::{Pair, Pairs, Tally, ThreadTally, Waker, Weights};
 
-use crate::error::Result;
+use crate::messages::{Result, Warnings};
 use crate::profile::{Layer, LocationId};
 use crate::symbols::Symbolizer;
 use crate::trace::{Reading, StackId, ThreadId, Trace, TraceFile};
-use crate::warnings::Warnings;
 
 /// The wakeups of one or more traces, whose windows follow one another.
 #[derive(Debug, Default)]

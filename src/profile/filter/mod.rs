@@ -4,23 +4,19 @@ mod stacks;
 mod tags;
 
 use regex::Regex;
-
-use super::{LabelUnits, Profile, ProfileOptions};
-use crate::error::{Result, invalid};
-use crate::warnings::Warnings;
 pub(super) use stacks::drop_marked_frames;
 use tags::TagFilter;
 pub(super) use tags::add_tag_frames;
+
+use super::{LabelUnits, Profile, ProfileOptions};
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 
 /// Compiles the regular expression that was given for `what`.
 pub(crate) fn pattern(what: &str, text: &str) -> Result<Regex> {
     Regex::new(text).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        invalid!(
-            "{what} `{text}` is not a regular expression: {cause}. To match it as it is, write `{}`",
-            regex::escape(text)
-        )
+        Error::new(ErrorKind::InvalidOption, format!("{what} `{text}` is not a regular expression: {cause}. To match it as it is, write `{}`", regex::escape(text)))
     })
 }
 
@@ -82,7 +78,7 @@ impl Filters {
     pub fn apply(&self, profile: &mut Profile, units: &LabelUnits, warnings: &mut Warnings) {
         let mut run = |flag: &str, matched: Option<bool>| {
             if matched == Some(false) {
-                warnings.add(format!("{flag} matched nothing."));
+                warnings.add(WarningKind::NoMatch, format!("{flag} matched nothing."));
             }
         };
         if self.focus.is_some()

@@ -5,10 +5,9 @@
 use regex::Regex;
 
 use super::pattern;
-use crate::error::Result;
 use crate::intern::StrId;
+use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::{Code, FrameKind, Line, LocationId, Profile};
-use crate::warnings::Warnings;
 
 /// Remembers a test's answer for each string.
 struct Memo<F> {
@@ -209,9 +208,10 @@ pub(in crate::profile) fn drop_marked_frames(profile: &mut Profile, warnings: &m
             let name = without_arguments(name);
             drop.is_match(name) && !keep.as_ref().is_some_and(|keep| keep.is_match(name))
         }),
-        (Err(error), _) | (_, Err(error)) => {
-            warnings.add(format!("No frames were dropped: the profile's {error}."))
-        }
+        (Err(error), _) | (_, Err(error)) => warnings.add(
+            WarningKind::UnusedOption,
+            format!("No frames were dropped: the profile's {error}."),
+        ),
     }
 }
 

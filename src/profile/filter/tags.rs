@@ -5,13 +5,12 @@ use regex::Regex;
 use smallvec::smallvec;
 
 use super::pattern;
-use crate::error::Result;
 use crate::intern::{StrId, Strings};
+use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::units::{AUTO, Quantity};
 use crate::profile::{
     Function, Label, LabelUnits, Line, Location, LocationId, Profile, ProfileOptions,
 };
-use crate::warnings::Warnings;
 
 /// `[KEY=]REGEX,...` or `[KEY=]RANGE`.
 pub(super) struct TagFilter {
@@ -184,9 +183,12 @@ impl FrameMaker<'_> {
                 .map(|set| self.name(set, key, &profile.code.strings))
                 .collect();
             if names.iter().all(String::is_empty) {
-                warnings.add(format!(
-                    "{flag}: no sample has the label {key}; `wakegraph tags` lists the labels."
-                ));
+                warnings.add(
+                    WarningKind::NoMatch,
+                    format!(
+                        "{flag}: no sample has the label {key}; `wakegraph tags` lists the labels."
+                    ),
+                );
             }
             for (frames, name) in frames.iter_mut().zip(names) {
                 frames.push(self.frame(profile, &name, key));

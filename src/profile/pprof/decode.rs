@@ -5,9 +5,9 @@ use prost::Message;
 use super::records::{Fault, Ids, Outline, damaged};
 use super::wire::{Value, Wire};
 use super::{field, proto};
-use crate::error::{Result, invalid};
 use crate::intern::{Slices, StrId};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_STACK_DEPTH};
+use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{
     FrameKind, Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping,
     MappingId, Profile, Sample, Samples, ValueType, in_parts,
@@ -58,8 +58,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
         .header(&outline.header)
         .map_err(|fault| damaged("the header", fault))?;
     if decoder.profile.sample_types.is_empty() {
-        return Err(invalid!(
-            "the pprof profile has no sample types, so it measures nothing. Export it again"
+        return Err(Error::new(
+            ErrorKind::Damaged,
+            "the pprof profile has no sample types, so it measures nothing. Export it again",
         ));
     }
     outline.for_each(field::MAPPING, |record| decoder.mapping(record))?;

@@ -7,7 +7,7 @@ use prost::Message;
 
 use super::wire::{Value, Wire, WireError};
 use super::{field, proto};
-use crate::error::{Error, Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 
 /// What is wrong with a record. It is worded to follow the record's name.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +33,10 @@ impl From<prost::DecodeError> for Fault {
 }
 
 pub(super) fn damaged(record: impl std::fmt::Display, fault: Fault) -> Error {
-    invalid!("the pprof profile is damaged: {record} {fault}. Copy or export it again")
+    Error::new(
+        ErrorKind::Damaged,
+        format!("the pprof profile is damaged: {record} {fault}. Copy or export it again"),
+    )
 }
 
 fn record_name(number: Option<u64>) -> &'static str {
@@ -123,10 +126,8 @@ impl<'a> Outline<'a> {
             let start = bytes.len() - wire.0.len();
             let number = wire.peek_number();
             outline.add_field(&mut wire, start).map_err(|fault| {
-                damaged(
-                    format_args!("the {} at byte {start}", record_name(number)),
-                    fault,
-                )
+                let record = format_args!("the {} at byte {start}", record_name(number));
+                damaged(record, fault).at_offset(start as u64)
             })?;
         }
         Ok(outline)
@@ -178,14 +179,17 @@ impl<'a> Outline<'a> {
         };
         let mut wire = Wire(&self.bytes[start..]);
         let mut row = rows.start - rows.start % RECORDS_PER_MARK;
-        while row < rows.end
-            && let Ok((number, value)) = wire.field()
-        {
+        while row < rows.end {
+            let offset = self.bytes.len() - wire.0.len();
+            let Ok((number, value)) = wire.field() else {
+                break;
+            };
             if let (true, Value::Bytes(record)) = (number == table, value) {
                 row += 1;
                 if row > rows.start {
                     read(record).map_err(|fault| {
                         damaged(format_args!("{} {row}", record_name(Some(table))), fault)
+                            .at_offset(offset as u64)
                     })?;
                 }
             }

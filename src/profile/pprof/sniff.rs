@@ -1,7 +1,7 @@
 //! Tells a pprof profile, and the formats that came before it, by their first bytes.
 
 use super::wire::{Value, Wire, WireError};
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 
 /// Whether a file that starts with `head` is a profile, though perhaps a damaged one.
 pub(crate) fn recognize(head: &[u8]) -> bool {
@@ -63,7 +63,10 @@ pub(crate) fn refuse_legacy(head: &[u8]) -> Result<()> {
     } else {
         "pprof -proto PROGRAM FILE > profile.pb.gz"
     };
-    Err(invalid!(
-        "this is {format}, a legacy format that wakegraph does not read. Convert it with `{command}`"
+    Err(Error::new(
+        ErrorKind::UnsupportedFormat,
+        format!(
+            "this is {format}, a legacy format that wakegraph does not read. Convert it with `{command}`"
+        ),
     ))
 }

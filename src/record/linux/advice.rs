@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use crate::error::{Error, invalid};
+use crate::messages::Error;
 
 /// By a word of `ID` or `ID_LIKE` in os-release. Ubuntu is like Debian, so it comes first.
 const INSTALL_COMMANDS: &[(&str, &str)] = &[
@@ -24,11 +24,12 @@ pub(super) fn for_missing_perf() -> Error {
         .filter_map(|line| line.strip_prefix("ID=").or(line.strip_prefix("ID_LIKE=")));
     let ids: Vec<_> = ids.flat_map(|ids| ids.split(['"', ' '])).collect();
     match INSTALL_COMMANDS.iter().find(|(id, _)| ids.contains(id)) {
-        Some((_, command)) => {
-            invalid!("recording needs perf, which is not installed. Run:\n  {command}")
-        }
-        None => invalid!(
+        Some((_, command)) => Error::Invalid(format!(
+            "recording needs perf, which is not installed. Run:\n  {command}"
+        )),
+        None => Error::Invalid(
             "recording needs perf, which is not on PATH. Install your distribution's package of it"
+                .into(),
         ),
     }
 }
@@ -53,20 +54,16 @@ pub(super) fn for_refusal(log: &str) -> Error {
     if mentions(&["perf not found for kernel", "is not installed"]) {
         for_missing_perf()
     } else if !is_root && mentions(&["permission", "paranoid", "not permitted", "access"]) {
-        invalid!(
+        Error::Invalid(format!(
             "recording the whole machine takes root. Run:\n  sudo {}",
             this_command()
-        )
+        ))
     } else if mentions(&["tracefs", "debugfs"]) {
-        invalid!(
-            "perf cannot see the kernel's tracepoints. Run:\n  sudo mount -t tracefs nodev /sys/kernel/tracing"
-        )
+        Error::Invalid("perf cannot see the kernel's tracepoints. Run:\n  sudo mount -t tracefs nodev /sys/kernel/tracing".into())
     } else if mentions(&["permission", "paranoid", "not permitted"]) {
-        invalid!(
-            "even root may not trace here, as in most containers. Record on the host, or start the container with:\n  \
-             docker run --privileged --pid=host"
-        )
+        Error::Invalid("even root may not trace here, as in most containers. Record on the host, or start the container with:\n  \
+             docker run --privileged --pid=host".into())
     } else {
-        invalid!("perf could not start recording. It said:\n{log}")
+        Error::Invalid(format!("perf could not start recording. It said:\n{log}"))
     }
 }

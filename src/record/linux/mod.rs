@@ -12,12 +12,11 @@ use command_lines::Watcher;
 use perf::Perf;
 
 use super::{Plan, Stop};
-use crate::error::Result;
+use crate::messages::{Result, Warnings};
 use crate::progress::Progress;
 use crate::symbols::{SavedSymbols, SymbolOptions, Symbolizer};
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::{Event, Reading, Sink, Trace, TraceFile};
-use crate::warnings::Warnings;
 
 pub(super) struct Session {
     perf: Perf,

@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 
 use super::advice;
-use crate::error::{Result, invalid};
+use crate::messages::{Error, Result};
 use crate::record::Stop;
 
 const SCHEDULER_EVENTS: &str = "sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new";
@@ -74,7 +74,7 @@ impl Perf {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 Err(advice::for_missing_perf())
             }
-            Err(cause) => Err(invalid!("cannot run perf: {cause}")),
+            Err(cause) => Err(Error::Invalid(format!("cannot run perf: {cause}"))),
         }
     }
 
@@ -117,9 +117,9 @@ impl Perf {
 
     pub fn finish(mut self) -> Result<()> {
         self.end()?.map_or(Ok(()), |log| {
-            Err(invalid!(
+            Err(Error::Invalid(format!(
                 "perf failed, and nothing was saved. It said:\n{log}"
-            ))
+            )))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::error::Result;
+use crate::Result;
 use crate::graph::Side;
 use crate::profile::View;
 

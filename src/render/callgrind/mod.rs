@@ -12,10 +12,9 @@ use costs::{Costs, RoutineId};
 use events::Event;
 
 use super::terminal::Terminal;
-use crate::error::Result;
 use crate::graph::Paths;
 use crate::profile::View;
-use crate::timings;
+use crate::{Result, timings};
 
 pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let events = events::events(view)?;

@@ -14,7 +14,7 @@ use fxprof_processed_profile::{
 
 use self::frames::{Frames, frame_info};
 use self::weights::Weights;
-use crate::error::Result;
+use crate::Result;
 use crate::profile::{LabelsId, Profile, Sample, View};
 
 /// The viewer hides tracks that it takes for idle, which is all of them here, unless it is told which to show.

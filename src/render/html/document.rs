@@ -12,11 +12,11 @@ use super::source::{self, Listing};
 use super::stacks::StackSections;
 use super::threads::{TraceFigures, TraceSections};
 use super::{download, markdown};
-use crate::error::{Result, invalid};
 use crate::limits::MAX_HTML_BYTES;
+use crate::messages::Warnings;
 use crate::profile::View;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
-use crate::warnings::Warnings;
+use crate::{Error, ErrorKind, Result};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const STYLE: &str = include_str!("../../../templates/html/report.css");
@@ -80,7 +80,7 @@ impl Content<'_> {
             .warnings
             .as_slice()
             .iter()
-            .map(|text| XmlText::capped(text, MAX_NAME_CHARS))
+            .map(|text| XmlText::capped(&text.to_string(), MAX_NAME_CHARS))
             .collect();
         let table = match &trace {
             Some(trace) => Some(trace.changes.as_ref().unwrap_or(&trace.threads)),
@@ -127,8 +127,11 @@ impl Content<'_> {
             }
             return Ok(document.write_into(out)?);
         }
-        Err(invalid!(
-            "the report does not fit in {MAX_HTML_BYTES} bytes; narrow it with --process or --focus"
+        Err(Error::new(
+            ErrorKind::TooLarge,
+            format!(
+                "the report does not fit in {MAX_HTML_BYTES} bytes; narrow it with --process or --focus"
+            ),
         ))
     }
 }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use base64::Engine;
 
-use crate::error::{Error, Result};
 use crate::profile::View;
 use crate::render::pprof;
+use crate::{Error, Result};
 
 /// Refuses to grow past its limit, so that a huge profile is not compressed only to be dropped.
 struct Limited {

@@ -1,8 +1,9 @@
 //! The graphs of a report, each with the words that explain it.
 
 use super::stacks::has_code;
-use crate::error::Result;
-use crate::graph::{self, drawing::Drawing};
+use crate::Result;
+use crate::graph::drawing::Drawing;
+use crate::graph::{self};
 use crate::profile::View;
 use crate::render::svg::Picture;
 

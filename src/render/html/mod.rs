@@ -24,13 +24,13 @@ use std::io::Write;
 use self::document::Content;
 use self::overview::Overview;
 use self::threads::TraceFigures;
-use crate::error::Result;
+use crate::Result;
 use crate::graph::drawing::Drawing;
+use crate::messages::Warnings;
 use crate::profile::{Profile, ProfileOptions, View};
 use crate::report::Report;
 use crate::symbols::Symbolizer;
 use crate::wakeups::summary::{Chain, Summary};
-use crate::warnings::Warnings;
 
 /// What an HTML report holds beyond the default.
 #[derive(Clone, Debug, Default)]

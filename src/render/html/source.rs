@@ -6,12 +6,12 @@ use regex::Regex;
 
 use super::budget::Budget;
 use super::number;
-use crate::error::Result;
+use crate::messages::Warnings;
 use crate::profile::{View, pattern};
 use crate::render::source::{annotate_code, annotate_source};
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 use crate::symbols::Symbolizer;
-use crate::warnings::Warnings;
+use crate::{Result, WarningKind};
 
 #[derive(Clone)]
 pub(super) struct Listing {
@@ -139,9 +139,10 @@ pub(super) fn listings(
         ));
     }
     if listings.is_empty() {
-        warnings.add(format!(
-            "--source {regex} matches no function of the report"
-        ));
+        warnings.add(
+            WarningKind::NoMatch,
+            format!("--source {regex} matches no function of the report"),
+        );
     }
     Ok(listings)
 }

@@ -3,9 +3,9 @@
 use regex::Regex;
 
 use super::tally::{Tally, Weights, sampled_locations};
+use crate::messages::Warnings;
 use crate::profile::View;
 use crate::symbols::{Disassembly, Instruction, Symbolizer};
-use crate::warnings::Warnings;
 
 pub(crate) struct AnnotatedCode {
     pub function: String,

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use regex::Regex;
 
 use super::tally::{Tally, Weights, sampled_locations};
+use crate::WarningKind;
+use crate::messages::Warnings;
 use crate::profile::{FrameKind, View};
 use crate::symbols::SourceFiles;
-use crate::warnings::Warnings;
 
 /// Lines shown around those that have weight.
 const MARGIN: i64 = 5;
@@ -66,7 +67,7 @@ pub(crate) fn annotate_source(
     let annotated: Vec<_> = routines.into_iter().map(annotate).collect();
     if let Some(routine) = annotated.iter().find(|routine| routine.file.is_empty()) {
         let name = &routine.function;
-        warnings.add(format!(
+        warnings.add(WarningKind::MissingCode, format!(
             "{name} has no line numbers: build with -g, and give the debug file with --symbol-path"
         ));
     }
@@ -74,10 +75,13 @@ pub(crate) fn annotate_source(
         .iter()
         .find(|routine| !routine.is_found && !routine.file.is_empty())
     {
-        warnings.add(format!(
-            "cannot find the source {}: give a folder above it with --source-path",
-            routine.file
-        ));
+        warnings.add(
+            WarningKind::MissingCode,
+            format!(
+                "cannot find the source {}: give a folder above it with --source-path",
+                routine.file
+            ),
+        );
     }
     annotated
 }

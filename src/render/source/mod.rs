@@ -11,10 +11,10 @@ pub(crate) use lines::annotate_source;
 use tally::Weights;
 
 use super::terminal::Terminal;
-use crate::error::{Result, invalid};
+use crate::messages::Warnings;
 use crate::profile::{Percent, View, file_name, pattern};
 use crate::symbols::Symbolizer;
-use crate::warnings::Warnings;
+use crate::{Error, ErrorKind, Result};
 
 pub(crate) fn list(
     view: &View,
@@ -30,8 +30,11 @@ pub(crate) fn list(
         warnings,
     );
     if routines.is_empty() && view.emptiness.is_none() {
-        return Err(invalid!(
-            "no sampled function or file matches `{functions}`; `wakegraph top` shows the names"
+        return Err(Error::new(
+            ErrorKind::NoMatch,
+            format!(
+                "no sampled function or file matches `{functions}`; `wakegraph top` shows the names"
+            ),
         ));
     }
     writeln!(out, "Total: {}", Terminal(&view.format.text(view.total)))?;
@@ -73,9 +76,12 @@ pub(crate) fn disasm(
 ) -> Result<()> {
     let routines = annotate_code(view, &pattern("disasm", functions)?, symbolizer, warnings);
     if routines.is_empty() && view.emptiness.is_none() {
-        return Err(invalid!(
-            "found no machine code for `{functions}`; it takes a name that `wakegraph top` shows or an address \
+        return Err(Error::new(
+            ErrorKind::NoMatch,
+            format!(
+                "found no machine code for `{functions}`; it takes a name that `wakegraph top` shows or an address \
              in that function, and needs the binary (--symbol-path)"
+            ),
         ));
     }
     writeln!(out, "Total: {}", Terminal(&view.format.text(view.total)))?;

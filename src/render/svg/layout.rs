@@ -7,9 +7,9 @@ use graphlay::{
 };
 
 use super::xml::XmlText;
-use crate::error::{Result, invalid};
 use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, NodeShape};
 use crate::limits::{MAX_DRAWN_NODES, MAX_DRAWN_WAYPOINTS, MAX_EXTRA_EDGES};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) const LINE_HEIGHT_EM: f64 = 1.2;
 pub(super) const SMALL_FONT_PX: f64 = 11.0;
@@ -136,7 +136,7 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         edges: edges.collect(),
     };
     graphlay::layout(&graph, &options(drawing)).map_err(|cause| {
-        invalid!("the graph cannot be drawn ({cause}); lower --nodecount, or give the output of `dot` to Graphviz")
+        Error::new(ErrorKind::Layout, format!("the graph cannot be drawn ({cause}); lower --nodecount, or give the output of `dot` to Graphviz"))
     })
 }
 

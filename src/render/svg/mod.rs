@@ -12,13 +12,11 @@ use std::io::Write;
 use askama::Template;
 use graphlay::{EdgeRoute, Placement, Point, Rect};
 
-pub(crate) use self::xml::{Px, XmlText};
-
 use self::layout::{CLUSTER_FONT_PX, CLUSTER_LABEL_PX, LINE_HEIGHT_EM, MAX_LABEL_CHARS, TextLine};
-use crate::error::Result;
+pub(crate) use self::xml::{Px, XmlText};
 use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
 use crate::render::palette::{DECREASE, HOT, NEUTRAL, THREAD, WAKES};
-use crate::timings;
+use crate::{Result, timings};
 
 /// The longest name or tooltip that a picture holds.
 pub(crate) const MAX_NAME_CHARS: usize = 1000;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::write_lines;
-use crate::error::Result;
+use crate::Result;
 use crate::graph::CallTree;
 use crate::profile::{Percent, View};
 use crate::render::terminal::Terminal;

@@ -6,10 +6,10 @@ use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
 use super::write_lines;
-use crate::error::{Result, invalid};
 use crate::graph::{CallGraph, Edge};
 use crate::profile::{Percent, View, pattern};
 use crate::render::terminal::Terminal;
+use crate::{Error, ErrorKind, Result};
 
 const RULE: &str = "----------------------------------------------------------+-------------";
 
@@ -82,8 +82,11 @@ pub(crate) fn peek(view: &View, text: &str, out: &mut dyn Write) -> Result<()> {
         } else {
             ""
         };
-        return Err(invalid!(
-            "no function matches `{text}`; `wakegraph top --trim=false` lists them all{hint}"
+        return Err(Error::new(
+            ErrorKind::NoMatch,
+            format!(
+                "no function matches `{text}`; `wakegraph top --trim=false` lists them all{hint}"
+            ),
         ));
     }
     Ok(write_neighbours(&graph, &rows, out)?)

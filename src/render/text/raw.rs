@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::write_lines;
-use crate::error::Result;
+use crate::Result;
 use crate::profile::units::{AUTO, Quantity};
 use crate::profile::{Label, Location, Mapping, ValueType, View};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use super::write_lines;
-use crate::error::Result;
+use crate::Result;
 use crate::profile::units::{AUTO, Quantity};
 use crate::profile::{Label, Percent, View};
 use crate::render::terminal::Terminal;

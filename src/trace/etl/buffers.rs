@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::compression;
 use super::records::{Kind, Record, hook, measure};
-use crate::error::{Result, invalid};
 use crate::limits::{MAX_RECORD_BYTES, MAX_RESIDENT_BUFFER_BYTES, check_expansion};
+use crate::messages::{Error, ErrorKind, Result};
 use crate::progress::Progress;
 use crate::timings;
 use crate::trace::bytes::{Fields, read_at};
@@ -83,8 +83,11 @@ impl<'a> Index<'a> {
             let mut start = &head[HEADER_BYTES..];
             if buffer.flags & COMPRESSED != 0 {
                 if !compression::is_known(codec) {
-                    return Err(invalid!(
-                        "its buffers use an unknown codec, {codec}; rewrite it with `xperf -merge` and no -compress"
+                    return Err(Error::new(
+                        ErrorKind::UnsupportedFormat,
+                        format!(
+                            "its buffers use an unknown codec, {codec}; rewrite it with `xperf -merge` and no -compress"
+                        ),
                     ));
                 }
                 let _ = compression::expand(codec, start, 24, &mut scratch);
@@ -112,9 +115,12 @@ impl<'a> Index<'a> {
                 .max()
         };
         if index.by_cpu.values().filter_map(largest).sum::<u64>() > MAX_RESIDENT_BUFFER_BYTES {
-            return Err(invalid!(
-                "one buffer for each CPU takes over {} MiB, which is the limit; record with smaller buffers",
-                MAX_RESIDENT_BUFFER_BYTES >> 20
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!(
+                    "one buffer for each CPU takes over {} MiB, which is the limit; record with smaller buffers",
+                    MAX_RESIDENT_BUFFER_BYTES >> 20
+                ),
             ));
         }
         index

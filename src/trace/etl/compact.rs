@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::buffers::Cursor;
 use super::records::{Kind, hook};
-use crate::error::Result;
+use crate::messages::Result;
 use crate::trace::WaitReason;
 use crate::trace::bytes::Fields;
 

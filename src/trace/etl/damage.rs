@@ -2,7 +2,7 @@
 
 use super::buffers::Index;
 use super::header::Header;
-use crate::warnings::Warnings;
+use crate::messages::{Message, Setting, Warning, WarningKind, Warnings};
 
 /// What reading the records found.
 pub(super) struct Damage {
@@ -18,35 +18,40 @@ pub(super) fn warn(header: &Header, index: &Index<'_>, damage: &Damage, warnings
         (events, buffers) => Some(format!("{events} events and {buffers} whole buffers")),
     };
     if let Some(lost) = lost {
-        warnings.add(format!(
+        warnings.add(WarningKind::LostEvents, format!(
             "The recorder lost {lost}, so counts are too low. Record with more or larger buffers \
              (xperf -BufferSize 1024 -MinBuffers 256)."
         ));
     }
     if index.is_wrapped {
-        warnings.add(
+        warnings.add(WarningKind::Damaged,
             "The circular log has wrapped. It starts at its oldest buffer, and busy CPUs start later than others.",
         );
     }
     if let Some(place) = cut_place(header, index) {
         // Each CPU fills buffers of its own, so a cut takes more time from a quiet CPU than from a busy one.
         let rates = match header.clock.ns(damage.all_cpus_until_ticks) / 1_000_000 {
-            0 => "Some CPUs are missing, so rates are too low".to_owned(),
-            whole_ms => format!(
-                "Some CPUs end early, so rates are too low without --to {:.3}",
-                whole_ms as f64 / 1e3
-            ),
+            0 => Message::from("Some CPUs are missing, so rates are too low."),
+            whole_ms => {
+                let whole_s = whole_ms as f64 / 1e3;
+                Message::from("Some CPUs end early, so rates are too low without ")
+                    + Setting::To
+                    + format!(" {whole_s:.3}.")
+            }
         };
-        warnings.add(format!(
-            "The ETL file is cut or damaged {place}. What came before was analysed; copy the file again for the rest. \
-             {rates}."
-        ));
+        let cut = format!(
+            "The ETL file is cut or damaged {place}. What came before was analysed; \
+             copy the file again for the rest. "
+        );
+        let mut warning = Warning::new(WarningKind::Damaged, Message::from(cut) + rates);
+        warning.offset = index.cut_at;
+        warnings.push(warning);
     }
     // The buffer in which a file is cut needs no warning of its own.
     let damaged = (damage.buffers + index.skipped).saturating_sub(index.cut_at.is_some().into());
     if damaged > 0 {
         let total = index.buffer_count();
-        warnings.add(format!(
+        warnings.add(WarningKind::Damaged, format!(
             "Parts of {damaged} of the ETL's {total} buffers are damaged, so counts are too low. The rest was analysed."
         ));
     }

@@ -2,7 +2,7 @@
 
 use super::buffers::HEADER_BYTES;
 use super::records::{Kind, Record, hook, measure};
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::bytes::Fields;
 
 /// Log modes in which old buffers are overwritten: a circular file, and a ring in memory.
@@ -47,8 +47,12 @@ pub(super) fn recognize(head: &[u8]) -> bool {
 impl Header {
     /// `head` is the start of the file.
     pub fn parse(head: &[u8]) -> Result<Self> {
-        Self::fields(head)
-            .ok_or_else(|| invalid!("the ETL header is cut or damaged; copy the file again"))
+        Self::fields(head).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Damaged,
+                "the ETL header is cut or damaged; copy the file again",
+            )
+        })
     }
 
     fn fields(head: &[u8]) -> Option<Self> {

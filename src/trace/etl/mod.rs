@@ -23,7 +23,7 @@ use scheduler::Scheduler;
 
 use super::bytes::read_at;
 use super::{Emitter, Reading, Trace};
-use crate::error::Result;
+use crate::messages::Result;
 use crate::progress::Progress;
 
 pub(crate) fn recognize(head: &[u8]) -> bool {

@@ -9,7 +9,7 @@ use std::io::{Read, Seek, SeekFrom};
 use flate2::read::GzDecoder;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::SavedSymbols;
 
 const MAGIC: &[u8; 12] = b"WAKEGRAPHREC";
@@ -43,15 +43,21 @@ impl Attachment {
         if &read_array(file)? != MAGIC {
             return Ok(None);
         } else if version > VERSION {
-            return Err(invalid!(
-                "a newer wakegraph recorded it in format version {version}, and this one reads up to {VERSION}; \
+            return Err(Error::new(
+                ErrorKind::UnsupportedFormat,
+                format!(
+                    "a newer wakegraph recorded it in format version {version}, and this one reads up to {VERSION}; \
                  update wakegraph, or read the text that `perf script -i` makes of it"
+                ),
             ));
         }
         let damaged = |cause: &dyn std::fmt::Display| {
-            invalid!(
-                "the command lines and symbols at its end are damaged ({cause}); copy the file again, \
+            Error::new(
+                ErrorKind::Damaged,
+                format!(
+                    "the command lines and symbols at its end are damaged ({cause}); copy the file again, \
                  or do without them after `truncate -s -{TRAILER_BYTES}` on it"
+                ),
             )
         };
         file.seek(SeekFrom::Start(

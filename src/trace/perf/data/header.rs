@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use super::formats::{self, Format};
 use super::sample::Attributes;
-use crate::error::{Result, invalid};
 use crate::limits::MAX_RECORD_BYTES;
+use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::hex;
 use crate::trace::bytes::{Fields, read_at, until_zero};
 use crate::trace::perf::scheduler::Tracepoint;
@@ -43,8 +43,12 @@ pub(super) struct Header {
 impl Header {
     /// In pipe mode this finds nothing, as it all comes as records.
     pub fn read(file: &File) -> Result<Self> {
-        let damaged =
-            || invalid!("the perf.data header is cut or damaged; copy the file or record again");
+        let damaged = || {
+            Error::new(
+                ErrorKind::Damaged,
+                "the perf.data header is cut or damaged; copy the file or record again",
+            )
+        };
         let file_bytes = file.metadata()?.len();
         let mut head = Vec::new();
         read_at(file, 0, 104, &mut head)?;

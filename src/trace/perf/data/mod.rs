@@ -17,7 +17,7 @@ use records::{Record, Visitor, kind};
 use session::Session;
 
 use super::attachment::Attachment;
-use crate::error::Result;
+use crate::messages::{Result, Warning, WarningKind};
 use crate::progress::Progress;
 use crate::trace::{Emitter, Reading, Trace};
 
@@ -62,23 +62,26 @@ pub(in crate::trace) fn read(
     trace.lost_events = trace.lost_events.saturating_add(lost);
     let warnings = &mut *reading.warnings;
     if lost > 0 {
-        warnings.add(super::lost_events_warning(lost));
+        warnings.add(WarningKind::LostEvents, super::lost_events_warning(lost));
     }
     if is_unfinished {
-        warnings.add(
+        warnings.add(WarningKind::Damaged,
             "The perf.data is cut short: perf was killed, or the copy is incomplete. Its whole records were analysed, \
              with the usual tracepoint layouts and no build ids. Rates may be too low. Stop perf with Ctrl-C so \
              that it can finish the file.",
         );
     } else if let Some(offset) = cut_at {
-        warnings.add(format!(
-            "The perf.data is cut or damaged at byte {offset}. What came before was analysed; rates may be too low."
-        ));
+        let text = format!(
+            "The perf.data is cut or damaged at byte {offset}. \
+             What came before was analysed; rates may be too low."
+        );
+        warnings.push(Warning::new(WarningKind::Damaged, text).at_offset(offset));
     }
     if unreadable > 0 {
-        warnings.add(format!(
-            "{unreadable} damaged records of the perf.data were skipped."
-        ));
+        warnings.add(
+            WarningKind::Damaged,
+            format!("{unreadable} damaged records of the perf.data were skipped."),
+        );
     }
     Ok(())
 }

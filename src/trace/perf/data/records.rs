@@ -6,8 +6,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use super::zstd::Zstd;
-use crate::error::Result;
 use crate::limits::{MAX_RECORD_BYTES, check_expansion};
+use crate::messages::Result;
 use crate::progress::Progress;
 use crate::timings;
 use crate::trace::bytes::Fields;

@@ -7,9 +7,9 @@ use foldhash::quality::RandomState;
 use memchr::memmem;
 
 use super::line::{first_word, number};
-use crate::error::{Result, invalid};
 use crate::intern::StrId;
 use crate::limits::MAX_STACK_DEPTH;
+use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{
     Code, Function, FunctionId, LINUX_KERNEL, Layer, Line, Location, LocationId, Mapping,
     MappingId, file_name,
@@ -123,8 +123,11 @@ impl StackParser {
         if lines.is_empty() {
             return Ok(ParsedStack::default());
         } else if lines.len() > MAX_STACK_DEPTH {
-            return Err(invalid!(
-                "a stack is deeper than the limit of {MAX_STACK_DEPTH} frames; print it with `perf script --max-stack`"
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!(
+                    "a stack is deeper than the limit of {MAX_STACK_DEPTH} frames; print it with `perf script --max-stack`"
+                ),
             ));
         }
         let code = &mut trace.code;

@@ -12,8 +12,8 @@ use line::EventLine;
 use memchr::{memchr2_iter, memmem};
 use session::Session;
 
-use crate::error::{Result, invalid};
 use crate::limits::MAX_LINE_BYTES;
+use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::trace::{Emitter, Reading, Trace};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -46,11 +46,12 @@ pub(in crate::trace) fn read(
         let used = scanner.scan(&pending, false)?;
         pending.drain(..used);
         if pending.len() > MAX_LINE_BYTES {
-            return Err(invalid!(
-                "line {}: a line, or an event with its stack, is longer than the limit of {} MiB; is this `perf script` text?",
-                scanner.lines_before + 1,
+            let text = format!(
+                "a line, or an event with its stack, is longer than the limit of {} MiB; \
+                 is this `perf script` text?",
                 MAX_LINE_BYTES >> 20
-            ));
+            );
+            return Err(Error::new(ErrorKind::TooLarge, text).at_line(scanner.lines_before + 1));
         }
     }
     scanner.scan(&pending, true)?;
@@ -73,9 +74,8 @@ pub(in crate::trace) fn read(
         } else {
             format!("{skipped} lines that are no whole events were")
         };
-        warnings.add(format!(
-            "{lines} skipped, the first at line {first_skipped}."
-        ));
+        let text = format!("{lines} skipped, the first at line {first_skipped}.");
+        warnings.push(Warning::new(WarningKind::Skipped, text).at_line(first_skipped));
     }
     if lost > 0 || perf_lost_chunks {
         let count = if lost > 0 {
@@ -83,10 +83,10 @@ pub(in crate::trace) fn read(
         } else {
             "some".to_owned()
         };
-        warnings.add(super::lost_events_warning(count));
+        warnings.add(WarningKind::LostEvents, super::lost_events_warning(count));
     }
     if has_doubtful_waker {
-        warnings.add(
+        warnings.add(WarningKind::MissingData,
             "Text without stacks or kernel symbols cannot tell an interrupt from the thread that it interrupted, so some \
              wakers are wrong. Give wakegraph the perf.data itself.",
         );
@@ -185,7 +185,7 @@ impl Scanner<'_> {
         if !self
             .session
             .event(&event.line, stack)
-            .map_err(|error| error.about(format_args!("line {}", event.number)))?
+            .map_err(|error| error.at_line(event.number))?
         {
             self.skip(event.number, 1);
         }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::frames::{ParsedStack, StackParser};
 use super::line::{self, EventLine};
-use crate::error::{Result, invalid};
+use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{MappingId, file_name};
 use crate::symbols::Symbolizer;
 use crate::trace::perf::scheduler::{self, Tracepoint};
@@ -198,9 +198,10 @@ impl<'a> Session<'a> {
     /// executable in the stacks. Without pids, the threads of one executable count as one process.
     pub fn finish(self) -> Result<()> {
         if self.backward_events * 4 > self.events {
-            return Err(invalid!(
+            return Err(Error::new(
+                ErrorKind::Ambiguous,
                 "its times run backwards; print it without --deltatime or --show-round-events, \
-                 and give several traces as separate inputs"
+                 and give several traces as separate inputs",
             ));
         }
         let Trace { tasks, code, .. } = self.trace;

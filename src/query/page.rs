@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
-use super::Analysis;
-use crate::error::Result;
+use super::Query;
+use crate::messages::Result;
 use crate::render::html::{self, Page, TracePage};
 use crate::report::Report;
 use crate::timings;
 use crate::wakeups::{Needs, Weight};
 
-impl Analysis {
+impl Query {
     pub(super) fn render_html(&mut self, out: &mut dyn Write) -> Result<()> {
         let shape = self.shape(&Report::Html);
         self.prepare_traces(Needs::Stacks(shape.weight))?;

@@ -1,14 +1,13 @@
 //! Decides what a report sees of a trace, and makes the one profile that it is written from.
 
-use super::Analysis;
-use crate::error::{Result, invalid};
+use super::Query;
 use crate::input::Opener;
+use crate::messages::{Error, ErrorKind, Result, Warnings};
 use crate::profile::{BaseKind, Profile, combine};
 use crate::report::Report;
 use crate::wakeups::{Frames, Layout, Needs, Shape, Side, Spelling, Weight};
-use crate::warnings::Warnings;
 
-impl Analysis {
+impl Query {
     pub(super) fn weight(&self) -> Weight {
         let has_only_samples = self
             .inputs
@@ -95,7 +94,13 @@ impl Analysis {
                 wakeups.require_wakeups(&mut lacks)
             };
             is_usable.map_err(|error| error.about(&names))?;
-            warnings.absorb(lacks, has_several_inputs.then_some(&names));
+            warnings.extend(lacks.into_vec().into_iter().map(|lack| {
+                if *has_several_inputs {
+                    lack.about(&names)
+                } else {
+                    lack
+                }
+            }));
             wakeups.symbolize(needs, symbolizer, warnings);
         }
         Ok(())
@@ -138,8 +143,9 @@ impl Analysis {
             {
                 profile.default_sample_type = waker_all;
             } else if self.inputs.wakeups.is_none() {
-                return Err(invalid!(
-                    "--side waker needs a trace or its pprof export, and this profile has no wakers"
+                return Err(Error::new(
+                    ErrorKind::MissingData,
+                    "--side waker needs a trace or its pprof export, and this profile has no wakers",
                 ));
             }
         }

@@ -1,15 +1,15 @@
 //! Refuses options that contradict a report or its inputs, and warns of those that do nothing there.
 
-use super::Analysis;
-use crate::error::{Result, invalid};
+use super::Query;
+use crate::messages::{Error, ErrorKind, Result, WarningKind};
 use crate::profile::ProfileOptions;
 use crate::report::Report;
 use crate::wakeups::{GraphKind, Side, TraceOptions, Weight};
 
-impl Analysis {
+impl Query {
     pub(super) fn check_fit(&mut self, report: &Report) -> Result<()> {
         if let Some(conflict) = self.conflict(report) {
-            return Err(invalid!("{conflict}"));
+            return Err(Error::new(ErrorKind::InvalidOption, format!("{conflict}")));
         }
         self.warn_of_misfits(report);
         Ok(())
@@ -22,9 +22,10 @@ impl Analysis {
         let warnings = &mut self.opener.warnings;
         let has_trace = self.inputs.wakeups.is_some() || self.bases.wakeups.is_some();
         if let Some(option) = trace.first_view_option().filter(|_| !has_trace) {
-            warnings.add(format!(
-                "{option} does nothing to a profile. Give it when you export the trace."
-            ));
+            warnings.add(
+                WarningKind::UnusedOption,
+                format!("{option} does nothing to a profile. Give it when you export the trace."),
+            );
         }
         let is_thread_graph = trace.graph == GraphKind::Threads && *report != Report::Html;
         if is_thread_graph
@@ -34,25 +35,29 @@ impl Analysis {
             )
         {
             if profile.focus.is_some() || profile.ignore.is_some() {
-                warnings.add("--focus and --ignore choose stacks, and this report shows threads. Use -p or --thread.");
+                warnings.add(WarningKind::UnusedOption, "--focus and --ignore choose stacks, and this report shows threads. Use -p or --thread.");
             }
             if let Some(option) = first_stack_option(trace, profile).filter(|_| has_trace) {
-                warnings.add(format!(
-                    "{option} does nothing here, as this report counts the wakeups of threads."
-                ));
+                warnings.add(
+                    WarningKind::UnusedOption,
+                    format!(
+                        "{option} does nothing here, as this report counts the wakeups of threads."
+                    ),
+                );
             }
         } else if profile.mean && !has_profile && !trace.weight.is_some_and(Weight::is_time) {
             warnings.add(
+                WarningKind::UnusedOption,
                 "The mean of a count is always 1. Give --mean with --weight wait, ready or run.",
             );
         }
         if let Some(option) = trace.first_filter().filter(|_| has_profile) {
-            warnings.add(format!(
+            warnings.add(WarningKind::UnusedOption, format!(
                 "{option} applies to traces only, so the profiles count whole. Give it when you export them."
             ));
         }
         if has_trace && has_profile && !self.options.diff_base.is_empty() {
-            warnings.add(
+            warnings.add(WarningKind::UnusedOption,
                 "A trace and a profile are compared by counts, not by rates. Give two traces if their lengths differ.",
             );
         }

@@ -6,28 +6,31 @@ use std::path::Path;
 
 use regex::Regex;
 
-use super::Analysis;
-use crate::error::Result;
+use super::Query;
+use crate::messages::{Result, WarningKind};
 use crate::options::Options;
 use crate::profile::View;
 use crate::render;
 use crate::report::Report;
 use crate::wakeups::{Needs, Shape, Spelling, Weight};
 
-impl Analysis {
+impl Query {
     /// There, a filter or a window that leaves nothing is no error, and gives an empty profile.
     pub(crate) fn open_leniently(path: &Path, options: Options) -> Result<Self> {
         let mut analysis = Self::read(&[path], options)?;
         for filter in &analysis.inputs.unmatched {
-            analysis.opener.warnings.add(format!(
-                "The trace has no {filter}. Use -p * for all, or --listProcesses to see them."
-            ));
+            analysis.opener.warnings.add(
+                WarningKind::NoMatch,
+                format!(
+                    "The trace has no {filter}. Use -p * for all, or --listProcesses to see them."
+                ),
+            );
         }
         if let Some(cause) = analysis.wakeups()?.0.missed_window() {
             analysis
                 .opener
                 .warnings
-                .add(format!("Nothing was counted: {cause}."));
+                .add(WarningKind::Empty, format!("Nothing was counted: {cause}."));
         }
         Ok(analysis)
     }

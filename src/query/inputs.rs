@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Result, invalid};
 use crate::input::Opener;
+use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{Profile, file_name};
 use crate::trace::Reading;
 use crate::wakeups::{TraceOptions, Wakeups};
@@ -62,10 +62,13 @@ impl Inputs {
                 .as_ref()
                 .is_some_and(Wakeups::lacks_processes)
         {
-            return Err(invalid!(
-                "{}: the text does not say which process a thread is in; use --thread, \
+            return Err(Error::new(
+                ErrorKind::MissingData,
+                format!(
+                    "{}: the text does not say which process a thread is in; use --thread, \
                  or print it with `perf script -F +pid,+ip,+sym,+dso`",
-                inputs.names()
+                    inputs.names()
+                ),
             ));
         }
         Ok(inputs)

@@ -12,9 +12,9 @@ use std::path::Path;
 
 use inputs::Inputs;
 
-use crate::error::{Result, invalid};
 use crate::graph::drawing::Drawing;
 use crate::input::Opener;
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::options::Options;
 use crate::profile::View;
 use crate::render::{self, tables};
@@ -22,11 +22,10 @@ use crate::report::{Report, TableFormat};
 use crate::symbols::Symbolizer;
 use crate::wakeups::summary::{Chain, Summary};
 use crate::wakeups::{GraphKind, Needs, Wakeups};
-use crate::warnings::Warnings;
 use crate::{graph, timings};
 
 /// Traces or profiles that have been read, ready for any number of reports.
-pub struct Analysis {
+pub(crate) struct Query {
     options: Options,
     opener: Opener,
     inputs: Inputs,
@@ -35,15 +34,15 @@ pub struct Analysis {
     is_for_one_report: bool,
 }
 
-impl std::fmt::Debug for Analysis {
+impl std::fmt::Debug for Query {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Analysis")
+        f.debug_struct("Query")
             .field("inputs", &self.inputs.names())
             .finish_non_exhaustive()
     }
 }
 
-impl Analysis {
+impl Query {
     /// Reads and merges inputs of any supported format. The path `-` is standard input.
     ///
     /// # Errors
@@ -54,21 +53,27 @@ impl Analysis {
         let mut analysis = Self::read(paths, options)?;
         for inputs in [&analysis.inputs, &analysis.bases] {
             if let Some(cause) = inputs.wakeups.as_ref().and_then(Wakeups::missed_window) {
-                return Err(invalid!("{}: {cause}", inputs.names()));
+                return Err(Error::new(
+                    ErrorKind::InvalidOption,
+                    format!("{}: {cause}", inputs.names()),
+                ));
             }
         }
         match analysis.unmatched_filter() {
-            Some(filter) => Err(invalid!(
-                "{}: it has no {filter}; `wakegraph processes` and `wakegraph summary` list the names",
-                analysis.inputs.names()
+            Some(filter) => Err(Error::new(
+                ErrorKind::NoMatch,
+                format!(
+                    "{}: it has no {filter}; `wakegraph processes` and `wakegraph summary` list the names",
+                    analysis.inputs.names()
+                ),
             )),
             None => {
                 for inputs in [&analysis.inputs, &analysis.bases] {
                     if let Some(filter) = inputs.unmatched.first() {
-                        analysis.opener.warnings.add(format!(
-                            "{} has no {filter}, which counts as 0.",
-                            inputs.names()
-                        ));
+                        analysis.opener.warnings.add(
+                            WarningKind::NoMatch,
+                            format!("{} has no {filter}, which counts as 0.", inputs.names()),
+                        );
                     }
                 }
                 Ok(analysis)
@@ -78,16 +83,23 @@ impl Analysis {
 
     fn read(paths: &[impl AsRef<Path>], mut options: Options) -> Result<Self> {
         if paths.is_empty() {
-            return Err(invalid!("there is no input; name a trace or a profile"));
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "there is no input; name a trace or a profile",
+            ));
         } else if !options.base.is_empty() && !options.diff_base.is_empty() {
-            return Err(invalid!("--base and --diff-base cannot both be given"));
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "--base and --diff-base cannot both be given",
+            ));
         } else if options
             .trace
             .to_s
             .is_some_and(|to_s| to_s <= options.trace.from_s.unwrap_or(0.0))
         {
-            return Err(invalid!(
-                "the window is empty: its end must come after its start"
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "the window is empty: its end must come after its start",
             ));
         }
         options.profile.trim_paths = options.symbols.trim_paths.clone();
@@ -140,8 +152,13 @@ impl Analysis {
     }
 
     /// What limits the trust in the reports so far, such as lost events or missing symbols.
-    pub fn warnings(&self) -> &[String] {
-        self.opener.warnings.as_slice()
+    pub fn warnings(&self) -> Vec<String> {
+        self.opener
+            .warnings
+            .as_slice()
+            .iter()
+            .map(|warning| self.options.wording.spell(&warning.message))
+            .collect()
     }
 
     /// The findings, totals and threads of the traces.
@@ -180,7 +197,7 @@ impl Analysis {
             Report::Chains(format) => self.render_chains(*format, out),
             Report::Processes(format) => Ok(tables::processes::write(
                 &self.wakeups()?.0.processes(),
-                self.warnings(),
+                &self.warnings(),
                 *format,
                 out,
             )?),
@@ -206,9 +223,12 @@ impl Analysis {
             .find(|inputs| !inputs.profiles.is_empty());
         match (&self.inputs.wakeups, has_profile) {
             (Some(wakeups), None) => Ok((wakeups, self.bases.wakeups.as_ref())),
-            (_, inputs) => Err(invalid!(
-                "{}: this report needs a scheduler trace, and a profile has no wakeups; try `wakegraph top` or `wakegraph html`",
-                inputs.unwrap_or(&self.inputs).names()
+            (_, inputs) => Err(Error::new(
+                ErrorKind::MissingData,
+                format!(
+                    "{}: this report needs a scheduler trace, and a profile has no wakeups; try `wakegraph top` or `wakegraph html`",
+                    inputs.unwrap_or(&self.inputs).names()
+                ),
             )),
         }
     }
@@ -238,11 +258,11 @@ impl Analysis {
         let _phase = timings::phase("render");
         Ok(match self.wakeups()? {
             (wakeups, None) => {
-                tables::chains::write(&wakeups.origins(), self.warnings(), format, out)
+                tables::chains::write(&wakeups.origins(), &self.warnings(), format, out)
             }
             (wakeups, Some(base)) => tables::chains::write_changes(
                 &wakeups.origin_changes(base),
-                self.warnings(),
+                &self.warnings(),
                 format,
                 out,
             ),
@@ -281,7 +301,7 @@ impl Analysis {
 }
 
 #[cfg(feature = "cli")]
-impl Analysis {
+impl Query {
     pub(crate) fn for_one_report(self) -> Self {
         Self {
             is_for_one_report: true,
