@@ -3,16 +3,22 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::messages::{Error, Result};
+use crate::input::{Input, Reader};
+use crate::messages::{Error, ErrorKind, Result, Setting, Wording};
 use crate::options::Options;
-use crate::query::Query;
+use crate::profile::BaseKind;
+use crate::query::{Query, QueryOptions};
 use crate::report::Report;
-use crate::wakeups::summary::{Chain, Summary};
+use crate::symbols::Symbolizer;
+use crate::wakeups::{Chain, Summary};
 
 /// Traces or profiles that have been read, ready for any number of reports.
+///
+/// It is an [`Input`] and one [`Query`] of it, with errors and warnings as plain text.
 #[derive(Debug)]
 pub struct Analysis {
     query: Query,
+    has_wakeups: bool,
     warnings: Vec<String>,
 }
 
@@ -24,16 +30,24 @@ impl Analysis {
     /// If an input cannot be read, or a filter matches nothing in it. An input that is only
     /// partly usable gives one of the [`Self::warnings`] instead.
     pub fn open(paths: &[impl AsRef<Path>], options: Options) -> Result<Self> {
-        let query = Query::open(paths, options).map_err(Error::without_details)?;
+        let input = read(paths, &options).map_err(Error::without_details)?;
+        let options = QueryOptions {
+            trace: options.trace,
+            profile: options.profile,
+            html: options.html,
+            wording: Wording::default(),
+        };
+        let query = input.query(&options).map_err(Error::without_details)?;
         Ok(Self {
-            warnings: query.warnings(),
+            has_wakeups: input.has_wakeups(),
+            warnings: query.spelled_warnings(),
             query,
         })
     }
 
     /// Whether the inputs are traces, other than ones that have nothing but CPU samples.
     pub fn has_wakeups(&self) -> bool {
-        self.query.has_wakeups()
+        self.has_wakeups
     }
 
     /// What limits the trust in the reports so far, such as lost events or missing symbols.
@@ -47,7 +61,7 @@ impl Analysis {
     ///
     /// If an input is a profile, or a trace that cannot show wakeups.
     pub fn summary(&mut self) -> Result<Summary> {
-        self.ask(|query| query.summary())
+        self.ask(Query::summary)
     }
 
     /// The wake chains of the traces, those of the heaviest origin first.
@@ -56,7 +70,7 @@ impl Analysis {
     ///
     /// As for [`Self::summary`].
     pub fn chains(&mut self) -> Result<Vec<Chain>> {
-        self.ask(|query| query.chains())
+        self.ask(Query::chains)
     }
 
     /// Writes a report. It makes many small writes, so give it a buffered writer.
@@ -70,7 +84,27 @@ impl Analysis {
 
     fn ask<T>(&mut self, question: impl FnOnce(&mut Query) -> Result<T>) -> Result<T> {
         let answer = question(&mut self.query);
-        self.warnings = self.query.warnings();
+        self.warnings = self.query.spelled_warnings();
         answer.map_err(Error::without_details)
     }
+}
+
+fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Input> {
+    options.trace.check()?;
+    let (base, kind) = match (&options.base[..], &options.diff_base[..]) {
+        (base, []) => (base, BaseKind::Subtract),
+        ([], base) => (base, BaseKind::Diff),
+        _ => {
+            let message = Setting::Base + " and " + Setting::DiffBase + " cannot both be given";
+            return Err(Error::new(ErrorKind::InvalidOption, message));
+        }
+    };
+    let reader = Reader::new(Symbolizer::new(&options.symbols)?).expecting(&options.trace);
+    let input = reader.read_paths(paths)?.finish()?;
+    if base.is_empty() {
+        return Ok(input);
+    }
+    // A comparison has no timeline, so the base needs only its sums.
+    let reader = Reader::new(input.symbolizer().clone()).only_for(&options.trace, &Report::Top);
+    Ok(input.diff(&reader.read_paths(base)?.finish()?, kind))
 }

@@ -7,17 +7,19 @@ use hashbrown::HashTable;
 
 /// Declares a dense `u32` id, and lets it index a `Vec` of the row type if one is given.
 macro_rules! id {
-    ($(#[$doc:meta])* $name:ident $(=> $row:ty)?) => {
+    ($(#[$doc:meta])* $visibility:vis $name:ident $(=> $row:ty)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) struct $name(pub u32);
+        $visibility struct $name(pub(crate) u32);
 
         #[allow(dead_code, reason = "not every id needs both conversions")]
         impl $name {
-            pub fn new(index: usize) -> Self {
+            pub(crate) fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            /// Its place among its kind, from 0 and without gaps.
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }
@@ -89,6 +91,13 @@ impl<T: Copy + Eq + Hash> Slices<T> {
         &self.items[self.bounds[number as usize]..self.bounds[number as usize + 1]]
     }
 
+    /// In the order of their numbers.
+    pub fn iter(&self) -> impl Iterator<Item = &[T]> {
+        self.bounds
+            .array_windows()
+            .map(|&[start, end]| &self.items[start..end])
+    }
+
     /// How many slices there are, the empty one included.
     pub fn len(&self) -> usize {
         self.bounds.len() - 1
@@ -97,7 +106,7 @@ impl<T: Copy + Eq + Hash> Slices<T> {
 
 id! {
     /// A string in [`Strings`]. Equal ids mean equal text, and the default is the empty string.
-    StrId
+    pub(crate) StrId
 }
 
 /// Distinct strings.
@@ -142,6 +151,12 @@ impl Strings {
             hasher.hash_one(&text[bounds[id.index()]..bounds[id.index() + 1]])
         });
         id
+    }
+
+    /// The id of a string that is here already.
+    pub fn find(&self, string: &str) -> Option<StrId> {
+        let hash = self.hasher.hash_one(string);
+        self.table.find(hash, |&id| &self[id] == string).copied()
     }
 
     /// How many strings there are, the empty one included.

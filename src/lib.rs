@@ -44,38 +44,43 @@
 mod analysis;
 #[cfg(feature = "cli")]
 mod cli;
-mod graph;
+pub mod graph;
 mod input;
 mod intern;
 mod limits;
 mod messages;
 mod options;
-mod profile;
-mod progress;
+mod panics;
+mod parallel;
+pub mod profile;
+pub mod progress;
 mod query;
 #[cfg(feature = "cli")]
 mod record;
-mod render;
+pub mod render;
 mod report;
-mod symbols;
-mod timings;
-mod trace;
-mod wakeups;
+pub mod symbols;
+pub mod text;
+pub mod timings;
+pub mod trace;
+pub mod wakeups;
 
 pub use analysis::Analysis;
 /// The body of the `wakegraph` program, and no part of the library's interface.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_program;
+pub use input::{Input, Live, Reader};
 pub use messages::{
     Error, ErrorKind, Failure, Message, Result, Setting, Term, Warning, WarningKind, Wording,
 };
 pub use options::Options;
 pub use profile::{Granularity, ProfileOptions};
-pub use render::html::HtmlOptions;
-pub use report::{Report, TableFormat};
+pub use query::{Query, QueryOptions};
+pub use render::{HtmlOptions, TableFormat};
+pub use report::Report;
 pub use symbols::SymbolOptions;
-pub use wakeups::summary::{
-    Chain, Diff, Finding, FindingKind, Summary, ThreadChange, ThreadSummary,
+pub use wakeups::{
+    Chain, Diff, Finding, FindingKind, Frames, GraphKind, Ids, Side, Summary, ThreadChange,
+    ThreadSummary, TraceOptions, Weight,
 };
-pub use wakeups::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};

@@ -19,14 +19,6 @@ pub(crate) const MAX_STACK_DEPTH: usize = 1_000_000;
 pub(crate) const MAX_INLINE_DEPTH: usize = 1_000;
 /// A pprof profile after decompression; it is the one input that is held whole.
 pub(crate) const MAX_PROFILE_BYTES: u64 = 1 << 30;
-/// Boxes in a graph that wakegraph lays out itself. Layout time grows faster than the graph.
-pub(crate) const MAX_DRAWN_NODES: usize = 1_000;
-/// Arrows in such a graph, beyond the heaviest at each box. Lighter ones are left out.
-pub(crate) const MAX_EXTRA_EDGES: usize = 200;
-/// The rows of boxes that its arrows pass, added up.
-pub(crate) const MAX_DRAWN_WAYPOINTS: usize = 15_000;
-/// An HTML report, which leaves detail out to stay below this.
-pub(crate) const MAX_HTML_BYTES: usize = 5_000_000;
 
 /// Refuses a decompression bomb.
 pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io::Result<()> {

@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::messages::Wording;
 use crate::profile::ProfileOptions;
-use crate::progress::Progress;
-use crate::render::html::HtmlOptions;
+use crate::render::HtmlOptions;
 use crate::symbols::SymbolOptions;
 use crate::wakeups::TraceOptions;
 
@@ -25,7 +23,4 @@ pub struct Options {
     pub base: Vec<PathBuf>,
     /// Inputs to compare with. Percentages are then of the base, and traces compare by rate.
     pub diff_base: Vec<PathBuf>,
-    /// How reports spell the options and reports that they mention.
-    pub wording: Wording,
-    pub(crate) progress: Progress,
 }

@@ -1,5 +1,7 @@
 //! The reports that can be written.
 
+use crate::render::TableFormat;
+
 /// A report, named as its command is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -48,15 +50,49 @@ pub enum Report {
     Html,
 }
 
-/// How a report that is a table is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TableFormat {
-    /// For a terminal; long tables are cut.
-    #[default]
-    Text,
-    /// Everything, as JSON.
-    Json,
-    /// Every row, separated by tabs.
-    Tsv,
+/// What a report shows of a trace, unless the options say otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Subject {
+    /// Counts by thread.
+    Threads,
+    /// The woken stacks, down to the program's own code.
+    Stacks,
+    /// The woken stacks with every frame.
+    WholeStacks,
+    /// Both sides, joined.
+    Graph,
+    /// Each side as sample types of its own.
+    Costs,
+    /// The same with every frame.
+    Export,
+    /// Each wakeup, with its time.
+    Timeline,
+}
+
+impl Report {
+    /// Whether it shows each wakeup of a trace, so that its memory follows their number.
+    pub fn needs_timeline(&self) -> bool {
+        self.subject() == Subject::Timeline
+    }
+
+    pub(crate) fn subject(&self) -> Subject {
+        match self {
+            Self::Summary(_) | Self::Chains(_) | Self::Processes(_) => Subject::Threads,
+            Self::Top
+            | Self::Tree
+            | Self::Peek(_)
+            | Self::Tags
+            | Self::Comments
+            | Self::CallTree
+            | Self::List(_)
+            | Self::Disasm(_)
+            | Self::FlameGraph
+            | Self::Folded => Subject::Stacks,
+            Self::Traces | Self::Raw => Subject::WholeStacks,
+            Self::Dot | Self::Svg | Self::Html => Subject::Graph,
+            Self::Callgrind => Subject::Costs,
+            Self::Pprof => Subject::Export,
+            Self::Firefox => Subject::Timeline,
+        }
+    }
 }

@@ -1,13 +1,15 @@
-//! Nested phase timers for `--timings`, kept per thread so that no function has to carry them.
+//! Nested phase timers, kept per thread so that no function has to carry them.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 /// The time spent in one phase, summed over its runs under the same parent.
 #[derive(Clone, Debug)]
-pub(crate) struct Timing {
+#[non_exhaustive]
+pub struct Timing {
     /// The names of the enclosing phases, then this one's.
     pub path: Vec<&'static str>,
+    /// The time spent in it.
     pub elapsed: Duration,
 }
 
@@ -33,10 +35,11 @@ thread_local!(static TIMERS: RefCell<Timers> = RefCell::default());
 
 /// Times a phase until it is dropped.
 #[must_use]
-pub(crate) struct Phase(Instant);
+#[derive(Debug)]
+pub struct Phase(Instant);
 
 /// Starts a phase inside the one that is running.
-pub(crate) fn phase(name: &'static str) -> Phase {
+pub fn phase(name: &'static str) -> Phase {
     TIMERS.with_borrow_mut(|timers| {
         timers.open.push(name);
         timers.charge_open_phase(Duration::ZERO);
@@ -62,8 +65,7 @@ pub(crate) fn charge(name: &'static str, elapsed: Duration) {
     });
 }
 
-/// The phases that ran on this thread, in the order they first started.
-#[cfg(feature = "cli")]
-pub(crate) fn take() -> Vec<Timing> {
+/// The phases that ran on this thread since the last call, in the order they first started.
+pub fn take() -> Vec<Timing> {
     TIMERS.with_borrow_mut(|timers| std::mem::take(&mut timers.rows))
 }

@@ -6,14 +6,12 @@ use std::time::Instant;
 
 use clap::{ArgGroup, Args};
 
-use super::args::TraceReportArgs;
+use super::report_args::TraceReportArgs;
 use super::trace_args::parse_amount;
 use super::{messages, output};
-use crate::query::Query;
-use crate::render::terminal::Terminal;
-use crate::report::{Report, TableFormat};
-use crate::wakeups::summary::{Diff, Summary};
-use crate::{ErrorKind, Result};
+use crate::text::Terminal;
+use crate::wakeups::{Diff, Summary};
+use crate::{ErrorKind, Report, Result, TableFormat};
 
 const NAMED_THREADS: usize = 5;
 
@@ -41,10 +39,11 @@ struct Verdict {
 
 pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
     let started = Instant::now();
-    let mut job = args.report.into_job()?;
-    job.prepare()?;
-    let mut analysis = Query::open(&job.inputs, job.options)?;
-    let summary = analysis.figures()?;
+    let job = args.report.into_job()?;
+    let report = Report::Summary(TableFormat::Text);
+    let input = job.read(&report)?;
+    let mut query = input.query(&job.options)?;
+    let summary = query.summary_without_symbols()?;
     let by_increase = args
         .max_increase
         .zip(summary.diff.as_ref())
@@ -56,18 +55,14 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
         .chain(by_increase)
         .collect();
     if !job.output.quiet {
-        messages::warn(&analysis.warnings());
+        messages::warn(&query.spelled_warnings());
         if summary.diff.is_some() && args.max_increase.is_none() {
             messages::warn(&["--diff-base is not judged without --max-increase.".to_owned()]);
         }
     }
-    let written = output::deliver(
-        &Report::Summary(TableFormat::Text),
-        &job.output,
-        &mut |out| Ok(write(&verdicts, out)?),
-    );
+    let written = output::deliver(&report, &job.output, &mut |out| Ok(write(&verdicts, out)?));
     if job.output.timings {
-        messages::print_timings(started, analysis.input_bytes());
+        messages::print_timings(started, input.stored_bytes());
     }
     match written {
         // A closed pipe must not turn a failure into a success.

@@ -1,5 +1,6 @@
 //! The `idlewakeups` command: the flags and defaults of google/IdleWakeups.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,18 +9,15 @@ use std::time::Instant;
 use clap::{ArgAction, Args};
 use regex::RegexBuilder;
 
+use super::job::Job;
 use super::symbol_args::SymbolArgs;
 use super::trace_args::parse_seconds;
-use super::wording::wording;
 use super::{messages, output};
-use crate::options::Options;
-use crate::profile::file_name;
 use crate::query::Query;
-use crate::render::tables;
-use crate::render::terminal::Terminal;
-use crate::wakeups::summary::Summary;
-use crate::wakeups::{Ids, Spelling};
-use crate::{Error, Result};
+use crate::render::{IdleWakeupsTable, Pprof, Renderer};
+use crate::text::{Terminal, file_name};
+use crate::wakeups::{Ids, Spelling, Summary};
+use crate::{Error, Report, Result};
 
 #[derive(Debug, Args)]
 #[command(rename_all = "camelCase", version)]
@@ -150,14 +148,12 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
         .build();
     let source_prefix = source_prefix
         .map_err(|error| Error::Invalid(format!("--stripSourceFileNamePrefix: {error}")))?;
-    let mut options = Options {
-        symbols: args.symbols.into_options()?,
-        progress: messages::progress(false),
-        wording: wording(),
-        ..Options::default()
-    };
-    options.symbols.disabled |= !args.load_symbols;
-    options.symbols.offline |= args.load_from_sym_cache;
+    let mut job = Job::new(vec![args.trace.clone()]);
+    job.symbols = args.symbols.into_options()?;
+    job.symbols.disabled |= !args.load_symbols;
+    job.symbols.offline |= args.load_from_sym_cache;
+    job.output.output = Some(args.output_file_name.clone());
+    let options = &mut job.options;
     options.profile.no_inlines = !args.include_inlined_functions;
     options.trace.from_s = args.time_start;
     options.trace.to_s = args.time_end;
@@ -173,12 +169,14 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
             .map(str::to_owned)
             .collect();
     }
-    output::refuse_overwriting(&args.output_file_name, [&args.trace])?;
-    let mut analysis = Query::open_leniently(&args.trace, options)?;
+    let input = job.read(&Report::Pprof)?;
+    let advice = "Use -p * for all, or --listProcesses to see them.";
+    let mut query = Query::lenient(&input, &job.options, advice)?;
     let trace = args.trace.to_string_lossy();
     let out = &mut io::stdout().lock();
     if args.list_processes {
-        let names = analysis.process_names()?;
+        let processes = query.processes()?.processes.into_iter();
+        let names: BTreeSet<_> = processes.filter_map(|process| process.process).collect();
         writeln!(
             out,
             "{} unique process names found in {}:\n",
@@ -189,7 +187,7 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
             .iter()
             .try_for_each(|name| writeln!(out, "{}", Terminal(name)))?);
     }
-    let summary = analysis.figures()?;
+    let summary = query.summary_without_symbols()?;
     if args.export_to_pprof {
         let spelling = Spelling::IdleWakeups {
             splits_chrome: args.split_chrome_processes,
@@ -197,8 +195,18 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
         };
         let mut comments = comments(&summary, file_name(&trace), &args.process_filter);
         comments.extend(args.pprof_comment.filter(|comment| !comment.is_empty()));
+        let shorten = |file: &str| {
+            source_prefix
+                .replace(&file.replace('\\', "/"), "")
+                .into_owned()
+        };
+        let profile = query
+            .export_as(spelling)?
+            .with_files_renamed(shorten)
+            .with_comments_first(comments.iter().map(String::as_str))
+            .filtered(&job.options.profile)?;
         output::replace_file(&args.output_file_name, &mut |out| {
-            analysis.export(spelling, &source_prefix, &comments, out)
+            Pprof.render(&profile, out)
         })?;
         if args.verbose_output {
             let bytes = args.output_file_name.metadata()?.len();
@@ -208,18 +216,16 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
             ));
         }
     }
-    messages::warn(&analysis.warnings());
+    messages::warn(&query.spelled_warnings());
     if args.write_summary {
-        tables::idlewakeups::write(
-            &summary,
-            &analysis.wakers_of_all_switches()?,
-            &args.process_filter,
-            args.tabbed,
-            out,
-        )?;
+        let table = IdleWakeupsTable {
+            filter: args.process_filter,
+            is_tabbed: args.tabbed,
+        };
+        table.render(&summary, out)?;
     }
     if args.verbose_output {
-        messages::print_timings(started, analysis.input_bytes());
+        messages::print_timings(started, input.stored_bytes());
     }
     Ok(())
 }

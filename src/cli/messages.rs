@@ -1,13 +1,13 @@
 //! What the program says on standard error: warnings, progress and timings.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::progress::{Observer, Progress};
-use crate::render::terminal::Terminal;
+use crate::text::Terminal;
 use crate::timings;
 
 /// Prints a message. A closed standard error is no reason to fail.
@@ -26,16 +26,20 @@ pub(super) fn warn(warnings: &[String]) {
 /// A bar on a terminal, and nothing in a pipe.
 pub(super) fn progress(quiet: bool) -> Progress {
     let is_watched = !quiet && io::stderr().is_terminal();
-    Progress(is_watched.then(|| Arc::new(Bar::default()) as Arc<dyn Observer>))
+    if is_watched {
+        Progress::new(ProgressLine::default())
+    } else {
+        Progress::default()
+    }
 }
 
 /// Quick tasks show no bar, which would only flicker.
 const BAR_DELAY: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
-struct Bar(Mutex<Option<ProgressBar>>);
+struct ProgressLine(Mutex<Option<ProgressBar>>);
 
-impl Bar {
+impl ProgressLine {
     fn replace(&self, next: Option<ProgressBar>) {
         if let Ok(mut bar) = self.0.lock()
             && let Some(previous) = std::mem::replace(&mut *bar, next)
@@ -45,7 +49,7 @@ impl Bar {
     }
 }
 
-impl Observer for Bar {
+impl Observer for ProgressLine {
     fn begin(&self, task: &str, total_bytes: Option<u64>) {
         let template = match total_bytes {
             Some(_) => "{msg} {bar:30} {bytes} of {total_bytes}, {eta} left",

@@ -3,12 +3,14 @@
 mod args;
 mod check;
 mod idlewakeups;
+mod job;
 mod man;
 mod messages;
 mod output;
 mod pprof_spelling;
 mod profile_args;
 mod record;
+mod report_args;
 mod symbol_args;
 mod trace_args;
 mod wording;
@@ -19,20 +21,18 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use args::{Cli, Command, DEFAULT_COMMAND, Job};
+use args::{Cli, Command, DEFAULT_COMMAND};
 use clap::{CommandFactory, FromArgMatches};
-use output::OutputArgs;
+use job::Job;
 
 use self::wording::wording;
-use crate::options::Options;
-use crate::profile::file_name;
-use crate::query::Query;
-use crate::report::{Report, TableFormat};
+use crate::text::file_name;
 use crate::wakeups::Weight;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Input, Report, Result, TableFormat, panics};
 
 /// Runs the `wakegraph` program on this process's arguments.
 pub fn main() -> ExitCode {
+    hide_caught_panics();
     match parse(std::env::args_os().skip(1).collect()).and_then(run) {
         Ok(code) => code,
         Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
@@ -41,6 +41,16 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// A panic of another crate on a damaged symbol file becomes a warning, and needs no message.
+fn hide_caught_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panics::is_caught() {
+            print(panic);
+        }
+    }));
 }
 
 fn parse(arguments: Vec<OsString>) -> Result<Command> {
@@ -79,16 +89,15 @@ fn run(command: Command) -> Result<ExitCode> {
             let format = args.format.format();
             let job = args.report.into_job()?;
             let is_cpu = job.options.trace.weight == Some(Weight::Cpu);
-            let is_summary = |analysis: &Query| {
-                format != TableFormat::Text || (analysis.has_wakeups() && !is_cpu)
+            let started = Instant::now();
+            let input = job.read(&Report::Summary(format))?;
+            let is_summary = format != TableFormat::Text || (input.has_wakeups() && !is_cpu);
+            let report = if is_summary {
+                Report::Summary(format)
+            } else {
+                Report::Top
             };
-            return write_report(job, |analysis| {
-                if is_summary(analysis) {
-                    Report::Summary(format)
-                } else {
-                    Report::Top
-                }
-            });
+            return write_report(&job, &input, &report, started);
         }
         Command::Summary(args) => (
             Report::Summary(args.format.format()),
@@ -118,11 +127,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Callgrind(args) => (Report::Callgrind, args.into_job()?),
         Command::Pprof(args) => (Report::Pprof, args.into_job()?),
         Command::Folded(args) => (Report::Folded, args.into_job()?),
-        Command::Firefox(args) => {
-            let mut job = args.into_job()?;
-            job.options.trace.timeline = true;
-            (Report::Firefox, job)
-        }
+        Command::Firefox(args) => (Report::Firefox, args.into_job()?),
         Command::Html(args) => {
             let mut job = args.report.into_job()?;
             job.options.html.source = args.source;
@@ -131,11 +136,7 @@ fn run(command: Command) -> Result<ExitCode> {
             (Report::Html, job)
         }
         Command::Record(args) => {
-            let job = Job {
-                inputs: vec![record::run(args)?],
-                options: Options::default(),
-                output: OutputArgs::default(),
-            };
+            let job = Job::new(vec![record::run(args)?]);
             (Report::Summary(TableFormat::Text), job)
         }
         Command::Check(args) => return check::run(args),
@@ -149,33 +150,29 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Man => return Ok(man::write(&mut io::stdout()).map(|()| ExitCode::SUCCESS)?),
     };
-    write_report(job, |_| report)
+    let started = Instant::now();
+    write_report(&job, &job.read(&report)?, &report, started)
 }
 
-fn write_report(mut job: Job, choose: impl FnOnce(&Query) -> Report) -> Result<ExitCode> {
-    let started = Instant::now();
-    job.prepare()?;
-    let mut analysis = Query::open(&job.inputs, job.options)?.for_one_report();
-    let report = choose(&analysis);
-    let result = output::deliver(&report, &job.output, &mut |out| {
-        analysis.render(&report, out)
-    });
+fn write_report(job: &Job, input: &Input, report: &Report, started: Instant) -> Result<ExitCode> {
+    let mut query = input.query(&job.options)?;
+    let result = output::deliver(report, &job.output, &mut |out| query.render(report, out));
     let text = TableFormat::Text;
     let has_own_warnings = [
         Report::Summary(text),
         Report::Chains(text),
         Report::Processes(text),
     ]
-    .contains(&report);
+    .contains(report);
     let were_shown = has_own_warnings
         && result.is_ok()
         && job.output.output.is_none()
         && io::stdout().is_terminal();
     if !job.output.quiet && !were_shown {
-        messages::warn(&analysis.warnings());
+        messages::warn(&query.spelled_warnings());
     }
     if job.output.timings {
-        messages::print_timings(started, analysis.input_bytes());
+        messages::print_timings(started, input.stored_bytes());
     }
     result.map(|()| ExitCode::SUCCESS)
 }

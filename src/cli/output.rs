@@ -9,8 +9,7 @@ use clap::Args;
 use flate2::write::GzEncoder;
 
 use super::messages::note;
-use crate::report::{Report, TableFormat};
-use crate::{Error, Result};
+use crate::{Error, Report, Result, TableFormat};
 
 /// Where a report goes, and what is said beside it.
 #[derive(Debug, Default, Args)]
@@ -114,7 +113,17 @@ fn extension(report: &Report) -> &'static str {
                 TableFormat::Text => "txt",
             }
         }
-        _ => "txt",
+        Report::Top
+        | Report::Tree
+        | Report::Peek(_)
+        | Report::Traces
+        | Report::Tags
+        | Report::Comments
+        | Report::Raw
+        | Report::CallTree
+        | Report::List(_)
+        | Report::Disasm(_)
+        | Report::Folded => "txt",
     }
 }
 

@@ -7,25 +7,30 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::paths::{Paths, Side};
+use super::paths::SamplePaths;
+use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, unconnected, weigh_nodes};
-use crate::profile::{Percent, Pruning, ValueFormat, View};
+use crate::profile::{Role, ValueFormat, View};
+use crate::text::Percent;
 use crate::timings;
 
-pub(crate) struct CallGraph<'a> {
-    pub view: &'a View,
-    /// The rows come first, in order. Any nodes after them are only the ends of edges: their
-    /// weights cancel out, or `--drop-negative` dropped them.
-    pub graph: DiGraph<Node, Edge>,
-    /// One unit that suits all the rows.
-    pub format: ValueFormat,
-    pub(super) row_count: usize,
-    pub(super) dropped: Dropped,
+/// The functions of a view and the calls between them, with the lightest left out.
+///
+/// Pruning changes no amount of a node that it keeps. A call through nodes that are left out
+/// becomes a residual edge.
+#[derive(Clone, Debug)]
+pub struct CallGraph {
+    view: View,
+    graph: DiGraph<Node, Edge>,
+    format: ValueFormat,
+    row_count: usize,
+    pub(super) selection: NodeSelection,
 }
 
-/// What pruning left out.
+/// How the nodes were chosen, and what was left out.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Dropped {
+pub(super) struct NodeSelection {
+    pub by_context: bool,
     pub pruning: Pruning,
     pub light_nodes: usize,
     pub light_edges: usize,
@@ -33,38 +38,29 @@ pub(super) struct Dropped {
     pub surplus_nodes: usize,
 }
 
-/// A fraction of a weight, as a size.
+/// A fraction of an amount, as a size.
 pub(super) fn cutoff(total: i64, fraction: f64) -> i64 {
     ((total as f64 * fraction) as i64).saturating_abs()
 }
 
-impl Node {
-    pub(super) fn is_negative(&self) -> bool {
-        self.flat.sum < 0 || (self.flat.sum == 0 && self.cum.sum < 0)
-    }
-}
-
-impl<'a> CallGraph<'a> {
-    /// The heaviest nodes by flat weight, or by cumulative weight with `--cum`.
-    pub fn new(view: &'a View, pruning: Pruning) -> Self {
+impl CallGraph {
+    /// The graph of pprof's tables: the heaviest nodes by flat amount, or with the view's
+    /// `sort_by_cum` by cumulative amount.
+    pub fn new(view: &View, pruning: Pruning) -> Self {
         Self::build(view, pruning, true)
     }
 
-    /// The same nodes for a flat list, which needs edges only to tell what was inlined.
-    pub fn for_list(view: &'a View, pruning: Pruning) -> Self {
-        Self::build(
-            view,
-            pruning,
-            view.profile
-                .code
-                .locations
-                .iter()
-                .any(|location| location.lines.len() > 1),
-        )
+    /// The same nodes for a flat list, faster. It has edges only if they tell what was inlined.
+    pub fn for_list(view: &View, pruning: Pruning) -> Self {
+        let has_inlines = view
+            .profile()
+            .locations()
+            .any(|location| location.lines().len() > 1);
+        Self::build(view, pruning, has_inlines)
     }
 
-    fn build(view: &'a View, pruning: Pruning, needs_edges: bool) -> Self {
-        let paths = Paths::new(view, &view.profile.samples, false);
+    fn build(view: &View, pruning: Pruning, needs_edges: bool) -> Self {
+        let paths = SamplePaths::new(view, false);
         let phase = timings::phase("graph");
         let nodes = weigh_nodes(&paths);
         drop(phase);
@@ -72,7 +68,7 @@ impl<'a> CallGraph<'a> {
         let _phase = timings::phase("prune");
         let (mut rows, others): (Vec<Node>, Vec<Node>) = nodes.into_iter().partition(|node| {
             (node.flat.sum != 0 || node.cum.sum != 0)
-                && !(view.options.drop_negative && node.is_negative())
+                && !(view.options().drop_negative && node.is_negative())
         });
         let all_rows = rows.len();
         let net = rows.iter().map(|node| node.flat.sum).sum();
@@ -84,42 +80,37 @@ impl<'a> CallGraph<'a> {
         if row_count == all_rows {
             rows.extend(others);
         }
+
         let graph = if needs_edges {
             connect(&paths, &rows)
         } else {
             unconnected(&rows)
         };
         let least = cutoff(net, pruning.edge_fraction);
+        let is_row = |node: NodeIndex| node.index() < row_count;
         let is_heavy = |id, edge: &Edge| {
-            edge.weight.sum.abs() >= least
-                || graph
-                    .edge_endpoints(id)
-                    .is_some_and(|(_, to)| to.index() >= row_count)
+            edge.amount.sum.abs() >= least
+                || graph.edge_endpoints(id).is_some_and(|(_, to)| !is_row(to))
         };
+        let is_used = |id| is_row(id) || graph.neighbors_undirected(id).next().is_some();
         let graph = graph.filter_map(
-            |_, node| Some(*node),
+            |id, node| is_used(id).then_some(*node),
             |id, edge| is_heavy(id, edge).then_some(*edge),
         );
-        let light_nodes = all_rows - heavy_rows;
-        let surplus_nodes = heavy_rows - row_count;
-        Self::with_rows(
-            view,
-            graph,
-            row_count,
-            Dropped {
-                pruning,
-                light_nodes,
-                light_edges: 0,
-                surplus_nodes,
-            },
-        )
+        let selection = NodeSelection {
+            pruning,
+            light_nodes: all_rows - heavy_rows,
+            surplus_nodes: heavy_rows - row_count,
+            ..NodeSelection::default()
+        };
+        Self::with_rows(view, graph, row_count, selection)
     }
 
     pub(super) fn with_rows(
-        view: &'a View,
+        view: &View,
         graph: DiGraph<Node, Edge>,
         row_count: usize,
-        dropped: Dropped,
+        selection: NodeSelection,
     ) -> Self {
         let sizes = graph
             .node_weights()
@@ -128,34 +119,63 @@ impl<'a> CallGraph<'a> {
                 0 => node.cum.value().abs(),
                 flat => flat.abs(),
             });
+        let smallest = sizes.filter(|&size| size > 0).min().unwrap_or(view.total());
         let format = match row_count {
-            0 => view.format.clone(),
-            _ => view.format.fitted(
-                sizes.filter(|&size| size > 0).min().unwrap_or(view.total),
-                view.total,
-            ),
+            0 => view.format().clone(),
+            _ => view.format().fitted(smallest, view.total()),
         };
         Self {
-            view,
+            view: view.clone(),
             graph,
             format,
             row_count,
-            dropped,
+            selection,
         }
     }
 
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = NodeIndex> + use<> {
+    /// The view that it is of, which knows the nodes' frames.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// Writes values in one unit that suits all the nodes.
+    pub fn format(&self) -> &ValueFormat {
+        &self.format
+    }
+
+    /// The nodes, in the order of a table.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeIndex> + use<> {
         (0..self.row_count).map(NodeIndex::new)
     }
 
+    /// A node's frame and amounts.
+    pub fn node(&self, node: NodeIndex) -> &Node {
+        &self.graph[node]
+    }
+
+    /// Each edge between two of the [nodes](Self::nodes), as (caller, callee, edge).
+    pub fn edges(&self) -> impl Iterator<Item = (NodeIndex, NodeIndex, &Edge)> {
+        let edges = self
+            .graph
+            .edge_references()
+            .map(|edge| (edge.source(), edge.target(), edge.weight()));
+        edges.filter(|(from, to, _)| from.max(to).index() < self.row_count)
+    }
+
+    /// The graph for petgraph's algorithms, with the same indexes.
+    ///
+    /// In a diff it may have more nodes, after the others, which are only the ends of edges: their
+    /// amounts cancel out, or `drop_negative` dropped them.
+    pub fn petgraph(&self) -> &DiGraph<Node, Edge> {
+        &self.graph
+    }
+
     /// The frame's name, marked if it is on the waker's side of a joined graph.
-    pub fn name(&self, node: NodeIndex) -> Cow<'a, str> {
+    pub fn name(&self, node: NodeIndex) -> Cow<'_, str> {
         let name = self.view.name(self.graph[node].frame);
-        let side = self.graph[node].side;
-        if side == Side::Waker {
-            format!("{name} [waker]").into()
-        } else {
-            name.into()
+        match self.graph[node].role {
+            Role::Woken => name.into(),
+            Role::Waker => format!("{name} [waker]").into(),
         }
     }
 
@@ -184,7 +204,7 @@ impl<'a> CallGraph<'a> {
         let mut edges: Vec<_> = edges.collect();
         edges.sort_unstable_by_key(|&(other, edge)| {
             (
-                Reverse(edge.weight.sum.abs()),
+                Reverse(edge.amount.sum.abs()),
                 self.view.name(self.graph[other].frame),
                 other,
             )
@@ -194,9 +214,9 @@ impl<'a> CallGraph<'a> {
 
     /// The view's legend, then how much is shown and what was dropped.
     pub fn legend(&self) -> Vec<String> {
-        let total = self.view.total;
-        let dropped = &self.dropped;
-        let shown = self.rows().fold(0_i64, |sum, row| {
+        let total = self.view.total();
+        let selection = &self.selection;
+        let shown = self.nodes().fold(0_i64, |sum, row| {
             sum.saturating_add(self.graph[row].flat.value())
         });
         let mut lines = self.view.legend(&self.format);
@@ -212,16 +232,16 @@ impl<'a> CallGraph<'a> {
         }
         for (count, noun, measure, fraction) in [
             (
-                dropped.light_nodes,
+                selection.light_nodes,
                 "node",
                 "cum",
-                dropped.pruning.node_fraction,
+                selection.pruning.node_fraction,
             ),
             (
-                dropped.light_edges,
+                selection.light_edges,
                 "edge",
                 "freq",
-                dropped.pruning.edge_fraction,
+                selection.pruning.edge_fraction,
             ),
         ] {
             if count > 0 {
@@ -232,8 +252,8 @@ impl<'a> CallGraph<'a> {
                 ));
             }
         }
-        if dropped.surplus_nodes > 0 {
-            let candidates = self.row_count + dropped.surplus_nodes;
+        if selection.surplus_nodes > 0 {
+            let candidates = self.row_count + selection.surplus_nodes;
             lines.push(format!(
                 "Showing top {} nodes out of {candidates}",
                 self.row_count
@@ -244,17 +264,8 @@ impl<'a> CallGraph<'a> {
 }
 
 fn sort_rows(view: &View, rows: &mut [Node]) {
-    let size = |node: &Node| {
-        Reverse(
-            if view.options.sort_by_cum {
-                node.cum
-            } else {
-                node.flat
-            }
-            .sum
-            .abs(),
-        )
-    };
+    let by_cum = view.options().sort_by_cum;
+    let size = |node: &Node| Reverse(if by_cum { node.cum } else { node.flat }.sum.abs());
     let tie = |node: &Node| (view.name(node.frame), node.site);
     rows.sort_unstable_by(|a, b| size(a).cmp(&size(b)).then_with(|| tie(a).cmp(&tie(b))));
 }

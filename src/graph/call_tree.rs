@@ -3,44 +3,46 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::intern::Slices;
-use crate::profile::{FrameId, View, Weight};
+use crate::profile::{Amount, FrameId, MergedStacks, View};
 use crate::timings;
 
+/// A frame in one context, with the stacks that pass through it there.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct TreeNode {
+#[non_exhaustive]
+pub struct TreeNode {
     /// `None` for the root, which stands for all samples.
     pub frame: Option<FrameId>,
     /// The root's is 0.
     pub depth: usize,
-    /// The root is its own parent.
+    /// An index into the tree's nodes. The root is its own parent.
     pub parent: usize,
     /// The stacks that end here: in an inverted tree, those whose outermost frame this is.
-    pub flat: Weight,
-    pub cum: Weight,
+    pub flat: Amount,
+    /// The stacks that pass through here.
+    pub cum: Amount,
     /// The sizes of its stacks' net weights. It is `cum` unless this is a diff, where a node whose
     /// gains and losses cancel out still has a width. Children never add up to more.
     pub width: i64,
 }
 
-pub(crate) struct CallTree {
-    /// Depth first from the root, with the widest child first.
-    pub nodes: Vec<TreeNode>,
-    /// How many branches were too narrow to be built.
-    pub dropped_branches: usize,
-    pub least_width: i64,
+/// A view's stacks, merged where they start alike. It leaves out wakers, unless the view is
+/// [flattened](View::flattened).
+#[derive(Clone, Debug)]
+pub struct CallTree {
+    nodes: Vec<TreeNode>,
+    dropped_branches: usize,
+    least_width: i64,
 }
 
-/// A joined stack is taken as it is, `--` included, as bcc's off-wake flame graphs do.
-struct Stacks {
-    frames: Slices<FrameId>,
-    weights: Vec<Weight>,
+/// The stacks, read from the end at which the tree starts.
+struct OrientedStacks {
+    stacks: MergedStacks,
     inverted: bool,
 }
 
-impl Stacks {
+impl OrientedStacks {
     fn frame(&self, stack: u32, depth: usize) -> Option<FrameId> {
-        let frames = self.frames.get(stack);
+        let (frames, _) = self.stacks.get(stack as usize);
         frames
             .get(if self.inverted {
                 frames.len().checked_sub(depth + 1)?
@@ -50,11 +52,12 @@ impl Stacks {
             .copied()
     }
 
-    fn node(&self, rows: &[Row]) -> TreeNode {
+    fn node(&self, rows: &[StackCursor]) -> TreeNode {
         let mut node = TreeNode::default();
         for row in rows {
-            node.cum += self.weights[row.stack as usize];
-            node.width += self.weights[row.stack as usize].sum.abs();
+            let (_, amount) = self.stacks.get(row.stack as usize);
+            node.cum += amount;
+            node.width += amount.sum.abs();
         }
         node
     }
@@ -62,7 +65,7 @@ impl Stacks {
 
 /// A stack, with its frame at the depth that is being split.
 #[derive(Clone, Copy)]
-struct Row {
+struct StackCursor {
     next: Option<FrameId>,
     stack: u32,
 }
@@ -72,18 +75,14 @@ impl CallTree {
     /// tree is cheap however large the whole would be.
     pub fn new(view: &View, inverted: bool, fraction: f64) -> Self {
         let _phase = timings::phase("graph");
-        let (frames, weights) = view.merged_stacks();
-        let is_shown = |sum: i64| sum > 0 || (sum < 0 && !view.options.drop_negative);
+        let stacks = view.merged_stacks();
+        let is_shown = |sum: i64| sum > 0 || (sum < 0 && !view.options().drop_negative);
         let mut rows: Vec<_> = (0..)
-            .zip(&weights)
-            .filter(|(_, weight)| is_shown(weight.sum))
-            .map(|(stack, _)| Row { next: None, stack })
+            .zip(stacks.iter())
+            .filter(|(_, (_, amount))| is_shown(amount.sum))
+            .map(|(stack, _)| StackCursor { next: None, stack })
             .collect();
-        let stacks = Stacks {
-            frames,
-            weights,
-            inverted,
-        };
+        let stacks = OrientedStacks { stacks, inverted };
         let root = stacks.node(&rows);
         let least_width = (root.width as f64 * fraction) as i64;
 
@@ -124,6 +123,21 @@ impl CallTree {
             tree.nodes.push(node);
         }
         tree
+    }
+
+    /// Depth first from the root, with the widest child first.
+    pub fn nodes(&self) -> &[TreeNode] {
+        &self.nodes
+    }
+
+    /// How many branches were too narrow to be built.
+    pub fn dropped_branches(&self) -> usize {
+        self.dropped_branches
+    }
+
+    /// The width that a node needed to be built.
+    pub fn least_width(&self) -> i64 {
+        self.least_width
     }
 
     /// Keeps the root and the `count` widest nodes below it.

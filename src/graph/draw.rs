@@ -1,123 +1,134 @@
-//! Turns a view into a drawing: labels, tooltips, sizes and shares.
+//! Turns a call graph into a drawing: labels, tooltips, sizes and shares.
 
-use petgraph::graph::{EdgeReference, NodeIndex};
-use petgraph::visit::EdgeRef;
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use petgraph::graph::NodeIndex;
 
 use super::call_graph::CallGraph;
 use super::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
 use super::nodelets::{Nodelet, nodelets};
-use super::paths::{Paths, Side};
-use super::select::select;
-use super::short_name::{elide, short_name};
+use super::pruning::Pruning;
 use super::weigh::Edge;
 use crate::messages::Result;
-use crate::profile::{Frame, FrameKind, Percent, View, file_name};
+use crate::profile::{Frame, FrameKind, Role, View};
+use crate::text::{Percent, elide, file_name, short_name};
 
 const NAME_CHARS_IN_TOOLTIP: usize = 400;
 const LEGEND_LINE_CHARS: usize = 160;
 const TAG_LINE_CHARS: usize = 40;
 const TAG_LINES: usize = 6;
 /// The font of a node with no weight of its own, and of the one with the most.
-const FONT_POINTS: (f64, f64) = (10.0, 24.0);
+const FONT_POINTS: Range<f64> = 10.0..24.0;
 const THREAD_FONT_POINTS: f64 = 12.0;
 const TAG_FONT_POINTS: f64 = 9.0;
 
-/// The view's pruned call graph, ready to draw.
-pub(crate) fn draw(view: &View) -> Result<Drawing> {
-    let samples = view.net_samples(!view.has_threads)?;
-    let paths = Paths::new(view, &samples, view.options.call_tree);
-    let graph = select(&paths, view.pruning);
-    let heaviest = graph
-        .rows()
-        .map(|node| own_weight(&graph, node))
-        .max()
-        .unwrap_or(0);
-    let mut edges: Vec<_> = graph.graph.edge_references().collect();
-    edges.sort_by_key(|edge| std::cmp::Reverse(edge.weight().weight.sum.abs()));
-    let legend = graph.legend().into_iter().chain(view.emptiness_note());
-    let mut drawing = Drawing {
-        title: elide(
-            &view
-                .program()
-                .map_or_else(|| view.sample_type(), str::to_owned),
-            LEGEND_LINE_CHARS,
-        ),
-        legend: legend
-            .map(|line| elide(line.trim_end(), LEGEND_LINE_CHARS))
-            .collect(),
-        nodes: graph
-            .rows()
-            .map(|node| draw_node(&graph, node, heaviest))
-            .collect(),
-        edges: edges
-            .into_iter()
-            .map(|edge| draw_edge(&graph, edge))
-            .collect(),
-        ..Drawing::default()
-    };
-    if view.is_joined {
+impl Drawing {
+    /// The view's call graph, pruned as its options say.
+    ///
+    /// # Errors
+    ///
+    /// As for [`CallGraph::for_drawing`].
+    pub fn of_view(view: &View) -> Result<Self> {
+        let graph = CallGraph::for_drawing(view, Pruning::for_drawing(view))?;
+        Ok(Self::of_calls(&graph))
+    }
+
+    /// The graph's nodes and edges as they are.
+    pub fn of_calls(graph: &CallGraph) -> Self {
+        let view = graph.view();
+        let heaviest = graph
+            .nodes()
+            .map(|node| own_weight(graph, node))
+            .max()
+            .unwrap_or(0);
+        let mut edges: Vec<_> = graph.edges().collect();
+        edges.sort_by_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
+        let title = view.program().map_or_else(|| view.measure(), str::to_owned);
+        let legend = graph.legend().into_iter().chain(view.emptiness_note());
+        let mut drawing = Self {
+            title: elide(&title, LEGEND_LINE_CHARS),
+            legend: legend
+                .map(|line| elide(line.trim_end(), LEGEND_LINE_CHARS))
+                .collect(),
+            nodes: graph
+                .nodes()
+                .map(|node| draw_node(graph, node, heaviest))
+                .collect(),
+            edges: edges
+                .into_iter()
+                .map(|(from, to, edge)| draw_edge(graph, from, to, edge))
+                .collect(),
+            ..Self::default()
+        };
+        if view.is_joined() {
+            let note = "Wakers are above, and the code that they wake is below";
+            drawing.legend.push(note.to_owned());
+        }
+        for nodelet in nodelets(graph) {
+            hang(&mut drawing, graph, &nodelet);
+        }
         drawing
-            .legend
-            .push("Wakers are above, and the code that they wake is below".to_owned());
     }
-    for nodelet in nodelets(&paths, &graph) {
-        hang(&mut drawing, &graph, &nodelet);
-    }
-    Ok(drawing)
 }
 
 /// What a node does itself: the samples that end in it, or the wakeups that it causes.
-fn own_weight(graph: &CallGraph<'_>, node: NodeIndex) -> i64 {
+fn own_weight(graph: &CallGraph, node: NodeIndex) -> i64 {
     let wakes = graph
-        .graph
+        .petgraph()
         .edges(node)
         .filter(|edge| edge.weight().is_wakes);
-    wakes.fold(graph.graph[node].flat.value().abs(), |sum, edge| {
-        sum.saturating_add(edge.weight().weight.value().abs())
+    wakes.fold(graph.node(node).flat.value().abs(), |sum, edge| {
+        sum.saturating_add(edge.weight().amount.value().abs())
     })
 }
 
-fn name_lines(view: &View, frame: &Frame) -> Vec<String> {
-    let function = view.text(frame.function);
-    let file = file_name(view.text(frame.file));
+fn name_lines(frame: Frame<'_>) -> Vec<String> {
+    let function = frame.function();
+    let file = file_name(frame.file());
     let mut lines = Vec::new();
-    if frame.address != 0 {
-        lines.push(format!("{:#x}", frame.address));
+    if frame.address() != 0 {
+        lines.push(format!("{:#x}", frame.address()));
     }
-    match frame.kind {
+    match frame.kind() {
         FrameKind::Code if function.is_empty() => {}
         FrameKind::Code => lines.extend(short_name(function)),
         _ => lines.push(elide(function, TAG_LINE_CHARS)),
     }
-    match frame.line {
+    match frame.line() {
         0 if file.is_empty() => {}
         0 => lines.push(elide(file, TAG_LINE_CHARS)),
         line => lines.push(format!("{}:{line}", elide(file, TAG_LINE_CHARS))),
     }
     if function.is_empty() && file.is_empty() {
-        lines.push(elide(view.text(frame.name), TAG_LINE_CHARS));
+        lines.push(elide(frame.name(), TAG_LINE_CHARS));
     }
     lines
 }
 
-fn amount(graph: &CallGraph<'_>, value: i64) -> String {
-    elide(&graph.format.text(value), TAG_LINE_CHARS)
+fn amount(graph: &CallGraph, value: i64) -> String {
+    elide(&graph.format().text(value), TAG_LINE_CHARS)
 }
 
-fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNode {
-    let view = graph.view;
-    let node = &graph.graph[index];
-    let frame = &view.frames[node.frame];
+fn draw_node(graph: &CallGraph, index: NodeIndex, heaviest: i64) -> DrawnNode {
+    let view = graph.view();
+    let node = graph.node(index);
+    let frame = view.frame(node.frame);
     let flat = node.flat.value();
     let cum = node.cum.value();
-    let with_share = |value| format!("{} ({})", amount(graph, value), Percent(value, view.total));
-    let mut label = name_lines(view, frame);
-    match flat {
-        _ if flat == cum || frame.kind != FrameKind::Code => label.push(with_share(cum)),
-        0 if view.has_threads || view.is_joined => label.push(with_share(cum)),
-        0 => label.push(format!("0 of {}", with_share(cum))),
-        _ => label.extend([with_share(flat), format!("of {}", with_share(cum))]),
-    }
+    let with_share = |value| {
+        format!(
+            "{} ({})",
+            amount(graph, value),
+            Percent(value, view.total())
+        )
+    };
+    let amount_lines = match flat {
+        _ if flat == cum || frame.kind() != FrameKind::Code => vec![with_share(cum)],
+        0 if view.has_threads() || view.is_joined() => vec![with_share(cum)],
+        0 => vec![format!("0 of {}", with_share(cum))],
+        _ => vec![with_share(flat), format!("of {}", with_share(cum))],
+    };
     let size = if heaviest == 0 {
         0.0
     } else {
@@ -126,19 +137,22 @@ fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNod
     let name = elide(&graph.name(index), NAME_CHARS_IN_TOOLTIP);
     DrawnNode {
         name: view.name(node.frame).to_owned(),
-        label,
+        name_lines: name_lines(frame),
+        amount_lines,
         tooltip: format!(
             "{name} (flat {}, cum {})",
             amount(graph, flat),
             amount(graph, cum)
         ),
-        shape: match frame.kind {
+        shape: match frame.kind() {
             FrameKind::Thread | FrameKind::Process => NodeShape::Thread,
             FrameKind::Interrupt => NodeShape::Interrupt,
-            FrameKind::Code | FrameKind::Wakes => NodeShape::Function,
+            FrameKind::Code | FrameKind::Joint => NodeShape::Function,
         },
-        font_points: match frame.kind {
-            FrameKind::Code => (FONT_POINTS.0 + (FONT_POINTS.1 - FONT_POINTS.0) * size).round(),
+        font_points: match frame.kind() {
+            FrameKind::Code => {
+                (FONT_POINTS.start + (FONT_POINTS.end - FONT_POINTS.start) * size).round()
+            }
             _ => THREAD_FONT_POINTS,
         },
         share: view.share(cum),
@@ -146,11 +160,8 @@ fn draw_node(graph: &CallGraph<'_>, index: NodeIndex, heaviest: i64) -> DrawnNod
     }
 }
 
-fn draw_edge(graph: &CallGraph<'_>, reference: EdgeReference<'_, Edge>) -> DrawnEdge {
-    let from = reference.source();
-    let to = reference.target();
-    let edge = reference.weight();
-    let weight = amount(graph, edge.weight.value());
+fn draw_edge(graph: &CallGraph, from: NodeIndex, to: NodeIndex, edge: &Edge) -> DrawnEdge {
+    let weight = amount(graph, edge.amount.value());
     let (style, verb) = match edge {
         Edge { is_wakes: true, .. } => (EdgeStyle::Wakes, "wakes"),
         Edge {
@@ -171,16 +182,16 @@ fn draw_edge(graph: &CallGraph<'_>, reference: EdgeReference<'_, Edge>) -> Drawn
         label,
         tooltip: format!("{caller} {verb} {callee} ({weight})"),
         style,
-        share: graph.view.share(edge.weight.value()),
-        points_up: graph.view.is_joined && graph.graph[from].side == Side::Woken,
+        share: graph.view().share(edge.amount.value()),
+        points_up: graph.view().is_joined() && graph.node(from).role == Role::Woken,
     }
 }
 
-fn hang(drawing: &mut Drawing, graph: &CallGraph<'_>, nodelet: &Nodelet) {
+fn hang(drawing: &mut Drawing, graph: &CallGraph, nodelet: &Nodelet) {
     let name = nodelet.lines.join(" ");
-    let weight = amount(graph, nodelet.weight.value());
+    let weight = amount(graph, nodelet.amount.value());
     let tooltip = format!("{} ({weight})", elide(&name, NAME_CHARS_IN_TOOLTIP));
-    let share = graph.view.share(nodelet.weight.value());
+    let share = graph.view().share(nodelet.amount.value());
     drawing.edges.push(DrawnEdge {
         from: nodelet.node.index(),
         to: drawing.nodes.len(),
@@ -192,7 +203,7 @@ fn hang(drawing: &mut Drawing, graph: &CallGraph<'_>, nodelet: &Nodelet) {
     });
     drawing.nodes.push(DrawnNode {
         name,
-        label: nodelet
+        name_lines: nodelet
             .lines
             .iter()
             .take(TAG_LINES)

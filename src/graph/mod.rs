@@ -1,18 +1,23 @@
-//! The weighted call graph and call tree of a profile.
+//! The weighted call graph and call tree of a view, and graphs that are ready to draw.
 
+mod actors;
 mod call_graph;
 mod call_tree;
 mod draw;
-pub(crate) mod drawing;
+mod drawing;
 mod nodelets;
 mod paths;
+mod pruning;
 mod select;
-mod short_name;
 mod weigh;
 
-pub(crate) use call_graph::CallGraph;
-pub(crate) use call_tree::{CallTree, TreeNode};
-pub(crate) use draw::draw;
-pub(crate) use paths::{Hop, Path, Paths, Side, SiteId};
-pub(crate) use short_name::{elide, short_name};
-pub(crate) use weigh::{Edge, Node};
+pub use actors::{Actor, ActorGraph};
+pub use call_graph::CallGraph;
+pub use call_tree::{CallTree, TreeNode};
+pub use drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
+pub use paths::{Hop, SamplePath, SamplePaths, SiteId};
+/// The version that [`CallGraph::petgraph`] returns a graph of.
+pub use petgraph;
+pub use petgraph::graph::NodeIndex;
+pub use pruning::Pruning;
+pub use weigh::{Edge, Node};

@@ -5,39 +5,37 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::intern::id;
-use crate::profile::{
-    FrameId, FrameKind, LocationId, Sample, Samples, Step, View, Weight, in_parts,
-};
+use crate::parallel::in_parts;
+use crate::profile::{Amount, FrameId, FrameKind, FrameTable, Role, Sample, Step, View};
 
 id! {
-    /// A possible node: a frame on one side of a wakeup, and with `--call-tree` in one context.
-    SiteId
+    /// A possible node: a frame on one side of a wakeup, and in a call tree in one context.
+    pub SiteId
 }
 
-/// Which stack of a joined sample a frame is in. A plain sample is all `Woken`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Side {
-    #[default]
-    Woken,
-    Waker,
-}
-
-/// A site, and in the lowest bit whether it was inlined into the hop before.
+/// One step of a [`SamplePath`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Hop(u32);
+pub struct Hop(
+    /// The site, and in the lowest bit whether it was inlined.
+    u32,
+);
 
 impl Hop {
-    /// Stands for a location that is not one hop on the woken side: it has inlines, or is a `--`.
-    const SPECIAL: Self = Self(u32::MAX);
+    /// Stands for a location that is more than one hop, as it has inlined frames.
+    const SEVERAL: Self = Self(u32::MAX);
 
     fn new(site: usize, is_inline: bool) -> Self {
         Self((site as u32) << 1 | u32::from(is_inline))
     }
 
+    /// Where it leads.
+    #[inline]
     pub fn site(self) -> SiteId {
         SiteId(self.0 >> 1)
     }
 
+    /// Whether it was inlined into the hop before.
+    #[inline]
     pub fn is_inline(self) -> bool {
         self.0 & 1 == 1
     }
@@ -45,13 +43,16 @@ impl Hop {
 
 /// A sample's two stacks, each from its root to its leaf.
 #[derive(Debug, Default)]
-pub(crate) struct Path {
+#[non_exhaustive]
+pub struct SamplePath {
+    /// The sample's own stack.
     pub woken: Vec<Hop>,
+    /// Its waker's; empty unless the sample is joined.
     pub waker: Vec<Hop>,
 }
 
-impl Path {
-    /// Where the sample's flat weight goes.
+impl SamplePath {
+    /// Where the sample's flat amount goes.
     pub fn leaf(&self) -> Option<SiteId> {
         self.woken
             .last()
@@ -64,42 +65,40 @@ impl Path {
 type Context = (Option<SiteId>, SiteId);
 
 /// A site for each distinct path from a root. Callers have lower ids than their callees.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Contexts {
     sites: HashMap<Context, SiteId>,
     rows: Vec<Context>,
 }
 
-pub(crate) struct Paths<'a> {
-    pub view: &'a View,
-    samples: &'a Samples,
+/// The samples of a view as paths through densely numbered sites, for sums that a
+/// [`super::CallGraph`] does not have.
+#[derive(Debug)]
+pub struct SamplePaths<'a> {
+    view: &'a View,
+    frames: &'a FrameTable,
+    frame_count: usize,
     /// For each location.
     hops: Vec<Hop>,
-    is_wakes: Vec<bool>,
     contexts: Option<Contexts>,
 }
 
-impl<'a> Paths<'a> {
-    /// `samples` are the view's own, or its net ones.
-    pub fn new(view: &'a View, samples: &'a Samples, by_context: bool) -> Self {
-        let code = &view.profile.code;
-        let is_wakes = if view.is_joined {
-            code.wakes_locations()
-        } else {
-            vec![false; code.locations.len()]
-        };
-        let hop =
-            |(location, &is_wakes): (usize, &bool)| match view.frames.at(LocationId::new(location))
-            {
-                [step] if !is_wakes => Hop::new(step.frame.index(), false),
-                _ => Hop::SPECIAL,
-            };
-        let hops = is_wakes.iter().enumerate().map(hop).collect();
+impl<'a> SamplePaths<'a> {
+    /// With `by_context`, a frame is a site for each path that leads to it.
+    pub fn new(view: &'a View, by_context: bool) -> Self {
+        let frames = view.frames();
+        let hops = view
+            .profile()
+            .locations()
+            .map(|location| match frames.at(location.id()) {
+                [step] => Hop::new(step.frame.index(), false),
+                _ => Hop::SEVERAL,
+            });
         let mut paths = Self {
             view,
-            samples,
-            hops,
-            is_wakes,
+            frames,
+            frame_count: frames.iter().len(),
+            hops: hops.collect(),
             contexts: None,
         };
         paths.contexts = by_context.then(|| paths.find_contexts());
@@ -108,7 +107,7 @@ impl<'a> Paths<'a> {
 
     fn find_contexts(&self) -> Contexts {
         let mut contexts = Contexts::default();
-        self.visit(0..self.samples.len(), |_, _, path| {
+        self.visit(self.all_rows(), |_, _, path| {
             for hops in [&path.woken, &path.waker] {
                 hops.iter().fold(None, |caller, hop| {
                     Some(
@@ -126,22 +125,31 @@ impl<'a> Paths<'a> {
         contexts
     }
 
-    pub fn site_count(&self) -> usize {
-        match &self.contexts {
-            Some(contexts) => contexts.rows.len(),
-            None => self.view.frames.len() * if self.view.is_joined { 2 } else { 1 },
-        }
+    /// The view that the samples are of.
+    pub fn view(&self) -> &'a View {
+        self.view
     }
 
-    pub fn site(&self, site: SiteId) -> (FrameId, Side) {
+    /// Every site, in the order of their ids.
+    pub fn sites(&self) -> impl ExactSizeIterator<Item = SiteId> + use<> {
+        let count = match &self.contexts {
+            Some(contexts) => contexts.rows.len(),
+            None if self.view.is_joined() => 2 * self.frame_count,
+            None => self.frame_count,
+        };
+        (0..count).map(SiteId::new)
+    }
+
+    /// A site's frame, and the side that it is on.
+    pub fn site(&self, site: SiteId) -> (FrameId, Role) {
         let plain = self
             .contexts
             .as_ref()
             .map_or(site, |contexts| contexts.rows[site.index()].1)
             .index();
-        match plain.checked_sub(self.view.frames.len()) {
-            Some(frame) => (FrameId::new(frame), Side::Waker),
-            None => (FrameId::new(plain), Side::Woken),
+        match plain.checked_sub(self.frame_count) {
+            Some(frame) => (FrameId::new(frame), Role::Waker),
+            None => (FrameId::new(plain), Role::Woken),
         }
     }
 
@@ -150,35 +158,28 @@ impl<'a> Paths<'a> {
         self.contexts.as_ref()?.rows[site.index()].0
     }
 
-    pub fn kind(&self, site: SiteId) -> FrameKind {
-        self.view.frames[self.site(site).0].kind
-    }
-
-    /// The sizes of all weights.
-    pub fn span(&self) -> i64 {
-        self.samples
-            .iter()
-            .map(|sample| self.view.weight(&sample).sum.abs())
-            .sum()
+    pub(super) fn kind(&self, site: SiteId) -> FrameKind {
+        self.frames.get(self.site(site).0).kind()
     }
 
     /// Visits the samples that weigh something, in order.
-    pub fn for_each(&self, mut visit: impl FnMut(Sample<'_>, Weight, &Path)) {
-        self.visit(0..self.samples.len(), |_, sample, path| {
-            let weight = self.view.weight(&sample);
-            if !weight.is_zero() {
-                visit(sample, weight, path);
+    pub fn for_each(&self, mut visit: impl FnMut(Sample<'_>, Amount, &SamplePath)) {
+        self.visit(self.all_rows(), |_, sample, path| {
+            let amount = self.view.amount(&sample);
+            if !amount.is_zero() {
+                visit(sample, amount, path);
             }
         });
     }
 
-    /// Adds every sample, with its number from 1, to one of several sums that are made side by side.
+    /// Adds every sample, with its number from 1, to one of several sums that are made on as many
+    /// threads. Returns the first sum and the others, for the caller to add up.
     pub fn sum_in_parts<S: Send>(
         &self,
         new: impl Fn() -> S + Sync,
-        add: impl Fn(&mut S, usize, Sample<'_>, &Path) + Sync,
+        add: impl Fn(&mut S, usize, Sample<'_>, &SamplePath) + Sync,
     ) -> (S, Vec<S>) {
-        let mut parts = in_parts(self.samples.len(), |rows| {
+        let mut parts = in_parts(self.all_rows().len(), |rows| {
             let mut sum = new();
             self.visit(rows, |number, sample, path| {
                 add(&mut sum, number, sample, path)
@@ -188,51 +189,53 @@ impl<'a> Paths<'a> {
         (parts.remove(0), parts)
     }
 
+    fn all_rows(&self) -> Range<usize> {
+        0..self.view.profile().samples.len()
+    }
+
     #[inline]
-    fn visit(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Sample<'_>, &Path)) {
-        let mut path = Path::default();
+    fn visit(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Sample<'_>, &SamplePath)) {
+        let mut path = SamplePath::default();
         let hops = self.hops.as_slice();
-        let has_special = hops.contains(&Hop::SPECIAL);
-        for (number, sample) in (rows.start + 1..).zip(self.samples.range(rows)) {
+        let has_inlines = hops.contains(&Hop::SEVERAL);
+        let hop = |step: Step, first_site: usize| {
+            Hop::new(first_site + step.frame.index(), step.is_inline)
+        };
+        for (number, sample) in (rows.start + 1..).zip(self.view.profile().samples.range(rows)) {
             path.woken.clear();
             path.waker.clear();
             // Read forwards and then reversed, as memory is prefetched in one direction only.
             path.woken
                 .extend(sample.stack.iter().map(|location| hops[location.index()]));
             path.woken.reverse();
-            if has_special && path.woken.contains(&Hop::SPECIAL) {
-                self.expand(sample.stack, &mut path);
+            if has_inlines && path.woken.contains(&Hop::SEVERAL) {
+                path.woken.clear();
+                self.frames
+                    .of(sample.stack)
+                    .for_each(|step| path.woken.push(hop(step, 0)));
+            }
+            if let Some(waker) = sample.wakers.first() {
+                self.frames
+                    .of(waker)
+                    .for_each(|step| path.waker.push(hop(step, self.frame_count)));
             }
             if let Some(contexts) = &self.contexts {
-                for hops in [&mut path.woken, &mut path.waker] {
-                    let mut caller = None;
-                    for hop in hops {
-                        let site = contexts.sites[&(caller, hop.site())];
-                        *hop = Hop::new(site.index(), hop.is_inline());
-                        caller = Some(site);
-                    }
-                }
+                contexts.place(&mut path.woken);
+                contexts.place(&mut path.waker);
             }
             visit(number, sample, &path);
         }
     }
+}
 
-    fn expand(&self, stack: &[LocationId], path: &mut Path) {
-        let frames = &self.view.frames;
-        let hop = |step: Step, offset: usize| Hop::new(step.frame.index() + offset, step.is_inline);
-        // bcc can chain several wakers. The first is the one that woke this stack.
-        let mut parts = stack.rsplit(|location| self.is_wakes[location.index()]);
-        let woken = parts.next().unwrap_or_default();
-        let waker = parts.next().unwrap_or_default();
-        path.woken.clear();
-        frames
-            .of(woken)
-            .for_each(|step| path.woken.push(hop(step, 0)));
-        path.waker.extend(
-            waker
-                .iter()
-                .flat_map(|&location| frames.at(location))
-                .map(|&step| hop(step, frames.len())),
-        );
+impl Contexts {
+    /// Replaces each hop's site by the one for its context.
+    fn place(&self, hops: &mut [Hop]) {
+        let mut caller = None;
+        for hop in hops {
+            let site = self.sites[&(caller, hop.site())];
+            *hop = Hop::new(site.index(), hop.is_inline());
+            caller = Some(site);
+        }
     }
 }

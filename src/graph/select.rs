@@ -8,11 +8,12 @@ use petgraph::algo::{DfsSpace, has_path_connecting};
 use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 
-use super::call_graph::{CallGraph, Dropped, cutoff};
-use super::paths::{Hop, Paths, SiteId};
+use super::call_graph::{CallGraph, NodeSelection, cutoff};
+use super::paths::{Hop, SamplePaths, SiteId};
+use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, weigh_nodes};
-use crate::profile::{FrameKind, Pruning};
-use crate::timings;
+use crate::profile::{FrameKind, View};
+use crate::{Result, timings};
 
 type Graph = DiGraph<Node, Edge>;
 
@@ -20,17 +21,32 @@ type Graph = DiGraph<Node, Edge>;
 /// picture is unreadable anyway.
 const MOST_EDGES_TO_SIMPLIFY: usize = 5_000;
 
-/// The graph to draw.
-pub(super) fn select<'a>(paths: &Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
-    let view = paths.view;
+impl CallGraph {
+    /// The graph for a picture. It keeps the nodes that tell the most, drops edges that others
+    /// imply, and obeys the view's `call_tree`.
+    ///
+    /// # Errors
+    ///
+    /// If a diff's values add up to more than 64 bits can hold.
+    pub fn for_drawing(view: &View, pruning: Pruning) -> Result<Self> {
+        let view = view.netted(!view.has_threads())?;
+        Ok(select(
+            &SamplePaths::new(&view, view.options().call_tree),
+            pruning,
+        ))
+    }
+}
+
+fn select(paths: &SamplePaths<'_>, pruning: Pruning) -> CallGraph {
+    let view = paths.view();
     let phase = timings::phase("graph");
     let mut nodes = weigh_nodes(paths);
     drop(phase);
 
     let _phase = timings::phase("prune");
-    nodes.retain(|node| node.span > 0 && !(view.options.drop_negative && node.is_negative()));
+    nodes.retain(|node| node.span > 0 && !(view.options().drop_negative && node.is_negative()));
     let all_nodes = nodes.len();
-    let span = paths.span();
+    let span = view.samples().map(|(_, amount)| amount.sum.abs()).sum();
     nodes.retain(|node| node.span >= cutoff(span, pruning.node_fraction));
     let heavy_nodes = nodes.len();
     nodes.sort_by_key(|node| Reverse(node.span));
@@ -45,7 +61,7 @@ pub(super) fn select<'a>(paths: &Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
             )
         });
         nodes = ranked.into_iter().map(|node| graph[node]).collect();
-        if view.has_threads || view.is_joined {
+        if view.has_threads() || view.is_joined() {
             nodes = heaviest_pairs(paths, &nodes, budget);
         }
         nodes.truncate(budget);
@@ -59,7 +75,8 @@ pub(super) fn select<'a>(paths: &Paths<'a>, pruning: Pruning) -> CallGraph<'a> {
         view,
         graph,
         nodes.len(),
-        Dropped {
+        NodeSelection {
+            by_context: view.options().call_tree,
             pruning,
             light_nodes,
             light_edges,
@@ -75,7 +92,7 @@ fn heaviest_edge(
 ) -> Option<EdgeReference<'_, Edge>> {
     graph
         .edges_directed(node, direction)
-        .max_by_key(|edge| edge.weight().weight.sum.abs())
+        .max_by_key(|edge| edge.weight().amount.sum.abs())
 }
 
 /// How much a reader learns from a node: the weight that ends there, and the weight that joins or
@@ -84,7 +101,7 @@ fn interest(graph: &Graph, node: NodeIndex) -> i128 {
     let Node { span, flat, .. } = graph[node];
     let off_path = |direction| {
         let main_path =
-            heaviest_edge(graph, node, direction).map_or(0, |edge| edge.weight().weight.sum.abs());
+            heaviest_edge(graph, node, direction).map_or(0, |edge| edge.weight().amount.sum.abs());
         i128::from(span - main_path)
     };
     32 * i128::from(flat.sum.abs())
@@ -94,8 +111,8 @@ fn interest(graph: &Graph, node: NodeIndex) -> i128 {
 
 /// First the nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each side the
 /// thread or interrupt, and the innermost function. The other candidates follow, in their order.
-fn heaviest_pairs(paths: &Paths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
-    let kinds: Vec<_> = (0..paths.site_count())
+fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
+    let kinds: Vec<_> = (0..paths.sites().len())
         .map(|site| paths.kind(SiteId::new(site)))
         .collect();
     let mut unused: HashMap<SiteId, Node> =
@@ -153,13 +170,13 @@ fn heaviest_pairs(paths: &Paths<'_>, candidates: &[Node], budget: usize) -> Vec<
 fn drop_light_edges(graph: &mut Graph, least: i64) -> usize {
     let mut is_kept: Vec<_> = graph
         .edge_weights()
-        .map(|edge| edge.weight.sum.abs() >= least)
+        .map(|edge| edge.amount.sum.abs() >= least)
         .collect();
     for node in graph.node_indices() {
         let calls = graph
             .edges_directed(node, Incoming)
             .filter(|edge| !edge.weight().is_wakes);
-        let caller = calls.max_by_key(|edge| edge.weight().weight.sum.abs());
+        let caller = calls.max_by_key(|edge| edge.weight().amount.sum.abs());
         if let Some(edge) = caller.or_else(|| heaviest_edge(graph, node, Outgoing)) {
             is_kept[edge.id().index()] = true;
         }
@@ -177,13 +194,13 @@ fn drop_redundant_edges(graph: &mut Graph) {
         .edge_references()
         .filter(|edge| edge.weight().is_residual && !edge.weight().is_wakes)
         .collect();
-    residual.sort_by_key(|edge| edge.weight().weight.sum.abs());
+    residual.sort_by_key(|edge| edge.weight().amount.sum.abs());
     let mut is_kept = vec![true; graph.edge_count()];
     let mut space = DfsSpace::new(&*graph);
     for edge in residual {
         is_kept[edge.id().index()] = false;
         let others = EdgeFiltered::from_fn(&*graph, |other| {
-            let is_as_heavy = other.weight().weight.sum.abs() >= edge.weight().weight.sum.abs();
+            let is_as_heavy = other.weight().amount.sum.abs() >= edge.weight().amount.sum.abs();
             is_kept[other.id().index()] && is_as_heavy && !other.weight().is_wakes
         });
         let is_needed =

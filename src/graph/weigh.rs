@@ -4,25 +4,39 @@ use foldhash::HashMap;
 use petgraph::data::{Element, FromElements};
 use petgraph::graph::DiGraph;
 
-use super::paths::{Hop, Paths, Side, SiteId};
-use crate::profile::{FrameId, Weight};
+use super::paths::{Hop, SamplePaths, SiteId};
+use crate::profile::{Amount, FrameId, Role};
 
+/// A frame of a call graph, with its amounts.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Node {
+#[non_exhaustive]
+pub struct Node {
+    /// For [`crate::profile::View::frame`].
     pub frame: FrameId,
-    pub side: Side,
+    /// Its side, in a joined graph.
+    pub role: Role,
     /// The samples that end here. A joined sample ends at the woken stack's innermost frame.
-    pub flat: Weight,
+    pub flat: Amount,
     /// The samples that pass through here, each counted once.
-    pub cum: Weight,
+    pub cum: Amount,
     /// The same without signs, so that gains and losses do not hide each other.
     pub(super) span: i64,
     pub(super) site: SiteId,
 }
 
+impl Node {
+    /// Whether it stands for a decrease.
+    pub(super) fn is_negative(&self) -> bool {
+        self.flat.sum < 0 || (self.flat.sum == 0 && self.cum.sum < 0)
+    }
+}
+
+/// A call or a wakeup between two nodes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Edge {
-    pub weight: Weight,
+#[non_exhaustive]
+pub struct Edge {
+    /// The samples that pass along it, each counted once.
+    pub amount: Amount,
     /// From a waker's code to the code that it woke; otherwise a call.
     pub is_wakes: bool,
     /// In some sample it passes over nodes that were removed.
@@ -32,8 +46,8 @@ pub(crate) struct Edge {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Sums {
-    cum: Weight,
+struct NodeSum {
+    cum: Amount,
     span: i64,
     last_sample: usize,
 }
@@ -41,45 +55,45 @@ struct Sums {
 /// The weight, or nothing. The passes multiply where they could branch, because whether a sample
 /// has been somewhere before is too random for a processor to predict.
 #[inline]
-fn only_if(condition: bool, weight: Weight) -> Weight {
-    Weight {
-        sum: weight.sum * i64::from(condition),
-        count: weight.count * i64::from(condition),
+fn only_if(condition: bool, amount: Amount) -> Amount {
+    Amount {
+        sum: amount.sum * i64::from(condition),
+        count: amount.count * i64::from(condition),
     }
 }
 
 /// Every site as a node, in the order of their ids.
-pub(super) fn weigh_nodes(paths: &Paths<'_>) -> Vec<Node> {
+pub(super) fn weigh_nodes(paths: &SamplePaths<'_>) -> Vec<Node> {
     let new = || {
         (
-            vec![Sums::default(); paths.site_count()],
-            vec![Weight::default(); paths.site_count()],
+            vec![NodeSum::default(); paths.sites().len()],
+            vec![Amount::default(); paths.sites().len()],
         )
     };
     let (first, others) = paths.sum_in_parts(new, |(sums, flats), number, sample, path| {
-        let weight = paths.view.weight(&sample);
+        let amount = paths.view().amount(&sample);
         for hops in [&path.woken, &path.waker] {
             for hop in hops {
                 let sums = &mut sums[hop.site().index()];
-                let weight = only_if(
+                let amount = only_if(
                     std::mem::replace(&mut sums.last_sample, number) != number,
-                    weight,
+                    amount,
                 );
-                sums.cum += weight;
-                sums.span += weight.sum.abs();
+                sums.cum += amount;
+                sums.span += amount.sum.abs();
             }
         }
         if let Some(leaf) = path.leaf() {
-            flats[leaf.index()] += weight;
+            flats[leaf.index()] += amount;
         }
     });
     let node = |site: SiteId| {
-        let (frame, side) = paths.site(site);
+        let (frame, role) = paths.site(site);
         let mut node = Node {
             frame,
-            side,
-            flat: Weight::default(),
-            cum: Weight::default(),
+            role,
+            flat: Amount::default(),
+            cum: Amount::default(),
             span: 0,
             site,
         };
@@ -90,7 +104,7 @@ pub(super) fn weigh_nodes(paths: &Paths<'_>) -> Vec<Node> {
         }
         node
     };
-    (0..paths.site_count()).map(SiteId::new).map(node).collect()
+    paths.sites().map(node).collect()
 }
 
 const REMOVED: u32 = u32::MAX;
@@ -107,23 +121,23 @@ struct Stop {
 
 /// An edge while it is being added up.
 #[derive(Clone, Copy, Default)]
-struct Tally {
-    weight: Weight,
+struct EdgeSum {
+    amount: Amount,
     last_sample: usize,
     is_residual: bool,
     is_real_call: bool,
 }
 
-struct Tallies {
+struct EdgeSums {
     node_count: usize,
     /// The row of each pair of nodes, in one or the other. Row 0 stands for none.
     table: Vec<u32>,
     map: HashMap<(u32, u32), u32>,
-    rows: Vec<Tally>,
+    rows: Vec<EdgeSum>,
     ends: Vec<(u32, u32)>,
 }
 
-impl Tallies {
+impl EdgeSums {
     fn new(node_count: usize) -> Self {
         let table = vec![
             0;
@@ -137,13 +151,13 @@ impl Tallies {
             node_count,
             table,
             map: HashMap::default(),
-            rows: vec![Tally::default()],
+            rows: vec![EdgeSum::default()],
             ends: vec![(0, 0)],
         }
     }
 
     #[inline(always)]
-    fn between(&mut self, from: u32, to: u32) -> &mut Tally {
+    fn between(&mut self, from: u32, to: u32) -> &mut EdgeSum {
         let row = match self
             .table
             .get_mut(from as usize * self.node_count + to as usize)
@@ -153,27 +167,27 @@ impl Tallies {
         };
         if *row == 0 {
             *row = self.rows.len() as u32;
-            self.rows.push(Tally::default());
+            self.rows.push(EdgeSum::default());
             self.ends.push((from, to));
         }
         &mut self.rows[*row as usize]
     }
 
     #[inline(always)]
-    fn cross(&mut self, from: u32, to: Stop, weight: Weight, sample: usize) {
-        let tally = self.between(from, to.node);
-        let is_first = std::mem::replace(&mut tally.last_sample, sample) != sample;
-        tally.weight += only_if(is_first, weight);
-        tally.is_residual |= is_first & to.follows_removed;
-        tally.is_real_call |= is_first & !to.is_inline;
+    fn cross(&mut self, from: u32, to: Stop, amount: Amount, sample: usize) {
+        let sum = self.between(from, to.node);
+        let is_first = std::mem::replace(&mut sum.last_sample, sample) != sample;
+        sum.amount += only_if(is_first, amount);
+        sum.is_residual |= is_first & to.follows_removed;
+        sum.is_real_call |= is_first & !to.is_inline;
     }
 
     fn absorb(&mut self, other: &Self) {
         for (&(from, to), part) in other.ends.iter().zip(&other.rows).skip(1) {
-            let tally = self.between(from, to);
-            tally.weight += part.weight;
-            tally.is_residual |= part.is_residual;
-            tally.is_real_call |= part.is_real_call;
+            let sum = self.between(from, to);
+            sum.amount += part.amount;
+            sum.is_residual |= part.is_residual;
+            sum.is_real_call |= part.is_real_call;
         }
     }
 }
@@ -205,22 +219,22 @@ pub(super) fn unconnected(nodes: &[Node]) -> DiGraph<Node, Edge> {
 }
 
 /// The graph of these nodes, in this order, as if the samples had no other frames.
-pub(super) fn connect(paths: &Paths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> {
-    let mut by_site = vec![REMOVED; paths.site_count()];
+pub(super) fn connect(paths: &SamplePaths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> {
+    let mut by_site = vec![REMOVED; paths.sites().len()];
     for (index, node) in (0..).zip(nodes) {
         by_site[node.site.index()] = index;
     }
-    let new = || (Tallies::new(nodes.len()), Vec::new());
-    let ((mut tallies, _), others) =
-        paths.sum_in_parts(new, |(tallies, buffer), number, sample, path| {
-            let weight = paths.view.weight(&sample);
-            if weight.is_zero() {
+    let new = || (EdgeSums::new(nodes.len()), Vec::new());
+    let ((mut edge_sums, _), others) =
+        paths.sum_in_parts(new, |(edge_sums, buffer), number, sample, path| {
+            let amount = paths.view().amount(&sample);
+            if amount.is_zero() {
                 return;
             }
             let mut add_calls = |hops: &[Hop]| {
                 let (stops, goes_on) = stops(hops, &by_site, buffer);
                 for &[caller, callee] in stops.array_windows() {
-                    tallies.cross(caller.node, callee, weight, number);
+                    edge_sums.cross(caller.node, callee, amount, number);
                 }
                 stops.last().map(|innermost| (innermost.node, goes_on))
             };
@@ -230,30 +244,35 @@ pub(super) fn connect(paths: &Paths<'_>, nodes: &[Node]) -> DiGraph<Node, Edge> 
                     is_inline: false,
                     follows_removed: woken.1 || waker.1,
                 };
-                tallies.cross(waker.0, stop, weight, number);
+                edge_sums.cross(waker.0, stop, amount, number);
             }
         });
-    others.iter().for_each(|(other, _)| tallies.absorb(other));
+    others.iter().for_each(|(other, _)| edge_sums.absorb(other));
 
-    let mut edges: Vec<_> = tallies.ends.into_iter().zip(tallies.rows).skip(1).collect();
+    let mut edges: Vec<_> = edge_sums
+        .ends
+        .into_iter()
+        .zip(edge_sums.rows)
+        .skip(1)
+        .collect();
     edges.sort_unstable_by_key(|&(ends, _)| ends);
     let mut graph = unconnected(nodes);
     for (
         (from, to),
-        Tally {
-            weight,
+        EdgeSum {
+            amount,
             is_residual,
             is_real_call,
             ..
         },
     ) in edges
     {
-        let is_wakes = nodes[from as usize].side != nodes[to as usize].side;
+        let is_wakes = nodes[from as usize].role != nodes[to as usize].role;
         graph.add_edge(
             from.into(),
             to.into(),
             Edge {
-                weight,
+                amount,
                 is_wakes,
                 is_residual,
                 is_inline: !is_real_call,

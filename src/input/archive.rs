@@ -11,15 +11,26 @@ use tempfile::TempDir;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::format::{Format, identify};
-use super::stream::{Expanded, Ledger, spool};
+use super::formats::{Reading, Wrapping, identify};
+use super::stream::{Expanded, HEAD_BYTES, Ledger, spool};
 use crate::limits::check_expansion;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
-use crate::profile::file_name;
+use crate::text::file_name;
 
 pub(super) struct Archive {
     zip: ZipArchive<BufReader<File>>,
     ledger: Arc<Ledger>,
+}
+
+/// What a member of the archive seems to be, the most wanted first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// An unmerged PerfView recording has its scheduler events in the kernel's file.
+    KernelTrace,
+    Trace,
+    Profile,
+    /// A log file can look like folded stacks, and nobody knows what an archive holds.
+    Doubtful,
 }
 
 fn unreadable(error: ZipError) -> Error {
@@ -37,13 +48,13 @@ fn is_pdb(name: &str) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
 }
 
-fn identify_through_gzip(head: &[u8]) -> Result<Format> {
+fn identify_through_gzip(head: &[u8]) -> Result<Wrapping> {
     match identify(head)? {
-        Format::Gzip => {
+        Wrapping::Gzip => {
             let mut inner = Vec::new();
             // The head ends in mid-stream, so this fails after it has read what there is.
             let _ = flate2::bufread::MultiGzDecoder::new(head)
-                .take(64 << 10)
+                .take(HEAD_BYTES)
                 .read_to_end(&mut inner);
             identify(&inner)
         }
@@ -67,7 +78,6 @@ impl Archive {
 
     /// Unpacks the largest trace, or failing that the largest profile.
     pub fn main_member(&mut self, warnings: &mut Warnings) -> Result<File> {
-        const DOUBTFUL: u8 = 3;
         let mut candidates = Vec::new();
         for index in 0..self.zip.len() {
             let mut member = self.zip.by_index(index).map_err(unreadable)?;
@@ -77,14 +87,16 @@ impl Archive {
                 continue;
             }
             let mut head = Vec::new();
-            member.by_ref().take(64 << 10).read_to_end(&mut head)?;
+            member.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
             let rank = match identify_through_gzip(&head) {
-                // An unmerged PerfView recording has its scheduler events in the kernel's file.
-                Ok(Format::Etl) if name.to_ascii_lowercase().ends_with("kernel.etl") => 0,
-                Ok(Format::Etl | Format::PerfData | Format::PerfScript) => 1,
-                Ok(Format::Pprof) => 2,
-                // A log file can look like folded stacks, and nobody knows what an archive holds.
-                Ok(_) => DOUBTFUL,
+                Ok(Wrapping::Plain(Reading::TraceFile(_)))
+                    if name.to_ascii_lowercase().ends_with("kernel.etl") =>
+                {
+                    Rank::KernelTrace
+                }
+                Ok(Wrapping::Plain(Reading::TraceFile(_) | Reading::TraceText(_))) => Rank::Trace,
+                Ok(Wrapping::Plain(Reading::ProfileBytes(_))) => Rank::Profile,
+                Ok(_) => Rank::Doubtful,
                 Err(_) => continue,
             };
             candidates.push((rank, std::cmp::Reverse(size), index, name));
@@ -98,7 +110,7 @@ impl Archive {
         };
         if let Some((.., other)) = others
             .first()
-            .filter(|other| other.0 < DOUBTFUL || *rank == DOUBTFUL)
+            .filter(|other| other.0 < Rank::Doubtful || *rank == Rank::Doubtful)
         {
             warnings.add(WarningKind::Skipped, format!(
                 "Only {name} was read from the zip file. Unpack it to read others, such as {other}."

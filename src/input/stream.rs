@@ -12,9 +12,11 @@ use crate::messages::Result;
 use crate::progress::Progress;
 
 /// How much of a stream is looked at to tell its format.
-const HEAD_BYTES: u64 = 64 << 10;
+pub(super) const HEAD_BYTES: u64 = 64 << 10;
 
-pub(crate) type Bytes = Box<dyn Read + Send>;
+pub(super) const BUFFER_BYTES: usize = 64 << 10;
+
+pub(super) type Bytes<'a> = Box<dyn Read + 'a>;
 
 /// What the layers of one input's stream found out while it was read.
 #[derive(Debug, Default)]
@@ -93,21 +95,21 @@ impl<R: Read> Read for Expanded<R> {
 }
 
 /// A stream whose start has been looked at.
-pub(super) struct Stream {
+pub(super) struct Stream<'a> {
     pub head: Vec<u8>,
-    rest: Bytes,
+    rest: Bytes<'a>,
     /// The same bytes with random access, if they are a plain file's.
     file: Option<File>,
 }
 
-impl Stream {
-    pub fn new(mut rest: Bytes, file: Option<File>) -> Result<Self> {
+impl<'a> Stream<'a> {
+    pub fn new(mut rest: Bytes<'a>, file: Option<File>) -> Result<Self> {
         let mut head = Vec::new();
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         Ok(Self { head, rest, file })
     }
 
-    pub fn into_bytes(self) -> Bytes {
+    pub fn into_bytes(self) -> Bytes<'a> {
         Box::new(Cursor::new(self.head).chain(self.rest))
     }
 

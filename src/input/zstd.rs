@@ -12,12 +12,12 @@ pub(super) fn recognize(head: &[u8]) -> bool {
     )
 }
 
-pub(super) struct Frames<R> {
+pub(super) struct ZstdFrames<R> {
     source: R,
     decoder: FrameDecoder,
 }
 
-impl<R> Frames<R> {
+impl<R> ZstdFrames<R> {
     pub fn new(source: R) -> Self {
         Self {
             source,
@@ -26,7 +26,7 @@ impl<R> Frames<R> {
     }
 }
 
-impl<R: BufRead> Read for Frames<R> {
+impl<R: BufRead> Read for ZstdFrames<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.decoder.can_collect() == 0 {
             if !self.decoder.is_finished() {

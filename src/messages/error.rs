@@ -1,6 +1,5 @@
 //! The one error type: a kind to match on, a place, and a message with the next step.
 
-use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -152,8 +151,8 @@ impl Error {
     }
 
     /// Notes the input at fault, and starts the message with its name.
-    pub(crate) fn in_input(self, name: impl Display, path: Option<&Path>) -> Self {
-        self.about(name.to_string()).edit(|failure| {
+    pub(crate) fn in_input(self, name: impl Into<Message>, path: Option<&Path>) -> Self {
+        self.about(name).edit(|failure| {
             failure.path = path.map(Path::to_owned);
             // It is how the readers of compressed streams refuse a bomb.
             if failure.kind == ErrorKind::Io(io::ErrorKind::FileTooLarge) {

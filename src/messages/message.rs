@@ -19,6 +19,10 @@ enum Part {
 pub struct Message(Vec<Part>);
 
 impl Message {
+    /// Whether the other message was joined into this one.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        other.0.is_empty() || self.0.windows(other.0.len()).any(|parts| parts == other.0)
+    }
     /// The messages, with the separator between them.
     pub(crate) fn joined(messages: impl IntoIterator<Item = Self>, separator: &str) -> Self {
         let joined = messages

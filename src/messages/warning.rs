@@ -17,8 +17,10 @@ pub enum WarningKind {
     Skipped,
     /// The trace lacks wakers or stacks, or they cannot be trusted.
     MissingData,
-    /// Addresses have no function names, or a source of symbols failed.
+    /// Addresses have no function names.
     MissingSymbols,
+    /// A symbol server or a kernel symbol list was of no use.
+    SymbolSource,
     /// Source or machine code is not at hand.
     MissingCode,
     /// The CPUs were too busy for idle wakeups to tell the story.

@@ -3,22 +3,28 @@
 use smallvec::SmallVec;
 
 use crate::intern::{StrId, Strings, id};
+use crate::text::file_name;
 
-id!(MappingId => Mapping);
-id!(FunctionId => Function);
-id!(LocationId => Location);
+id! {
+    /// A module of one profile or trace.
+    pub MappingId => MappingRow
+}
+id!(pub(crate) FunctionId => FunctionRow);
+id! {
+    /// An entry of a stack, in one profile or trace.
+    pub LocationId => LocationRow
+}
 
-/// A binary, or part of one, at a range of addresses.
+/// A [`super::Mapping`] as it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Mapping {
+pub(crate) struct MappingRow {
     pub start: u64,
     pub limit: u64,
-    /// Where `start` is in the file. 0 for a PE image, whose offsets are then RVAs.
+
     pub offset: u64,
     /// Code that a JIT wrote has the path of its perf map, `/tmp/perf-PID.map`, and starts at 0.
     pub path: StrId,
-    /// ELF: the build id in lower-case hex. PE: `GUIDAGE` as in a symbol store, then `/` and
-    /// the PDB's file name, then `/` and the image's own store key, each empty if unknown.
+
     pub build_id: StrId,
     pub has_functions: bool,
     pub has_filenames: bool,
@@ -26,20 +32,45 @@ pub(crate) struct Mapping {
     pub has_inline_frames: bool,
 }
 
-/// What a frame stands for. All but `Code` are pseudo-frames, which only traces have.
+/// What a frame stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) enum FrameKind {
+#[non_exhaustive]
+pub enum FrameKind {
+    /// A function.
     #[default]
     Code,
+    /// The thread that a stack is of.
     Thread,
+    /// That thread's process.
     Process,
+    /// The interrupt that a stack is of.
     Interrupt,
-    /// The `--` between a woken stack and its waker's. See [`super::Profile`].
-    Wakes,
+    /// What stands between the two sides of a [flattened](super::Profile::flattened) sample.
+    Joint,
+}
+
+impl FrameKind {
+    /// What a frame of this kind is called, so that it is not taken for a function: `thread poller`.
+    pub fn frame_name(self, name: &str) -> String {
+        [self.prefix(), name].concat()
+    }
+
+    /// Undoes [`Self::frame_name`], for where there is little room.
+    pub fn bare_name(self, frame_name: &str) -> &str {
+        frame_name.strip_prefix(self.prefix()).unwrap_or(frame_name)
+    }
+
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Thread => "thread ",
+            Self::Process => "process ",
+            Self::Code | Self::Interrupt | Self::Joint => "",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Function {
+pub(crate) struct FunctionRow {
     pub name: StrId,
     /// The name before demangling.
     pub system_name: StrId,
@@ -49,7 +80,7 @@ pub(crate) struct Function {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Line {
+pub(crate) struct LineRow {
     pub function: FunctionId,
     pub line: i64,
     pub column: i64,
@@ -57,38 +88,37 @@ pub(crate) struct Line {
 
 /// One entry of a stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Location {
+pub(crate) struct LocationRow {
     pub mapping: Option<MappingId>,
     pub address: u64,
     /// Innermost first: all but the last were inlined into the next. Empty without a symbol.
-    pub lines: SmallVec<[Line; 1]>,
+    pub lines: SmallVec<[LineRow; 1]>,
     pub is_folded: bool,
     /// The address follows a call, so its function and line are those of the byte before.
     pub is_return_address: bool,
 }
 
-/// Everything that a [`LocationId`] leads to. Traces and profiles share it, so one symbolizer
-/// serves both.
+/// Everything that a [`LocationId`] leads to.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Code {
     pub strings: Strings,
-    pub mappings: Vec<Mapping>,
-    pub functions: Vec<Function>,
-    pub locations: Vec<Location>,
+    pub mappings: Vec<MappingRow>,
+    pub functions: Vec<FunctionRow>,
+    pub locations: Vec<LocationRow>,
 }
 
 impl Code {
-    pub fn add_mapping(&mut self, mapping: Mapping) -> MappingId {
+    pub fn add_mapping(&mut self, mapping: MappingRow) -> MappingId {
         self.mappings.push(mapping);
         MappingId::new(self.mappings.len() - 1)
     }
 
-    pub fn add_function(&mut self, function: Function) -> FunctionId {
+    pub fn add_function(&mut self, function: FunctionRow) -> FunctionId {
         self.functions.push(function);
         FunctionId::new(self.functions.len() - 1)
     }
 
-    pub fn add_location(&mut self, location: Location) -> LocationId {
+    pub fn add_location(&mut self, location: LocationRow) -> LocationId {
         self.locations.push(location);
         LocationId::new(self.locations.len() - 1)
     }
@@ -96,18 +126,18 @@ impl Code {
     /// Adds a frame that has a name and nothing else.
     pub fn add_named(&mut self, name: &str, kind: FrameKind) -> LocationId {
         let name = self.strings.intern(name);
-        let function = self.add_function(Function {
+        let function = self.add_function(FunctionRow {
             name,
             kind,
-            ..Function::default()
+            ..FunctionRow::default()
         });
-        let lines = SmallVec::from_buf([Line {
+        let lines = SmallVec::from_buf([LineRow {
             function,
-            ..Line::default()
+            ..LineRow::default()
         }]);
-        self.add_location(Location {
+        self.add_location(LocationRow {
             lines,
-            ..Location::default()
+            ..LocationRow::default()
         })
     }
 
@@ -118,15 +148,8 @@ impl Code {
             .map_or(FrameKind::Code, |line| self.functions[line.function].kind)
     }
 
-    /// For each location, whether it is the `--` of a joined stack.
-    pub fn wakes_locations(&self) -> Vec<bool> {
-        (0..self.locations.len())
-            .map(|row| self.kind(LocationId::new(row)) == FrameKind::Wakes)
-            .collect()
-    }
-
     /// The location's module and its offset there: a file offset for ELF, an RVA for PE.
-    pub fn module_offset(&self, location: LocationId) -> Option<(&Mapping, u64)> {
+    pub fn module_offset(&self, location: LocationId) -> Option<(&MappingRow, u64)> {
         let location = &self.locations[location];
         let mapping = &self.mappings[location.mapping?];
         Some((
@@ -150,9 +173,4 @@ impl Code {
             _ => format!("{:#x}", self.locations[location].address),
         }
     }
-}
-
-/// The last part of a path from any OS.
-pub(crate) fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

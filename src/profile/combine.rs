@@ -1,81 +1,86 @@
 //! Merges profiles, and subtracts others from them.
 
-use super::labels::BASE_LABEL;
+use super::labels::{BASE_LABEL, LabelRow};
 use super::merge::Merger;
+use super::model::{Profile, SampleTypeRow};
 use super::samples::overflow;
-use super::{Label, Profile, ProfileOptions, ValueType, units};
+use super::units;
 use crate::messages::{Error, ErrorKind, Result};
 
+/// How a base is subtracted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum BaseKind {
-    /// `--base`: percentages are of what is left.
+#[non_exhaustive]
+pub enum BaseKind {
+    /// As from a cumulative profile taken earlier: percentages are of what is left.
     Subtract,
-    /// `--diff-base`: the base's samples stay apart, and percentages are of their total.
+    /// For a comparison: the base's samples stay apart, and percentages are of their total.
     Diff,
 }
 
-/// The sum of the inputs less the sum of the bases, in the sample types that they all have.
-pub(crate) fn combine(
-    inputs: Vec<Profile>,
-    bases: Vec<Profile>,
-    kind: BaseKind,
-    options: &ProfileOptions,
-) -> Result<Profile> {
-    if bases.is_empty() {
-        if options.normalize {
-            return Err(Error::new(
-                ErrorKind::InvalidOption,
-                "--normalize scales to a base; name one with --diff-base or --base",
-            ));
+impl Profile {
+    /// The sum of the profiles, in the sample types that they all have and the finest of their units.
+    ///
+    /// # Errors
+    ///
+    /// If there is no profile, they have no sample type in common, or their sum overflows.
+    pub fn merge(profiles: impl IntoIterator<Item = Self>) -> Result<Self> {
+        let mut profiles: Vec<_> = profiles.into_iter().collect();
+        if profiles.len() <= 1 {
+            return profiles
+                .pop()
+                .ok_or_else(|| Error::new(ErrorKind::InvalidOption, "no profile was given"));
         }
-        return merge(inputs);
-    }
-    let mut pair = [merge(inputs)?, merge(bases)?];
-    align(&mut pair)?;
-    let [mut profile, mut base] = pair;
-    if options.normalize {
-        for column in 0..profile.sample_types.len() {
-            let own = sum(&profile, column);
-            let wanted = sum(&base, column);
-            scale(
-                &mut profile,
-                column,
-                if own == 0.0 { 0.0 } else { wanted / own },
-            )?;
+        align(&mut profiles)?;
+        let mut merger = Merger::default();
+        for profile in profiles {
+            merger.add(&profile)?;
         }
+        Ok(merger.finish())
     }
-    for value in base.samples.values_mut() {
-        *value = value.checked_neg().ok_or_else(overflow)?;
-    }
-    if kind == BaseKind::Diff {
-        let [key, text] = [BASE_LABEL.0, BASE_LABEL.1].map(|text| base.code.strings.intern(text));
-        base.edit_labels(|labels, _| {
-            labels.retain(|label| label.key != key);
-            labels.push(Label {
-                key,
-                text,
-                ..Label::default()
-            });
-        });
-    }
-    Ok(Profile {
-        has_base: true,
-        ..merge(vec![profile, base])?
-    })
-}
 
-fn merge(mut profiles: Vec<Profile>) -> Result<Profile> {
-    if profiles.len() <= 1 {
-        return profiles
-            .pop()
-            .ok_or_else(|| Error::new(ErrorKind::InvalidOption, "no input was given"));
+    /// This profile less a base.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::merge`].
+    pub fn diff(&self, base: &Self, kind: BaseKind) -> Result<Self> {
+        let mut pair = [self.clone(), base.clone()];
+        align(&mut pair)?;
+        let [_, base] = &mut pair;
+        for value in base.samples_mut().values_mut() {
+            *value = value.checked_neg().ok_or_else(overflow)?;
+        }
+        if kind == BaseKind::Diff {
+            let mark = LabelRow::new(BASE_LABEL, &mut base.code_mut().strings);
+            base.edit_labels(|labels, _| {
+                labels.retain(|label| label.key != mark.key);
+                labels.push(mark);
+            });
+        }
+        base.header.has_base = true;
+        Self::merge(pair)
     }
-    align(&mut profiles)?;
-    let mut merger = Merger::default();
-    for profile in profiles {
-        merger.add(&profile)?;
+
+    /// This profile scaled to a base's total in each sample type, so that a diff compares shapes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::merge`].
+    pub fn normalized(&self, base: &Self) -> Result<Self> {
+        let mut pair = [self.clone(), base.clone()];
+        align(&mut pair)?;
+        let [mut profile, base] = pair;
+        for column in 0..profile.header.sample_types.len() {
+            let own = sum(&profile, column);
+            let factor = if own == 0.0 {
+                0.0
+            } else {
+                sum(&base, column) / own
+            };
+            scale(&mut profile, column, factor)?;
+        }
+        Ok(profile)
     }
-    Ok(merger.finish())
 }
 
 fn sum(profile: &Profile, column: usize) -> f64 {
@@ -86,12 +91,13 @@ fn scale(profile: &mut Profile, column: usize, factor: f64) -> Result<()> {
     if factor == 1.0 {
         return Ok(());
     }
+    let width = profile.header.sample_types.len();
     for value in profile
-        .samples
+        .samples_mut()
         .values_mut()
         .iter_mut()
         .skip(column)
-        .step_by(profile.sample_types.len())
+        .step_by(width)
     {
         let scaled = (*value as f64 * factor).round();
         *value = if scaled.abs() < i64::MAX as f64 {
@@ -104,11 +110,7 @@ fn scale(profile: &mut Profile, column: usize, factor: f64) -> Result<()> {
 }
 
 fn type_names(profile: &Profile) -> Vec<&str> {
-    profile
-        .sample_types
-        .iter()
-        .map(|kind| &profile.code.strings[kind.name])
-        .collect()
+    profile.sample_types().map(|kind| kind.name).collect()
 }
 
 /// Gives the profiles the same sample types, in the first one's order and the finest of their units.
@@ -153,23 +155,24 @@ fn keep_types(profile: &mut Profile, wanted: &[String]) {
         .map(|(place, &name)| (name, place))
         .collect();
     let columns: Vec<usize> = wanted.iter().map(|name| places[name.as_str()]).collect();
-    let kept: Vec<ValueType> = columns
+    let kept: Vec<SampleTypeRow> = columns
         .iter()
-        .map(|&column| profile.sample_types[column])
+        .map(|&column| profile.header.sample_types[column])
         .collect();
     if kept
         .iter()
-        .all(|kind| kind.name != profile.default_sample_type)
+        .all(|kind| kind.name != profile.header.default_sample_type)
     {
-        profile.default_sample_type = kept[0].name;
+        profile.header.default_sample_type = kept[0].name;
     }
-    profile.sample_types = kept;
-    profile.samples.keep_columns(&columns);
+    profile.header.sample_types = kept;
+    profile.samples_mut().keep_columns(&columns);
 }
 
 fn share_unit(profiles: &mut [Profile], column: usize) -> Result<()> {
-    let unit =
-        |profile: &Profile| profile.code.strings[profile.sample_types[column].unit].to_owned();
+    let unit = |profile: &Profile| {
+        profile.code.strings[profile.header.sample_types[column].unit].to_owned()
+    };
     let ratio = |from: &str, to: &str| {
         units::ratio(from, to).ok_or_else(|| {
             Error::new(
@@ -186,7 +189,7 @@ fn share_unit(profiles: &mut [Profile], column: usize) -> Result<()> {
     }
     for profile in profiles {
         scale(profile, column, ratio(&unit(profile), &finest)?)?;
-        profile.sample_types[column].unit = profile.code.strings.intern(&finest);
+        profile.header.sample_types[column].unit = profile.intern(&finest);
     }
     Ok(())
 }

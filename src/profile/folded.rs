@@ -6,11 +6,16 @@ use std::io::{BufRead, Read};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::samples::overflow;
-use super::{FrameKind, LabelsId, LocationId, Profile, Sample, ValueType};
+use super::code::{Code, FrameKind, LocationId};
+use super::labels::LabelsId;
+use super::model::{Header, Profile, SampleTypeRow};
+use super::samples::{Sample, Samples, Wakers, overflow};
+use crate::intern::Slices;
 use crate::limits::{MAX_LINE_BYTES, MAX_STACK_DEPTH};
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
 
+/// What folded text puts between the two sides of a joined stack, as bcc does.
+pub const FOLDED_JOINT: &str = "--";
 /// Values are integers, so fractional counts are held in the coarsest of these that is exact.
 const UNITS: [(&str, i128); 3] = [
     ("count", 1_000_000),
@@ -126,8 +131,10 @@ fn split_frames(mut rest: &str) -> impl Iterator<Item = &str> {
 }
 
 #[derive(Default)]
-struct Reader {
-    profile: Profile,
+struct FoldedReader {
+    header: Header,
+    code: Code,
+    samples: Samples,
     /// By the id of a frame's name.
     locations: Vec<Option<LocationId>>,
     stack: Vec<LocationId>,
@@ -144,7 +151,7 @@ struct Reader {
 }
 
 pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Profile> {
-    let mut reader = Reader::default();
+    let mut reader = FoldedReader::default();
     let mut bytes = Vec::new();
     while (&mut *text)
         .take(MAX_LINE_BYTES as u64 + 1)
@@ -182,21 +189,30 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
         let text = format!("Counts were rounded to six decimals, first on line {line}.");
         warnings.push(Warning::new(WarningKind::Inexact, text).at_line(line));
     }
-    let mut profile = reader.profile;
-    let [name, unit] =
-        ["samples", UNITS[reader.unit].0].map(|text| profile.code.strings.intern(text));
-    profile.sample_types.push(ValueType { name, unit });
-    Ok(profile)
+    let strings = &mut reader.code.strings;
+    let name = strings.intern("samples");
+    let unit = strings.intern(UNITS[reader.unit].0);
+    reader
+        .header
+        .sample_types
+        .push(SampleTypeRow { name, unit });
+    Ok(Profile::new(
+        reader.header,
+        reader.code,
+        reader.samples,
+        Slices::default(),
+    )
+    .split_at_joints())
 }
 
-impl Reader {
+impl FoldedReader {
     fn add(&mut self, row: Row<'_>) -> Result<()> {
         match row {
             Row::Blank => {}
             Row::Comment(text) => self
-                .profile
+                .header
                 .comments
-                .push(self.profile.code.strings.intern(&format!("# {text}"))),
+                .push(self.code.strings.intern(&format!("# {text}"))),
             Row::Stack {
                 frames,
                 millionths,
@@ -227,7 +243,7 @@ impl Reader {
     fn add_stack(&mut self, frames: &str, millionths: i128) -> Result<()> {
         while millionths % UNITS[self.unit].1 != 0 {
             self.unit += 1;
-            for value in self.profile.samples.values_mut() {
+            for value in self.samples.values_mut() {
                 *value = value.checked_mul(1_000).ok_or_else(overflow)?;
             }
         }
@@ -240,11 +256,11 @@ impl Reader {
                     format!("the stack has more frames than the limit of {MAX_STACK_DEPTH}"),
                 ));
             }
-            let code = &mut self.profile.code;
+            let code = &mut self.code;
             let id = code.strings.intern(name);
             self.locations.resize(code.strings.len(), None);
-            let kind = if name == "--" {
-                FrameKind::Wakes
+            let kind = if name == FOLDED_JOINT {
+                FrameKind::Joint
             } else {
                 FrameKind::Code
             };
@@ -253,7 +269,7 @@ impl Reader {
             );
         }
         self.stack.reverse();
-        let samples = &mut self.profile.samples;
+        let samples = &mut self.samples;
         // Counts of opposite signs stay apart, as percentages are of the sizes of all counts.
         let key = (self.stack.as_slice(), value < 0);
         let hash = self.hasher.hash_one(key);
@@ -269,6 +285,7 @@ impl Reader {
             row,
             Sample {
                 stack: &self.stack,
+                wakers: Wakers::default(),
                 values: &[value],
                 labels: LabelsId::default(),
             },

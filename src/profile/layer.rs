@@ -1,6 +1,7 @@
 //! Tells the kernel and the system's own libraries from application code.
 
-use super::code::{Code, LocationId, file_name};
+use super::code::{Code, LocationId};
+use crate::text::file_name;
 
 /// The module that all of Linux's kernel addresses belong to, those of kernel modules too. Its
 /// mapping starts at the address that `_text` had in that boot, or at 0 if that is unknown.
@@ -35,12 +36,20 @@ const SYSTEM_LIBRARIES: &[&str] = &[
     "wow64win",
 ];
 
+/// Whose code an address is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Layer {
+#[non_exhaustive]
+pub enum Layer {
+    /// The kernel, or a driver.
     Kernel,
+    /// A library that stands between a program and the kernel, such as the C library.
     System,
+    /// Anything else.
     Application,
 }
+
+/// Kernels have the upper half of a 64-bit address space.
+pub(crate) const FIRST_KERNEL_ADDRESS: u64 = 1 << 63;
 
 impl Code {
     pub fn layer(&self, id: LocationId) -> Layer {
@@ -52,7 +61,7 @@ impl Code {
         let extension = module.rsplit('.').next().unwrap_or("");
         let is = |a: &str, b: &str| a.eq_ignore_ascii_case(b);
         // 32-bit kernels do not have the top bit set, so names count too.
-        if location.address >> 63 == 1
+        if location.address >= FIRST_KERNEL_ADDRESS
             || module == LINUX_KERNEL
             || is(extension, "sys")
             || ["ntoskrnl", "ntkrnlpa", "ntkrnlmp", "hal"]

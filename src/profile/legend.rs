@@ -1,112 +1,95 @@
-//! The lines above a report that say what it is of. They are raw text, for each writer to escape.
-
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
+//! The lines above a report that say what it is of. They are raw text, for each renderer to escape.
 
 use super::filter::given;
-use super::units::{AUTO, Quantity};
-use super::view::NO_SAMPLES;
-use super::{Percent, Profile, ValueFormat, View, file_name};
+use super::model::SampleType;
+use super::units::{Quantity, ValueFormat};
+use super::view::{Emptiness, View};
+use crate::text::{Percent, date_time, file_name};
 
-impl Profile {
-    /// When it was taken, in this machine's time zone.
-    pub fn time(&self) -> Option<ZonedDateTime> {
-        let time = Timestamp::from_nanosecond(self.time_ns.into())
-            .ok()
-            .filter(|_| self.time_ns != 0)?;
-        Some(time.to_zoned_datetime(TimeZone::system()))
-    }
-}
+const MOST_FILTER_BYTES: usize = 80;
 
 impl View {
     /// The file name of the profiled program, if there is just one.
     pub fn program(&self) -> Option<&str> {
-        let mapping = self
-            .profile
-            .code
-            .mappings
-            .first()
-            .filter(|_| !self.profile.is_trace)?;
-        Some(file_name(self.text(mapping.path))).filter(|name| !name.is_empty())
+        Some(file_name(self.profile().program()?.path)).filter(|name| !name.is_empty())
     }
 
-    /// Such as `cpu` or `mean_delay`.
-    pub fn sample_type(&self) -> String {
-        let name = self.text(self.profile.sample_types[self.sample_index].name);
-        if self.options.mean {
+    /// The sample type that is shown.
+    pub fn sample_type(&self) -> SampleType<'_> {
+        self.profile()
+            .sample_types()
+            .nth(self.sample_index())
+            .unwrap_or_default()
+    }
+
+    /// What the amounts are, such as `cpu` or `mean_delay`.
+    pub fn measure(&self) -> String {
+        let name = self.sample_type().name;
+        if self.options().mean {
             format!("mean_{name}")
         } else {
             name.to_owned()
         }
     }
 
-    pub fn sample_unit(&self) -> &str {
-        self.text(self.profile.sample_types[self.sample_index].unit)
-    }
-
-    /// The lines of the comments that are meant to be seen. A trace's warnings are among them.
+    /// The lines of the comments that are meant to be seen, caveats included.
     pub fn remarks(&self) -> impl Iterator<Item = &str> {
         let comments = self
-            .profile
-            .comments
-            .iter()
-            .map(|&comment| self.text(comment));
-        comments
-            .filter(|comment| !comment.starts_with('#'))
-            .flat_map(|comment| comment.split('\n'))
+            .profile()
+            .comments()
+            .filter(|comment| !comment.starts_with('#'));
+        comments.flat_map(|comment| comment.split('\n'))
     }
 
     /// The program, the comments, the sample type, the time and the duration.
     pub fn description(&self, format: &ValueFormat) -> Vec<String> {
-        let profile = &self.profile;
+        let profile = self.profile();
         let entry =
             |label: &str, value: &str| (!value.is_empty()).then(|| format!("{label}: {value}"));
-        let main_module = profile.code.mappings.first().filter(|_| !profile.is_trace);
         let mut lines = Vec::new();
         lines.extend(self.program().and_then(|name| entry("File", name)));
-        lines
-            .extend(main_module.and_then(|mapping| entry("Build ID", self.text(mapping.build_id))));
-        lines.extend(self.remarks().map(str::to_owned));
-        lines.extend(entry("Type", &self.sample_type()));
-        lines.extend(entry("Doc", self.text(profile.doc_url)));
         lines.extend(
             profile
-                .time()
-                .map(|time| format!("Time: {}", time.strftime("%Y-%m-%d %H:%M:%S %Z"))),
+                .program()
+                .and_then(|program| entry("Build ID", program.build_id)),
         );
-        if profile.duration_ns != 0 {
-            let busy = Quantity::new(self.total, self.sample_unit(), "nanoseconds");
+        lines.extend(self.remarks().map(str::to_owned));
+        lines.extend(entry("Type", &self.measure()));
+        lines.extend(entry("Doc", profile.doc_url()));
+        lines.extend(date_time(profile.time_ns()).and_then(|time| entry("Time", &time)));
+        if profile.duration_ns() != 0 {
+            let busy = Quantity::new(self.total(), self.sample_type().unit, "nanoseconds");
             let load = match busy.symbol == "ns" && busy.number != 0.0 {
-                true => format!("({:>6})", Percent(busy.number as i64, profile.duration_ns)),
+                true => format!(
+                    "({:>6})",
+                    Percent(busy.number as i64, profile.duration_ns())
+                ),
                 false => String::new(),
             };
-            let duration = Quantity::new(profile.duration_ns, "ns", AUTO);
+            let duration = Quantity::fitted(profile.duration_ns(), "ns");
+            let total = format.text(self.total());
             lines.push(format!(
-                "Duration: {duration}, Total samples = {} {load}",
-                format.text(self.total)
+                "Duration: {duration}, Total samples = {total} {load}"
             ));
         }
-        lines.extend(
-            self.emptiness
-                .filter(|&reason| reason == NO_SAMPLES)
-                .map(str::to_owned),
-        );
+        if self.emptiness() == Some(Emptiness::NoSamples) {
+            lines.push(Emptiness::NoSamples.to_string());
+        }
         lines
     }
 
-    /// The description, unless it is to be left out, and the active filters.
+    /// The description, or with compact labels only the caveats, and then the active filters.
     pub fn legend(&self, format: &ValueFormat) -> Vec<String> {
-        let mut lines = match (self.options.compact_labels, self.profile.is_trace) {
-            (false, _) => self.description(format),
-            (true, true) => self.remarks().map(str::to_owned).collect(),
-            (true, false) => Vec::new(),
+        let mut lines = match self.options().compact_labels {
+            true => self.profile().caveats().map(str::to_owned).collect(),
+            false => self.description(format),
         };
         let filters = self.active_filters();
         if !filters.is_empty() {
             lines.push("Active filters:".to_owned());
         }
         for filter in filters {
-            let end = filter.floor_char_boundary(80);
+            let end = filter.floor_char_boundary(MOST_FILTER_BYTES);
             lines.push(format!(
                 "   {}{}",
                 &filter[..end],
@@ -118,14 +101,14 @@ impl View {
 
     /// Why the report is empty, if the legend does not say. pprof's own text reports leave it to a warning.
     pub fn emptiness_note(&self) -> Option<String> {
-        self.emptiness
-            .filter(|&reason| reason != NO_SAMPLES)
-            .map(str::to_owned)
+        self.emptiness()
+            .filter(|&reason| reason != Emptiness::NoSamples)
+            .map(|reason| reason.to_string())
     }
 
     /// Such as `focus=parse`.
     pub fn active_filters(&self) -> Vec<String> {
-        let options = &self.options;
+        let options = self.options();
         [
             ("focus", &options.focus),
             ("ignore", &options.ignore),

@@ -2,24 +2,35 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping, MappingId, Profile,
-    Sample, ValueType, units,
-};
+use super::code::{Code, LocationId, LocationRow, MappingId, MappingRow};
+use super::code_index::CodeIndex;
+use super::labels::{LabelRow, LabelsId};
+use super::model::{Header, Profile, SampleTypeRow};
+use super::samples::{Sample, Samples, WakersBuffer};
+use super::units;
 use crate::intern::{Slices, StrId};
 use crate::messages::Result;
 
-/// A module is the same wherever it was loaded: (build id or else path, file offset, size in pages).
-type ModuleKey = (StrId, u64, u64);
+const PAGE_BYTES: u64 = 4096;
+
+/// A module is the same wherever it was loaded.
+#[derive(PartialEq, Eq, Hash)]
+struct ModuleKey {
+    build_id_or_path: StrId,
+    offset: u64,
+    pages: u64,
+}
 
 #[derive(Default)]
 pub(super) struct Merger {
-    sum: Profile,
+    header: Header,
+    code: Code,
+    samples: Samples,
+    labels: Slices<LabelRow>,
+    index: CodeIndex,
     mappings: HashMap<ModuleKey, MappingId>,
-    functions: HashMap<Function, FunctionId>,
-    locations: HashMap<Location, LocationId>,
     comments: HashSet<StrId>,
-    /// A sample's labels and then its stack. Key `n` is row `n - 1`.
+    /// A sample's labels and then its stacks. Key `n` is row `n - 1`.
     sample_keys: Slices<u32>,
 }
 
@@ -35,27 +46,37 @@ impl Merger {
             self.mapping(source, program);
         }
         let label_ids: Vec<_> = source
-            .label_sets()
+            .labels
+            .iter()
             .map(|labels| self.labels(source, labels))
             .collect();
         let mut location_ids = vec![None; source.code.locations.len()];
         let mut stack = Vec::new();
+        let mut wakers = WakersBuffer::default();
         let mut key = Vec::new();
-        for sample in source.samples.iter().filter(has_weight) {
+        for sample in source.samples().filter(has_weight) {
+            let mut moved = |&id: &LocationId| {
+                *location_ids[id.index()].get_or_insert_with(|| self.location(source, id))
+            };
             stack.clear();
-            stack.extend(sample.stack.iter().map(|&location| {
-                *location_ids[location.index()]
-                    .get_or_insert_with(|| self.location(source, location))
-            }));
+            stack.extend(sample.stack.iter().map(&mut moved));
+            wakers.clear();
+            for waker in sample.wakers.iter() {
+                wakers.push(waker.iter().map(&mut moved));
+            }
             let labels = label_ids[sample.labels.index()];
+            let wakers = wakers.as_wakers();
+
             key.clear();
-            key.push(labels.0);
+            key.extend([labels.0, stack.len() as u32]);
             key.extend(stack.iter().map(|location| location.0));
+            key.extend(wakers.key());
             let row = self.sample_keys.intern(&key) as usize - 1;
-            self.sum.samples.add_to_row(
+            self.samples.add_to_row(
                 row,
                 Sample {
                     stack: &stack,
+                    wakers,
                     labels,
                     ..sample
                 },
@@ -65,18 +86,21 @@ impl Merger {
     }
 
     pub fn finish(self) -> Profile {
-        let mut sum = self.sum;
         drop(self.sample_keys);
-        sum.samples.retain(has_weight);
-        sum
+        Profile::new(
+            self.header,
+            self.code,
+            self.samples.filtered(has_weight),
+            self.labels,
+        )
     }
 
     fn string(&mut self, source: &Profile, id: StrId) -> StrId {
-        self.sum.code.strings.intern(&source.code.strings[id])
+        self.code.strings.intern(source.text(id))
     }
 
-    fn value_type(&mut self, source: &Profile, kind: ValueType) -> ValueType {
-        ValueType {
+    fn sample_type(&mut self, source: &Profile, kind: SampleTypeRow) -> SampleTypeRow {
+        SampleTypeRow {
             name: self.string(source, kind.name),
             unit: self.string(source, kind.unit),
         }
@@ -84,120 +108,110 @@ impl Merger {
 
     /// The earliest time, the sum of the durations, the longest period and every comment.
     fn add_header(&mut self, source: &Profile) {
-        if self.sum.sample_types.is_empty() {
-            self.sum.sample_types = source
+        let added = &source.header;
+        if self.header.sample_types.is_empty() {
+            self.header.sample_types = added
                 .sample_types
                 .iter()
-                .map(|&kind| self.value_type(source, kind))
+                .map(|&kind| self.sample_type(source, kind))
                 .collect();
-            self.sum.period_type = source.period_type.map(|kind| self.value_type(source, kind));
-            self.sum.drop_frames = self.string(source, source.drop_frames);
-            self.sum.keep_frames = self.string(source, source.keep_frames);
-            self.sum.period = source.period;
+            self.header.period_type = added.period_type.map(|kind| self.sample_type(source, kind));
+            self.header.drop_frames = self.string(source, added.drop_frames);
+            self.header.keep_frames = self.string(source, added.keep_frames);
+            self.header.period = added.period;
         }
-        if self.sum.default_sample_type == StrId::default() {
-            self.sum.default_sample_type = self.string(source, source.default_sample_type);
+        if self.header.default_sample_type == StrId::default() {
+            self.header.default_sample_type = self.string(source, added.default_sample_type);
         }
-        if self.sum.doc_url == StrId::default() {
-            self.sum.doc_url = self.string(source, source.doc_url);
+        if self.header.doc_url == StrId::default() {
+            self.header.doc_url = self.string(source, added.doc_url);
         }
-        for &comment in &source.comments {
-            let comment = self.string(source, comment);
+        for &old in &added.comments {
+            let comment = self.string(source, old);
             if self.comments.insert(comment) {
-                self.sum.comments.push(comment);
+                self.header.comments.push(comment);
+                self.header
+                    .caveats
+                    .extend(added.caveats.contains(&old).then_some(comment));
             }
         }
-        let sum = &mut self.sum;
-        if let (Some(from), Some(to)) = (source.period_type, sum.period_type)
-            && let Some(ratio) =
-                units::ratio(&source.code.strings[from.unit], &sum.code.strings[to.unit])
+
+        let sum = &mut self.header;
+        if let (Some(from), Some(to)) = (added.period_type, sum.period_type)
+            && let Some(ratio) = units::ratio(source.text(from.unit), &self.code.strings[to.unit])
         {
-            sum.period = sum.period.max((source.period as f64 * ratio) as i64);
+            sum.period = sum.period.max((added.period as f64 * ratio) as i64);
         }
-        sum.time_ns = [sum.time_ns, source.time_ns]
+        sum.time_ns = [sum.time_ns, added.time_ns]
             .into_iter()
             .filter(|&time| time != 0)
             .min()
             .unwrap_or(0);
-        sum.duration_ns = sum.duration_ns.saturating_add(source.duration_ns);
-        sum.is_trace |= source.is_trace;
+        sum.duration_ns = sum.duration_ns.saturating_add(added.duration_ns);
+        sum.is_system_wide |= added.is_system_wide;
+        sum.has_base |= added.has_base;
     }
 
-    fn labels(&mut self, source: &Profile, labels: &[Label]) -> LabelsId {
-        let copy = |label: &Label| {
-            let [key, text, unit] =
-                [label.key, label.text, label.unit].map(|id| self.string(source, id));
-            Label {
-                key,
-                text,
-                unit,
-                ..*label
-            }
+    fn labels(&mut self, source: &Profile, labels: &[LabelRow]) -> LabelsId {
+        let copy = |label: &LabelRow| LabelRow {
+            key: self.string(source, label.key),
+            text: self.string(source, label.text),
+            unit: self.string(source, label.unit),
+            number: label.number,
         };
         let mut labels: Vec<_> = labels.iter().map(copy).collect();
         // Go writes a sample's labels in random order.
         labels.sort_by_key(|label| label.key);
-        LabelsId(self.sum.labels.intern(&labels))
+        LabelsId(self.labels.intern(&labels))
     }
 
-    fn mapping(&mut self, source: &Profile, mapping: &Mapping) -> MappingId {
+    fn mapping(&mut self, source: &Profile, mapping: &MappingRow) -> MappingId {
         let path = self.string(source, mapping.path);
         let build_id = self.string(source, mapping.build_id);
-        let identity = if build_id == StrId::default() {
-            path
-        } else {
-            build_id
+        let key = ModuleKey {
+            build_id_or_path: if build_id == StrId::default() {
+                path
+            } else {
+                build_id
+            },
+            offset: mapping.offset,
+            pages: mapping
+                .limit
+                .wrapping_sub(mapping.start)
+                .div_ceil(PAGE_BYTES),
         };
-        let key = (
-            identity,
-            mapping.offset,
-            mapping.limit.wrapping_sub(mapping.start).div_ceil(4096),
-        );
-        *self.mappings.entry(key).or_insert_with(|| {
-            self.sum.code.add_mapping(Mapping {
+        let new = || {
+            self.code.add_mapping(MappingRow {
                 path,
                 build_id,
                 ..*mapping
             })
-        })
-    }
-
-    fn function(&mut self, source: &Profile, id: FunctionId) -> FunctionId {
-        let old = &source.code.functions[id];
-        let [name, system_name, file] =
-            [old.name, old.system_name, old.file].map(|id| self.string(source, id));
-        let function = Function {
-            name,
-            system_name,
-            file,
-            ..*old
         };
-        *self
-            .functions
-            .entry(function)
-            .or_insert_with_key(|function| self.sum.code.add_function(function.clone()))
+        let id = *self.mappings.entry(key).or_insert_with(new);
+        // Otherwise nobody would look up the addresses of a profile that came without names.
+        self.code.mappings[id].has_functions &= mapping.has_functions;
+        id
     }
 
     fn location(&mut self, source: &Profile, id: LocationId) -> LocationId {
-        let mut location = source.code.locations[id].clone();
-        if let Some(old) = location
-            .mapping
-            .map(|mapping| &source.code.mappings[mapping])
-        {
+        let old = &source.code.locations[id];
+        let lines = source
+            .location(id)
+            .lines()
+            .map(|line| self.index.line(&mut self.code, line));
+        let mut location = LocationRow {
+            lines: lines.collect(),
+            ..*old
+        };
+        if let Some(old) = old.mapping.map(|mapping| &source.code.mappings[mapping]) {
             let new = self.mapping(source, old);
             location.mapping = Some(new);
             location.address = location
                 .address
                 .wrapping_sub(old.start)
-                .wrapping_add(self.sum.code.mappings[new].start);
+                .wrapping_add(self.code.mappings[new].start);
         }
-        for Line { function, .. } in &mut location.lines {
-            *function = self.function(source, *function);
-        }
-        *self
-            .locations
-            .entry(location)
-            .or_insert_with_key(|location| self.sum.code.add_location(location.clone()))
+        self.index.location_row(&mut self.code, location)
     }
 }
 

@@ -93,7 +93,7 @@ pub struct ProfileOptions {
     /// A comment to add to the profile.
     pub comment: Option<String>,
 
-    /// `--trim-path` and `--source-path`, which also shorten the file names in reports.
+    /// Those of the symbol options, which also shorten the file names in reports.
     pub(crate) trim_paths: Vec<String>,
     pub(crate) source_paths: Vec<std::path::PathBuf>,
 }

@@ -1,6 +1,8 @@
-//! Units of measure, and values and percentages as text.
+//! Units of measure, and values as text.
 
 use std::fmt::{self, Display};
+
+use crate::text::decimal;
 
 #[derive(Debug, PartialEq)]
 struct Unit {
@@ -118,19 +120,26 @@ fn find(name: &str) -> Option<(&'static Family, &'static Unit)> {
 }
 
 /// Asks for the largest unit in which a value is at least 1.
-pub(crate) const AUTO: &str = "auto";
+pub(super) const AUTO: &str = "auto";
 /// The same, but a report may then choose one unit for all its values.
 const MINIMUM: &str = "minimum";
 
 /// A number with the symbol of its unit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Quantity<'a> {
+pub struct Quantity<'a> {
+    /// In that unit.
     pub number: f64,
+    /// Such as `ms`; empty for a count.
     pub symbol: &'a str,
     fixed_point_decimals: Option<usize>,
 }
 
 impl<'a> Quantity<'a> {
+    /// A value in the largest unit in which it is at least 1.
+    pub fn fitted(value: i64, unit: &str) -> Self {
+        Self::new(value, unit, AUTO)
+    }
+
     /// Converts a value. One in an unknown unit is only given the new unit's name.
     pub fn new(value: i64, from: &str, to: &'a str) -> Self {
         let Some((family, from)) = find(from) else {
@@ -159,15 +168,6 @@ impl<'a> Quantity<'a> {
     }
 }
 
-/// A number with no more decimals than it needs.
-pub(crate) fn decimal(number: f64, most_decimals: usize) -> String {
-    let mut text = format!("{number:.most_decimals$}");
-    if most_decimals > 0 {
-        text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
-    }
-    text
-}
-
 impl Display for Quantity<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match self.fixed_point_decimals {
@@ -182,7 +182,7 @@ impl Display for Quantity<'_> {
 }
 
 /// How many of `to` make one `from`, if they measure the same thing.
-pub(crate) fn ratio(from: &str, to: &str) -> Option<f64> {
+pub(super) fn ratio(from: &str, to: &str) -> Option<f64> {
     if from == to {
         return Some(1.0);
     }
@@ -202,14 +202,18 @@ pub(crate) fn ratio(from: &str, to: &str) -> Option<f64> {
 
 /// How a report writes the values of one sample type.
 #[derive(Clone, Debug)]
-pub(crate) struct ValueFormat {
+pub struct ValueFormat {
     from: String,
     to: String,
     factor: f64,
 }
 
 impl ValueFormat {
-    pub fn new(sample_unit: &str, wanted_unit: Option<&str>, divide_by: Option<f64>) -> Self {
+    pub(super) fn new(
+        sample_unit: &str,
+        wanted_unit: Option<&str>,
+        divide_by: Option<f64>,
+    ) -> Self {
         Self {
             from: sample_unit.to_owned(),
             to: wanted_unit.unwrap_or(MINIMUM).to_owned(),
@@ -217,7 +221,7 @@ impl ValueFormat {
         }
     }
 
-    /// The value after `--divide-by`, still in the sample type's unit.
+    /// The value after the options' `divide_by`, still in the sample type's unit.
     pub fn divided(&self, value: i64) -> i64 {
         if self.factor == 1.0 {
             value
@@ -226,6 +230,7 @@ impl ValueFormat {
         }
     }
 
+    /// The value in the unit that it is shown in.
     pub fn quantity(&self, value: i64) -> Quantity<'_> {
         Quantity::new(self.divided(value), &self.from, &self.to)
     }
@@ -254,6 +259,7 @@ impl ValueFormat {
 
     /// Settles on one unit for a whole report, unless one was asked for. It is that of the smallest
     /// value, or the next up if that value is tiny beside the total and still shows in two decimals.
+    #[must_use]
     pub fn fitted(&self, smallest: i64, total: i64) -> Self {
         if self.to != MINIMUM {
             return self.clone();
@@ -274,59 +280,9 @@ impl ValueFormat {
     }
 }
 
-/// The size of a part beside its whole, such as `62.50%`, `100%` or `0.012%`. It takes a width.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Percent(pub i64, pub i64);
-
-impl Display for Percent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let percent = if self.1 == 0 {
-            0.0
-        } else {
-            (self.0 as f64 / self.1 as f64).abs() * 100.0
-        };
-        let number = if (99.95..=100.05).contains(&percent) {
-            "100".to_owned()
-        } else if percent >= 1.0 {
-            format!("{percent:.2}")
-        } else {
-            two_significant_digits(percent)
-        };
-        f.pad(&(number + "%"))
-    }
-}
-
-/// C's `%.2g`, for a number from 0 to 1.
-fn two_significant_digits(number: f64) -> String {
-    let scientific = format!("{number:.1e}");
-    let (digits, zeros) = scientific.split_once("e-").unwrap_or((&scientific, "0"));
-    match zeros.parse::<usize>() {
-        Ok(zeros @ 5..) => format!("{}e-{zeros:02}", digits.trim_end_matches(".0")),
-        zeros => decimal(number, zeros.unwrap_or(0) + 1),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn small_percentages_keep_two_digits() {
-        let texts = [
-            (0, 0),
-            (1, 3),
-            (9_996, 1_000_000),
-            (5, 1_000),
-            (12, 100_000),
-            (12, 100_000_000),
-            (-1, 1),
-        ]
-        .map(|(part, whole)| Percent(part, whole).to_string());
-        assert_eq!(
-            texts,
-            ["0%", "33.33%", "1%", "0.5%", "0.012%", "1.2e-05%", "100%"]
-        );
-    }
 
     #[test]
     fn values_take_the_largest_unit_that_fits() {

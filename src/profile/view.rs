@@ -1,161 +1,154 @@
 //! A profile as one report sees it: filtered, with one sample type chosen and its frames named.
 
-use std::borrow::Cow;
-use std::ops::AddAssign;
+use std::fmt::{self, Display};
+use std::sync::{Arc, OnceLock};
 
-use super::filter::{self, Filters};
-use super::frames::{Detail, FrameId, Frames};
-use super::{
-    FrameKind, Granularity, Label, LabelUnits, Profile, ProfileOptions, Sample, Samples,
-    ValueFormat,
-};
-use crate::intern::{Slices, StrId};
-use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
-use crate::report::Report;
+use super::amount::Amount;
+use super::code::FrameKind;
+use super::filter::{Filters, given};
+use super::frames::{Detail, Frame, FrameId, FrameTable};
+use super::labels::{Label, LabelUnits};
+use super::merged_stacks::{MergedStacks, net_samples};
+use super::model::Profile;
+use super::options::{Granularity, ProfileOptions};
+use super::samples::{Role, Sample};
+use super::units::ValueFormat;
+use crate::messages::{Error, ErrorKind, Message, Result, Setting, Warning, WarningKind, Warnings};
 
-/// A sum of sample values. [`View::new`] makes sure that no sum that takes each sample once overflows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Weight {
-    pub sum: i64,
-    /// What `--mean` divides by; 0 without it.
-    pub count: i64,
+/// Why a view has nothing to show. It displays as a sentence without its full stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emptiness {
+    /// The profile has no samples.
+    NoSamples,
+    /// The filters left no samples.
+    AllFiltered,
+    /// There is no difference from the base.
+    NoDifference,
+    /// Every sample is 0.
+    AllZero,
+    /// Every sample is 0 for this sample type, and there are others.
+    AllZeroInType,
 }
 
-impl Weight {
-    /// The number to show.
-    pub fn value(self) -> i64 {
-        self.sum.checked_div(self.count).unwrap_or(self.sum)
+impl Display for Emptiness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoSamples => "The profile has no samples",
+            Self::AllFiltered => "The filters left no samples",
+            Self::NoDifference => "There is no difference from the base",
+            Self::AllZero => "Every sample is 0",
+            Self::AllZeroInType => "Every sample is 0 for this sample type",
+        })
     }
-
-    pub fn is_zero(self) -> bool {
-        self == Self::default()
-    }
 }
 
-impl AddAssign for Weight {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        self.sum += other.sum;
-        self.count += other.count;
-    }
+/// A profile under one set of filters, granularity and sample type.
+///
+/// It shares with its profile whatever the filters leave alone, so there can be many at once.
+#[derive(Clone, Debug)]
+pub struct View {
+    unfiltered: Profile,
+    profile: Profile,
+    options: Arc<ProfileOptions>,
+    detail: Detail,
+    frames: Arc<OnceLock<FrameTable>>,
+    sample_index: usize,
+    total: i64,
+    format: ValueFormat,
+    label_units: LabelUnits,
+    is_diff: bool,
+    is_joined: bool,
+    has_threads: bool,
+    emptiness: Option<Emptiness>,
+    warnings: Warnings,
 }
-
-/// How much of a graph or tree to leave out. The default is nothing.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Pruning {
-    pub node_count: Option<usize>,
-    pub node_fraction: f64,
-    pub edge_fraction: f64,
-}
-
-pub(crate) struct View {
-    /// After the filters.
-    pub profile: Profile,
-    pub options: ProfileOptions,
-    pub frames: Frames,
-    pub sample_index: usize,
-    /// What percentages are of: the sizes of all values before the filters, or those of a diff's base.
-    pub total: i64,
-    /// Chooses a unit for each value, unless one was asked for.
-    pub format: ValueFormat,
-    pub label_units: LabelUnits,
-    /// What the options ask for, with this report's defaults.
-    pub pruning: Pruning,
-    /// A base was subtracted, so weights may be negative.
-    pub is_diff: bool,
-    /// Some samples join a woken stack to its waker's.
-    pub is_joined: bool,
-    /// Stacks start at threads and processes: it is a trace, or the export of one.
-    pub has_threads: bool,
-    /// Why there is nothing to show, if that is so.
-    pub emptiness: Option<&'static str>,
-}
-
-pub(super) const NO_SAMPLES: &str = "The profile has no samples";
 
 impl View {
-    pub fn new(
-        mut profile: Profile,
-        options: &ProfileOptions,
-        report: &Report,
-        warnings: &mut Warnings,
-    ) -> Result<Self> {
+    /// # Errors
+    ///
+    /// If an option is wrong, or the values add up to more than 64 bits can hold.
+    pub fn new(unfiltered: &Profile, options: &ProfileOptions) -> Result<Self> {
         options.check()?;
-        let sample_index = sample_index(&profile, filter::given(&options.sample_index))?;
-        profile.check_sums(sample_index)?;
+        let sample_index = sample_index(unfiltered, given(&options.sample_index))?;
+        unfiltered.check_sums(sample_index)?;
         if options.mean {
-            profile.check_sums(0)?;
+            unfiltered.check_sums(0)?;
         }
-        let had_samples = profile.samples.len() > 0;
-        let is_diff =
-            profile.has_base || profile.samples.column(sample_index).any(|value| value < 0);
-        let label_units = LabelUnits::new(&profile, warnings);
-        let total = apply_filters(
-            &mut profile,
-            options,
-            report,
-            sample_index,
-            &label_units,
-            warnings,
-        )?;
-        let has_kind = |kind| {
-            profile
+
+        let mut warnings = Warnings::default();
+        let label_units =
+            LabelUnits::new(&unfiltered.labels, &unfiltered.code.strings, &mut warnings);
+        let mut profile = unfiltered.clone();
+        Filters::drop_marked_frames(&mut profile, &mut warnings);
+        Filters::new(options)?.apply(&mut profile, &label_units, &mut warnings);
+
+        let whole = if options.relative_percentages {
+            &profile
+        } else {
+            unfiltered
+        };
+        let unit = profile.text(profile.header.sample_types[sample_index].unit);
+        let mut view = Self {
+            total: total(whole, sample_index, options.mean),
+            format: ValueFormat::new(unit, given(&options.unit), options.divide_by),
+            is_diff: unfiltered.is_signed(sample_index),
+            is_joined: unfiltered.samples.has_wakers(),
+            has_threads: profile
                 .code
                 .functions
                 .iter()
-                .any(|function| function.kind == kind)
-        };
-        let is_joined = has_kind(FrameKind::Wakes);
-        let has_threads = profile.is_trace || has_kind(FrameKind::Thread);
-        let unit = &profile.code.strings[profile.sample_types[sample_index].unit];
-        let mut view = Self {
-            format: ValueFormat::new(unit, filter::given(&options.unit), options.divide_by),
-            frames: Frames::new(&mut profile.code, detail(options, report, is_diff), options),
-            pruning: pruning(options, report, has_threads || is_joined),
-            options: options.clone(),
+                .any(|function| function.kind == FrameKind::Thread),
+            unfiltered: unfiltered.clone(),
             profile,
+            options: Arc::new(options.clone()),
+            detail: Detail {
+                granularity: options.granularity,
+                modules: false,
+            },
+            frames: Arc::default(),
             sample_index,
-            total,
             label_units,
-            is_diff,
-            is_joined,
-            has_threads,
             emptiness: None,
+            warnings,
         };
-        view.emptiness = view.explain_emptiness(had_samples);
+        view.emptiness = view.find_emptiness();
         if let Some(reason) = view.emptiness {
-            warnings.add(WarningKind::Empty, format!("{reason}."));
+            let mut message = Message::from(reason.to_string());
+            if reason == Emptiness::AllZeroInType {
+                message = message + "; try " + Setting::SampleIndex;
+            }
+            view.warnings.add(WarningKind::Empty, message + ".");
         }
         Ok(view)
     }
 
-    pub fn text(&self, id: StrId) -> &str {
-        &self.profile.code.strings[id]
+    /// The profile after the filters.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
     }
 
-    pub fn name(&self, frame: FrameId) -> &str {
-        self.text(self.frames[frame].name)
+    /// The options that it was made with.
+    pub fn options(&self) -> &ProfileOptions {
+        &self.options
     }
 
-    pub fn label_unit(&self, label: &Label) -> &str {
-        self.label_units.of(label.key, &self.profile.code.strings)
+    /// The filters that matched nothing, and the like.
+    pub fn warnings(&self) -> &[Warning] {
+        self.warnings.as_slice()
     }
 
-    #[inline]
-    pub fn weight(&self, sample: &Sample<'_>) -> Weight {
-        weight(sample, self.sample_index, self.options.mean)
+    /// Which of a sample's values is shown.
+    pub fn sample_index(&self) -> usize {
+        self.sample_index
     }
 
-    /// The samples that weigh something.
-    pub fn samples(&self) -> impl Iterator<Item = (Sample<'_>, Weight)> {
-        self.profile
-            .samples
-            .iter()
-            .map(|sample| (sample, self.weight(&sample)))
-            .filter(|(_, weight)| !weight.is_zero())
+    /// What percentages are of: the sizes of all values before the filters, or those of a diff's base.
+    pub fn total(&self) -> i64 {
+        self.total
     }
 
-    /// A weight's share of the total, from -1 to 1.
+    /// A value's share of the total, from -1 to 1.
     pub fn share(&self, value: i64) -> f64 {
         if self.total == 0 {
             0.0
@@ -164,128 +157,190 @@ impl View {
         }
     }
 
-    /// The distinct stacks, root first, and the net weight of each by its number.
-    pub fn merged_stacks(&self) -> (Slices<FrameId>, Vec<Weight>) {
-        let mut stacks = Slices::default();
-        let mut weights = vec![Weight::default()];
-        let mut frames = Vec::new();
-        for (sample, weight) in self.samples() {
-            frames.clear();
-            self.frames
-                .of(sample.stack)
-                .for_each(|step| frames.push(step.frame));
-            let number = stacks.intern(&frames);
-            weights.resize(stacks.len(), Weight::default());
-            weights[number as usize] += weight;
-        }
-        (stacks, weights)
+    /// Writes values. It chooses a unit for each, unless one was asked for.
+    pub fn format(&self) -> &ValueFormat {
+        &self.format
     }
 
-    fn explain_emptiness(&self, had_samples: bool) -> Option<&'static str> {
-        if !had_samples && !self.is_diff {
-            Some(NO_SAMPLES)
-        } else if had_samples && self.profile.samples.len() == 0 {
-            Some("The filters left no samples")
-        } else if self.is_diff {
-            let is_same = self.samples().map(|(_, weight)| weight.sum).sum::<i64>() == 0
-                && self.merged_stacks().1.iter().all(|weight| weight.sum == 0);
-            is_same.then_some("There is no difference from the base")
-        } else {
-            self.samples()
-                .next()
-                .is_none()
-                .then_some(match self.profile.sample_types.len() {
-                    1 => "Every sample is 0",
-                    _ => "Every sample is 0 for this sample type; try --sample-index",
-                })
+    /// The unit of the numeric labels with this key.
+    pub fn label_unit<'a>(&'a self, key: &'a str) -> &'a str {
+        self.label_units.of(key)
+    }
+
+    /// A base was subtracted, so amounts may be negative.
+    pub fn is_diff(&self) -> bool {
+        self.is_diff
+    }
+
+    /// It is a diff whose total is that of its base.
+    pub fn is_against_base(&self) -> bool {
+        let profile = &self.unfiltered;
+        profile
+            .label_sets()
+            .any(|set| profile.labels(set).any(Label::marks_base))
+    }
+
+    /// Some samples join a woken stack to its waker's.
+    pub fn is_joined(&self) -> bool {
+        self.is_joined
+    }
+
+    /// Stacks start at frames that stand for threads and processes.
+    pub fn has_threads(&self) -> bool {
+        self.has_threads
+    }
+
+    /// Why there is nothing to show, if that is so.
+    pub fn emptiness(&self) -> Option<Emptiness> {
+        self.emptiness
+    }
+
+    /// The rows or nodes that locations stand for.
+    pub fn frames(&self) -> &FrameTable {
+        self.frames
+            .get_or_init(|| FrameTable::new(&self.profile.code, self.detail, &self.options))
+    }
+
+    /// The frame with this id.
+    pub fn frame(&self, id: FrameId) -> Frame<'_> {
+        self.frames().get(id)
+    }
+
+    /// The name of the frame with this id.
+    pub fn name(&self, id: FrameId) -> &str {
+        self.frame(id).name()
+    }
+
+    /// What a sample weighs here.
+    #[inline]
+    pub fn amount(&self, sample: &Sample<'_>) -> Amount {
+        amount(sample, self.sample_index, self.options.mean)
+    }
+
+    /// The samples that weigh something.
+    pub fn samples(&self) -> impl Iterator<Item = (Sample<'_>, Amount)> {
+        let samples = self
+            .profile
+            .samples()
+            .map(|sample| (sample, self.amount(&sample)));
+        samples.filter(|(_, amount)| !amount.is_zero())
+    }
+
+    /// The distinct stacks, and the net amount of each. It leaves out wakers, unless the view is
+    /// [flattened](Self::flattened).
+    pub fn merged_stacks(&self) -> MergedStacks {
+        MergedStacks::new(self.frames(), self.samples())
+    }
+
+    /// The same samples at another granularity. With `by_module`, functions of one name in
+    /// different modules are different frames. Its frames have ids of their own.
+    #[must_use]
+    pub fn with_granularity(&self, granularity: Granularity, by_module: bool) -> Self {
+        Self {
+            detail: Detail {
+                granularity,
+                modules: by_module,
+            },
+            frames: Arc::default(),
+            ..self.clone()
         }
     }
 
-    /// The samples, with those of a diff merged where they look the same, so that the size of a
-    /// weight is the size of a change.
-    pub fn net_samples(&self, by_labels: bool) -> Result<Cow<'_, Samples>> {
-        if !self.is_diff {
-            return Ok(Cow::Borrowed(&self.profile.samples));
+    /// The view of [`Profile::side`], with the same frames.
+    #[must_use]
+    pub fn side(&self, role: Role) -> Self {
+        Self {
+            profile: self.profile.side(role),
+            is_joined: false,
+            ..self.clone()
         }
-        let mut sets = Slices::default();
-        let tells_apart =
-            |label: &Label| by_labels && !label.marks_base(&self.profile.code.strings);
-        let set_number = |labels: &[Label]| {
-            sets.intern(
-                &labels
-                    .iter()
-                    .copied()
-                    .filter(tells_apart)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let set_numbers: Vec<_> = self.profile.label_sets().map(set_number).collect();
-        let mut keys = Slices::default();
-        let mut key = Vec::new();
-        let mut merged = Samples::default();
-        for sample in self.profile.samples.iter() {
-            key.clear();
-            key.push(set_numbers[sample.labels.index()]);
-            self.frames
-                .of(sample.stack)
-                .for_each(|step| key.push(step.frame.0));
-            merged.add_to_row(keys.intern(&key) as usize - 1, sample)?;
-        }
-        Ok(Cow::Owned(merged))
     }
-}
 
-impl ProfileOptions {
-    /// Finds the mistakes that can be found before any input is read.
-    pub(crate) fn check(&self) -> Result<()> {
-        if let Some(divisor) = self
-            .divide_by
-            .filter(|divisor| !(divisor.is_finite() && *divisor > 0.0))
-        {
-            return Err(Error::new(
-                ErrorKind::InvalidOption,
-                format!("--divide-by must be a number above 0, not {divisor}"),
-            ));
+    /// The view of [`Profile::flattened`]. Its frames have ids of their own.
+    #[must_use]
+    pub fn flattened(&self, joint_name: &str) -> Self {
+        if !self.is_joined {
+            return self.clone();
         }
-        for (flag, fraction) in [
-            ("--nodefraction", self.node_fraction),
-            ("--edgefraction", self.edge_fraction),
-        ] {
-            if let Some(fraction) = fraction.filter(|fraction| !(0.0..=1.0).contains(fraction)) {
-                return Err(Error::new(
-                    ErrorKind::InvalidOption,
-                    format!("{flag} must be from 0 to 1, not {fraction}; 0.05 is 5%"),
-                ));
+        Self {
+            profile: self.profile.flattened(joint_name),
+            frames: Arc::default(),
+            is_joined: false,
+            ..self.clone()
+        }
+    }
+
+    /// The same view, with the samples of a diff merged where they look the same, so that the size
+    /// of an amount is the size of a change. With `by_labels`, their labels must be the same too.
+    ///
+    /// # Errors
+    ///
+    /// If the values add up to more than 64 bits can hold.
+    pub fn netted(&self, by_labels: bool) -> Result<Self> {
+        let mut netted = self.clone();
+        if self.is_diff {
+            netted.profile.samples =
+                Arc::new(net_samples(&self.profile, self.frames(), by_labels)?);
+        }
+        Ok(netted)
+    }
+
+    /// The profile to save: [filtered](Profile::filtered), and divided as the options say.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Profile::filtered`].
+    pub fn export(&self) -> Result<Profile> {
+        let mut export = self.unfiltered.filtered(&self.options)?;
+        if self.options.divide_by.is_some() {
+            for value in export.samples_mut().values_mut() {
+                *value = self.format.divided(*value);
             }
         }
-        Filters::new(self).map(drop)
+        Ok(export)
+    }
+
+    fn find_emptiness(&self) -> Option<Emptiness> {
+        let had_samples = self.unfiltered.samples.len() > 0;
+        if !had_samples && !self.is_diff {
+            Some(Emptiness::NoSamples)
+        } else if had_samples && self.profile.samples.len() == 0 {
+            Some(Emptiness::AllFiltered)
+        } else if self.is_diff {
+            let is_same = self.samples().map(|(_, amount)| amount.sum).sum::<i64>() == 0
+                && self
+                    .flattened("")
+                    .merged_stacks()
+                    .iter()
+                    .all(|(_, amount)| amount.sum == 0);
+            is_same.then_some(Emptiness::NoDifference)
+        } else if self.samples().next().is_some() {
+            None
+        } else if self.profile.header.sample_types.len() == 1 {
+            Some(Emptiness::AllZero)
+        } else {
+            Some(Emptiness::AllZeroInType)
+        }
     }
 }
 
 #[inline]
-fn weight(sample: &Sample<'_>, index: usize, is_mean: bool) -> Weight {
-    Weight {
+fn amount(sample: &Sample<'_>, index: usize, is_mean: bool) -> Amount {
+    Amount {
         sum: sample.values[index],
         count: if is_mean { sample.values[0] } else { 0 },
     }
 }
 
 fn sample_index(profile: &Profile, wanted: Option<&str>) -> Result<usize> {
-    let names: Vec<_> = profile
-        .sample_types
-        .iter()
-        .map(|kind| &profile.code.strings[kind.name])
-        .collect();
+    let names: Vec<_> = profile.sample_types().map(|kind| kind.name).collect();
     let named = |wanted: &str| {
         names
             .iter()
             .position(|name| !name.is_empty() && *name == wanted)
     };
     let Some(wanted) = wanted else {
-        let index = named(&profile.code.strings[profile.default_sample_type])
-            .or(names.len().checked_sub(1));
-        return index
-            .ok_or_else(|| Error::new(ErrorKind::Damaged, "the profile has no sample types"));
+        return Ok(named(profile.default_sample_type()).unwrap_or(names.len() - 1));
     };
     let index = wanted.parse().ok().filter(|&index| index < names.len());
     index
@@ -297,63 +352,25 @@ fn sample_index(profile: &Profile, wanted: Option<&str>) -> Result<usize> {
                 .enumerate()
                 .map(|(index, name)| format!("{name} ({index})"))
                 .collect();
-            Error::new(
-                ErrorKind::InvalidOption,
-                format!(
-                    "there is no sample type `{wanted}`; --sample-index takes one of: {}",
-                    choices.join(", ")
-                ),
-            )
+            let message = Message::from(format!("there is no sample type `{wanted}`; "))
+                + Setting::SampleIndex
+                + format!(" takes one of: {}", choices.join(", "));
+            Error::new(ErrorKind::InvalidOption, message)
         })
 }
 
-/// Returns the total.
-fn apply_filters(
-    profile: &mut Profile,
-    options: &ProfileOptions,
-    report: &Report,
-    sample_index: usize,
-    label_units: &LabelUnits,
-    warnings: &mut Warnings,
-) -> Result<i64> {
-    let filters = Filters::new(options)?;
-    profile
-        .comments
-        .extend(filter::given(&options.comment).map(|text| profile.code.strings.intern(text)));
-    // An export keeps `drop_frames` for its reader to obey, and so need not lose the frames.
-    if *report != Report::Pprof || filters.looks_at_frames() || !options.tag_leaf.is_empty() {
-        filter::drop_marked_frames(profile, warnings);
-    }
-    filter::add_tag_frames(profile, options, warnings);
-    let unfiltered = total(profile, sample_index, options.mean);
-    filters.apply(profile, label_units, warnings);
-    if options.no_inlines {
-        for location in &mut profile.code.locations {
-            location
-                .lines
-                .drain(..location.lines.len().saturating_sub(1));
-        }
-    }
-    Ok(if options.relative_percentages {
-        total(profile, sample_index, options.mean)
-    } else {
-        unfiltered
-    })
-}
-
 fn total(profile: &Profile, sample_index: usize, is_mean: bool) -> i64 {
-    let strings = &profile.code.strings;
     let is_base: Vec<_> = profile
         .label_sets()
-        .map(|set| set.iter().any(|label| label.marks_base(strings)))
+        .map(|set| profile.labels(set).any(Label::marks_base))
         .collect();
-    let mut all = Weight::default();
-    let mut base = Weight::default();
-    for sample in profile.samples.iter() {
-        let weight = weight(&sample, sample_index, is_mean);
-        let size = Weight {
-            sum: weight.sum.abs(),
-            ..weight
+    let mut all = Amount::default();
+    let mut base = Amount::default();
+    for sample in profile.samples() {
+        let amount = amount(&sample, sample_index, is_mean);
+        let size = Amount {
+            sum: amount.sum.abs(),
+            ..amount
         };
         all += size;
         if is_base[sample.labels.index()] {
@@ -364,37 +381,5 @@ fn total(profile: &Profile, sample_index: usize, is_mean: bool) -> i64 {
         base.value()
     } else {
         all.value()
-    }
-}
-
-fn detail(options: &ProfileOptions, report: &Report, is_diff: bool) -> Detail {
-    let granularity = match report {
-        // Two builds share functions, but not addresses or lines.
-        Report::Callgrind if is_diff => Granularity::FileFunctions,
-        Report::Callgrind | Report::Disasm(_) => Granularity::Addresses,
-        Report::List(_) => Granularity::Lines,
-        _ => options.granularity,
-    };
-    Detail {
-        granularity,
-        columns: options.show_columns
-            || (granularity == Granularity::Addresses && !options.no_inlines),
-        modules: *report == Report::Callgrind && !is_diff,
-        names: *report != Report::Callgrind,
-    }
-}
-
-fn pruning(options: &ProfileOptions, report: &Report, is_of_wakeups: bool) -> Pruning {
-    let (node_count, edge_fraction) = match report {
-        _ if options.no_trim => return Pruning::default(),
-        Report::Peek(_) => return Pruning::default(),
-        Report::Dot | Report::Svg | Report::Html if is_of_wakeups => (30, 0.01),
-        Report::Dot | Report::Svg | Report::Html | Report::Tree => (80, 0.001),
-        _ => (0, 0.001),
-    };
-    Pruning {
-        node_count: Some(options.node_count.unwrap_or(node_count)).filter(|&count| count > 0),
-        node_fraction: options.node_fraction.unwrap_or(0.005),
-        edge_fraction: options.edge_fraction.unwrap_or(edge_fraction),
     }
 }

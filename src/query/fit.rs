@@ -1,130 +1,148 @@
-//! Refuses options that contradict a report or its inputs, and warns of those that do nothing there.
+//! Refuses options that contradict a report or its input, and warns of those that do nothing there.
 
-use super::Query;
-use crate::messages::{Error, ErrorKind, Result, WarningKind};
+use super::state::Query;
+use crate::messages::{Error, ErrorKind, Message, Result, Setting, Term, WarningKind};
 use crate::profile::ProfileOptions;
-use crate::report::Report;
+use crate::report::{Report, Subject};
 use crate::wakeups::{GraphKind, Side, TraceOptions, Weight};
 
 impl Query {
     pub(super) fn check_fit(&mut self, report: &Report) -> Result<()> {
         if let Some(conflict) = self.conflict(report) {
-            return Err(Error::new(ErrorKind::InvalidOption, format!("{conflict}")));
+            return Err(Error::new(ErrorKind::InvalidOption, conflict));
         }
-        self.warn_of_misfits(report);
+        let is_thread_graph =
+            self.options.trace.graph == GraphKind::Threads && *report != Report::Html;
+        self.warn_of_misfits(is_thread_graph || report.subject() == Subject::Threads);
         Ok(())
     }
 
-    pub(super) fn warn_of_misfits(&mut self, report: &Report) {
-        let trace = &self.options.trace;
-        let profile = &self.options.profile;
-        let has_profile = self.has_profile();
-        let warnings = &mut self.opener.warnings;
-        let has_trace = self.inputs.wakeups.is_some() || self.bases.wakeups.is_some();
-        if let Some(option) = trace.first_view_option().filter(|_| !has_trace) {
-            warnings.add(
-                WarningKind::UnusedOption,
-                format!("{option} does nothing to a profile. Give it when you export the trace."),
-            );
-        }
-        let is_thread_graph = trace.graph == GraphKind::Threads && *report != Report::Html;
-        if is_thread_graph
-            || matches!(
-                report,
-                Report::Summary(_) | Report::Chains(_) | Report::Processes(_)
-            )
-        {
-            if profile.focus.is_some() || profile.ignore.is_some() {
-                warnings.add(WarningKind::UnusedOption, "--focus and --ignore choose stacks, and this report shows threads. Use -p or --thread.");
-            }
-            if let Some(option) = first_stack_option(trace, profile).filter(|_| has_trace) {
-                warnings.add(
-                    WarningKind::UnusedOption,
-                    format!(
-                        "{option} does nothing here, as this report counts the wakeups of threads."
-                    ),
-                );
-            }
-        } else if profile.mean && !has_profile && !trace.weight.is_some_and(Weight::is_time) {
-            warnings.add(
-                WarningKind::UnusedOption,
-                "The mean of a count is always 1. Give --mean with --weight wait, ready or run.",
-            );
-        }
-        if let Some(option) = trace.first_filter().filter(|_| has_profile) {
-            warnings.add(WarningKind::UnusedOption, format!(
-                "{option} applies to traces only, so the profiles count whole. Give it when you export them."
-            ));
-        }
-        if has_trace && has_profile && !self.options.diff_base.is_empty() {
-            warnings.add(WarningKind::UnusedOption,
-                "A trace and a profile are compared by counts, not by rates. Give two traces if their lengths differ.",
-            );
+    pub(super) fn warn_of_misfits(&mut self, shows_threads: bool) {
+        for misfit in self.misfits(shows_threads) {
+            self.warnings.add(WarningKind::UnusedOption, misfit);
         }
     }
 
-    fn conflict(&self, report: &Report) -> Option<String> {
+    fn misfits(&self, shows_threads: bool) -> Vec<Message> {
+        let trace = &self.options.trace;
+        let profile = &self.options.profile;
+        let has_profile = self.has_profile();
+        let has_trace = self.scope.is_some() || self.base_scope.is_some();
+        let mut misfits = Vec::new();
+        if let Some(option) = trace.first_view_option().filter(|_| !has_trace) {
+            misfits.push(option + " does nothing to a profile. Give it when you export the trace.");
+        }
+        if shows_threads {
+            if profile.focus.is_some() || profile.ignore.is_some() {
+                misfits.push(
+                    Setting::Focus
+                        + " and "
+                        + Setting::Ignore
+                        + " choose stacks, and this report shows threads. Use "
+                        + Setting::Processes
+                        + " or "
+                        + Setting::Threads
+                        + ".",
+                );
+            }
+            if let Some(option) = first_stack_option(trace, profile).filter(|_| has_trace) {
+                let fault = " does nothing here, as this report counts the wakeups of threads.";
+                misfits.push(option + fault);
+            }
+        } else if profile.mean && !has_profile && !trace.weight.is_some_and(Weight::is_time) {
+            misfits.push(
+                Message::from("The mean of a count is always 1. Give ")
+                    + Setting::Mean
+                    + " with "
+                    + Setting::Weight
+                    + " wait, ready or run.",
+            );
+        }
+        if let Some(option) = trace.first_filter().filter(|_| has_profile) {
+            let fault = " applies to traces only, so the profiles count whole. ";
+            misfits.push(option + fault + "Give it when you export them.");
+        }
+        if has_trace && has_profile && self.is_comparison() {
+            let text = "A trace and a profile are compared by counts, not by rates. \
+                        Give two traces if their lengths differ.";
+            misfits.push(text.into());
+        }
+        misfits
+    }
+
+    fn conflict(&self, report: &Report) -> Option<Message> {
         let trace = &self.options.trace;
         let sample_type = self.options.profile.sample_index.as_deref().unwrap_or("");
-        let type_side = [("woken_", Side::Woken), ("waker_", Side::Waker)]
+        let sides = [("woken_", Side::Woken), ("waker_", Side::Waker)];
+        let type_side = sides
             .into_iter()
             .find(|(start, _)| sample_type.starts_with(start));
-        Some(
-            if let Some(option) = trace
-                .first_filter()
-                .filter(|_| self.inputs.wakeups.is_none())
-            {
-                format!(
-                    "{}: {option} needs a trace, and this is a profile; filter it with --focus or --tagfocus",
-                    self.inputs.names()
-                )
-            } else if type_side
-                .zip(trace.side)
-                .is_some_and(|((_, implied), side)| implied != side)
-            {
-                format!(
-                    "--sample-index {sample_type} has a side of its own; leave out one of it and --side"
-                )
-            } else if self.weight() == Weight::Cpu
-                && trace.side.is_some_and(|side| side != Side::Woken)
-            {
-                "CPU samples have no waker; leave out --side, or weigh by wakeups".to_owned()
-            } else if trace.graph == GraphKind::Threads
-                && !matches!(report, Report::Dot | Report::Svg | Report::Html)
-            {
-                "--graph threads is for dot and svg; `wakegraph chains` tells the same in text"
-                    .to_owned()
-            } else if matches!(report, Report::Processes(_)) && !self.bases.is_empty() {
-                "`processes` lists one trace; compare two with `wakegraph summary --diff-base`"
-                    .to_owned()
-            } else {
-                return None;
-            },
-        )
+        if let Some(option) = trace.first_filter().filter(|_| self.scope.is_none()) {
+            let title = Message::from(self.input.contents.title());
+            Some(
+                title
+                    + ": "
+                    + option
+                    + " needs a trace, and this is a profile; filter it with "
+                    + Setting::Focus
+                    + " or "
+                    + Setting::TagFocus,
+            )
+        } else if type_side
+            .zip(trace.side)
+            .is_some_and(|((_, implied), side)| implied != side)
+        {
+            let fault = format!(" {sample_type} has a side of its own; leave out one of it and ");
+            Some(Setting::SampleIndex + fault + Setting::Side)
+        } else if self.weight() == Weight::Cpu && trace.side.is_some_and(|side| side != Side::Woken)
+        {
+            Some(
+                Message::from("CPU samples have no waker; leave out ")
+                    + Setting::Side
+                    + ", or weigh by wakeups",
+            )
+        } else if trace.graph == GraphKind::Threads && report.subject() != Subject::Graph {
+            Some(
+                Setting::ThreadGraph
+                    + " is for dot and svg; "
+                    + Term::Report("chains")
+                    + " tells the same in text",
+            )
+        } else if matches!(report, Report::Processes(_)) && self.input.base.is_some() {
+            Some(
+                Message::from(Term::Report("processes"))
+                    + " lists one trace; compare two with "
+                    + Term::Report("summary")
+                    + " and "
+                    + Setting::DiffBase,
+            )
+        } else {
+            None
+        }
     }
 }
 
 /// The first option in use that changes which stacks count, or what they weigh.
-fn first_stack_option(trace: &TraceOptions, profile: &ProfileOptions) -> Option<&'static str> {
+fn first_stack_option(trace: &TraceOptions, profile: &ProfileOptions) -> Option<Setting> {
     let options = [
         (
-            "--weight",
+            Setting::Weight,
             trace.weight.is_some_and(|weight| weight != Weight::Wakeups),
         ),
-        ("--side", trace.side == Some(Side::Waker)),
-        ("--sample-index", profile.sample_index.is_some()),
-        ("--hide", profile.hide.is_some()),
-        ("--show", profile.show.is_some()),
-        ("--show-from", profile.show_from.is_some()),
-        ("--prune-from", profile.prune_from.is_some()),
-        ("--tagfocus", profile.tag_focus.is_some()),
-        ("--tagignore", profile.tag_ignore.is_some()),
-        ("--nodefraction", profile.node_fraction.is_some()),
-        ("--edgefraction", profile.edge_fraction.is_some()),
-        ("--divide-by", profile.divide_by.is_some()),
-        ("--mean", profile.mean),
+        (Setting::Side, trace.side == Some(Side::Waker)),
+        (Setting::SampleIndex, profile.sample_index.is_some()),
+        (Setting::Hide, profile.hide.is_some()),
+        (Setting::Show, profile.show.is_some()),
+        (Setting::ShowFrom, profile.show_from.is_some()),
+        (Setting::PruneFrom, profile.prune_from.is_some()),
+        (Setting::TagFocus, profile.tag_focus.is_some()),
+        (Setting::TagIgnore, profile.tag_ignore.is_some()),
+        (Setting::NodeFraction, profile.node_fraction.is_some()),
+        (Setting::EdgeFraction, profile.edge_fraction.is_some()),
+        (Setting::DivideBy, profile.divide_by.is_some()),
+        (Setting::Mean, profile.mean),
     ];
     options
         .into_iter()
-        .find_map(|(name, is_used)| is_used.then_some(name))
+        .find_map(|(setting, is_used)| is_used.then_some(setting))
 }

@@ -1,97 +1,118 @@
 //! Gathers what the HTML report shows.
 
-use std::io::Write;
-
-use super::Query;
-use crate::messages::Result;
-use crate::render::html::{self, Page, TracePage};
-use crate::report::Report;
-use crate::timings;
-use crate::wakeups::{Needs, Weight};
+use super::state::Query;
+use crate::graph::Drawing;
+use crate::messages::{Result, Setting, WarningKind};
+use crate::profile::{Pattern, Profile, ProfileOptions, View};
+use crate::render::{Page, TracePage, draw_threads};
+use crate::report::{Report, Subject};
+use crate::wakeups::{ThreadGraph, Weight};
 
 impl Query {
-    pub(super) fn render_html(&mut self, out: &mut dyn Write) -> Result<()> {
-        let shape = self.shape(&Report::Html);
-        self.prepare_traces(Needs::Stacks(shape.weight))?;
-        let is_about_wakeups = shape.weight != Weight::Cpu && self.wakeups().is_ok();
-        let profile = self.profile(shape)?;
-        let (summary, chains);
-        let mut trace = None;
-        if is_about_wakeups {
-            let export = self.profile(self.shape(&Report::Pprof))?;
-            let (wakeups, _) = self.wakeups()?;
-            summary = self.prepared_summary()?;
-            chains = wakeups.chains();
-            let processes = if self.options.html.command_lines {
-                wakeups.processes()
-            } else {
-                Vec::new()
-            };
-            let command_lines = processes
-                .into_iter()
-                .filter_map(|process| process.pid.zip(process.command_line))
-                .collect();
-            trace = Some(TracePage {
-                summary: &summary,
-                chains: &chains,
-                thread_graph: self.thread_graph()?,
-                export,
-                command_lines,
-            });
+    /// All that the HTML report shows, for [`crate::render::Html`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::view`].
+    pub fn page(&mut self) -> Result<Page> {
+        let mut page = Page::new(self.view_for(&Report::Html)?);
+        page.title = self.input.contents.title();
+        page.facts = self.facts();
+        page.command = self.options.html.command.clone();
+        if self.weight() != Weight::Cpu && self.scopes().is_ok() {
+            page.download = Some(self.export()?);
+            page.trace = Some(self.trace_page()?);
         }
-        let page = Page {
-            title: self.inputs.names(),
-            facts: self.facts(),
-            profile,
-            trace,
+        if let Some(text) = self.options.html.source.clone() {
+            self.add_source(&mut page, &text)?;
+        }
+        page.warnings = self.spelled_warnings();
+        Ok(page)
+    }
+
+    pub(super) fn draw_threads(&self, threads: &ThreadGraph) -> Drawing {
+        let options = &self.options.profile;
+        let node_count = if options.no_trim {
+            Some(0)
+        } else {
+            options.node_count
         };
-        let _phase = timings::phase("render");
-        html::write(
-            page,
-            &self.options.profile,
-            &self.options.html,
-            &mut self.opener.symbolizer,
-            &mut self.opener.warnings,
-            out,
-        )
+        draw_threads(threads, node_count, &self.options.wording)
+    }
+
+    /// What the pprof report would write of the traces.
+    fn export(&self) -> Result<Profile> {
+        let options = ProfileOptions {
+            sample_index: None,
+            ..self.options.profile.clone()
+        };
+        View::new(&self.profile(self.shape(Subject::Export))?, &options)?.export()
+    }
+
+    fn trace_page(&mut self) -> Result<TracePage> {
+        let summary = self.prepared_summary()?;
+        let threads = self.thread_graph()?;
+        let drawing = self.draw_threads(&threads);
+        // Without a known waker, the thread graph would only repeat the table of threads.
+        let knows_wakers = summary.wakers.keys().any(|waker| waker != "Unknown");
+        let mut command_lines = Vec::new();
+        if self.options.html.command_lines {
+            let processes = self.processes()?.processes.into_iter();
+            command_lines
+                .extend(processes.filter_map(|process| process.pid.zip(process.command_line)));
+        }
+        Ok(TracePage {
+            summary,
+            chains: self.chains()?,
+            thread_graph: (knows_wakers && !drawing.edges.is_empty()).then_some(drawing),
+            command_lines,
+        })
+    }
+
+    fn add_source(&mut self, page: &mut Page, text: &str) -> Result<()> {
+        let pattern = Pattern::new(text).map_err(|error| error.about(Setting::HtmlSource))?;
+        let symbolizer = self.input.symbolizer();
+        let source = symbolizer.annotate_source(&page.view, &pattern);
+        self.warnings.extend(source.warnings);
+        page.source = source.functions;
+        // Machine code is an extra here, so a missing binary is not worth a warning.
+        page.code = symbolizer.annotate_code(&page.view, &pattern).functions;
+        if page.source.is_empty() && page.code.is_empty() {
+            let message =
+                Setting::HtmlSource + format!(" {text} matches no function of the report");
+            self.warnings.add(WarningKind::NoMatch, message);
+        }
+        Ok(())
     }
 
     /// What was analysed.
-    fn facts(&self) -> Vec<(&'static str, String)> {
+    fn facts(&self) -> Vec<(String, String)> {
         let options = &self.options.trace;
-        let window =
-            self.inputs
-                .wakeups
-                .as_ref()
-                .map(|wakeups| match (options.from_s, options.to_s) {
-                    (None, None) => format!("the whole trace, {:.3} s", wakeups.duration_s()),
-                    (from_s, _) => {
-                        format!(
-                            "{:.3} s, starting {} s into the trace",
-                            wakeups.duration_s(),
-                            from_s.unwrap_or(0.0)
-                        )
-                    }
-                });
+        let window = self.scope.as_ref().map(|scope| {
+            let duration_s = scope.duration_s();
+            match (options.from_s, options.to_s) {
+                (None, None) => format!("the whole trace, {duration_s:.3} s"),
+                (from_s, _) => {
+                    let from_s = from_s.unwrap_or(0.0);
+                    format!("{duration_s:.3} s, starting {from_s} s into the trace")
+                }
+            }
+        });
+        let base = self.input.base.as_ref().map(|(base, _)| base.title());
+        let counted = options
+            .all_wakeups
+            .then_some("all wakeups, those of a busy CPU too");
         let facts = [
-            ("File", self.inputs.names()),
-            ("Base", self.bases.names()),
+            ("File", self.input.contents.title()),
+            ("Base", base.unwrap_or_default()),
             ("Window", window.unwrap_or_default()),
             ("Processes", options.processes.join(", ")),
             ("Threads", options.threads.join(", ")),
-            (
-                "Counted",
-                if options.all_wakeups {
-                    "all wakeups, those of a busy CPU too"
-                } else {
-                    ""
-                }
-                .to_owned(),
-            ),
+            ("Counted", counted.unwrap_or_default().to_owned()),
         ];
-        facts
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
+        let known = facts.into_iter().filter(|(_, value)| !value.is_empty());
+        known
+            .map(|(label, value)| (label.to_owned(), value))
             .collect()
     }
 }

@@ -3,14 +3,16 @@
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write};
 
-use super::terminal::Terminal;
+use super::renderer::Renderer;
 use crate::Result;
-use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
-use crate::graph::elide;
+use crate::graph::{CallGraph, Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
+use crate::profile::View;
+use crate::text::{Terminal, elide};
 
 /// Graphviz fails on a string of 16,000 bytes.
 const MOST_LINE_CHARS: usize = 1_000;
 const MOST_LEGEND_LINES: usize = 40;
+const MOST_LEGEND_LINE_CHARS: usize = 160;
 const WAKES_COLOUR: &str = "#1a56c4";
 
 /// Lines of text as one DOT string.
@@ -78,7 +80,29 @@ fn colour(share: f64, [none, gain, loss]: [[u8; 3]; 3]) -> String {
 const LINE_COLOURS: [[u8; 3]; 3] = [[160, 160, 160], [190, 24, 0], [0, 130, 50]];
 const FILL_COLOURS: [[u8; 3]; 3] = [[248, 248, 248], [252, 200, 184], [186, 232, 196]];
 
-pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
+/// A graph in Graphviz's language.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dot;
+
+impl Renderer for Dot {
+    fn render(&self, view: &View, out: &mut dyn Write) -> Result<()> {
+        write(&Drawing::of_view(view)?, out)
+    }
+}
+
+impl Renderer<CallGraph> for Dot {
+    fn render(&self, graph: &CallGraph, out: &mut dyn Write) -> Result<()> {
+        write(&Drawing::of_calls(graph), out)
+    }
+}
+
+impl Renderer<Drawing> for Dot {
+    fn render(&self, drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
+        write(drawing, out)
+    }
+}
+
+fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "digraph {} {{", label(&[&drawing.title]))?;
     writeln!(
         out,
@@ -114,7 +138,10 @@ pub(crate) fn write(drawing: &Drawing, out: &mut dyn Write) -> Result<()> {
 
 /// The legend is the graph's own label, so that it takes no place among the nodes.
 fn write_legend(legend: &[String], out: &mut dyn Write) -> io::Result<()> {
-    let mut lines: Vec<_> = legend.iter().map(|line| elide(line, 160)).collect();
+    let mut lines: Vec<_> = legend
+        .iter()
+        .map(|line| elide(line, MOST_LEGEND_LINE_CHARS))
+        .collect();
     if lines.len() > MOST_LEGEND_LINES {
         lines.splice(
             MOST_LEGEND_LINES / 2..=lines.len() - MOST_LEGEND_LINES / 2,
@@ -134,14 +161,15 @@ fn write_legend(legend: &[String], out: &mut dyn Write) -> io::Result<()> {
 
 fn write_node(index: usize, node: &DrawnNode, out: &mut dyn Write) -> io::Result<()> {
     let shape = match node.shape {
-        NodeShape::Function => "shape=box style=filled",
         NodeShape::Thread => "shape=box style=\"filled,rounded,bold\"",
         NodeShape::Interrupt => "shape=octagon style=\"filled,bold\"",
         NodeShape::Tag => "shape=note style=filled",
+        _ => "shape=box style=filled",
     };
     let line = colour(node.share, LINE_COLOURS);
     let fill = colour(node.share, FILL_COLOURS);
-    let text = label(&node.label);
+    let lines = [&node.name_lines[..], &node.amount_lines].concat();
+    let text = label(&lines);
     let points = node.font_points;
     let tip = tooltip(&node.tooltip);
     writeln!(
@@ -154,13 +182,13 @@ fn write_edge(edge: &DrawnEdge, out: &mut dyn Write) -> io::Result<()> {
     let size = edge.share.abs().min(1.0);
     let line = colour(edge.share, LINE_COLOURS);
     let style = match edge.style {
-        EdgeStyle::Call => format!("color={line}"),
         EdgeStyle::Residual => format!("color={line} style=dotted"),
         EdgeStyle::Tag => format!("color={line} arrowhead=none"),
         EdgeStyle::Wakes if edge.share < 0.0 => format!("color={line} style=dashed arrowhead=vee"),
         EdgeStyle::Wakes => format!(
             "color=\"{WAKES_COLOUR}\" fontcolor=\"{WAKES_COLOUR}\" style=dashed arrowhead=vee"
         ),
+        _ => format!("color={line}"),
     };
     // Graphviz puts an edge's tail above its head, so one that points up is written backwards.
     let (top, bottom, direction) = if edge.points_up {

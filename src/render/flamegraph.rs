@@ -6,10 +6,12 @@ use std::io::Write;
 use askama::Template;
 
 use super::palette::{APPLICATION, DECREASE, HOT, NEUTRAL, SYSTEM, THREAD, WAKES};
+use super::renderer::Renderer;
 use super::svg::{MAX_NAME_CHARS, XmlText};
 use crate::Result;
-use crate::graph::{CallTree, TreeNode, short_name};
-use crate::profile::{FrameId, FrameKind, Layer, Percent, View};
+use crate::graph::{CallTree, TreeNode};
+use crate::profile::{FOLDED_JOINT, FrameId, FrameKind, Layer, View};
+use crate::text::{Percent, short_name};
 
 const SCRIPT: &str = include_str!("../../templates/svg/flame.js");
 const ROW_PX: usize = 19;
@@ -30,20 +32,20 @@ pub(super) struct Tint {
 impl Tint {
     /// By what kind of code a frame is. The root has none.
     pub fn of_frame(view: &View, id: Option<FrameId>) -> Self {
-        let Some(frame) = id.map(|id| &view.frames[id]) else {
+        let Some(frame) = id.map(|id| view.frame(id)) else {
             return Self {
                 hue: NEUTRAL,
                 opacity: 0.25,
             };
         };
-        let (hue, opacity) = match (frame.kind, view.profile.code.layer(frame.location)) {
+        let (hue, opacity) = match (frame.kind(), frame.location().layer()) {
             (FrameKind::Process, _) => (THREAD, 0.42),
             (FrameKind::Thread, _) => (THREAD, 0.26),
-            (FrameKind::Interrupt | FrameKind::Wakes, _) => (WAKES, 0.42),
-            (FrameKind::Code, Layer::Kernel) => (NEUTRAL, 0.38),
-            (FrameKind::Code, Layer::System) => (SYSTEM, 0.36),
-            (FrameKind::Code, Layer::Application) => {
-                let sum: usize = view.text(frame.name).bytes().map(usize::from).sum();
+            (FrameKind::Interrupt | FrameKind::Joint, _) => (WAKES, 0.42),
+            (_, Layer::Kernel) => (NEUTRAL, 0.38),
+            (_, Layer::System) => (SYSTEM, 0.36),
+            _ => {
+                let sum: usize = frame.name().bytes().map(usize::from).sum();
                 (APPLICATION[sum % APPLICATION.len()], 0.45)
             }
         };
@@ -78,9 +80,9 @@ impl Display for Tint {
 /// What a frame is called where its name does not fit: a function without its package or type.
 pub(super) fn brief_name(view: &View, frame: FrameId) -> XmlText {
     let name = view.name(frame);
-    let brief = match view.frames[frame].kind {
-        FrameKind::Code => short_name(view.text(view.frames[frame].function)).pop(),
-        _ => name.split_once(' ').map(|(_kind, name)| name.to_owned()),
+    let brief = match view.frame(frame).kind() {
+        FrameKind::Code => short_name(view.frame(frame).function()).pop(),
+        kind => Some(kind.bare_name(name).to_owned()),
     };
     XmlText::capped(
         brief
@@ -124,7 +126,7 @@ impl FrameBox {
 
 impl Flame {
     pub fn new(view: &View, tree: &CallTree) -> Self {
-        let whole = tree.nodes[0].width;
+        let whole = tree.nodes()[0].width;
         let percent = |width: i64| {
             if whole == 0 {
                 100.0
@@ -133,14 +135,14 @@ impl Flame {
             }
         };
         // For each node, where its next child starts.
-        let mut next_left = vec![0; tree.nodes.len()];
-        let mut frames = Vec::with_capacity(tree.nodes.len());
-        for (index, node) in tree.nodes.iter().enumerate() {
+        let mut next_left = vec![0; tree.nodes().len()];
+        let mut frames = Vec::with_capacity(tree.nodes().len());
+        for (index, node) in tree.nodes().iter().enumerate() {
             let left = next_left[node.parent];
             next_left[node.parent] += node.width;
             next_left[index] = left;
             let value = node.cum.value();
-            let sign = if view.is_diff && value > 0 { "+" } else { "" };
+            let sign = if view.is_diff() && value > 0 { "+" } else { "" };
             frames.push(FrameBox {
                 left: if left == 0 { 0.0 } else { percent(left) },
                 width: percent(node.width),
@@ -154,10 +156,10 @@ impl Flame {
                     .map_or_else(XmlText::default, |frame| brief_name(view, frame)),
                 weight: XmlText::new(&format!(
                     "{sign}{} ({})",
-                    view.format.text(value),
-                    Percent(value, view.total)
+                    view.format().text(value),
+                    Percent(value, view.total())
                 )),
-                colour: if view.is_diff {
+                colour: if view.is_diff() {
                     Tint::of_change(node)
                 } else {
                     Tint::of_frame(view, node.frame)
@@ -183,26 +185,36 @@ struct FlameFile {
     flame: Flame,
 }
 
-pub(crate) fn write(view: &View, out: &mut dyn Write) -> Result<()> {
-    let options = &view.options;
+/// A flame graph as SVG, which can be zoomed and searched.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FlameGraph;
+
+impl Renderer for FlameGraph {
+    fn render(&self, view: &View, out: &mut dyn Write) -> Result<()> {
+        write(&view.flattened(FOLDED_JOINT), out)
+    }
+}
+
+fn write(view: &View, out: &mut dyn Write) -> Result<()> {
+    let options = view.options();
     let fraction = if options.no_trim {
         0.0
     } else {
         options.node_fraction.unwrap_or(THINNEST_SHARE)
     };
     let mut tree = CallTree::new(view, options.inverted, fraction);
-    let built = tree.nodes.len();
+    let built = tree.nodes().len();
     if !options.no_trim && options.node_count != Some(0) {
         tree.keep_widest(options.node_count.unwrap_or(MAX_FRAMES));
     }
 
-    let mut notes = view.legend(&view.format);
+    let mut notes = view.legend(view.format());
     notes.extend(view.emptiness_note());
-    if view.is_diff {
+    if view.is_diff() {
         notes
             .push("Red grew and green shrank. A frame is as wide as all the changes in it, whatever their sign".into());
     }
-    if tree.dropped_branches > 0 || tree.nodes.len() < built {
+    if tree.dropped_branches() > 0 || tree.nodes().len() < built {
         notes.push("The thinnest frames are left out, and still count in their callers".into());
     }
     let file = FlameFile {

@@ -1,15 +1,32 @@
-//! The writers, one module for each output format.
+//! The renderers, which write a view, a graph or an analysis's data in one format each.
+//!
+//! They use nothing but the crate's public interface, so yours can do whatever they do.
 
-pub(crate) mod callgrind;
-pub(crate) mod dot;
-pub(crate) mod firefox;
-pub(crate) mod flamegraph;
-pub(crate) mod folded;
-pub(crate) mod html;
+mod callgrind;
+mod dot;
+mod firefox;
+mod flamegraph;
+mod folded;
+mod html;
+mod listing;
 mod palette;
-pub(crate) mod pprof;
-pub(crate) mod source;
-pub(crate) mod svg;
-pub(crate) mod tables;
-pub(crate) mod terminal;
-pub(crate) mod text;
+mod plain;
+mod pprof;
+mod renderer;
+mod svg;
+mod tables;
+mod threads;
+
+pub use callgrind::Callgrind;
+pub use dot::Dot;
+pub use firefox::Firefox;
+pub use flamegraph::FlameGraph;
+pub use folded::Folded;
+pub use html::{Html, HtmlOptions, Page, TracePage};
+pub use listing::Listing;
+pub use plain::{Comments, IndentedTree, Peek, Raw, Tags, Top, Traces, Tree};
+pub use pprof::Pprof;
+pub use renderer::Renderer;
+pub use svg::Svg;
+pub use tables::{IdleWakeupsTable, TableFormat, Tabular};
+pub use threads::draw_threads;

@@ -3,7 +3,7 @@
 pub(super) mod debug_info {
     use std::path::Path;
 
-    use crate::symbols::frame::{Frame, Resolved};
+    use crate::symbols::frame::{Resolved, SymbolFrame};
     use crate::symbols::table::SymbolTable;
 
     pub enum Dwarf {}
@@ -13,7 +13,7 @@ pub(super) mod debug_info {
             None
         }
 
-        pub fn frames(&self, _address: u64) -> Vec<Frame> {
+        pub fn frames(&self, _address: u64) -> Vec<SymbolFrame> {
             match *self {}
         }
     }

@@ -2,11 +2,14 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::frame::{Frame, demangle};
-use super::identity::{Extent, Identity};
+use super::binary::Extent;
+use super::frame::{SymbolFrame, demangle};
+use super::identity::Identity;
 use super::module::is_jit_map;
 use crate::intern::StrId;
-use crate::profile::{Code, Function, FunctionId, Line, LocationId, Mapping, MappingId};
+use crate::profile::{Code, FunctionId, FunctionRow, LineRow, LocationId, MappingId, MappingRow};
+
+const LARGEST_REAL_MAPPING: u64 = 1 << 40;
 
 pub(super) struct Lookup {
     pub location: LocationId,
@@ -31,7 +34,7 @@ pub(super) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
 
 /// Equal for the mappings of one module. Without an id, one path may be several builds, as a
 /// container's C library and the host's are, so each layout has to prove itself alone.
-pub(super) fn module_key(code: &Code, mapping: &Mapping) -> (StrId, StrId, Option<Extent>) {
+pub(super) fn module_key(code: &Code, mapping: &MappingRow) -> (StrId, StrId, Option<Extent>) {
     let extent = Extent {
         offset: mapping.offset,
         size: mapping.limit.saturating_sub(mapping.start),
@@ -87,7 +90,7 @@ pub(super) fn by_module(
 fn gather_evidence(code: &Code, numbers: &[Option<usize>], batches: &mut [Batch]) {
     for (mapping, number) in code.mappings.iter().zip(numbers) {
         // Text gives no extents, and its mappings are made up to cover everything.
-        if let (Some(number), 1..0x100_0000_0000) =
+        if let (Some(number), 1..LARGEST_REAL_MAPPING) =
             (number, mapping.limit.saturating_sub(mapping.start))
         {
             let extent = Extent {
@@ -120,12 +123,12 @@ fn gather_evidence(code: &Code, numbers: &[Option<usize>], batches: &mut [Batch]
 }
 
 /// Adds frames to a [`Code`], with one function for each name and file.
-pub(super) struct Writer<'a> {
+pub(super) struct FrameWriter<'a> {
     pub code: &'a mut Code,
     functions: HashMap<(StrId, StrId), FunctionId>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> FrameWriter<'a> {
     pub fn new(code: &'a mut Code) -> Self {
         let known = code
             .functions
@@ -138,7 +141,7 @@ impl<'a> Writer<'a> {
         Self { code, functions }
     }
 
-    pub fn set_frames(&mut self, location: LocationId, frames: &[Frame]) {
+    pub fn set_frames(&mut self, location: LocationId, frames: &[SymbolFrame]) {
         self.code.locations[location].lines = frames.iter().map(|frame| self.line(frame)).collect();
         if let (Some(mapping), Some(innermost)) =
             (self.code.locations[location].mapping, frames.first())
@@ -155,7 +158,7 @@ impl<'a> Writer<'a> {
         mapping.has_inline_frames |= has_lines;
     }
 
-    fn line(&mut self, frame: &Frame) -> Line {
+    fn line(&mut self, frame: &SymbolFrame) -> LineRow {
         let code = &mut *self.code;
         let system_name = code.strings.intern(&frame.symbol);
         let file = code.strings.intern(&frame.file);
@@ -164,14 +167,14 @@ impl<'a> Writer<'a> {
             .entry((system_name, file))
             .or_insert_with(|| {
                 let name = code.strings.intern(&demangle(&frame.symbol));
-                code.add_function(Function {
+                code.add_function(FunctionRow {
                     name,
                     system_name,
                     file,
-                    ..Function::default()
+                    ..FunctionRow::default()
                 })
             });
-        Line {
+        LineRow {
             function,
             line: frame.line.into(),
             column: 0,

@@ -1,6 +1,5 @@
 //! An ELF or PE file: its ids, its layout and its own symbols.
 
-use std::fmt::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,12 +11,24 @@ use object::{
 };
 
 use super::files::map_regular;
-use super::identity::{Extent, WindowsKeys, safe_name};
+use super::keys::{WindowsKeys, hex};
 use super::table::TableBuilder;
+use crate::text::safe_name;
 
 const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
 /// How far a symbol that states no size is believed to reach.
 const UNSIZED_SYMBOL_BYTES: u64 = 16 << 10;
+
+/// An entry of a PE file's exception table, which starts with a function's RVA.
+const X86_EXCEPTION_ENTRY_BYTES: usize = 12;
+const ARM_EXCEPTION_ENTRY_BYTES: usize = 8;
+
+/// The part of a file that one mapping covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Extent {
+    pub offset: u64,
+    pub size: u64,
+}
 
 /// The instruction sets that can be decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,13 +78,6 @@ pub(super) struct Binary {
     pub segments: Vec<Segment>,
     /// From the lowest address to the highest when loaded.
     span_bytes: u64,
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
 }
 
 impl Binary {
@@ -182,14 +186,7 @@ impl Binary {
             else {
                 continue;
             };
-            // Of `read`, `__read` and `__GI___libc_read`, people know the first.
-            let plainness = 3 - name
-                .bytes()
-                .take(2)
-                .take_while(|&byte| byte == b'_')
-                .count() as u8;
-            let rank =
-                u8::from(symbol.size() > 0) * 8 + u8::from(symbol.is_global()) * 4 + plainness;
+            let rank = rank(&symbol, name);
             let size = if symbol.size() > 0 {
                 symbol.size()
             } else {
@@ -211,6 +208,21 @@ impl Binary {
             _ => {}
         }
     }
+}
+
+/// Which of the symbols at one address names it: one with a size, then a global one, then the
+/// plainest. Of `read`, `__read` and `__GI___libc_read`, people know the first.
+fn rank(symbol: &object::Symbol<'_, '_>, name: &str) -> u8 {
+    const HAS_SIZE: u8 = 8;
+    const IS_GLOBAL: u8 = 4;
+    const PLAINEST: u8 = 3;
+    let underscores = name
+        .bytes()
+        .take(2)
+        .take_while(|&byte| byte == b'_')
+        .count() as u8;
+    u8::from(symbol.size() > 0) * HAS_SIZE + u8::from(symbol.is_global()) * IS_GLOBAL + PLAINEST
+        - underscores
 }
 
 fn size_within_section(object: &object::File<'_>, symbol: &object::Symbol<'_, '_>) -> u64 {
@@ -268,9 +280,9 @@ fn describe_image<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>) -> (Wind
 fn add_exports<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>, table: &mut TableBuilder) {
     let address = |rva: u32| image.relative_address_base().wrapping_add(rva.into());
     let entry_bytes = if image.architecture() == Architecture::Aarch64 {
-        8
+        ARM_EXCEPTION_ENTRY_BYTES
     } else {
-        12
+        X86_EXCEPTION_ENTRY_BYTES
     };
     let functions = image
         .section_by_name(".pdata")

@@ -6,9 +6,9 @@ use pdb_addr2line::pdb::{FallibleIterator, PDB, SymbolData};
 use pdb_addr2line::{ContextPdbData, TypeFormatterFlags};
 
 use super::files::open_regular;
-use super::frame::{Frame, Resolved};
-use super::guard::guarded;
+use super::frame::{Resolved, SymbolFrame};
 use super::table::{SymbolTable, TableBuilder};
+use crate::panics;
 
 pub(super) struct Dwarf(addr2line::Loader);
 
@@ -18,7 +18,7 @@ impl Dwarf {
     }
 
     /// A frame's symbol is empty if the file has only a line table there.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
+    pub fn frames(&self, address: u64) -> Vec<SymbolFrame> {
         let mut frames = Vec::new();
         let Ok(mut found) = self.0.find_frames(address) else {
             return frames;
@@ -31,7 +31,7 @@ impl Dwarf {
             let (file, line) = frame
                 .location
                 .map_or((None, None), |location| (location.file, location.line));
-            frames.push(Frame {
+            frames.push(SymbolFrame {
                 symbol: name.unwrap_or_default().into_owned(),
                 file: file.unwrap_or_default().to_owned(),
                 line: line.unwrap_or(0),
@@ -43,7 +43,7 @@ impl Dwarf {
 
 /// The PDB's GUID and age, as a symbol store writes them.
 pub(super) fn pdb_key(path: &Path) -> Option<String> {
-    guarded(|| {
+    panics::catch(|| {
         let mut pdb = PDB::open(open_regular(path)?).ok()?;
         let header = pdb.pdb_information().ok()?;
         // Tools that edit a PDB raise the header's age; the image knows the linker's.
@@ -65,7 +65,7 @@ pub(super) fn resolve_in_pdb(path: &Path, rvas: &[u64]) -> Option<Vec<Resolved>>
         let found = context.find_frames(rva.try_into().ok()?).ok()??;
         let frames = found.frames.into_iter().filter_map(|frame| {
             let file = frame.file.unwrap_or_default().into_owned();
-            Some(Frame {
+            Some(SymbolFrame {
                 symbol: frame.function?,
                 file,
                 line: frame.line.unwrap_or(0),

@@ -6,7 +6,7 @@ use yaxpeax_arm::armv8::a64::{InstDecoder, Opcode, Operand};
 
 use super::binary::Arch;
 
-pub(super) struct Decoded {
+pub(super) struct DecodedInstruction {
     pub address: u64,
     pub text: String,
     /// Where a direct call or jump goes.
@@ -14,7 +14,7 @@ pub(super) struct Decoded {
 }
 
 /// `address` is that of the first byte.
-pub(super) fn decode(arch: Arch, bytes: &[u8], address: u64) -> Vec<Decoded> {
+pub(super) fn decode(arch: Arch, bytes: &[u8], address: u64) -> Vec<DecodedInstruction> {
     match arch {
         Arch::X86 { bits } => decode_x86(bits, bytes, address),
         Arch::Aarch64 => {
@@ -27,7 +27,7 @@ pub(super) fn decode(arch: Arch, bytes: &[u8], address: u64) -> Vec<Decoded> {
 }
 
 /// In the syntax that objdump and perf print.
-fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<Decoded> {
+fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<DecodedInstruction> {
     let mut formatter = GasFormatter::new();
     let options = formatter.options_mut();
     options.set_uppercase_hex(false);
@@ -37,7 +37,7 @@ fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<Decoded> {
     let describe = |instruction: iced_x86::Instruction| {
         let mut text = String::new();
         formatter.format(&instruction, &mut text);
-        Decoded {
+        DecodedInstruction {
             address: instruction.ip(),
             text,
             target: Some(instruction.near_branch_target()).filter(|&to| to != 0),
@@ -49,9 +49,9 @@ fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<Decoded> {
         .collect()
 }
 
-fn decode_arm(word: &[u8], address: u64) -> Decoded {
+fn decode_arm(word: &[u8], address: u64) -> DecodedInstruction {
     let Ok(instruction) = InstDecoder::default().decode(&mut U8Reader::new(word)) else {
-        return Decoded {
+        return DecodedInstruction {
             address,
             text: "(bad)".into(),
             target: None,
@@ -73,7 +73,7 @@ fn decode_arm(word: &[u8], address: u64) -> Decoded {
         .zip(target)
         .map(|((start, _), to)| format!("{start}{to:#x}"))
         .unwrap_or(text);
-    Decoded {
+    DecodedInstruction {
         address,
         text,
         target,

@@ -11,14 +11,21 @@ use super::frame::{Resolved, demangle};
 use super::module::is_jit_map;
 use super::modules::Modules;
 use crate::profile::{Code, LocationId};
+use crate::{Message, Setting};
 
-pub(crate) struct Instruction {
+/// A machine instruction, and the source that it came from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Instruction {
     /// As objdump shows it.
     pub address: u64,
+    /// The instruction in assembly language.
     pub text: String,
-    /// The innermost function there, which may have been inlined. Each is empty or 0 if unknown.
+    /// The innermost function there, which may have been inlined; empty if unknown.
     pub function: String,
+    /// Empty if unknown.
     pub file: String,
+    /// From 1; 0 if unknown.
     pub line: u32,
 }
 
@@ -30,7 +37,7 @@ pub(crate) struct Disassembly {
 }
 
 /// A function's place in its module.
-struct Span {
+struct FunctionSpan {
     name: String,
     offsets: Range<u64>,
     address: u64,
@@ -42,31 +49,26 @@ pub(super) fn disassemble(
     code: &Code,
     batch: &Batch,
     address: Option<u64>,
-    modules: &mut Modules,
+    modules: &Modules,
     finder: &Finder,
-) -> Result<Vec<Disassembly>, &'static str> {
+) -> Result<Vec<Disassembly>, Message> {
     if batch.identity.is_anonymous() || is_jit_map(&batch.identity.path) {
-        return Err("it has no binary that can be read");
+        return Err("it has no binary that can be read".into());
     }
-    let binary = finder
-        .binary(&batch.identity, Need::Code)
-        .ok_or("give the binary of that build with --symbol-path")?;
+    let binary = finder.binary(&batch.identity, Need::Code).ok_or_else(|| {
+        Message::from("give the binary of that build with ") + Setting::SymbolPath
+    })?;
     if binary.arch.is_none() {
-        return Err("only x86 and AArch64 can be disassembled");
+        return Err("only x86 and AArch64 can be disassembled".into());
     }
-    let mut resolve = |offsets| {
-        modules
-            .resolve(finder, &[(&batch.identity, offsets)])
-            .pop()
-            .unwrap_or_default()
-    };
+    let resolve = |offsets: Vec<u64>| modules.resolve(finder, &batch.identity, &offsets);
     let mut spans = BTreeMap::new();
     for (lookup, resolved) in batch
         .lookups
         .iter()
         .zip(resolve(batch.lookups.iter().map(|l| l.offset).collect()))
     {
-        let Some(span) = Span::new(&binary, resolved) else {
+        let Some(span) = FunctionSpan::new(&binary, resolved) else {
             continue;
         };
         let Some((mapping, _)) = code.module_offset(lookup.location) else {
@@ -87,17 +89,16 @@ pub(super) fn disassemble(
         }
     }
     if spans.is_empty() && address.is_none() {
-        return Err(
-            "the binary has no symbol to say where the function starts; give an unstripped one with --symbol-path",
-        );
+        let cause = "the binary has no symbol to say where the function starts; ";
+        return Err(Message::from(cause) + "give an unstripped one with " + Setting::SymbolPath);
     }
     let spans: Vec<_> = spans.into_values().collect();
-    let mut functions = instructions(&binary, &spans, &mut resolve);
+    let mut functions = instructions(&binary, &spans, resolve);
     attach_locations(code, batch, &spans, &mut functions);
     Ok(functions)
 }
 
-impl Span {
+impl FunctionSpan {
     fn new(binary: &Binary, resolved: Resolved) -> Option<Self> {
         let offsets = resolved.function?;
         let address = binary
@@ -120,10 +121,10 @@ impl Span {
 
 fn instructions(
     binary: &Binary,
-    spans: &[Span],
-    resolve: &mut impl FnMut(Vec<u64>) -> Vec<Resolved>,
+    spans: &[FunctionSpan],
+    resolve: impl Fn(Vec<u64>) -> Vec<Resolved>,
 ) -> Vec<Disassembly> {
-    let decode_span = |span: &Span| {
+    let decode_span = |span: &FunctionSpan| {
         Some(decode(
             binary.arch?,
             binary.code(span.offsets.clone())?,
@@ -177,7 +178,12 @@ fn instructions(
 }
 
 /// Takes every location of the module, since only some in a function match an inlined one's name.
-fn attach_locations(code: &Code, batch: &Batch, spans: &[Span], functions: &mut [Disassembly]) {
+fn attach_locations(
+    code: &Code,
+    batch: &Batch,
+    spans: &[FunctionSpan],
+    functions: &mut [Disassembly],
+) {
     let module = |location| {
         code.module_offset(location)
             .map(|(mapping, _)| module_key(code, mapping))

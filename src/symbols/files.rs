@@ -19,14 +19,3 @@ pub(super) fn map_regular(path: &Path) -> Option<Mmap> {
     // rely on nobody rewriting a binary in place during the run.
     unsafe { Mmap::map(&open_regular(path)?) }.ok()
 }
-
-/// Whether merely opening the path would make Windows contact another machine.
-pub(super) fn is_network_path(path: &str) -> bool {
-    matches!(path.as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..])
-}
-
-/// The parts of a path from any OS that can be joined to a folder without leaving it.
-pub(super) fn inner_parts(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['/', '\\'])
-        .filter(|part| !matches!(*part, "" | "." | "..") && !part.contains(':'))
-}

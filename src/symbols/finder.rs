@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use object::Object;
 
-use super::binary::{Binary, hex};
+use super::binary::Binary;
 use super::debug_info;
-use super::files::{inner_parts, is_network_path};
-use super::identity::{Identity, WindowsKeys, safe_name, same_elf_id};
+use super::identity::Identity;
+use super::keys::{WindowsKeys, hex, same_elf_id};
 use super::search_path::{Protocol, SearchPath};
 use super::servers::Servers;
+use crate::text::{inner_parts, is_network_path, safe_name};
 
 /// What the caller wants a binary for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub(super) enum Need {
 
 pub(super) struct Finder {
     pub search: SearchPath,
-    pub servers: Servers,
+    pub servers: Arc<Servers>,
     /// By module path: why a file with the right name was of no use.
     refusals: Mutex<BTreeMap<String, String>>,
 }
@@ -47,7 +48,7 @@ fn recorded_path(module: &Identity) -> Option<PathBuf> {
 }
 
 impl Finder {
-    pub fn new(search: SearchPath, servers: Servers) -> Self {
+    pub fn new(search: SearchPath, servers: Arc<Servers>) -> Self {
         Self {
             search,
             servers,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 ///
 /// Recordings hold these, so the fields' names are part of their format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Frame {
+pub(crate) struct SymbolFrame {
     /// As the symbol file spells it, so perhaps mangled.
     pub symbol: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -20,7 +20,7 @@ pub(crate) struct Frame {
     pub line: u32,
 }
 
-impl Frame {
+impl SymbolFrame {
     pub fn named(symbol: &str) -> Self {
         Self {
             symbol: symbol.to_owned(),
@@ -32,7 +32,7 @@ impl Frame {
 /// All that is known of an address.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Resolved {
-    pub frames: Vec<Frame>,
+    pub frames: Vec<SymbolFrame>,
     /// The offsets that the outermost function takes.
     pub function: Option<Range<u64>>,
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use crate::messages::{Message, Setting, WarningKind, Warnings};
+
 const NAMED_MODULES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,17 +16,27 @@ pub(super) enum Remedy {
 }
 
 impl Remedy {
-    fn text(self) -> &'static str {
+    fn message(self) -> Message {
         match self {
             Self::Elf => {
-                "give the traced binaries or their debug files with --symbol-path FOLDER, or set DEBUGINFOD_URLS"
+                Message::from("give the traced binaries or their debug files with ")
+                    + Setting::SymbolPath
+                    + " FOLDER, or set DEBUGINFOD_URLS"
             }
             Self::Windows => {
-                "give the PDBs with --symbol-path FOLDER, or set _NT_SYMBOL_PATH, \
-                 as in srv*https://msdl.microsoft.com/download/symbols"
+                Message::from("give the PDBs with ")
+                    + Setting::SymbolPath
+                    + " FOLDER, or set _NT_SYMBOL_PATH, as in "
+                    + "srv*https://msdl.microsoft.com/download/symbols"
             }
-            Self::Kernel => "for the kernel, give that boot's /proc/kallsyms with --kallsyms FILE",
-            Self::Jit => "have the JIT write /tmp/perf-PID.map, as node --perf-basic-prof does",
+            Self::Kernel => {
+                Message::from("for the kernel, give that boot's /proc/kallsyms with ")
+                    + Setting::Kallsyms
+                    + " FILE"
+            }
+            Self::Jit => {
+                "have the JIT write /tmp/perf-PID.map, as node --perf-basic-prof does".into()
+            }
         }
     }
 }
@@ -37,32 +49,47 @@ pub(super) struct Lack {
     pub refusal: Option<String>,
 }
 
-/// `causes` are clauses on the servers and files that were of no use.
-pub(super) fn hint(mut lacks: Vec<Lack>, mut causes: Vec<String>) -> String {
-    lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
-    let mut names = BTreeSet::new();
-    lacks.retain(|lack| names.insert(lack.name.clone()));
-    let (named, others) = lacks.split_at(lacks.len().min(NAMED_MODULES));
-
-    let mut text = named
+/// Adds the hint, unless the warnings have one. `failures` gives a clause on each server or
+/// kernel list that was of no use, and is told whether symbols are missing. A failure is told in
+/// the hint if there is one, and else alone.
+pub(super) fn warn(
+    lacks: Vec<Lack>,
+    failures: impl FnOnce(bool) -> Vec<Message>,
+    warnings: &mut Warnings,
+) {
+    let earlier = warnings
+        .as_slice()
         .iter()
-        .map(|lack| lack.name.as_str())
-        .collect::<Vec<_>>()
-        .join(", ");
-    if !others.is_empty() {
-        text += &format!(" and {} more", others.len());
+        .find(|warning| warning.kind == WarningKind::MissingSymbols);
+    if earlier.is_none() && !lacks.is_empty() {
+        warnings.add(WarningKind::MissingSymbols, hint(lacks, failures(true)));
+        return;
     }
-    causes.extend(named.iter().find_map(|lack| lack.refusal.clone()));
+    let mut failures = failures(false);
+    failures.retain(|failure| !earlier.is_some_and(|hint| hint.message.contains(failure)));
+    for failure in failures {
+        warnings.add(WarningKind::SymbolSource, failure);
+    }
+}
+
+fn hint(mut lacks: Vec<Lack>, mut causes: Vec<Message>) -> Message {
+    lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
+    let mut seen = BTreeSet::new();
+    lacks.retain(|lack| seen.insert(lack.name.clone()));
+    let (named, others) = lacks.split_at(lacks.len().min(NAMED_MODULES));
+    let names: Vec<_> = named.iter().map(|lack| lack.name.as_str()).collect();
+    let mut hint = Message::from(format!("no symbols for {}", names.join(", ")));
+    if !others.is_empty() {
+        hint = hint + format!(" and {} more", others.len());
+    }
+    causes.extend(
+        named
+            .iter()
+            .find_map(|lack| lack.refusal.as_ref().map(Message::from)),
+    );
     if !causes.is_empty() {
-        text += &format!(" ({})", causes.join("; "));
+        hint = hint + " (" + Message::joined(causes, "; ") + ")";
     }
     let remedies: BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
-    format!(
-        "no symbols for {text}: {}",
-        remedies
-            .into_iter()
-            .map(Remedy::text)
-            .collect::<Vec<_>>()
-            .join("; ")
-    )
+    hint + ": " + Message::joined(remedies.into_iter().map(Remedy::message), "; ")
 }

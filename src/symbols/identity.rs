@@ -1,35 +1,16 @@
 //! What a trace says about a module, and whether a file is that module.
-//!
-//! Everything here comes from an untrusted file, so ids and names are checked before they
-//! become parts of paths and URLs.
 
 use std::collections::BTreeSet;
 
-use super::binary::Binary;
+use super::binary::{Binary, Extent};
 use super::calls::{follows_call, follows_system_call};
-use crate::profile::file_name;
+use super::keys::{WindowsKeys, is_hex_key, same_elf_id};
+use crate::text::safe_name;
 
 /// Innermost addresses say little, and CPU samples have very many.
 const ENOUGH_ADDRESSES: usize = 256;
 /// A stack walked through code without frame pointers picks up function pointers, which prove nothing.
 const FUNCTION_ALIGNMENT: u64 = 16;
-
-/// The part of a file that one mapping covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Extent {
-    pub offset: u64,
-    pub size: u64,
-}
-
-/// The keys under which a symbol store holds a Windows module's files. Each may be empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct WindowsKeys {
-    /// The PDB's GUID and age.
-    pub pdb: String,
-    pub pdb_name: String,
-    /// The image's time stamp and size.
-    pub image: String,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Identity {
@@ -40,18 +21,6 @@ pub(super) struct Identity {
     pub extents: BTreeSet<Extent>,
     /// Offsets seen in stacks, and whether each is a return address. Only kept without an id.
     pub seen: BTreeSet<(u64, bool)>,
-}
-
-fn is_hex_key(text: &str) -> bool {
-    (8..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// The last part of a path, unless joining it to a folder could lead anywhere else.
-pub(super) fn safe_name(path: &str) -> Option<&str> {
-    let name = file_name(path);
-    let is_safe = !name.trim_matches(['.', ' ']).is_empty()
-        && !name.contains(|c: char| c == ':' || c.is_control());
-    is_safe.then_some(name)
 }
 
 impl Identity {
@@ -94,26 +63,7 @@ impl Identity {
     }
 
     pub fn windows_keys(&self) -> WindowsKeys {
-        let [pdb, pdb_name, image] = self.build_id.split('/').collect::<Vec<_>>()[..] else {
-            return WindowsKeys::default();
-        };
-        let key = |text: &str| {
-            if is_hex_key(text) {
-                text.to_owned()
-            } else {
-                String::new()
-            }
-        };
-        let keys = WindowsKeys {
-            pdb: key(pdb),
-            pdb_name: safe_name(pdb_name).unwrap_or("").into(),
-            image: key(image),
-        };
-        if keys.pdb.is_empty() && keys.image.is_empty() {
-            WindowsKeys::default()
-        } else {
-            keys
-        }
+        WindowsKeys::from_build_id(&self.build_id).unwrap_or_default()
     }
 
     pub fn has_id(&self) -> bool {
@@ -164,14 +114,6 @@ impl Identity {
             && self.extents.iter().any(|&extent| file.is_mapped_as(extent))
             && (is_vouched_for || agreeing > 0)
     }
-}
-
-/// Older perf pads ids to 20 bytes with zeros, and all perf cuts longer ones to 20.
-pub(super) fn same_elf_id(a: &str, b: &str) -> bool {
-    fn significant(id: &str) -> &str {
-        id.get(..40).unwrap_or(id).trim_end_matches('0')
-    }
-    !a.is_empty() && !b.is_empty() && significant(a) == significant(b)
 }
 
 #[cfg(test)]

@@ -12,8 +12,8 @@ const MAX_BYTES: u64 = 256 << 20;
 const MAX_FUNCTION_BYTES: u64 = 64 << 10;
 
 #[derive(Debug)]
-pub(super) struct Kallsyms {
-    pub table: SymbolTable,
+pub(crate) struct Kallsyms {
+    table: SymbolTable,
     /// The addresses of `_text` and `_stext`, which change with each boot.
     pub text_addresses: Vec<u64>,
 }
@@ -47,6 +47,10 @@ pub(super) fn function(line: &str) -> Option<(u64, &str)> {
 }
 
 impl Kallsyms {
+    pub fn function_at(&self, address: u64) -> Option<&str> {
+        self.table.find(address).map(|(name, _)| name)
+    }
+
     /// `None` if the text has no function with an address.
     pub fn parse(text: &str) -> Option<Self> {
         let mut table = TableBuilder::default();
@@ -84,7 +88,7 @@ mod tests {
     fn functions_win_over_marks_and_end_where_the_text_does() {
         let text = "1000 T _text\r\n2000 t __schedule\n2000 T __sched_text_start\n2100 D data\n3000 T _etext\n9000 t f\t[m]\n";
         let list = Kallsyms::parse(text).unwrap();
-        let name = |address| list.table.find(address).map(|(name, _)| name);
+        let name = |address| list.function_at(address);
         assert_eq!(
             [0x2200, 0x3001, 0x9004, 0x90_0000].map(name),
             [Some("__schedule"), None, Some("f"), None]

@@ -1,7 +1,11 @@
-//! Turns addresses into functions, lines and inlines.
+//! Turns addresses into functions, lines and inlines, and finds source and machine code.
+//!
+//! A damaged symbol file can make one of the crates that read them panic. That is caught and
+//! becomes a warning, but the panic's message is printed unless the program's hook hides it.
 
 #[cfg(not(feature = "symbols"))]
 mod absent;
+mod annotate;
 mod batch;
 mod binary;
 mod calls;
@@ -14,11 +18,11 @@ mod download;
 mod files;
 mod finder;
 mod frame;
-mod guard;
 mod hint;
 mod identity;
 mod kallsyms;
 mod kernel;
+mod keys;
 mod module;
 mod modules;
 mod options;
@@ -33,10 +37,13 @@ mod unwind;
 
 #[cfg(not(feature = "symbols"))]
 use absent::{debug_info, download};
-pub(crate) use binary::hex;
-pub(crate) use disassemble::{Disassembly, Instruction};
+pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine};
+pub use disassemble::Instruction;
+pub use keys::WindowsKeys;
+pub(crate) use keys::hex;
 pub use options::SymbolOptions;
-pub(crate) use saved::SavedSymbols;
-pub(crate) use source_files::SourceFiles;
-pub(crate) use symbolizer::Symbolizer;
-pub(crate) use unwind::{LoadedModule, UserState};
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) use saved::SavedModule;
+pub(crate) use saved::{SavedIndex, SavedSymbols};
+pub use symbolizer::Symbolizer;
+pub(crate) use unwind::{LoadedModule, Unwinders, UserState};

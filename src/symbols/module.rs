@@ -6,7 +6,7 @@ use super::binary::{Binary, Segment};
 use super::debug_info::{self, Dwarf};
 use super::files::map_regular;
 use super::finder::{Finder, Need};
-use super::frame::{Frame, Resolved};
+use super::frame::{Resolved, SymbolFrame};
 use super::identity::Identity;
 use super::table::{SymbolTable, TableBuilder};
 
@@ -176,7 +176,7 @@ impl Module {
             (Some(outermost), Some((name, _))) if is_better_name(name, &outermost.symbol) => {
                 outermost.symbol = (*name).to_owned();
             }
-            (None, Some((name, _))) => frames.push(Frame::named(name)),
+            (None, Some((name, _))) => frames.push(SymbolFrame::named(name)),
             _ => {}
         }
         frames.retain(|frame| !frame.symbol.is_empty());

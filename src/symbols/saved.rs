@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::Frame;
+use super::frame::SymbolFrame;
 use super::identity::Identity;
 
 /// Symbols that were saved with a recording.
@@ -21,7 +21,7 @@ pub(crate) struct SavedModule {
     pub path: String,
     pub build_id: String,
     /// By the offset that is looked up, which for a return address is that of the byte before.
-    pub frames: BTreeMap<u64, Vec<Frame>>,
+    pub frames: BTreeMap<u64, Vec<SymbolFrame>>,
 }
 
 #[cfg(all(feature = "cli", target_os = "linux"))]
@@ -40,27 +40,41 @@ impl SavedSymbols {
     }
 }
 
-/// The saved modules of all inputs, by path, build id and offset.
-#[derive(Default)]
-pub(super) struct SavedFrames(BTreeMap<String, BTreeMap<String, BTreeMap<u64, Vec<Frame>>>>);
+/// The frames of a module's offsets.
+type FramesByOffset = BTreeMap<u64, Vec<SymbolFrame>>;
 
-impl SavedFrames {
-    pub fn add(&mut self, modules: Vec<SavedModule>) {
-        for module in modules {
-            self.0
-                .entry(module.path)
-                .or_default()
+/// The symbols of one recording, ready to be looked up.
+#[derive(Debug)]
+pub(crate) struct SavedIndex {
+    pub kernel_build_id: String,
+    pub kallsyms: String,
+    /// By path, then by build id.
+    modules: BTreeMap<String, BTreeMap<String, FramesByOffset>>,
+}
+
+impl SavedIndex {
+    pub fn new(saved: SavedSymbols) -> Self {
+        let mut modules = BTreeMap::<_, BTreeMap<_, FramesByOffset>>::new();
+        for module in saved.modules {
+            let builds = modules.entry(module.path).or_default();
+            builds
                 .entry(module.build_id)
                 .or_default()
                 .extend(module.frames);
         }
+        Self {
+            kernel_build_id: saved.kernel_build_id,
+            kallsyms: saved.kallsyms,
+            modules,
+        }
     }
 
-    pub fn frames(&self, module: &Identity, offset: u64) -> Option<&[Frame]> {
-        self.0
+    pub(super) fn frames(&self, module: &Identity, offset: u64) -> Option<&[SymbolFrame]> {
+        let frames = self
+            .modules
             .get(&module.path)?
             .get(&module.build_id)?
-            .get(&offset)
-            .map(Vec::as_slice)
+            .get(&offset)?;
+        Some(frames)
     }
 }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{env, fs};
+
+use tempfile::TempDir;
 
 use super::binary::Binary;
 use super::options::SymbolOptions;
+use crate::Setting;
 use crate::messages::{Error, ErrorKind, Result};
 
 /// A folder to look in, or a single file.
@@ -17,6 +20,8 @@ pub(super) struct Folder {
     pub is_named: bool,
     by_name: OnceLock<BTreeMap<String, Vec<PathBuf>>>,
     by_id: OnceLock<Vec<(String, PathBuf)>>,
+    /// It is removed when no symbolizer looks in it any more.
+    _temporary: Option<TempDir>,
 }
 
 impl Folder {
@@ -24,6 +29,14 @@ impl Folder {
         Self {
             path: path.into(),
             is_named,
+            ..Self::default()
+        }
+    }
+
+    pub fn temporary(folder: TempDir) -> Self {
+        Self {
+            path: folder.path().to_owned(),
+            _temporary: Some(folder),
             ..Self::default()
         }
     }
@@ -90,9 +103,9 @@ pub(super) struct Server {
     pub cache: PathBuf,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct SearchPath {
-    pub folders: Vec<Folder>,
+    pub folders: Vec<Arc<Folder>>,
     pub servers: Vec<Server>,
 }
 
@@ -132,12 +145,9 @@ impl SearchPath {
         if let Some(missing) =
             entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists())
         {
-            return Err(Error::new(
-                ErrorKind::InvalidOption,
-                format!(
-                    "--symbol-path {missing}: no such folder; give a folder, a file, a URL or srv*CACHE*URL"
-                ),
-            ));
+            let advice = "no such folder; give a folder, a file, a URL or srv*CACHE*URL";
+            let message = Setting::SymbolPath + format!(" {missing}: {advice}");
+            return Err(Error::new(ErrorKind::InvalidOption, message));
         }
         search.add_list(&list, true);
         for name in ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"] {
@@ -162,9 +172,13 @@ impl SearchPath {
         Ok(search)
     }
 
-    pub fn add_folder(&mut self, path: PathBuf, is_named: bool) {
-        if !self.folders.iter().any(|folder| folder.path == path) {
-            self.folders.push(Folder::new(path, is_named));
+    fn add_folder(&mut self, path: PathBuf, is_named: bool) {
+        self.add(Arc::new(Folder::new(path, is_named)));
+    }
+
+    pub fn add(&mut self, folder: Arc<Folder>) {
+        if self.folders.iter().all(|known| known.path != folder.path) {
+            self.folders.push(folder);
         }
     }
 

@@ -10,12 +10,13 @@ use super::download::Client;
 use super::search_path::{Protocol, Server};
 use super::trouble::Trouble;
 use crate::progress::Progress;
+use crate::{Message, Setting};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Default)]
-struct State {
+struct Contact {
     client: Option<Client>,
     /// The worst from each URL.
     troubles: BTreeMap<String, Trouble>,
@@ -26,7 +27,7 @@ pub(super) struct Servers {
     timeout: Duration,
     progress: Progress,
     /// Held for a whole download, so that a server that hangs is waited for once.
-    state: Mutex<State>,
+    state: Mutex<Contact>,
 }
 
 impl Servers {
@@ -49,7 +50,11 @@ impl Servers {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    pub fn with_progress(&self, progress: Progress) -> Self {
+        Self::new(self.list.clone(), Some(self.timeout), progress)
+    }
+
+    fn state(&self) -> MutexGuard<'_, Contact> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -77,7 +82,7 @@ impl Servers {
         cached: &Path,
         accept: &impl Fn(&Path) -> Option<T>,
     ) -> Option<T> {
-        let State { client, troubles } = &mut *self.state();
+        let Contact { client, troubles } = &mut *self.state();
         if let Some(Trouble::Broken(_) | Trouble::Stalled(_)) = troubles.get(&server.url) {
             return None;
         }
@@ -96,19 +101,20 @@ impl Servers {
     }
 
     /// A clause on each server that failed. Lacking a file is no fault if another source had it.
-    pub fn complaints(&self, are_symbols_missing: bool) -> Vec<String> {
-        let complaint = |(url, trouble): (&String, &Trouble)| match trouble {
-            Trouble::NotFound => {
-                are_symbols_missing.then(|| format!("{} answered 404 Not Found", public_part(url)))
-            }
-            Trouble::Stalled(time) => Some(format!(
-                "{} stalled for {} s and was given up (--symbol-timeout allows longer)",
-                public_part(url),
-                time.as_secs_f64()
-            )),
-            Trouble::BadFile(text) | Trouble::Broken(text) => {
-                Some(format!("{} {text}", public_part(url)))
-            }
+    pub fn complaints(&self, are_symbols_missing: bool) -> Vec<Message> {
+        let complaint = |(url, trouble): (&String, &Trouble)| {
+            let clause = match trouble {
+                Trouble::NotFound => {
+                    are_symbols_missing.then(|| "answered 404 Not Found".into())?
+                }
+                Trouble::Stalled(time) => {
+                    let stalled =
+                        format!("stalled for {} s and was given up (", time.as_secs_f64());
+                    Message::from(stalled) + Setting::SymbolTimeout + " allows longer)"
+                }
+                Trouble::BadFile(text) | Trouble::Broken(text) => text.into(),
+            };
+            Some(Message::from(public_part(url)) + " " + clause)
         };
         self.state().troubles.iter().filter_map(complaint).collect()
     }

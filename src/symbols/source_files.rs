@@ -3,45 +3,35 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::files::{inner_parts, is_network_path, open_regular};
+use super::files::open_regular;
 use super::options::SymbolOptions;
+use crate::text::{inner_parts, is_network_path, without_prefix};
 
 /// Several times the largest amalgamated C files.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 /// How many of a name's last parts are tried under each folder.
 const MAX_PARTS: usize = 64;
 
-pub(crate) struct SourceFiles {
-    folders: Vec<PathBuf>,
-    prefixes: Vec<String>,
+#[derive(Clone)]
+pub(super) struct SourceFiles {
+    pub folders: Vec<PathBuf>,
+    pub prefixes: Vec<String>,
 }
 
 impl SourceFiles {
-    pub(super) fn new(options: &SymbolOptions) -> Self {
-        // Bazel compiles under this name, so it is never part of a real path.
-        let prefixes = options
-            .trim_paths
-            .iter()
-            .map(String::as_str)
-            .chain(["/proc/self/cwd/.", "/proc/self/cwd"]);
-        let prefixes = prefixes
-            .map(|prefix| prefix.trim_end_matches(['/', '\\']).to_owned())
-            .collect();
+    pub fn new(options: &SymbolOptions) -> Self {
         Self {
             folders: options.source_paths.clone(),
-            prefixes,
+            prefixes: options.trim_paths.clone(),
         }
     }
 
-    /// The name without the `--trim-path` that it starts with.
+    /// The name without the prefix that it starts with.
     pub fn trim<'a>(&self, name: &'a str) -> &'a str {
-        self.prefixes
-            .iter()
-            .find_map(|prefix| name.strip_prefix(prefix)?.strip_prefix(['/', '\\']))
-            .unwrap_or(name)
+        without_prefix(name, &self.prefixes)
     }
 
-    /// The file's lines. Under a `--source-path` the longest tail of the name that exists wins,
+    /// The file's lines. Under a source folder the longest tail of the name that exists wins,
     /// and comes before the name itself. A relative name is also tried from each folder upwards.
     pub fn read(&self, name: &str) -> Option<Vec<String>> {
         let name = self.trim(name);

@@ -1,95 +1,172 @@
 //! Answers questions about addresses from saved symbols, kernel lists and modules' files.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
-use std::thread;
+use std::sync::Arc;
 
-use super::batch::{self, Batch, Lookup, Writer};
+use tempfile::TempDir;
+
+use super::batch::{self, Batch, FrameWriter, Lookup};
 use super::disassemble::{Disassembly, disassemble};
 use super::finder::Finder;
-use super::frame::{Frame, demangle};
-use super::guard::guarded;
-use super::hint::{Lack, Remedy, hint};
+use super::frame::{SymbolFrame, demangle};
+use super::hint::{self, Lack, Remedy};
 use super::identity::Identity;
+use super::kallsyms::Kallsyms;
 use super::kernel::Kernels;
 use super::module::is_jit_map;
-use super::modules::Modules;
+use super::modules::{Modules, Question};
 use super::options::SymbolOptions;
-use super::saved::{SavedFrames, SavedSymbols};
-use super::search_path::SearchPath;
+use super::saved::SavedIndex;
+use super::search_path::{Folder, SearchPath};
 use super::servers::Servers;
 use super::source_files::SourceFiles;
-use super::unwind::{LoadedModule, Unwinders, UserState};
 use crate::messages::{Result, WarningKind, Warnings};
-use crate::profile::{Code, LINUX_KERNEL, Location, LocationId, Profile, file_name};
+use crate::profile::{Code, LINUX_KERNEL, LocationId, LocationRow, Profile, ProfileOptions};
 use crate::progress::Progress;
-use crate::timings;
+use crate::text::file_name;
+use crate::{Message, Warning, timings};
 
 /// How a comment in our own exports starts. There, a module with some names may still lack others.
 const EXPORT_COMMENT: &str = "Exported by wakegraph";
 
-pub(crate) struct Symbolizer {
+/// Looks up functions, lines, source and machine code.
+///
+/// Where it looks never changes. A clone shares the files that it has opened, and any number of
+/// threads can ask it at once.
+#[derive(Clone)]
+pub struct Symbolizer {
     is_disabled: bool,
     /// A folder or a server was named.
     has_named_sources: bool,
-    finder: Finder,
-    kernels: Kernels,
-    modules: Modules,
-    saved: SavedFrames,
-    unwinders: Unwinders,
-    /// The first hint, repeated after that so that a report has only one.
-    hint: Option<String>,
-    pub sources: SourceFiles,
+    finder: Arc<Finder>,
+    kernels: Arc<Kernels>,
+    modules: Arc<Modules>,
+    /// That of each recording.
+    saved: Vec<Arc<SavedIndex>>,
+    pub(super) sources: SourceFiles,
+}
+
+impl Default for Symbolizer {
+    /// One that looks only where the inputs and the environment say.
+    fn default() -> Self {
+        Self::new(&SymbolOptions::default()).expect("the default options name no file")
+    }
+}
+
+impl fmt::Debug for Symbolizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Symbolizer").finish_non_exhaustive()
+    }
 }
 
 fn is_kernel(identity: &Identity) -> bool {
     identity.path.starts_with(LINUX_KERNEL)
 }
 
-fn has_line(frames: &[Frame]) -> bool {
+fn has_line(frames: &[SymbolFrame]) -> bool {
     frames.iter().any(|frame| frame.line != 0)
 }
 
 impl Symbolizer {
-    /// Does no slow work: files are read when a lookup first needs them.
-    pub fn new(options: &SymbolOptions, progress: Progress) -> Result<Self> {
+    /// It does no slow work: files are read when a lookup first needs them.
+    ///
+    /// # Errors
+    ///
+    /// If a folder or file that the options name is not there.
+    pub fn new(options: &SymbolOptions) -> Result<Self> {
         let mut search = SearchPath::new(options)?;
         let has_named_sources = !options.paths.is_empty() || !search.servers.is_empty();
-        let servers = Servers::new(
-            std::mem::take(&mut search.servers),
-            options.timeout,
-            progress,
-        );
+        let servers = std::mem::take(&mut search.servers);
+        let servers = Servers::new(servers, options.timeout, Progress::default());
         Ok(Self {
             is_disabled: options.disabled,
             has_named_sources,
-            finder: Finder::new(search, servers),
-            kernels: Kernels::new(options.kallsyms.as_deref())?,
-            modules: Modules::default(),
-            saved: SavedFrames::default(),
-            unwinders: Unwinders::default(),
-            hint: None,
+            finder: Arc::new(Finder::new(search, Arc::new(servers))),
+            kernels: Arc::new(Kernels::new(options.kallsyms.as_deref())?),
+            modules: Arc::default(),
+            saved: Vec::new(),
             sources: SourceFiles::new(options),
         })
     }
 
-    /// Also looks in this folder: one beside an input, or the PDBs unpacked from a zip (flat).
-    pub fn add_folder(&mut self, folder: PathBuf) {
-        self.finder.search.add_folder(folder, false);
+    /// One that tells how far its downloads are.
+    #[must_use]
+    pub fn with_progress(self, progress: Progress) -> Self {
+        let servers = Arc::new(self.finder.servers.with_progress(progress));
+        Self {
+            finder: Arc::new(Finder::new(self.finder.search.clone(), servers)),
+            ..self
+        }
     }
 
-    /// Starts a perf.data, whose address spaces are numbered afresh.
-    pub fn add_saved(&mut self, saved: SavedSymbols) {
-        self.unwinders = Unwinders::default();
-        self.kernels
-            .add_saved(saved.kernel_build_id, saved.kallsyms);
-        self.saved.add(saved.modules);
+    /// One that also looks in this folder, such as the one beside an input.
+    pub(crate) fn with_folder(&self, folder: PathBuf) -> Self {
+        self.with_folders([Arc::new(Folder::new(folder, false))])
+    }
+
+    /// The same for a folder of unpacked files, which lasts for as long as it is looked in.
+    pub(crate) fn with_unpacked(&self, folder: TempDir) -> Self {
+        self.with_folders([Arc::new(Folder::temporary(folder))])
+    }
+
+    /// One that also has the symbols that recordings carry.
+    pub(crate) fn with_saved(&self, saved: &[Arc<SavedIndex>]) -> Self {
+        let is_new =
+            |saved: &&Arc<SavedIndex>| !self.saved.iter().any(|known| Arc::ptr_eq(known, saved));
+        let mut more = self.clone();
+        more.saved.extend(saved.iter().filter(is_new).cloned());
+        more.kernels = Arc::new(self.kernels.without_misses());
+        more
+    }
+
+    /// One that also has the other's folders and saved symbols.
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        self.with_folders(other.finder.search.folders.iter().cloned())
+            .with_saved(&other.saved)
+    }
+
+    fn with_folders(&self, folders: impl IntoIterator<Item = Arc<Folder>>) -> Self {
+        let mut search = self.finder.search.clone();
+        folders.into_iter().for_each(|folder| search.add(folder));
+        if search.folders.len() == self.finder.search.folders.len() {
+            return self.clone();
+        }
+        Self {
+            finder: Arc::new(Finder::new(search, Arc::clone(&self.finder.servers))),
+            kernels: Arc::new(self.kernels.without_misses()),
+            modules: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn is_disabled(&self) -> bool {
+        self.is_disabled
+    }
+
+    pub(super) fn finder(&self) -> &Finder {
+        &self.finder
+    }
+
+    /// Makes reports shorten the names of source files as this does.
+    pub(crate) fn share_source_paths(&self, options: &mut ProfileOptions) {
+        options.trim_paths.clone_from(&self.sources.prefixes);
+        options.source_paths.clone_from(&self.sources.folders);
+    }
+
+    /// The profile with function names and lines for its addresses, as far as they can be found.
+    pub fn symbolize(&self, profile: &Profile) -> (Profile, Vec<Warning>) {
+        let mut profile = profile.clone();
+        let mut warnings = Warnings::default();
+        self.symbolize_profile(&mut profile, &mut warnings);
+        (profile, warnings.into_vec())
     }
 
     /// Fills in the lines of those of these weighted locations that have none, and adds one
     /// warning that names the heaviest modules left without symbols. May be called again.
-    pub fn symbolize(
-        &mut self,
+    pub(crate) fn symbolize_locations(
+        &self,
         code: &mut Code,
         wanted: &[(LocationId, u64)],
         warnings: &mut Warnings,
@@ -104,7 +181,7 @@ impl Symbolizer {
             let _phase = timings::phase("symbolize");
             let batches = batch::by_module(code, bare);
             let answers = self.resolve(code, &batches);
-            let mut writer = Writer::new(code);
+            let mut writer = FrameWriter::new(code);
             for (batch, answers) in batches.iter().zip(answers) {
                 batch
                     .lookups
@@ -114,26 +191,31 @@ impl Symbolizer {
             }
             lacks = self.lacks(code, wanted, &batches);
         }
-        self.warn(lacks, warnings);
+        let failures = |are_symbols_missing| {
+            let mut failures = self.finder.servers.complaints(are_symbols_missing);
+            failures.extend(self.kernels.complaint().map(Message::from));
+            failures
+        };
+        hint::warn(lacks, failures, warnings);
     }
 
-    /// The same for every sample of a profile that was read from a file.
-    pub fn symbolize_profile(&mut self, profile: &mut Profile, warnings: &mut Warnings) {
-        let code = &mut profile.code;
-        if !self.is_disabled {
-            code.simplify_raw_names(demangle);
+    /// The same for every sample of a profile.
+    pub(crate) fn symbolize_profile(&self, profile: &mut Profile, warnings: &mut Warnings) {
+        if self.is_disabled {
+            return;
         }
+        profile.code_mut().simplify_raw_names(demangle);
         let is_export = profile
-            .comments
-            .iter()
-            .any(|&comment| code.strings[comment].starts_with(EXPORT_COMMENT));
-        let is_wanted = |location: &Location| {
+            .comments()
+            .any(|comment| comment.starts_with(EXPORT_COMMENT));
+        let code = &profile.code;
+        let is_wanted = |location: &LocationRow| {
             location.lines.is_empty()
                 && location
                     .mapping
                     .is_some_and(|id| is_export || !code.mappings[id].has_functions)
         };
-        if self.is_disabled || !code.locations.iter().any(is_wanted) {
+        if !code.locations.iter().any(is_wanted) {
             return;
         }
         let mut weights: Vec<_> = code
@@ -148,7 +230,7 @@ impl Symbolizer {
                 .map(|value| value.unsigned_abs())
                 .max()
                 .unwrap_or(0);
-            for &location in sample.stack {
+            for location in sample.locations() {
                 if let Some(sum) = &mut weights[location.index()] {
                     *sum = sum.saturating_add(weight);
                 }
@@ -159,54 +241,42 @@ impl Symbolizer {
             .enumerate()
             .filter_map(|(i, &sum)| Some((LocationId::new(i), sum?)))
             .collect();
-        self.symbolize(code, &wanted, warnings);
+        self.symbolize_locations(profile.code_mut(), &wanted, warnings);
     }
 
     /// The frames for each lookup of each batch.
-    fn resolve(&mut self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<Frame>>> {
-        let questions: Vec<_> = batches
-            .iter()
-            .map(|batch| (&batch.identity, self.offsets_for_files(batch)))
-            .collect();
-        let from_files = thread::scope(|scope| {
-            let from_files = scope.spawn(|| self.modules.resolve(&self.finder, &questions));
+    fn resolve(&self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<SymbolFrame>>> {
+        let questions = batches.iter().map(|batch| Question {
+            identity: &batch.identity,
+            offsets: self.offsets_for_files(batch),
+        });
+        let questions: Vec<_> = questions.collect();
+        let mut from_files = Vec::new();
+        let in_kernel: Vec<Vec<_>> = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| from_files = self.modules.resolve_all(&self.finder, &questions));
             // The kernel takes as long to list its symbols as a large module takes to open.
-            let in_kernel = batches
+            batches
                 .iter()
-                .filter(|batch| is_kernel(&batch.identity))
-                .flat_map(|batch| batch.lookups.first());
-            for (mapping, _) in in_kernel.filter_map(|lookup| code.module_offset(lookup.location)) {
-                self.kernels.symbols(
-                    &self.finder.search,
-                    mapping.start,
-                    &code.strings[mapping.build_id],
-                );
-            }
-            from_files
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                .map(|batch| self.kernel_frames(code, batch))
+                .collect()
         });
         let mut answers = Vec::new();
-        for ((batch, (identity, offsets)), resolved) in
-            batches.iter().zip(&questions).zip(from_files)
-        {
+        for (index, in_kernel) in in_kernel.into_iter().enumerate() {
+            let Question { identity, offsets } = &questions[index];
+            let resolved = &from_files[index];
             let frames = |lookup: &Lookup| {
-                if is_kernel(identity) {
-                    return self
-                        .kernel_frame(code, lookup.location)
-                        .into_iter()
-                        .collect();
-                }
                 let found = offsets
                     .binary_search(&lookup.offset)
                     .map_or(&[][..], |index| &resolved[index].frames);
-                self.saved
-                    .frames(identity, lookup.offset)
+                self.saved_frames(identity, lookup.offset)
                     .filter(|_| !has_line(found))
                     .unwrap_or(found)
                     .to_vec()
             };
-            answers.push(batch.lookups.iter().map(frames).collect());
+            answers.push(match is_kernel(identity) {
+                true => in_kernel,
+                false => batches[index].lookups.iter().map(frames).collect(),
+            });
         }
         answers
     }
@@ -215,7 +285,7 @@ impl Symbolizer {
     fn offsets_for_files(&self, Batch { identity, lookups }: &Batch) -> Vec<u64> {
         let is_enough = |frames| !self.has_named_sources || has_line(frames);
         let is_settled = |offset| {
-            is_kernel(identity) || self.saved.frames(identity, offset).is_some_and(is_enough)
+            is_kernel(identity) || self.saved_frames(identity, offset).is_some_and(is_enough)
         };
         let mut offsets: Vec<_> = lookups
             .iter()
@@ -227,20 +297,35 @@ impl Symbolizer {
         offsets
     }
 
-    fn kernel_frame(&mut self, code: &Code, location: LocationId) -> Option<Frame> {
-        let location = &code.locations[location];
-        let mapping = &code.mappings[location.mapping?];
-        let address = location
-            .address
-            .wrapping_sub(location.is_return_address.into());
-        self.kernel_function(mapping.start, &code.strings[mapping.build_id], address)
-            .map(Frame::named)
+    fn saved_frames(&self, module: &Identity, offset: u64) -> Option<&[SymbolFrame]> {
+        self.saved
+            .iter()
+            .rev()
+            .find_map(|saved| saved.frames(module, offset))
+    }
+
+    /// The frames of each lookup, if the batch is the kernel's.
+    fn kernel_frames(&self, code: &Code, batch: &Batch) -> Vec<Vec<SymbolFrame>> {
+        let frame = |lookup: &Lookup| {
+            let location = code.location(lookup.location);
+            let mapping = location.mapping()?;
+            let address = location
+                .address()
+                .wrapping_sub(location.is_return_address().into());
+            self.kernel(mapping.start, mapping.build_id)?
+                .function_at(address)
+                .map(SymbolFrame::named)
+        };
+        let lookups = batch.lookups.iter().filter(|_| is_kernel(&batch.identity));
+        lookups
+            .map(|lookup| frame(lookup).into_iter().collect())
+            .collect()
     }
 
     /// The frames of every user address, for a recording to carry. A program without a build id
     /// is left out, as its symbols could be taken for those of another input's build.
     #[cfg(all(feature = "cli", target_os = "linux"))]
-    pub fn modules_to_save(&mut self, code: &Code) -> Vec<super::saved::SavedModule> {
+    pub(crate) fn modules_to_save(&self, code: &Code) -> Vec<super::saved::SavedModule> {
         let mut batches = batch::by_module(
             code,
             (0..code.locations.len()).map(|index| (LocationId::new(index), 0)),
@@ -249,7 +334,7 @@ impl Symbolizer {
             !is_kernel(identity) && (identity.has_id() || is_jit_map(&identity.path))
         });
         let answers = self.resolve(code, &batches);
-        let save = |(Batch { identity, lookups }, answers): (Batch, Vec<Vec<Frame>>)| {
+        let save = |(Batch { identity, lookups }, answers): (Batch, Vec<Vec<SymbolFrame>>)| {
             let frames = lookups
                 .iter()
                 .map(|lookup| lookup.offset)
@@ -271,8 +356,8 @@ impl Symbolizer {
 
     /// The functions that hold these locations, or of them the ones that hold `address`.
     /// Warns of the modules whose code is not at hand.
-    pub fn disassemble(
-        &mut self,
+    pub(super) fn disassemble(
+        &self,
         code: &Code,
         locations: &[LocationId],
         address: Option<u64>,
@@ -281,16 +366,14 @@ impl Symbolizer {
         let _phase = timings::phase("disassemble");
         let mut functions = Vec::new();
         for batch in batch::by_module(code, locations.iter().map(|&location| (location, 0))) {
-            match disassemble(code, &batch, address, &mut self.modules, &self.finder) {
+            match disassemble(code, &batch, address, &self.modules, &self.finder) {
                 Ok(found) => functions.extend(found),
                 Err(_) if address.is_some() && batch.identity.is_anonymous() => {}
-                Err(cause) => warnings.add(
-                    WarningKind::MissingCode,
-                    format!(
-                        "no machine code for {}: {cause}",
-                        file_name(&batch.identity.path)
-                    ),
-                ),
+                Err(cause) => {
+                    let module = file_name(&batch.identity.path);
+                    let message = Message::from(format!("no machine code for {module}: ")) + cause;
+                    warnings.add(WarningKind::MissingCode, message);
+                }
             }
         }
         functions
@@ -340,46 +423,10 @@ impl Symbolizer {
         batches.iter().filter_map(lack).collect()
     }
 
-    /// A failed server or a wrong `--kallsyms` is told in the hint if there is one, and else alone.
-    fn warn(&mut self, lacks: Vec<Lack>, warnings: &mut Warnings) {
-        let is_hint_due = self.hint.is_none() && !lacks.is_empty();
-        let mut causes = self.finder.servers.complaints(is_hint_due);
-        causes.extend(self.kernels.complaint.clone());
-        if is_hint_due {
-            self.hint = Some(hint(lacks, causes.clone()));
-        }
-        let hint = self.hint.as_deref().unwrap_or_default();
-        self.hint
-            .iter()
-            .chain(causes.iter().filter(|cause| !hint.contains(*cause)))
-            .for_each(|text| warnings.add(WarningKind::MissingSymbols, text));
-    }
-
-    /// The Linux kernel function at an address, if the symbols of that boot are at hand. It answers
-    /// with symbols turned off too, since who gets blamed for a wakeup must not depend on that.
-    pub fn kernel_function(
-        &mut self,
-        text_address: u64,
-        build_id: &str,
-        address: u64,
-    ) -> Option<&str> {
+    /// The Linux kernel's functions, if the symbols of that boot are at hand. It answers with
+    /// symbols turned off too, since who gets blamed for a wakeup must not depend on that.
+    pub(crate) fn kernel(&self, text_address: u64, build_id: &str) -> Option<Arc<Kallsyms>> {
         self.kernels
-            .symbols(&self.finder.search, text_address, build_id)?
-            .find(address)
-            .map(|(name, _)| name)
-    }
-
-    /// Appends the user stack, innermost first. `space` changes whenever `modules`, latest first, would.
-    pub fn unwind<'a>(
-        &mut self,
-        space: u64,
-        modules: impl Iterator<Item = LoadedModule<'a>>,
-        state: &UserState<'_>,
-        frames: &mut Vec<u64>,
-    ) {
-        guarded(|| {
-            self.unwinders
-                .unwind(&self.finder, space, modules, state, frames)
-        });
+            .symbols(&self.finder.search, &self.saved, text_address, build_id)
     }
 }

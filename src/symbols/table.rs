@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Debug)]
-struct Row {
+struct SymbolRow {
     addresses: Range<u64>,
     name: Range<usize>,
     rank: u8,
@@ -19,7 +19,7 @@ impl TableBuilder {
         let SymbolTable { names, rows } = &mut self.0;
         let name_start = names.len();
         names.push_str(name);
-        rows.push(Row {
+        rows.push(SymbolRow {
             addresses: start..start.saturating_add(size),
             name: name_start..names.len(),
             rank,
@@ -37,7 +37,7 @@ impl TableBuilder {
 #[derive(Debug, Default)]
 pub(super) struct SymbolTable {
     names: String,
-    rows: Vec<Row>,
+    rows: Vec<SymbolRow>,
 }
 
 impl SymbolTable {

@@ -1,4 +1,4 @@
-//! Walks the stack copies of `perf record --call-graph dwarf`.
+//! Walks the stack copies that perf saves for DWARF call graphs.
 
 use std::collections::BTreeMap;
 use std::ops::{Deref, Range};
@@ -10,13 +10,29 @@ use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
 use object::{Object, ObjectSection};
 
-use super::binary::Binary;
+use super::binary::{Binary, Extent};
 use super::calls::follows_call;
 use super::finder::{Finder, Need};
-use super::identity::{Extent, Identity};
+use super::identity::Identity;
+use super::symbolizer::Symbolizer;
+use crate::panics;
 
 /// Address spaces kept ready. A build starts thousands of processes, few of them at once.
 const MAX_SPACES: usize = 1024;
+
+/// The numbers that the kernel's `perf_regs.h` gives the registers.
+mod register {
+    pub const X86_BP: u32 = 6;
+    pub const X86_SP: u32 = 7;
+    pub const X86_IP: u32 = 8;
+    pub const ARM_FP: u32 = 29;
+    pub const ARM_LR: u32 = 30;
+    pub const ARM_SP: u32 = 31;
+    pub const ARM_PC: u32 = 32;
+}
+
+/// Signed return addresses carry their signature above Linux's 48 address bits.
+const ARM_ADDRESS_MASK: u64 = (1 << 48) - 1;
 
 /// A file that a process has mapped as code.
 pub(crate) struct LoadedModule<'a> {
@@ -46,7 +62,6 @@ fn word_at(bytes: &[u8], offset: u64) -> Option<u64> {
 }
 
 impl UserState<'_> {
-    /// By the number that the kernel's `perf_regs.h` gives it.
     fn register(&self, number: u32) -> Option<u64> {
         let earlier = (self.register_mask & ((1 << number) - 1)).count_ones();
         word_at(self.registers, u64::from(earlier) * 8)
@@ -109,7 +124,7 @@ struct Region {
     file: Option<Option<Arc<Binary>>>,
 }
 
-struct Space<U> {
+struct UnwindSpace<U> {
     unwinder: U,
     /// By start address.
     regions: BTreeMap<u64, Region>,
@@ -117,7 +132,7 @@ struct Space<U> {
 
 type Files = HashMap<Identity, Option<Arc<Binary>>>;
 
-impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Space<U> {
+impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
     /// `modules` come latest first.
     fn new<'a>(modules: impl Iterator<Item = LoadedModule<'a>>) -> Self {
         let mut regions = BTreeMap::<u64, Region>::new();
@@ -197,13 +212,13 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Space<U> {
 /// The address spaces of one architecture.
 #[derive(Default)]
 struct Machine<U, Cache> {
-    spaces: HashMap<u64, Space<U>>,
+    spaces: HashMap<u64, UnwindSpace<U>>,
     cache: Cache,
     files: Files,
 }
 
 /// Where a walk starts.
-struct Start<'a, Registers> {
+struct WalkStart<'a, Registers> {
     instruction: u64,
     stack_pointer: u64,
     registers: Registers,
@@ -216,7 +231,7 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Ca
         finder: &Finder,
         space: u64,
         modules: impl Iterator<Item = LoadedModule<'a>>,
-        mut start: Start<'_, U::UnwindRegs>,
+        mut start: WalkStart<'_, U::UnwindRegs>,
         frames: &mut Vec<u64>,
     ) {
         if self.spaces.len() > MAX_SPACES {
@@ -225,7 +240,7 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Ca
         let space = self
             .spaces
             .entry(space)
-            .or_insert_with(|| Space::new(modules));
+            .or_insert_with(|| UnwindSpace::new(modules));
         let mut read = |address: u64| {
             word_at(start.stack, address.wrapping_sub(start.stack_pointer)).ok_or(())
         };
@@ -251,15 +266,28 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Ca
     }
 }
 
+/// The address spaces of one recording.
 #[derive(Default)]
-pub(super) struct Unwinders {
+pub(crate) struct Unwinders {
     x86_64: Option<Machine<UnwinderX86_64<Section>, CacheX86_64>>,
     aarch64: Option<Machine<UnwinderAarch64<Section>, CacheAarch64>>,
 }
 
 impl Unwinders {
-    /// `None` if the sample lacks the registers, as those of kernel threads do.
+    /// Appends the user stack, innermost first. `space` changes whenever `modules`, latest first,
+    /// would. `None` if the sample lacks the registers, as those of kernel threads do.
     pub fn unwind<'a>(
+        &mut self,
+        symbolizer: &Symbolizer,
+        space: u64,
+        modules: impl Iterator<Item = LoadedModule<'a>>,
+        state: &UserState<'_>,
+        frames: &mut Vec<u64>,
+    ) -> Option<()> {
+        panics::catch(|| self.walk(symbolizer.finder(), space, modules, state, frames))?
+    }
+
+    fn walk<'a>(
         &mut self,
         finder: &Finder,
         space: u64,
@@ -269,18 +297,15 @@ impl Unwinders {
     ) -> Option<()> {
         let stack = state.stack;
         if state.is_aarch64() {
-            let [fp, lr, stack_pointer, instruction] =
-                [29, 30, 31, 32].map(|number| state.register(number));
-            let stack_pointer = stack_pointer?;
-            let instruction = instruction?;
-            // Signed return addresses carry their signature above Linux's 48 address bits.
+            let stack_pointer = state.register(register::ARM_SP)?;
+            let instruction = state.register(register::ARM_PC)?;
             let registers = UnwindRegsAarch64::new_with_ptr_auth_mask(
-                PtrAuthMask(u64::MAX >> 16),
-                lr?,
+                PtrAuthMask(ARM_ADDRESS_MASK),
+                state.register(register::ARM_LR)?,
                 stack_pointer,
-                fp?,
+                state.register(register::ARM_FP)?,
             );
-            let start = Start {
+            let start = WalkStart {
                 instruction,
                 stack_pointer,
                 registers,
@@ -290,11 +315,11 @@ impl Unwinders {
                 .get_or_insert_default()
                 .walk(finder, space, modules, start, frames);
         } else if matches!(state.arch, "x86_64" | "amd64" | "") {
-            let [bp, stack_pointer, instruction] = [6, 7, 8].map(|number| state.register(number));
-            let stack_pointer = stack_pointer?;
-            let instruction = instruction?;
-            let registers = UnwindRegsX86_64::new(instruction, stack_pointer, bp?);
-            let start = Start {
+            let stack_pointer = state.register(register::X86_SP)?;
+            let instruction = state.register(register::X86_IP)?;
+            let frame_pointer = state.register(register::X86_BP)?;
+            let registers = UnwindRegsX86_64::new(instruction, stack_pointer, frame_pointer);
+            let start = WalkStart {
                 instruction,
                 stack_pointer,
                 registers,
@@ -313,7 +338,7 @@ mod tests {
     use object::ObjectSymbol;
 
     use super::*;
-    use crate::symbols::{SymbolOptions, Symbolizer};
+    use crate::symbols::SymbolOptions;
 
     const WITHOUT_FRAME_POINTERS: &str = "
         leaf: .cfi_startproc; sub sp, sp, 16; .cfi_def_cfa_offset 16; in_leaf: nop; .cfi_endproc
@@ -374,15 +399,12 @@ mod tests {
                 path,
                 build_id: "0123456789ab",
             };
-            let mut symbolizer = Symbolizer::new(
-                &SymbolOptions {
-                    offline: true,
-                    ..Default::default()
-                },
-                Default::default(),
-            )
-            .unwrap();
-            symbolizer.unwind(1, [module].into_iter(), &state, &mut frames);
+            let options = SymbolOptions {
+                offline: true,
+                ..Default::default()
+            };
+            let symbolizer = Symbolizer::new(&options).unwrap();
+            Unwinders::default().unwind(&symbolizer, 1, [module].into_iter(), &state, &mut frames);
             frames
         };
         assert_eq!(unwind(binary.path.to_str().unwrap()), expected);

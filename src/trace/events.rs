@@ -1,13 +1,12 @@
-//! The scheduler events that every reader produces.
+//! The scheduler events that every source produces.
 
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::time::{Duration, Instant};
+use serde::{Deserialize, Serialize};
 
-use super::{StackId, ThreadId, WaitReason};
-use crate::messages::Result;
-use crate::timings;
+use super::stacks::StackId;
+use super::tasks::ThreadId;
+use super::wait_reason::WaitReason;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
     /// From the start of the trace. It never goes back.
     pub time_ns: u64,
@@ -16,13 +15,13 @@ pub(crate) struct Event {
     pub kind: EventKind,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum EventKind {
     Switch(Switch),
     /// A thread became ready to run. The stack is its waker's.
     Ready {
         thread: ThreadId,
-        source: Source,
+        source: WokenBy,
         stack: StackId,
     },
     /// The CPU entered the idle state with this index.
@@ -35,97 +34,70 @@ pub(crate) enum EventKind {
     Gap,
 }
 
-/// A CPU changes threads. `None` is the idle thread.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Switch {
-    pub from: Option<ThreadId>,
-    pub to: Option<ThreadId>,
+/// A CPU changes threads.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Switch {
+    pub(crate) from: Option<ThreadId>,
+    pub(crate) to: Option<ThreadId>,
     /// `from` stopped to wait, and was not preempted.
-    pub from_waits: bool,
+    pub(crate) from_waits: bool,
     /// Why it waits, which only Windows says.
-    pub wait_reason: Option<WaitReason>,
+    pub(crate) wait_reason: Option<WaitReason>,
     /// Linux logs where a thread stops.
-    pub from_stack: StackId,
+    pub(crate) from_stack: StackId,
     /// Windows logs where a thread resumes.
-    pub to_stack: StackId,
+    pub(crate) to_stack: StackId,
 }
 
-/// What logged a ready event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Source {
-    Thread(ThreadId),
-    Interrupt,
-    /// Whichever thread the switches say is on that CPU.
-    Running,
-}
-
-pub(crate) trait Sink: Send {
-    fn events(&mut self, events: &[Event]);
-}
-
-/// Events cross to the sink's thread in batches of this many.
-const BATCH: usize = 4096;
-
-/// Runs a reader, with the sink beside it on another thread. Returns the trace's length in nanoseconds.
-pub(super) fn stream(
-    sink: &mut dyn Sink,
-    read: impl FnOnce(&mut Emitter) -> Result<()>,
-) -> Result<u64> {
-    let (sender, receiver) = sync_channel::<Vec<Event>>(4);
-    std::thread::scope(|scope| {
-        let consume = move |batch: Vec<Event>| {
-            let started = Instant::now();
-            sink.events(&batch);
-            started.elapsed()
-        };
-        let busy = scope.spawn(|| receiver.into_iter().map(consume).sum::<Duration>());
-        let mut out = Emitter {
-            sender,
-            batch: Vec::with_capacity(BATCH),
-            now_ns: 0,
-        };
-        let length_ns = read(&mut out).map(|()| out.now_ns);
-        out.flush();
-        drop(out);
-        timings::charge(
-            "pair",
-            busy.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        );
-        length_ns
-    })
-}
-
-/// Passes events on, and keeps the trace's clock.
-pub(super) struct Emitter {
-    sender: SyncSender<Vec<Event>>,
-    batch: Vec<Event>,
-    now_ns: u64,
-}
-
-impl Emitter {
-    /// The trace lasts at least until this time.
-    pub fn advance_to(&mut self, time_ns: u64) {
-        self.now_ns = self.now_ns.max(time_ns);
-    }
-
-    /// Emits an event at the latest time seen.
-    pub fn emit(&mut self, cpu: Option<u16>, kind: EventKind) {
-        self.batch.push(Event {
-            time_ns: self.now_ns,
-            cpu,
-            kind,
-        });
-        if self.batch.len() == BATCH {
-            self.flush();
+impl Switch {
+    /// One thread stops to wait, and another runs. `None` is the idle thread.
+    pub fn new(from: Option<ThreadId>, to: Option<ThreadId>) -> Self {
+        Self {
+            from,
+            to,
+            from_waits: true,
+            wait_reason: None,
+            from_stack: StackId::default(),
+            to_stack: StackId::default(),
         }
     }
 
-    fn flush(&mut self) {
-        // Sending fails only if the sink has panicked, which joining it passes on.
-        let _ = self.sender.send(std::mem::replace(
-            &mut self.batch,
-            Vec::with_capacity(BATCH),
-        ));
+    /// The same, but the thread that stops could have gone on.
+    #[must_use]
+    pub fn preempted(self) -> Self {
+        Self {
+            from_waits: false,
+            ..self
+        }
     }
+
+    /// The same, with the stack at which the first thread stops.
+    #[must_use]
+    pub fn stopping_at(self, stack: StackId) -> Self {
+        Self {
+            from_stack: stack,
+            ..self
+        }
+    }
+
+    /// The same, with the stack at which the second thread resumes.
+    #[must_use]
+    pub fn resuming_at(self, stack: StackId) -> Self {
+        Self {
+            to_stack: stack,
+            ..self
+        }
+    }
+}
+
+/// What made a thread ready to run, as its event says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum WokenBy {
+    /// This thread.
+    Thread(ThreadId),
+    /// An interrupt, or on Windows a DPC.
+    Interrupt,
+    /// Whichever thread the switches say is on that CPU.
+    Running,
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::spaces::{ImageId, Spaces, Version};
 use super::{ProcessId, StackId, Trace};
 use crate::intern::Slices;
-use crate::profile::{Code, Location, LocationId, Mapping, MappingId};
+use crate::profile::{Code, LocationId, LocationRow, MappingId, MappingRow};
 
 /// The kernel or the user part of a stack. The default is empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -158,11 +158,11 @@ impl Locator<'_> {
             .locations
             .entry((mapping, address, is_return_address))
             .or_insert_with(|| {
-                code.add_location(Location {
+                code.add_location(LocationRow {
                     mapping,
                     address,
                     is_return_address,
-                    ..Location::default()
+                    ..LocationRow::default()
                 })
             })
     }
@@ -181,13 +181,13 @@ impl Locator<'_> {
                 .or_insert_with(|| {
                     let path = code.strings.intern(&image.path);
                     let build_id = code.strings.intern(&image.build_id);
-                    code.add_mapping(Mapping {
+                    code.add_mapping(MappingRow {
                         start: image.start,
                         limit: image.end,
                         offset: image.offset,
                         path,
                         build_id,
-                        ..Mapping::default()
+                        ..MappingRow::default()
                     })
                 })
         })

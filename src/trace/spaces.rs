@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::ProcessId;
 use crate::intern::id;
 
-id!(ImageId => Image);
+id!(pub(crate) ImageId => Image);
 
 /// Counts the changes to all address spaces. A stack keeps the version at which it was taken,
 /// so it can be resolved once the whole trace, and so every module, is known.

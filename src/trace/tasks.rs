@@ -1,15 +1,26 @@
 //! Threads and processes. Ids are reused, so each lifetime of an id gets a row of its own.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::intern::id;
 
-id!(ThreadId => Thread);
-id!(ProcessId => Process);
+id! {
+    /// One lifetime of a thread.
+    #[derive(Serialize, Deserialize)]
+    pub ThreadId => Thread
+}
+id! {
+    /// One lifetime of a process.
+    pub ProcessId => Process
+}
 
+/// A thread of a trace.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Thread {
+pub struct Thread {
+    /// The system's id for it.
     pub tid: u32,
+    /// `None` if the trace does not say.
     pub process: Option<ProcessId>,
     /// Its last name; empty if it has none.
     pub name: String,
@@ -19,16 +30,21 @@ pub(crate) struct Thread {
     raw_name: Vec<u8>,
 }
 
+/// A process of a trace. What the trace does not say is `None` or empty.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Process {
+#[non_exhaustive]
+pub struct Process {
+    /// The system's id for it.
     pub pid: Option<u32>,
+    /// That of the process that started it.
     pub parent_pid: Option<u32>,
-    /// Empty if unknown.
+    /// Its program's name.
     pub name: String,
+    /// Its program and arguments.
     pub command_line: Option<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Tasks {
     pub threads: Vec<Thread>,
     pub processes: Vec<Process>,

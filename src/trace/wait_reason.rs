@@ -1,16 +1,23 @@
 //! Why a Windows thread waits.
 
+use serde::{Deserialize, Serialize};
+
 /// The kernel's `KWAIT_REASON`, in order.
 const NAMES: &str = "Executive FreePage PageIn PoolAllocation DelayExecution Suspended UserRequest WrExecutive \
     WrFreePage WrPageIn WrPoolAllocation WrDelayExecution WrSuspended WrUserRequest WrEventPair WrQueue WrLpcReceive \
     WrLpcReply WrVirtualMemory WrPageOut WrRendezvous WrKeyedEvent WrTerminated WrProcessInSwap WrCpuRateControl \
     WrCalloutStack WrKernel WrResource WrPushLock WrMutex WrQuantumEnd WrDispatchInt WrPreempted WrYieldExecution \
     WrFastMutex WrGuardedMutex WrRundown WrAlertByThreadId WrDeferredPreempt WrPhysicalFault WrIoRing WrMdlCache WrRcu";
+const WR_QUANTUM_END: u8 = 30;
+const WR_YIELD_EXECUTION: u8 = 33;
+const WR_DEFERRED_PREEMPT: u8 = 38;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct WaitReason(pub(super) u8);
+/// Why a Windows thread waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct WaitReason(pub(super) u8);
 
 impl WaitReason {
+    /// What the kernel calls it, such as `DelayExecution`.
     pub fn name(self) -> Option<&'static str> {
         NAMES.split(' ').nth(self.0.into())
     }
@@ -29,6 +36,9 @@ impl WaitReason {
     }
 
     pub(super) fn is_preemption(self) -> bool {
-        matches!(self.0, 30..=33 | 38)
+        matches!(
+            self.0,
+            WR_QUANTUM_END..=WR_YIELD_EXECUTION | WR_DEFERRED_PREEMPT
+        )
     }
 }

@@ -1,5 +1,7 @@
 //! Which wakeups of a trace count, and how reports show them.
 
+use crate::{Error, ErrorKind, Result, Setting};
+
 /// Which wakeups of a trace count, and how reports show them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -24,18 +26,34 @@ pub struct TraceOptions {
     pub ids: Option<Ids>,
     /// What the nodes of `dot` and `svg` are.
     pub graph: GraphKind,
-    /// Keep a row for each wakeup, so that the Firefox export has their times.
+    /// Keep a row for each wakeup while reading. The Firefox export has the wakeups' times
+    /// either way, but then takes no second pass over the events for them.
     pub timeline: bool,
 }
 
 impl TraceOptions {
-    /// The first option in use that chooses among wakeups, as the command line spells it.
-    pub(crate) fn first_filter(&self) -> Option<&'static str> {
+    /// Finds the mistakes that can be found before any input is read.
+    ///
+    /// # Errors
+    ///
+    /// If the window ends before it starts.
+    pub fn check(&self) -> Result<()> {
+        if self
+            .to_s
+            .is_some_and(|to_s| to_s <= self.from_s.unwrap_or(0.0))
+        {
+            let text = "the window is empty: its end must come after its start";
+            return Err(Error::new(ErrorKind::InvalidOption, text));
+        }
+        Ok(())
+    }
+    /// The first option in use that chooses among wakeups.
+    pub(crate) fn first_filter(&self) -> Option<Setting> {
         let filters = [
-            ("--process", !self.processes.is_empty()),
-            ("--thread", !self.threads.is_empty()),
-            ("--from", self.from_s.is_some()),
-            ("--to", self.to_s.is_some()),
+            (Setting::Processes, !self.processes.is_empty()),
+            (Setting::Threads, !self.threads.is_empty()),
+            (Setting::From, self.from_s.is_some()),
+            (Setting::To, self.to_s.is_some()),
         ];
         filters
             .into_iter()
@@ -43,12 +61,12 @@ impl TraceOptions {
     }
 
     /// The same for the options that decide how a trace becomes stacks.
-    pub(crate) fn first_view_option(&self) -> Option<&'static str> {
+    pub(crate) fn first_view_option(&self) -> Option<Setting> {
         let options = [
-            ("--all-wakeups", self.all_wakeups),
-            ("--weight", self.weight.is_some()),
-            ("--frames", self.frames.is_some()),
-            ("--ids", self.ids.is_some()),
+            (Setting::AllWakeups, self.all_wakeups),
+            (Setting::Weight, self.weight.is_some()),
+            (Setting::Frames, self.frames.is_some()),
+            (Setting::Ids, self.ids.is_some()),
         ];
         options
             .into_iter()

@@ -1,9 +1,9 @@
 //! Applies the process and thread filters. They come after pairing, as a trace may name its
 //! processes only at its end.
 
-use super::Wakeups;
+use super::names::TaskNames;
 use super::options::TraceOptions;
-use crate::trace::{Os, ThreadId};
+use crate::trace::{ThreadId, Trace};
 
 /// Linux keeps this many bytes of a name.
 const LINUX_NAME_BYTES: usize = 15;
@@ -22,29 +22,31 @@ fn matches(wanted: &str, name: Option<&str>, id: Option<u32>) -> bool {
         || name.is_some_and(|name| is_named(name, wanted))
 }
 
-impl Wakeups {
-    pub(super) fn is_selected(&self, thread: ThreadId) -> bool {
-        self.selected[thread.index()]
+/// The threads that pass the filters.
+#[derive(Debug)]
+pub(crate) struct Selection {
+    /// By thread.
+    is_selected: Vec<bool>,
+    /// The filters that match nothing in this trace, such as `process chrome`.
+    pub unmatched: Vec<String>,
+}
+
+impl Selection {
+    pub(super) fn has(&self, thread: ThreadId) -> bool {
+        self.is_selected[thread.index()]
     }
 
-    /// Text with neither pids nor stacks does not say which threads belong together.
-    pub fn lacks_processes(&self) -> bool {
-        self.trace.os == Os::Linux && self.trace.tasks.processes.is_empty()
+    pub(super) fn has_all(&self) -> bool {
+        !self.is_selected.contains(&false)
     }
 
-    /// Returns the filters that match nothing in this trace, as they were typed.
-    pub(super) fn select(&mut self, options: &TraceOptions) -> Vec<String> {
-        let in_process = |thread, wanted: &String| {
-            matches(wanted, Some(self.owner_name(thread)), self.pid(thread))
-        };
+    pub(super) fn new(trace: &Trace, names: &TaskNames, options: &TraceOptions) -> Self {
+        let in_process =
+            |thread, wanted: &String| matches(wanted, Some(names.owner(thread)), names.pid(thread));
         let is_thread = |thread, wanted: &String| {
-            matches(
-                wanted,
-                self.thread_name(thread),
-                Some(self.trace.tasks.threads[thread].tid),
-            )
+            matches(wanted, names.thread(thread), Some(names.tid(thread)))
         };
-        let threads = (0..self.trace.tasks.threads.len()).map(ThreadId::new);
+        let threads = (0..trace.tasks.threads.len()).map(ThreadId::new);
         let passes = |thread| {
             (options.processes.is_empty()
                 || options
@@ -58,7 +60,7 @@ impl Wakeups {
                         .any(|wanted| is_thread(thread, wanted)))
         };
         let is_process = |wanted: &String| {
-            self.trace
+            trace
                 .tasks
                 .processes
                 .iter()
@@ -77,11 +79,11 @@ impl Wakeups {
             .map(|wanted| format!("process {wanted}"))
             .chain(no_thread.map(|wanted| format!("thread {wanted}")))
             .collect();
-        self.selected = threads.map(passes).collect();
+        let is_selected: Vec<_> = threads.map(passes).collect();
         if unmatched.is_empty()
             && !options.processes.is_empty()
             && !options.threads.is_empty()
-            && !self.selected.contains(&true)
+            && !is_selected.contains(&true)
         {
             unmatched.push(format!(
                 "thread {} in process {}",
@@ -89,6 +91,9 @@ impl Wakeups {
                 options.processes.join(",")
             ));
         }
-        unmatched
+        Self {
+            is_selected,
+            unmatched,
+        }
     }
 }

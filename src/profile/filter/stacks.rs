@@ -2,12 +2,12 @@
 //!
 //! Those that take a pattern return whether it matched anywhere.
 
-use regex::Regex;
+use std::sync::Arc;
 
-use super::pattern;
 use crate::intern::StrId;
 use crate::messages::{Result, WarningKind, Warnings};
-use crate::profile::{Code, FrameKind, Line, LocationId, Profile};
+use crate::profile::pattern::Pattern;
+use crate::profile::{Code, LineRow, LocationId, Profile};
 
 /// Remembers a test's answer for each string.
 struct Memo<F> {
@@ -27,12 +27,12 @@ impl<F: Fn(&str) -> bool> Memo<F> {
         *self.answers[id.index()].get_or_insert_with(|| (self.test)(&code.strings[id]))
     }
 
-    fn function_name(&mut self, code: &Code, line: &Line) -> bool {
+    fn function_name(&mut self, code: &Code, line: &LineRow) -> bool {
         let name = code.functions[line.function].name;
         name != StrId::default() && self.string(code, name)
     }
 
-    fn line(&mut self, code: &Code, line: &Line) -> bool {
+    fn line(&mut self, code: &Code, line: &LineRow) -> bool {
         let function = &code.functions[line.function];
         self.string(code, function.name) || self.string(code, function.file)
     }
@@ -47,72 +47,45 @@ impl<F: Fn(&str) -> bool> Memo<F> {
     }
 }
 
-/// Decides for each location. The `--` of a joined stack is left alone and gets the default.
-fn decide<T: Default>(
-    code: &mut Code,
-    mut decide: impl FnMut(&mut Code, LocationId) -> T,
-) -> Vec<T> {
+/// Decides for each location.
+fn decide<T>(code: &mut Code, mut decide: impl FnMut(&mut Code, LocationId) -> T) -> Vec<T> {
     (0..code.locations.len())
-        .map(LocationId::new)
-        .map(|id| {
-            if code.kind(id) == FrameKind::Wakes {
-                T::default()
-            } else {
-                decide(code, id)
-            }
-        })
+        .map(|index| decide(code, LocationId::new(index)))
         .collect()
 }
 
 /// Edits each stack, innermost frame first; a joined sample has two. A sample stays if `edit`
 /// returns true for either.
 fn edit_stacks(profile: &mut Profile, edit: impl Fn(&mut Vec<LocationId>) -> bool) {
-    let is_wakes = profile.code.wakes_locations();
-    let mut woken = Vec::new();
-    profile.samples.rewrite(|stack, _| {
-        let Some(at) = stack
-            .iter()
-            .rposition(|location| is_wakes[location.index()])
-        else {
-            return edit(stack);
-        };
-        woken.clear();
-        woken.extend(stack.drain(at + 1..));
-        let wakes = stack.pop();
-        stack.reverse();
-        let keep = edit(stack) | edit(&mut woken);
-        stack.reverse();
-        stack.extend(wakes);
-        stack.append(&mut woken);
-        keep
-    });
+    profile.samples = Arc::new(profile.samples.rewritten(|stack, _, _| edit(stack)));
 }
 
 /// Keeps the samples that have a matching frame, or those that have none.
-pub(super) fn select_samples(profile: &mut Profile, regex: &Regex, keep_matches: bool) -> bool {
-    let mut memo = Memo::new(&profile.code, |text| regex.is_match(text));
-    let matches = decide(&mut profile.code, |code, id| {
+pub(super) fn select_samples(profile: &mut Profile, pattern: &Pattern, keep_matches: bool) -> bool {
+    let mut memo = Memo::new(&profile.code, |text| pattern.is_match(text));
+    let code = &profile.code;
+    let is_match = |id| {
         memo.whole(code, id)
             || code.locations[id]
                 .lines
                 .iter()
                 .any(|line| memo.line(code, line))
-    });
-    profile.samples.retain(|sample| {
-        sample
-            .stack
-            .iter()
-            .any(|location| matches[location.index()])
-            == keep_matches
+    };
+    let matches: Vec<_> = (0..code.locations.len())
+        .map(LocationId::new)
+        .map(is_match)
+        .collect();
+    profile.retain_samples(|sample| {
+        sample.locations().any(|location| matches[location.index()]) == keep_matches
     });
     matches.contains(&true)
 }
 
 /// Keeps the frames that match, or those that do not, and the samples that still have one.
-pub(super) fn select_frames(profile: &mut Profile, regex: &Regex, keep_matches: bool) -> bool {
-    let mut memo = Memo::new(&profile.code, |text| regex.is_match(text));
+pub(super) fn select_frames(profile: &mut Profile, pattern: &Pattern, keep_matches: bool) -> bool {
+    let mut memo = Memo::new(&profile.code, |text| pattern.is_match(text));
     let mut matched = false;
-    let is_dropped = decide(&mut profile.code, |code, id| {
+    let is_dropped = decide(profile.code_mut(), |code, id| {
         if memo.whole(code, id) {
             matched = true;
             return !keep_matches;
@@ -139,9 +112,9 @@ pub(super) fn select_frames(profile: &mut Profile, regex: &Regex, keep_matches: 
     matched
 }
 
-pub(super) fn show_from(profile: &mut Profile, regex: &Regex) -> bool {
-    let mut memo = Memo::new(&profile.code, |text| regex.is_match(text));
-    let matches = decide(&mut profile.code, |code, id| {
+pub(super) fn show_from(profile: &mut Profile, pattern: &Pattern) -> bool {
+    let mut memo = Memo::new(&profile.code, |text| pattern.is_match(text));
+    let matches = decide(profile.code_mut(), |code, id| {
         if memo.whole(code, id) {
             return true;
         }
@@ -163,13 +136,13 @@ pub(super) fn show_from(profile: &mut Profile, regex: &Regex) -> bool {
     matches.contains(&true)
 }
 
-pub(super) fn prune_from(profile: &mut Profile, regex: &Regex) -> bool {
+pub(super) fn prune_from(profile: &mut Profile, pattern: &Pattern) -> bool {
     let mut memo = Memo::new(&profile.code, |name| {
-        regex.is_match(without_arguments(name))
+        pattern.is_match(without_arguments(name))
     });
-    let matches = decide(&mut profile.code, |code, id| {
+    let matches = decide(profile.code_mut(), |code, id| {
         if code.locations[id].lines.is_empty() {
-            return regex.is_match(&code.address_name(id));
+            return pattern.is_match(&code.address_name(id));
         }
         let innermost = code.locations[id]
             .lines
@@ -192,16 +165,15 @@ pub(super) fn prune_from(profile: &mut Profile, regex: &Regex) -> bool {
 }
 
 /// Obeys the profile's own `drop_frames` and `keep_frames`.
-pub(in crate::profile) fn drop_marked_frames(profile: &mut Profile, warnings: &mut Warnings) {
-    let whole_name = |what, id| -> Result<Option<Regex>> {
+pub(super) fn drop_marked_frames(profile: &mut Profile, warnings: &mut Warnings) {
+    let whole_name = |what: &str, id| -> Result<Option<Pattern>> {
         let text = &profile.code.strings[id];
-        (!text.is_empty())
-            .then(|| pattern(what, &format!("^({text})$")))
-            .transpose()
+        let pattern = (!text.is_empty()).then(|| Pattern::new(&format!("^({text})$")));
+        pattern.transpose().map_err(|error| error.about(what))
     };
     match (
-        whole_name("drop_frames", profile.drop_frames),
-        whole_name("keep_frames", profile.keep_frames),
+        whole_name("drop_frames", profile.header.drop_frames),
+        whole_name("keep_frames", profile.header.keep_frames),
     ) {
         (Ok(None), _) => {}
         (Ok(Some(drop)), Ok(keep)) => drop_frames(profile, |name| {
@@ -209,7 +181,7 @@ pub(in crate::profile) fn drop_marked_frames(profile: &mut Profile, warnings: &m
             drop.is_match(name) && !keep.as_ref().is_some_and(|keep| keep.is_match(name))
         }),
         (Err(error), _) | (_, Err(error)) => warnings.add(
-            WarningKind::UnusedOption,
+            WarningKind::Damaged,
             format!("No frames were dropped: the profile's {error}."),
         ),
     }
@@ -218,7 +190,7 @@ pub(in crate::profile) fn drop_marked_frames(profile: &mut Profile, warnings: &m
 fn drop_frames(profile: &mut Profile, is_dropped: impl Fn(&str) -> bool) {
     let mut memo = Memo::new(&profile.code, is_dropped);
     // For a location with a dropped function: whether that is its outermost, so that nothing is left.
-    let cuts = decide(&mut profile.code, |code, id| {
+    let cuts = decide(profile.code_mut(), |code, id| {
         let at = code.locations[id]
             .lines
             .iter()

@@ -1,16 +1,20 @@
 //! The filters that look at labels, and the frames that are made from labels.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use regex::Regex;
 use smallvec::smallvec;
 
-use super::pattern;
-use crate::intern::{StrId, Strings};
+use crate::intern::StrId;
 use crate::messages::{Result, WarningKind, Warnings};
+use crate::profile::code::{FunctionRow, LineRow, LocationId, LocationRow};
+use crate::profile::labels::{Label, LabelUnits, LabelValue};
+use crate::profile::model::Profile;
+use crate::profile::options::ProfileOptions;
+use crate::profile::pattern::Pattern;
+use crate::profile::samples::Role;
 use crate::profile::units::{AUTO, Quantity};
-use crate::profile::{
-    Function, Label, LabelUnits, Line, Location, LocationId, Profile, ProfileOptions,
-};
+use crate::{Setting, Term};
 
 /// `[KEY=]REGEX,...` or `[KEY=]RANGE`.
 pub(super) struct TagFilter {
@@ -19,17 +23,17 @@ pub(super) struct TagFilter {
 }
 
 enum Test {
-    Texts(Vec<Regex>),
-    Numbers(Range),
+    Texts(Vec<Pattern>),
+    Numbers(Bounds),
 }
 
 /// `4kb`, `4kb:`, `:4kb` or `4kb:1mb`, with both ends in one unit.
-struct Range {
+struct Bounds {
     bounds: std::ops::RangeInclusive<f64>,
     symbol: String,
 }
 
-impl Range {
+impl Bounds {
     fn parse(text: &str) -> Option<Self> {
         let (low, high) = text.split_once(':').unwrap_or((text, text));
         let (value, unit) = number_and_unit(if low.is_empty() { high } else { low })?;
@@ -61,16 +65,11 @@ fn number_and_unit(text: &str) -> Option<(i64, &str)> {
 }
 
 impl TagFilter {
-    pub fn new(flag: &str, text: &str) -> Result<Self> {
+    pub fn new(text: &str) -> Result<Self> {
         let (key, value) = text.split_once('=').unwrap_or(("", text));
-        let test = match Range::parse(value) {
+        let test = match Bounds::parse(value) {
             Some(range) => Test::Numbers(range),
-            None => Test::Texts(
-                value
-                    .split(',')
-                    .map(|text| pattern(flag, text))
-                    .collect::<Result<_>>()?,
-            ),
+            None => Test::Texts(value.split(',').map(Pattern::new).collect::<Result<_>>()?),
         };
         Ok(Self {
             key: (!key.is_empty()).then(|| key.to_owned()),
@@ -79,26 +78,29 @@ impl TagFilter {
     }
 
     /// With a key, any of the patterns must match its value. Without, all must match some `key:value`.
-    fn matches(&self, labels: &[Label], strings: &Strings, units: &LabelUnits) -> bool {
-        let labels = labels.iter().filter(|label| {
-            self.key
-                .as_ref()
-                .is_none_or(|key| *key == strings[label.key])
+    fn matches<'a>(
+        &self,
+        labels: impl Iterator<Item = Label<'a>> + Clone,
+        units: &LabelUnits,
+    ) -> bool {
+        let mut labels =
+            labels.filter(|label| self.key.as_ref().is_none_or(|key| key == label.key));
+        let mut texts = labels.clone().filter_map(|label| match label.value {
+            LabelValue::Text(text) => Some((label.key, text)),
+            LabelValue::Number(..) => None,
         });
-        let mut texts = labels.clone().filter(|label| label.is_text());
         match &self.test {
-            Test::Numbers(range) => labels
-                .filter(|label| label.is_number())
-                .any(|label| range.contains(label.number, units.of(label.key, strings))),
-            Test::Texts(patterns) if self.key.is_some() => texts.any(|label| {
-                patterns
-                    .iter()
-                    .any(|regex| regex.is_match(&strings[label.text]))
+            Test::Numbers(bounds) => labels.any(|label| match label.value {
+                LabelValue::Number(number, _) => bounds.contains(number, units.of(label.key)),
+                LabelValue::Text(_) => false,
             }),
-            Test::Texts(patterns) => patterns.iter().all(|regex| {
-                texts.clone().any(|label| {
-                    regex.is_match(&format!("{}:{}", &strings[label.key], &strings[label.text]))
-                })
+            Test::Texts(patterns) if self.key.is_some() => {
+                texts.any(|(_, text)| patterns.iter().any(|pattern| pattern.is_match(text)))
+            }
+            Test::Texts(patterns) => patterns.iter().all(|pattern| {
+                texts
+                    .clone()
+                    .any(|(key, text)| pattern.is_match(&format!("{key}:{text}")))
             }),
         }
     }
@@ -112,21 +114,19 @@ impl TagFilter {
     ) -> bool {
         let matches: Vec<_> = profile
             .label_sets()
-            .map(|set| self.matches(set, &profile.code.strings, units))
+            .map(|set| self.matches(profile.labels(set), units))
             .collect();
-        profile
-            .samples
-            .retain(|sample| matches[sample.labels.index()] == keep_matches);
+        profile.retain_samples(|sample| matches[sample.labels.index()] == keep_matches);
         matches.contains(&true)
     }
 }
 
 /// Keeps the labels whose key matches, or the others. Returns whether any matched.
-pub(super) fn select_labels(profile: &mut Profile, regex: &Regex, keep_matches: bool) -> bool {
+pub(super) fn select_labels(profile: &mut Profile, pattern: &Pattern, keep_matches: bool) -> bool {
     let mut matched = false;
     profile.edit_labels(|labels, strings| {
         labels.retain(|label| {
-            let matches = regex.is_match(&strings[label.key]);
+            let matches = pattern.is_match(&strings[label.key]);
             matched |= matches;
             matches == keep_matches
         });
@@ -134,8 +134,8 @@ pub(super) fn select_labels(profile: &mut Profile, regex: &Regex, keep_matches: 
     matched
 }
 
-/// Obeys `--tagroot` and `--tagleaf`.
-pub(in crate::profile) fn add_tag_frames(
+/// Obeys `tag_root` and `tag_leaf`.
+pub(super) fn add_tag_frames(
     profile: &mut Profile,
     options: &ProfileOptions,
     warnings: &mut Warnings,
@@ -147,18 +147,16 @@ pub(in crate::profile) fn add_tag_frames(
         unit: options.unit.as_deref().unwrap_or(AUTO),
         made: HashMap::default(),
     };
-    let roots = maker.frames_by_label_set(profile, "--tagroot", &options.tag_root, warnings);
-    let leaves = maker.frames_by_label_set(profile, "--tagleaf", &options.tag_leaf, warnings);
-    let is_wakes = profile.code.wakes_locations();
-    profile.samples.rewrite(|stack, labels| {
-        let leaf = stack
-            .iter()
-            .rposition(|location| is_wakes[location.index()])
-            .map_or(0, |at| at + 1);
-        stack.splice(leaf..leaf, leaves[labels.index()].iter().copied());
-        stack.extend(&roots[labels.index()]);
+    let roots = maker.frames_by_label_set(profile, Setting::TagRoot, &options.tag_root, warnings);
+    let leaves = maker.frames_by_label_set(profile, Setting::TagLeaf, &options.tag_leaf, warnings);
+    let samples = profile.samples.rewritten(|stack, role, labels| {
+        if role == Role::Woken {
+            stack.splice(..0, leaves[labels.index()].iter().copied());
+            stack.extend(&roots[labels.index()]);
+        }
         true
     });
+    profile.samples = Arc::new(samples);
 }
 
 /// Makes frames whose function is a label's value and whose file is its key.
@@ -172,7 +170,7 @@ impl FrameMaker<'_> {
     fn frames_by_label_set(
         &mut self,
         profile: &mut Profile,
-        flag: &str,
+        setting: Setting,
         keys: &[String],
         warnings: &mut Warnings,
     ) -> Vec<Vec<LocationId>> {
@@ -180,15 +178,14 @@ impl FrameMaker<'_> {
         for key in keys.iter().rev().filter(|key| !key.is_empty()) {
             let names: Vec<_> = profile
                 .label_sets()
-                .map(|set| self.name(set, key, &profile.code.strings))
+                .map(|set| self.name(profile.labels(set), key))
                 .collect();
             if names.iter().all(String::is_empty) {
-                warnings.add(
-                    WarningKind::NoMatch,
-                    format!(
-                        "{flag}: no sample has the label {key}; `wakegraph tags` lists the labels."
-                    ),
-                );
+                let message = setting
+                    + format!(": no sample has the label {key}; ")
+                    + Term::Report("tags")
+                    + " lists the labels.";
+                warnings.add(WarningKind::NoMatch, message);
             }
             for (frames, name) in frames.iter_mut().zip(names) {
                 frames.push(self.frame(profile, &name, key));
@@ -197,38 +194,38 @@ impl FrameMaker<'_> {
         frames
     }
 
-    fn name(&self, labels: &[Label], key: &str, strings: &Strings) -> String {
-        let labels = labels.iter().filter(|label| strings[label.key] == *key);
-        let texts = labels
-            .clone()
-            .filter(|label| label.is_text())
-            .map(|label| strings[label.text].to_owned());
-        let numbers =
-            labels
-                .filter(|label| label.is_number())
-                .map(|label| match &strings[label.unit] {
-                    "" => label.number.to_string(),
-                    unit => Quantity::new(label.number, unit, self.unit).to_string(),
-                });
-        texts.chain(numbers).collect::<Vec<_>>().join(",")
+    /// The key's texts, then its numbers.
+    fn name<'l>(&self, labels: impl Iterator<Item = Label<'l>>, key: &str) -> String {
+        let mut texts = Vec::new();
+        let mut numbers = Vec::new();
+        for label in labels.filter(|label| label.key == key) {
+            match label.value {
+                LabelValue::Text(text) => texts.push(text.to_owned()),
+                LabelValue::Number(number, "") => numbers.push(number.to_string()),
+                LabelValue::Number(number, unit) => {
+                    numbers.push(Quantity::new(number, unit, self.unit).to_string())
+                }
+            }
+        }
+        [texts, numbers].concat().join(",")
     }
 
     fn frame(&mut self, profile: &mut Profile, name: &str, key: &str) -> LocationId {
-        let code = &mut profile.code;
+        let code = profile.code_mut();
         let name = code.strings.intern(name);
         let file = code.strings.intern(key);
         *self.made.entry((name, file)).or_insert_with(|| {
-            let function = code.add_function(Function {
+            let function = code.add_function(FunctionRow {
                 name,
                 file,
-                ..Function::default()
+                ..FunctionRow::default()
             });
-            code.add_location(Location {
-                lines: smallvec![Line {
+            code.add_location(LocationRow {
+                lines: smallvec![LineRow {
                     function,
-                    ..Line::default()
+                    ..LineRow::default()
                 }],
-                ..Location::default()
+                ..LocationRow::default()
             })
         })
     }

@@ -8,14 +8,19 @@ use super::{field, proto};
 use crate::intern::{Slices, StrId};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_STACK_DEPTH};
 use crate::messages::{Error, ErrorKind, Result};
-use crate::profile::{
-    FrameKind, Function, FunctionId, Label, LabelsId, Line, Location, LocationId, Mapping,
-    MappingId, Profile, Sample, Samples, ValueType, in_parts,
+use crate::parallel::in_parts;
+use crate::profile::code::{
+    Code, FrameKind, FunctionId, FunctionRow, LineRow, LocationId, LocationRow, MappingId,
+    MappingRow,
 };
+use crate::profile::labels::{LabelRow, LabelsId};
+use crate::profile::model::{Header, Profile, SampleTypeRow};
+use crate::profile::samples::{Sample, Samples, Wakers};
 
 #[derive(Default)]
 struct Decoder {
-    profile: Profile,
+    header: Header,
+    code: Code,
     strings: Vec<StrId>,
     mappings: Ids,
     functions: Ids,
@@ -28,11 +33,11 @@ struct Decoder {
 #[derive(Default)]
 struct Part {
     samples: Samples,
-    label_sets: Slices<Label>,
+    label_sets: Slices<LabelRow>,
     // Reused from sample to sample.
     stack: Vec<LocationId>,
     values: Vec<i64>,
-    labels: Vec<Label>,
+    labels: Vec<LabelRow>,
 }
 
 /// Reads a profile that is not compressed.
@@ -45,19 +50,15 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
         ..Decoder::default()
     };
     outline.for_each(field::STRING, |text| {
-        decoder.strings.push(
-            decoder
-                .profile
-                .code
-                .strings
-                .intern(&String::from_utf8_lossy(text)),
-        );
+        decoder
+            .strings
+            .push(decoder.code.strings.intern(&String::from_utf8_lossy(text)));
         Ok(())
     })?;
     decoder
         .header(&outline.header)
         .map_err(|fault| damaged("the header", fault))?;
-    if decoder.profile.sample_types.is_empty() {
+    if decoder.header.sample_types.is_empty() {
         return Err(Error::new(
             ErrorKind::Damaged,
             "the pprof profile has no sample types, so it measures nothing. Export it again",
@@ -74,20 +75,19 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
             })
             .map(|()| part)
     });
-    let mut profile = decoder.profile;
+    let mut samples = Samples::default();
+    let mut labels = Slices::default();
     for part in parts {
-        let Part {
-            mut samples,
-            label_sets,
-            ..
-        } = part?;
-        let ids: Vec<_> = (0..label_sets.len() as u32)
-            .map(|set| profile.labels.intern(label_sets.get(set)))
+        let mut part = part?;
+        let ids: Vec<_> = part
+            .label_sets
+            .iter()
+            .map(|set| labels.intern(set))
             .collect();
-        samples.relabel(|set| LabelsId(ids[set.index()]));
-        profile.samples.append(samples);
+        part.samples.relabel(|set| LabelsId(ids[set.index()]));
+        samples.append(part.samples);
     }
-    Ok(profile)
+    Ok(Profile::new(decoder.header, decoder.code, samples, labels).split_at_joints())
 }
 
 impl Decoder {
@@ -98,15 +98,15 @@ impl Decoder {
         id.copied().ok_or(Fault::Dangling("string", index as u64))
     }
 
-    fn value_type(&self, message: &proto::ValueType) -> Result<ValueType, Fault> {
-        Ok(ValueType {
+    fn value_type(&self, message: &proto::ValueType) -> Result<SampleTypeRow, Fault> {
+        Ok(SampleTypeRow {
             name: self.string(message.r#type)?,
             unit: self.string(message.unit)?,
         })
     }
 
     fn header(&mut self, header: &proto::Profile) -> Result<(), Fault> {
-        self.profile = Profile {
+        self.header = Header {
             sample_types: header
                 .sample_type
                 .iter()
@@ -129,7 +129,7 @@ impl Decoder {
             doc_url: self.string(header.doc_url)?,
             drop_frames: self.string(header.drop_frames)?,
             keep_frames: self.string(header.keep_frames)?,
-            ..std::mem::take(&mut self.profile)
+            ..Header::default()
         };
         Ok(())
     }
@@ -137,7 +137,7 @@ impl Decoder {
     fn mapping(&mut self, record: &[u8]) -> Result<(), Fault> {
         let message = proto::Mapping::decode(record)?;
         self.mappings.add(message.id)?;
-        self.profile.code.add_mapping(Mapping {
+        self.code.add_mapping(MappingRow {
             start: message.memory_start,
             limit: message.memory_limit,
             offset: message.file_offset,
@@ -154,7 +154,7 @@ impl Decoder {
     fn function(&mut self, record: &[u8]) -> Result<(), Fault> {
         let message = proto::Function::decode(record)?;
         self.functions.add(message.id)?;
-        self.profile.code.add_function(Function {
+        self.code.add_function(FunctionRow {
             name: self.string(message.name)?,
             system_name: self.string(message.system_name)?,
             file: self.string(message.filename)?,
@@ -164,7 +164,7 @@ impl Decoder {
                 proto::FrameKind::Thread => FrameKind::Thread,
                 proto::FrameKind::Process => FrameKind::Process,
                 proto::FrameKind::Interrupt => FrameKind::Interrupt,
-                proto::FrameKind::Wakes => FrameKind::Wakes,
+                proto::FrameKind::Wakes => FrameKind::Joint,
             },
         });
         Ok(())
@@ -182,7 +182,7 @@ impl Decoder {
             return Err(Fault::TooDeep(MAX_INLINE_DEPTH));
         }
         self.locations.add(message.id)?;
-        let mut location = Location {
+        let mut location = LocationRow {
             // pprof accepts the id of a mapping that is not there, so profiles with one exist.
             mapping: self.mappings.row(message.mapping_id).map(MappingId),
             address: message
@@ -190,26 +190,26 @@ impl Decoder {
                 .wrapping_add(message.precedes_return_address.into()),
             is_folded: message.is_folded,
             is_return_address: message.precedes_return_address,
-            ..Location::default()
+            ..LocationRow::default()
         };
         for line in &message.line {
             let function = self
                 .functions
                 .row(line.function_id)
                 .ok_or(Fault::Dangling("function", line.function_id))?;
-            location.lines.push(Line {
+            location.lines.push(LineRow {
                 function: FunctionId(function),
                 line: line.line,
                 column: line.column,
             });
         }
-        self.profile.code.add_location(location);
+        self.code.add_location(location);
         Ok(())
     }
 
-    fn label(&self, record: &[u8]) -> Result<Label, Fault> {
+    fn label(&self, record: &[u8]) -> Result<LabelRow, Fault> {
         let message = proto::Label::decode(record)?;
-        Ok(Label {
+        Ok(LabelRow {
             key: self.string(message.key)?,
             text: self.string(message.str)?,
             number: message.num,
@@ -239,10 +239,10 @@ impl Decoder {
                 _ => {}
             }
         }
-        if part.values.len() != self.profile.sample_types.len() {
+        if part.values.len() != self.header.sample_types.len() {
             return Err(Fault::ValueCount(
                 part.values.len(),
-                self.profile.sample_types.len(),
+                self.header.sample_types.len(),
             ));
         }
         if part.stack.len() > MAX_STACK_DEPTH {
@@ -251,6 +251,7 @@ impl Decoder {
         let labels = LabelsId(part.label_sets.intern(&part.labels));
         part.samples.push(Sample {
             stack: &part.stack,
+            wakers: Wakers::default(),
             values: &part.values,
             labels,
         });

@@ -6,12 +6,13 @@ use prost::Message;
 
 use super::{field, proto};
 use crate::intern::StrId;
-use crate::profile::{
-    FrameKind, Function, Layer, Location, Mapping, MappingId, Profile, ValueType,
-};
+use crate::profile::code::{FrameKind, FunctionRow, LocationRow, MappingId, MappingRow};
+use crate::profile::folded::FOLDED_JOINT;
+use crate::profile::layer::Layer;
+use crate::profile::model::{Profile, SampleTypeRow};
 
 /// Numbers rows from 1 as they are first asked for, so that only those in use are written. The
-/// tables of a trace also hold the names and paths of processes that were filtered out.
+/// tables of a system-wide profile also hold the names and paths of processes that were filtered out.
 struct Numbering {
     numbers: Vec<u32>,
     rows: Vec<usize>,
@@ -53,12 +54,18 @@ struct Encoder<'a> {
     locations: Numbering,
 }
 
-/// Writes the profile uncompressed, with each value passed through `scale`.
-pub(crate) fn encode(
-    profile: &Profile,
-    scale: impl Fn(i64) -> i64,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+impl Profile {
+    /// Writes the profile in pprof's format, uncompressed.
+    ///
+    /// # Errors
+    ///
+    /// If `out` fails.
+    pub fn write_pprof(&self, out: &mut dyn Write) -> io::Result<()> {
+        encode(&self.flattened(FOLDED_JOINT), out)
+    }
+}
+
+fn encode(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     let code = &profile.code;
     let mut encoder = Encoder {
         out,
@@ -69,7 +76,7 @@ pub(crate) fn encode(
         locations: Numbering::new(code.locations.len()),
     };
     encoder.string(StrId::default());
-    if profile.is_trace {
+    if profile.header.is_system_wide {
         if let Some(mapping) = busiest_program(profile) {
             encoder.mappings.number(mapping.index());
         }
@@ -79,7 +86,7 @@ pub(crate) fn encode(
         encoder.locations.keep_all();
     }
     encoder.header(profile)?;
-    encoder.samples(profile, scale)?;
+    encoder.samples(profile)?;
     for (id, row) in encoder.locations.take() {
         encoder.location(id, &code.locations[row])?;
     }
@@ -103,7 +110,7 @@ pub(crate) fn encode(
     )
 }
 
-/// Readers name a profile after its first mapping, which for a trace would always be the kernel.
+/// Readers name a profile after its first mapping, which would otherwise always be the kernel.
 fn busiest_program(profile: &Profile) -> Option<MappingId> {
     let code = &profile.code;
     let heaviest = profile
@@ -131,7 +138,7 @@ impl Encoder<'_> {
         self.strings.number(id.index()) as i64 - 1
     }
 
-    fn value_type(&mut self, kind: ValueType) -> proto::ValueType {
+    fn value_type(&mut self, kind: SampleTypeRow) -> proto::ValueType {
         proto::ValueType {
             r#type: self.string(kind.name),
             unit: self.string(kind.unit),
@@ -141,29 +148,31 @@ impl Encoder<'_> {
     fn header(&mut self, profile: &Profile) -> io::Result<()> {
         let header = proto::Profile {
             sample_type: profile
+                .header
                 .sample_types
                 .iter()
                 .map(|&kind| self.value_type(kind))
                 .collect(),
-            drop_frames: self.string(profile.drop_frames),
-            keep_frames: self.string(profile.keep_frames),
-            time_nanos: profile.time_ns,
-            duration_nanos: profile.duration_ns,
-            period_type: profile.period_type.map(|kind| self.value_type(kind)),
-            period: profile.period,
+            drop_frames: self.string(profile.header.drop_frames),
+            keep_frames: self.string(profile.header.keep_frames),
+            time_nanos: profile.header.time_ns,
+            duration_nanos: profile.header.duration_ns,
+            period_type: profile.header.period_type.map(|kind| self.value_type(kind)),
+            period: profile.header.period,
             comment: profile
+                .header
                 .comments
                 .iter()
                 .map(|&comment| self.string(comment))
                 .collect(),
-            default_sample_type: self.string(profile.default_sample_type),
-            doc_url: self.string(profile.doc_url),
+            default_sample_type: self.string(profile.header.default_sample_type),
+            doc_url: self.string(profile.header.doc_url),
             ..proto::Profile::default()
         };
         self.out.write_all(&header.encode_to_vec())
     }
 
-    fn samples(&mut self, profile: &Profile, scale: impl Fn(i64) -> i64) -> io::Result<()> {
+    fn samples(&mut self, profile: &Profile) -> io::Result<()> {
         let mut message = proto::Sample::default();
         for sample in profile.samples.iter() {
             message.clear();
@@ -173,14 +182,13 @@ impl Encoder<'_> {
                     .iter()
                     .map(|location| self.locations.number(location.index())),
             );
-            message
-                .value
-                .extend(sample.values.iter().map(|&value| scale(value)));
+            message.value.extend(sample.values);
             message
                 .label
                 .extend(
                     profile
-                        .labels_of(sample.labels)
+                        .labels
+                        .get(sample.labels.0)
                         .iter()
                         .map(|label| proto::Label {
                             key: self.string(label.key),
@@ -194,7 +202,7 @@ impl Encoder<'_> {
         Ok(())
     }
 
-    fn location(&mut self, id: u64, location: &Location) -> io::Result<()> {
+    fn location(&mut self, id: u64, location: &LocationRow) -> io::Result<()> {
         let lines = location.lines.iter().map(|line| proto::Line {
             function_id: self.functions.number(line.function.index()),
             line: line.line,
@@ -215,13 +223,13 @@ impl Encoder<'_> {
         self.record(field::LOCATION, &message)
     }
 
-    fn function(&mut self, id: u64, function: &Function) -> io::Result<()> {
+    fn function(&mut self, id: u64, function: &FunctionRow) -> io::Result<()> {
         let kind = match function.kind {
             FrameKind::Code => proto::FrameKind::Code,
             FrameKind::Thread => proto::FrameKind::Thread,
             FrameKind::Process => proto::FrameKind::Process,
             FrameKind::Interrupt => proto::FrameKind::Interrupt,
-            FrameKind::Wakes => proto::FrameKind::Wakes,
+            FrameKind::Joint => proto::FrameKind::Wakes,
         };
         let message = proto::Function {
             id,
@@ -234,7 +242,7 @@ impl Encoder<'_> {
         self.record(field::FUNCTION, &message)
     }
 
-    fn mapping(&mut self, id: u64, mapping: &Mapping) -> io::Result<()> {
+    fn mapping(&mut self, id: u64, mapping: &MappingRow) -> io::Result<()> {
         let message = proto::Mapping {
             id,
             memory_start: mapping.start,

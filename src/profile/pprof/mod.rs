@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod field;
 #[rustfmt::skip]
 mod proto;
 mod records;
@@ -9,19 +10,4 @@ mod sniff;
 mod wire;
 
 pub(crate) use decode::read;
-pub(crate) use encode::encode;
 pub(crate) use sniff::{recognize, refuse_legacy};
-
-/// The numbers of the fields that are walked on the wire, because decoding them whole would
-/// allocate for every sample.
-mod field {
-    pub const SAMPLE: u64 = 2;
-    pub const MAPPING: u64 = 3;
-    pub const LOCATION: u64 = 4;
-    pub const FUNCTION: u64 = 5;
-    pub const STRING: u64 = 6;
-
-    pub const SAMPLE_LOCATION: u64 = 1;
-    pub const SAMPLE_VALUE: u64 = 2;
-    pub const SAMPLE_LABEL: u64 = 3;
-}

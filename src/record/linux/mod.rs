@@ -12,11 +12,12 @@ use command_lines::Watcher;
 use perf::Perf;
 
 use super::{Plan, Stop};
-use crate::messages::{Result, Warnings};
-use crate::progress::Progress;
-use crate::symbols::{SavedSymbols, SymbolOptions, Symbolizer};
+use crate::messages::Result;
+use crate::symbols::{SavedModule, SavedSymbols, SymbolOptions, Symbolizer};
+use crate::trace::Trace;
 use crate::trace::perf::attachment::Attachment;
-use crate::trace::{Event, Reading, Sink, Trace, TraceFile};
+use crate::wakeups::TraceOptions;
+use crate::{Reader, Report};
 
 pub(super) struct Session {
     perf: Perf,
@@ -47,9 +48,7 @@ impl Session {
             );
         }
         // A trace that cannot be read is still worth keeping, and its summary will give the cause.
-        if let Ok((mut symbolizer, trace)) = read_stacks(&file) {
-            symbols.modules = symbolizer.modules_to_save(&trace.code);
-        }
+        symbols.modules = look_up_stacks(&self.file).unwrap_or_default();
         Attachment {
             command_lines,
             symbols,
@@ -63,31 +62,14 @@ impl Session {
     }
 }
 
-struct NoEvents;
-
-impl Sink for NoEvents {
-    fn events(&mut self, _events: &[Event]) {}
-}
-
-fn read_stacks(file: &File) -> Result<(Symbolizer, Trace)> {
-    let progress = Progress::default();
-    let mut symbolizer = Symbolizer::new(
-        &SymbolOptions {
-            offline: true,
-            ..Default::default()
-        },
-        progress.clone(),
-    )?;
-    let mut reading = Reading {
-        symbolizer: &mut symbolizer,
-        warnings: &mut Warnings::default(),
-        progress: &progress,
+fn look_up_stacks(file: &Path) -> Result<Vec<SavedModule>> {
+    let options = SymbolOptions {
+        offline: true,
+        ..SymbolOptions::default()
     };
-    let mut trace = Trace::default();
-    trace.read(
-        TraceFile::PerfData(file.try_clone()?),
-        &mut reading,
-        &mut NoEvents,
-    )?;
-    Ok((symbolizer, trace))
+    let reader =
+        Reader::new(Symbolizer::new(&options)?).only_for(&TraceOptions::default(), &Report::Top);
+    let input = reader.read_path(file)?.finish()?;
+    let save = |trace: &Trace| input.symbolizer().modules_to_save(&trace.code);
+    Ok(input.trace().map(save).unwrap_or_default())
 }

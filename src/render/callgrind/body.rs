@@ -3,24 +3,28 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::costs::{Costs, LineKey, Place, PlaceId, RoutineId};
 use super::names::routine_names;
 use super::syntax::{Alias, Aliases, Mention, push_number};
-use crate::profile::{View, in_parts};
+use crate::profile::View;
 
 /// So many lines are put together side by side and then written, which bounds the memory.
 const LINES_PER_BATCH: usize = 1 << 15;
 /// So many lines are fetched in one tight loop, in which the cache misses overlap.
 const LINES_PER_FETCH: usize = 128;
+/// A thread puts this many together at a time.
+const LINES_PER_PART: usize = 1 << 12;
 const USUAL_LINE_BYTES: usize = 96;
 
-pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(view: &View, costs: &Costs<'_>, out: &mut dyn Write) -> io::Result<()> {
     let body = Body::new(view, costs);
     for first in (0..body.lines.len()).step_by(LINES_PER_BATCH) {
-        let count = LINES_PER_BATCH.min(body.lines.len() - first);
-        for text in in_parts(count, |part| {
-            body.text(first + part.start..first + part.end)
-        }) {
+        let end = body.lines.len().min(first + LINES_PER_BATCH);
+        let starts = (first..end).into_par_iter().step_by(LINES_PER_PART);
+        let parts = starts.map(|start| body.text(start..end.min(start + LINES_PER_PART)));
+        for text in parts.collect::<Vec<_>>() {
             out.write_all(&text)?;
         }
     }
@@ -28,7 +32,7 @@ pub(super) fn write(view: &View, costs: &Costs, out: &mut dyn Write) -> io::Resu
 }
 
 #[derive(Clone, Copy)]
-struct Line {
+struct CostLine {
     caller: RoutineId,
     place: PlaceId,
     callee: RoutineId,
@@ -37,7 +41,7 @@ struct Line {
 
 /// All that is written of a routine, kept together as calls need it in no order.
 #[derive(Clone, Copy)]
-struct Label {
+struct RoutineLabel {
     module: Alias,
     file: Alias,
     name: Alias,
@@ -47,25 +51,25 @@ struct Label {
 
 /// What a line refers to, from all over memory.
 struct Fetched {
-    callee: Label,
+    callee: RoutineLabel,
     place: Place,
     samples: i64,
 }
 
 struct Body<'a> {
     view: &'a View,
-    costs: &'a Costs,
+    costs: &'a Costs<'a>,
     /// Sorted.
-    lines: Vec<Line>,
+    lines: Vec<CostLine>,
     // By routine.
-    labels: Vec<Label>,
+    labels: Vec<RoutineLabel>,
     names: Vec<String>,
 }
 
-fn labels(costs: &Costs, lines: &[Line]) -> Vec<Label> {
+fn labels(costs: &Costs<'_>, lines: &[CostLine]) -> Vec<RoutineLabel> {
     let none = Alias::default();
     let mut labels = vec![
-        Label {
+        RoutineLabel {
             module: none,
             file: none,
             name: none,
@@ -86,7 +90,7 @@ fn labels(costs: &Costs, lines: &[Line]) -> Vec<Label> {
             (line.callee, Mention::callee(index)),
         ] {
             let label = &mut labels[id.index()];
-            let routine = &costs.routines[id];
+            let routine = &costs.routines[id.index()];
             if label.name == none {
                 label.module = modules.of(routine.module, at);
                 label.file = files.of(routine.file, at);
@@ -98,9 +102,9 @@ fn labels(costs: &Costs, lines: &[Line]) -> Vec<Label> {
 }
 
 impl<'a> Body<'a> {
-    fn new(view: &'a View, costs: &'a Costs) -> Self {
-        let line = |(&(place, callee), row): (&LineKey, _)| Line {
-            caller: costs.places[place].routine,
+    fn new(view: &'a View, costs: &'a Costs<'a>) -> Self {
+        let line = |(&(place, callee), row): (&LineKey, _)| CostLine {
+            caller: costs.places[place.index()].routine,
             place,
             callee,
             row,
@@ -141,19 +145,19 @@ impl<'a> Body<'a> {
         text
     }
 
-    fn fetch(&self, line: &Line) -> Fetched {
+    fn fetch(&self, line: &CostLine) -> Fetched {
         let samples = self.costs.lines.numbers(line.row as usize)[0];
         Fetched {
             callee: self.labels[line.callee.index()],
-            place: self.costs.places[line.place],
+            place: self.costs.places[line.place.index()],
             samples,
         }
     }
 
     fn push_module(&self, text: &mut Vec<u8>, key: &str, id: RoutineId, at: Mention) {
-        self.labels[id.index()].module.push(text, key, at, || {
-            self.view.text(self.costs.routines[id].module)
-        });
+        self.labels[id.index()]
+            .module
+            .push(text, key, at, || self.costs.routines[id.index()].module);
     }
 
     #[inline(always)]
@@ -165,9 +169,9 @@ impl<'a> Body<'a> {
         at: Mention,
     ) {
         let label = &self.labels[id.index()];
-        label.file.push(text, file_key, at, || {
-            self.view.text(self.costs.routines[id].file)
-        });
+        label
+            .file
+            .push(text, file_key, at, || self.costs.routines[id.index()].file);
         label
             .name
             .push(text, name_key, at, || &self.names[id.index()]);
@@ -183,14 +187,14 @@ impl<'a> Body<'a> {
             samples,
         }: Fetched,
     ) {
-        let Line {
+        let CostLine {
             caller,
             callee,
             row,
             ..
         } = self.lines[index];
         if callee != RoutineId::default() {
-            let Label {
+            let RoutineLabel {
                 module,
                 entry: (entry_address, entry_line),
                 ..
@@ -209,7 +213,7 @@ impl<'a> Body<'a> {
         push_number::<10>(text, " ", place.line as u64);
         // Costs stay in the sample type's own unit, so that small ones are not rounded away.
         for &cost in &self.costs.lines.numbers(row as usize)[1..] {
-            push_number::<10>(text, " ", self.view.format.divided(cost) as u64);
+            push_number::<10>(text, " ", self.view.format().divided(cost) as u64);
         }
         text.push(b'\n');
     }

@@ -5,27 +5,37 @@
 
 use foldhash::HashMap;
 
-use super::events::Event;
-use crate::graph::{Hop, Path, Paths, Side, SiteId};
-use crate::intern::{StrId, id};
+use super::events::CostEvent;
+use crate::graph::{Hop, SamplePath, SamplePaths, SiteId};
+use crate::profile::Role;
 
-id! {
-    /// A callgrind function. The default is the root.
-    RoutineId => Routine
+/// A callgrind function. The default is the root.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct RoutineId(pub u32);
+
+impl RoutineId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
-id! {
-    /// An instruction in a routine: a site's id plus 1. The default is the root's only one.
-    PlaceId => Place
+/// An instruction in a routine: a site's index plus 1. The default is the root's only one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct PlaceId(u32);
+
+impl PlaceId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Routine {
-    pub name: StrId,
-    pub file: StrId,
-    pub module: StrId,
-    pub side: Side,
-    /// With `--call-tree`, the routine that calls it.
+pub(super) struct Routine<'a> {
+    pub name: &'a str,
+    pub file: &'a str,
+    pub module: &'a str,
+    pub role: Role,
+    /// In a call tree, the routine that calls it.
     caller: RoutineId,
 }
 
@@ -43,7 +53,7 @@ pub(super) type LineKey = (PlaceId, RoutineId);
 const NEAR_LINES: usize = 2;
 const UNUSED: (RoutineId, u32) = (RoutineId(u32::MAX), 0);
 
-pub(super) struct Lines {
+pub(super) struct CostLines {
     /// By row.
     pub keys: Vec<LineKey>,
     /// For each row: how many samples it has, then the cost of each event.
@@ -54,7 +64,7 @@ pub(super) struct Lines {
     far: HashMap<LineKey, u32>,
 }
 
-impl Lines {
+impl CostLines {
     fn new(place_count: usize, width: usize) -> Self {
         let near = vec![[UNUSED; NEAR_LINES]; place_count];
         Self {
@@ -116,42 +126,42 @@ impl Lines {
     }
 }
 
-pub(super) struct Costs {
-    pub routines: Vec<Routine>,
+pub(super) struct Costs<'a> {
+    pub routines: Vec<Routine<'a>>,
     pub places: Vec<Place>,
-    pub lines: Lines,
+    pub lines: CostLines,
 }
 
 fn place_of(site: SiteId) -> PlaceId {
-    PlaceId(site.0 + 1)
+    PlaceId(site.index() as u32 + 1)
 }
 
-fn find_places(paths: &Paths<'_>) -> (Vec<Routine>, Vec<Place>) {
+fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<Place>) {
     let mut routines = vec![Routine::default()];
     let mut places = vec![Place::default()];
     let mut ids = HashMap::default();
-    for site in (0..paths.site_count()).map(SiteId::new) {
-        let (frame, side) = paths.site(site);
-        let frame = &paths.view.frames[frame];
+    for site in paths.sites() {
+        let (frame, role) = paths.site(site);
+        let frame = paths.view().frame(frame);
         let caller = paths
             .caller(site)
-            .map(|caller| places[place_of(caller)].routine)
+            .map(|caller| places[place_of(caller).index()].routine)
             .unwrap_or_default();
         let routine = Routine {
-            name: frame.function,
-            file: frame.file,
-            module: frame.module,
-            side,
+            name: frame.function(),
+            file: frame.file(),
+            module: frame.module(),
+            role,
             caller,
         };
         let routine = *ids.entry(routine).or_insert_with(|| {
             routines.push(routine);
-            RoutineId::new(routines.len() - 1)
+            RoutineId(routines.len() as u32 - 1)
         });
         places.push(Place {
             routine,
-            address: frame.address,
-            line: frame.line.max(0),
+            address: frame.address(),
+            line: frame.line().max(0),
         });
     }
     (routines, places)
@@ -161,7 +171,7 @@ fn find_places(paths: &Paths<'_>) -> (Vec<Routine>, Vec<Place>) {
 struct Ledger<'a> {
     /// For each place.
     routines: &'a [RoutineId],
-    lines: Lines,
+    lines: CostLines,
     /// For each routine, the last sample that entered it.
     last_sample: Vec<usize>,
     // Reused from sample to sample.
@@ -171,8 +181,8 @@ struct Ledger<'a> {
 }
 
 impl Ledger<'_> {
-    fn add(&mut self, events: &[Event], sample: usize, values: &[i64], path: &Path) {
-        if !self.set_amounts(events, Side::Woken, values) {
+    fn add(&mut self, events: &[CostEvent], sample: usize, values: &[i64], path: &SamplePath) {
+        if !self.set_amounts(events, Role::Woken, values) {
             return;
         }
         let woken = self.descend(&path.woken, sample);
@@ -182,7 +192,7 @@ impl Ledger<'_> {
             return;
         }
         // A waker's cost flows down its own stack and over one more call, into the code that it woke.
-        self.set_amounts(events, Side::Waker, values);
+        self.set_amounts(events, Role::Waker, values);
         let waker = self.descend(&path.waker, sample);
         self.lines
             .charge((waker, self.routines[woken.index()]), &self.amounts);
@@ -193,11 +203,11 @@ impl Ledger<'_> {
     }
 
     /// Returns whether the sample costs anything.
-    fn set_amounts(&mut self, events: &[Event], side: Side, values: &[i64]) -> bool {
+    fn set_amounts(&mut self, events: &[CostEvent], role: Role, values: &[i64]) -> bool {
         self.amounts.clear();
         self.amounts.push(1);
         self.amounts.extend(events.iter().map(|event| {
-            if event.side == side {
+            if event.role == role {
                 event.cost(values)
             } else {
                 0
@@ -229,12 +239,12 @@ impl Ledger<'_> {
     }
 }
 
-pub(super) fn add_up(paths: &Paths<'_>, events: &[Event]) -> Costs {
+pub(super) fn add_up<'a>(paths: &SamplePaths<'a>, events: &[CostEvent]) -> Costs<'a> {
     let (routines, places) = find_places(paths);
     let routine_of_place: Vec<_> = places.iter().map(|place| place.routine).collect();
     let new = || Ledger {
         routines: &routine_of_place,
-        lines: Lines::new(places.len(), 1 + events.len()),
+        lines: CostLines::new(places.len(), 1 + events.len()),
         last_sample: vec![0; routines.len()],
         calls: Vec::new(),
         rows: Vec::new(),

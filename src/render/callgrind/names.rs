@@ -4,9 +4,8 @@ use foldhash::HashMap;
 
 use super::costs::{Routine, RoutineId};
 use super::syntax::UNKNOWN;
-use crate::graph::Side;
-use crate::intern::StrId;
-use crate::profile::{View, file_name};
+use crate::profile::{Role, View};
+use crate::text::file_name;
 
 const ROOT: &str = "[all stacks]";
 
@@ -14,28 +13,24 @@ const ROOT: &str = "[all stacks]";
 /// `callgrind_annotate` by their file alone. Those that would be confused get a suffix.
 pub(super) fn routine_names(
     view: &View,
-    routines: &[Routine],
+    routines: &[Routine<'_>],
     used: impl Iterator<Item = RoutineId>,
 ) -> Vec<String> {
-    let mut groups = HashMap::<(StrId, &str, Side), Vec<usize>>::default();
+    let mut groups = HashMap::<(&str, &str, Role), Vec<usize>>::default();
     for index in used
         .filter(|&id| id != RoutineId::default())
         .map(RoutineId::index)
     {
         let routine = &routines[index];
         groups
-            .entry((
-                routine.name,
-                file_name(view.text(routine.file)),
-                routine.side,
-            ))
+            .entry((routine.name, file_name(routine.file), routine.role))
             .or_default()
             .push(index);
     }
     let mut names = vec![String::new(); routines.len()];
     names[0] = ROOT.to_owned();
-    for ((name, _, side), members) in groups {
-        let differ = |part: fn(&Routine) -> StrId| {
+    for ((name, _, role), members) in groups {
+        let differ = |part: for<'a> fn(&Routine<'a>) -> &'a str| {
             members
                 .iter()
                 .any(|&at| part(&routines[at]) != part(&routines[members[0]]))
@@ -44,25 +39,25 @@ pub(super) fn routine_names(
         let modules_differ = differ(|routine| routine.module);
         for (ordinal, &index) in (1..).zip(&members) {
             let routine = &routines[index];
-            let mut text = Some(view.text(name))
+            let mut text = Some(name)
                 .filter(|name| !name.is_empty())
                 .unwrap_or("<unknown>")
                 .to_owned();
             let mut mark = |suffix: &str| text += &format!(" [{suffix}]");
-            if side == Side::Waker {
+            if role == Role::Waker {
                 mark("waker");
             }
             if files_differ {
-                mark(view.text(routine.file));
+                mark(routine.file);
             }
             if modules_differ {
                 mark(
-                    Some(view.text(routine.module))
+                    Some(routine.module)
                         .filter(|path| !path.is_empty())
                         .unwrap_or(UNKNOWN),
                 );
             }
-            if view.options.call_tree && members.len() > 1 {
+            if view.options().call_tree && members.len() > 1 {
                 mark(&format!("{ordinal}/{}", members.len()));
             }
             names[index] = text;

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::render::terminal::Terminal;
+use crate::text::Terminal;
 
 /// What callgrind itself writes for a file or object that it does not know.
 pub(super) const UNKNOWN: &str = "???";

@@ -6,33 +6,39 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use fxprof_processed_profile::debugid::DebugId;
 use fxprof_processed_profile::{
-    CategoryColor, CategoryHandle, Frame, FrameFlags, FrameInfo, LibraryInfo, Profile as Firefox,
+    CategoryColor, CategoryHandle, Frame, FrameFlags, FrameInfo, LibraryInfo, Profile as Export,
     Symbol, SymbolTable,
 };
+use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-use crate::intern::StrId;
-use crate::profile::{Code, FrameKind, Layer, LocationId, Profile, file_name};
+use crate::profile::{FrameKind, Layer, Location, LocationId, Profile};
+use crate::symbols::WindowsKeys;
+use crate::text::file_name;
 
 /// The frames of each location that a sample uses, outermost first.
-pub(super) struct Frames(Vec<SmallVec<[FrameInfo; 1]>>);
+pub(super) struct ExportedFrames(Vec<SmallVec<[FrameInfo; 1]>>);
 
 /// A binary's path and build id.
-type LibraryKey = (StrId, StrId);
+type LibraryKey<'a> = (&'a str, &'a str);
+/// Names by their address in a library.
+type LibrarySymbols = BTreeMap<u32, String>;
 
-fn name(code: &Code, id: LocationId) -> String {
-    match code.locations[id].lines.first() {
-        Some(line) => code.strings[code.functions[line.function].name].to_owned(),
-        None => code.address_name(id),
-    }
+fn name(location: Location<'_>) -> String {
+    location
+        .lines()
+        .next()
+        .map_or_else(|| location.address_name(), |line| line.function.to_owned())
 }
 
 /// The library and the relative address at which a symbolicator should look a location up.
-fn library_address(code: &Code, id: LocationId) -> Option<(LibraryKey, u32)> {
-    let (mapping, offset) = code
-        .module_offset(id)
-        .filter(|(mapping, _)| mapping.path != StrId::default())?;
-    let address = offset.checked_sub(u64::from(code.locations[id].is_return_address))?;
+fn library_address(location: Location<'_>) -> Option<(LibraryKey<'_>, u32)> {
+    let mapping = location
+        .mapping()
+        .filter(|mapping| !mapping.path.is_empty())?;
+    let address = location
+        .module_offset()?
+        .checked_sub(location.is_return_address().into())?;
     Some((
         (mapping.path, mapping.build_id),
         u32::try_from(address).ok()?,
@@ -47,21 +53,19 @@ fn elf_debug_id(build_id: &str) -> Option<DebugId> {
     DebugId::from_guid_age(&bytes, 0).ok()
 }
 
-fn library(
-    code: &Code,
-    (path, build_id): LibraryKey,
-    symbols: &BTreeMap<u32, String>,
-) -> LibraryInfo {
-    let path = &code.strings[path];
-    let build_id = &code.strings[build_id];
-    let (debug_id, debug_name, code_id) = match build_id.split('/').collect::<Vec<_>>()[..] {
-        [guid_age, pdb, image_key] => (DebugId::from_breakpad(guid_age).ok(), pdb, image_key),
-        _ => (elf_debug_id(build_id), "", build_id),
+fn library((path, build_id): LibraryKey<'_>, symbols: &LibrarySymbols) -> LibraryInfo {
+    let (debug_id, debug_name, code_id) = match WindowsKeys::from_build_id(build_id) {
+        Some(keys) => (
+            DebugId::from_breakpad(&keys.pdb).ok(),
+            keys.pdb_name,
+            keys.image,
+        ),
+        None => (elf_debug_id(build_id), String::new(), build_id.to_owned()),
     };
     let debug_name = if debug_name.is_empty() {
         file_name(path)
     } else {
-        debug_name
+        &debug_name
     };
     let symbols = symbols.iter().map(|(&address, name)| Symbol {
         address,
@@ -79,7 +83,7 @@ fn library(
         }
         .to_owned(),
         debug_id: debug_id.unwrap_or_default(),
-        code_id: (!code_id.is_empty()).then(|| code_id.to_owned()),
+        code_id: (!code_id.is_empty()).then_some(code_id),
         arch: None,
         symbol_table: Some(Arc::new(SymbolTable::new(symbols.collect()))),
     }
@@ -89,33 +93,25 @@ fn library(
 ///
 /// An address can carry only one name, and the viewer lists a function once as an address and
 /// once as a plain name. So functions that take part in inlining are plain names everywhere.
-fn addressed(
-    code: &Code,
-    used: &[LocationId],
+fn addressed<'a>(
+    used: &[Location<'a>],
 ) -> (
     HashSet<LocationId>,
-    BTreeMap<LibraryKey, BTreeMap<u32, String>>,
+    IndexMap<LibraryKey<'a>, LibrarySymbols>,
 ) {
-    let names = |id: LocationId| {
-        code.locations[id]
-            .lines
-            .iter()
-            .map(|line| code.functions[line.function].name)
-    };
-    let with_inlines = used
-        .iter()
-        .filter(|&&id| code.locations[id].lines.len() > 1);
-    let inlining: HashSet<StrId> = with_inlines.flat_map(|&id| names(id)).collect();
+    let names = |location: &Location<'a>| location.lines().map(|line| line.function);
+    let with_inlines = used.iter().filter(|location| location.lines().len() > 1);
+    let inlining: HashSet<_> = with_inlines.flat_map(names).collect();
     let mut locations = HashSet::default();
-    let mut libraries = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for &id in used
+    let mut libraries = IndexMap::<_, LibrarySymbols>::new();
+    for &location in used
         .iter()
-        .filter(|&&id| !names(id).any(|name| inlining.contains(&name)))
+        .filter(|location| !names(location).any(|name| inlining.contains(name)))
     {
-        let Some((key, address)) = library_address(code, id) else {
+        let Some((key, address)) = library_address(location) else {
             continue;
         };
-        let name = name(code, id);
+        let name = name(location);
         if *libraries
             .entry(key)
             .or_default()
@@ -123,64 +119,59 @@ fn addressed(
             .or_insert_with(|| name.clone())
             == name
         {
-            locations.insert(id);
+            locations.insert(location.id());
         }
     }
     (locations, libraries)
 }
 
-impl Frames {
-    pub fn new(profile: &Profile, firefox: &mut Firefox) -> Self {
-        let code = &profile.code;
-        let mut is_used = vec![false; code.locations.len()];
+impl ExportedFrames {
+    pub fn new(profile: &Profile, firefox: &mut Export) -> Self {
+        let mut is_used = vec![false; profile.locations().len()];
         profile
-            .samples
-            .iter()
+            .samples()
             .flat_map(|sample| sample.stack)
             .for_each(|id| is_used[id.index()] = true);
-        let used: Vec<_> = (0..is_used.len())
-            .filter(|&index| is_used[index])
-            .map(LocationId::new)
+        let used: Vec<_> = profile
+            .locations()
+            .filter(|location| is_used[location.id().index()])
             .collect();
-        let (has_address, libraries) = addressed(code, &used);
+        let (has_address, libraries) = addressed(&used);
         let libraries: HashMap<_, _> = libraries
             .iter()
-            .map(|(&key, symbols)| (key, firefox.add_lib(library(code, key, symbols))))
+            .map(|(&key, symbols)| (key, firefox.add_lib(library(key, symbols))))
             .collect();
         let application = firefox.add_category("Application", CategoryColor::Yellow);
         let system = firefox.add_category("System", CategoryColor::Blue);
         let kernel = firefox.add_category("Kernel", CategoryColor::Orange);
 
-        let mut frames = vec![SmallVec::new(); code.locations.len()];
-        for id in used {
-            let lines = &code.locations[id].lines;
-            let category = match code.layer(id) {
-                _ if lines
-                    .iter()
-                    .any(|line| code.functions[line.function].kind != FrameKind::Code) =>
-                {
+        let mut frames = vec![SmallVec::new(); is_used.len()];
+        for location in used {
+            let category = match location.layer() {
+                _ if location.lines().any(|line| line.kind != FrameKind::Code) => {
                     CategoryHandle::OTHER
                 }
-                Layer::Application => application,
                 Layer::System => system,
                 Layer::Kernel => kernel,
+                _ => application,
             };
             let mut label =
                 |name: &str| frame_info(Frame::Label(firefox.intern_string(name)), category);
-            frames[id.index()] =
-                match library_address(code, id).filter(|_| has_address.contains(&id)) {
-                    Some((key, address)) => [frame_info(
-                        Frame::RelativeAddressFromInstructionPointer(libraries[&key], address),
-                        category,
-                    )]
-                    .into(),
-                    None if lines.is_empty() => [label(&name(code, id))].into(),
-                    None => lines
-                        .iter()
-                        .rev()
-                        .map(|line| label(&code.strings[code.functions[line.function].name]))
-                        .collect(),
-                };
+            let address =
+                library_address(location).filter(|_| has_address.contains(&location.id()));
+            frames[location.id().index()] = match address {
+                Some((key, address)) => {
+                    let frame =
+                        Frame::RelativeAddressFromInstructionPointer(libraries[&key], address);
+                    [frame_info(frame, category)].into()
+                }
+                None if location.lines().len() == 0 => [label(&name(location))].into(),
+                None => location
+                    .lines()
+                    .rev()
+                    .map(|line| label(line.function))
+                    .collect(),
+            };
         }
         Self(frames)
     }

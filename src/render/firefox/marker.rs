@@ -1,11 +1,11 @@
 //! The marker that names a wakeup's waker.
 
 use fxprof_processed_profile::{
-    CategoryHandle, MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, Profile as Firefox,
+    CategoryHandle, MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, Profile as Export,
     StaticSchemaMarker, StaticSchemaMarkerField, StringHandle,
 };
 
-pub(super) struct Wakeup {
+pub(super) struct WakeupMarker {
     pub waker: StringHandle,
     pub function: StringHandle,
 }
@@ -19,7 +19,7 @@ const fn text_field(key: &'static str, label: &'static str) -> StaticSchemaMarke
     }
 }
 
-impl StaticSchemaMarker for Wakeup {
+impl StaticSchemaMarker for WakeupMarker {
     const UNIQUE_MARKER_TYPE_NAME: &'static str = "Wakeup";
     const DESCRIPTION: Option<&'static str> =
         Some("From the moment the thread was woken until it left the CPU.");
@@ -34,11 +34,11 @@ impl StaticSchemaMarker for Wakeup {
         text_field("function", "Waking function"),
     ];
 
-    fn name(&self, firefox: &mut Firefox) -> StringHandle {
+    fn name(&self, firefox: &mut Export) -> StringHandle {
         firefox.intern_string("Wakeup")
     }
 
-    fn category(&self, _: &mut Firefox) -> CategoryHandle {
+    fn category(&self, _: &mut Export) -> CategoryHandle {
         CategoryHandle::OTHER
     }
 

@@ -7,7 +7,7 @@ const MAX_WEIGHT: i128 = i32::MAX as i128;
 /// weights are divided instead.
 const MAX_EXTRA_SAMPLES: i128 = 10_000;
 
-pub(super) struct Weights {
+pub(super) struct WeightSplitter {
     pub kind: WeightType,
     /// How many of the profile's units one unit of weight stands for.
     pub divisor: i128,
@@ -15,7 +15,7 @@ pub(super) struct Weights {
     remainder: i128,
 }
 
-impl Weights {
+impl WeightSplitter {
     pub fn new(values: impl Iterator<Item = i64> + Clone, unit: &str) -> Self {
         let sum: i128 = values.clone().map(|value| i128::from(value).abs()).sum();
         let fits = |divisor: &i128| sum / divisor <= MAX_WEIGHT * MAX_EXTRA_SAMPLES;
@@ -68,7 +68,7 @@ mod tests {
     use super::*;
 
     fn total(values: &[i64], unit: &str) -> (i128, i128) {
-        let mut weights = Weights::new(values.iter().copied(), unit);
+        let mut weights = WeightSplitter::new(values.iter().copied(), unit);
         (
             values
                 .iter()

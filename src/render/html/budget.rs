@@ -1,6 +1,7 @@
 //! How much detail a report may hold, and the list of what it left out.
 
-use super::number;
+use crate::text::grouped;
+use crate::{Message, Term};
 
 /// The limits of the first attempt, which fits unless the names are very long.
 const TABLE_ROWS: usize = 1_000;
@@ -13,12 +14,12 @@ const SOURCE_ROWS: usize = 10_000;
 pub(super) struct Budget {
     /// Every limit is divided by this.
     divisor: usize,
-    pub omissions: Vec<String>,
+    pub omissions: Vec<Message>,
 }
 
 impl Budget {
     /// Ever tighter budgets, to try in turn until the page fits.
-    pub fn attempts(omissions: &[String]) -> impl Iterator<Item = Self> {
+    pub fn attempts(omissions: &[Message]) -> impl Iterator<Item = Self> {
         [1, 3, 10, 30, 100].into_iter().map(|divisor| Self {
             divisor,
             omissions: omissions.to_vec(),
@@ -52,26 +53,30 @@ impl Budget {
         SOURCE_ROWS / self.divisor
     }
 
-    pub fn omit(&mut self, text: String) {
+    pub fn omit(&mut self, text: Message) {
         if !self.omissions.contains(&text) {
             self.omissions.push(text);
         }
     }
 
-    /// Notes that a list was cut, if it was, and which command prints all of it.
-    pub fn note_cut(&mut self, kept: usize, all: usize, what: &str, command: &str) {
+    /// Notes that a list was cut, if it was, and which report has all of it.
+    pub fn note_cut(&mut self, kept: usize, all: usize, what: &str, report: Term) {
         if kept < all {
-            let [left_out, all] = [all - kept, all].map(|count| number::count(count as u64));
-            self.omit(format!(
-                "{left_out} of {all} {what}. “wakegraph {command}” has them all."
-            ));
+            let [left_out, all] = [all - kept, all].map(|count| grouped(count as u64));
+            let count = Message::from(format!("{left_out} of {all} {what}: "));
+            self.omit(count + report + " has them all.");
         }
     }
 
     /// As many rows as a table may have.
-    pub fn first_rows<'a, T>(&mut self, rows: &'a [T], what: &str, command: &str) -> &'a [T] {
+    pub fn first_rows<'a, T>(
+        &mut self,
+        rows: &'a [T],
+        what: &str,
+        report: &'static str,
+    ) -> &'a [T] {
         let kept = rows.len().min(TABLE_ROWS / self.divisor);
-        self.note_cut(kept, rows.len(), what, command);
+        self.note_cut(kept, rows.len(), what, Term::WholeReport(report));
         &rows[..kept]
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::timeline::Timeline;
+use super::rate_chart::RateChart;
 use crate::graph::CallTree;
 use crate::profile::{FrameId, View};
 use crate::render::flamegraph::{ROOT_NAME, Tint, brief_name};
@@ -70,8 +70,8 @@ struct TimelineData {
 fn units(view: &View) -> Vec<(f64, String)> {
     let mut units: Vec<(f64, String)> = Vec::new();
     for value in (0..=18).map(|power| 10_i64.pow(power)) {
-        let quantity = view.format.quantity(value);
-        // The last try for a unit is the one that `--divide-by` rounds least.
+        let quantity = view.format().quantity(value);
+        // The last try for a unit is the one that `divide_by` rounds least.
         units.pop_if(|(size, symbol)| !size.is_finite() || symbol == quantity.symbol);
         units.push((value as f64 / quantity.number, quantity.symbol.to_owned()));
     }
@@ -79,11 +79,11 @@ fn units(view: &View) -> Vec<(f64, String)> {
 }
 
 impl Data {
-    pub fn new(view: &View, timeline: Option<&Timeline>) -> Self {
+    pub fn new(view: &View, timeline: Option<&RateChart>) -> Self {
         Self {
-            is_diff: view.is_diff,
-            is_mean: view.options.mean,
-            total: view.total,
+            is_diff: view.is_diff(),
+            is_mean: view.options().mean,
+            total: view.total(),
             units: units(view),
             names: vec![ROOT_NAME.to_owned()],
             brief_names: vec![ROOT_NAME.to_owned()],
@@ -113,8 +113,8 @@ impl Data {
         })
     }
 
-    pub fn tree(&mut self, view: &View, tree: &CallTree) -> TreeData {
-        let nodes = || tree.nodes.iter();
+    pub fn tree(&mut self, view: &View, tree: &CallTree, is_cut: bool) -> TreeData {
+        let nodes = || tree.nodes().iter();
         TreeData {
             parent: nodes().map(|node| node.parent).collect(),
             frame: nodes()
@@ -122,7 +122,7 @@ impl Data {
                 .collect(),
             value: nodes().map(|node| node.cum.value()).collect(),
             width: (self.is_diff || self.is_mean).then(|| nodes().map(|node| node.width).collect()),
-            is_cut: tree.dropped_branches > 0,
+            is_cut,
         }
     }
 

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use base64::Engine;
 
-use crate::profile::View;
-use crate::render::pprof;
+use crate::profile::Profile;
+use crate::render::pprof::Pprof;
+use crate::render::renderer::Renderer;
 use crate::{Error, Result};
 
 /// Refuses to grow past its limit, so that a huge profile is not compressed only to be dropped.
@@ -28,12 +29,12 @@ impl Write for Limited {
 }
 
 /// The gzipped profile in base64, or `None` if that would be longer than `max_chars`.
-pub(super) fn encode(view: &View, max_chars: usize) -> Result<Option<String>> {
+pub(super) fn encode(profile: &Profile, max_chars: usize) -> Result<Option<String>> {
     let mut file = Limited {
         bytes: Vec::new(),
         max_bytes: max_chars / 4 * 3,
     };
-    match pprof::write(view, &mut file) {
+    match Pprof.render(profile, &mut file) {
         Ok(()) => Ok(Some(
             base64::engine::general_purpose::STANDARD.encode(file.bytes),
         )),

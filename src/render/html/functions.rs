@@ -9,14 +9,15 @@ use super::budget::Budget;
 use super::data::{Calls, Data};
 use super::number;
 use super::table::{Cell, Table};
-use crate::graph::{CallGraph, Edge, Node};
-use crate::profile::{Pruning, View, Weight};
+use crate::Term;
+use crate::graph::{CallGraph, Edge, Node, Pruning};
+use crate::profile::{Amount, View};
 
 /// The heaviest by their own weight and the heaviest with their callees, in the graph's order.
-fn heaviest(graph: &CallGraph<'_>, count: usize) -> Vec<NodeIndex> {
-    let ranked = |weight: fn(&Node) -> Weight| {
-        let mut rows: Vec<_> = graph.rows().collect();
-        rows.sort_by_key(|&row| Reverse(weight(&graph.graph[row]).sum.abs()));
+fn heaviest(graph: &CallGraph, count: usize) -> Vec<NodeIndex> {
+    let ranked = |weight: fn(&Node) -> Amount| {
+        let mut rows: Vec<_> = graph.nodes().collect();
+        rows.sort_by_key(|&row| Reverse(weight(graph.node(row)).sum.abs()));
         rows
     };
     let mut kept = BTreeSet::new();
@@ -32,14 +33,14 @@ fn heaviest(graph: &CallGraph<'_>, count: usize) -> Vec<NodeIndex> {
     kept.into_iter().collect()
 }
 
-fn calls(graph: &CallGraph<'_>, row: NodeIndex, most: usize, data: &mut Data) -> Calls {
+fn calls(graph: &CallGraph, row: NodeIndex, most: usize, data: &mut Data) -> Calls {
     let callers = graph.callers(row);
     let callees = graph.callees(row);
     let mut listed = |calls: &[(NodeIndex, &Edge)]| {
         let call = |&(other, edge): &(NodeIndex, &Edge)| {
             (
-                data.number(graph.view, graph.graph[other].frame),
-                edge.weight.value(),
+                data.number(graph.view(), graph.node(other).frame),
+                edge.amount.value(),
             )
         };
         calls.iter().take(most).map(call).collect()
@@ -61,18 +62,18 @@ pub(super) fn top(
     let rows = heaviest(&graph, budget.functions());
     budget.note_cut(
         rows.len(),
-        graph.rows().len(),
+        graph.nodes().len(),
         "functions",
-        "top --nodefraction 0",
+        Term::WholeReport("top"),
     );
-    let nodes: Vec<_> = rows.iter().map(|&row| graph.graph[row]).collect();
-    let amount = |weight: Weight| {
+    let nodes: Vec<_> = rows.iter().map(|&row| graph.node(row)).collect();
+    let amount = |weight: Amount| {
         Some(Cell::number(
             weight.value() as f64,
             &number::amount(view, weight.value()),
         ))
     };
-    let share = |weight: Weight| {
+    let share = |weight: Amount| {
         let text = number::share(view, weight.value());
         Some(Cell::number(weight.value() as f64, &text).with_bar(view.share(weight.value())))
     };
@@ -85,11 +86,11 @@ pub(super) fn top(
         .filtered_by("filter")
         .build();
     // A diff is sorted by the size of the change, which is no column's order.
-    table.sorted_by = (!view.is_diff).then_some(if view.options.sort_by_cum { 3 } else { 1 });
+    table.sorted_by = (!view.is_diff()).then_some(if view.options().sort_by_cum { 3 } else { 1 });
 
     let mut all_calls = BTreeMap::new();
     for (table_row, &row) in table.rows.iter_mut().zip(&rows) {
-        let frame = data.number(view, graph.graph[row].frame);
+        let frame = data.number(view, graph.node(row).frame);
         table_row.frame = Some(frame);
         all_calls.insert(frame, calls(&graph, row, budget.calls(), data));
     }

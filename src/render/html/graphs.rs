@@ -1,11 +1,10 @@
 //! The graphs of a report, each with the words that explain it.
 
 use super::stacks::has_code;
-use crate::Result;
-use crate::graph::drawing::Drawing;
-use crate::graph::{self};
+use crate::graph::Drawing;
 use crate::profile::View;
 use crate::render::svg::Picture;
+use crate::{Message, Result, Wording};
 
 pub(super) struct Figure {
     pub id: &'static str,
@@ -25,26 +24,29 @@ const CALLS: &str = "An arrow is a call, and a dotted one passes through functio
 pub(super) fn figures(
     view: &View,
     threads: Option<&Drawing>,
-    omissions: &mut Vec<String>,
+    wording: &Wording,
+    omissions: &mut Vec<Message>,
 ) -> Result<Vec<Figure>> {
-    let code = graph::draw(view)?;
+    let code = Drawing::of_view(view)?;
     let threads = threads.map(|drawing| ("threads", "Threads", THREADS, drawing));
     let code = (has_code(view) && !code.nodes.is_empty()).then_some((
         "code",
         "Code",
-        if view.is_joined { JOINED } else { CALLS },
+        if view.is_joined() { JOINED } else { CALLS },
         &code,
     ));
     let mut figures = Vec::new();
     for (id, name, caption, drawing) in threads.into_iter().chain(code) {
-        match Picture::new(drawing) {
+        match Picture::new(drawing, wording) {
             Ok(picture) => figures.push(Figure {
                 id,
                 name,
                 caption,
                 picture,
             }),
-            Err(cause) => omissions.push(format!("A graph, because {cause}.")),
+            Err(cause) => {
+                omissions.push(Message::from("A graph, because ") + cause.message() + ".")
+            }
         }
     }
     Ok(figures)

@@ -28,13 +28,13 @@ impl Display for Markdown<'_> {
     }
 }
 
-pub(super) struct Summary<'a> {
+pub(super) struct MarkdownSummary<'a> {
     pub overview: &'a Overview,
     pub warnings: &'a [XmlText],
     pub table: Option<&'a Table>,
 }
 
-impl Display for Summary<'_> {
+impl Display for MarkdownSummary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Overview {
             headline,
@@ -68,9 +68,9 @@ impl Display for Summary<'_> {
             write_table(table, f)?;
         }
         writeln!(f)?;
-        facts
-            .iter()
-            .try_for_each(|(label, value)| writeln!(f, "- {label}: {}", Markdown(value)))
+        facts.iter().try_for_each(|(label, value)| {
+            writeln!(f, "- {}: {}", Markdown(label), Markdown(value))
+        })
     }
 }
 

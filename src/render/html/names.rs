@@ -1,6 +1,6 @@
 //! What the page calls a thread and its process.
 
-use crate::wakeups::summary::ThreadSummary;
+use crate::wakeups::ThreadSummary;
 
 pub(super) fn process_name(thread: &ThreadSummary) -> Option<String> {
     let process = thread.process.as_ref()?;

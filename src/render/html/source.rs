@@ -2,27 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use regex::Regex;
-
 use super::budget::Budget;
 use super::number;
-use crate::messages::Warnings;
-use crate::profile::{View, pattern};
-use crate::render::source::{annotate_code, annotate_source};
+use super::page::Page;
+use crate::profile::View;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
-use crate::symbols::Symbolizer;
-use crate::{Result, WarningKind};
+use crate::symbols::Charge;
+use crate::{Message, Setting, Term, Wording};
 
 #[derive(Clone)]
-pub(super) struct Listing {
+pub(super) struct SourceBlock {
     pub name: XmlText,
     pub place: XmlText,
-    pub note: Option<&'static str>,
-    pub rows: Vec<ListingRow>,
+    pub note: Option<String>,
+    pub rows: Vec<SourceRow>,
 }
 
 #[derive(Clone)]
-pub(super) struct ListingRow {
+pub(super) struct SourceRow {
     pub class: String,
     pub flat: String,
     pub cum: String,
@@ -32,22 +29,22 @@ pub(super) struct ListingRow {
 }
 
 /// A function's instructions, by the source line that they came from.
-type Instructions = BTreeMap<i64, Vec<ListingRow>>;
+type Instructions = BTreeMap<i64, Vec<SourceRow>>;
 
-fn row(view: &View, kind: &str, weights: [i64; 2], place: String, text: &str) -> ListingRow {
-    let [flat, cum] = weights.map(|value| {
+fn row(view: &View, kind: &str, charge: Charge, place: String, text: &str) -> SourceRow {
+    let [flat, cum] = [charge.flat, charge.cum].map(|value| {
         if value == 0 {
             String::new()
         } else {
             number::amount(view, value)
         }
     });
-    let class = if weights == [0, 0] {
+    let class = if charge == Charge::default() {
         kind.to_owned()
     } else {
         format!("{kind} weighted")
     };
-    ListingRow {
+    SourceRow {
         class,
         flat,
         cum,
@@ -57,39 +54,28 @@ fn row(view: &View, kind: &str, weights: [i64; 2], place: String, text: &str) ->
 }
 
 /// By function. An instruction of code that was inlined from elsewhere goes with the one before it.
-fn machine_code(
-    view: &View,
-    wanted: &Regex,
-    symbolizer: &mut Symbolizer,
-) -> BTreeMap<String, Instructions> {
+fn machine_code(page: &Page) -> BTreeMap<String, Instructions> {
+    let view = &page.view;
     let mut functions = BTreeMap::<_, Instructions>::new();
-    // Machine code is an extra here, so a missing binary is not worth a warning.
-    for code in annotate_code(view, wanted, symbolizer, &mut Warnings::default()) {
+    for code in &page.code {
         let lines = functions.entry(code.function.clone()).or_default();
         let mut line = 0;
-        for (instruction, weights) in &code.instructions {
+        for (instruction, charge) in &code.instructions {
             if instruction.function == code.function && instruction.line > 0 {
                 line = i64::from(instruction.line);
             }
             let text = format!("        {:x}: {}", instruction.address, instruction.text);
-            let row = row(
-                view,
-                "instruction",
-                [weights.flat, weights.cum],
-                String::new(),
-                &text,
-            );
+            let row = row(view, "instruction", *charge, String::new(), &text);
             lines.entry(line).or_default().push(row);
         }
     }
     functions
 }
 
-impl Listing {
-    fn new(name: &str, file: &str, is_found: bool, rows: Vec<ListingRow>) -> Self {
+impl SourceBlock {
+    fn new(name: &str, file: &str, note: Option<String>, rows: Vec<SourceRow>) -> Self {
         let [name, place] = [name, file].map(|text| XmlText::capped(text, MAX_NAME_CHARS));
-        let note = (!is_found)
-            .then_some("The source file was not found; --source-path says where to look.");
+
         Self {
             name,
             place,
@@ -99,64 +85,56 @@ impl Listing {
     }
 }
 
-/// The functions that match `regex`.
-pub(super) fn listings(
-    view: &View,
-    regex: &str,
-    symbolizer: &mut Symbolizer,
-    warnings: &mut Warnings,
-) -> Result<Vec<Listing>> {
-    let wanted = pattern("--source", regex)?;
-    let mut code = machine_code(view, &wanted, symbolizer);
+pub(super) fn listings(page: &Page, wording: &Wording) -> Vec<SourceBlock> {
+    let view = &page.view;
+    let advice = Message::from("The source file was not found; ")
+        + Setting::SourcePath
+        + " says where to look.";
+    let note = |is_found: bool| (!is_found).then(|| wording.spell(&advice));
+    let mut code = machine_code(page);
     let mut listings = Vec::new();
-    for source in annotate_source(view, &wanted, &symbolizer.sources, warnings) {
+    for source in &page.source {
         let mut instructions = code.remove(&source.function).unwrap_or_default();
         let mut rows = Vec::new();
         for line in &source.lines {
             rows.push(row(
                 view,
                 "line",
-                [line.weights.flat, line.weights.cum],
+                line.charge,
                 line.number.to_string(),
                 &line.text,
             ));
             rows.extend(instructions.remove(&line.number).unwrap_or_default());
         }
         rows.extend(instructions.into_values().flatten());
-        listings.push(Listing::new(
+        listings.push(SourceBlock::new(
             &source.function,
             &source.file,
-            source.is_found,
+            note(source.is_found),
             rows,
         ));
     }
     for (name, instructions) in code {
-        listings.push(Listing::new(
+        listings.push(SourceBlock::new(
             &name,
             "",
-            false,
+            note(false),
             instructions.into_values().flatten().collect(),
         ));
     }
-    if listings.is_empty() {
-        warnings.add(
-            WarningKind::NoMatch,
-            format!("--source {regex} matches no function of the report"),
-        );
-    }
-    Ok(listings)
+    listings
 }
 
 /// As many of the rows as the budget has room for.
-pub(super) fn within(listings: &[Listing], budget: &mut Budget) -> Vec<Listing> {
+pub(super) fn within(listings: &[SourceBlock], budget: &mut Budget) -> Vec<SourceBlock> {
     let mut room = budget.source_rows();
     budget.note_cut(
         room,
         listings.iter().map(|listing| listing.rows.len()).sum(),
         "lines of source",
-        "list",
+        Term::Report("list"),
     );
-    let cut = |listing: &Listing| {
+    let cut = |listing: &SourceBlock| {
         let mut kept = (room > 0).then(|| listing.clone())?;
         kept.rows.truncate(room);
         room -= kept.rows.len();

@@ -2,13 +2,14 @@
 
 use super::budget::Budget;
 use super::data::{Data, SideData};
-use super::sides::{Sides, pairs, with_side};
+use super::sides::pairs;
 use super::table::Table;
 use super::{functions, number};
 use crate::graph::CallTree;
-use crate::profile::{FrameKind, View};
+use crate::profile::{FrameKind, Role, View};
 use crate::render::flamegraph::Flame;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
+use crate::{Message, Term};
 
 /// Browsers stop nesting elements at 512, and a level of the call tree takes three.
 const MAX_OUTLINE_DEPTH: usize = 100;
@@ -31,7 +32,7 @@ pub(super) struct SideSections {
     pub top: Table,
     pub outline: Vec<OutlineRow>,
     /// The tree that shows first, then the same in the other direction.
-    trees: [CallTree; 2],
+    trees: [CutTree; 2],
 }
 
 /// A node of the call tree. Rows say where nesting ends, so that nothing has to recurse.
@@ -44,26 +45,42 @@ pub(super) struct OutlineRow {
     pub levels_closed: usize,
 }
 
-fn widest(tree: &CallTree, count: usize) -> CallTree {
-    let mut kept = CallTree {
-        nodes: tree.nodes.clone(),
-        ..*tree
-    };
-    kept.keep_widest(count);
-    kept.dropped_branches += tree.nodes.len() - kept.nodes.len();
-    kept
+/// The widest nodes of a call tree.
+struct CutTree {
+    tree: CallTree,
+    is_cut: bool,
 }
 
-fn outline(view: &View, tree: &CallTree, budget: &mut Budget) -> Vec<OutlineRow> {
-    let kept = widest(tree, budget.outline_rows());
-    let nodes: Vec<_> = kept
-        .nodes
+impl CutTree {
+    fn new(view: &View, inverted: bool, count: usize) -> Self {
+        let tree = CallTree::new(view, inverted, 1.0 / count as f64);
+        Self {
+            is_cut: tree.dropped_branches() > 0,
+            tree,
+        }
+        .widest(count)
+    }
+
+    fn widest(&self, count: usize) -> Self {
+        let mut tree = self.tree.clone();
+        tree.keep_widest(count);
+        Self {
+            is_cut: self.is_cut || tree.nodes().len() < self.tree.nodes().len(),
+            tree,
+        }
+    }
+}
+
+fn outline(view: &View, tree: &CutTree, budget: &mut Budget) -> Vec<OutlineRow> {
+    let CutTree { tree, is_cut } = tree.widest(budget.outline_rows());
+    let nodes: Vec<_> = tree
+        .nodes()
         .iter()
         .filter(|node| node.depth <= MAX_OUTLINE_DEPTH)
         .collect();
-    if kept.dropped_branches > 0 || nodes.len() < kept.nodes.len() {
-        budget
-            .omit("The lightest branches of the call tree. “wakegraph calltree --nodefraction 0” has them all.".into());
+    if is_cut || nodes.len() < tree.nodes().len() {
+        let what = Message::from("The lightest branches of the call tree: ");
+        budget.omit(what + Term::WholeReport("calltree") + " has them all.");
     }
     let next_depths = nodes.iter().skip(1).map(|node| node.depth).chain([1]);
     let rows = nodes
@@ -91,15 +108,17 @@ fn outline(view: &View, tree: &CallTree, budget: &mut Budget) -> Vec<OutlineRow>
 impl SideSections {
     fn new(view: &View, id: &'static str, data: &mut Data, budget: &mut Budget) -> Self {
         let count = budget.flame_nodes();
-        let tree = |inverted| widest(&CallTree::new(view, inverted, 1.0 / count as f64), count);
-        let trees = [view.options.inverted, !view.options.inverted].map(tree);
-        if trees.iter().any(|tree| tree.dropped_branches > 0) {
+        let tree = |inverted| CutTree::new(view, inverted, count);
+        let trees = [view.options().inverted, !view.options().inverted].map(tree);
+        if trees.iter().any(|tree| tree.is_cut) {
             budget.omit("The thinnest frames of the flame graph. They still count in the frames above them.".into());
         }
         let (top, calls) = functions::top(view, id, data, budget);
         let side = SideData {
             id,
-            trees: trees.each_ref().map(|tree| data.tree(view, tree)),
+            trees: trees
+                .each_ref()
+                .map(|cut| data.tree(view, &cut.tree, cut.is_cut)),
             calls,
         };
         data.sides.push(side);
@@ -120,15 +139,14 @@ impl SideSections {
 
 /// False for a trace without stacks, whose frames are only threads and processes.
 pub(super) fn has_code(view: &View) -> bool {
-    let mut steps = view
-        .samples()
-        .flat_map(|(sample, _)| view.frames.of(sample.stack));
-    steps.any(|step| view.frames[step.frame].kind == FrameKind::Code)
+    let locations = view.samples().flat_map(|(sample, _)| sample.locations());
+    let mut steps = locations.flat_map(|location| view.frames().at(location));
+    steps.any(|step| view.frame(step.frame).kind() == FrameKind::Code)
 }
 
 fn flame_hint(view: &View, has_wakers: bool) -> String {
-    let measure = view.sample_type();
-    let colours = match view.is_diff {
+    let measure = view.measure();
+    let colours = match view.is_diff() {
         true => {
             format!(
                 "Red grew and green shrank. A frame is as wide as all its changes in “{measure}”, of either sign."
@@ -149,32 +167,30 @@ fn flame_hint(view: &View, has_wakers: bool) -> String {
 }
 
 impl StackSections {
-    pub fn new(view: &mut View, data: &mut Data, budget: &mut Budget) -> Self {
-        let starts_inverted = view.options.inverted;
-        let sides = match Sides::of(view) {
-            None => vec![SideSections::new(view, "woken", data, budget)],
-            Some(Sides {
-                mut woken,
-                mut waker,
-            }) => {
-                let woken = with_side(view, &mut woken, |view| {
-                    SideSections::new(view, "woken", data, budget)
-                });
-                let waker = with_side(view, &mut waker, |view| {
-                    SideSections::new(view, "waker", data, budget)
-                });
+    pub fn new(view: &View, data: &mut Data, budget: &mut Budget) -> Self {
+        let starts_inverted = view.options().inverted;
+        let has_wakers =
+            view.is_joined() && view.samples().any(|(sample, _)| !sample.wakers.is_empty());
+        let sides = match has_wakers {
+            false => vec![SideSections::new(view, "woken", data, budget)],
+            true => {
+                let woken = SideSections::new(&view.side(Role::Woken), "woken", data, budget);
+                let waker = SideSections::new(&view.side(Role::Waker), "waker", data, budget);
                 for (at, inverted) in [starts_inverted, !starts_inverted].into_iter().enumerate() {
-                    data.pairs
-                        .push(pairs(view, [&woken.trees[at], &waker.trees[at]], inverted));
+                    data.pairs.push(pairs(
+                        view,
+                        [&woken.trees[at].tree, &waker.trees[at].tree],
+                        inverted,
+                    ));
                 }
                 vec![woken, waker]
             }
         };
         Self {
-            flame_hint: XmlText::capped(&flame_hint(view, sides.len() > 1), MAX_NAME_CHARS),
+            flame_hint: XmlText::capped(&flame_hint(view, has_wakers), MAX_NAME_CHARS),
             starts_inverted,
             has_code: has_code(view),
-            still_flame: Flame::new(view, &widest(&sides[0].trees[0], budget.outline_rows())),
+            still_flame: Flame::new(view, &sides[0].trees[0].widest(budget.outline_rows()).tree),
             sides,
         }
     }

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use askama::Template;
 
-use super::number;
 use crate::render::palette::{NEUTRAL, THREAD};
 use crate::render::svg::{MAX_NAME_CHARS, Px, XmlText};
+use crate::text::{duration, grouped, percent};
 
 #[derive(Template)]
 #[template(path = "html/table.html")]
@@ -156,11 +156,11 @@ impl Cell {
     }
 
     pub fn count(value: u64) -> Self {
-        Self::number(value as f64, &number::count(value))
+        Self::number(value as f64, &grouped(value))
     }
 
     pub fn share(share: f64) -> Self {
-        Self::number((share * 1e6).round(), &number::percent(share)).with_bar(share)
+        Self::number((share * 1e6).round(), &percent(share)).with_bar(share)
     }
 
     pub fn with_bar(self, share: f64) -> Self {
@@ -213,7 +213,7 @@ impl Cell {
 
 /// The shortest interval that a bin of a histogram holds.
 pub(super) fn interval_bound(bin: usize) -> String {
-    number::duration((bin as f64).exp2() / 1e6)
+    duration((bin as f64).exp2() / 1e6)
 }
 
 /// A share from -1 to 1.

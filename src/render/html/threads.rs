@@ -5,22 +5,18 @@ use std::ops::Range;
 
 use super::budget::Budget;
 use super::names::process_name;
-use super::number::{self, duration, ratio, rounded, signed};
+use super::number::{self, ratio};
+use super::page::TracePage;
+use super::rate_chart::RateChart;
 use super::table::{Cell, Table, interval_bound};
-use super::timeline::Timeline;
-use crate::wakeups::summary::{Chain, Diff, Summary, ThreadSummary};
-
-pub(super) struct TraceFigures<'a> {
-    pub summary: &'a Summary,
-    pub chains: &'a [Chain],
-    pub command_lines: Vec<(u32, String)>,
-}
+use crate::text::{duration, rounded, signed};
+use crate::wakeups::{Chain, Diff, ThreadSummary};
 
 pub(super) struct TraceSections {
     /// Added to the headings of a diff, where these sections describe only one of the traces.
     pub scope: &'static str,
     pub changes: Option<Table>,
-    pub timeline: Option<Timeline>,
+    pub timeline: Option<RateChart>,
     pub threads: Table,
     pub intervals_hint: String,
     pub wakers: Table,
@@ -30,13 +26,14 @@ pub(super) struct TraceSections {
 }
 
 impl TraceSections {
-    pub fn new(trace: &TraceFigures<'_>, budget: &mut Budget) -> Self {
-        let TraceFigures {
+    pub fn new(trace: &TracePage, budget: &mut Budget) -> Self {
+        let TracePage {
             summary,
             chains,
             command_lines,
+            ..
         } = trace;
-        let threads = budget.first_rows(&summary.threads, "threads", "summary --tsv");
+        let threads = budget.first_rows(&summary.threads, "threads", "summary");
         let bins = interval_bins(threads);
         let intervals_hint = format!(
             "Intervals shows the times between a thread's wakeups, on a doubling scale from {} to {}. \
@@ -50,15 +47,15 @@ impl TraceSections {
             .map(|(name, &count)| (name.clone(), count))
             .collect();
         wakers.sort_by_key(|&(_, count)| Reverse(count));
-        let wakers = budget.first_rows(&wakers, "wakers", "summary --json");
+        let wakers = budget.first_rows(&wakers, "wakers", "summary");
         let states: Vec<_> = summary
             .c_states
             .iter()
             .map(|(index, &count)| (format!("State {index}"), count))
             .collect();
-        let states = budget.first_rows(&states, "idle states", "summary --json");
-        let chains = budget.first_rows(chains, "chains", "chains --tsv");
-        let command_lines = budget.first_rows(command_lines, "command lines", "processes --tsv");
+        let states = budget.first_rows(&states, "idle states", "summary");
+        let chains = budget.first_rows(chains, "chains", "chains");
+        let command_lines = budget.first_rows(command_lines, "command lines", "processes");
         Self {
             scope: if summary.diff.is_some() {
                 " in the new trace"
@@ -66,7 +63,7 @@ impl TraceSections {
                 ""
             },
             changes: summary.diff.as_ref().map(|diff| change_table(diff, budget)),
-            timeline: Timeline::new(summary),
+            timeline: RateChart::new(summary),
             intervals_hint: if bins.is_empty() {
                 String::new()
             } else {
@@ -151,7 +148,7 @@ fn thread_table(threads: &[ThreadSummary], total: u64, bins: Range<usize>) -> Ta
 }
 
 fn change_table(diff: &Diff, budget: &mut Budget) -> Table {
-    let changes = budget.first_rows(&diff.threads, "changed threads", "summary --json");
+    let changes = budget.first_rows(&diff.threads, "changed threads", "summary");
     let largest = changes
         .iter()
         .map(|thread| thread.change.abs())

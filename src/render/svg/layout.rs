@@ -1,5 +1,7 @@
 //! Sizes the boxes of a drawing and has graphlay place them.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use graphlay::svg::{FontSpec, HeuristicMeasurer, TextMeasurer};
 use graphlay::{
     BranchStyle, Compaction, Direction, Edge, Effort, Graph, Layout, LayoutOptions, Limits, Node,
@@ -7,9 +9,15 @@ use graphlay::{
 };
 
 use super::xml::XmlText;
-use crate::graph::drawing::{Drawing, DrawnEdge, DrawnNode, NodeShape};
-use crate::limits::{MAX_DRAWN_NODES, MAX_DRAWN_WAYPOINTS, MAX_EXTRA_EDGES};
-use crate::{Error, ErrorKind, Result};
+use crate::graph::{Drawing, DrawnEdge, DrawnNode, NodeShape};
+use crate::{Error, ErrorKind, Message, Result, Setting, Term};
+
+/// Layout time grows faster than the graph. `docs/formats.md` states these limits for users.
+const MAX_DRAWN_NODES: usize = 1_000;
+/// Arrows beyond the heaviest at each box. Lighter ones are left out.
+const MAX_EXTRA_EDGES: usize = 200;
+/// The rows of boxes that the arrows pass, added up.
+const MAX_DRAWN_WAYPOINTS: usize = 15_000;
 
 pub(super) const LINE_HEIGHT_EM: f64 = 1.2;
 pub(super) const SMALL_FONT_PX: f64 = 11.0;
@@ -24,28 +32,27 @@ pub(super) struct TextLine {
     pub is_name: bool,
 }
 
-/// The lines that are not weights give the name, in a size that follows the flat weight.
+/// The name, in a size that follows the flat amount, and then the amounts.
 pub(super) fn node_lines(node: &DrawnNode) -> Vec<TextLine> {
-    let is_weight = |line: &str| line.ends_with("%)");
     let name_px = if node.shape == NodeShape::Tag {
         SMALL_FONT_PX
     } else {
         node.font_points.clamp(10.0, 24.0) * 0.7 + 6.0
     };
-    let line = |(row, text): (usize, &String)| {
-        let is_name = row == 0 || !is_weight(text);
-        let font_px = if is_name {
-            name_px.round()
-        } else {
-            SMALL_FONT_PX
-        };
-        TextLine {
-            text: XmlText::capped(text, MAX_LABEL_CHARS),
-            font_px,
-            is_name,
-        }
+    let line = |text: &String, font_px, is_name| TextLine {
+        text: XmlText::capped(text, MAX_LABEL_CHARS),
+        font_px,
+        is_name,
     };
-    node.label.iter().enumerate().map(line).collect()
+    let names = node
+        .name_lines
+        .iter()
+        .map(|text| line(text, name_px.round(), true));
+    let amounts = node
+        .amount_lines
+        .iter()
+        .map(|text| line(text, SMALL_FONT_PX, false));
+    names.chain(amounts).collect()
 }
 
 pub(super) fn edge_lines(edge: &DrawnEdge) -> Vec<TextLine> {
@@ -135,9 +142,22 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         nodes: nodes.chain(clusters).collect(),
         edges: edges.collect(),
     };
-    graphlay::layout(&graph, &options(drawing)).map_err(|cause| {
-        Error::new(ErrorKind::Layout, format!("the graph cannot be drawn ({cause}); lower --nodecount, or give the output of `dot` to Graphviz"))
-    })
+    match catch_unwind(AssertUnwindSafe(|| {
+        graphlay::layout(&graph, &options(drawing))
+    })) {
+        Ok(Ok(layout)) => Ok(layout),
+        Ok(Err(cause)) => Err(failure(&cause.to_string())),
+        Err(_) => Err(failure("the layout failed")),
+    }
+}
+
+fn failure(cause: &str) -> Error {
+    let message = Message::from(format!("the graph cannot be drawn ({cause}); lower "))
+        + Setting::NodeCount
+        + ", or give "
+        + Term::Report("dot")
+        + " to Graphviz";
+    Error::new(ErrorKind::Layout, message)
 }
 
 fn options(drawing: &Drawing) -> LayoutOptions {

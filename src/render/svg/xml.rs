@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use crate::render::terminal::Terminal;
+use crate::text::Terminal;
+
+/// The longest name or tooltip that a picture holds.
+pub(crate) const MAX_NAME_CHARS: usize = 1000;
 
 /// Text without the characters that XML forbids even as references. Templates escape the rest.
 #[derive(Clone, Debug, Default)]

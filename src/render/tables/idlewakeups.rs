@@ -1,11 +1,12 @@
 //! The summary with the sections and columns of google/IdleWakeups, for scripts that read those.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::table::{Cell, Table, percent};
-use crate::wakeups::summary::{Summary, ThreadSummary};
+use super::grid::{Entry, Grid, percent_of};
+use crate::Result;
+use crate::render::renderer::Renderer;
+use crate::wakeups::{Summary, ThreadSummary};
 
 const THREAD_COLUMNS: [&str; 17] = [
     "TID",
@@ -27,19 +28,29 @@ const THREAD_COLUMNS: [&str; 17] = [
     "Max Ready",
 ];
 
-/// `wakers` counts all context switches, not only idle wakeups, as that program does.
-pub(crate) fn write(
-    summary: &Summary,
-    wakers: &BTreeMap<String, u64>,
-    filter: &str,
-    is_tabbed: bool,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let write_table = |table: Table, out: &mut dyn Write| match is_tabbed {
+/// The summary with the sections and columns of google/IdleWakeups.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct IdleWakeupsTable {
+    /// The process filter, as the headings show it.
+    pub filter: String,
+    /// Separate the columns by tabs.
+    pub is_tabbed: bool,
+}
+
+impl Renderer<Summary> for IdleWakeupsTable {
+    fn render(&self, summary: &Summary, out: &mut dyn Write) -> Result<()> {
+        Ok(write(summary, &self.filter, self.is_tabbed, out)?)
+    }
+}
+
+fn write(summary: &Summary, filter: &str, is_tabbed: bool, out: &mut dyn Write) -> io::Result<()> {
+    let wakers = &summary.wakers_of_all_switches;
+    let write_table = |table: Grid, out: &mut dyn Write| match is_tabbed {
         true => table.write_tsv(out),
         false => table.write_aligned(usize::MAX, out),
     };
-    let write_pair = |name: Cell, value: Cell, out: &mut dyn Write| match is_tabbed {
+    let write_pair = |name: Entry, value: Entry, out: &mut dyn Write| match is_tabbed {
         true => writeln!(
             out,
             "{}\t{}",
@@ -53,28 +64,31 @@ pub(crate) fn write(
             value.for_terminal()
         ),
     };
-    let whole = |rate: Option<f64>| Cell::decimal(rate.map(f64::round), 0);
-    let shown_filter = Cell::text(filter).for_terminal();
+    let whole = |rate: Option<f64>| Entry::decimal(rate.map(f64::round), 0);
+    let shown_filter = Entry::text(filter).for_terminal();
 
     writeln!(out, "High level summary:\n")?;
     for (name, value) in [
         (
             "Duration (msec)",
-            Cell::decimal(summary.duration_s * 1e3, 2),
+            Entry::decimal(summary.duration_s * 1e3, 2),
         ),
-        ("Process filter", Cell::text(filter)),
+        ("Process filter", Entry::text(filter)),
         (
             "Context switches (On-CPU)",
-            Cell::count(summary.context_switches),
+            Entry::count(summary.context_switches),
         ),
-        ("Idle wakeups", Cell::count(summary.idle_wakeups)),
+        ("Idle wakeups", Entry::count(summary.idle_wakeups)),
         ("Idle wakeups/sec", whole(summary.rate)),
         (
             "Idle wakeups (%)",
-            Cell::decimal(percent(summary.idle_wakeups, summary.context_switches), 2),
+            Entry::decimal(
+                percent_of(summary.idle_wakeups, summary.context_switches),
+                2,
+            ),
         ),
     ] {
-        write_pair(Cell::text(name), value, out)?;
+        write_pair(Entry::text(name), value, out)?;
     }
 
     writeln!(out, "\nWaker processes:\n")?;
@@ -84,7 +98,7 @@ pub(crate) fn write(
         .collect();
     by_count.sort_by_key(|&(_, count)| Reverse(count));
     for (name, count) in by_count.into_iter().chain([("", wakers.values().sum())]) {
-        write_pair(Cell::text(name), Cell::count(count), out)?;
+        write_pair(Entry::text(name), Entry::count(count), out)?;
     }
 
     writeln!(
@@ -93,18 +107,18 @@ pub(crate) fn write(
     )?;
     let state = |(&state, &count): (&u32, &u64)| {
         vec![
-            Cell::id(state),
-            Cell::count(count),
-            Cell::decimal(percent(count, summary.idle_wakeups), 2),
+            Entry::id(state),
+            Entry::count(count),
+            Entry::decimal(percent_of(count, summary.idle_wakeups), 2),
         ]
     };
     let total = vec![
-        Cell::count(None),
-        Cell::count(summary.c_states.values().sum::<u64>()),
-        Cell::count(None),
+        Entry::count(None),
+        Entry::count(summary.c_states.values().sum::<u64>()),
+        Entry::count(None),
     ];
     write_table(
-        Table {
+        Grid {
             headings: vec!["C-State", "Count", "Count (%)"],
             rows: summary.c_states.iter().map(state).chain([total]).collect(),
         },
@@ -130,15 +144,15 @@ pub(crate) fn write(
             &thread.chrome_subtype,
             &thread.name,
         ]
-        .map(|name| Cell::text(name.as_deref()));
+        .map(|name| Entry::text(name.as_deref()));
         let counts = [
-            Cell::count(thread.idle_wakeups),
+            Entry::count(thread.idle_wakeups),
             whole(thread.rate),
-            Cell::count(thread.by_interrupt),
-            Cell::decimal(percent(thread.by_interrupt, thread.idle_wakeups), 2),
+            Entry::count(thread.by_interrupt),
+            Entry::decimal(percent_of(thread.by_interrupt, thread.idle_wakeups), 2),
             whole(thread.interrupt_rate),
-            Cell::count(thread.woken_stacks as u64),
-            Cell::count(thread.waker_stacks as u64),
+            Entry::count(thread.woken_stacks as u64),
+            Entry::count(thread.waker_stacks as u64),
         ];
         let times = [
             thread.avg_wait_ms,
@@ -146,35 +160,33 @@ pub(crate) fn write(
             thread.avg_ready_us,
             thread.max_ready_us,
         ]
-        .map(|time| Cell::decimal(time, 1));
-        [&ids.map(Cell::id)[..], &names, &counts, &times].concat()
+        .map(|time| Entry::decimal(time, 1));
+        [&ids.map(Entry::id)[..], &names, &counts, &times].concat()
     };
-    let totals = ThreadSummary {
-        idle_wakeups: summary.idle_wakeups,
-        rate: summary.rate,
-        by_interrupt: summary.by_interrupt,
-        interrupt_rate: summary
-            .rate
-            .map(|_| summary.by_interrupt as f64 / summary.duration_s),
-        woken_stacks: summary
-            .threads
-            .iter()
-            .map(|thread| thread.woken_stacks)
-            .sum(),
-        waker_stacks: summary
-            .threads
-            .iter()
-            .map(|thread| thread.waker_stacks)
-            .sum(),
-        ..ThreadSummary::default()
-    };
+    let mut totals = ThreadSummary::default();
+    totals.idle_wakeups = summary.idle_wakeups;
+    totals.rate = summary.rate;
+    totals.by_interrupt = summary.by_interrupt;
+    totals.interrupt_rate = summary
+        .rate
+        .map(|_| summary.by_interrupt as f64 / summary.duration_s);
+    totals.woken_stacks = summary
+        .threads
+        .iter()
+        .map(|thread| thread.woken_stacks)
+        .sum();
+    totals.waker_stacks = summary
+        .threads
+        .iter()
+        .map(|thread| thread.waker_stacks)
+        .sum();
     let rows = summary
         .threads
         .iter()
         .map(|thread| row([Some(thread.tid), thread.pid], thread))
         .chain([row([None, None], &totals)]);
     write_table(
-        Table {
+        Grid {
             headings: THREAD_COLUMNS.to_vec(),
             rows: rows.collect(),
         },

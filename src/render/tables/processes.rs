@@ -2,17 +2,24 @@
 
 use std::io::{self, Write};
 
-use super::table::{Cell, Table, WIDTH};
-use super::{write_json, write_warnings};
-use crate::report::TableFormat;
-use crate::wakeups::ProcessSummary;
+use super::grid::{Entry, Grid, WIDTH};
+use super::tabular::{TableFormat, Tabular, write_json, write_warnings};
+use crate::Result;
+use crate::render::renderer::Renderer;
+use crate::wakeups::{ProcessList, ProcessSummary};
 
-pub(crate) fn write(
-    processes: &[ProcessSummary],
-    warnings: &[String],
-    format: TableFormat,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+impl Renderer<ProcessList> for Tabular {
+    fn render(&self, list: &ProcessList, out: &mut dyn Write) -> Result<()> {
+        Ok(write(list, self.format, out)?)
+    }
+}
+
+fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Result<()> {
+    let ProcessList {
+        processes,
+        warnings,
+        ..
+    } = list;
     // The text leaves out a count that the trace has for no process.
     let is_shown = |count: fn(&ProcessSummary) -> u64| {
         format == TableFormat::Tsv || processes.iter().any(|process| count(process) > 0)
@@ -21,23 +28,20 @@ pub(crate) fn write(
     let has_samples = is_shown(|process| process.cpu_samples);
     let row = |process: &ProcessSummary| {
         vec![
-            Cell::id(process.pid),
-            Cell::id(process.parent_pid),
-            Cell::text(process.process.as_deref()),
-            Cell::text(process.process_type.as_deref()),
-            Cell::count(process.threads),
-            Cell::count(has_switches.then_some(process.context_switches)),
-            Cell::count(has_switches.then_some(process.idle_wakeups)),
-            Cell::count(has_samples.then_some(process.cpu_samples)),
-            Cell::text(process.command_line.as_deref()),
+            Entry::id(process.pid),
+            Entry::id(process.parent_pid),
+            Entry::text(process.process.as_deref()),
+            Entry::text(process.process_type.as_deref()),
+            Entry::count(process.threads),
+            Entry::count(has_switches.then_some(process.context_switches)),
+            Entry::count(has_switches.then_some(process.idle_wakeups)),
+            Entry::count(has_samples.then_some(process.cpu_samples)),
+            Entry::text(process.command_line.as_deref()),
         ]
     };
     let rows = processes.iter().map(row).collect();
     match format {
-        TableFormat::Json => write_json(
-            &serde_json::json!({ "processes": processes, "warnings": warnings }),
-            out,
-        ),
+        TableFormat::Json => write_json(list, out),
         TableFormat::Tsv => {
             let headings = vec![
                 "pid",
@@ -50,7 +54,7 @@ pub(crate) fn write(
                 "cpu_samples",
                 "command_line",
             ];
-            Table { headings, rows }.write_tsv(out)
+            Grid { headings, rows }.write_tsv(out)
         }
         TableFormat::Text if processes.is_empty() => {
             writeln!(
@@ -71,7 +75,7 @@ pub(crate) fn write(
                 "Samples",
                 "Command line",
             ];
-            Table { headings, rows }
+            Grid { headings, rows }
                 .without_empty_columns()
                 .write_aligned(WIDTH, out)?;
             write_warnings(warnings, out)

@@ -3,36 +3,43 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use super::table::{Cell, Table, WIDTH, grouped, percent, write_wrapped};
-use super::{write_json, write_warnings};
-use crate::report::TableFormat;
-use crate::wakeups::summary::{Diff, Summary, ThreadChange, ThreadSummary};
+use super::grid::{Entry, Grid, WIDTH, percent_of, write_wrapped};
+use super::tabular::{TableFormat, Tabular, write_json, write_warnings};
+use crate::Result;
+use crate::render::renderer::Renderer;
+use crate::text::grouped;
+use crate::wakeups::{Diff, Summary, ThreadChange, ThreadSummary};
 
 const SHOWN_THREADS: usize = 20;
 const SHOWN_WAKERS: usize = 8;
 const SHOWN_CHANGES: usize = 10;
 
-pub(crate) fn write(summary: &Summary, format: TableFormat, out: &mut dyn Write) -> io::Result<()> {
-    match (format, &summary.diff) {
-        (TableFormat::Json, _) => write_json(summary, out),
-        (TableFormat::Tsv, Some(diff)) => change_table(
-            &diff.threads,
-            [
-                "process",
-                "name",
-                "base_rate",
-                "rate",
-                "change",
-                "change_percent",
-            ],
-        )
-        .write_tsv(out),
-        (TableFormat::Tsv, None) => full_table(summary).write_tsv(out),
-        (TableFormat::Text, _) => write_text(summary, out),
+/// Rates closer than this, per second, are written as the same.
+const SMALLEST_CHANGE: f64 = 0.005;
+
+impl Renderer<Summary> for Tabular {
+    fn render(&self, summary: &Summary, out: &mut dyn Write) -> Result<()> {
+        match (self.format, &summary.diff) {
+            (TableFormat::Json, _) => write_json(summary, out)?,
+            (TableFormat::Tsv, Some(diff)) => {
+                let headings = [
+                    "process",
+                    "name",
+                    "base_rate",
+                    "rate",
+                    "change",
+                    "change_percent",
+                ];
+                change_table(&diff.threads, headings).write_tsv(out)?;
+            }
+            (TableFormat::Tsv, None) => full_table(summary).write_tsv(out)?,
+            (TableFormat::Text, _) => write_text(summary, &self.whole_formats(), out)?,
+        }
+        Ok(())
     }
 }
 
-fn write_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+fn write_text(summary: &Summary, whole_formats: &str, out: &mut dyn Write) -> io::Result<()> {
     let what = if summary.counts_busy_wakeups {
         "wakeups"
     } else {
@@ -42,7 +49,7 @@ fn write_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         write_diff(summary, diff, what, out)?;
     }
     for (rank, finding) in summary.findings.iter().enumerate() {
-        let share = percent(finding.wakeups, summary.idle_wakeups).unwrap_or(0.0);
+        let share = percent_of(finding.wakeups, summary.idle_wakeups).unwrap_or(0.0);
         write_wrapped(
             &format!("{}. {share:>3.0}%  ", rank + 1),
             &finding.text,
@@ -53,12 +60,13 @@ fn write_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
     }
     let share = |part| {
-        percent(part, summary.idle_wakeups).map_or(String::new(), |share| format!(" ({share:.1}%)"))
+        percent_of(part, summary.idle_wakeups)
+            .map_or(String::new(), |share| format!(" ({share:.1}%)"))
     };
     let rate = summary
         .rate
         .map_or(String::new(), |rate| format!(", {rate:.1} per second"));
-    let of_switches = percent(summary.idle_wakeups, summary.context_switches).unwrap_or(0.0);
+    let of_switches = percent_of(summary.idle_wakeups, summary.context_switches).unwrap_or(0.0);
     let totals = format!(
         "{} {what} in {:.3} s{rate}: {of_switches:.1}% of {} context switches",
         grouped(summary.idle_wakeups),
@@ -93,7 +101,7 @@ fn write_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     if let Some(more @ 1..) = summary.threads.len().checked_sub(SHOWN_THREADS) {
         writeln!(
             out,
-            "{more} more threads woke less often. --tsv and --json have every thread and more columns."
+            "{more} more threads woke less often. {whole_formats} have every thread and more columns."
         )?;
     }
     write_warnings(&summary.warnings, out)
@@ -104,7 +112,7 @@ fn write_diff(summary: &Summary, diff: &Diff, what: &str, out: &mut dyn Write) -
     let changed: Vec<_> = diff
         .threads
         .iter()
-        .filter(|thread| thread.change.abs() >= 0.005)
+        .filter(|thread| thread.change.abs() >= SMALLEST_CHANGE)
         .take(SHOWN_CHANGES)
         .cloned()
         .collect();
@@ -138,7 +146,7 @@ fn write_diff(summary: &Summary, diff: &Diff, what: &str, out: &mut dyn Write) -
     Ok(())
 }
 
-fn change_table(threads: &[ThreadChange], headings: [&'static str; 6]) -> Table {
+fn change_table(threads: &[ThreadChange], headings: [&'static str; 6]) -> Grid {
     let row = |thread: &ThreadChange| {
         let relative = if thread.base_rate > 0.0 {
             format!("{:+.1}", 100.0 * thread.change / thread.base_rate)
@@ -146,43 +154,43 @@ fn change_table(threads: &[ThreadChange], headings: [&'static str; 6]) -> Table 
             String::new()
         };
         vec![
-            Cell::text(thread.process.as_deref()),
-            Cell::text(thread.name.as_deref()),
-            Cell::decimal(thread.base_rate, 2),
-            Cell::decimal(thread.rate, 2),
-            Cell::Number(format!("{:+.2}", thread.change)),
-            Cell::Number(relative),
+            Entry::text(thread.process.as_deref()),
+            Entry::text(thread.name.as_deref()),
+            Entry::decimal(thread.base_rate, 2),
+            Entry::decimal(thread.rate, 2),
+            Entry::Number(format!("{:+.2}", thread.change)),
+            Entry::Number(relative),
         ]
     };
-    Table {
+    Grid {
         headings: headings.to_vec(),
         rows: threads.iter().map(row).collect(),
     }
 }
 
-fn short_table(summary: &Summary) -> Table {
+fn short_table(summary: &Summary) -> Grid {
     let row = |thread: &ThreadSummary| {
         vec![
-            Cell::id(thread.pid),
-            Cell::id(thread.tid),
-            Cell::text(thread.process.as_deref()),
-            Cell::text(thread.process_type.as_deref()),
-            Cell::text(thread.name.as_deref()),
-            Cell::count(thread.idle_wakeups),
-            Cell::decimal(thread.rate, 1),
-            Cell::decimal(
-                percent(thread.by_interrupt, thread.idle_wakeups)
+            Entry::id(thread.pid),
+            Entry::id(thread.tid),
+            Entry::text(thread.process.as_deref()),
+            Entry::text(thread.process_type.as_deref()),
+            Entry::text(thread.name.as_deref()),
+            Entry::count(thread.idle_wakeups),
+            Entry::decimal(thread.rate, 1),
+            Entry::decimal(
+                percent_of(thread.by_interrupt, thread.idle_wakeups)
                     .filter(|_| thread.avg_ready_us.is_some()),
                 0,
             ),
-            Cell::decimal(
+            Entry::decimal(
                 thread.period_ms,
                 if thread.period_ms < Some(1.0) { 3 } else { 1 },
             ),
-            Cell::decimal(thread.avg_wait_ms, 1),
-            Cell::decimal(thread.avg_ready_us, 0),
-            Cell::decimal(thread.avg_run_us, 0),
-            Cell::text(
+            Entry::decimal(thread.avg_wait_ms, 1),
+            Entry::decimal(thread.avg_ready_us, 0),
+            Entry::decimal(thread.avg_run_us, 0),
+            Entry::text(
                 thread
                     .wait_reason
                     .as_deref()
@@ -205,7 +213,7 @@ fn short_table(summary: &Summary) -> Table {
         "Run µs",
         "Wait reason",
     ];
-    Table {
+    Grid {
         headings,
         rows: summary
             .threads
@@ -217,61 +225,67 @@ fn short_table(summary: &Summary) -> Table {
     .without_empty_columns()
 }
 
-fn full_table(summary: &Summary) -> Table {
-    type Column = (&'static str, fn(&ThreadSummary, &Summary) -> Cell);
+fn full_table(summary: &Summary) -> Grid {
+    type Column = (&'static str, fn(&ThreadSummary, &Summary) -> Entry);
     const COLUMNS: [Column; 23] = [
-        ("pid", |thread, _| Cell::id(thread.pid)),
-        ("tid", |thread, _| Cell::id(thread.tid)),
-        ("process", |thread, _| Cell::text(thread.process.as_deref())),
+        ("pid", |thread, _| Entry::id(thread.pid)),
+        ("tid", |thread, _| Entry::id(thread.tid)),
+        ("process", |thread, _| {
+            Entry::text(thread.process.as_deref())
+        }),
         ("process_type", |thread, _| {
-            Cell::text(thread.process_type.as_deref())
+            Entry::text(thread.process_type.as_deref())
         }),
         ("chrome_type", |thread, _| {
-            Cell::text(thread.chrome_type.as_deref())
+            Entry::text(thread.chrome_type.as_deref())
         }),
         ("chrome_subtype", |thread, _| {
-            Cell::text(thread.chrome_subtype.as_deref())
+            Entry::text(thread.chrome_subtype.as_deref())
         }),
-        ("name", |thread, _| Cell::text(thread.name.as_deref())),
-        ("idle_wakeups", |thread, _| Cell::count(thread.idle_wakeups)),
-        ("rate", |thread, _| Cell::decimal(thread.rate, 3)),
+        ("name", |thread, _| Entry::text(thread.name.as_deref())),
+        ("idle_wakeups", |thread, _| {
+            Entry::count(thread.idle_wakeups)
+        }),
+        ("rate", |thread, _| Entry::decimal(thread.rate, 3)),
         ("percent", |thread, summary| {
-            Cell::decimal(percent(thread.idle_wakeups, summary.idle_wakeups), 2)
+            Entry::decimal(percent_of(thread.idle_wakeups, summary.idle_wakeups), 2)
         }),
-        ("by_interrupt", |thread, _| Cell::count(thread.by_interrupt)),
+        ("by_interrupt", |thread, _| {
+            Entry::count(thread.by_interrupt)
+        }),
         ("interrupt_percent", |thread, _| {
-            Cell::decimal(percent(thread.by_interrupt, thread.idle_wakeups), 2)
+            Entry::decimal(percent_of(thread.by_interrupt, thread.idle_wakeups), 2)
         }),
         ("interrupt_rate", |thread, _| {
-            Cell::decimal(thread.interrupt_rate, 3)
+            Entry::decimal(thread.interrupt_rate, 3)
         }),
         ("context_switches", |thread, _| {
-            Cell::count(thread.context_switches)
+            Entry::count(thread.context_switches)
         }),
         ("woken_stacks", |thread, _| {
-            Cell::count(thread.woken_stacks as u64)
+            Entry::count(thread.woken_stacks as u64)
         }),
         ("waker_stacks", |thread, _| {
-            Cell::count(thread.waker_stacks as u64)
+            Entry::count(thread.waker_stacks as u64)
         }),
         ("avg_wait_ms", |thread, _| {
-            Cell::decimal(thread.avg_wait_ms, 3)
+            Entry::decimal(thread.avg_wait_ms, 3)
         }),
         ("max_wait_ms", |thread, _| {
-            Cell::decimal(thread.max_wait_ms, 3)
+            Entry::decimal(thread.max_wait_ms, 3)
         }),
         ("avg_ready_us", |thread, _| {
-            Cell::decimal(thread.avg_ready_us, 3)
+            Entry::decimal(thread.avg_ready_us, 3)
         }),
         ("max_ready_us", |thread, _| {
-            Cell::decimal(thread.max_ready_us, 3)
+            Entry::decimal(thread.max_ready_us, 3)
         }),
         ("avg_run_us", |thread, _| {
-            Cell::decimal(thread.avg_run_us, 3)
+            Entry::decimal(thread.avg_run_us, 3)
         }),
-        ("period_ms", |thread, _| Cell::decimal(thread.period_ms, 3)),
+        ("period_ms", |thread, _| Entry::decimal(thread.period_ms, 3)),
         ("wait_reason", |thread, _| {
-            Cell::text(thread.wait_reason.as_deref())
+            Entry::text(thread.wait_reason.as_deref())
         }),
     ];
     let row = |thread| {
@@ -280,7 +294,7 @@ fn full_table(summary: &Summary) -> Table {
             .map(|(_, cell)| cell(thread, summary))
             .collect()
     };
-    Table {
+    Grid {
         headings: COLUMNS.iter().map(|column| column.0).collect(),
         rows: summary.threads.iter().map(row).collect(),
     }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::time::Instant;
 
 use super::compression;
-use super::records::{Kind, Record, hook, measure};
+use super::records::{EtlRecord, RecordKind, hook, measure};
 use crate::limits::{MAX_RECORD_BYTES, MAX_RESIDENT_BUFFER_BYTES, check_expansion};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::progress::Progress;
@@ -32,7 +32,7 @@ pub(super) struct Buffer {
 }
 
 /// Where the buffers of each CPU are, in time order.
-pub(super) struct Index<'a> {
+pub(super) struct BufferIndex<'a> {
     file: &'a File,
     codec: u16,
     pub by_cpu: BTreeMap<u16, Vec<Buffer>>,
@@ -43,7 +43,7 @@ pub(super) struct Index<'a> {
     pub is_wrapped: bool,
 }
 
-impl<'a> Index<'a> {
+impl<'a> BufferIndex<'a> {
     pub fn build(file: &'a File, codec: u16) -> Result<Self> {
         let mut index = Self {
             file,
@@ -159,11 +159,11 @@ impl<'a> Index<'a> {
     /// Whether switches are in compact form, going by the first buffers of each CPU.
     pub fn has_compact_switches(&self) -> Result<bool> {
         for buffers in self.by_cpu.values() {
-            let mut cursor = Cursor::new(self, buffers, Progress::default());
+            let mut cursor = RecordCursor::new(self, buffers, Progress::default());
             while cursor.advance()? && buffers.len() - cursor.buffers.len() <= 8 {
                 match cursor.record().map(|record| record.kind) {
-                    Some(Kind::Kernel(hook::COMPACT_SWITCHES)) => return Ok(true),
-                    Some(Kind::Kernel(hook::SWITCH)) => return Ok(false),
+                    Some(RecordKind::Kernel(hook::COMPACT_SWITCHES)) => return Ok(true),
+                    Some(RecordKind::Kernel(hook::SWITCH)) => return Ok(false),
                     _ => {}
                 }
             }
@@ -222,8 +222,8 @@ fn parse_header(head: &[u8], offset: u64) -> Option<(u16, Buffer)> {
 }
 
 /// Steps through one CPU's records, holding one buffer at a time.
-pub(super) struct Cursor<'a> {
-    index: &'a Index<'a>,
+pub(super) struct RecordCursor<'a> {
+    index: &'a BufferIndex<'a>,
     buffers: &'a [Buffer],
     progress: Progress,
     stored: Vec<u8>,
@@ -236,8 +236,8 @@ pub(super) struct Cursor<'a> {
     pub damaged: u64,
 }
 
-impl<'a> Cursor<'a> {
-    pub fn new(index: &'a Index<'a>, buffers: &'a [Buffer], progress: Progress) -> Self {
+impl<'a> RecordCursor<'a> {
+    pub fn new(index: &'a BufferIndex<'a>, buffers: &'a [Buffer], progress: Progress) -> Self {
         Self {
             index,
             buffers,
@@ -274,8 +274,8 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn record(&self) -> Option<Record<'_>> {
-        Record::parse(&self.content[self.record.clone()], self.ticks)
+    pub fn record(&self) -> Option<EtlRecord<'_>> {
+        EtlRecord::parse(&self.content[self.record.clone()], self.ticks)
     }
 
     #[inline]

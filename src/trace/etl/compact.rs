@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::buffers::Cursor;
-use super::records::{Kind, hook};
+use super::buffers::RecordCursor;
+use super::records::{RecordKind, hook};
 use crate::messages::Result;
 use crate::trace::WaitReason;
 use crate::trace::bytes::Fields;
@@ -24,13 +24,13 @@ pub(super) struct CompactSwitch {
 /// The compact switches of one CPU. A record is stamped when it is flushed, long after its
 /// switches, so these are read by a cursor of their own that runs ahead of the CPU's other one.
 pub(super) struct CompactSwitches<'a> {
-    cursor: Cursor<'a>,
+    cursor: RecordCursor<'a>,
     packets: VecDeque<CompactSwitch>,
     pub current: CompactSwitch,
 }
 
 impl<'a> CompactSwitches<'a> {
-    pub fn new(cursor: Cursor<'a>) -> Self {
+    pub fn new(cursor: RecordCursor<'a>) -> Self {
         Self {
             cursor,
             packets: VecDeque::new(),
@@ -51,7 +51,7 @@ impl<'a> CompactSwitches<'a> {
             if let Some(record) = self
                 .cursor
                 .record()
-                .filter(|record| record.kind == Kind::Kernel(hook::COMPACT_SWITCHES))
+                .filter(|record| record.kind == RecordKind::Kernel(hook::COMPACT_SWITCHES))
             {
                 unpack(record.payload, &mut self.packets);
             }

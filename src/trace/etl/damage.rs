@@ -1,7 +1,7 @@
 //! Says what an ETL has lost, and what that does to its figures.
 
-use super::buffers::Index;
-use super::header::Header;
+use super::buffers::BufferIndex;
+use super::header::LogfileHeader;
 use crate::messages::{Message, Setting, Warning, WarningKind, Warnings};
 
 /// What reading the records found.
@@ -12,14 +12,19 @@ pub(super) struct Damage {
     pub all_cpus_until_ticks: u64,
 }
 
-pub(super) fn warn(header: &Header, index: &Index<'_>, damage: &Damage, warnings: &mut Warnings) {
+pub(super) fn warn(
+    header: &LogfileHeader,
+    index: &BufferIndex<'_>,
+    damage: &Damage,
+    warnings: &mut Warnings,
+) {
     let lost = match (header.events_lost, header.buffers_lost) {
         (0, 0) => index.shows_losses().then(|| "some events".to_owned()),
         (events, buffers) => Some(format!("{events} events and {buffers} whole buffers")),
     };
     if let Some(lost) = lost {
         warnings.add(WarningKind::LostEvents, format!(
-            "The recorder lost {lost}, so counts are too low. Record with more or larger buffers \
+            "The recorder lost {lost}, so counts are too low. EtlRecord with more or larger buffers \
              (xperf -BufferSize 1024 -MinBuffers 256)."
         ));
     }
@@ -57,7 +62,7 @@ pub(super) fn warn(header: &Header, index: &Index<'_>, damage: &Damage, warnings
     }
 }
 
-fn cut_place(header: &Header, index: &Index<'_>) -> Option<String> {
+fn cut_place(header: &LogfileHeader, index: &BufferIndex<'_>) -> Option<String> {
     let found = index.buffer_count();
     let written = header.buffers_written;
     match index.cut_at {

@@ -1,15 +1,15 @@
 //! The logfile header: the clock, the codec and what the recorder lost.
 
 use super::buffers::HEADER_BYTES;
-use super::records::{Kind, Record, hook, measure};
+use super::records::{EtlRecord, RecordKind, hook, measure};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::bytes::Fields;
 
 /// Log modes in which old buffers are overwritten: a circular file, and a ring in memory.
 const OVERWRITING_MODES: u32 = 0x2 | 0x400;
 
-pub(super) struct Header {
-    pub clock: Clock,
+pub(super) struct LogfileHeader {
+    pub clock: TickClock,
     pub codec: u16,
     pub events_lost: u32,
     pub buffers_lost: u32,
@@ -19,14 +19,14 @@ pub(super) struct Header {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Clock {
+pub(super) struct TickClock {
     pub start_ticks: u64,
     ticks_per_second: u64,
     /// 0 unless a tick is a whole number of nanoseconds, which saves a wide division.
     ns_per_tick: u64,
 }
 
-impl Clock {
+impl TickClock {
     pub fn ns(&self, ticks: u64) -> u64 {
         let ticks = ticks.saturating_sub(self.start_ticks);
         match self.ns_per_tick {
@@ -44,7 +44,7 @@ pub(super) fn recognize(head: &[u8]) -> bool {
         && head.u16_at(HEADER_BYTES + 6) == Some(hook::LOGFILE_HEADER)
 }
 
-impl Header {
+impl LogfileHeader {
     /// `head` is the start of the file.
     pub fn parse(head: &[u8]) -> Result<Self> {
         Self::fields(head).ok_or_else(|| {
@@ -57,7 +57,7 @@ impl Header {
 
     fn fields(head: &[u8]) -> Option<Self> {
         let (size, start_ticks) = measure(head.get(HEADER_BYTES..)?)?;
-        let record = Record::parse(head.get(HEADER_BYTES..HEADER_BYTES + size)?, start_ticks)?;
+        let record = EtlRecord::parse(head.get(HEADER_BYTES..HEADER_BYTES + size)?, start_ticks)?;
         let payload = record.payload;
         let tail = 232 + 2 * record.pointer;
         let ticks_per_second = match payload.u32_at(tail + 24)? {
@@ -70,8 +70,8 @@ impl Header {
         } else {
             0
         };
-        (record.kind == Kind::Kernel(hook::LOGFILE_HEADER)).then_some(Self {
-            clock: Clock {
+        (record.kind == RecordKind::Kernel(hook::LOGFILE_HEADER)).then_some(Self {
+            clock: TickClock {
                 start_ticks,
                 ticks_per_second,
                 ns_per_tick,

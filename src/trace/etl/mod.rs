@@ -4,10 +4,10 @@ mod buffers;
 mod compact;
 mod compression;
 mod damage;
+mod decoder;
 mod header;
 mod objects;
 mod records;
-mod scheduler;
 mod stacks;
 
 use std::cmp::Reverse;
@@ -15,14 +15,15 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::fs::File;
 
-use buffers::{Cursor, Index};
+use buffers::{BufferIndex, RecordCursor};
 use compact::CompactSwitches;
 use damage::Damage;
-use header::Header;
-use scheduler::Scheduler;
+use decoder::RecordDecoder;
+use header::LogfileHeader;
 
 use super::bytes::read_at;
-use super::{Emitter, Reading, Trace};
+use super::source::{Feed, Flow, Source};
+use super::tables::Os;
 use crate::messages::Result;
 use crate::progress::Progress;
 
@@ -30,36 +31,36 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
     header::recognize(head)
 }
 
-pub(super) fn read(
-    file: &File,
-    trace: &mut Trace,
-    reading: &mut Reading<'_>,
-    out: &mut Emitter,
-) -> Result<()> {
-    let _task = reading
+pub(crate) fn open(file: File) -> Box<dyn Source> {
+    Box::new(move |feed: &mut Feed<'_>| read(&file, feed).map(|()| Flow::End))
+}
+
+fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
+    feed.set_os(Os::Windows);
+    let _task = feed
         .progress
         .task("Analysing", Some(file.metadata()?.len()));
     let mut head = Vec::new();
     read_at(file, 0, 1 << 17, &mut head)?;
-    let mut header = Header::parse(&head)?;
-    let index = Index::build(file, header.codec)?;
+    let mut header = LogfileHeader::parse(&head)?;
+    let index = BufferIndex::build(file, header.codec)?;
     if header.overwrites || index.is_wrapped {
         // The time before the oldest buffer is gone, and must not thin out the rates.
         header.clock.start_ticks = index
             .oldest_data_ticks()
             .unwrap_or(header.clock.start_ticks);
     }
-    trace.lost_events += u64::from(header.events_lost);
-    let mut scheduler = Scheduler::new(trace, out, header.clock);
-    let damage = merge_cpus(&index, reading.progress, &mut scheduler)?;
-    scheduler.finish();
-    damage::warn(&header, &index, &damage, reading.warnings);
+    feed.trace.lost_events += u64::from(header.events_lost);
+    let mut decoder = RecordDecoder::new(feed.trace, feed.out, header.clock);
+    let damage = merge_cpus(&index, feed.progress, &mut decoder)?;
+    decoder.finish();
+    damage::warn(&header, &index, &damage, feed.warnings);
     Ok(())
 }
 
 /// One CPU's records, or its compact switches.
 enum Lane<'a> {
-    Records(Cursor<'a>),
+    Records(RecordCursor<'a>),
     Compact(CompactSwitches<'a>),
 }
 
@@ -74,23 +75,23 @@ impl Lane<'_> {
     }
 }
 
-/// Feeds all CPUs' records to the scheduler in time order.
+/// Feeds all CPUs' records to the decoder in time order.
 fn merge_cpus(
-    index: &Index<'_>,
+    index: &BufferIndex<'_>,
     progress: &Progress,
-    scheduler: &mut Scheduler<'_>,
+    decoder: &mut RecordDecoder<'_>,
 ) -> Result<Damage> {
     let has_compact_switches = index.has_compact_switches()?;
     let mut lanes = Vec::new();
     for (&cpu, buffers) in &index.by_cpu {
         lanes.push((
             cpu,
-            Lane::Records(Cursor::new(index, buffers, progress.clone())),
+            Lane::Records(RecordCursor::new(index, buffers, progress.clone())),
         ));
         if has_compact_switches {
             lanes.push((
                 cpu,
-                Lane::Compact(CompactSwitches::new(Cursor::new(
+                Lane::Compact(CompactSwitches::new(RecordCursor::new(
                     index,
                     buffers,
                     Progress::default(),
@@ -117,13 +118,13 @@ fn merge_cpus(
         match lane {
             Lane::Records(cursor) => {
                 if std::mem::take(&mut cursor.gap) {
-                    scheduler.gap(cursor.ticks, *cpu);
+                    decoder.gap(cursor.ticks, *cpu);
                 }
                 cursor
                     .record()
-                    .and_then(|record| scheduler.record(&record, *cpu));
+                    .and_then(|record| decoder.record(&record, *cpu));
             }
-            Lane::Compact(switches) => scheduler.switch(switches.current, *cpu),
+            Lane::Compact(switches) => decoder.switch(switches.current, *cpu),
         }
         match lane.advance()? {
             Some(ticks) => *top = key(ticks, lane, place),

@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::records::{Record, hook};
-use crate::profile::file_name;
+use super::records::{EtlRecord, hook};
+use crate::text::file_name;
 use crate::trace::bytes::{Fields, until_zero};
 use crate::trace::spaces::{Image, ImageId, Spaces};
 use crate::trace::{ProcessId, Tasks, ThreadId};
@@ -12,10 +12,10 @@ const IMAGE_KEY: u8 = 0;
 const PDB_IDENTITY: u8 = 36;
 
 /// An image's process id and base address, by which its identity records name it.
-type Place = (u32, u64);
+type ImagePlace = (u32, u64);
 
 /// One part of a build id, and the time of the image record that it belongs to.
-type Identity = (u64, String);
+type IdPart = (u64, String);
 
 #[derive(Default)]
 pub(super) struct Objects {
@@ -27,13 +27,13 @@ pub(super) struct Objects {
     started_processes: HashSet<ProcessId>,
     loaded: HashMap<(Option<ProcessId>, u64), ImageId>,
     /// When each place's images were listed. An identity may come before or after its image.
-    listings: HashMap<Place, Vec<(u64, ImageId)>>,
-    pdbs: HashMap<Place, Vec<Identity>>,
-    image_keys: HashMap<Place, Vec<Identity>>,
+    listings: HashMap<ImagePlace, Vec<(u64, ImageId)>>,
+    pdbs: HashMap<ImagePlace, Vec<IdPart>>,
+    image_keys: HashMap<ImagePlace, Vec<IdPart>>,
 }
 
 impl Objects {
-    pub fn process(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
+    pub fn process(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
         let payload = record.payload;
         let pointer = record.pointer;
         let pid = payload.u32_at(pointer)?;
@@ -83,7 +83,7 @@ impl Objects {
     }
 
     /// A thread keeps its id after its End record, as it is switched a few more times.
-    pub fn thread(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
+    pub fn thread(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
         let pid = record.payload.u32_at(0)?;
         let tid = record.payload.u32_at(4)?;
         let known = tasks.busy_thread(tid)?;
@@ -112,7 +112,7 @@ impl Objects {
         Some(())
     }
 
-    pub fn image(&mut self, hook: u16, record: &Record<'_>, tasks: &mut Tasks) -> Option<()> {
+    pub fn image(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
         let pointer = record.pointer;
         let start = record.pointer_at(0)?;
         let size = record.pointer_at(pointer)?;
@@ -153,7 +153,7 @@ impl Objects {
         Some(())
     }
 
-    pub fn identity(&mut self, opcode: u8, record: &Record<'_>) -> Option<()> {
+    pub fn identity(&mut self, opcode: u8, record: &EtlRecord<'_>) -> Option<()> {
         let payload = record.payload;
         let pointer = record.pointer;
         let base = record.pointer_at(0)?;

@@ -32,7 +32,7 @@ const IMAGE_IDENTITY_GUID: [u8; 16] =
     *b"\xd7\x75\xe6\xb3\x54\x25\x18\x4f\x83\x0b\x27\x62\x73\x25\x60\xde";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum RecordKind {
     Kernel(u16),
     /// With its opcode.
     ImageIdentity(u8),
@@ -40,8 +40,8 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Record<'a> {
-    pub kind: Kind,
+pub(super) struct EtlRecord<'a> {
+    pub kind: RecordKind,
     pub version: u8,
     /// The pointer size, which can differ from record to record.
     pub pointer: usize,
@@ -68,7 +68,7 @@ pub(super) fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
     (size >= least).then_some((size.into(), ticks))
 }
 
-impl<'a> Record<'a> {
+impl<'a> EtlRecord<'a> {
     /// `bytes` is one whole record, as measured.
     #[inline]
     pub fn parse(bytes: &'a [u8], ticks: u64) -> Option<Self> {
@@ -79,7 +79,7 @@ impl<'a> Record<'a> {
             8
         };
         let other = Self {
-            kind: Kind::Other,
+            kind: RecordKind::Other,
             version,
             pointer,
             ticks,
@@ -93,7 +93,7 @@ impl<'a> Record<'a> {
             0x10 | 0x11 => 16,
             0x0a | 0x14 if bytes.array_at(24) == Some(IMAGE_IDENTITY_GUID) => {
                 return Some(Self {
-                    kind: Kind::ImageIdentity(bytes.u8_at(4)?),
+                    kind: RecordKind::ImageIdentity(bytes.u8_at(4)?),
                     payload: bytes.get(48..)?,
                     ..other
                 });
@@ -106,7 +106,7 @@ impl<'a> Record<'a> {
             .u32_at(8)
             .filter(|&tid| header > 16 && tid != u32::MAX);
         Some(Self {
-            kind: Kind::Kernel(bytes.u16_at(6)?),
+            kind: RecordKind::Kernel(bytes.u16_at(6)?),
             tid,
             payload: bytes.get(header + extra_bytes..)?,
             ..other

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::records::{Record, hook};
+use super::records::{EtlRecord, hook};
 use crate::trace::EventKind;
 use crate::trace::bytes::Fields;
 use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
@@ -57,13 +57,12 @@ pub(super) struct Subject {
 
 impl StackMatcher {
     pub fn new(raw: RawStacks) -> Self {
-        let (held, waiting, keys) = Default::default();
         Self {
             raw,
-            held,
+            held: VecDeque::new(),
             released: 0,
-            waiting,
-            keys,
+            waiting: HashMap::default(),
+            keys: HashMap::default(),
             addresses: Vec::new(),
         }
     }
@@ -103,7 +102,7 @@ impl StackMatcher {
     pub fn attach(
         &mut self,
         hook: u16,
-        record: &Record<'_>,
+        record: &EtlRecord<'_>,
         cpu: u16,
     ) -> Option<(Subject, &mut Held)> {
         let payload = record.payload;
@@ -155,7 +154,7 @@ impl StackMatcher {
     }
 
     /// Reads a key's definition, which serves the references since its last one.
-    pub fn define(&mut self, record: &Record<'_>) -> Option<()> {
+    pub fn define(&mut self, record: &EtlRecord<'_>) -> Option<()> {
         self.read_addresses(record, record.pointer);
         let is_kernel = record.is_kernel_address(*self.addresses.last()?);
         let promise = self.keys.remove(&(is_kernel, record.pointer_at(0)?))?;
@@ -164,7 +163,7 @@ impl StackMatcher {
         Some(())
     }
 
-    fn read_addresses(&mut self, record: &Record<'_>, offset: usize) {
+    fn read_addresses(&mut self, record: &EtlRecord<'_>, offset: usize) {
         let bytes = record.payload.get(offset..).unwrap_or_default();
         self.addresses.clear();
         match record.pointer {

@@ -1,6 +1,6 @@
 //! What Linux's scheduler tracepoints mean, for both forms of a perf trace.
 
-use crate::trace::{EventKind, Source, StackId, Switch, Tasks, ThreadId};
+use crate::trace::{EventKind, StackId, Switch, Tasks, ThreadId, WokenBy};
 
 /// The tracepoints that are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Tracepoint {
 
 /// A thread as a tracepoint names it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Task<'a> {
+pub(super) struct NamedThread<'a> {
     pub tid: u32,
     pub name: &'a [u8],
 }
@@ -42,7 +42,7 @@ pub(super) enum Leaving {
     Exits,
 }
 
-fn named_thread(tasks: &mut Tasks, task: Task<'_>) -> Option<ThreadId> {
+fn named_thread(tasks: &mut Tasks, task: NamedThread<'_>) -> Option<ThreadId> {
     let thread = tasks.busy_thread(task.tid)?;
     tasks.rename(thread, task.name);
     Some(thread)
@@ -50,9 +50,9 @@ fn named_thread(tasks: &mut Tasks, task: Task<'_>) -> Option<ThreadId> {
 
 pub(super) fn switch(
     tasks: &mut Tasks,
-    from: Task<'_>,
+    from: NamedThread<'_>,
     leaving: Leaving,
-    to: Task<'_>,
+    to: NamedThread<'_>,
     stack: StackId,
 ) -> Switch {
     let switch = Switch {
@@ -72,8 +72,8 @@ pub(super) fn switch(
 pub(super) fn ready(
     tasks: &mut Tasks,
     tracepoint: Tracepoint,
-    task: Task<'_>,
-    source: Source,
+    task: NamedThread<'_>,
+    source: WokenBy,
     stack: StackId,
 ) -> Option<EventKind> {
     let known = tasks.busy_thread(task.tid)?;

@@ -1,21 +1,24 @@
 //! The overview of a profile, or of the change between two.
 
+use std::fmt::Display;
+
 use petgraph::graph::NodeIndex;
 
-use super::{Card, FIRST_FINDINGS, Headline, MAX_SUBJECT_CHARS, Overview, search_for, text};
-use crate::graph::{CallGraph, elide};
-use crate::profile::{Pruning, View, file_name};
-use crate::render::html::number::{self, amount, count, duration, size};
+use super::parts::{Card, FIRST_FINDINGS, Headline, MAX_SUBJECT_CHARS, Overview, search_for, text};
+use crate::graph::{CallGraph, Pruning};
+use crate::profile::{Emptiness, View};
+use crate::render::html::number::{self, amount, size};
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
+use crate::text::{date_time, duration, elide, file_name, grouped, percent};
 
 const MAX_HEADLINE_NAME_CHARS: usize = 60;
 
 /// What the sample type measures, as words that can follow "the".
 fn measure(view: &View) -> String {
-    let name = view.sample_type();
+    let name = view.measure();
     let known = match name.as_str() {
-        "samples" if view.profile.is_trace => "CPU samples",
+        "samples" if view.has_threads() => "CPU samples",
         "cpu" => "CPU time",
         "inuse_space" => "memory in use",
         "alloc_space" => "memory allocated",
@@ -30,19 +33,18 @@ fn measure(view: &View) -> String {
 }
 
 impl Overview {
-    /// `is_against_base` says that the view's total is that of a diff's base.
     pub fn of_profile(view: &View, is_against_base: bool) -> Self {
         let graph = CallGraph::new(view, Pruning::default());
         let mut rows: Vec<_> = graph
-            .rows()
-            .filter(|&row| graph.graph[row].flat.sum != 0)
+            .nodes()
+            .filter(|&row| graph.node(row).flat.sum != 0)
             .collect();
-        rows.sort_by_key(|&row| std::cmp::Reverse(graph.graph[row].flat.sum.abs()));
+        rows.sort_by_key(|&row| std::cmp::Reverse(graph.node(row).flat.sum.abs()));
         let net: i64 = view.samples().map(|(_, weight)| weight.sum).sum();
-        let (headline, lede) = match (view.emptiness, rows.first()) {
-            (Some(reason), _) if reason.contains("no difference") => plain("No difference", reason),
+        let (headline, lede) = match (view.emptiness(), rows.first()) {
+            (Some(reason @ Emptiness::NoDifference), _) => plain("No difference", reason),
             (Some(reason), _) => plain("Nothing to show", reason),
-            _ if view.is_diff => change(view, net, is_against_base),
+            _ if view.is_diff() => change(view, net, is_against_base),
             (None, Some(&row)) => heaviest(&graph, row),
             (None, None) => plain(
                 "No stacks",
@@ -52,7 +54,7 @@ impl Overview {
         Self {
             headline,
             lede: text(&lede),
-            findings_title: if view.is_diff {
+            findings_title: if view.is_diff() {
                 "What changed most"
             } else {
                 "The heaviest functions"
@@ -69,19 +71,19 @@ impl Overview {
     }
 }
 
-fn plain(headline: &str, reason: &str) -> (Headline, String) {
+fn plain(headline: &str, reason: impl Display) -> (Headline, String) {
     (
         Headline::of_change("", headline, "", 0.0),
         format!("{reason}."),
     )
 }
 
-fn heaviest(graph: &CallGraph<'_>, row: NodeIndex) -> (Headline, String) {
-    let view = graph.view;
-    let node = &graph.graph[row];
+fn heaviest(graph: &CallGraph, row: NodeIndex) -> (Headline, String) {
+    let view = graph.view();
+    let node = graph.node(row);
     let name = elide(view.name(node.frame), MAX_HEADLINE_NAME_CHARS);
     let measure = measure(view);
-    let headline = match view.options.mean {
+    let headline = match view.options().mean {
         true => Headline::new(
             "",
             &name,
@@ -110,8 +112,8 @@ fn change(view: &View, net: i64, is_against_base: bool) -> (Headline, String) {
             ", with no net change",
             0.0,
         ),
-        _ if is_against_base && !view.options.mean => {
-            let share = number::percent(number::ratio(net as f64, view.total as f64).abs());
+        _ if is_against_base && !view.options().mean => {
+            let share = percent(number::ratio(net as f64, view.total() as f64).abs());
             Headline::of_change(
                 &before,
                 &format!("{verb} {share}"),
@@ -137,9 +139,9 @@ fn change(view: &View, net: i64, is_against_base: bool) -> (Headline, String) {
     )
 }
 
-fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
-    let view = graph.view;
-    let node = &graph.graph[row];
+fn function(graph: &CallGraph, row: NodeIndex) -> Card {
+    let view = graph.view();
+    let node = graph.node(row);
     let name = view.name(node.frame);
     let flat = node.flat.value();
     let cum = node.cum.value();
@@ -150,7 +152,7 @@ fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
         .collect();
     let mut sentences = Vec::new();
     if let Some(&(caller, _)) = callers.first() {
-        let caller = elide(view.name(graph.graph[caller].frame), MAX_SUBJECT_CHARS);
+        let caller = elide(view.name(graph.node(caller).frame), MAX_SUBJECT_CHARS);
         sentences.push(match callers.len() {
             1 => format!("Called by {caller}."),
             _ => format!("Called most by {caller}."),
@@ -159,15 +161,10 @@ fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
     if cum != flat {
         sentences.push(format!("{} with what it calls.", amount(view, cum)));
     }
-    let code = &view.profile.code;
-    let functions = code.locations[view.frames[node.frame].location]
-        .lines
-        .iter()
-        .map(|line| &code.functions[line.function]);
-    let file = functions
-        .filter(|function| view.text(function.name) == name)
-        .map(|function| view.text(function.file))
-        .next();
+    let mut lines = view.frame(node.frame).location().lines();
+    let file = lines
+        .find(|line| line.function == name)
+        .map(|line| line.file);
     Card {
         amount: text(&amount(view, flat)),
         bar: Bar(view.share(flat)),
@@ -183,23 +180,23 @@ fn function(graph: &CallGraph<'_>, row: NodeIndex) -> Card {
     }
 }
 
-fn figures(graph: &CallGraph<'_>, net: i64, is_against_base: bool) -> Vec<(&'static str, String)> {
-    let view = graph.view;
+fn figures(graph: &CallGraph, net: i64, is_against_base: bool) -> Vec<(&'static str, String)> {
+    let view = graph.view();
     let mut figures = Vec::new();
-    if is_against_base || !view.is_diff {
-        let label = if view.options.mean {
+    if is_against_base || !view.is_diff() {
+        let label = if view.options().mean {
             "on average"
         } else {
             "in total"
         };
         figures.push((
-            if view.is_diff { "in the base" } else { label },
-            size(view, view.total),
+            if view.is_diff() { "in the base" } else { label },
+            size(view, view.total()),
         ));
     }
-    if !view.options.mean && (view.is_diff || net != view.total) {
+    if !view.options().mean && (view.is_diff() || net != view.total()) {
         figures.push((
-            if view.is_diff {
+            if view.is_diff() {
                 "net change"
             } else {
                 "after the filters"
@@ -208,41 +205,40 @@ fn figures(graph: &CallGraph<'_>, net: i64, is_against_base: bool) -> Vec<(&'sta
         ));
     }
     figures.push((
-        if view.is_diff {
+        if view.is_diff() {
             "functions changed"
         } else {
             "functions"
         },
-        count(graph.rows().len() as u64),
+        grouped(graph.nodes().len() as u64),
     ));
-    if view.profile.duration_ns > 0 && !view.is_diff {
-        figures.push(("recorded", duration(view.profile.duration_ns as f64 / 1e9)));
+    if view.profile().duration_ns() > 0 && !view.is_diff() {
+        figures.push((
+            "recorded",
+            duration(view.profile().duration_ns() as f64 / 1e9),
+        ));
     }
     figures
 }
 
-fn facts(view: &View) -> Vec<(&'static str, XmlText)> {
+fn facts(view: &View) -> Vec<(XmlText, XmlText)> {
     let types = view
-        .profile
-        .sample_types
-        .iter()
+        .profile()
+        .sample_types()
         .enumerate()
-        .filter(|&(index, _)| index != view.sample_index);
-    let others: Vec<_> = types.map(|(_, kind)| view.text(kind.name)).collect();
-    let time = view
-        .profile
-        .time()
-        .map(|time| time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string());
+        .filter(|&(index, _)| index != view.sample_index());
+    let others: Vec<_> = types.map(|(_, kind)| kind.name).collect();
+    let time = date_time(view.profile().time_ns());
     let facts = [
         ("Program", view.program().unwrap_or_default().to_owned()),
         ("Taken", time.unwrap_or_default()),
-        ("Sample type", view.sample_type()),
+        ("Sample type", view.measure()),
         ("Not shown", others.join(", ")),
         ("Comments", view.remarks().collect::<Vec<_>>().join("; ")),
     ];
     facts
         .iter()
         .filter(|(_, value)| !value.is_empty())
-        .map(|(label, value)| (*label, text(value)))
+        .map(|(label, value)| (text(label), text(value)))
         .collect()
 }

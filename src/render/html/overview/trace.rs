@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{
+use super::parts::{
     Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text,
 };
-use crate::render::html::number::{count, duration, percent, ratio, rounded, signed};
+use crate::profile::FrameKind;
+use crate::render::html::number::ratio;
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
-use crate::wakeups::summary::{Diff, Finding, FindingKind, Summary, ThreadChange};
+use crate::text::{duration, grouped, percent, rounded, signed};
+use crate::wakeups::{Diff, Finding, FindingKind, Summary, ThreadChange};
 
 /// Rates closer than this, per second, are written as the same.
 const SMALLEST_CHANGE: f64 = 0.005;
@@ -83,7 +85,7 @@ impl Overview {
                 ("a second before", rounded(before)),
                 ("a second after", rounded(after)),
                 ("change a second", signed(change)),
-                ("wakeups after", count(summary.idle_wakeups)),
+                ("wakeups after", grouped(summary.idle_wakeups)),
             ],
             ..Self::default()
         }
@@ -103,7 +105,7 @@ fn headline(summary: &Summary) -> Headline {
         Some(rate) => Headline::new(before, &format!("{} times a second", rounded(rate)), ""),
         None => Headline::new(
             before,
-            &format!("{} times", count(summary.idle_wakeups)),
+            &format!("{} times", grouped(summary.idle_wakeups)),
             "",
         ),
     }
@@ -136,10 +138,10 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         "idle wakeups"
     };
     let mut figures = vec![
-        (label, count(summary.idle_wakeups)),
+        (label, grouped(summary.idle_wakeups)),
         ("analysed", duration(summary.duration_s)),
-        ("context switches", count(summary.context_switches)),
-        ("threads woke", count(summary.threads.len() as u64)),
+        ("context switches", grouped(summary.context_switches)),
+        ("threads woke", grouped(summary.threads.len() as u64)),
     ];
     if summary.by_interrupt > 0 {
         figures.push((
@@ -151,7 +153,7 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
         ));
     }
     if summary.lost_events > 0 {
-        figures.push(("events lost", count(summary.lost_events)));
+        figures.push(("events lost", grouped(summary.lost_events)));
     }
     figures
 }
@@ -159,8 +161,8 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
 /// What a trace's stacks call a process and its thread.
 fn frames(process: Option<&str>, thread: &str) -> Option<[XmlText; 2]> {
     Some([
-        text(&format!("process {}", process?)),
-        text(&format!("thread {thread}")),
+        text(&FrameKind::Process.frame_name(process?)),
+        text(&FrameKind::Thread.frame_name(thread)),
     ])
 }
 
@@ -177,7 +179,7 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
     Card {
         amount: text(&match summary.rate {
             Some(rate) => format!("{}/s", rounded(rate * share)),
-            None => count(finding.wakeups),
+            None => grouped(finding.wakeups),
         }),
         bar: Bar(share),
         share: format!("{} of all", percent(share)),
@@ -187,8 +189,9 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             FindingKind::Periodic => "periodic",
             FindingKind::Polling => "polling",
             FindingKind::Chain => "starts a chain",
-            FindingKind::Frequent => "frequent",
+
             FindingKind::ReadyDelay => "waits for a CPU",
+            _ => "frequent",
         },
         text: text(&finding.text),
         search: finding

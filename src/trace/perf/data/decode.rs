@@ -1,10 +1,11 @@
 //! Decodes records into small values and puts them in time order. perf writes each CPU's
 //! buffer in turn, so they come out of order.
 
-use super::header::{Header, Role};
-use super::records::{Record, Visitor, kind};
-use super::sample::{Attributes, Sample};
-use super::session::Session;
+use super::header::{EventUse, PerfHeader};
+use super::items::{DecodedSample, Item, SampleEvent, Snapshot, What};
+use super::records::{PerfRecord, Visitor, kind};
+use super::sample::{Attributes, PerfSample};
+use super::session::DataSession;
 use crate::symbols::hex;
 use crate::trace::bytes::{Fields, until_zero};
 use crate::trace::perf::scheduler::{Leaving, Tracepoint};
@@ -19,71 +20,8 @@ const MAX_ROLE_UPDATES: u32 = 64;
 const FIRST_CONTEXT: u64 = -4095i64 as u64;
 const USER_CONTEXT: u64 = -512i64 as u64;
 
-pub(super) struct Item {
-    pub time_ns: u64,
-    pub what: What,
-}
-
-pub(super) enum What {
-    Sample(Decoded),
-    Map {
-        pid: u32,
-        image: Box<Image>,
-    },
-    Name {
-        pid: u32,
-        tid: u32,
-        name: u32,
-        is_exec: bool,
-    },
-    Fork {
-        pid: u32,
-        tid: u32,
-        parent_pid: u32,
-        is_made_up: bool,
-    },
-    Lost,
-}
-
-pub(super) struct Decoded {
-    pub cpu: Option<u16>,
-    pub pid: u32,
-    pub tid: u32,
-    /// The tid as tracepoints have it, which in a container is not `tid`.
-    pub kernel_tid: u32,
-    pub kernel: Half,
-    pub user: Half,
-    pub to_unwind: Option<Box<Snapshot>>,
-    pub event: SampleEvent,
-}
-
-/// What `--call-graph dwarf` saves in place of a user stack.
-pub(super) struct Snapshot {
-    pub register_mask: u64,
-    pub registers: Vec<u8>,
-    pub stack: Vec<u8>,
-}
-
-/// Names are numbers in [`Session::names`].
-pub(super) enum SampleEvent {
-    Switch {
-        name: u32,
-        leaving: Leaving,
-        next_tid: u32,
-        next_name: u32,
-    },
-    Ready {
-        tracepoint: Tracepoint,
-        tid: u32,
-        name: u32,
-        flags: u8,
-    },
-    Idle(u32),
-    Cpu,
-}
-
 pub(super) struct Decoder<'a> {
-    pub session: Session<'a>,
+    pub session: DataSession<'a>,
     unsorted: Vec<Item>,
     /// How many of those were there at the last sort.
     left_over: usize,
@@ -96,7 +34,7 @@ pub(super) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(session: Session<'a>) -> Self {
+    pub fn new(session: DataSession<'a>) -> Self {
         Self {
             session,
             unsorted: Vec::new(),
@@ -125,8 +63,8 @@ impl<'a> Decoder<'a> {
         self.left_over = self.unsorted.len();
     }
 
-    fn decode(&mut self, Record { kind, misc, body }: Record<'_>) -> Option<()> {
-        let header: &mut Header = &mut self.session.header;
+    fn decode(&mut self, PerfRecord { kind, misc, body }: PerfRecord<'_>) -> Option<()> {
+        let header: &mut PerfHeader = &mut self.session.header;
         let what = match kind {
             kind::SAMPLE => return self.decode_sample(body),
             kind::MMAP | kind::MMAP2 => {
@@ -191,7 +129,7 @@ impl<'a> Decoder<'a> {
             self.role_updates += 1;
             self.session.header.assign_roles();
         }
-        let Session {
+        let DataSession {
             header,
             names,
             span,
@@ -202,9 +140,9 @@ impl<'a> Decoder<'a> {
         span.include(sample.time_ns);
         let raw = sample.raw;
         let (kernel_tid, event) = match role {
-            Role::None => return Some(()),
-            Role::CpuSample => (sample.tid, SampleEvent::Cpu),
-            Role::Scheduler(format) => match format.tracepoint {
+            EventUse::None => return Some(()),
+            EventUse::CpuSample => (sample.tid, SampleEvent::Cpu),
+            EventUse::Scheduler(format) => match format.tracepoint {
                 Tracepoint::CpuIdle => (0, SampleEvent::Idle(format.state.number(raw)?)),
                 Tracepoint::Switch => {
                     let leaving = match format.state.number(raw)? & 0xff {
@@ -237,14 +175,14 @@ impl<'a> Decoder<'a> {
                 }
             },
         };
-        let Sample {
+        let PerfSample {
             cpu,
             pid,
             tid,
             time_ns,
             ..
         } = sample;
-        let mut decoded = Decoded {
+        let mut decoded = DecodedSample {
             cpu,
             pid,
             tid,
@@ -268,8 +206,8 @@ impl<'a> Decoder<'a> {
     fn decode_stack(
         &mut self,
         attributes: &Attributes,
-        sample: &Sample<'_>,
-        decoded: &mut Decoded,
+        sample: &PerfSample<'_>,
+        decoded: &mut DecodedSample,
     ) {
         self.addresses.clear();
         let mut user_start = None;
@@ -327,7 +265,7 @@ fn decode_image(kind: u32, misc: u16, body: &[u8]) -> Option<Image> {
 
 impl Visitor for Decoder<'_> {
     #[inline]
-    fn record(&mut self, record: Record<'_>) {
+    fn record(&mut self, record: PerfRecord<'_>) {
         self.unreadable += u64::from(self.decode(record).is_none());
         if self.unsorted.len() == MAX_UNSORTED {
             self.unsorted.sort_by_key(|item| item.time_ns);

@@ -7,14 +7,14 @@ use crate::trace::bytes::{Fields, until_zero};
 use crate::trace::perf::scheduler::Tracepoint;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Field {
+pub(super) struct TracepointField {
     offset: usize,
     size: usize,
     /// The field holds the length and place of its text, which follows the fixed fields.
     is_indirect: bool,
 }
 
-impl Field {
+impl TracepointField {
     const fn at(offset: usize, size: usize) -> Self {
         Self {
             offset,
@@ -48,33 +48,33 @@ impl Field {
 
 /// The fields that are read. A switch's `prev_` fields are in `name`, `tid` and `state`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Format {
+pub(super) struct TracepointFormat {
     pub tracepoint: Tracepoint,
-    pub flags: Field,
-    pub current_tid: Field,
-    pub name: Field,
-    pub tid: Field,
-    pub state: Field,
-    pub next_name: Field,
-    pub next_tid: Field,
+    pub flags: TracepointField,
+    pub current_tid: TracepointField,
+    pub name: TracepointField,
+    pub tid: TracepointField,
+    pub state: TracepointField,
+    pub next_name: TracepointField,
+    pub next_tid: TracepointField,
 }
 
-impl Format {
+impl TracepointFormat {
     /// The layout on a 64-bit kernel without patches.
     fn usual(tracepoint: Tracepoint) -> Self {
         Self {
             tracepoint,
-            flags: Field::at(2, 1),
-            current_tid: Field::at(4, 4),
-            name: Field::at(8, 16),
-            tid: Field::at(24, 4),
+            flags: TracepointField::at(2, 1),
+            current_tid: TracepointField::at(4, 4),
+            name: TracepointField::at(8, 16),
+            tid: TracepointField::at(24, 4),
             state: if tracepoint == Tracepoint::CpuIdle {
-                Field::at(8, 4)
+                TracepointField::at(8, 4)
             } else {
-                Field::at(32, 8)
+                TracepointField::at(32, 8)
             },
-            next_name: Field::at(40, 16),
-            next_tid: Field::at(56, 4),
+            next_name: TracepointField::at(40, 16),
+            next_tid: TracepointField::at(56, 4),
         }
     }
 }
@@ -89,7 +89,7 @@ impl Format {
 ///
 /// print fmt: ...
 /// ```
-pub(super) fn parse(tracing_data: &[u8]) -> HashMap<u64, Format> {
+pub(super) fn parse(tracing_data: &[u8]) -> HashMap<u64, TracepointFormat> {
     let mut starts = memmem::find_iter(tracing_data, "name: ").peekable();
     let mut formats = HashMap::default();
     while let Some(start) = starts.next() {
@@ -99,7 +99,7 @@ pub(super) fn parse(tracing_data: &[u8]) -> HashMap<u64, Format> {
     formats
 }
 
-fn parse_one(text: &str) -> Option<(u64, Format)> {
+fn parse_one(text: &str) -> Option<(u64, TracepointFormat)> {
     let mut lines = text.lines();
     let tracepoint = Tracepoint::named(lines.next()?.strip_prefix("name: ")?.as_bytes())?;
     let id = lines.next()?.strip_prefix("ID: ")?.parse().ok()?;
@@ -114,7 +114,7 @@ fn parse_one(text: &str) -> Option<(u64, Format)> {
             .map(|field| field.1)
             .unwrap_or_default()
     };
-    let format = Format {
+    let format = TracepointFormat {
         tracepoint,
         flags: field(&["common_flags"]),
         current_tid: field(&["common_pid"]),
@@ -127,7 +127,7 @@ fn parse_one(text: &str) -> Option<(u64, Format)> {
     Some((id, format))
 }
 
-fn parse_field(line: &str) -> Option<(&str, Field)> {
+fn parse_field(line: &str) -> Option<(&str, TracepointField)> {
     let mut parts = line.split(';').map(str::trim);
     let declaration = parts.next()?.strip_prefix("field:")?;
     let name = declaration.rsplit(' ').next()?.split('[').next()?;
@@ -135,7 +135,7 @@ fn parse_field(line: &str) -> Option<(&str, Field)> {
     let size = parts.next()?.strip_prefix("size:")?.parse().ok()?;
     Some((
         name,
-        Field {
+        TracepointField {
             offset,
             size,
             is_indirect: declaration.starts_with("__data_loc"),
@@ -148,7 +148,7 @@ fn parse_field(line: &str) -> Option<(&str, Field)> {
 ///
 /// A switch and `cpu_idle` have shapes of their own. The three wake events share one, but the
 /// kernel numbers them right after the switch.
-pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, Format> {
+pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointFormat> {
     let is_switch = |raw: &[u8]| (64..=68).contains(&raw.len()) && raw.u32_at(4) == raw.u32_at(24);
     let switch_id = samples
         .iter()
@@ -174,7 +174,7 @@ pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, Format> {
             }
             _ => return None,
         };
-        Some((id, Format::usual(tracepoint)))
+        Some((id, TracepointFormat::usual(tracepoint)))
     };
     samples.iter().filter_map(recognise).collect()
 }

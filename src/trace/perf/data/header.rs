@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::formats::{self, Format};
+use super::formats::{self, TracepointFormat};
 use super::sample::Attributes;
 use crate::limits::MAX_RECORD_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
@@ -20,27 +20,27 @@ const ARCH: u64 = 6;
 
 /// What the samples of an event are used for.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Role {
-    Scheduler(Format),
+pub(super) enum EventUse {
+    Scheduler(TracepointFormat),
     CpuSample,
     None,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Header {
+pub(super) struct PerfHeader {
     /// Where the records are. It ends with the file in pipe mode, or if perf was killed.
     pub data: Range<u64>,
     /// perf did not get to write the end of the file, or the file has lost it since.
     pub is_unfinished: bool,
-    pub events: Vec<(Attributes, Role)>,
+    pub events: Vec<(Attributes, EventUse)>,
     event_by_id: HashMap<u64, usize>,
-    formats: HashMap<u64, Format>,
+    formats: HashMap<u64, TracepointFormat>,
     /// By path.
     pub build_ids: HashMap<String, String>,
     pub arch: String,
 }
 
-impl Header {
+impl PerfHeader {
     /// In pipe mode this finds nothing, as it all comes as records.
     pub fn read(file: &File) -> Result<Self> {
         let damaged = || {
@@ -123,7 +123,7 @@ impl Header {
             .map(|&id| (u64::from_le_bytes(id), self.events.len()));
         self.event_by_id.extend(ids);
         self.events
-            .push((Attributes::parse(attributes)?, Role::None));
+            .push((Attributes::parse(attributes)?, EventUse::None));
         Some(())
     }
 
@@ -188,15 +188,17 @@ impl Header {
         let clock = self.events.iter().find_map(|event| event.0.cpu_clock());
         for (attributes, role) in &mut self.events {
             *role = match format(attributes) {
-                Some(format) if format.tracepoint == Tracepoint::Wakeup && has_waking => Role::None,
-                Some(format) => Role::Scheduler(format),
-                None if clock.is_some() && attributes.cpu_clock() == clock => Role::CpuSample,
-                None => Role::None,
+                Some(format) if format.tracepoint == Tracepoint::Wakeup && has_waking => {
+                    EventUse::None
+                }
+                Some(format) => EventUse::Scheduler(format),
+                None if clock.is_some() && attributes.cpu_clock() == clock => EventUse::CpuSample,
+                None => EventUse::None,
             };
         }
     }
 
-    pub fn event_of_sample(&self, body: &[u8]) -> Option<&(Attributes, Role)> {
+    pub fn event_of_sample(&self, body: &[u8]) -> Option<&(Attributes, EventUse)> {
         match self.events.first()?.0.id_of_sample(body) {
             Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?),
             _ => self.events.first(),

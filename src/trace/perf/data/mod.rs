@@ -3,46 +3,48 @@
 mod decode;
 mod formats;
 mod header;
+mod items;
 mod records;
 mod sample;
 mod session;
 mod zstd;
 
 use std::fs::File;
+use std::sync::Arc;
 
 use decode::Decoder;
 use foldhash::HashMap;
-use header::Header;
-use records::{Record, Visitor, kind};
-use session::Session;
+use header::PerfHeader;
+use records::{PerfRecord, Visitor, kind};
+use session::DataSession;
 
 use super::attachment::Attachment;
 use crate::messages::{Result, Warning, WarningKind};
 use crate::progress::Progress;
-use crate::trace::{Emitter, Reading, Trace};
+use crate::symbols::SavedIndex;
+use crate::trace::source::{Feed, Flow, Source};
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
     head.starts_with(b"PERFILE2")
 }
 
-pub(in crate::trace) fn read(
-    file: &File,
-    trace: &mut Trace,
-    reading: &mut Reading<'_>,
-    out: &mut Emitter,
-) -> Result<()> {
+pub(crate) fn open(file: File) -> Box<dyn Source> {
+    Box::new(move |feed: &mut Feed<'_>| read(&file, feed).map(|()| Flow::End))
+}
+
+fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     let Attachment {
         command_lines,
         symbols,
         ..
     } = Attachment::read(file)?.unwrap_or_default();
-    reading.symbolizer.add_saved(symbols);
-    let mut header = Header::read(file)?;
+    let saved = Arc::new(SavedIndex::new(symbols));
+    feed.trace.saved_symbols.push(Arc::clone(&saved));
+    let symbolizer = feed.symbolizer.with_saved(&[saved]);
+    let mut header = PerfHeader::read(file)?;
     let data = header.data.clone();
     let is_unfinished = header.is_unfinished;
-    let _task = reading
-        .progress
-        .task("Analysing", Some(data.end - data.start));
+    let _task = feed.progress.task("Analysing", Some(data.end - data.start));
     if header.lacks_formats() {
         let mut survey = Survey {
             header: &header,
@@ -52,15 +54,15 @@ pub(in crate::trace) fn read(
         let samples = survey.samples;
         header.infer_formats(&samples);
     }
-    let mut decoder = Decoder::new(Session::new(header, trace, out, reading.symbolizer));
-    let cut_at = records::walk(file, data, reading.progress, &mut decoder)?;
+    let mut decoder = Decoder::new(DataSession::new(header, feed.trace, feed.out, &symbolizer));
+    let cut_at = records::walk(file, data, feed.progress, &mut decoder)?;
     decoder.apply_until(u64::MAX);
     let lost = decoder.lost_events();
     let unreadable = decoder.unreadable;
     decoder.session.finish(command_lines);
 
-    trace.lost_events = trace.lost_events.saturating_add(lost);
-    let warnings = &mut *reading.warnings;
+    feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
+    let warnings = &mut *feed.warnings;
     if lost > 0 {
         warnings.add(WarningKind::LostEvents, super::lost_events_warning(lost));
     }
@@ -88,12 +90,12 @@ pub(in crate::trace) fn read(
 
 /// Collects the first sample of each tracepoint.
 struct Survey<'a> {
-    header: &'a Header,
+    header: &'a PerfHeader,
     samples: HashMap<u64, Vec<u8>>,
 }
 
 impl Visitor for Survey<'_> {
-    fn record(&mut self, record: Record<'_>) {
+    fn record(&mut self, record: PerfRecord<'_>) {
         if record.kind == kind::SAMPLE
             && let Some((attributes, _)) = self.header.event_of_sample(record.body)
             && let (Some(id), Some(sample)) =

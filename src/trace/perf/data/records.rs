@@ -32,7 +32,7 @@ pub(super) mod kind {
 
 const READ_BYTES: u64 = 256 << 10;
 
-pub(super) struct Record<'a> {
+pub(super) struct PerfRecord<'a> {
     pub kind: u32,
     pub misc: u16,
     /// All after the 8-byte header.
@@ -40,7 +40,7 @@ pub(super) struct Record<'a> {
 }
 
 pub(super) trait Visitor {
-    fn record(&mut self, record: Record<'_>);
+    fn record(&mut self, record: PerfRecord<'_>);
 
     /// perf has emptied every CPU's buffer once more. Returns the latest time seen so far.
     fn round_ended(&mut self) -> u64;
@@ -51,7 +51,7 @@ pub(super) trait Visitor {
 
 /// The record that `bytes` starts with and its size; `Ok(None)` if it is not all there.
 #[inline]
-fn split(bytes: &[u8]) -> Result<Option<(Record<'_>, usize)>, ()> {
+fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
     let Some(header) = bytes.u64_at(0) else {
         return Ok(None);
     };
@@ -72,12 +72,12 @@ fn split(bytes: &[u8]) -> Result<Option<(Record<'_>, usize)>, ()> {
     }
     Ok(bytes
         .get(8..size)
-        .map(|body| (Record { kind, misc, body }, size)))
+        .map(|body| (PerfRecord { kind, misc, body }, size)))
 }
 
 /// The records that come out of the compressed ones.
 #[derive(Default)]
-struct Inner {
+struct Unpacked {
     zstd: Zstd,
     bytes: Vec<u8>,
     stored_bytes: u64,
@@ -86,7 +86,7 @@ struct Inner {
     rounds: VecDeque<(u64, u64)>,
 }
 
-impl Inner {
+impl Unpacked {
     /// Returns `false` if the data is damaged.
     fn visit(&mut self, visitor: &mut impl Visitor) -> Result<bool> {
         loop {
@@ -128,7 +128,7 @@ pub(super) fn walk(
     let mut source = file.take(data.end - data.start);
     let mut bytes = Vec::with_capacity(2 * READ_BYTES as usize);
     let mut offset = data.start;
-    let mut inner = Inner::default();
+    let mut inner = Unpacked::default();
     // A record can be older than those of the round before its own, but not of the one before that.
     let mut latest_in_last_round = 0;
     'file: while let count @ 1.. = source.by_ref().take(READ_BYTES).read_to_end(&mut bytes)? {

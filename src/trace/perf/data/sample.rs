@@ -31,7 +31,7 @@ pub(super) struct Attributes {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sample<'a> {
+pub(super) struct PerfSample<'a> {
     pub address: Option<u64>,
     /// As perf's own pid namespace sees them: 0 for a thread outside it, -1 for one that is gone.
     pub pid: u32,
@@ -45,9 +45,9 @@ pub(super) struct Sample<'a> {
 }
 
 /// Takes fields off the front of a record.
-struct Reader<'a>(&'a [u8]);
+struct FieldCursor<'a>(&'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> FieldCursor<'a> {
     fn bytes(&mut self, count: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(count).ok()?)
     }
@@ -115,10 +115,10 @@ impl Attributes {
     }
 
     #[inline]
-    pub fn sample<'a>(&self, body: &'a [u8]) -> Option<Sample<'a>> {
+    pub fn sample<'a>(&self, body: &'a [u8]) -> Option<PerfSample<'a>> {
         let has = |field: u64| self.sample_type & field != 0;
-        let mut reader = Reader(body);
-        let mut sample = Sample::default();
+        let mut reader = FieldCursor(body);
+        let mut sample = PerfSample::default();
         reader.words(self.count(IDENTIFIER))?;
         if has(IP) {
             sample.address = Some(reader.word()?);
@@ -168,7 +168,7 @@ impl Attributes {
         Some(sample)
     }
 
-    fn skip_counters(&self, reader: &mut Reader<'_>) -> Option<()> {
+    fn skip_counters(&self, reader: &mut FieldCursor<'_>) -> Option<()> {
         let count = |bits: u64| u64::from((self.read_format & bits).count_ones());
         let times = count(0b11);
         let per_counter = 1 + count(0b1_0100);

@@ -2,15 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::decode::{Decoded, Item, SampleEvent, What};
-use super::header::Header;
+use super::header::PerfHeader;
+use super::items::{DecodedSample, Item, SampleEvent, What};
 use crate::intern::Slices;
 use crate::profile::LINUX_KERNEL;
-use crate::symbols::{LoadedModule, Symbolizer, UserState};
-use crate::trace::perf::scheduler::{self, Task};
+use crate::symbols::{LoadedModule, Symbolizer, Unwinders, UserState};
+use crate::trace::perf::scheduler::{self, NamedThread};
 use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
 use crate::trace::spaces::{Image, ImageId, Spaces};
-use crate::trace::{Emitter, EventKind, ProcessId, Source, StackId, ThreadId, Trace, interrupts};
+use crate::trace::{Emitter, EventKind, ProcessId, StackId, ThreadId, Trace, WokenBy, interrupts};
 
 /// Bits of a tracepoint's `common_flags`.
 const IN_HARD_INTERRUPT: u8 = 0x08 | 0x40;
@@ -18,14 +18,14 @@ const IN_SOFTIRQ: u8 = 0x10;
 
 /// The times of the first and last sample.
 #[derive(Default)]
-pub(super) struct Span {
+pub(super) struct SampleSpan {
     first_ns: Option<u64>,
     pub last_ns: u64,
     /// Time zero, fixed when the first sample leaves the sorter.
     start_ns: Option<u64>,
 }
 
-impl Span {
+impl SampleSpan {
     pub fn include(&mut self, time_ns: u64) {
         self.first_ns = Some(self.first_ns.map_or(time_ns, |first| first.min(time_ns)));
         self.last_ns = self.last_ns.max(time_ns);
@@ -40,14 +40,15 @@ impl Span {
     }
 }
 
-pub(super) struct Session<'a> {
-    pub header: Header,
+pub(super) struct DataSession<'a> {
+    pub header: PerfHeader,
     pub names: Slices<u8>,
     pub raw: RawStacks,
-    pub span: Span,
+    pub span: SampleSpan,
     trace: &'a mut Trace,
     out: &'a mut Emitter,
-    symbolizer: &'a mut Symbolizer,
+    symbolizer: &'a Symbolizer,
+    unwinders: Unwinders,
     spaces: Spaces,
     kernel: Option<ImageId>,
     first_process: usize,
@@ -59,22 +60,23 @@ pub(super) struct Session<'a> {
     frames: Vec<u64>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> DataSession<'a> {
     pub fn new(
-        header: Header,
+        header: PerfHeader,
         trace: &'a mut Trace,
         out: &'a mut Emitter,
-        symbolizer: &'a mut Symbolizer,
+        symbolizer: &'a Symbolizer,
     ) -> Self {
         Self {
             header,
             names: Slices::default(),
             raw: RawStacks::new(trace),
-            span: Span::default(),
+            span: SampleSpan::default(),
             first_process: trace.tasks.processes.len(),
             trace,
             out,
             symbolizer,
+            unwinders: Unwinders::default(),
             spaces: Spaces::default(),
             kernel: None,
             listed: HashMap::default(),
@@ -192,7 +194,7 @@ impl<'a> Session<'a> {
         image
     }
 
-    fn event(&mut self, sample: &Decoded) -> Option<EventKind> {
+    fn event(&mut self, sample: &DecodedSample) -> Option<EventKind> {
         let has_ids = ![0, u32::MAX].contains(&sample.pid) && sample.tid != u32::MAX;
         self.in_container |=
             sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
@@ -217,11 +219,11 @@ impl<'a> Session<'a> {
                 next_tid,
                 next_name,
             } => {
-                let from = Task {
+                let from = NamedThread {
                     tid: sample.kernel_tid,
                     name: self.names.get(name),
                 };
-                let to = Task {
+                let to = NamedThread {
                     tid: next_tid,
                     name: self.names.get(next_name),
                 };
@@ -239,7 +241,7 @@ impl<'a> Session<'a> {
                 scheduler::ready(
                     &mut self.trace.tasks,
                     tracepoint,
-                    Task {
+                    NamedThread {
                         tid,
                         name: self.names.get(name),
                     },
@@ -266,7 +268,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn stack(&mut self, sample: &Decoded, process: Option<ProcessId>) -> StackId {
+    fn stack(&mut self, sample: &DecodedSample, process: Option<ProcessId>) -> StackId {
         let version = self.spaces.version(process);
         let mut user = sample.user;
         if let (Some(snapshot), Some(process)) = (&sample.to_unwind, process) {
@@ -284,12 +286,9 @@ impl<'a> Session<'a> {
                 stack: &snapshot.stack,
             };
             self.frames.clear();
-            self.symbolizer.unwind(
-                u64::from(process.0) << 32 | u64::from(version),
-                modules,
-                &state,
-                &mut self.frames,
-            );
+            let space = u64::from(process.0) << u32::BITS | u64::from(version);
+            self.unwinders
+                .unwind(self.symbolizer, space, modules, &state, &mut self.frames);
             user = self.raw.half(&self.frames);
         }
         self.raw.intern(RawStack {
@@ -300,15 +299,15 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> Source {
+    fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> WokenBy {
         match current {
             Some(thread)
                 if flags & IN_HARD_INTERRUPT == 0
                     && (flags & IN_SOFTIRQ == 0 || self.runs_softirq_itself(thread, kernel)) =>
             {
-                Source::Thread(thread)
+                WokenBy::Thread(thread)
             }
-            _ => Source::Interrupt,
+            _ => WokenBy::Interrupt,
         }
     }
 
@@ -323,17 +322,14 @@ impl<'a> Session<'a> {
                 let Some(image) = self.kernel.map(|image| &self.spaces.images[image]) else {
                     return false;
                 };
-                let mut has_names = false;
-                for &address in self.raw.addresses(kernel) {
-                    match self
-                        .symbolizer
-                        .kernel_function(image.start, &image.build_id, address)
-                    {
-                        Some(function) if interrupts::is_entry(function) => return false,
-                        function => has_names |= function.is_some(),
-                    }
-                }
-                has_names
+                let Some(symbols) = self.symbolizer.kernel(image.start, &image.build_id) else {
+                    return false;
+                };
+                let addresses = self.raw.addresses(kernel).iter();
+                let mut functions = addresses
+                    .filter_map(|&address| symbols.function_at(address))
+                    .peekable();
+                functions.peek().is_some() && !functions.any(interrupts::is_entry)
             })
     }
 

@@ -11,10 +11,11 @@ use crate::intern::StrId;
 use crate::limits::MAX_STACK_DEPTH;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{
-    Code, Function, FunctionId, LINUX_KERNEL, Layer, Line, Location, LocationId, Mapping,
-    MappingId, file_name,
+    Code, FIRST_KERNEL_ADDRESS, FunctionId, FunctionRow, LINUX_KERNEL, Layer, LineRow, LocationId,
+    LocationRow, MappingId, MappingRow,
 };
 use crate::symbols::Symbolizer;
+use crate::text::file_name;
 use crate::trace::{StackId, Trace, interrupts};
 
 type FileLine<'a> = (&'a [u8], i64);
@@ -100,8 +101,8 @@ pub(super) struct StackParser {
     stacks: HashMap<[u64; 2], ParsedStack>,
     hashers: [RandomState; 2],
     mappings: HashMap<StrId, MappingId>,
-    functions: HashMap<Function, FunctionId>,
-    locations: HashMap<Location, LocationId>,
+    functions: HashMap<FunctionRow, FunctionId>,
+    locations: HashMap<LocationRow, LocationId>,
 }
 
 impl StackParser {
@@ -110,7 +111,7 @@ impl StackParser {
         &mut self,
         text: &[u8],
         trace: &mut Trace,
-        symbolizer: &mut Symbolizer,
+        symbolizer: &Symbolizer,
     ) -> Result<ParsedStack> {
         if text.len() <= 2 {
             return Ok(ParsedStack::default());
@@ -150,7 +151,8 @@ impl StackParser {
         };
         let is_entry = |line: &FrameLine<'_>| match line.symbol {
             b"" => symbolizer
-                .kernel_function(0, "", line.address)
+                .kernel(0, "")?
+                .function_at(line.address)
                 .map(interrupts::is_entry),
             symbol => str::from_utf8(symbol).ok().map(interrupts::is_entry),
         };
@@ -177,17 +179,17 @@ impl StackParser {
             Some(b"[unknown]" | b"unknown" | b"inlined") => None,
             module => module,
         };
-        let mut location = Location {
+        let mut location = LocationRow {
             address: outer.address,
-            ..Location::default()
+            ..LocationRow::default()
         };
         location.mapping = path.map(|path| {
             let path = code.strings.intern(&String::from_utf8_lossy(path));
             *self.mappings.entry(path).or_insert_with(|| {
-                code.add_mapping(Mapping {
+                code.add_mapping(MappingRow {
                     path,
                     limit: u64::MAX,
-                    ..Mapping::default()
+                    ..MappingRow::default()
                 })
             })
         });
@@ -195,17 +197,17 @@ impl StackParser {
             let (file, line_number) = line.source.unwrap_or_default();
             let [name, file] =
                 [line.symbol, file].map(|text| code.strings.intern(&String::from_utf8_lossy(text)));
-            let function = Function {
+            let function = FunctionRow {
                 name,
                 system_name: name,
                 file,
-                ..Function::default()
+                ..FunctionRow::default()
             };
             let function = *self
                 .functions
                 .entry(function)
                 .or_insert_with_key(|function| code.add_function(function.clone()));
-            location.lines.push(Line {
+            location.lines.push(LineRow {
                 function,
                 line: line_number,
                 column: 0,
@@ -224,7 +226,7 @@ impl StackParser {
 fn is_kernel(line: &FrameLine<'_>) -> bool {
     match line.module {
         Some(b"[unknown]") => false,
-        module => line.address >> 63 == 1 || module == Some(LINUX_KERNEL.as_bytes()),
+        module => line.address >= FIRST_KERNEL_ADDRESS || module == Some(LINUX_KERNEL.as_bytes()),
     }
 }
 

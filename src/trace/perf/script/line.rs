@@ -2,7 +2,7 @@
 
 use memchr::{memchr_iter, memmem};
 
-use crate::trace::perf::scheduler::{Leaving, Task};
+use crate::trace::perf::scheduler::{Leaving, NamedThread};
 
 /// `pool 2 [io]  116/121 [001]  19.523181:  1 sched:sched_waking: comm=poller pid=121 …`
 ///
@@ -139,11 +139,11 @@ fn around_last<'a, const N: usize>(
 }
 
 /// `relay:120 [120]`, with what follows it.
-fn short_task(text: &[u8]) -> Option<(Task<'_>, &[u8])> {
+fn short_task(text: &[u8]) -> Option<(NamedThread<'_>, &[u8])> {
     let (task, rest) = around_last(text, b" [")?;
     let (name, tid) = split_at_last(task, b':')?;
     Some((
-        Task {
+        NamedThread {
             tid: id(tid)?,
             name,
         },
@@ -153,7 +153,7 @@ fn short_task(text: &[u8]) -> Option<(Task<'_>, &[u8])> {
 
 /// `prev_comm=a prev_pid=7 prev_prio=120 prev_state=S ==> next_comm=b next_pid=0 next_prio=120`
 /// or `a:7 [120] S ==> b:0 [120]`.
-pub(super) fn switch(fields: &[u8]) -> Option<(Task<'_>, Leaving, Task<'_>)> {
+pub(super) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, Leaving, NamedThread<'_>)> {
     let (from, state, to) = if let Some(fields) = fields.strip_prefix(b"prev_comm=") {
         let (fields, _) = around_last(fields, b" next_prio=")?;
         let (fields, next_tid) = around_last(fields, b" next_pid=")?;
@@ -161,12 +161,12 @@ pub(super) fn switch(fields: &[u8]) -> Option<(Task<'_>, Leaving, Task<'_>)> {
         let (fields, state) = around_last(fields, b" prev_state=")?;
         let (name, tid) = around_last(fields, b" prev_pid=")?;
         (
-            Task {
+            NamedThread {
                 tid: id(first_word(tid).0)?,
                 name,
             },
             state,
-            Task {
+            NamedThread {
                 tid: id(next_tid)?,
                 name: next_name,
             },
@@ -192,11 +192,11 @@ pub(super) fn switch(fields: &[u8]) -> Option<(Task<'_>, Leaving, Task<'_>)> {
 }
 
 /// `comm=relay pid=120 prio=120 target_cpu=001` or `relay:120 [120] success=1 CPU:001`.
-pub(super) fn woken(fields: &[u8]) -> Option<Task<'_>> {
+pub(super) fn woken(fields: &[u8]) -> Option<NamedThread<'_>> {
     let long = || {
         let (fields, _) = around_last(fields.strip_prefix(b"comm=")?, b" prio=")?;
         let (name, tid) = around_last(fields, b" pid=")?;
-        Some(Task {
+        Some(NamedThread {
             tid: id(tid)?,
             name,
         })

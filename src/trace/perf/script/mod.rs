@@ -5,18 +5,19 @@ mod line;
 mod session;
 
 use std::io::{self, Read};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use frames::{FrameLine, is_frame, source_line};
 use line::EventLine;
 use memchr::{memchr2_iter, memmem};
-use session::Session;
+use session::TextSession;
 
 use crate::limits::MAX_LINE_BYTES;
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind};
-use crate::trace::{Emitter, Reading, Trace};
+use crate::trace::source::{Feed, Flow, Source};
 
 const CHUNK_BYTES: usize = 1 << 20;
+const QUEUED_CHUNKS: usize = 2;
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
     // The header of a machine with many CPUs can be longer than the head.
@@ -24,21 +25,32 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
         .any(|line| line.starts_with(b"# captured on") || EventLine::parse(line).is_some())
 }
 
-pub(in crate::trace) fn read(
-    text: Box<dyn Read + Send>,
-    trace: &mut Trace,
-    reading: &mut Reading<'_>,
-    out: &mut Emitter,
-) -> Result<()> {
+pub(crate) fn open<'a>(mut text: Box<dyn Read + 'a>) -> Box<dyn Source + 'a> {
+    Box::new(move |feed: &mut Feed<'_>| read(&mut text, feed).map(|()| Flow::End))
+}
+
+/// Reads, and so decompresses, on this thread, and parses on another.
+fn read(text: &mut dyn Read, feed: &mut Feed<'_>) -> Result<()> {
+    let (sender, chunks) = sync_channel(QUEUED_CHUNKS);
+    std::thread::scope(|scope| {
+        let parser = scope.spawn(|| parse(chunks, feed));
+        send_chunks(text, sender);
+        parser
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<()> {
     let mut scanner = Scanner {
-        session: Session::new(trace, out, reading.symbolizer),
+        session: TextSession::new(feed.trace, feed.out, feed.symbolizer),
         lines_before: 0,
         skipped: 0,
         first_skipped: 0,
         perf_lost_chunks: false,
     };
     let mut pending = Vec::new();
-    for chunk in read_ahead(text) {
+    for chunk in chunks {
         pending.extend_from_slice(&chunk?);
         if scanner.lines_before == 0 {
             scanner.session.has_waking |= memmem::find(&pending, b"sched_waking: ").is_some();
@@ -66,8 +78,8 @@ pub(in crate::trace) fn read(
     let lost = session.lost_events;
     let has_doubtful_waker = session.has_doubtful_waker;
     session.finish()?;
-    trace.lost_events = trace.lost_events.saturating_add(lost);
-    let warnings = &mut *reading.warnings;
+    feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
+    let warnings = &mut *feed.warnings;
     if skipped > 0 {
         let lines = if skipped == 1 {
             "1 line that is no whole event was".to_owned()
@@ -94,29 +106,22 @@ pub(in crate::trace) fn read(
     Ok(())
 }
 
-/// Reads, and so decompresses, on another thread.
-fn read_ahead(mut text: Box<dyn Read + Send>) -> Receiver<io::Result<Vec<u8>>> {
-    let (sender, receiver) = sync_channel(2);
-    std::thread::spawn(move || {
-        loop {
-            let mut chunk = Vec::with_capacity(CHUNK_BYTES);
-            let result = text
-                .by_ref()
-                .take(CHUNK_BYTES as u64)
-                .read_to_end(&mut chunk);
-            let is_last = !matches!(result, Ok(CHUNK_BYTES));
-            if sender.send(result.map(|_| chunk)).is_err() || is_last {
-                break;
-            }
+/// Stops early if the parser has.
+fn send_chunks(text: &mut dyn Read, sender: SyncSender<io::Result<Vec<u8>>>) {
+    loop {
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        let result = text.take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
+        let is_last = !matches!(result, Ok(CHUNK_BYTES));
+        if sender.send(result.map(|_| chunk)).is_err() || is_last {
+            break;
         }
-    });
-    receiver
+    }
 }
 
 /// Cuts the text into events. An event's stack is all that lies between its line and the next
 /// event's, so it is not thrown by blank lines that were added or lost.
 struct Scanner<'a> {
-    session: Session<'a>,
+    session: TextSession<'a>,
     lines_before: u64,
     skipped: u64,
     first_skipped: u64,

@@ -5,20 +5,21 @@ use foldhash::HashMap;
 use super::frames::{ParsedStack, StackParser};
 use super::line::{self, EventLine};
 use crate::messages::{Error, ErrorKind, Result};
-use crate::profile::{MappingId, file_name};
+use crate::profile::MappingId;
 use crate::symbols::Symbolizer;
+use crate::text::file_name;
 use crate::trace::perf::scheduler::{self, Tracepoint};
-use crate::trace::{Emitter, EventKind, Process, ProcessId, Source, ThreadId, Trace};
+use crate::trace::{Emitter, EventKind, Process, ProcessId, ThreadId, Trace, WokenBy};
 
 /// The events that sample CPU time. A name may have a PMU before it and modifiers after it.
 const CPU_EVENTS: [&[u8]; 3] = [b"cpu-clock", b"task-clock", b"cycles"];
 /// CPUs' clocks differ by far less than this.
 const CLOCK_SKEW_NS: u64 = 1_000_000;
 
-pub(super) struct Session<'a> {
+pub(super) struct TextSession<'a> {
     trace: &'a mut Trace,
     out: &'a mut Emitter,
-    symbolizer: &'a mut Symbolizer,
+    symbolizer: &'a Symbolizer,
     stacks: StackParser,
     /// The name of the one event whose samples are CPU time. A second would count it twice.
     cpu_event: Option<&'static [u8]>,
@@ -37,14 +38,13 @@ pub(super) struct Session<'a> {
     programs: HashMap<ThreadId, (MappingId, String)>,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, symbolizer: &'a mut Symbolizer) -> Self {
-        let (stacks, main_threads, programs) = Default::default();
+impl<'a> TextSession<'a> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, symbolizer: &'a Symbolizer) -> Self {
         Self {
             trace,
             out,
             symbolizer,
-            stacks,
+            stacks: StackParser::default(),
             cpu_event: None,
             latest_ns: 0,
             events: 0,
@@ -54,8 +54,8 @@ impl<'a> Session<'a> {
             has_doubtful_waker: false,
             lost_events: 0,
             in_container: false,
-            main_threads,
-            programs,
+            main_threads: HashMap::default(),
+            programs: HashMap::default(),
         }
     }
 
@@ -148,17 +148,17 @@ impl<'a> Session<'a> {
         known.is_some_and(|name| *self.cpu_event.get_or_insert(name) == name)
     }
 
-    fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> Source {
+    fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> WokenBy {
         match stack.shows_interrupt {
-            Some(true) => return Source::Interrupt,
+            Some(true) => return WokenBy::Interrupt,
             shows => self.has_doubtful_waker |= shows.is_none(),
         }
         match line.tid {
-            Some(0) if !self.in_container => Source::Interrupt,
-            _ if self.in_container => Source::Running,
+            Some(0) if !self.in_container => WokenBy::Interrupt,
+            _ if self.in_container => WokenBy::Running,
             _ => self
                 .logging_thread(line, stack)
-                .map_or(Source::Running, Source::Thread),
+                .map_or(WokenBy::Running, WokenBy::Thread),
         }
     }
 

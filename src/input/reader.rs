@@ -1,0 +1,332 @@
+//! Reads any number of inputs into one.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::formats::Reading;
+use super::opened::{Contents, Input, NamedWarning};
+use super::stream::{BUFFER_BYTES, Bytes, Counted, Ledger, Stream, decode_text};
+use super::traces::{OpenTraces, ReadTraces};
+use super::unpack::{self, Bare, read_whole};
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
+use crate::profile::Profile;
+use crate::progress::Progress;
+use crate::report::Report;
+use crate::symbols::Symbolizer;
+use crate::text::file_name;
+use crate::trace::{Flow, Source};
+use crate::wakeups::{Counting, TraceOptions};
+use crate::{Warning, timings};
+
+/// Reads traces and profiles, and merges them into an [`Input`].
+///
+/// It tells each format by its content, and takes off gzip, zstd and zip. An input that is only
+/// partly usable gives a warning. One that cannot be read gives an error, and uses up the reader.
+///
+/// It keeps a trace's events, about 15 bytes of each and beyond 8 MiB in a temporary file, so that
+/// a query can have any window. [`Self::only_for`] saves that.
+#[derive(Debug, Default)]
+pub struct Reader {
+    pub(super) symbolizer: Symbolizer,
+    pub(super) progress: Progress,
+    counting: Counting,
+    forgets_events: bool,
+    pub(super) names: Vec<String>,
+    traces: Option<OpenTraces>,
+    profiles: Vec<Profile>,
+    warnings: Vec<NamedWarning>,
+    stored_bytes: u64,
+}
+
+/// What messages call an input.
+#[derive(Clone, Copy)]
+struct InputName<'a> {
+    name: &'a str,
+    path: Option<&'a Path>,
+}
+
+impl Input {
+    /// Reads and merges files, with the default places to look for symbols.
+    ///
+    /// # Errors
+    ///
+    /// If one cannot be read, or they cannot be merged.
+    pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        Reader::default().read_paths(paths)?.finish()
+    }
+}
+
+impl Reader {
+    /// One whose input looks for symbols and source with this symbolizer.
+    pub fn new(symbolizer: Symbolizer) -> Self {
+        Self {
+            symbolizer,
+            ..Self::default()
+        }
+    }
+
+    /// The same, telling how far it is.
+    #[must_use]
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// The same, counting for these options while it reads, which saves their query a second pass.
+    /// Say so before the first trace is read.
+    #[must_use]
+    pub fn expecting(self, options: &TraceOptions) -> Self {
+        Self {
+            counting: Counting::new(options, options.timeline),
+            ..self
+        }
+    }
+
+    /// The same, keeping only what one report needs. A query then fails if it has another window,
+    /// counts other wakeups, or needs a timeline that the report does not.
+    #[must_use]
+    pub fn only_for(self, options: &TraceOptions, report: &Report) -> Self {
+        Self {
+            counting: Counting::new(options, report.needs_timeline()),
+            forgets_events: true,
+            ..self
+        }
+    }
+
+    /// Reads a file. The path `-` is standard input. Symbols are also looked for beside it.
+    pub fn read_path(self, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if path == Path::new("-") {
+            let name = InputName {
+                name: "standard input",
+                path: Some(path),
+            };
+            return self.add(name, |reader, warnings| {
+                reader.read_bytes_of(Box::new(io::stdin()), None, warnings)
+            });
+        }
+        let name = InputName {
+            name: &path.to_string_lossy(),
+            path: Some(path),
+        };
+        self.add(name, |reader, warnings| {
+            let file = unpack::open(path)?;
+            let seekable = file
+                .metadata()?
+                .is_file()
+                .then(|| file.try_clone())
+                .transpose()?;
+            if let Some(folder) = std::path::absolute(path)?
+                .parent()
+                .filter(|_| seekable.is_some())
+            {
+                reader.symbolizer = reader.symbolizer.with_folder(folder.to_owned());
+            }
+            reader.read_bytes_of(Box::new(file), seekable, warnings)
+        })
+    }
+
+    /// Reads each of the files.
+    pub fn read_paths(self, paths: &[impl AsRef<Path>]) -> Result<Self> {
+        paths.iter().try_fold(self, Self::read_path)
+    }
+
+    /// Reads a stream to its end, or a `&[u8]`. Messages and reports call it `name`.
+    pub fn read(self, name: &str, bytes: impl Read) -> Result<Self> {
+        self.add(InputName { name, path: None }, |reader, warnings| {
+            reader.read_bytes_of(Box::new(bytes), None, warnings)
+        })
+    }
+
+    /// Takes a source's events until it ends. For one that has no end, see [`Self::follow`].
+    pub fn read_source(self, name: &str, mut source: impl Source) -> Result<Self> {
+        self.add(InputName { name, path: None }, |reader, warnings| {
+            reader.read_trace(&mut source, warnings)
+        })
+    }
+
+    /// Takes a profile that is in memory.
+    #[must_use]
+    pub fn add_profile(mut self, name: &str, profile: Profile) -> Self {
+        self.names.push(name.to_owned());
+        self.profiles.push(profile);
+        self
+    }
+
+    /// Looks up the addresses that the profiles have no names for, and merges them.
+    ///
+    /// # Errors
+    ///
+    /// If nothing was read, or the profiles cannot be merged.
+    pub fn finish(mut self) -> Result<Input> {
+        if self.names.is_empty() {
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "there is no input; name a trace or a profile",
+            ));
+        }
+        self.merge_profiles()?;
+        let traces = self.traces.take().map(OpenTraces::finish);
+        Ok(self.input(traces, &[]))
+    }
+
+    fn add(
+        mut self,
+        input: InputName<'_>,
+        read: impl FnOnce(&mut Self, &mut Warnings) -> Result<()>,
+    ) -> Result<Self> {
+        let _phase = timings::phase("read");
+        let mut warnings = Warnings::default();
+        read(&mut self, &mut warnings).map_err(|error| error.in_input(input.name, input.path))?;
+        let name = if input.path.is_some() {
+            file_name(input.name)
+        } else {
+            input.name
+        };
+        for warning in warnings.into_vec() {
+            self.warnings
+                .push((Some(name.to_owned()), warning.in_file(input.path)));
+        }
+        self.names.push(name.to_owned());
+        Ok(self)
+    }
+
+    /// `file` has the same bytes with random access, if they are a plain file's.
+    fn read_bytes_of(
+        &mut self,
+        bytes: Bytes<'_>,
+        file: Option<File>,
+        warnings: &mut Warnings,
+    ) -> Result<()> {
+        let size = file
+            .as_ref()
+            .map(File::metadata)
+            .transpose()?
+            .map(|metadata| metadata.len());
+        let _task = self.progress.task("Reading", size);
+        let ledger = Arc::<Ledger>::default();
+        let counted = Counted {
+            inner: bytes,
+            ledger: Arc::clone(&ledger),
+            progress: self.progress.clone(),
+        };
+        let profiles_before = self.profiles.len();
+        let result = Stream::new(Box::new(counted), file)
+            .and_then(|stream| self.read_stream(stream, size, &ledger, warnings));
+        if !ledger.decompress_time().is_zero() {
+            timings::charge("decompress", ledger.decompress_time());
+        }
+        self.stored_bytes += size.unwrap_or(ledger.stored_bytes.load(Relaxed));
+        let Some(damage) = ledger.damage.get() else {
+            return result;
+        };
+        // A trace is still true up to where it stops. A profile's totals are not.
+        if result.is_err() || self.profiles.len() > profiles_before {
+            let text = format!("the compressed file is cut or damaged ({damage}); copy it again");
+            return Err(Error::new(ErrorKind::Damaged, text));
+        }
+        let text = format!(
+            "The compressed file is cut or damaged ({damage}). \
+             What came before that point was analysed."
+        );
+        warnings.add(WarningKind::Damaged, text);
+        Ok(())
+    }
+
+    fn read_stream(
+        &mut self,
+        stream: Stream<'_>,
+        size: Option<u64>,
+        ledger: &Arc<Ledger>,
+        warnings: &mut Warnings,
+    ) -> Result<()> {
+        let wants_symbols = !self.symbolizer.is_disabled();
+        let Bare {
+            reading,
+            stream,
+            symbol_folders,
+        } = unpack::unpack(stream, ledger, wants_symbols, warnings)?;
+        for folder in symbol_folders {
+            self.symbolizer = self.symbolizer.with_unpacked(folder);
+        }
+        match reading {
+            Reading::TraceFile(open) => {
+                self.read_trace(&mut *open(stream.into_file()?), warnings)?
+            }
+            Reading::TraceText(open) => {
+                let text = Box::new(decode_text(stream.into_bytes()));
+                self.read_trace(&mut *open(text), warnings)?;
+            }
+            Reading::ProfileBytes(read) => {
+                let bytes = read_whole(stream.into_bytes(), size.unwrap_or(0), ledger)?;
+                self.profiles.push(read(&bytes)?);
+            }
+            Reading::ProfileText(read) => {
+                let mut text =
+                    BufReader::with_capacity(BUFFER_BYTES, decode_text(stream.into_bytes()));
+                self.profiles.push(read(&mut text, warnings)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_trace(&mut self, source: &mut dyn Source, warnings: &mut Warnings) -> Result<()> {
+        let mut traces = self.begin_trace();
+        traces.feed(&self.symbolizer, warnings, &self.progress, |feed| {
+            while source.feed(feed)? == Flow::More {}
+            Ok::<_, Error>(())
+        })?;
+        traces.end_trace();
+        self.symbolizer = self.symbolizer.with_saved(&traces.trace.saved_symbols);
+        self.traces = Some(traces);
+        Ok(())
+    }
+
+    /// Takes the traces so far out of the reader, ready for the events of another.
+    pub(super) fn begin_trace(&mut self) -> OpenTraces {
+        let new = || OpenTraces::new(self.counting, !self.forgets_events);
+        let mut traces = self.traces.take().unwrap_or_else(new);
+        traces.trace.begin();
+        traces
+    }
+
+    pub(super) fn merge_profiles(&mut self) -> Result<()> {
+        let mut warnings = Warnings::default();
+        for profile in &mut self.profiles {
+            self.symbolizer.symbolize_profile(profile, &mut warnings);
+        }
+        self.warnings.extend(
+            warnings
+                .into_vec()
+                .into_iter()
+                .map(|warning| (None, warning)),
+        );
+        if self.profiles.len() > 1 {
+            self.profiles = vec![Profile::merge(std::mem::take(&mut self.profiles))?];
+        }
+        Ok(())
+    }
+
+    /// The input of these traces and the profiles, which must have been merged. Any more
+    /// warnings are about the last trace.
+    pub(super) fn input(&self, traces: Option<ReadTraces>, more_warnings: &[Warning]) -> Input {
+        let name = self.names.last();
+        let more_warnings = more_warnings
+            .iter()
+            .map(|warning| (name.cloned(), warning.clone()));
+        let contents = Contents {
+            names: self.names.clone(),
+            traces,
+            profile: self.profiles.first().cloned(),
+            warnings: self.warnings.iter().cloned().chain(more_warnings).collect(),
+            stored_bytes: self.stored_bytes,
+        };
+        Input {
+            contents: Arc::new(contents),
+            base: None,
+            symbolizer: self.symbolizer.clone(),
+        }
+    }
+}

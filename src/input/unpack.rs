@@ -1,0 +1,108 @@
+//! Opens an input, and takes off its layers of compression.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use flate2::bufread::MultiGzDecoder;
+use tempfile::TempDir;
+
+use super::archive::Archive;
+use super::formats::{Reading, Wrapping, identify};
+use super::stream::{BUFFER_BYTES, Bytes, Expanded, Ledger, Stream};
+use super::zstd::ZstdFrames;
+use crate::limits::{FREE_PROFILE_EXPANSION_BYTES, MAX_PROFILE_BYTES, check_expansion_beyond};
+use crate::messages::{Error, ErrorKind, Result, Warnings};
+
+/// A gzipped profile in a zip file that was gzipped on its way is the most that people bring.
+const MAX_LAYERS: usize = 4;
+/// A gzipped profile rarely expands more than this.
+const USUAL_PROFILE_EXPANSION: u64 = 6;
+const MOST_RESERVED_BYTES: u64 = 128 << 20;
+
+/// A trace or a profile, with its compression taken off.
+pub(super) struct Bare<'a> {
+    pub reading: Reading,
+    pub stream: Stream<'a>,
+    /// The PDBs that came with it.
+    pub symbol_folders: Vec<TempDir>,
+}
+
+pub(super) fn open(path: &Path) -> Result<File> {
+    if path.is_dir() {
+        let text = "it is a folder; name the trace or profile in it \
+                    (for `perf record --threads`, use `perf script` text)";
+        return Err(Error::new(ErrorKind::UnsupportedFormat, text));
+    }
+    File::open(path).map_err(|error| {
+        let advice = match error.kind() {
+            io::ErrorKind::PermissionDenied => {
+                "perf leaves its files to root, so chown it or use sudo"
+            }
+            _ => "check the path",
+        };
+        io::Error::new(error.kind(), format!("{error}; {advice}")).into()
+    })
+}
+
+pub(super) fn unpack<'a>(
+    mut stream: Stream<'a>,
+    ledger: &Arc<Ledger>,
+    wants_symbols: bool,
+    warnings: &mut Warnings,
+) -> Result<Bare<'a>> {
+    let mut symbol_folders = Vec::new();
+    let buffered = |stream: Stream<'a>| BufReader::with_capacity(BUFFER_BYTES, stream.into_bytes());
+    for _ in 0..=MAX_LAYERS {
+        stream = match identify(&stream.head)? {
+            Wrapping::Gzip => {
+                let decoder = MultiGzDecoder::new(buffered(stream));
+                Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
+            }
+            Wrapping::Zstd => {
+                let decoder = ZstdFrames::new(buffered(stream));
+                Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
+            }
+            Wrapping::Zip => {
+                let mut archive = Archive::open(stream.into_file()?, ledger)?;
+                let member = archive.main_member(warnings)?;
+                if wants_symbols {
+                    symbol_folders.extend(archive.symbol_folders()?);
+                }
+                Stream::new(Box::new(member.try_clone()?), Some(member))?
+            }
+            Wrapping::Plain(reading) => {
+                return Ok(Bare {
+                    reading,
+                    stream,
+                    symbol_folders,
+                });
+            }
+        };
+    }
+    let text = format!("it is compressed more than {MAX_LAYERS} times over; decompress it first");
+    Err(Error::new(ErrorKind::TooLarge, text))
+}
+
+/// All of a profile. `file_bytes` is its size as stored, or 0 if that is unknown.
+pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> Result<Vec<u8>> {
+    // Room that is never written costs nothing, whereas growing copies.
+    let likely_bytes = file_bytes
+        .saturating_mul(USUAL_PROFILE_EXPANSION)
+        .min(MOST_RESERVED_BYTES);
+    let mut whole = Vec::with_capacity(likely_bytes as usize);
+    if bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64 > MAX_PROFILE_BYTES {
+        let limit = MAX_PROFILE_BYTES >> 20;
+        let text =
+            format!("the profile is larger than the limit of {limit} MiB; merge fewer into one");
+        return Err(Error::new(ErrorKind::TooLarge, text));
+    }
+    check_expansion_beyond(
+        FREE_PROFILE_EXPANSION_BYTES,
+        ledger.stored_bytes.load(Relaxed),
+        whole.len() as u64,
+    )?;
+    Ok(whole)
+}

@@ -1,0 +1,23 @@
+//! Spreads a pass over many rows across the cores.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Fewer rows than this are done before another thread has woken.
+const LEAST_ROWS_PER_PART: usize = 8_192;
+/// Each part has tables of its own, which cost memory and must be added up afterwards.
+const MOST_PARTS: usize = 4;
+
+/// Splits `0..rows` into one or more ranges, and returns what `work` makes of each, in order.
+pub(crate) fn in_parts<T: Send>(rows: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+    let most = (rows / LEAST_ROWS_PER_PART).min(MOST_PARTS);
+    if most <= 1 {
+        return vec![work(0..rows)];
+    }
+    let parts = most.min(rayon::current_num_threads());
+    (0..parts)
+        .into_par_iter()
+        .map(|part| work(rows * part / parts..rows * (part + 1) / parts))
+        .collect()
+}

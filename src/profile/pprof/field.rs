@@ -1,0 +1,12 @@
+//! The numbers of the fields that are walked on the wire, because decoding them whole would
+//! allocate for every sample.
+
+pub const SAMPLE: u64 = 2;
+pub const MAPPING: u64 = 3;
+pub const LOCATION: u64 = 4;
+pub const FUNCTION: u64 = 5;
+pub const STRING: u64 = 6;
+
+pub const SAMPLE_LOCATION: u64 = 1;
+pub const SAMPLE_VALUE: u64 = 2;
+pub const SAMPLE_LABEL: u64 = 3;

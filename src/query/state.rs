@@ -1,0 +1,186 @@
+//! A query: an input, its options, and what has been looked up and warned of so far.
+
+use super::options::QueryOptions;
+use crate::input::{Contents, Input};
+use crate::messages::{
+    Error, ErrorKind, Message, Result, Setting, Term, Warning, WarningKind, Warnings,
+};
+use crate::trace::Os;
+use crate::wakeups::{self, Counting, Needs, Scope, TraceOptions, Weight};
+
+/// An [`Input`] under one set of options, which gives views, figures and reports.
+///
+/// It looks up function names as they are needed, and gathers warnings, so its methods take
+/// `&mut self`. It shares the input's tables: make one for each thread or set of options.
+///
+/// The methods about wakeups fail if an input is a profile, or a trace that cannot show wakeups.
+#[derive(Debug)]
+pub struct Query {
+    pub(super) input: Input,
+    pub(super) options: QueryOptions,
+    /// That of the input's traces.
+    pub(super) scope: Option<Scope>,
+    pub(super) base_scope: Option<Scope>,
+    pub(super) warnings: Warnings,
+}
+
+impl Input {
+    /// Applies a set of options. No file is read again, whatever they are.
+    ///
+    /// # Errors
+    ///
+    /// If the window misses the trace, or a process or thread filter matches nothing in it.
+    pub fn query(&self, options: &QueryOptions) -> Result<Query> {
+        let mut query = Query::new(self, options)?;
+        query.check_selection()?;
+        Ok(query)
+    }
+}
+
+fn scope_of(contents: &Contents, options: &TraceOptions) -> Result<Option<Scope>> {
+    let Some(traces) = &contents.traces else {
+        return Ok(None);
+    };
+    let trace = &traces.trace;
+    // Text with neither pids nor stacks does not say which threads belong together.
+    if !options.processes.is_empty() && trace.os == Os::Linux && trace.tasks.processes.is_empty() {
+        let message = Message::from("the text does not say which process a thread is in; use ")
+            + Setting::Threads
+            + ", or print it with `perf script -F +pid,+ip,+sym,+dso`";
+        return Err(Error::new(ErrorKind::MissingData, message).about(contents.title()));
+    }
+    let sums = traces
+        .sums(Counting::new(options, false))
+        .map_err(|error| error.about(contents.title()))?;
+    Ok(Some(Scope::new(trace, sums, options)))
+}
+
+impl Query {
+    /// A filter or a window that leaves nothing is no error here.
+    pub(super) fn new(input: &Input, options: &QueryOptions) -> Result<Self> {
+        options.trace.check()?;
+        let mut options = options.clone();
+        input.symbolizer().share_source_paths(&mut options.profile);
+        let mut warnings = Warnings::default();
+        warnings.extend(input.warnings());
+        Ok(Self {
+            scope: scope_of(&input.contents, &options.trace)?,
+            base_scope: match &input.base {
+                Some((base, _)) => scope_of(base, &options.trace)?,
+                None => None,
+            },
+            input: input.clone(),
+            options,
+            warnings,
+        })
+    }
+
+    /// What limits the trust in the answers so far, such as lost events or missing symbols.
+    pub fn warnings(&self) -> &[Warning] {
+        self.warnings.as_slice()
+    }
+
+    /// The same as text, in the options' wording.
+    pub fn spelled_warnings(&self) -> Vec<String> {
+        let spell = |warning: &Warning| self.options.wording.spell(&warning.message);
+        self.warnings().iter().map(spell).collect()
+    }
+
+    fn check_selection(&mut self) -> Result<()> {
+        let scopes = self
+            .input
+            .all_contents()
+            .zip([&self.scope, &self.base_scope]);
+        let scopes: Vec<_> = scopes
+            .filter_map(|(contents, scope)| Some((contents.title(), scope.as_ref()?)))
+            .collect();
+        for (title, scope) in &scopes {
+            if let Some(cause) = wakeups::missed_window(scope) {
+                return Err(Error::new(ErrorKind::InvalidOption, cause).about(title));
+            }
+        }
+        // A thread that only one side of a comparison has is a change, not a mistake.
+        let is_in_none = |filter: &&String| {
+            scopes
+                .iter()
+                .all(|(_, scope)| scope.selection.unmatched.contains(filter))
+        };
+        let mut unmatched = self
+            .scope
+            .iter()
+            .flat_map(|scope| &scope.selection.unmatched);
+        if let Some(filter) = unmatched.find(is_in_none) {
+            let message = Message::from(format!("it has no {filter}; "))
+                + Term::Report("processes")
+                + " and "
+                + Term::Report("summary")
+                + " list the names";
+            return Err(Error::new(ErrorKind::NoMatch, message).about(self.input.contents.title()));
+        }
+        for (title, scope) in &scopes {
+            if let Some(filter) = scope.selection.unmatched.first() {
+                let text = format!("{title} has no {filter}, which counts as 0.");
+                self.warnings.add(WarningKind::NoMatch, text);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the input or its base has a profile.
+    pub(super) fn has_profile(&self) -> bool {
+        self.input
+            .all_contents()
+            .any(|contents| contents.profile.is_some())
+    }
+
+    pub(super) fn weight(&self) -> Weight {
+        let has_only_samples = self
+            .scope
+            .as_ref()
+            .is_some_and(|scope| scope.sums.has_only_cpu_samples());
+        self.options.trace.weight.unwrap_or(if has_only_samples {
+            Weight::Cpu
+        } else {
+            Weight::Wakeups
+        })
+    }
+
+    /// The traces and their base, for the answers that a profile cannot give.
+    pub(super) fn scopes(&self) -> Result<(&Scope, Option<&Scope>)> {
+        let with_profile = self
+            .input
+            .all_contents()
+            .find(|contents| contents.profile.is_some());
+        if let (Some(scope), None) = (&self.scope, with_profile) {
+            return Ok((scope, self.base_scope.as_ref()));
+        }
+        let cause = "this report needs a scheduler trace, and a profile has no wakeups; try ";
+        let message = Message::from(cause) + Term::Report("top") + " or " + Term::Report("html");
+        let title = with_profile.unwrap_or(&self.input.contents).title();
+        Err(Error::new(ErrorKind::MissingData, message).about(title))
+    }
+
+    /// Checks that the traces have what is needed, and looks up its symbols.
+    pub(super) fn prepare(&mut self, needs: Needs) -> Result<()> {
+        let scopes = [&mut self.scope, &mut self.base_scope];
+        for (contents, scope) in self.input.all_contents().zip(scopes) {
+            let Some(scope) = scope else { continue };
+            let title = contents.title();
+            let mut lacks = Warnings::default();
+            let is_usable = match needs {
+                Needs::Stacks(Weight::Cpu) => wakeups::require_cpu_samples(scope),
+                _ => wakeups::require_wakeups(scope, &mut lacks),
+            };
+            is_usable.map_err(|error| error.about(&title))?;
+            for lack in lacks.into_vec() {
+                self.warnings.push(if self.input.has_several() {
+                    lack.about(&title)
+                } else {
+                    lack
+                });
+            }
+            wakeups::symbolize(scope, needs, self.input.symbolizer(), &mut self.warnings);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! Decides what a report sees of a trace, and makes the one profile that it is written from.
+
+use super::state::Query;
+use crate::input::Contents;
+use crate::messages::{Error, ErrorKind, Result, Setting};
+use crate::profile::{BaseKind, Profile, View};
+use crate::report::{Report, Subject};
+use crate::wakeups::{
+    self, Counting, Frames, Layout, Needs, Scope, Shape, Side, Spelling, Timeline, Weight,
+};
+
+/// The sample type that has the wakers' side of a trace's export.
+const WAKER_TYPE: &str = "waker_all";
+
+impl Query {
+    /// The input's stacks less its base, filtered as the options say.
+    ///
+    /// # Errors
+    ///
+    /// If an option is wrong, or the input lacks what it asks for.
+    pub fn view(&mut self) -> Result<View> {
+        self.view_for(&Report::Top)
+    }
+
+    /// The same with a report's own defaults for a trace. Graphs show both sides, for example.
+    pub fn view_for(&mut self, report: &Report) -> Result<View> {
+        let shape = self.shape(report.subject());
+        self.prepare(Needs::Stacks(shape.weight))?;
+        let profile = self.profile(shape)?;
+        self.view_of(&profile)
+    }
+
+    /// Each wakeup of the traces with its time, or with [`Weight::Cpu`] each CPU sample. The base
+    /// is left out.
+    pub fn timeline(&mut self) -> Result<Timeline> {
+        self.scopes()?;
+        if let (Some(scope), Some(traces)) = (&mut self.scope, &self.input.contents.traces)
+            && !scope.sums.counting.keeps_timeline
+        {
+            let sums = traces.sums(Counting::new(&self.options.trace, true));
+            scope.sums = sums.map_err(|error| error.about(self.input.contents.title()))?;
+        }
+        let Shape { weight, frames, .. } = self.shape(Subject::Timeline);
+        self.prepare(Needs::Stacks(weight))?;
+        let (scope, _) = self.scopes()?;
+        let mut profile = wakeups::timeline_profile(scope, weight, frames)?;
+        self.add_warnings_to(&mut profile);
+        Ok(Timeline {
+            view: self.view_of(&profile)?,
+            has_wakeups: weight != Weight::Cpu,
+        })
+    }
+
+    /// Whether the stacks that the options ask for are those of a timeline.
+    pub(super) fn suits_timeline(&self) -> bool {
+        let has_traces_alone = self.input.base.is_none() && !self.has_profile();
+        has_traces_alone && !self.names_a_type() && self.options.trace.side != Some(Side::Waker)
+    }
+
+    fn names_a_type(&self) -> bool {
+        self.options
+            .profile
+            .sample_index
+            .as_ref()
+            .is_some_and(|index| index != "wakeups")
+    }
+
+    pub(super) fn is_comparison(&self) -> bool {
+        matches!(self.input.base, Some((_, BaseKind::Diff)))
+    }
+
+    pub(super) fn shape(&self, subject: Subject) -> Shape {
+        let options = &self.options.trace;
+        let weight = self.weight();
+        // An export of a trace may be merged or compared with a trace, so both need its types.
+        let meets_a_profile = self.has_profile();
+        let is_export = subject == Subject::Export
+            || (subject == Subject::Costs && options.side != Some(Side::Both));
+        let usual_side = if subject == Subject::Graph {
+            Side::Both
+        } else {
+            Side::Woken
+        };
+        let layout = match weight {
+            Weight::Wakeups if is_export || self.names_a_type() || meets_a_profile => {
+                Layout::SixTypes
+            }
+            Weight::Cpu => Layout::Stacks(Side::Woken),
+            Weight::Wakeups | Weight::Wait | Weight::Ready | Weight::Run => {
+                Layout::Stacks(options.side.unwrap_or(usual_side))
+            }
+        };
+        let is_whole = meets_a_profile || matches!(subject, Subject::Export | Subject::WholeStacks);
+        // A mean is per wakeup, so it compares as it is.
+        let leads_with_count = self.options.profile.mean && weight.is_time();
+        Shape {
+            layout,
+            weight,
+            frames: options
+                .frames
+                .unwrap_or(if is_whole { Frames::All } else { Frames::App }),
+            ids: options.ids,
+            spelling: Spelling::Ours,
+            per_second: self.is_comparison() && !meets_a_profile && !leads_with_count,
+            leads_with_count,
+        }
+    }
+
+    /// Merges the inputs and subtracts the base. Traces must be prepared.
+    pub(super) fn profile(&self, shape: Shape) -> Result<Profile> {
+        let mut profile = sum(&self.input.contents, self.scope.as_ref(), shape)?;
+        if let Some((base, kind)) = &self.input.base {
+            let base = sum(base, self.base_scope.as_ref(), shape)?;
+            if self.options.profile.normalize {
+                profile = profile.normalized(&base)?;
+            }
+            profile = profile.diff(&base, *kind)?;
+        } else if self.options.profile.normalize {
+            let message = Setting::Normalize
+                + " scales to a base; name one with "
+                + Setting::DiffBase
+                + " or "
+                + Setting::Base;
+            return Err(Error::new(ErrorKind::InvalidOption, message));
+        }
+        if self.options.trace.side == Some(Side::Waker) {
+            if profile.sample_types().any(|kind| kind.name == WAKER_TYPE) {
+                profile.header.default_sample_type = profile.intern(WAKER_TYPE);
+            } else if self.scope.is_none() {
+                let cause = " needs a trace or its pprof export, and this profile has no wakers";
+                return Err(Error::new(
+                    ErrorKind::MissingData,
+                    Setting::WakerSide + cause,
+                ));
+            }
+        }
+        if let Some(scope) = &self.scope {
+            if shape.per_second {
+                // Merging has added the base's duration, which no rate is of.
+                profile.header.duration_ns = (scope.duration_s() * 1e9) as i64;
+                profile.add_caveat("Compared as rates: every value is per second.");
+            }
+            self.add_warnings_to(&mut profile);
+        }
+        Ok(profile)
+    }
+
+    fn add_warnings_to(&self, profile: &mut Profile) {
+        for warning in self.spelled_warnings() {
+            profile.add_caveat(&format!("Warning: {warning}"));
+        }
+    }
+
+    fn view_of(&mut self, profile: &Profile) -> Result<View> {
+        let view = View::new(profile, &self.options.profile)?;
+        self.warnings.extend(view.warnings().iter().cloned());
+        Ok(view)
+    }
+}
+
+/// The sum of the profiles and traces of an input or of its base.
+fn sum(contents: &Contents, scope: Option<&Scope>, shape: Shape) -> Result<Profile> {
+    let of_traces = scope
+        .map(|scope| wakeups::profile(scope, shape))
+        .transpose()?;
+    Profile::merge(contents.profile.iter().cloned().chain(of_traces))
+}

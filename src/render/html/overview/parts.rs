@@ -1,0 +1,100 @@
+//! The parts that an overview of any input has.
+
+use crate::render::html::table::Bar;
+use crate::render::svg::{MAX_NAME_CHARS, XmlText};
+
+/// The others are folded away, so that the first screen holds the answer.
+pub(super) const FIRST_FINDINGS: usize = 5;
+pub(super) const MAX_FINDINGS: usize = 20;
+pub(super) const MAX_SUBJECT_CHARS: usize = 140;
+
+#[derive(Default)]
+pub(in crate::render::html) struct Overview {
+    /// The inputs' names.
+    pub subject: XmlText,
+    pub headline: Headline,
+    pub lede: XmlText,
+    pub findings_title: &'static str,
+    pub findings: Vec<Card>,
+    /// (label, value)
+    pub figures: Vec<(&'static str, String)>,
+    pub facts: Vec<(XmlText, XmlText)>,
+}
+
+#[derive(Default)]
+pub(in crate::render::html) struct Headline {
+    pub before: XmlText,
+    pub stressed: XmlText,
+    pub after: XmlText,
+    /// The class of the stressed words.
+    pub tone: &'static str,
+}
+
+/// One finding.
+pub(in crate::render::html) struct Card {
+    pub amount: XmlText,
+    pub bar: Bar,
+    pub share: String,
+    pub subject: XmlText,
+    pub context: Option<XmlText>,
+    pub tag: &'static str,
+    pub text: XmlText,
+    /// What to search the flame graph for.
+    pub search: XmlText,
+    /// The process and thread frames to zoom it to.
+    pub frames: Option<[XmlText; 2]>,
+}
+
+pub(super) fn text(text: &str) -> XmlText {
+    XmlText::capped(text, MAX_NAME_CHARS)
+}
+
+/// A regular expression for exactly this name.
+pub(super) fn search_for(name: &str) -> XmlText {
+    XmlText::new(&format!("^{}$", regex::escape(text(name).as_str())))
+}
+
+impl Headline {
+    pub(super) fn new(before: &str, stressed: &str, after: &str) -> Self {
+        Self {
+            before: text(before),
+            stressed: text(stressed),
+            after: text(after),
+            tone: "worse",
+        }
+    }
+
+    pub(super) fn of_change(before: &str, stressed: &str, after: &str, change: f64) -> Self {
+        let tone = if change == 0.0 {
+            ""
+        } else {
+            ["worse", "better"][usize::from(change < 0.0)]
+        };
+        Self {
+            tone,
+            ..Self::new(before, stressed, after)
+        }
+    }
+}
+
+impl Overview {
+    pub fn about(self, subject: &str, facts: &[(String, String)], command: Option<&str>) -> Self {
+        let given = facts
+            .iter()
+            .map(|(label, value)| (text(label), text(value)));
+        let facts = given
+            .chain(self.facts)
+            .chain(command.map(|command| (text("Command"), text(command))))
+            .collect();
+        Self {
+            subject: text(subject),
+            facts,
+            ..self
+        }
+    }
+
+    pub fn first_and_other_findings(&self) -> (&[Card], &[Card]) {
+        self.findings
+            .split_at(self.findings.len().min(FIRST_FINDINGS))
+    }
+}

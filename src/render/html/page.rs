@@ -1,0 +1,73 @@
+//! What an HTML report is made from.
+
+use crate::graph::Drawing;
+use crate::profile::{Profile, View};
+use crate::symbols::{AnnotatedCode, AnnotatedSource};
+use crate::wakeups::{Chain, Summary};
+
+/// What an HTML report holds beyond the default.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct HtmlOptions {
+    /// Embed the annotated source of the functions that match this regular expression.
+    pub source: Option<String>,
+    /// Embed the full command lines of the traced processes.
+    pub command_lines: bool,
+    /// The command that made the report, to show in it.
+    pub command: Option<String>,
+}
+
+/// What an HTML report shows. Start from [`Page::new`] and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Page {
+    /// The stacks.
+    pub view: View,
+    /// What the report is of, such as the inputs' file names.
+    pub title: String,
+    /// What was analysed, as (label, value): files, base, window, filters.
+    pub facts: Vec<(String, String)>,
+    /// The command that made the report.
+    pub command: Option<String>,
+    /// What limits the trust in it.
+    pub warnings: Vec<String>,
+    /// Source to embed.
+    pub source: Vec<AnnotatedSource>,
+    /// Machine code to embed, under its source lines where those are there.
+    pub code: Vec<AnnotatedCode>,
+    /// The profile to offer for download, if not the view's own.
+    pub download: Option<Profile>,
+    /// `None` unless the report is about wakeups.
+    pub trace: Option<TracePage>,
+}
+
+impl Page {
+    /// The report on a view alone.
+    pub fn new(view: View) -> Self {
+        Self {
+            title: view.program().map_or_else(|| view.measure(), str::to_owned),
+            warnings: view.warnings().iter().map(ToString::to_string).collect(),
+            view,
+            facts: Vec::new(),
+            command: None,
+            source: Vec::new(),
+            code: Vec::new(),
+            download: None,
+            trace: None,
+        }
+    }
+}
+
+/// What a [`Page`] about wakeups shows beside the stacks.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TracePage {
+    /// The findings, totals and threads.
+    pub summary: Summary,
+    /// The wake chains.
+    pub chains: Vec<Chain>,
+    /// Who wakes whom.
+    pub thread_graph: Option<Drawing>,
+    /// (pid, command line)
+    pub command_lines: Vec<(u32, String)>,
+}

@@ -1,0 +1,189 @@
+//! The chart of wakeups per second over time, stacked by thread.
+
+use std::fmt::Write;
+
+use askama::Template;
+
+use super::names::full_name;
+use crate::render::svg::{Px, XmlText};
+use crate::text::grouped;
+use crate::wakeups::{Summary, ThreadSummary};
+
+const TOP_PX: f64 = 16.0;
+const PLOT_PX: f64 = 170.0;
+/// Bins are merged down to this many: narrower ones show a timer's beat against the bins, not its rate.
+const MAX_BINS: usize = 60;
+const THREAD_COLOURS: [&str; 7] = [
+    "#e8622c", "#3b82e0", "#eab422", "#9a67e6", "#22a884", "#e066a6", "#56bfe0",
+];
+const OTHERS_COLOUR: &str = "#9aa3b0";
+
+#[derive(Template)]
+#[template(path = "html/timeline.svg")]
+pub(super) struct RateChart {
+    seconds: f64,
+    pub bin_s: f64,
+    /// The window's length in bins, of which the last may be a part.
+    bins_wide: f64,
+    pub series: Vec<Series>,
+    rate_ticks: Vec<(Px, String)>,
+    /// (percentage of the width, label)
+    time_ticks: Vec<(Px, String)>,
+}
+
+pub(super) struct Series {
+    name: XmlText,
+    colour: &'static str,
+    pub rates: Vec<f64>,
+    outline: String,
+}
+
+/// The window's bins. A remainder of under half a bin joins the one before it, because a few
+/// wakeups in a sliver of time would make a spike that dwarfs the rest.
+struct Bins {
+    merged: usize,
+    count: usize,
+    bin_s: f64,
+    seconds: f64,
+}
+
+impl Bins {
+    fn new(summary: &Summary) -> Option<Self> {
+        let recorded = summary
+            .threads
+            .iter()
+            .map(|thread| thread.timeline.len())
+            .max()?;
+        let merged = recorded
+            .max((summary.duration_s / summary.bin_s) as usize)
+            .div_ceil(MAX_BINS);
+        let bin_s = summary.bin_s * merged as f64;
+        let count = ((summary.duration_s / bin_s).round() as usize).clamp(1, MAX_BINS);
+        (recorded > 0 && bin_s > 0.0 && summary.duration_s > 0.0).then_some(Self {
+            merged,
+            count,
+            bin_s,
+            seconds: summary.duration_s,
+        })
+    }
+
+    fn rates(&self, threads: &[ThreadSummary]) -> Vec<f64> {
+        let last = self.count - 1;
+        let last_s = self.seconds - last as f64 * self.bin_s;
+        let mut rates = vec![0.0; self.count];
+        for (recorded, &wakeups) in threads
+            .iter()
+            .flat_map(|thread| thread.timeline.iter().enumerate())
+        {
+            let bin = (recorded / self.merged).min(last);
+            rates[bin] += wakeups as f64 / if bin == last { last_s } else { self.bin_s };
+        }
+        rates
+    }
+}
+
+/// 1, 2 or 5 times a power of ten, such that `range` has at most `steps` of them.
+fn tick_step(range: f64, steps: f64) -> f64 {
+    let power = 10f64.powf((range / steps).log10().floor());
+    [1.0, 2.0, 5.0]
+        .map(|digit| digit * power)
+        .into_iter()
+        .find(|step| step * steps >= range)
+        .unwrap_or(10.0 * power)
+}
+
+fn tick_label(value: f64, step: f64, unit: &str) -> String {
+    match -step.log10().floor() {
+        ..=0.0 => format!("{}{unit}", grouped(value.round() as u64)),
+        decimals => format!("{value:.*}{unit}", decimals as usize),
+    }
+}
+
+/// Gives each series its shape, on top of those before it.
+fn stack(series: &mut [Series], bins: &Bins, top_rate: f64) {
+    let y = |rate: f64| Px(PLOT_PX * (1.0 - rate / top_rate));
+    let mut floor = vec![0.0; bins.count];
+    for series in series {
+        for (bin, (floor, &rate)) in floor
+            .iter_mut()
+            .zip(&series.rates)
+            .enumerate()
+            .filter(|bin| *bin.1.1 > 0.0)
+        {
+            // The chart clips the last bin to the window.
+            let width = if bin + 1 == bins.count { 2 } else { 1 };
+            let _ = write!(
+                series.outline,
+                "M{bin} {}h{width}V{}H{bin}z",
+                y(*floor),
+                y(*floor + rate)
+            );
+            *floor += rate;
+        }
+    }
+}
+
+impl RateChart {
+    /// `None` if the window has no length or no wakeups.
+    pub fn new(summary: &Summary) -> Option<Self> {
+        let bins = Bins::new(summary)?;
+        let new_series = |name: &str, colour, threads| Series {
+            name: XmlText::capped(name, 80),
+            colour,
+            rates: bins.rates(threads),
+            outline: String::new(),
+        };
+        let (named, others) = summary
+            .threads
+            .split_at(summary.threads.len().min(THREAD_COLOURS.len()));
+        let named = named.chunks(1).zip(THREAD_COLOURS);
+        let mut series: Vec<_> = named
+            .map(|(one, colour)| new_series(&full_name(&one[0]), colour, one))
+            .collect();
+        if !others.is_empty() {
+            series.push(new_series(
+                &format!("{} more", grouped(others.len() as u64)),
+                OTHERS_COLOUR,
+                others,
+            ));
+        }
+
+        let peak = bins
+            .rates(&summary.threads)
+            .into_iter()
+            .reduce(f64::max)
+            .filter(|&peak| peak > 0.0)?;
+        let rate_step = tick_step(peak, 5.0);
+        let time_step = tick_step(bins.seconds, 8.0);
+        let top_rate = (peak / rate_step).ceil() * rate_step;
+        stack(&mut series, &bins, top_rate);
+        let rates = (1..=5)
+            .map(|tick| f64::from(tick) * rate_step)
+            .filter(|&rate| rate <= top_rate);
+        let times = (0..8)
+            .map(|tick| f64::from(tick) * time_step)
+            .filter(|&time| time < bins.seconds * 0.96);
+        Some(Self {
+            seconds: bins.seconds,
+            bin_s: bins.bin_s,
+            bins_wide: bins.seconds / bins.bin_s,
+            series,
+            rate_ticks: rates
+                .map(|rate| {
+                    (
+                        Px(TOP_PX + PLOT_PX * (1.0 - rate / top_rate)),
+                        tick_label(rate, rate_step, "/s"),
+                    )
+                })
+                .collect(),
+            time_ticks: times
+                .map(|at| {
+                    (
+                        Px(at / bins.seconds * 100.0),
+                        tick_label(at, time_step, " s"),
+                    )
+                })
+                .collect(),
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns an ETL's records, in time order, into events.
+
+use super::compact::CompactSwitch;
+use super::header::TickClock;
+use super::objects::Objects;
+use super::records::{EtlRecord, RecordKind, hook};
+use super::stacks::{Held, StackMatcher};
+use crate::trace::bytes::Fields;
+use crate::trace::raw_stacks::{RawStack, RawStacks};
+use crate::trace::{Emitter, EventKind, ProcessId, StackId, Switch, Trace, WaitReason, WokenBy};
+
+const READIED_BY_DPC: u8 = 0x1;
+/// The states Ready and Running: the thread left the CPU without waiting for anything.
+const PREEMPTED_STATES: [u8; 2] = [1, 2];
+const WAITING: u8 = 5;
+
+pub(super) struct RecordDecoder<'a> {
+    trace: &'a mut Trace,
+    out: &'a mut Emitter,
+    clock: TickClock,
+    objects: Objects,
+    matcher: StackMatcher,
+    last_ticks: u64,
+    has_sample_stacks: bool,
+}
+
+impl<'a> RecordDecoder<'a> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, clock: TickClock) -> Self {
+        let matcher = StackMatcher::new(RawStacks::new(trace));
+        Self {
+            trace,
+            out,
+            clock,
+            objects: Objects::default(),
+            matcher,
+            last_ticks: 0,
+            has_sample_stacks: false,
+        }
+    }
+
+    /// A record that is too short for its kind is passed over.
+    #[inline]
+    pub fn record(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
+        self.last_ticks = self.last_ticks.max(record.ticks);
+        let payload = record.payload;
+        let tasks = &mut self.trace.tasks;
+        let hook = match record.kind {
+            RecordKind::Kernel(hook) => hook,
+            RecordKind::ImageIdentity(opcode) => return self.objects.identity(opcode, record),
+            RecordKind::Other => return None,
+        };
+        match hook {
+            hook::SWITCH => {
+                let [c_state, _, reason, _, state] = payload.array_at(10)?;
+                let old_waits = state == WAITING
+                    || !(PREEMPTED_STATES.contains(&state) || WaitReason(reason).is_preemption());
+                let switch = CompactSwitch {
+                    ticks: record.ticks,
+                    new_tid: payload.u32_at(0)?,
+                    old_tid: payload.u32_at(4)?,
+                    old_waits,
+                    wait_reason: (state == WAITING).then_some(WaitReason(reason)),
+                };
+                if switch.old_tid == 0 && record.version >= 2 {
+                    self.hold(
+                        record.ticks,
+                        cpu,
+                        EventKind::IdleState(c_state.into()),
+                        None,
+                        None,
+                    );
+                }
+                self.switch(switch, cpu);
+            }
+            hook::READY_THREAD => self.ready(record, cpu)?,
+            hook::CPU_SAMPLE => {
+                let tid = payload.u32_at(record.pointer)?;
+                let kind = EventKind::CpuSample {
+                    thread: tasks.busy_thread(tid)?,
+                    stack: StackId::default(),
+                };
+                self.hold(record.ticks, cpu, kind, Some(tid), record.pointer_at(0));
+            }
+            hook::STACK_WALK | hook::STACK_KEY_KERNEL | hook::STACK_KEY_USER => {
+                let (subject, event) = self.matcher.attach(hook, record, cpu)?;
+                let process = (subject.pid != 0 && subject.pid != u32::MAX)
+                    .then(|| tasks.process(subject.pid));
+                event.stack.process = process;
+                event.stack.version = self.objects.spaces.version(process);
+                self.has_sample_stacks |= event.address.is_some();
+                if let EventKind::Ready {
+                    source: source @ WokenBy::Running,
+                    ..
+                } = &mut event.kind
+                {
+                    *source = tasks
+                        .busy_thread(subject.tid)
+                        .map_or(WokenBy::Running, WokenBy::Thread);
+                }
+            }
+            hook::STACK_KEY_EVICTED | hook::STACK_KEY_AT_END => self.matcher.define(record)?,
+            hook::PROCESS_START..=hook::PROCESS_AT_END => {
+                self.objects.process(hook, record, tasks)?
+            }
+            hook::THREAD_START..=hook::THREAD_AT_END | hook::THREAD_NAME => {
+                self.objects.thread(hook, record, tasks)?
+            }
+            hook::IMAGE_LOAD
+            | hook::IMAGE_LOAD_IN_OWN_GROUP
+            | hook::IMAGE_UNLOAD..=hook::IMAGE_AT_END => {
+                self.objects.image(hook, record, tasks)?;
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn ready(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
+        let tid = record.payload.u32_at(0)?;
+        let flags = record.payload.u8_at(6)?;
+        let tasks = &mut self.trace.tasks;
+        let source = match flags & READIED_BY_DPC {
+            0 => record
+                .tid
+                .and_then(|tid| tasks.busy_thread(tid))
+                .map_or(WokenBy::Running, WokenBy::Thread),
+            _ => WokenBy::Interrupt,
+        };
+        let kind = EventKind::Ready {
+            thread: tasks.busy_thread(tid)?,
+            source,
+            stack: StackId::default(),
+        };
+        self.hold(record.ticks, cpu, kind, record.tid, None);
+        Some(())
+    }
+
+    pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
+        let tasks = &mut self.trace.tasks;
+        let kind = EventKind::Switch(Switch {
+            from: tasks.busy_thread(switch.old_tid),
+            to: tasks.busy_thread(switch.new_tid),
+            from_waits: switch.old_waits,
+            wait_reason: switch.wait_reason,
+            from_stack: StackId::default(),
+            to_stack: StackId::default(),
+        });
+        self.hold(switch.ticks, cpu, kind, Some(switch.new_tid), None);
+    }
+
+    pub fn gap(&mut self, ticks: u64, cpu: u16) {
+        self.hold(ticks, cpu, EventKind::Gap, None, None);
+    }
+
+    #[inline]
+    fn hold(
+        &mut self,
+        ticks: u64,
+        cpu: u16,
+        kind: EventKind,
+        tid: Option<u32>,
+        address: Option<u64>,
+    ) {
+        let mut stack = RawStack::default();
+        if let EventKind::CpuSample { thread, .. } = kind {
+            let process: Option<ProcessId> = self.trace.tasks.threads[thread].process;
+            stack.process = process;
+            stack.version = self.objects.spaces.version(process);
+        }
+        if let Some(event) = self.matcher.hold(Held {
+            ticks,
+            cpu,
+            kind,
+            tid,
+            stack,
+            address,
+        }) {
+            self.emit(event);
+        }
+    }
+
+    fn emit(&mut self, mut event: Held) {
+        let raw = &mut self.matcher.raw;
+        if let Some(address) = event.address.filter(|_| !self.has_sample_stacks) {
+            event.stack.user = raw.half(&[address]);
+        }
+        match &mut event.kind {
+            EventKind::Switch(Switch {
+                to: Some(_),
+                to_stack: stack,
+                ..
+            })
+            | EventKind::Ready { stack, .. }
+            | EventKind::CpuSample { stack, .. } => *stack = raw.intern(event.stack),
+            _ => {}
+        }
+        self.out.advance_to(self.clock.ns(event.ticks));
+        self.out.emit(Some(event.cpu), event.kind);
+    }
+
+    pub fn finish(mut self) {
+        while let Some(event) = self.matcher.release() {
+            self.emit(event);
+        }
+        self.out.advance_to(self.clock.ns(self.last_ticks));
+        self.matcher
+            .raw
+            .resolve(self.objects.into_spaces(), self.trace);
+    }
+}

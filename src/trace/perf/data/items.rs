@@ -1,0 +1,68 @@
+//! The records of a perf.data as small values, which wait to be put in time order.
+
+use crate::trace::perf::scheduler::{Leaving, Tracepoint};
+use crate::trace::raw_stacks::Half;
+use crate::trace::spaces::Image;
+
+pub(super) struct Item {
+    pub time_ns: u64,
+    pub what: What,
+}
+
+pub(super) enum What {
+    Sample(DecodedSample),
+    Map {
+        pid: u32,
+        image: Box<Image>,
+    },
+    Name {
+        pid: u32,
+        tid: u32,
+        name: u32,
+        is_exec: bool,
+    },
+    Fork {
+        pid: u32,
+        tid: u32,
+        parent_pid: u32,
+        is_made_up: bool,
+    },
+    Lost,
+}
+
+pub(super) struct DecodedSample {
+    pub cpu: Option<u16>,
+    pub pid: u32,
+    pub tid: u32,
+    /// The tid as tracepoints have it, which in a container is not `tid`.
+    pub kernel_tid: u32,
+    pub kernel: Half,
+    pub user: Half,
+    pub to_unwind: Option<Box<Snapshot>>,
+    pub event: SampleEvent,
+}
+
+/// What `--call-graph dwarf` saves in place of a user stack.
+pub(super) struct Snapshot {
+    pub register_mask: u64,
+    pub registers: Vec<u8>,
+    pub stack: Vec<u8>,
+}
+
+/// Names are numbers in the session's table of names.
+pub(super) enum SampleEvent {
+    Switch {
+        name: u32,
+        leaving: Leaving,
+        next_tid: u32,
+        next_name: u32,
+    },
+    Ready {
+        tracepoint: Tracepoint,
+        tid: u32,
+        name: u32,
+        flags: u8,
+    },
+    Idle(u32),
+    Cpu,
+}

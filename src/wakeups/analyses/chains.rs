@@ -1,0 +1,137 @@
+//! Wakeups by the chain of threads that led to them.
+
+use foldhash::HashMap;
+
+use super::paths::{PathId, PathTree};
+use crate::trace::StackId;
+use crate::wakeups::facts::{Fact, Start, Waker};
+use crate::wakeups::per_thread::UntilGap;
+use crate::wakeups::window::Window;
+
+/// Past this many distinct causes, new ones forget their interrupt's stack.
+const MAX_CAUSES: usize = 1 << 18;
+
+/// What set a thread running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    /// The stack of the interrupt that started it all; `None` if the origin is unknown.
+    pub interrupt: Option<StackId>,
+    /// It ends with the thread itself.
+    pub path: PathId,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Lineage {
+    /// What set the thread running.
+    own: Option<Cause>,
+    /// What had set its latest waker running.
+    of_waker: Option<Cause>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::wakeups) struct Causes {
+    pub paths: PathTree,
+    pub counts: HashMap<Cause, u64>,
+    threads: UntilGap<Lineage>,
+}
+
+impl Causes {
+    #[inline]
+    pub fn add(&mut self, fact: &Fact, window: &Window) {
+        let (start, earlier) = match fact {
+            Fact::Wakeup(start) => (start, None),
+            // A preempted thread is still at the work that it was woken for.
+            Fact::Resumption(start) => (start, self.threads.entry(start.thread).own),
+            Fact::Ready(ready) => {
+                self.threads.entry(ready.thread).of_waker = self.cause_of_waker(ready.waker);
+                return;
+            }
+            Fact::Gap(thread) => return self.threads.forget(*thread),
+            _ => return,
+        };
+        let cause = earlier.unwrap_or_else(|| self.cause_of_start(start));
+        self.threads.entry(start.thread).own = Some(cause);
+        if window.wakeup(fact).is_some() {
+            self.count(cause);
+        }
+    }
+
+    fn cause_of_waker(&mut self, waker: Waker) -> Option<Cause> {
+        let Waker::Thread(waker) = waker else {
+            return None;
+        };
+        let unknown = || Cause {
+            interrupt: None,
+            path: self.paths.extend(None, waker),
+        };
+        Some(self.threads.entry(waker).own.unwrap_or_else(unknown))
+    }
+
+    fn cause_of_start(&mut self, start: &Start) -> Cause {
+        let before = start.ready.and(self.threads.entry(start.thread).of_waker);
+        let own_interrupt = start.ready.filter(|ready| ready.waker == Waker::Interrupt);
+        Cause {
+            interrupt: match before {
+                Some(before) => before.interrupt,
+                None => own_interrupt.map(|ready| ready.waker_stack),
+            },
+            path: self
+                .paths
+                .extend(before.map(|before| before.path), start.thread),
+        }
+    }
+
+    fn count(&mut self, mut cause: Cause) {
+        if self.counts.len() >= MAX_CAUSES && !self.counts.contains_key(&cause) {
+            cause.interrupt = cause.interrupt.map(|_| StackId::default());
+        }
+        *self.counts.entry(cause).or_default() += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::ThreadId;
+    use crate::wakeups::script::{A, B, Script};
+
+    /// (threads, whether an interrupt started it, wakeups)
+    fn chains(script: Script) -> Vec<(Vec<ThreadId>, bool, u64)> {
+        let causes = script.run(Causes::add);
+        let threads = |path| {
+            causes
+                .paths
+                .steps(path)
+                .iter()
+                .map(|step| step.thread)
+                .collect()
+        };
+        let chain =
+            |(cause, &count): (&Cause, _)| (threads(cause.path), cause.interrupt.is_some(), count);
+        let mut chains: Vec<_> = causes.counts.iter().map(chain).collect();
+        chains.sort();
+        chains
+    }
+
+    #[test]
+    fn a_wakeup_goes_back_through_its_waker_to_the_interrupt() {
+        let script = Script::default()
+            .interrupt(0, A)
+            .wake(1, A)
+            .signal(2, B)
+            .sleep(3, A)
+            .wake(4, B);
+        assert_eq!(chains(script), [(vec![A], true, 1), (vec![A, B], true, 1)]);
+    }
+
+    #[test]
+    fn a_ping_pong_has_one_step_for_each_thread() {
+        let ping = Script::default()
+            .wake(0, A)
+            .signal(1, B)
+            .sleep(2, A)
+            .wake(3, B);
+        let pong = ping.signal(4, A).sleep(5, B).wake(6, A);
+        assert_eq!(chains(pong), [(vec![A], false, 2), (vec![A, B], false, 1)]);
+    }
+}

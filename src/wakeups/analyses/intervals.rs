@@ -1,0 +1,114 @@
+//! The intervals between a thread's wakeups, in bounded memory, and whether they are regular.
+
+use foldhash::HashMap;
+
+/// Each doubling is cut into 2⁷ buckets, so a bucket is under 0.8% wide.
+const PRECISION_BITS: u32 = 7;
+/// How far from their median regular intervals may be.
+const TOLERANCE: f64 = 0.15;
+const FEWEST_INTERVALS: u64 = 8;
+/// Bursts are a rhythm only if the pauses between them take this much of the time.
+const LEAST_PAUSED_SHARE: f64 = 0.9;
+/// Wakeups closer than this belong to one burst.
+const BURST_NS: u64 = 3_000_000;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Bucket {
+    count: u64,
+    sum_ns: u64,
+}
+
+impl Bucket {
+    fn mean_ns(self) -> f64 {
+        self.sum_ns as f64 / self.count as f64
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Intervals {
+    last_ns: Option<u64>,
+    /// By the interval rounded down to its leading bits.
+    buckets: HashMap<u64, Bucket>,
+}
+
+impl Intervals {
+    pub fn add_wakeup(&mut self, time_ns: u64) {
+        let Some(interval_ns) = self
+            .last_ns
+            .replace(time_ns)
+            .map(|last_ns| time_ns.saturating_sub(last_ns))
+        else {
+            return;
+        };
+        let dropped_bits = (interval_ns | 1).ilog2().saturating_sub(PRECISION_BITS);
+        let bucket = self
+            .buckets
+            .entry(interval_ns >> dropped_bits << dropped_bits)
+            .or_default();
+        bucket.count += 1;
+        bucket.sum_ns = bucket.sum_ns.saturating_add(interval_ns);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.buckets.values().map(|bucket| bucket.count).sum()
+    }
+
+    /// The median interval, if the intervals are regular.
+    pub fn period_ms(&self) -> Option<f64> {
+        regular_median_ms(self.sorted_from(0))
+    }
+
+    /// The median pause between bursts of wakeups, if those pauses are regular and take up most of the time.
+    pub fn burst_period_ms(&self) -> Option<f64> {
+        let pauses = self.sorted_from(BURST_NS);
+        let paused_ns: f64 = pauses.iter().map(|bucket| bucket.sum_ns as f64).sum();
+        let all_ns: f64 = self
+            .buckets
+            .values()
+            .map(|bucket| bucket.sum_ns as f64)
+            .sum();
+        regular_median_ms(pauses).filter(|_| paused_ns >= LEAST_PAUSED_SHARE * all_ns)
+    }
+
+    fn sorted_from(&self, least_ns: u64) -> Vec<Bucket> {
+        let mut buckets: Vec<_> = self
+            .buckets
+            .iter()
+            .filter(|(start_ns, _)| **start_ns >= least_ns)
+            .collect();
+        buckets.sort_by_key(|(start_ns, _)| **start_ns);
+        buckets.into_iter().map(|(_, bucket)| *bucket).collect()
+    }
+
+    /// Entry `n` counts the intervals of at least 2ⁿ and under 2ⁿ⁺¹ µs.
+    pub fn histogram(&self) -> Vec<u64> {
+        let mut counts = Vec::new();
+        for (start_ns, bucket) in &self.buckets {
+            let place = (start_ns / 1000).max(1).ilog2() as usize;
+            counts.resize(counts.len().max(place + 1), 0);
+            counts[place] += bucket.count;
+        }
+        counts
+    }
+}
+
+fn regular_median_ms(sorted: Vec<Bucket>) -> Option<f64> {
+    let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
+    let mut seen = 0;
+    let is_past_half = |bucket: &&Bucket| {
+        seen += bucket.count;
+        seen * 2 >= total
+    };
+    let median_ns = sorted.iter().find(is_past_half)?.mean_ns();
+    let is_close = |bucket: &&Bucket| (bucket.mean_ns() - median_ns).abs() <= TOLERANCE * median_ns;
+    let close: u64 = sorted
+        .iter()
+        .filter(is_close)
+        .map(|bucket| bucket.count)
+        .sum();
+    // Of random intervals under half are close, even if they are spread over only 10 to 20 ms.
+    // The fewer there are, the further above half it takes to rule out chance.
+    let needed_share = (0.5 + 1.4 / (total as f64).sqrt()).max(0.6);
+    (total >= FEWEST_INTERVALS && median_ns > 0.0 && close as f64 >= needed_share * total as f64)
+        .then_some(median_ns / 1e6)
+}

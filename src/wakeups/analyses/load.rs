@@ -1,0 +1,61 @@
+//! How much of the time the CPUs were idle.
+
+use crate::wakeups::facts::{Fact, Start};
+use crate::wakeups::window::Window;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::wakeups) struct Load {
+    idle_ns: f64,
+    all_ns: f64,
+    /// Whether the current trace has a switch on each CPU.
+    is_traced: Vec<bool>,
+}
+
+impl Load {
+    #[inline]
+    pub fn add(&mut self, fact: &Fact, window: &Window) {
+        let cpu = match *fact {
+            Fact::Idle(span) => {
+                self.idle_ns += window.overlap_ns(span.start_ns, span.end_ns) as f64;
+                usize::from(span.cpu)
+            }
+            Fact::Wakeup(Start { cpu: Some(cpu), .. })
+            | Fact::Resumption(Start { cpu: Some(cpu), .. }) => usize::from(cpu),
+            _ => return,
+        };
+        self.is_traced
+            .resize(self.is_traced.len().max(cpu + 1), false);
+        self.is_traced[cpu] = true;
+    }
+
+    pub fn end_trace(&mut self, window_ns: u64) {
+        let cpus = self
+            .is_traced
+            .drain(..)
+            .filter(|&is_traced| is_traced)
+            .count();
+        self.all_ns += cpus as f64 * window_ns as f64;
+    }
+
+    /// `None` if no CPU was traced for any time.
+    pub fn idle_share(&self) -> Option<f64> {
+        (self.all_ns > 0.0).then(|| self.idle_ns / self.all_ns)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wakeups::script::{A, Script};
+
+    #[test]
+    fn the_time_before_the_first_switch_is_what_that_switch_ends() {
+        let mut load = Script::default()
+            .wake(10, A)
+            .sleep(40, A)
+            .wake(100, A)
+            .run(Load::add);
+        load.end_trace(100);
+        assert_eq!(load.idle_share(), Some(0.7));
+    }
+}

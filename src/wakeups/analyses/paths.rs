@@ -1,0 +1,73 @@
+//! The paths of threads along which wakeups spread, as a tree of bounded size.
+
+use foldhash::HashMap;
+
+use crate::intern::id;
+use crate::trace::ThreadId;
+
+/// Past either limit a path keeps its start and its end, and skips what lies between.
+const MAX_LENGTH: u32 = 16;
+const MAX_PATHS: usize = 1 << 16;
+
+id!(pub PathId => PathStep);
+
+#[derive(Clone, Copy, Debug)]
+pub struct PathStep {
+    pub thread: ThreadId,
+    /// Threads between the step before and this one were left out.
+    pub skips: bool,
+    before: Option<PathId>,
+    length: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PathTree {
+    steps: Vec<PathStep>,
+    next: HashMap<(Option<PathId>, ThreadId, bool), PathId>,
+}
+
+impl PathTree {
+    /// The path that goes on to `thread`. If it has been there already it goes back to that
+    /// point, which folds a ping-pong into one step for each thread.
+    pub fn extend(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
+        if let Some(&known) = self.next.get(&(path, thread, false)) {
+            return known;
+        } else if let Some(earlier) = self
+            .back_from(path)
+            .find(|&id| self.steps[id].thread == thread)
+        {
+            return earlier;
+        }
+        let (before, skips) = match path.map(|id| self.steps[id]) {
+            Some(step) if step.length > 1 && self.steps.len() >= MAX_PATHS => {
+                (self.back_from(path).last(), true)
+            }
+            Some(step) if step.length == MAX_LENGTH => (step.before, true),
+            _ => (path, false),
+        };
+        *self.next.entry((before, thread, skips)).or_insert_with(|| {
+            let length = before.map_or(0, |id| self.steps[id].length) + 1;
+            self.steps.push(PathStep {
+                thread,
+                skips,
+                before,
+                length,
+            });
+            PathId::new(self.steps.len() - 1)
+        })
+    }
+
+    fn back_from(&self, path: Option<PathId>) -> impl Iterator<Item = PathId> {
+        std::iter::successors(path, |&id| self.steps[id].before)
+    }
+
+    /// From the first thread to the last.
+    pub fn steps(&self, path: PathId) -> Vec<PathStep> {
+        let mut steps: Vec<_> = self
+            .back_from(Some(path))
+            .map(|id| self.steps[id])
+            .collect();
+        steps.reverse();
+        steps
+    }
+}

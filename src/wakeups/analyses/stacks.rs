@@ -1,0 +1,167 @@
+//! Wakeups and CPU samples by their stacks.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use crate::trace::{StackId, ThreadId};
+use crate::wakeups::facts::{CpuSample, Fact, Start, Waker};
+use crate::wakeups::options::Weight;
+use crate::wakeups::per_thread::PerThread;
+use crate::wakeups::window::Window;
+
+/// A woken thread and its stack, with its waker and that one's stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pair {
+    pub thread: ThreadId,
+    pub stack: StackId,
+    pub waker: Waker,
+    pub waker_stack: StackId,
+}
+
+impl Pair {
+    pub fn of_wakeup(start: &Start) -> Self {
+        Self {
+            thread: start.thread,
+            stack: start.stack,
+            waker: start.waker(),
+            waker_stack: start
+                .ready
+                .map(|ready| ready.waker_stack)
+                .unwrap_or_default(),
+        }
+    }
+
+    pub fn of_sample(sample: &CpuSample) -> Self {
+        Self {
+            thread: sample.thread,
+            stack: sample.stack,
+            waker: Waker::Unknown,
+            waker_stack: StackId::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weights {
+    pub count: u64,
+    pub wait_ns: u64,
+    pub ready_ns: u64,
+    pub run_ns: u64,
+}
+
+impl Weights {
+    pub fn of(&self, weight: Weight) -> u64 {
+        match weight {
+            Weight::Wakeups | Weight::Cpu => self.count,
+            Weight::Wait => self.wait_ns,
+            Weight::Ready => self.ready_ns,
+            Weight::Run => self.run_ns,
+        }
+    }
+}
+
+/// In the order first seen.
+type WeightsByPair = IndexMap<Pair, Weights, RandomState>;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::wakeups) struct Pairs {
+    pub wakeups: WeightsByPair,
+    pub cpu_samples: WeightsByPair,
+    /// The row that each thread's run is added to.
+    running: PerThread<Option<usize>>,
+}
+
+impl Pairs {
+    /// Those that have this weight.
+    pub fn by(&self, weight: Weight) -> &WeightsByPair {
+        if weight == Weight::Cpu {
+            &self.cpu_samples
+        } else {
+            &self.wakeups
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, fact: &Fact, window: &Window) {
+        match fact {
+            Fact::Wakeup(start) | Fact::Resumption(start) => {
+                let row = window.wakeup(fact).map(|start| self.add_wakeup(start));
+                *self.running.entry(start.thread) = row;
+            }
+            Fact::Run(run) => {
+                if let Some(row) = *self.running.entry(run.thread) {
+                    let weights = &mut self.wakeups[row];
+                    weights.run_ns = weights.run_ns.saturating_add(run.duration_ns());
+                }
+            }
+            Fact::CpuSample(sample) if window.contains(sample.time_ns) => {
+                self.cpu_samples
+                    .entry(Pair::of_sample(sample))
+                    .or_default()
+                    .count += 1;
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns its pair's row.
+    fn add_wakeup(&mut self, start: &Start) -> usize {
+        let entry = self.wakeups.entry(Pair::of_wakeup(start));
+        let row = entry.index();
+        let weights = entry.or_default();
+        weights.count += 1;
+        weights.wait_ns = weights.wait_ns.saturating_add(start.wait_ns().unwrap_or(0));
+        weights.ready_ns = weights
+            .ready_ns
+            .saturating_add(start.ready_ns().unwrap_or(0));
+        row
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wakeups::script::{A, Script};
+
+    #[test]
+    fn wakeups_at_one_stack_share_a_row_and_the_first_has_no_stack() {
+        let pairs = Script::default()
+            .tick(0, A)
+            .tick(13, A)
+            .tick(36, A)
+            .run(Pairs::add);
+        let rows: Vec<_> = pairs
+            .wakeups
+            .iter()
+            .map(|(pair, weights)| (pair.stack.0, *weights))
+            .collect();
+        let first = Weights {
+            count: 1,
+            wait_ns: 0,
+            ready_ns: 1,
+            run_ns: 2,
+        };
+        let others = Weights {
+            count: 2,
+            wait_ns: 30,
+            ready_ns: 2,
+            run_ns: 4,
+        };
+        assert_eq!(rows, [(0, first), (1, others)]);
+    }
+
+    #[test]
+    fn a_run_after_a_wakeup_outside_the_window_is_not_added() {
+        let mut script = Script::default().tick(0, A).tick(13, A);
+        script.options.to_s = Some(10e-9);
+        let pairs = script.run(Pairs::add);
+        assert_eq!(
+            pairs
+                .wakeups
+                .values()
+                .map(|weights| weights.run_ns)
+                .collect::<Vec<_>>(),
+            [2]
+        );
+    }
+}

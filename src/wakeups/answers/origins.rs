@@ -1,0 +1,217 @@
+//! Ranks the origins of wakeups by all that they set off.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::summary::Chain;
+use crate::trace::ThreadId;
+use crate::trace::interrupts::InterruptKind;
+use crate::wakeups::call_stacks::InterruptKinds;
+use crate::wakeups::scope::Scope;
+
+/// Stands for threads that were left out of a very long path.
+const SKIPPED: &str = "…";
+
+/// Wakeups by the threads that they came through.
+type PathCounts<'a> = BTreeMap<Vec<&'a str>, u64>;
+
+/// Where wakeups start. It serializes to the JSON of the `chains` report.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Origins {
+    /// The heaviest first.
+    pub origins: Vec<Origin>,
+    /// What limits the trust in these figures.
+    pub warnings: Vec<String>,
+}
+
+/// How the origins have changed from a base. It serializes to the JSON of the `chains` report.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct OriginChanges {
+    /// The largest first.
+    pub changes: Vec<OriginChange>,
+    /// What limits the trust in these figures.
+    pub warnings: Vec<String>,
+}
+
+/// The wakeups per second that the origins of one name cause.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct OriginChange {
+    /// The source, the thread and its process.
+    pub origin: String,
+    /// In the base.
+    pub base_rate: f64,
+    /// Now.
+    pub rate: f64,
+    /// `rate - base_rate`.
+    pub change: f64,
+}
+
+/// A thread that an interrupt or something unknown wakes, with all the wakeups that follow.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// `timer`, `network`, `disk`, `input`, `interrupt`, `DPC` or `unknown`.
+    pub source: &'static str,
+    /// The thread that it wakes.
+    pub thread: String,
+    /// That thread's process.
+    pub process: String,
+    /// All the wakeups that it causes, direct or not.
+    pub wakeups: u64,
+    /// Those of its own thread.
+    pub direct_wakeups: u64,
+    /// The commonest first.
+    pub chains: Vec<Chain>,
+    #[serde(skip)]
+    pub(super) id: ThreadId,
+    /// `None` if the source is unknown.
+    #[serde(skip)]
+    pub(super) interrupt: Option<InterruptKind>,
+}
+
+/// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
+pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
+    let mut namesakes = HashMap::default();
+    let starts: BTreeSet<_> = scope
+        .sums
+        .causes
+        .counts
+        .keys()
+        .map(|cause| scope.sums.causes.paths.steps(cause.path)[0].thread)
+        .collect();
+    let first_namesake = |thread: ThreadId| match (
+        scope.trace.tasks.threads[thread].process,
+        scope.names.thread(thread),
+    ) {
+        (Some(process), Some(name)) => {
+            (thread, *namesakes.entry((process, name)).or_insert(thread))
+        }
+        _ => (thread, thread),
+    };
+    let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
+    origins_by(scope, |thread| firsts[&thread])
+}
+
+pub(super) fn origins_by_thread(scope: &Scope) -> Vec<Origin> {
+    origins_by(scope, |thread| thread)
+}
+
+fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> Vec<Origin> {
+    let mut kinds = InterruptKinds::new(&scope.stacks);
+    let labels: Vec<_> = (0..scope.trace.tasks.threads.len())
+        .map(|_| std::cell::OnceCell::new())
+        .collect();
+    let label = |thread: ThreadId| {
+        labels[thread.index()]
+            .get_or_init(|| scope.names.short_label(thread))
+            .as_str()
+    };
+    let mut by_origin: BTreeMap<_, PathCounts<'_>> = BTreeMap::new();
+    for (cause, &count) in &scope.sums.causes.counts {
+        let steps = scope.sums.causes.paths.steps(cause.path);
+        if steps
+            .last()
+            .is_some_and(|last| scope.selection.has(last.thread))
+        {
+            let origin = (
+                representative(steps[0].thread),
+                cause.interrupt.map(|stack| kinds.of(stack)),
+            );
+            let path = steps.iter().flat_map(|step| {
+                step.skips
+                    .then_some(SKIPPED)
+                    .into_iter()
+                    .chain([label(step.thread)])
+            });
+            // Threads of one pool have one name, and are one step.
+            let mut path: Vec<_> = path.collect();
+            path.dedup();
+            *by_origin
+                .entry(origin)
+                .or_default()
+                .entry(path)
+                .or_default() += count;
+        }
+    }
+    let origin = |((id, interrupt), paths): ((ThreadId, Option<InterruptKind>), PathCounts<'_>)| {
+        let source = interrupt.map_or("unknown", |kind| {
+            kind.name().unwrap_or(scope.names.interrupt_word())
+        });
+        Origin {
+            source,
+            thread: label(id).to_owned(),
+            process: scope.names.process_label(id),
+            wakeups: paths.values().sum(),
+            direct_wakeups: paths.get(&[label(id)][..]).copied().unwrap_or(0),
+            chains: longest_chains(source, &paths),
+            id,
+            interrupt,
+        }
+    };
+    let mut origins: Vec<_> = by_origin.into_iter().map(origin).collect();
+    origins.sort_by_key(|origin| std::cmp::Reverse(origin.wakeups));
+    origins
+}
+
+/// The paths that end somewhere. A step that is rarely taken does not count as going on, or
+/// each chain would be shown with its rarest tail.
+fn longest_chains(source: &str, paths: &PathCounts<'_>) -> Vec<Chain> {
+    const RARE: u64 = 10;
+    let wakeups_of = |path: &[&str]| paths.get(path).copied().unwrap_or(0);
+    let mut onwards: BTreeMap<&[&str], u64> = BTreeMap::new();
+    for (path, &wakeups) in paths {
+        for length in 1..path.len() {
+            let most = onwards.entry(&path[..length]).or_default();
+            *most = wakeups.max(*most);
+        }
+    }
+    let ends =
+        |path: &[&str], wakeups: u64| onwards.get(path).is_none_or(|&most| most * RARE < wakeups);
+    let chain = |(path, &wakeups): (&Vec<&str>, &u64)| Chain {
+        steps: std::iter::once(&source)
+            .chain(path)
+            .map(|&step| step.to_owned())
+            .collect(),
+        wakeups,
+        total_wakeups: (1..=path.len())
+            .map(|length| wakeups_of(&path[..length]))
+            .sum(),
+    };
+    let mut chains: Vec<_> = paths
+        .iter()
+        .filter(|(path, wakeups)| ends(path, **wakeups))
+        .map(chain)
+        .collect();
+    chains.sort_by_key(|chain| std::cmp::Reverse((chain.wakeups, chain.total_wakeups)));
+    chains
+}
+
+/// Matches origins by name, as ids differ from run to run.
+pub(crate) fn origin_changes(scope: &Scope, base: &Scope) -> Vec<OriginChange> {
+    let mut rates = BTreeMap::new();
+    for (side, scope) in [base, scope].into_iter().enumerate() {
+        for origin in origins(scope) {
+            let thread = scope
+                .names
+                .thread(origin.id)
+                .unwrap_or("a thread without a name");
+            let name = format!("{} → {thread}  [{}]", origin.source, origin.process);
+            let rate = scope.rate(origin.wakeups).unwrap_or(0.0);
+            rates.entry(name).or_insert([0.0; 2])[side] += rate;
+        }
+    }
+    let change = |(origin, [base_rate, rate]): (String, [f64; 2])| OriginChange {
+        origin,
+        base_rate,
+        rate,
+        change: rate - base_rate,
+    };
+    let mut changes: Vec<_> = rates.into_iter().map(change).collect();
+    changes.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
+    changes
+}

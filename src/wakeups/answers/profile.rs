@@ -1,0 +1,382 @@
+//! Turns pairs into a profile, which is all that the report engine knows.
+
+use foldhash::HashMap;
+use indexmap::{IndexMap, IndexSet};
+
+use crate::messages::Result;
+use crate::profile::{FrameKind, Label, Line, LocationId, NewSample, Profile, ProfileBuilder};
+use crate::trace::{StackId, ThreadId};
+use crate::wakeups::analyses::{Pair, Weights};
+use crate::wakeups::call_stacks::InterruptKinds;
+use crate::wakeups::facts::Waker;
+use crate::wakeups::names::UNKNOWN_WAKER;
+use crate::wakeups::options::{Frames, Ids, Side, Weight};
+use crate::wakeups::scope::Scope;
+
+/// The sample types of the export, as IdleWakeups has them.
+const SIX_TYPES: [&str; 6] = [
+    "woken_all",
+    "woken_dpc",
+    "woken_no_dpc",
+    "waker_all",
+    "waker_dpc",
+    "waker_no_dpc",
+];
+/// Values are integers, so a count per second is held in millionths.
+const MICROHERTZ_PER_HERTZ: f64 = 1e6;
+
+/// The keys of the labels that every sample has.
+pub(super) mod label {
+    pub const PROCESS: &str = "process";
+    pub const THREAD: &str = "thread";
+    pub const WAKER: &str = "waker";
+}
+
+/// What the samples of a trace's profile are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// One for each distinct stack of a side, or of both joined.
+    Stacks(Side),
+    /// Woken and waker stacks apart, in [`SIX_TYPES`].
+    SixTypes,
+}
+
+/// How pseudo-frames are spelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    /// `thread poller`, which cannot be taken for a function of that name.
+    Ours,
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only the `idlewakeups` command asks for it")
+    )]
+    IdleWakeups {
+        splits_chrome: bool,
+        marks_woken_thread: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub layout: Layout,
+    pub weight: Weight,
+    pub frames: Frames,
+    pub ids: Option<Ids>,
+    pub spelling: Spelling,
+    /// For comparing traces: values are per second, and nothing is named by an id.
+    pub per_second: bool,
+    /// For means: a count of wakeups comes before the weight.
+    pub leads_with_count: bool,
+}
+
+/// The names of a woken thread and its waker.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct PairLabels {
+    process: String,
+    thread: String,
+    waker: String,
+}
+
+impl PairLabels {
+    pub fn new(
+        scope: &Scope,
+        pair: &Pair,
+        kinds: &mut InterruptKinds<'_>,
+        hides_ids: bool,
+    ) -> Self {
+        let names = &scope.names;
+        Self {
+            process: names.process_label(pair.thread),
+            thread: names.thread(pair.thread).unwrap_or_default().to_owned(),
+            waker: match pair.waker {
+                Waker::Unknown => String::new(),
+                Waker::Interrupt => names.interrupt_label(kinds.of(pair.waker_stack)),
+                Waker::Thread(waker) if hides_ids => names.process_label(waker),
+                Waker::Thread(waker) => names.long_label(waker),
+            },
+        }
+    }
+
+    pub fn labels(&self) -> Vec<Label<'_>> {
+        let texts = [
+            (label::PROCESS, &self.process),
+            (label::THREAD, &self.thread),
+            (label::WAKER, &self.waker),
+        ];
+        texts
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(key, text)| Label::text(key, text))
+            .collect()
+    }
+}
+
+/// What tells one sample from another.
+#[derive(PartialEq, Eq, Hash)]
+struct SampleKey {
+    stack: Vec<LocationId>,
+    waker: Option<Vec<LocationId>>,
+    /// An index into the label sets.
+    labels: usize,
+}
+
+struct PairCollector<'a> {
+    scope: &'a Scope,
+    shape: Shape,
+    builder: ProfileBuilder,
+    kinds: InterruptKinds<'a>,
+    /// Each thread's pseudo-frames: its own, then its process's.
+    roots: HashMap<ThreadId, [LocationId; 2]>,
+    label_sets: IndexSet<PairLabels, foldhash::fast::RandomState>,
+    samples: IndexMap<SampleKey, [u64; SIX_TYPES.len()], foldhash::fast::RandomState>,
+}
+
+pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
+    let mut collector = PairCollector {
+        scope,
+        shape,
+        builder: start_profile(scope),
+        kinds: InterruptKinds::new(&scope.stacks),
+        roots: HashMap::default(),
+        label_sets: IndexSet::default(),
+        samples: IndexMap::default(),
+    };
+    for (pair, weights) in scope.pairs(shape.weight) {
+        match shape.layout {
+            Layout::Stacks(side) => collector.add_side(pair, side, weights),
+            Layout::SixTypes => collector.add_apart(pair, weights.count),
+        }
+    }
+    collector.finish()
+}
+
+/// A builder that has the trace's locations, and no sample type yet.
+pub(super) fn start_profile(scope: &Scope) -> ProfileBuilder {
+    let mut builder = ProfileBuilder::with_code(scope.stacks.code.clone());
+    builder.set_system_wide();
+    builder.set_duration_ns(saturating_i64(scope.sums.duration_ns));
+    builder
+}
+
+pub(super) fn type_name(weight: Weight) -> &'static str {
+    match weight {
+        Weight::Wakeups => "wakeups",
+        Weight::Wait => "wait",
+        Weight::Ready => "ready",
+        Weight::Run => "run",
+        Weight::Cpu => "samples",
+    }
+}
+
+pub(super) fn unit_of(weight: Weight) -> &'static str {
+    if weight.is_time() {
+        "nanoseconds"
+    } else {
+        "count"
+    }
+}
+
+pub(super) fn saturating_i64(value: u64) -> i64 {
+    value.try_into().unwrap_or(i64::MAX)
+}
+
+impl PairCollector<'_> {
+    fn pseudo_frame(&mut self, name: &str, kind: FrameKind) -> LocationId {
+        self.builder.location(&[Line::new(name).of_kind(kind)])
+    }
+
+    /// The names of a thread's own frame and of its process's.
+    fn root_names(&self, thread: ThreadId) -> [String; 2] {
+        let names = &self.scope.names;
+        let ids = self.shape.ids.filter(|_| !self.shape.per_second);
+        let with_id = |label: &str, id: Option<u32>| {
+            id.map_or_else(|| label.to_owned(), |id| format!("{label} ({id})"))
+        };
+        let shown_tid = (ids == Some(Ids::Thread)).then(|| names.tid(thread));
+        let shown_pid = ids.and(names.pid(thread));
+        if let Spelling::IdleWakeups { splits_chrome, .. } = self.shape.spelling {
+            let process = match splits_chrome {
+                true => &names.process_label(thread),
+                false => names.owner(thread),
+            };
+            return [
+                with_id(names.thread(thread).unwrap_or("anonymous"), shown_tid),
+                with_id(process, shown_pid),
+            ];
+        }
+        let name = match names.thread(thread) {
+            Some(name) => with_id(name, shown_tid),
+            None if self.shape.per_second => "without a name".to_owned(),
+            None => names.tid(thread).to_string(),
+        };
+        let process = with_id(&names.process_label(thread), shown_pid);
+        [
+            FrameKind::Thread.frame_name(&name),
+            FrameKind::Process.frame_name(&process),
+        ]
+    }
+
+    /// A thread's stack, innermost first, and its pseudo-frames.
+    fn thread_stack(&mut self, thread: ThreadId, stack: StackId) -> Vec<LocationId> {
+        if !self.roots.contains_key(&thread) {
+            let [thread_name, process_name] = self.root_names(thread);
+            let roots = [
+                self.pseudo_frame(&thread_name, FrameKind::Thread),
+                self.pseudo_frame(&process_name, FrameKind::Process),
+            ];
+            self.roots.insert(thread, roots);
+        }
+        [
+            self.scope.stacks.shown(stack, self.shape.frames, false),
+            &self.roots[&thread],
+        ]
+        .concat()
+    }
+
+    fn waker_stack(&mut self, pair: &Pair) -> Vec<LocationId> {
+        let scope = self.scope;
+        match pair.waker {
+            Waker::Thread(waker) => self.thread_stack(waker, pair.waker_stack),
+            Waker::Unknown => vec![self.pseudo_frame(UNKNOWN_WAKER, FrameKind::Thread)],
+            Waker::Interrupt => {
+                let name = match self.shape.spelling {
+                    Spelling::Ours => &scope.names.interrupt_label(self.kinds.of(pair.waker_stack)),
+                    Spelling::IdleWakeups { .. } => scope.names.interrupt_word(),
+                };
+                let root = self.pseudo_frame(name, FrameKind::Interrupt);
+                [
+                    scope
+                        .stacks
+                        .shown(pair.waker_stack, self.shape.frames, true),
+                    &[root],
+                ]
+                .concat()
+            }
+        }
+    }
+
+    fn labels(&mut self, pair: &Pair) -> usize {
+        let labels = match self.shape.spelling {
+            Spelling::Ours => {
+                PairLabels::new(self.scope, pair, &mut self.kinds, self.shape.per_second)
+            }
+            Spelling::IdleWakeups { .. } => PairLabels::default(),
+        };
+        self.label_sets.insert_full(labels).0
+    }
+
+    fn add(&mut self, key: SampleKey, values: &[u64]) {
+        let sums = self.samples.entry(key).or_default();
+        for (sum, &value) in sums.iter_mut().zip(values) {
+            *sum = sum.saturating_add(value);
+        }
+    }
+
+    fn add_side(&mut self, pair: &Pair, side: Side, weights: &Weights) {
+        let is_joined = side == Side::Both && pair.waker != Waker::Unknown;
+        let key = SampleKey {
+            waker: is_joined.then(|| self.waker_stack(pair)),
+            stack: match side {
+                Side::Woken | Side::Both => self.thread_stack(pair.thread, pair.stack),
+                Side::Waker => self.waker_stack(pair),
+            },
+            labels: self.labels(pair),
+        };
+        let value = weights.of(self.shape.weight);
+        match self.shape.leads_with_count {
+            true => self.add(key, &[weights.count, value]),
+            false => self.add(key, &[value]),
+        }
+    }
+
+    fn add_apart(&mut self, pair: &Pair, count: u64) {
+        let by_interrupt = if pair.waker == Waker::Interrupt {
+            count
+        } else {
+            0
+        };
+        let by_other = count - by_interrupt;
+        let labels = self.labels(pair);
+        let stack = self.thread_stack(pair.thread, pair.stack);
+        self.add(
+            SampleKey {
+                stack,
+                waker: None,
+                labels,
+            },
+            &[count, by_interrupt, by_other],
+        );
+        if pair.waker == Waker::Unknown {
+            return;
+        }
+        let mut stack = self.waker_stack(pair);
+        if let Spelling::IdleWakeups {
+            marks_woken_thread: true,
+            ..
+        } = self.shape.spelling
+        {
+            let names = &self.scope.names;
+            let name = names.thread(pair.thread).unwrap_or("anonymous");
+            let mark = format!("[!] {name} ({})", names.tid(pair.thread));
+            stack.push(self.pseudo_frame(&mark, FrameKind::Thread));
+        }
+        self.add(
+            SampleKey {
+                stack,
+                waker: None,
+                labels,
+            },
+            &[0, 0, 0, count, by_interrupt, by_other],
+        );
+    }
+
+    fn finish(self) -> Result<Profile> {
+        let Shape {
+            layout,
+            weight,
+            per_second,
+            leads_with_count,
+            ..
+        } = self.shape;
+        let names: &[&str] = match layout {
+            Layout::SixTypes => &SIX_TYPES,
+            Layout::Stacks(_) => &[type_name(weight)],
+        };
+        let is_frequency = per_second && !weight.is_time();
+        let unit = if is_frequency {
+            "microhertz"
+        } else {
+            unit_of(weight)
+        };
+        let mut builder = self.builder;
+        if leads_with_count {
+            builder = builder.and_sample_type("wakeups", "count");
+        }
+        for name in names {
+            builder = builder.and_sample_type(name, unit);
+        }
+        builder.set_default_sample_type(names[0]);
+
+        let width = names.len() + usize::from(leads_with_count);
+        let factor = if is_frequency {
+            MICROHERTZ_PER_HERTZ
+        } else {
+            1.0
+        };
+        let scale = |value| match per_second {
+            true => (self.scope.rate(value).unwrap_or(0.0) * factor).round() as i64,
+            false => saturating_i64(value),
+        };
+        for (key, values) in self.samples {
+            let values = values.map(scale);
+            let labels = self.label_sets[key.labels].labels();
+            let sample = NewSample::new(&key.stack, &values[..width]).labels(&labels);
+            builder.add(
+                key.waker
+                    .as_deref()
+                    .map_or(sample, |waker| sample.woken_by(waker)),
+            )?;
+        }
+        Ok(builder.build())
+    }
+}

@@ -1,0 +1,161 @@
+//! Turns the sums into the summary, and into the change from a base.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::findings::findings;
+use super::summary::{Diff, Summary, ThreadChange, ThreadSummary};
+use crate::trace::ThreadId;
+use crate::wakeups::analyses::ThreadTotals;
+use crate::wakeups::options::Weight;
+use crate::wakeups::scope::Scope;
+
+/// All but the warnings.
+pub(crate) fn summary(scope: &Scope) -> Summary {
+    let mut summary = Summary {
+        duration_s: scope.duration_s(),
+        lost_events: scope.trace.lost_events,
+        bin_s: scope.sums.activity.bin_ns() as f64 / 1e9,
+        counts_busy_wakeups: scope.sums.counting.all_wakeups,
+        ..Summary::default()
+    };
+    // How many distinct woken and waker stacks each thread has.
+    let mut stack_counts = vec![[0, 0]; scope.trace.tasks.threads.len()];
+    let mut seen = HashSet::default();
+    for (pair, weights) in scope.pairs(Weight::Wakeups) {
+        *summary
+            .wakers
+            .entry(scope.names.waker_process(pair.waker).to_owned())
+            .or_default() += weights.count;
+        for (side, stack) in [pair.stack, pair.waker_stack].into_iter().enumerate() {
+            let stack = scope.trace.stacks.distinct_number(stack);
+            stack_counts[pair.thread.index()][side] +=
+                usize::from(stack != 0 && seen.insert((pair.thread, side, stack)));
+        }
+    }
+    for (thread, totals) in scope.threads() {
+        summary.context_switches += totals.switches;
+        summary.idle_wakeups += totals.wakeups;
+        summary.by_interrupt += totals.by_interrupt;
+        for (&state, count) in &totals.c_states {
+            *summary.c_states.entry(state).or_default() += count;
+        }
+        for (&waker, count) in &totals.switches_by_waker {
+            let name = scope.names.waker_process(waker).to_owned();
+            *summary.wakers_of_all_switches.entry(name).or_default() += count;
+        }
+        if totals.wakeups > 0 {
+            summary.threads.push(thread_summary(
+                scope,
+                thread,
+                totals,
+                stack_counts[thread.index()],
+            ));
+        }
+    }
+    summary
+        .threads
+        .sort_by_key(|thread| (Reverse(thread.idle_wakeups), thread.tid));
+    summary.rate = scope.rate(summary.idle_wakeups);
+    summary.findings = findings(scope);
+    summary
+}
+
+fn thread_summary(
+    scope: &Scope,
+    thread: ThreadId,
+    totals: &ThreadTotals,
+    [woken_stacks, waker_stacks]: [usize; 2],
+) -> ThreadSummary {
+    let chrome = scope.names.chrome_type(thread);
+    let ms = |ns: f64| ns / 1e6;
+    let us = |ns: f64| ns / 1e3;
+    let mut timeline = scope
+        .sums
+        .activity
+        .threads
+        .get(thread)
+        .cloned()
+        .unwrap_or_default();
+    timeline.resize(
+        timeline.len().max(
+            scope
+                .sums
+                .duration_ns
+                .div_ceil(scope.sums.activity.bin_ns()) as usize,
+        ),
+        0,
+    );
+    ThreadSummary {
+        pid: scope.names.pid(thread),
+        tid: scope.names.tid(thread),
+        process: scope.names.process(thread).map(str::to_owned),
+        process_type: chrome.map(|chrome| chrome.label().to_owned()),
+        chrome_type: chrome.map(|chrome| chrome.kind.clone()),
+        chrome_subtype: chrome.and_then(|chrome| chrome.subtype.clone()),
+        name: scope.names.thread(thread).map(str::to_owned),
+        idle_wakeups: totals.wakeups,
+        rate: scope.rate(totals.wakeups),
+        by_interrupt: totals.by_interrupt,
+        interrupt_rate: scope.rate(totals.by_interrupt),
+        context_switches: totals.switches,
+        woken_stacks,
+        waker_stacks,
+        avg_wait_ms: totals.wait.mean_ns().map(ms),
+        max_wait_ms: totals.wait.max_ns().map(ms),
+        avg_ready_us: totals.ready.mean_ns().map(us),
+        max_ready_us: totals.ready.max_ns().map(us),
+        avg_run_us: totals.run.mean_ns().map(us),
+        period_ms: scope.period_ms(thread),
+        wait_reason: totals
+            .commonest_wait_reason()
+            .and_then(|reason| reason.name())
+            .map(str::to_owned),
+        timeline,
+        intervals: scope
+            .sums
+            .periods
+            .threads
+            .get(thread)
+            .map(|rhythm| rhythm.all.histogram())
+            .unwrap_or_default(),
+    }
+}
+
+/// Matches threads by process and name, as ids differ from run to run.
+pub(crate) fn diff(scope: &Scope, base: &Scope) -> Diff {
+    let mut counts = BTreeMap::new();
+    for (side, scope) in [base, scope].into_iter().enumerate() {
+        for (thread, totals) in scope.threads().filter(|(_, totals)| totals.wakeups > 0) {
+            counts
+                .entry((
+                    scope.names.process_label(thread),
+                    scope.names.thread(thread),
+                ))
+                .or_insert([0, 0])[side] += totals.wakeups;
+        }
+    }
+    let base_rate = base
+        .rate(counts.values().map(|counts| counts[0]).sum())
+        .unwrap_or(0.0);
+    let change = |((process, name), [before, now]): ((String, Option<&str>), [u64; 2])| {
+        let base_rate = base.rate(before).unwrap_or(0.0);
+        let rate = scope.rate(now).unwrap_or(0.0);
+        ThreadChange {
+            process: Some(process),
+            name: name.map(str::to_owned),
+            base_rate,
+            rate,
+            change: rate - base_rate,
+        }
+    };
+    let mut threads: Vec<_> = counts.into_iter().map(change).collect();
+    threads.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
+    Diff {
+        base_duration_s: base.duration_s(),
+        base_rate,
+        threads,
+    }
+}

@@ -1,0 +1,133 @@
+//! Chooses the threads that findings are about. Threads that do the same work, as a pool's do or
+//! one program's in merged traces, are one suspect.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+use super::origins::Origin;
+use crate::trace::ThreadId;
+use crate::wakeups::scope::Scope;
+
+/// After the first, a finding must explain one in this many wakeups, and a few.
+const LEAST_PART: u64 = 50;
+pub(super) const FEWEST_WAKEUPS: u64 = 5;
+/// Periods within this factor of each other are one rhythm.
+const SAME_PERIOD: f64 = 1.1;
+
+pub(super) struct Suspect<'a> {
+    /// The one of `threads` that the finding names.
+    pub thread: ThreadId,
+    pub threads: Vec<ThreadId>,
+    /// Those that start at the threads. The first is `thread`'s heaviest.
+    pub origins: Vec<&'a Origin>,
+    pub wakeups: u64,
+}
+
+/// The heaviest first.
+fn one_for_each_thread(origins: &[Origin]) -> Vec<Suspect<'_>> {
+    let mut by_thread = BTreeMap::new();
+    for origin in origins {
+        let new = || Suspect {
+            thread: origin.id,
+            threads: vec![origin.id],
+            origins: Vec::new(),
+            wakeups: 0,
+        };
+        let suspect = by_thread.entry(origin.id).or_insert_with(new);
+        suspect.origins.push(origin);
+        suspect.wakeups += origin.wakeups;
+    }
+    let mut suspects: Vec<_> = by_thread.into_values().collect();
+    suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
+    suspects
+}
+
+/// The heaviest first. `origins` are each of one thread.
+pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<'a>> {
+    let stacks = commonest_stacks(scope);
+    let pools = merge(scope, one_for_each_thread(origins), |thread| {
+        let name = scope.names.thread(thread);
+        let stack = stacks.get(&thread);
+        let process = scope.trace.tasks.threads[thread].process;
+        (process.is_some() && (name.is_some() || stack.is_some())).then_some((process, name, stack))
+    });
+    // Ids and addresses mean nothing from trace to trace, so namesakes are matched by their rank.
+    let mut namesakes = HashMap::<_, usize>::default();
+    let mut suspects = merge(scope, pools, |thread| {
+        let name = (
+            scope.names.process_label(thread),
+            scope.names.thread(thread)?,
+        );
+        let trace = scope.trace.number_of_trace(thread);
+        let rank = namesakes.entry((trace, name.clone())).or_default();
+        *rank += 1;
+        Some((name, *rank))
+    });
+    let least = FEWEST_WAKEUPS.max(
+        origins
+            .iter()
+            .map(|origin| origin.wakeups)
+            .sum::<u64>()
+            .div_ceil(LEAST_PART),
+    );
+    suspects.truncate(
+        suspects
+            .partition_point(|suspect| suspect.wakeups >= least)
+            .max(1),
+    );
+    suspects
+}
+
+/// Joins the suspects that have the same key and rhythm. They come and go the heaviest first.
+fn merge<'a, Key: Eq + Hash>(
+    scope: &Scope,
+    suspects: Vec<Suspect<'a>>,
+    mut key: impl FnMut(ThreadId) -> Option<Key>,
+) -> Vec<Suspect<'a>> {
+    let mut merged: Vec<Suspect<'_>> = Vec::new();
+    let mut rhythms = HashMap::<Key, Vec<(Option<f64>, usize)>>::default();
+    for suspect in suspects {
+        if let Some(key) = key(suspect.thread) {
+            let period_ms = scope.period_ms(suspect.thread);
+            let known = rhythms.entry(key).or_default();
+            if let Some(&(_, place)) = known
+                .iter()
+                .find(|(other_ms, _)| is_same_rhythm(period_ms, *other_ms))
+            {
+                merged[place].threads.extend(suspect.threads);
+                merged[place].origins.extend(suspect.origins);
+                merged[place].wakeups += suspect.wakeups;
+                continue;
+            }
+            known.push((period_ms, merged.len()));
+        }
+        merged.push(suspect);
+    }
+    merged.sort_by_key(|suspect| Reverse(suspect.wakeups));
+    merged
+}
+
+/// The distinct number of the stack at which each thread most often waits, for those that have one.
+fn commonest_stacks(scope: &Scope) -> HashMap<ThreadId, u32> {
+    let mut counts = HashMap::<_, u64>::default();
+    for (pair, weights) in &scope.sums.pairs.wakeups {
+        *counts
+            .entry((pair.thread, scope.trace.stacks.distinct_number(pair.stack)))
+            .or_default() += weights.count;
+    }
+    let mut rows: Vec<_> = counts
+        .into_iter()
+        .filter(|&((_, stack), _)| stack != 0)
+        .collect();
+    rows.sort_unstable_by_key(|&(key, count)| (count, key));
+    // A thread's later rows replace its earlier ones.
+    rows.into_iter().map(|(key, _)| key).collect()
+}
+
+fn is_same_rhythm(a_ms: Option<f64>, b_ms: Option<f64>) -> bool {
+    a_ms.zip(b_ms)
+        .map_or(a_ms == b_ms, |(a, b)| a.max(b) <= SAME_PERIOD * a.min(b))
+}

@@ -1,0 +1,202 @@
+//! Chooses the frames of a stack that a report shows.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::options::Frames;
+use crate::profile::{Code, Layer, LocationId};
+use crate::text::file_name;
+use crate::trace::interrupts::InterruptKind;
+use crate::trace::{StackId, Trace, interrupts};
+
+/// Kernel functions that every wait or wake goes through, by prefix. They say nothing of why.
+const SCHEDULER: &[&str] = &[
+    "__schedule",
+    "schedule",
+    "io_schedule",
+    "preempt_schedule",
+    "__cond_resched",
+    "finish_task_switch",
+    "context_switch",
+    "__switch_to",
+    "try_to_wake_up",
+    "ttwu_",
+    "wake_up_",
+    "__wake_up",
+    "default_wake_function",
+    "autoremove_wake_function",
+    "swake_up",
+    "perf_trace_",
+    "__traceiter_",
+    "trace_sched_",
+    "SwapContext",
+    "KiSwapContext",
+    "KiSwapThread",
+    "KiCommitThreadWait",
+    "KeWaitFor",
+    "KiDeferredReady",
+    "KiReadyThread",
+    "KiExitDispatcher",
+    "KiProcessThreadWaitList",
+    "KeSetEvent",
+    "Etw",
+];
+
+/// An interrupt's entry takes at most so many frames.
+const ENTRY_FRAMES: usize = 6;
+
+/// A trace's stacks, with the function names that have been looked up for one query.
+#[derive(Debug)]
+pub(super) struct CallStacks {
+    trace: Arc<Trace>,
+    pub code: Code,
+    /// By location.
+    layers: Vec<Layer>,
+}
+
+/// Remembers the kind of each interrupt's stack.
+pub(super) struct InterruptKinds<'a> {
+    stacks: &'a CallStacks,
+    known: HashMap<StackId, InterruptKind>,
+}
+
+impl<'a> InterruptKinds<'a> {
+    pub fn new(stacks: &'a CallStacks) -> Self {
+        Self {
+            stacks,
+            known: HashMap::default(),
+        }
+    }
+
+    pub fn of(&mut self, stack: StackId) -> InterruptKind {
+        *self
+            .known
+            .entry(stack)
+            .or_insert_with(|| self.stacks.interrupt_kind(stack))
+    }
+}
+
+impl CallStacks {
+    pub fn new(trace: &Arc<Trace>) -> Self {
+        let code = trace.code.clone();
+        let locations = (0..code.locations.len()).map(LocationId::new);
+        Self {
+            trace: Arc::clone(trace),
+            layers: locations.map(|location| code.layer(location)).collect(),
+            code,
+        }
+    }
+
+    /// Innermost first, as are all the stacks here.
+    pub fn all(&self, stack: StackId) -> &[LocationId] {
+        self.trace.stacks.frames(stack)
+    }
+
+    fn interrupt_kind(&self, stack: StackId) -> InterruptKind {
+        InterruptKind::of(self.of_interrupt(stack).iter().flat_map(|&frame| {
+            let module = self
+                .code
+                .location(frame)
+                .mapping()
+                .map(|module| file_name(module.path));
+            self.function_names(frame).chain(module)
+        }))
+    }
+
+    /// Innermost first.
+    pub fn function_names(&self, frame: LocationId) -> impl Iterator<Item = &str> {
+        let code = &self.code;
+        code.locations[frame]
+            .lines
+            .iter()
+            .map(|line| &code.strings[code.functions[line.function].name])
+    }
+
+    pub fn layer(&self, frame: LocationId) -> Layer {
+        self.layers[frame.index()]
+    }
+
+    /// The part of an interrupt's stack that is the interrupt's, as far as names tell.
+    pub fn of_interrupt(&self, stack: StackId) -> &[LocationId] {
+        let stack = self.all(stack);
+        let kernel = &stack[..stack
+            .iter()
+            .take_while(|&&frame| self.layer(frame) == Layer::Kernel)
+            .count()];
+        let is_entry = |frame: &LocationId| self.function_names(*frame).any(interrupts::is_entry);
+        let Some(first) = kernel.iter().position(is_entry) else {
+            return kernel;
+        };
+        // Further out there may be another interrupt, which this one interrupted.
+        let near = &kernel[first..kernel.len().min(first + ENTRY_FRAMES)];
+        &kernel[..=first + near.iter().rposition(is_entry).unwrap_or(0)]
+    }
+
+    pub fn shown(&self, id: StackId, frames: Frames, is_interrupt: bool) -> &[LocationId] {
+        let stack = self.all(id);
+        let from = |is_shown: &dyn Fn(LocationId) -> bool| {
+            &stack[stack
+                .iter()
+                .position(|&frame| is_shown(frame))
+                .unwrap_or(stack.len())..]
+        };
+        match frames {
+            Frames::All => stack,
+            // The user frames below an interrupt are those of a thread that is not to blame.
+            Frames::User if is_interrupt => &[],
+            Frames::User => from(&|frame| self.layer(frame) != Layer::Kernel),
+            Frames::App if is_interrupt => self.past_scheduler(self.of_interrupt(id)),
+            Frames::App => {
+                let own = from(&|frame| {
+                    self.layer(frame) == Layer::Application && !self.is_inlined_wrapper(frame)
+                });
+                let user = from(&|frame| self.layer(frame) != Layer::Kernel);
+                // Unwinding without frame pointers ends in stray words, which say nothing.
+                let is_known = |frame: &LocationId| {
+                    let location = &self.code.locations[*frame];
+                    location.mapping.is_some() || !location.lines.is_empty()
+                };
+                match user.iter().rposition(is_known) {
+                    _ if own.iter().any(is_known) => own,
+                    Some(last) => &user[..=last],
+                    None => self.past_scheduler(&stack[..stack.len() - user.len()]),
+                }
+            }
+        }
+    }
+
+    /// The frames that must have names for a stack's innermost shown frame to have one. Leaving
+    /// out the rest spares the summary the C library's debug information.
+    pub fn to_name(&self, stack: StackId) -> &[LocationId] {
+        match self.shown(stack, Frames::App, false) {
+            [first, ..] if self.layer(*first) != Layer::Kernel => std::slice::from_ref(first),
+            _ => self.all(stack),
+        }
+    }
+
+    /// `perf script` names no module for an inlined function, but the C library's names give it away.
+    fn is_inlined_wrapper(&self, frame: LocationId) -> bool {
+        self.code.locations[frame].mapping.is_none()
+            && self
+                .function_names(frame)
+                .last()
+                .is_some_and(|name| name.starts_with("__") || name.starts_with("futex_"))
+    }
+
+    /// Kernel frames from the first that says something: a function past the scheduler, or a driver.
+    fn past_scheduler<'a>(&self, kernel: &'a [LocationId]) -> &'a [LocationId] {
+        let code = &self.code;
+        let says_something = |&frame: &LocationId| match self.function_names(frame).last() {
+            Some(name) => !SCHEDULER.iter().any(|start| name.starts_with(start)),
+            None => code.module_offset(frame).is_some_and(|(mapping, _)| {
+                let module = file_name(&code.strings[mapping.path]);
+                module.to_ascii_lowercase().ends_with(".sys")
+            }),
+        };
+        &kernel[kernel
+            .iter()
+            .position(says_something)
+            .unwrap_or(kernel.len())..]
+    }
+}

@@ -1,0 +1,158 @@
+//! What the scheduler did, as every analysis sees it.
+
+use crate::trace::{StackId, ThreadId, WaitReason};
+
+/// One thing that the scheduler did. Facts come in the order in which they end.
+///
+/// Times are nanoseconds from the start of the trace. A run or a pause whose start is not in the
+/// trace, or that has a gap in it, is not told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fact {
+    /// A thread was made ready to run.
+    Ready(Ready),
+    /// A thread that had been waiting got a CPU.
+    Wakeup(Start),
+    /// A thread that had been preempted got a CPU again.
+    Resumption(Start),
+    /// A thread ran, from its switch-in to its switch-out.
+    Run(Run),
+    /// A thread waited, from its switch-out until it was made ready.
+    Wait(Pause),
+    /// A thread that could have run was off the CPU.
+    Preemption(Pause),
+    /// A CPU had nothing to do.
+    Idle(IdleSpan),
+    /// A sampler found a thread running.
+    CpuSample(CpuSample),
+    /// Events are missing, so what is known of this thread, or else of all, is out of date.
+    Gap(Option<ThreadId>),
+}
+
+/// What made a thread ready to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Waker {
+    /// The trace does not say.
+    #[default]
+    Unknown,
+    /// An interrupt, or on Windows a DPC. The thread that it interrupted is not to blame.
+    Interrupt,
+    /// This thread.
+    Thread(ThreadId),
+}
+
+/// A thread is made ready to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ready {
+    /// When.
+    pub time_ns: u64,
+    /// The thread that is woken.
+    pub thread: ThreadId,
+    /// What wakes it.
+    pub waker: Waker,
+    /// The waker's stack.
+    pub waker_stack: StackId,
+}
+
+/// A thread starts to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Start {
+    /// When.
+    pub time_ns: u64,
+    /// Where, if the trace says.
+    pub cpu: Option<u16>,
+    /// The thread.
+    pub thread: ThreadId,
+    /// Where it had stopped.
+    pub stack: StackId,
+    /// The CPU was idle until now.
+    pub is_from_idle: bool,
+    /// The idle state that the CPU leaves.
+    pub idle_state: Option<u32>,
+    /// The latest time that the thread was made ready since it last started.
+    pub ready: Option<Ready>,
+    /// When it had stopped.
+    pub stopped_ns: Option<u64>,
+    /// Why it had been waiting.
+    pub wait_reason: Option<WaitReason>,
+}
+
+impl Start {
+    /// What made the thread ready.
+    pub fn waker(&self) -> Waker {
+        self.ready.map_or(Waker::Unknown, |ready| ready.waker)
+    }
+
+    /// From its switch-out until it was made ready, and 0 if that came first.
+    pub fn wait_ns(&self) -> Option<u64> {
+        Some(self.ready?.time_ns.saturating_sub(self.stopped_ns?))
+    }
+
+    /// From being made ready until now.
+    pub fn ready_ns(&self) -> Option<u64> {
+        Some(self.time_ns - self.ready?.time_ns)
+    }
+}
+
+/// A thread's time on a CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Run {
+    /// The thread.
+    pub thread: ThreadId,
+    /// Where, if the trace says.
+    pub cpu: Option<u16>,
+    /// Its switch-in.
+    pub start_ns: u64,
+    /// Its switch-out.
+    pub end_ns: u64,
+}
+
+impl Run {
+    /// Its length.
+    pub fn duration_ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+}
+
+/// A thread's time off the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pause {
+    /// The thread.
+    pub thread: ThreadId,
+    /// Where it had stopped.
+    pub stack: StackId,
+    /// Its switch-out.
+    pub start_ns: u64,
+    /// For a wait, when it was made ready if the trace says. Otherwise its switch-in.
+    pub end_ns: u64,
+}
+
+/// A CPU's time without a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct IdleSpan {
+    /// The CPU.
+    pub cpu: u16,
+    /// Its switch to idle, or the start of the trace.
+    pub start_ns: u64,
+    /// Its next switch, or the end of the trace.
+    pub end_ns: u64,
+    /// The idle state that it entered last.
+    pub state: Option<u32>,
+}
+
+/// A thread is found running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CpuSample {
+    /// When.
+    pub time_ns: u64,
+    /// The thread.
+    pub thread: ThreadId,
+    /// Where it is.
+    pub stack: StackId,
+}

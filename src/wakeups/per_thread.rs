@@ -1,0 +1,60 @@
+//! Tables with a value for each thread, which grow as threads turn up.
+
+use crate::trace::ThreadId;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct PerThread<T>(Vec<T>);
+
+impl<T: Default> PerThread<T> {
+    #[inline]
+    pub fn entry(&mut self, thread: ThreadId) -> &mut T {
+        if self.0.len() <= thread.index() {
+            self.0.resize_with(thread.index() + 1, T::default);
+        }
+        &mut self.0[thread.index()]
+    }
+
+    /// `None` or the default for a thread that has not turned up.
+    pub fn get(&self, thread: ThreadId) -> Option<&T> {
+        self.0.get(thread.index())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ThreadId, &T)> {
+        self.0
+            .iter()
+            .enumerate()
+            .map(|(index, value)| (ThreadId::new(index), value))
+    }
+
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}
+
+/// What is known of each thread for as long as no events are missing.
+#[derive(Clone, Debug, Default)]
+pub(super) struct UntilGap<T> {
+    /// Each with the number of gaps before it, so that a gap costs no pass over the threads.
+    values: PerThread<(u64, T)>,
+    gaps: u64,
+}
+
+impl<T: Default> UntilGap<T> {
+    #[inline]
+    pub fn entry(&mut self, thread: ThreadId) -> &mut T {
+        let (gaps, value) = self.values.entry(thread);
+        if *gaps != self.gaps {
+            *gaps = self.gaps;
+            *value = T::default();
+        }
+        value
+    }
+
+    /// Forgets one thread, or else all.
+    pub fn forget(&mut self, thread: Option<ThreadId>) {
+        match thread {
+            Some(thread) => *self.entry(thread) = T::default(),
+            None => self.gaps += 1,
+        }
+    }
+}

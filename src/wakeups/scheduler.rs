@@ -1,0 +1,341 @@
+//! The one state machine that turns a trace's events into facts.
+
+use super::facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
+use super::per_thread::UntilGap;
+use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WaitReason, WokenBy};
+
+#[derive(Clone, Copy, Debug)]
+struct Stopped {
+    time_ns: u64,
+    stack: StackId,
+    waits: bool,
+    reason: Option<WaitReason>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct ThreadState {
+    ready: Option<Ready>,
+    stopped: Option<Stopped>,
+    running_since_ns: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct CpuState {
+    /// `None` before its first switch. The inner `None` is the idle thread.
+    running: Option<Option<ThreadId>>,
+    /// The number of gaps before that switch.
+    gaps: u64,
+    since_ns: u64,
+    idle_state: Option<u32>,
+}
+
+/// What a whole trace had, whatever the window, to explain an empty result.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Coverage {
+    pub length_ns: u64,
+    pub switches: u64,
+    pub from_idle: u64,
+    /// Switches from a thread that was not the one last seen on that CPU.
+    pub breaks: u64,
+    pub ready_events: u64,
+    pub stacks: u64,
+    pub cpu_samples: u64,
+}
+
+/// Follows the threads and CPUs of one trace.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scheduler {
+    threads: UntilGap<ThreadState>,
+    cpus: Vec<CpuState>,
+    gaps: u64,
+    coverage: Coverage,
+}
+
+impl Scheduler {
+    pub fn add(&mut self, events: &[Event], tell: &mut impl FnMut(&Fact)) {
+        for &Event { time_ns, cpu, kind } in events {
+            match kind {
+                EventKind::Switch(switch) => self.switch(time_ns, cpu, switch, tell),
+                EventKind::Ready {
+                    thread,
+                    source,
+                    stack,
+                } => {
+                    self.coverage.ready_events += 1;
+                    let ready = Ready {
+                        time_ns,
+                        thread,
+                        waker: self.waker(source, cpu),
+                        waker_stack: stack,
+                    };
+                    self.threads.entry(thread).ready = Some(ready);
+                    tell(&Fact::Ready(ready));
+                }
+                EventKind::IdleState(state) => {
+                    if let Some(cpu) = cpu {
+                        self.cpu(cpu).idle_state = Some(state);
+                    }
+                }
+                EventKind::CpuSample { thread, stack } => {
+                    self.coverage.cpu_samples += 1;
+                    tell(&Fact::CpuSample(CpuSample {
+                        time_ns,
+                        thread,
+                        stack,
+                    }));
+                }
+                EventKind::Gap => {
+                    self.gaps += 1;
+                    self.forget(None, tell);
+                }
+            }
+        }
+    }
+
+    /// Ends the idle spans that last to the end of the trace.
+    pub fn finish(self, length_ns: u64, tell: &mut impl FnMut(&Fact)) -> Coverage {
+        for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
+            if state.running == Some(None) {
+                tell(&state.idle_until(cpu, length_ns));
+            }
+        }
+        Coverage {
+            length_ns,
+            ..self.coverage
+        }
+    }
+
+    fn cpu(&mut self, cpu: u16) -> &mut CpuState {
+        let index = usize::from(cpu);
+        if self.cpus.len() <= index {
+            self.cpus.resize(index + 1, CpuState::default());
+        }
+        &mut self.cpus[index]
+    }
+
+    fn forget(&mut self, thread: Option<ThreadId>, tell: &mut impl FnMut(&Fact)) {
+        self.threads.forget(thread);
+        tell(&Fact::Gap(thread));
+    }
+
+    fn waker(&self, source: WokenBy, cpu: Option<u16>) -> Waker {
+        let running = || {
+            let state = self.cpus.get(usize::from(cpu?))?;
+            state.running.filter(|_| state.gaps == self.gaps)
+        };
+        match source {
+            WokenBy::Thread(waker) => Waker::Thread(waker),
+            WokenBy::Interrupt => Waker::Interrupt,
+            WokenBy::Running => match running() {
+                Some(Some(waker)) => Waker::Thread(waker),
+                // The idle thread wakes nobody of its own accord.
+                Some(None) => Waker::Interrupt,
+                None => Waker::Unknown,
+            },
+        }
+    }
+
+    fn switch(
+        &mut self,
+        time_ns: u64,
+        cpu: Option<u16>,
+        switch: Switch,
+        tell: &mut impl FnMut(&Fact),
+    ) {
+        let has_stack = [switch.from_stack, switch.to_stack] != [StackId::default(); 2];
+        self.coverage.switches += 1;
+        self.coverage.from_idle += u64::from(switch.from.is_none());
+        self.coverage.stacks += u64::from(has_stack);
+        if let Some(cpu) = cpu {
+            self.hand_over(time_ns, cpu, switch, tell);
+        }
+        if let Some(thread) = switch.from {
+            self.stop(time_ns, cpu, thread, switch, tell);
+        }
+        if let Some(thread) = switch.to {
+            self.start(time_ns, cpu, thread, switch, tell);
+        }
+    }
+
+    fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: Switch, tell: &mut impl FnMut(&Fact)) {
+        let before = *self.cpu(cpu);
+        *self.cpu(cpu) = CpuState {
+            running: Some(switch.to),
+            gaps: self.gaps,
+            since_ns: time_ns,
+            ..before
+        };
+        if switch.from.is_none() {
+            tell(&before.idle_until(cpu, time_ns));
+        }
+        if let Some(expected) = before.running.filter(|&expected| expected != switch.from) {
+            // Switches are missing here, so what is known of these two threads is out of date.
+            self.coverage.breaks += 1;
+            for thread in [expected, switch.from].into_iter().flatten() {
+                self.forget(Some(thread), tell);
+            }
+        }
+    }
+
+    fn stop(
+        &mut self,
+        time_ns: u64,
+        cpu: Option<u16>,
+        thread: ThreadId,
+        switch: Switch,
+        tell: &mut impl FnMut(&Fact),
+    ) {
+        let state = self.threads.entry(thread);
+        state.stopped = Some(Stopped {
+            time_ns,
+            stack: switch.from_stack,
+            waits: switch.from_waits,
+            reason: switch.wait_reason,
+        });
+        if let Some(start_ns) = state.running_since_ns.take() {
+            tell(&Fact::Run(Run {
+                thread,
+                cpu,
+                start_ns,
+                end_ns: time_ns,
+            }));
+        }
+    }
+
+    fn start(
+        &mut self,
+        time_ns: u64,
+        cpu: Option<u16>,
+        thread: ThreadId,
+        switch: Switch,
+        tell: &mut impl FnMut(&Fact),
+    ) {
+        let state = self.threads.entry(thread);
+        let ready = state.ready.take();
+        let stopped = state.stopped.take();
+        state.running_since_ns = Some(time_ns);
+        let is_from_idle = switch.from.is_none();
+        let start = Start {
+            time_ns,
+            cpu,
+            thread,
+            stack: match stopped {
+                Some(stopped) if switch.to_stack == StackId::default() => stopped.stack,
+                _ => switch.to_stack,
+            },
+            is_from_idle,
+            idle_state: cpu
+                .filter(|_| is_from_idle)
+                .and_then(|cpu| self.cpu(cpu).idle_state),
+            ready,
+            stopped_ns: stopped.map(|stopped| stopped.time_ns),
+            wait_reason: stopped.and_then(|stopped| stopped.reason),
+        };
+        if let Some(stopped) = stopped {
+            tell(&pause(stopped, &start));
+        }
+        let is_wakeup = ready.is_some() || stopped.map_or(is_from_idle, |stopped| stopped.waits);
+        tell(&if is_wakeup {
+            Fact::Wakeup(start)
+        } else {
+            Fact::Resumption(start)
+        });
+    }
+}
+
+impl CpuState {
+    fn idle_until(&self, cpu: u16, end_ns: u64) -> Fact {
+        Fact::Idle(IdleSpan {
+            cpu,
+            start_ns: self.since_ns,
+            end_ns,
+            state: self.idle_state,
+        })
+    }
+}
+
+fn pause(stopped: Stopped, start: &Start) -> Fact {
+    let pause = Pause {
+        thread: start.thread,
+        stack: start.stack,
+        start_ns: stopped.time_ns,
+        end_ns: start.time_ns,
+    };
+    match (stopped.waits, start.wait_ns()) {
+        (false, _) => Fact::Preemption(pause),
+        (true, None) => Fact::Wait(pause),
+        (true, Some(wait_ns)) => Fact::Wait(Pause {
+            end_ns: pause.start_ns + wait_ns,
+            ..pause
+        }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wakeups::script::{A, B, Script};
+
+    /// Each fact that has a length, as (kind, start, end).
+    fn spans(script: &Script) -> Vec<(&'static str, u64, u64)> {
+        let span = |fact| match fact {
+            Fact::Run(run) => Some(("run", run.start_ns, run.end_ns)),
+            Fact::Wait(wait) => Some(("wait", wait.start_ns, wait.end_ns)),
+            Fact::Preemption(pause) => Some(("preemption", pause.start_ns, pause.end_ns)),
+            Fact::Idle(idle) => Some(("idle", idle.start_ns, idle.end_ns)),
+            _ => None,
+        };
+        script.facts().into_iter().filter_map(span).collect()
+    }
+
+    #[test]
+    fn a_sleep_is_a_run_an_idle_span_and_a_wait_that_ends_at_the_ready_event() {
+        let script = Script::default()
+            .wake(10, A)
+            .sleep(30, A)
+            .interrupt(70, A)
+            .wake(75, A);
+        assert_eq!(
+            spans(&script),
+            [
+                ("idle", 0, 10),
+                ("run", 10, 30),
+                ("idle", 30, 75),
+                ("wait", 30, 70)
+            ]
+        );
+        let Some(&Fact::Wakeup(start)) = script.facts().last() else {
+            panic!("no wakeup")
+        };
+        assert_eq!(
+            (start.waker(), start.wait_ns(), start.ready_ns()),
+            (Waker::Interrupt, Some(40), Some(5))
+        );
+    }
+
+    #[test]
+    fn a_preempted_thread_resumes_and_is_not_woken() {
+        let script = Script::default()
+            .wake(0, A)
+            .preempt(10, A, B)
+            .hand_over(25, B, A);
+        assert!(spans(&script).contains(&("preemption", 10, 25)));
+        assert!(
+            matches!(script.facts().last(), Some(Fact::Resumption(start)) if start.thread == A)
+        );
+    }
+
+    #[test]
+    fn nothing_is_paired_across_a_gap() {
+        let script = Script::default()
+            .wake(0, A)
+            .sleep(10, A)
+            .interrupt(20, A)
+            .gap()
+            .wake(30, A);
+        let Some(&Fact::Wakeup(start)) = script.facts().last() else {
+            panic!("no wakeup")
+        };
+        assert_eq!((start.ready, start.stopped_ns), (None, None));
+    }
+}

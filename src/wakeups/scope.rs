@@ -1,0 +1,74 @@
+//! What the answers about a trace are made from.
+
+use std::sync::Arc;
+
+use super::analyses::{Pair, ThreadTotals, Weights};
+use super::call_stacks::CallStacks;
+use super::counter::Sums;
+use super::names::TaskNames;
+use super::options::{TraceOptions, Weight};
+use super::selection::Selection;
+use crate::trace::{ThreadId, Trace};
+
+/// The sums of a trace, the threads of it that are asked about, and their names and stacks.
+#[derive(Debug)]
+pub(crate) struct Scope {
+    pub trace: Arc<Trace>,
+    pub sums: Arc<Sums>,
+    pub selection: Selection,
+    pub(super) names: TaskNames,
+    pub(super) stacks: CallStacks,
+}
+
+impl Scope {
+    pub fn new(trace: &Arc<Trace>, sums: Arc<Sums>, options: &TraceOptions) -> Self {
+        let names = TaskNames::new(trace);
+        Self {
+            trace: Arc::clone(trace),
+            sums,
+            selection: Selection::new(trace, &names, options),
+            names,
+            stacks: CallStacks::new(trace),
+        }
+    }
+
+    pub fn duration_s(&self) -> f64 {
+        self.sums.duration_ns as f64 / 1e9
+    }
+
+    /// `None` if the window has no length.
+    pub(super) fn rate(&self, count: u64) -> Option<f64> {
+        (self.sums.duration_ns > 0).then(|| count as f64 / self.duration_s())
+    }
+
+    /// Those of the selected threads.
+    pub(super) fn pairs(&self, weight: Weight) -> impl Iterator<Item = (&Pair, &Weights)> {
+        self.sums
+            .pairs
+            .by(weight)
+            .iter()
+            .filter(|(pair, _)| self.selection.has(pair.thread))
+    }
+
+    /// The selected threads, but for some that never ran.
+    pub(super) fn threads(&self) -> impl Iterator<Item = (ThreadId, &ThreadTotals)> {
+        self.sums
+            .totals
+            .threads
+            .iter()
+            .filter(|&(thread, _)| self.selection.has(thread))
+    }
+
+    /// A thread on a timer keeps its period even if other threads wake it in between.
+    pub(super) fn period_ms(&self, thread: ThreadId) -> Option<f64> {
+        let rhythm = self.sums.periods.threads.get(thread)?;
+        let totals = self.sums.totals.threads.get(thread)?;
+        let is_mostly_interrupted = totals.by_interrupt * 2 >= totals.wakeups;
+        rhythm.all.period_ms().or_else(|| {
+            rhythm
+                .by_interrupt
+                .period_ms()
+                .filter(|_| is_mostly_interrupted)
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Made events on one CPU, for the unit tests of the scheduler and the analyses.
+
+use super::facts::Fact;
+use super::options::TraceOptions;
+use super::scheduler::Scheduler;
+use super::window::{Counting, Window};
+use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WokenBy};
+
+pub(super) const A: ThreadId = ThreadId(0);
+pub(super) const B: ThreadId = ThreadId(1);
+
+/// A thread stops at the stack whose number is one more than its own.
+#[derive(Default)]
+pub(super) struct Script {
+    events: Vec<Event>,
+    pub options: TraceOptions,
+}
+
+impl Script {
+    fn add(mut self, time_ns: u64, kind: EventKind) -> Self {
+        self.events.push(Event {
+            time_ns,
+            cpu: Some(0),
+            kind,
+        });
+        self
+    }
+
+    fn end_ns(&self) -> u64 {
+        self.events.last().map_or(0, |event| event.time_ns)
+    }
+
+    fn ready(self, time_ns: u64, thread: ThreadId, source: WokenBy) -> Self {
+        self.add(
+            time_ns,
+            EventKind::Ready {
+                thread,
+                source,
+                stack: StackId::default(),
+            },
+        )
+    }
+
+    pub fn wake(self, time_ns: u64, thread: ThreadId) -> Self {
+        self.add(time_ns, EventKind::Switch(Switch::new(None, Some(thread))))
+    }
+
+    pub fn sleep(self, time_ns: u64, thread: ThreadId) -> Self {
+        let switch = Switch::new(Some(thread), None).stopping_at(StackId(thread.0 + 1));
+        self.add(time_ns, EventKind::Switch(switch))
+    }
+
+    pub fn hand_over(self, time_ns: u64, from: ThreadId, to: ThreadId) -> Self {
+        self.add(
+            time_ns,
+            EventKind::Switch(Switch::new(Some(from), Some(to))),
+        )
+    }
+
+    pub fn preempt(self, time_ns: u64, from: ThreadId, to: ThreadId) -> Self {
+        self.add(
+            time_ns,
+            EventKind::Switch(Switch::new(Some(from), Some(to)).preempted()),
+        )
+    }
+
+    pub fn interrupt(self, time_ns: u64, thread: ThreadId) -> Self {
+        self.ready(time_ns, thread, WokenBy::Interrupt)
+    }
+
+    /// The thread that is running makes this one ready.
+    pub fn signal(self, time_ns: u64, thread: ThreadId) -> Self {
+        self.ready(time_ns, thread, WokenBy::Running)
+    }
+
+    /// An interrupt wakes the thread, which starts 1 ns later and runs for 2.
+    pub fn tick(self, time_ns: u64, thread: ThreadId) -> Self {
+        self.interrupt(time_ns, thread)
+            .wake(time_ns + 1, thread)
+            .sleep(time_ns + 3, thread)
+    }
+
+    pub fn gap(self) -> Self {
+        let time_ns = self.end_ns();
+        self.add(time_ns, EventKind::Gap)
+    }
+
+    pub fn facts(&self) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        let mut scheduler = Scheduler::default();
+        scheduler.add(&self.events, &mut |fact| facts.push(*fact));
+        scheduler.finish(self.end_ns(), &mut |fact| facts.push(*fact));
+        facts
+    }
+
+    pub fn window(&self) -> Window {
+        Window::new(Counting::new(&self.options, true), 0)
+    }
+
+    /// An analysis after it has been given all the facts.
+    pub fn run<T: Default>(&self, add: fn(&mut T, &Fact, &Window)) -> T {
+        let mut analysis = T::default();
+        self.facts()
+            .iter()
+            .for_each(|fact| add(&mut analysis, fact, &self.window()));
+        analysis
+    }
+}

@@ -1,0 +1,89 @@
+//! Which facts count: those in a span of time, and of wakeups those that found the CPU idle.
+
+use super::facts::{Fact, Start};
+use super::options::TraceOptions;
+
+/// The options that decide what is added up. All the others apply to the sums afterwards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Counting {
+    pub from_ns: u64,
+    pub to_ns: u64,
+    pub all_wakeups: bool,
+    /// Each wakeup gets a row, so memory follows their number.
+    pub keeps_timeline: bool,
+}
+
+impl Default for Counting {
+    fn default() -> Self {
+        Self::new(&TraceOptions::default(), false)
+    }
+}
+
+impl Counting {
+    pub fn new(options: &TraceOptions, keeps_timeline: bool) -> Self {
+        let ns = |seconds: f64| (seconds * 1e9).round() as u64;
+        Self {
+            from_ns: options.from_s.map_or(0, ns),
+            to_ns: options.to_s.map_or(u64::MAX, ns),
+            all_wakeups: options.all_wakeups,
+            keeps_timeline,
+        }
+    }
+
+    /// Whether sums that were counted this way have all that the other asks for.
+    pub fn serves(&self, other: &Self) -> bool {
+        *self
+            == Self {
+                keeps_timeline: self.keeps_timeline || other.keeps_timeline,
+                ..*other
+            }
+    }
+}
+
+/// The part of one trace that counts. The windows of several traces are laid end to end.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    counting: Counting,
+    /// The length of the windows before it.
+    offset_ns: u64,
+}
+
+impl Window {
+    pub fn new(counting: Counting, offset_ns: u64) -> Self {
+        Self {
+            counting,
+            offset_ns,
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, time_ns: u64) -> bool {
+        (self.counting.from_ns..=self.counting.to_ns).contains(&time_ns)
+    }
+
+    /// How far a time that it contains is from the start of the first window.
+    #[inline]
+    pub fn place(&self, time_ns: u64) -> u64 {
+        self.offset_ns
+            .saturating_add(time_ns - self.counting.from_ns)
+    }
+
+    /// How much of a span is inside it.
+    #[inline]
+    pub fn overlap_ns(&self, start_ns: u64, end_ns: u64) -> u64 {
+        end_ns
+            .min(self.counting.to_ns)
+            .saturating_sub(start_ns.max(self.counting.from_ns))
+    }
+
+    /// The fact's start, if it counts as a wakeup. Any thread that takes a CPU out of idle does.
+    #[inline]
+    pub fn wakeup<'a>(&self, fact: &'a Fact) -> Option<&'a Start> {
+        let start = match fact {
+            Fact::Wakeup(start) if start.is_from_idle || self.counting.all_wakeups => start,
+            Fact::Resumption(start) if start.is_from_idle => start,
+            _ => return None,
+        };
+        self.contains(start.time_ns).then_some(start)
+    }
+}
