@@ -15,6 +15,18 @@ use crate::wakeups::{Chain, Summary};
 /// Traces or profiles that have been read, ready for any number of reports.
 ///
 /// It is an [`Input`] and one [`Query`] of it, with errors and warnings as plain text.
+///
+/// ```
+/// use wakegraph::{Analysis, Options, Report};
+///
+/// let mut options = Options::default();
+/// options.profile.sample_index = Some("alloc_space".to_owned());
+/// let mut analysis = Analysis::open(&["fixtures/profiles/go-heap.pb.gz"], options)?;
+/// let mut text = Vec::new();
+/// analysis.render(&Report::Top, &mut text)?;
+/// assert!(String::from_utf8_lossy(&text).contains("Type: alloc_space"));
+/// # Ok::<(), wakegraph::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Analysis {
     query: Query,

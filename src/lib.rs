@@ -1,44 +1,9 @@
 //! Finds the code that wakes a CPU from idle, in Windows ETW and Linux perf traces, and writes
 //! reports on those or on any pprof profile.
 //!
-//! Set [`Options`], open an [`Analysis`], and ask it for figures or for a [`Report`].
-//!
-//! ```
-//! use wakegraph::{Analysis, Options};
-//!
-//! let mut options = Options::default();
-//! options.trace.processes = vec!["metronome".to_owned()];
-//! let mut analysis = Analysis::open(&["fixtures/linux/metronome.perf-script.txt.gz"], options)?;
-//!
-//! let summary = analysis.summary()?;
-//! assert_eq!(summary.threads[0].name.as_deref(), Some("poller"));
-//! assert_eq!(summary.findings[0].function.as_deref(), Some("poll_for_work"));
-//! # Ok::<(), wakegraph::Error>(())
-//! ```
-//!
-//! A report goes to any writer:
-//!
-//! ```
-//! use wakegraph::{Analysis, Options, Report};
-//!
-//! let mut options = Options::default();
-//! options.profile.sample_index = Some("alloc_space".to_owned());
-//! options.profile.node_count = Some(5);
-//! let mut text = Vec::new();
-//! Analysis::open(&["fixtures/profiles/go-heap.pb.gz"], options)?.render(&Report::Top, &mut text)?;
-//! assert!(String::from_utf8_lossy(&text).contains("Type: alloc_space"));
-//! # Ok::<(), wakegraph::Error>(())
-//! ```
-//!
-//! # Features
-//!
-//! All are on by default.
-//!
-//! - `cli`: the `wakegraph` program and its dependencies. A library user does not need it.
-//! - `symbols`: lines and inlines from PDB and DWARF, symbol servers and debuginfod. Without it,
-//!   names come from symbol tables, exports, kallsyms and perf's JIT maps.
-//! - `https`: TLS for those servers. It needs a C compiler.
-//! - `mimalloc`: a faster allocator for the program, not for the library. It needs a C compiler.
+//! Read an [`Input`], make a [`Query`] of it, and ask that for figures, a [`profile::View`] or a
+//! [`Report`]. Each stage also works alone: see [`profile`], [`graph`], [`render`] and [`trace`].
+#![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]
 
 mod analysis;

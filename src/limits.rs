@@ -36,8 +36,8 @@ pub(crate) fn check_expansion_beyond(
     Err(std::io::Error::new(
         std::io::ErrorKind::FileTooLarge,
         format!(
-            "it expands to more than {MAX_EXPANSION_RATIO} times its size, which is the limit; \
-             if you trust it, decompress it first"
+            "it expands to more than {MAX_EXPANSION_RATIO} times its size, which is the limit; if \
+             you trust it, decompress it first"
         ),
     ))
 }

@@ -1,6 +1,7 @@
 //! The `wakegraph` program.
 
-/// It asks for huge pages, without which a large profile spends a quarter of its time on page faults and TLB misses.
+/// It asks for huge pages, without which a large profile spends a quarter of its time on page
+/// faults and TLB misses.
 #[cfg(feature = "mimalloc")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

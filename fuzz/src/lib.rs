@@ -46,7 +46,7 @@ pub fn analyse(input: &[u8]) {
     let mut options = Options::default();
     options.symbols.disabled = !input.len().is_multiple_of(5);
     options.trace.all_wakeups = !input.len().is_multiple_of(3);
-    options.trace.timeline = *report == Report::Firefox;
+
     let Ok(mut analysis) = Analysis::open(&[folder.path().join("input")], options) else {
         return;
     };

@@ -22,7 +22,8 @@ Exit status: 0 on success, 1 if `check` fails, 2 on any error.";
 #[derive(Debug, Parser)]
 #[command(name = "wakegraph", version, after_help = EXAMPLES, max_term_width = 120)]
 #[command(
-    override_usage = "wakegraph <INPUT>... [OPTIONS]\n       wakegraph <COMMAND> <INPUT>... [OPTIONS]"
+    override_usage = "wakegraph <INPUT>... [OPTIONS]\n       wakegraph <COMMAND> <INPUT>... \
+                      [OPTIONS]"
 )]
 pub(super) struct Cli {
     #[command(subcommand)]

@@ -53,19 +53,22 @@ pub(super) struct IdleWakeupsArgs {
     #[arg(long)]
     include_woken_thread_ids_for_wakers: bool,
     /// Show Chrome's process types in process frames
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, ignore_case = true, value_parser = truth(), default_value = "true")]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, ignore_case = true)]
+    #[arg(value_parser = truth(), default_value = "true")]
     split_chrome_processes: bool,
     /// Print the summary
     #[arg(short = 's', long)]
     write_summary: bool,
     /// Look up function names
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, ignore_case = true, value_parser = truth(), default_value = "true")]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, ignore_case = true)]
+    #[arg(value_parser = truth(), default_value = "true")]
     load_symbols: bool,
     /// Use the symbols that earlier runs downloaded, and ask no server
     #[arg(long)]
     load_from_sym_cache: bool,
     /// Write the profile
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, ignore_case = true, value_parser = truth(), default_value = "true")]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, ignore_case = true)]
+    #[arg(value_parser = truth(), default_value = "true")]
     export_to_pprof: bool,
     /// A comment to add to the profile
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

@@ -89,7 +89,7 @@ pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Resul
     if command.is_some() {
         rest.next();
     }
-    let mut line = Line {
+    let mut line = PprofCommandLine {
         ours,
         rest,
         command,
@@ -108,7 +108,7 @@ pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Resul
     line.finish()
 }
 
-struct Line<'a> {
+struct PprofCommandLine<'a> {
     ours: &'a clap::Command,
     rest: std::vec::IntoIter<OsString>,
     command: Option<&'a str>,
@@ -119,7 +119,7 @@ struct Line<'a> {
     options: Vec<OsString>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> PprofCommandLine<'a> {
     fn our_options(&self) -> impl Iterator<Item = &'a clap::Arg> + use<'a> {
         let commands = self
             .ours
@@ -289,7 +289,8 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
     }
 }
 
-/// Whether the file is ELF or PE, as in `pprof BINARY PROFILE`. A pipe is not opened, which would drain it.
+/// Whether the file is ELF or PE, as in `pprof BINARY PROFILE`. A pipe is not opened, which would
+/// drain it.
 fn is_program(path: &Path) -> bool {
     let mut magic = [0; 4];
     path.is_file()

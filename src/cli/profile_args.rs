@@ -86,7 +86,8 @@ struct LayoutArgs {
         hide_possible_values = true
     )]
     #[arg(
-        help = "What counts as one row or node: functions, filefunctions, files, lines or addresses"
+        help = "What counts as one row or node: functions, filefunctions, files, lines or \
+                addresses"
     )]
     granularity: Granularity,
     /// Charge inlined functions to the function that they were inlined into
@@ -107,7 +108,8 @@ struct LayoutArgs {
     /// Start call trees, flame graphs and folded stacks at the innermost frames
     #[arg(long)]
     inverted: bool,
-    /// Show at most this many nodes; 0 is all [default: 80 in tree and graphs, 30 in a trace's graph]
+    /// Show at most this many nodes; 0 is all [default: 80 in tree and graphs, 30 in a trace's
+    /// graph]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     nodecount: Option<i64>,
     /// Drop nodes below this share of the total [default: 0.005]
@@ -117,7 +119,8 @@ struct LayoutArgs {
     #[arg(long, value_name = "F", allow_negative_numbers = true)]
     edgefraction: Option<f64>,
     /// With --trim=false, drop no nodes and no edges
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     trim: Option<bool>,
     /// Sort by cumulative weight

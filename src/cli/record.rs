@@ -8,8 +8,14 @@ use super::messages::note;
 use crate::record::{Plan, record};
 use crate::{Error, Result};
 
+const DEFAULT_FILE: &str = if cfg!(windows) {
+    "wakegraph.etl"
+} else {
+    "wakegraph.data"
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum CallGraph {
+enum Unwinding {
     /// Follow frame pointers: cheap, but stacks stop in code built without them
     Fp,
     /// Copy the top of each stack and unwind it later: works on any code, in a far larger file
@@ -18,19 +24,19 @@ enum CallGraph {
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "The whole machine is recorded, which takes root or an administrator. \
-    The file holds the names and command lines of all programs that ran."
+    after_help = "The whole machine is recorded, which takes root or an administrator. The file \
+                  holds the names and command lines of all programs that ran."
 )]
 pub(super) struct RecordArgs {
     /// Where to save the trace
-    #[arg(short, long, value_name = "FILE", default_value = if cfg!(windows) { "wakegraph.etl" } else { "wakegraph.data" })]
+    #[arg(short, long, value_name = "FILE", default_value = DEFAULT_FILE)]
     output: PathBuf,
     /// Stop after this long [default: at Ctrl-C, or when COMMAND ends]
     #[arg(short, long, value_name = "SECONDS")]
     duration: Option<f64>,
     /// How perf takes user stacks
     #[arg(long, value_name = "METHOD", default_value = "fp", ignore_case = true)]
-    call_graph: CallGraph,
+    call_graph: Unwinding,
     /// A program to start once recording has begun, and its arguments
     #[arg(trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -51,7 +57,7 @@ pub(super) fn run(args: RecordArgs) -> Result<PathBuf> {
     let plan = Plan {
         output: args.output,
         duration: args.duration.map(duration).transpose()?,
-        copies_stacks: args.call_graph == CallGraph::Dwarf,
+        copies_stacks: args.call_graph == Unwinding::Dwarf,
         command: args.command,
     };
     record(&plan, note)?;

@@ -109,8 +109,9 @@ fn interest(graph: &Graph, node: NodeIndex) -> i128 {
         + i128::from(span)
 }
 
-/// First the nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each side the
-/// thread or interrupt, and the innermost function. The other candidates follow, in their order.
+/// First the nodes that say who woke whom, for the heaviest wakeups that fit the budget: on each
+/// side the thread or interrupt, and the innermost function. The other candidates follow, in their
+/// order.
 fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -> Vec<Node> {
     let kinds: Vec<_> = (0..paths.sites().len())
         .map(|site| paths.kind(SiteId::new(site)))
@@ -185,7 +186,8 @@ fn drop_light_edges(graph: &mut Graph, least: i64) -> usize {
     is_kept.iter().filter(|&&is_kept| !is_kept).count()
 }
 
-/// Drops, lightest first, each residual call whose ends are joined anyway by calls at least as heavy.
+/// Drops, lightest first, each residual call whose ends are joined anyway by calls at least as
+/// heavy.
 fn drop_redundant_edges(graph: &mut Graph) {
     if graph.edge_count() > MOST_EDGES_TO_SIMPLIFY {
         return;

@@ -113,7 +113,7 @@ const MOST_NODES_IN_TABLE: usize = 1_024;
 
 /// A hop to a node that was kept.
 #[derive(Clone, Copy, Default)]
-struct Stop {
+struct Waypoint {
     node: u32,
     is_inline: bool,
     follows_removed: bool,
@@ -174,7 +174,7 @@ impl EdgeSums {
     }
 
     #[inline(always)]
-    fn cross(&mut self, from: u32, to: Stop, amount: Amount, sample: usize) {
+    fn cross(&mut self, from: u32, to: Waypoint, amount: Amount, sample: usize) {
         let sum = self.between(from, to.node);
         let is_first = std::mem::replace(&mut sum.last_sample, sample) != sample;
         sum.amount += only_if(is_first, amount);
@@ -194,15 +194,19 @@ impl EdgeSums {
 
 /// The hops to kept nodes, without those from a node to itself, gathered in `buffer`; and whether
 /// the stack goes on after the last.
-fn stops<'a>(hops: &[Hop], by_site: &[u32], buffer: &'a mut Vec<Stop>) -> (&'a [Stop], bool) {
-    buffer.resize(hops.len().max(buffer.len()), Stop::default());
+fn stops<'a>(
+    hops: &[Hop],
+    by_site: &[u32],
+    buffer: &'a mut Vec<Waypoint>,
+) -> (&'a [Waypoint], bool) {
+    buffer.resize(hops.len().max(buffer.len()), Waypoint::default());
     let stops = buffer.as_mut_slice();
     let mut count = 0;
     let mut follows_removed = false;
     let mut last = REMOVED;
     for hop in hops {
         let node = by_site[hop.site().index()];
-        stops[count] = Stop {
+        stops[count] = Waypoint {
             node,
             is_inline: hop.is_inline(),
             follows_removed,
@@ -239,7 +243,7 @@ pub(super) fn connect(paths: &SamplePaths<'_>, nodes: &[Node]) -> DiGraph<Node, 
                 stops.last().map(|innermost| (innermost.node, goes_on))
             };
             if let (Some(woken), Some(waker)) = (add_calls(&path.woken), add_calls(&path.waker)) {
-                let stop = Stop {
+                let stop = Waypoint {
                     node: woken.0,
                     is_inline: false,
                     follows_removed: woken.1 || waker.1,

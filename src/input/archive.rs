@@ -37,7 +37,8 @@ fn unreadable(error: ZipError) -> Error {
     Error::new(
         ErrorKind::Damaged,
         format!(
-            "the zip file cannot be read ({error}); copy it again, or unpack it with another program"
+            "the zip file cannot be read ({error}); copy it again, or unpack it with another \
+             program"
         ),
     )
 }
@@ -112,9 +113,13 @@ impl Archive {
             .first()
             .filter(|other| other.0 < Rank::Doubtful || *rank == Rank::Doubtful)
         {
-            warnings.add(WarningKind::Skipped, format!(
-                "Only {name} was read from the zip file. Unpack it to read others, such as {other}."
-            ));
+            warnings.add(
+                WarningKind::Skipped,
+                format!(
+                    "Only {name} was read from the zip file. Unpack it to read others, such as \
+                     {other}."
+                ),
+            );
         }
         spool(&mut Expanded::new(
             self.zip.by_index(*index).map_err(unreadable)?,

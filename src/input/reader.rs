@@ -26,8 +26,8 @@ use crate::{Warning, timings};
 /// It tells each format by its content, and takes off gzip, zstd and zip. An input that is only
 /// partly usable gives a warning. One that cannot be read gives an error, and uses up the reader.
 ///
-/// It keeps a trace's events, about 15 bytes of each and beyond 8 MiB in a temporary file, so that
-/// a query can have any window. [`Self::only_for`] saves that.
+/// It keeps a trace's events, beyond 8 MiB in a temporary file, so that a query can have any
+/// window. [`Self::only_for`] saves that.
 #[derive(Debug, Default)]
 pub struct Reader {
     pub(super) symbolizer: Symbolizer,
@@ -228,8 +228,8 @@ impl Reader {
             return Err(Error::new(ErrorKind::Damaged, text));
         }
         let text = format!(
-            "The compressed file is cut or damaged ({damage}). \
-             What came before that point was analysed."
+            "The compressed file is cut or damaged ({damage}). What came before that point was \
+             analysed."
         );
         warnings.add(WarningKind::Damaged, text);
         Ok(())

@@ -32,8 +32,8 @@ pub(super) struct Bare<'a> {
 
 pub(super) fn open(path: &Path) -> Result<File> {
     if path.is_dir() {
-        let text = "it is a folder; name the trace or profile in it \
-                    (for `perf record --threads`, use `perf script` text)";
+        let text = "it is a folder; name the trace or profile in it (for `perf record --threads`, \
+                    use `perf script` text)";
         return Err(Error::new(ErrorKind::UnsupportedFormat, text));
     }
     File::open(path).map_err(|error| {

@@ -148,7 +148,8 @@ impl ProfileBuilder {
     ///
     /// # Errors
     ///
-    /// If it does not have one value for each sample type, or has a location that this builder lacks.
+    /// If it does not have one value for each sample type, or has a location that this builder
+    /// lacks.
     pub fn add(&mut self, sample: NewSample<'_>) -> Result<()> {
         let NewSample {
             stack,

@@ -50,7 +50,8 @@ pub enum FrameKind {
 }
 
 impl FrameKind {
-    /// What a frame of this kind is called, so that it is not taken for a function: `thread poller`.
+    /// What a frame of this kind is called, so that it is not taken for a function: `thread
+    /// poller`.
     pub fn frame_name(self, name: &str) -> String {
         [self.prefix(), name].concat()
     }

@@ -18,7 +18,8 @@ pub enum BaseKind {
 }
 
 impl Profile {
-    /// The sum of the profiles, in the sample types that they all have and the finest of their units.
+    /// The sum of the profiles, in the sample types that they all have and the finest of their
+    /// units.
     ///
     /// # Errors
     ///
@@ -113,7 +114,8 @@ fn type_names(profile: &Profile) -> Vec<&str> {
     profile.sample_types().map(|kind| kind.name).collect()
 }
 
-/// Gives the profiles the same sample types, in the first one's order and the finest of their units.
+/// Gives the profiles the same sample types, in the first one's order and the finest of their
+/// units.
 fn align(profiles: &mut [Profile]) -> Result<()> {
     let mut common: Vec<String> = type_names(&profiles[0])
         .into_iter()
@@ -128,8 +130,8 @@ fn align(profiles: &mut [Profile]) -> Result<()> {
             return Err(Error::new(
                 ErrorKind::Incompatible,
                 format!(
-                    "the profiles have no sample type in common: number {number} has {own}, and those before it have \
-                 {others}. Give profiles of one kind"
+                    "the profiles have no sample type in common: number {number} has {own}, and \
+                     those before it have {others}. Give profiles of one kind"
                 ),
             ));
         }

@@ -26,7 +26,7 @@ const MILLION: i128 = UNITS[0].1;
 /// A title or a note may stand around the stacks, but a file of prose is something else.
 const MOST_OTHER_LINES: usize = 10;
 
-enum Row<'a> {
+enum FoldedLine<'a> {
     Blank,
     Comment(&'a str),
     Stack {
@@ -40,19 +40,19 @@ enum Row<'a> {
 }
 
 // main;Worker 2;drop<[u8; 32]> 12.5
-fn parse(line: &str) -> Row<'_> {
+fn parse(line: &str) -> FoldedLine<'_> {
     let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}'));
     let (frames, count) = line.rsplit_once(char::is_whitespace).unwrap_or(("", line));
     let has_digit = count.contains(|c: char| c.is_ascii_digit());
     if line.is_empty() {
-        Row::Blank
+        FoldedLine::Blank
     } else if let Some(comment) = line
         .strip_prefix('#')
         .filter(|text| text.starts_with(' ') || !text.contains(';'))
     {
-        Row::Comment(comment.trim_start())
+        FoldedLine::Comment(comment.trim_start())
     } else if let Ok(whole) = count.parse::<i64>() {
-        Row::Stack {
+        FoldedLine::Stack {
             frames,
             millionths: i128::from(whole) * MILLION,
             is_rounded: false,
@@ -60,7 +60,7 @@ fn parse(line: &str) -> Row<'_> {
     } else if let Some(number) = count.parse::<f64>().ok().filter(|_| has_digit) {
         let scaled = number * MILLION as f64;
         let is_rounded = (scaled - scaled.round()).abs() > scaled.abs() * 1e-12;
-        Row::Stack {
+        FoldedLine::Stack {
             frames,
             millionths: scaled.round() as i128,
             is_rounded,
@@ -71,9 +71,9 @@ fn parse(line: &str) -> Row<'_> {
             .chars()
             .all(|c| c.is_ascii_digit() || ",.'-".contains(c))
     {
-        Row::Ambiguous(count)
+        FoldedLine::Ambiguous(count)
     } else {
-        Row::Other
+        FoldedLine::Other
     }
 }
 
@@ -88,15 +88,17 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
     let mut other = 0;
     for line in text.split(['\n', '\r']) {
         match parse(line) {
-            Row::Blank | Row::Comment(_) => {}
-            Row::Stack { frames: "", .. } => other += 1,
-            Row::Stack { .. } | Row::Ambiguous(_) if line.contains(';') => deep += 1,
-            Row::Stack { .. } | Row::Ambiguous(_) => flat += 1,
+            FoldedLine::Blank | FoldedLine::Comment(_) => {}
+            FoldedLine::Stack { frames: "", .. } => other += 1,
+            FoldedLine::Stack { .. } | FoldedLine::Ambiguous(_) if line.contains(';') => deep += 1,
+            FoldedLine::Stack { .. } | FoldedLine::Ambiguous(_) => flat += 1,
             // One stack can be longer than the whole head.
-            Row::Other if line.len() > 32 << 10 && line.contains(';') && text.ends_with(line) => {
+            FoldedLine::Other
+                if line.len() > 32 << 10 && line.contains(';') && text.ends_with(line) =>
+            {
                 deep += 1
             }
-            Row::Other => other += 1,
+            FoldedLine::Other => other += 1,
         }
     }
     deep + flat > other || (deep > 0 && other <= MOST_OTHER_LINES)
@@ -138,7 +140,8 @@ struct FoldedReader {
     /// By the id of a frame's name.
     locations: Vec<Option<LocationId>>,
     stack: Vec<LocationId>,
-    /// The hash and row of each sample, so that memory follows the distinct stacks and not the lines.
+    /// The hash and row of each sample, so that memory follows the distinct stacks and not the
+    /// lines.
     rows: HashTable<(u64, usize)>,
     hasher: RandomState,
     /// An index into [`UNITS`].
@@ -206,14 +209,14 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
 }
 
 impl FoldedReader {
-    fn add(&mut self, row: Row<'_>) -> Result<()> {
+    fn add(&mut self, row: FoldedLine<'_>) -> Result<()> {
         match row {
-            Row::Blank => {}
-            Row::Comment(text) => self
+            FoldedLine::Blank => {}
+            FoldedLine::Comment(text) => self
                 .header
                 .comments
                 .push(self.code.strings.intern(&format!("# {text}"))),
-            Row::Stack {
+            FoldedLine::Stack {
                 frames,
                 millionths,
                 is_rounded,
@@ -223,16 +226,16 @@ impl FoldedReader {
                     .or(is_rounded.then_some(self.line_number));
                 return self.add_stack(frames, millionths);
             }
-            Row::Ambiguous(count) => {
+            FoldedLine::Ambiguous(count) => {
                 return Err(Error::new(
                     ErrorKind::Ambiguous,
                     format!(
-                        "the count `{count}` can be read in more than one way; write it with no separator between \
-                     thousands, and with a point before any decimals"
+                        "the count `{count}` can be read in more than one way; write it with no \
+                         separator between thousands, and with a point before any decimals"
                     ),
                 ));
             }
-            Row::Other => {
+            FoldedLine::Other => {
                 self.first_skipped.get_or_insert(self.line_number);
                 self.skipped_lines += 1;
             }

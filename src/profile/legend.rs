@@ -99,7 +99,8 @@ impl View {
         lines
     }
 
-    /// Why the report is empty, if the legend does not say. pprof's own text reports leave it to a warning.
+    /// Why the report is empty, if the legend does not say. pprof's own text reports leave it to a
+    /// warning.
     pub fn emptiness_note(&self) -> Option<String> {
         self.emptiness()
             .filter(|&reason| reason != Emptiness::NoSamples)

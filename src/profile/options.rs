@@ -52,7 +52,8 @@ pub struct ProfileOptions {
     /// Drop the callees of the innermost function whose name matches.
     pub prune_from: Option<String>,
 
-    /// Keep only samples with a matching label: `[KEY=]REGEX,...`, or a range like `[KEY=]4kb:1mb`.
+    /// Keep only samples with a matching label: `[KEY=]REGEX,...`, or a range like
+    /// `[KEY=]4kb:1mb`.
     pub tag_focus: Option<String>,
     /// Drop samples with a matching label, written as for `tag_focus`.
     pub tag_ignore: Option<String>,

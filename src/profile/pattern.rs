@@ -23,8 +23,8 @@ impl Pattern {
                 .trim_start_matches("error: ");
             let literal = regex::escape(text);
             let message = format!(
-                "`{text}` is not a regular expression: {cause}. \
-                 To match it as it is, write `{literal}`"
+                "`{text}` is not a regular expression: {cause}. To match it as it is, write \
+                 `{literal}`"
             );
             Error::new(ErrorKind::InvalidOption, message)
         })

@@ -19,7 +19,8 @@ impl Code {
 
 fn simplify(name: String) -> String {
     let may_be_cpp = name.contains(['<', '>', '[', ']']) || name.contains("::");
-    // Java's `Type.<init>`, Go's `(*Type[T]).Method` and Rust's `<Type as Trait>::method` would lose their point.
+    // Java's `Type.<init>`, Go's `(*Type[T]).Method` and Rust's `<Type as Trait>::method` would
+    // lose their point.
     let needs_brackets =
         || name.contains(".<") || name.contains("]).") || name.starts_with(['<', '(', '[']);
     if !may_be_cpp || needs_brackets() {

@@ -186,7 +186,8 @@ pub(super) fn ratio(from: &str, to: &str) -> Option<f64> {
     if from == to {
         return Some(1.0);
     }
-    // Whole counts are left out of their family, as pprof prints them with any unit that is asked for.
+    // Whole counts are left out of their family, as pprof prints them with any unit that is asked
+    // for.
     let [.., counts] = &FAMILIES;
     let find = |name| {
         if name == "count" {
@@ -258,7 +259,8 @@ impl ValueFormat {
     }
 
     /// Settles on one unit for a whole report, unless one was asked for. It is that of the smallest
-    /// value, or the next up if that value is tiny beside the total and still shows in two decimals.
+    /// value, or the next up if that value is tiny beside the total and still shows in two
+    /// decimals.
     #[must_use]
     pub fn fitted(&self, smallest: i64, total: i64) -> Self {
         if self.to != MINIMUM {

@@ -143,7 +143,8 @@ impl View {
         self.sample_index
     }
 
-    /// What percentages are of: the sizes of all values before the filters, or those of a diff's base.
+    /// What percentages are of: the sizes of all values before the filters, or those of a diff's
+    /// base.
     pub fn total(&self) -> i64 {
         self.total
     }

@@ -63,8 +63,8 @@ impl Query {
             misfits.push(option + fault + "Give it when you export them.");
         }
         if has_trace && has_profile && self.is_comparison() {
-            let text = "A trace and a profile are compared by counts, not by rates. \
-                        Give two traces if their lengths differ.";
+            let text = "A trace and a profile are compared by counts, not by rates. Give two \
+                        traces if their lengths differ.";
             misfits.push(text.into());
         }
         misfits

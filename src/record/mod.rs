@@ -77,7 +77,8 @@ pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {
     let megabytes = fs::metadata(&output)?.len() as f64 / 1e6;
     let name = plan.output.display();
     say(&format!(
-        "Saved {name} ({megabytes:.1} MB). It holds the names and command lines of all programs that ran."
+        "Saved {name} ({megabytes:.1} MB). It holds the names and command lines of all programs \
+         that ran."
     ));
     Ok(())
 }

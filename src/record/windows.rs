@@ -63,7 +63,8 @@ impl Session {
             builder = builder.enable(Provider::kernel(provider).build());
         }
         let advice = format!(
-            "run as administrator, after `logman stop {SESSION_NAME} -ets` if a recording was killed"
+            "run as administrator, after `logman stop {SESSION_NAME} -ets` if a recording was \
+             killed"
         );
         enable_profile_privilege();
         let trace = builder.set_etl_dump_file(dump).start_and_process();

@@ -66,7 +66,8 @@ impl<T: AsRef<str>> Display for Quoted<'_, T> {
     }
 }
 
-/// Goes from the first colour at no weight to the second at all of it, or to the third at a loss of all.
+/// Goes from the first colour at no weight to the second at all of it, or to the third at a loss of
+/// all.
 fn colour(share: f64, [none, gain, loss]: [[u8; 3]; 3]) -> String {
     // Most shares are small, so the root spreads them over the scale.
     let strength = share.abs().min(1.0).sqrt();
@@ -174,7 +175,8 @@ fn write_node(index: usize, node: &DrawnNode, out: &mut dyn Write) -> io::Result
     let tip = tooltip(&node.tooltip);
     writeln!(
         out,
-        "N{index} [label={text} {shape} fontsize={points:.0} color={line} fillcolor={fill} tooltip={tip}]"
+        "N{index} [label={text} {shape} fontsize={points:.0} color={line} fillcolor={fill} \
+         tooltip={tip}]"
     )
 }
 
@@ -203,7 +205,7 @@ fn write_edge(edge: &DrawnEdge, out: &mut dyn Write) -> io::Result<()> {
     let width = 1.0 + 5.0 * size;
     writeln!(
         out,
-        "N{top} -> N{bottom} [label={text} {style}{direction} weight={weight:.0} penwidth={width:.1} tooltip={tip} \
-         labeltooltip={tip}]"
+        "N{top} -> N{bottom} [label={text} {style}{direction} weight={weight:.0} \
+         penwidth={width:.1} tooltip={tip} labeltooltip={tip}]"
     )
 }

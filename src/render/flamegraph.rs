@@ -211,8 +211,11 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let mut notes = view.legend(view.format());
     notes.extend(view.emptiness_note());
     if view.is_diff() {
-        notes
-            .push("Red grew and green shrank. A frame is as wide as all the changes in it, whatever their sign".into());
+        notes.push(
+            "Red grew and green shrank. A frame is as wide as all the changes in it, whatever \
+             their sign"
+                .into(),
+        );
     }
     if tree.dropped_branches() > 0 || tree.nodes().len() < built {
         notes.push("The thinnest frames are left out, and still count in their callers".into());

@@ -12,7 +12,7 @@ use object::{
 
 use super::files::map_regular;
 use super::keys::{WindowsKeys, hex};
-use super::table::TableBuilder;
+use super::table::SymbolTableBuilder;
 use crate::text::safe_name;
 
 const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
@@ -178,7 +178,7 @@ impl Binary {
         })
     }
 
-    pub fn add_symbols_to(&self, table: &mut TableBuilder) {
+    pub fn add_symbols_to(&self, table: &mut SymbolTableBuilder) {
         let Some(object) = self.object() else { return };
         for symbol in object.symbols().chain(object.dynamic_symbols()) {
             let (Ok(name), SymbolKind::Text, false) =
@@ -277,7 +277,10 @@ fn describe_image<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>) -> (Wind
 
 /// Exports have no sizes. Where the exception table lists the start of every function, it keeps
 /// the private ones from taking the name of the export before them.
-fn add_exports<Headers: ImageNtHeaders>(image: &PeFile<'_, Headers>, table: &mut TableBuilder) {
+fn add_exports<Headers: ImageNtHeaders>(
+    image: &PeFile<'_, Headers>,
+    table: &mut SymbolTableBuilder,
+) {
     let address = |rva: u32| image.relative_address_base().wrapping_add(rva.into());
     let entry_bytes = if image.architecture() == Architecture::Aarch64 {
         ARM_EXCEPTION_ENTRY_BYTES

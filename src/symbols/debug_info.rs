@@ -7,7 +7,7 @@ use pdb_addr2line::{ContextPdbData, TypeFormatterFlags};
 
 use super::files::open_regular;
 use super::frame::{Resolved, SymbolFrame};
-use super::table::{SymbolTable, TableBuilder};
+use super::table::{SymbolTable, SymbolTableBuilder};
 use crate::panics;
 
 pub(super) struct Dwarf(addr2line::Loader);
@@ -102,7 +102,7 @@ pub(super) fn ngen_methods(path: &Path) -> Option<(SymbolTable, u64)> {
         image_size += size.next_multiple_of(PAGE_BYTES);
     }
     let symbols = pdb.global_symbols().ok()?;
-    let mut table = TableBuilder::default();
+    let mut table = SymbolTableBuilder::default();
     let mut symbols = symbols.iter();
     while let Some(symbol) = symbols.next().ok()? {
         let Ok(SymbolData::Public(method)) = symbol.parse() else {

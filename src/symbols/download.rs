@@ -35,7 +35,8 @@ pub(super) struct Client {
 #[cfg(feature = "https")]
 #[expect(
     deprecated,
-    reason = "ring lacks post-quantum key exchange, but the provider that has it is a large C build"
+    reason = "ring lacks post-quantum key exchange, but the provider that has it is a large C \
+              build"
 )]
 fn tls() -> ureq::tls::TlsConfig {
     ureq::tls::TlsConfig::builder()

@@ -9,7 +9,8 @@ use crate::text::safe_name;
 
 /// Innermost addresses say little, and CPU samples have very many.
 const ENOUGH_ADDRESSES: usize = 256;
-/// A stack walked through code without frame pointers picks up function pointers, which prove nothing.
+/// A stack walked through code without frame pointers picks up function pointers, which prove
+/// nothing.
 const FUNCTION_ALIGNMENT: u64 = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

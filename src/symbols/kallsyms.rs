@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::table::{SymbolTable, TableBuilder};
+use super::table::{SymbolTable, SymbolTableBuilder};
 
 /// Real lists are 4 to 20 MB.
 const MAX_BYTES: u64 = 256 << 20;
@@ -53,7 +53,7 @@ impl Kallsyms {
 
     /// `None` if the text has no function with an address.
     pub fn parse(text: &str) -> Option<Self> {
-        let mut table = TableBuilder::default();
+        let mut table = SymbolTableBuilder::default();
         let mut text_addresses = Vec::new();
         let mut functions = text.lines().filter_map(function).peekable();
         functions.peek()?;
@@ -61,7 +61,8 @@ impl Kallsyms {
             if matches!(name, "_text" | "_stext") {
                 text_addresses.push(address);
             }
-            // The linker's marks share addresses with functions, as `__sched_text_start` does with `__schedule`.
+            // The linker's marks share addresses with functions, as `__sched_text_start` does with
+            // `__schedule`.
             let is_end = name.ends_with("text_end") || matches!(name, "_etext" | "_einittext");
             let is_mark = is_end
                 || name.ends_with("text_start")
@@ -86,7 +87,8 @@ mod tests {
 
     #[test]
     fn functions_win_over_marks_and_end_where_the_text_does() {
-        let text = "1000 T _text\r\n2000 t __schedule\n2000 T __sched_text_start\n2100 D data\n3000 T _etext\n9000 t f\t[m]\n";
+        let text = "1000 T _text\r\n2000 t __schedule\n2000 T __sched_text_start\n2100 D \
+                    data\n3000 T _etext\n9000 t f\t[m]\n";
         let list = Kallsyms::parse(text).unwrap();
         let name = |address| list.function_at(address);
         assert_eq!(

@@ -8,7 +8,7 @@ use super::files::map_regular;
 use super::finder::{Finder, Need};
 use super::frame::{Resolved, SymbolFrame};
 use super::identity::Identity;
-use super::table::{SymbolTable, TableBuilder};
+use super::table::{SymbolTable, SymbolTableBuilder};
 
 /// Whether the path is that of a perf map, in which a JIT lists the code it wrote.
 pub(super) fn is_jit_map(path: &str) -> bool {
@@ -119,7 +119,7 @@ impl Module {
         files: [Option<Binary>; 2],
         finder: &Finder,
     ) -> Self {
-        let mut table = TableBuilder::default();
+        let mut table = SymbolTableBuilder::default();
         files
             .iter()
             .flatten()
@@ -198,7 +198,7 @@ fn is_better_name(in_table: &str, in_dwarf: &str) -> bool {
 
 /// Reads lines such as `7f3c5e0412c0 1a4 JS:*tick /app/main.js:3:14`.
 fn read_jit_map(path: &Path) -> Option<SymbolTable> {
-    let mut table = TableBuilder::default();
+    let mut table = SymbolTableBuilder::default();
     let number = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16).ok();
     for line in String::from_utf8_lossy(&map_regular(path)?).lines() {
         let mut fields = line.splitn(3, ' ');

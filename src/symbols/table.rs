@@ -10,9 +10,9 @@ struct SymbolRow {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct TableBuilder(SymbolTable);
+pub(super) struct SymbolTableBuilder(SymbolTable);
 
-impl TableBuilder {
+impl SymbolTableBuilder {
     /// Adds a symbol, which ends early if another starts inside it. Of those with one start, the
     /// last with the highest rank wins. An empty name only ends the symbol before it.
     pub fn push(&mut self, start: u64, size: u64, rank: u8, name: &str) {

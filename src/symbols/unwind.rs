@@ -344,14 +344,16 @@ mod tests {
         leaf: .cfi_startproc; sub sp, sp, 16; .cfi_def_cfa_offset 16; in_leaf: nop; .cfi_endproc
         mid: .cfi_startproc; str x30, [sp, -32]!; .cfi_def_cfa_offset 32; .cfi_offset x30, -32
             bl leaf; in_mid: nop; .cfi_endproc
-        .globl _start; _start: .cfi_startproc; .cfi_undefined x30; bl mid; in_start: nop; .cfi_endproc";
+        .globl _start; _start: .cfi_startproc; .cfi_undefined x30; bl mid; in_start: nop; \
+                                          .cfi_endproc";
 
     #[test]
     #[ignore = "needs clang-19 and lld-19"]
     fn an_aarch64_stack_unwinds_with_its_binary_and_keeps_its_first_frame_without() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("a.s"), WITHOUT_FRAME_POINTERS).unwrap();
-        let flags = "-target aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld -Wl,--build-id=0x0123456789ab a.s -o a.so";
+        let flags = "-target aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld \
+                     -Wl,--build-id=0x0123456789ab a.s -o a.so";
         let mut clang = std::process::Command::new("clang-19");
         assert!(
             clang

@@ -20,7 +20,8 @@ pub fn elide(text: &str, most: usize) -> String {
 /// A name as one or two short lines: the type or package, then the function.
 pub fn short_name(name: &str) -> Vec<String> {
     let name = collapse_brackets(&without_trait(name));
-    // A frame without a symbol, or a Windows frame, starts with its module, whose dots split nothing.
+    // A frame without a symbol, or a Windows frame, starts with its module, whose dots split
+    // nothing.
     let module_end = name
         .rfind("+0x")
         .or_else(|| name.find('!').filter(|&at| name[..at].contains('.')));

@@ -38,6 +38,53 @@ impl Fields for [u8] {
     }
 }
 
+/// Takes fields off the front of a record. It holds what is left.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cursor<'a>(pub &'a [u8]);
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..count)
+    }
+
+    #[inline]
+    pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N)?.array_at(0)
+    }
+
+    #[inline]
+    pub fn u16(&mut self) -> Option<u16> {
+        self.array().map(u16::from_le_bytes)
+    }
+
+    #[inline]
+    pub fn u32(&mut self) -> Option<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    #[inline]
+    pub fn u64(&mut self) -> Option<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    /// The bytes of so many `u64`s.
+    #[inline]
+    pub fn u64s(&mut self, count: u64) -> Option<&'a [u8]> {
+        self.bytes(usize::try_from(count).ok()?.checked_mul(size_of::<u64>())?)
+    }
+
+    /// An integer of 8 bytes if `size` says so, else of 4.
+    pub fn word(&mut self, size: usize) -> Option<u64> {
+        self.bytes(size)?.word_at(0, size)
+    }
+}
+
+/// The number in these bits of a word, of which the lowest is bit 0.
+pub(super) fn bits(word: u64, range: std::ops::Range<u32>) -> u64 {
+    (word >> range.start) & (u64::MAX >> (u64::BITS - (range.end - range.start)))
+}
+
 /// The bytes before the first zero.
 pub(super) fn until_zero(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes

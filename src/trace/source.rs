@@ -5,7 +5,7 @@ use super::events::{EventKind, Switch, WokenBy};
 use super::stacks::StackId;
 use super::tables::{Os, Trace};
 use super::tasks::{ProcessId, ThreadId};
-use crate::messages::{Error, ErrorKind, Result, Warning, Warnings};
+use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
 use crate::profile::{Line, LocationId, Mapping};
 use crate::progress::Progress;
 use crate::symbols::Symbolizer;
@@ -196,8 +196,7 @@ impl Feed<'_> {
         self.trace.lost_events = self.trace.lost_events.saturating_add(count);
         self.out.emit(None, EventKind::Gap);
         let text = "The source lost events, so counts are too low.";
-        self.warnings
-            .add(crate::messages::WarningKind::LostEvents, text);
+        self.warnings.add(WarningKind::LostEvents, text);
     }
 
     /// Adds a warning to every report on the trace.

@@ -28,7 +28,8 @@ pub(super) struct Image {
 struct Placement {
     image: ImageId,
     from: Version,
-    /// The last version in which this or an earlier image of its [`Slot`] is unloaded, once sorted.
+    /// The last version in which this or an earlier image of its [`Slot`] is unloaded, once
+    /// sorted.
     latest_unload: Version,
 }
 

@@ -3,11 +3,51 @@
 use serde::{Deserialize, Serialize};
 
 /// The kernel's `KWAIT_REASON`, in order.
-const NAMES: &str = "Executive FreePage PageIn PoolAllocation DelayExecution Suspended UserRequest WrExecutive \
-    WrFreePage WrPageIn WrPoolAllocation WrDelayExecution WrSuspended WrUserRequest WrEventPair WrQueue WrLpcReceive \
-    WrLpcReply WrVirtualMemory WrPageOut WrRendezvous WrKeyedEvent WrTerminated WrProcessInSwap WrCpuRateControl \
-    WrCalloutStack WrKernel WrResource WrPushLock WrMutex WrQuantumEnd WrDispatchInt WrPreempted WrYieldExecution \
-    WrFastMutex WrGuardedMutex WrRundown WrAlertByThreadId WrDeferredPreempt WrPhysicalFault WrIoRing WrMdlCache WrRcu";
+const NAMES: &[&str] = &[
+    "Executive",
+    "FreePage",
+    "PageIn",
+    "PoolAllocation",
+    "DelayExecution",
+    "Suspended",
+    "UserRequest",
+    "WrExecutive",
+    "WrFreePage",
+    "WrPageIn",
+    "WrPoolAllocation",
+    "WrDelayExecution",
+    "WrSuspended",
+    "WrUserRequest",
+    "WrEventPair",
+    "WrQueue",
+    "WrLpcReceive",
+    "WrLpcReply",
+    "WrVirtualMemory",
+    "WrPageOut",
+    "WrRendezvous",
+    "WrKeyedEvent",
+    "WrTerminated",
+    "WrProcessInSwap",
+    "WrCpuRateControl",
+    "WrCalloutStack",
+    "WrKernel",
+    "WrResource",
+    "WrPushLock",
+    "WrMutex",
+    "WrQuantumEnd",
+    "WrDispatchInt",
+    "WrPreempted",
+    "WrYieldExecution",
+    "WrFastMutex",
+    "WrGuardedMutex",
+    "WrRundown",
+    "WrAlertByThreadId",
+    "WrDeferredPreempt",
+    "WrPhysicalFault",
+    "WrIoRing",
+    "WrMdlCache",
+    "WrRcu",
+];
 const WR_QUANTUM_END: u8 = 30;
 const WR_YIELD_EXECUTION: u8 = 33;
 const WR_DEFERRED_PREEMPT: u8 = 38;
@@ -19,7 +59,7 @@ pub struct WaitReason(pub(super) u8);
 impl WaitReason {
     /// What the kernel calls it, such as `DelayExecution`.
     pub fn name(self) -> Option<&'static str> {
-        NAMES.split(' ').nth(self.0.into())
+        NAMES.get(usize::from(self.0)).copied()
     }
 
     /// What a programmer would call it, for the reasons that programs cause.

@@ -175,7 +175,8 @@ impl CallStacks {
         }
     }
 
-    /// `perf script` names no module for an inlined function, but the C library's names give it away.
+    /// `perf script` names no module for an inlined function, but the C library's names give it
+    /// away.
     fn is_inlined_wrapper(&self, frame: LocationId) -> bool {
         self.code.locations[frame].mapping.is_none()
             && self
@@ -184,7 +185,8 @@ impl CallStacks {
                 .is_some_and(|name| name.starts_with("__") || name.starts_with("futex_"))
     }
 
-    /// Kernel frames from the first that says something: a function past the scheduler, or a driver.
+    /// Kernel frames from the first that says something: a function past the scheduler, or a
+    /// driver.
     fn past_scheduler<'a>(&self, kernel: &'a [LocationId]) -> &'a [LocationId] {
         let code = &self.code;
         let says_something = |&frame: &LocationId| match self.function_names(frame).last() {

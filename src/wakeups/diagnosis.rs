@@ -15,12 +15,12 @@ const SWITCHES_PER_BREAK: u64 = 4;
 fn recording_advice(os: Os) -> &'static str {
     match os {
         Os::Linux => {
-            "Record with `wakegraph record`, or with `perf record -a -g -e sched:sched_switch \
-             -e sched:sched_waking -e sched:sched_wakeup_new -e power:cpu_idle`."
+            "Record with `wakegraph record`, or with `perf record -a -g -e sched:sched_switch -e \
+             sched:sched_waking -e sched:sched_wakeup_new -e power:cpu_idle`."
         }
         Os::Windows => {
-            "Record with `wpr -start CPU`, or with \
-             `xperf -on PROC_THREAD+LOADER+CSWITCH+DISPATCHER -stackwalk CSwitch+ReadyThread`."
+            "Record with `wpr -start CPU`, or with `xperf -on \
+             PROC_THREAD+LOADER+CSWITCH+DISPATCHER -stackwalk CSwitch+ReadyThread`."
         }
     }
 }
@@ -39,8 +39,8 @@ pub(crate) fn missed_window(scope: &Scope) -> Option<String> {
         "the trace"
     };
     Some(format!(
-        "{trace} is only {length_s:.3} s long, and the window starts later; \
-         times count from its start"
+        "{trace} is only {length_s:.3} s long, and the window starts later; times count from its \
+         start"
     ))
 }
 
@@ -69,8 +69,8 @@ pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<
         check_events(scope, trace, &name, warnings)?;
     }
     if scope.trace.os == Os::Linux && stacks_mostly_end_in_the_system(scope) {
-        let text = "Most stacks end in the system's libraries, which have no frame pointers, \
-                    so they do not show the program's code. Record with ";
+        let text = "Most stacks end in the system's libraries, which have no frame pointers, so \
+                    they do not show the program's code. Record with ";
         warnings.add(
             WarningKind::MissingData,
             Message::from(text) + Setting::DwarfStacks + ".",

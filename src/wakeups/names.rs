@@ -83,7 +83,8 @@ impl TaskNames {
         }
     }
 
-    /// As short as tells the thread from others: `relay`, `Compositor (renderer)`, `dwm.exe thread 724`.
+    /// As short as tells the thread from others: `relay`, `Compositor (renderer)`, `dwm.exe thread
+    /// 724`.
     pub fn short_label(&self, thread: ThreadId) -> String {
         let Some(name) = self.thread(thread) else {
             return format!("{} thread {}", self.process_label(thread), self.tid(thread));

@@ -1,8 +1,17 @@
-//! The integration tests, by behaviour.
+//! The integration tests, by behaviour. Those of the program need the default features.
 
+mod architecture;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod engine;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod etl_builder;
+mod files;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod pictures;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod support;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod symbols;
+mod toolkit;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod traces;

@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::process::{Command, Output};
 
-pub fn fixture(name: &str) -> String {
-    format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
-}
+pub use crate::files::fixture;
 
-/// A file of the corpus that lies beside the checkout. Tests that use it have `corpus` in their name.
+/// A file of the corpus that lies beside the checkout. Tests that use it have `corpus` in their
+/// name.
 pub fn corpus(name: &str) -> String {
     format!("{}/../shared/{name}", env!("CARGO_MANIFEST_DIR"))
 }

@@ -37,7 +37,8 @@ impl<F: Fn(&str) -> bool> Memo<F> {
         self.string(code, function.name) || self.string(code, function.file)
     }
 
-    /// Whether the location matches as a whole: by its module, or by the name it has for want of a symbol.
+    /// Whether the location matches as a whole: by its module, or by the name it has for want of a
+    /// symbol.
     fn whole(&mut self, code: &Code, id: LocationId) -> bool {
         let location = &code.locations[id];
         location
@@ -189,7 +190,8 @@ pub(super) fn drop_marked_frames(profile: &mut Profile, warnings: &mut Warnings)
 
 fn drop_frames(profile: &mut Profile, is_dropped: impl Fn(&str) -> bool) {
     let mut memo = Memo::new(&profile.code, is_dropped);
-    // For a location with a dropped function: whether that is its outermost, so that nothing is left.
+    // For a location with a dropped function: whether that is its outermost, so that nothing is
+    // left.
     let cuts = decide(profile.code_mut(), |code, id| {
         let at = code.locations[id]
             .lines

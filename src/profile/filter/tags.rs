@@ -77,7 +77,8 @@ impl TagFilter {
         })
     }
 
-    /// With a key, any of the patterns must match its value. Without, all must match some `key:value`.
+    /// With a key, any of the patterns must match its value. Without, all must match some
+    /// `key:value`.
     fn matches<'a>(
         &self,
         labels: impl Iterator<Item = Label<'a>> + Clone,

@@ -18,7 +18,7 @@ use crate::profile::model::{Header, Profile, SampleTypeRow};
 use crate::profile::samples::{Sample, Samples, Wakers};
 
 #[derive(Default)]
-struct Decoder {
+struct ProfileDecoder {
     header: Header,
     code: Code,
     strings: Vec<StrId>,
@@ -31,7 +31,7 @@ struct Decoder {
 
 /// The samples that one thread has read.
 #[derive(Default)]
-struct Part {
+struct SampleBatch {
     samples: Samples,
     label_sets: Slices<LabelRow>,
     // Reused from sample to sample.
@@ -43,11 +43,11 @@ struct Part {
 /// Reads a profile that is not compressed.
 pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
     let outline = Outline::new(bytes)?;
-    let mut decoder = Decoder {
+    let mut decoder = ProfileDecoder {
         mappings: Ids::for_records(outline.count(field::MAPPING)),
         functions: Ids::for_records(outline.count(field::FUNCTION)),
         locations: Ids::for_records(outline.count(field::LOCATION)),
-        ..Decoder::default()
+        ..ProfileDecoder::default()
     };
     outline.for_each(field::STRING, |text| {
         decoder
@@ -68,7 +68,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
     outline.for_each(field::FUNCTION, |record| decoder.function(record))?;
     outline.for_each(field::LOCATION, |record| decoder.location(record))?;
     let parts = in_parts(outline.count(field::SAMPLE), |rows| {
-        let mut part = Part::default();
+        let mut part = SampleBatch::default();
         outline
             .for_some(field::SAMPLE, rows, |record| {
                 decoder.sample(record, &mut part)
@@ -90,7 +90,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
     Ok(Profile::new(decoder.header, decoder.code, samples, labels).split_at_joints())
 }
 
-impl Decoder {
+impl ProfileDecoder {
     fn string(&self, index: i64) -> Result<StrId, Fault> {
         let id = usize::try_from(index)
             .ok()
@@ -217,7 +217,7 @@ impl Decoder {
         })
     }
 
-    fn sample(&self, record: &[u8], part: &mut Part) -> Result<(), Fault> {
+    fn sample(&self, record: &[u8], part: &mut SampleBatch) -> Result<(), Fault> {
         part.stack.clear();
         part.values.clear();
         part.labels.clear();

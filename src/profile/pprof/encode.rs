@@ -12,7 +12,8 @@ use crate::profile::layer::Layer;
 use crate::profile::model::{Profile, SampleTypeRow};
 
 /// Numbers rows from 1 as they are first asked for, so that only those in use are written. The
-/// tables of a system-wide profile also hold the names and paths of processes that were filtered out.
+/// tables of a system-wide profile also hold the names and paths of processes that were filtered
+/// out.
 struct Numbering {
     numbers: Vec<u32>,
     rows: Vec<usize>,
@@ -127,9 +128,9 @@ fn busiest_program(profile: &Profile) -> Option<MappingId> {
 
 impl Encoder<'_> {
     fn record(&mut self, table: u64, message: &impl Message) -> io::Result<()> {
-        const LENGTH_DELIMITED: u8 = 2;
         self.buffer.clear();
-        self.buffer.push((table as u8) << 3 | LENGTH_DELIMITED);
+        self.buffer
+            .push((table << super::wire::KIND_BITS | super::wire::LENGTH_DELIMITED) as u8);
         message.encode_length_delimited(&mut self.buffer)?;
         self.out.write_all(&self.buffer)
     }

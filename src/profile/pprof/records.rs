@@ -50,7 +50,8 @@ fn record_name(number: Option<u64>) -> &'static str {
     }
 }
 
-/// The rows that a file's ids stand for. Ids may be any 64-bit numbers, but are nearly always small.
+/// The rows that a file's ids stand for. Ids may be any 64-bit numbers, but are nearly always
+/// small.
 #[derive(Default)]
 pub(super) struct Ids {
     small: Vec<u32>,
@@ -99,7 +100,7 @@ impl Ids {
 const RECORDS_PER_MARK: usize = 1_024;
 
 #[derive(Default)]
-struct Table {
+struct RecordPlaces {
     count: usize,
     /// Where every [`RECORDS_PER_MARK`]th record starts, so that threads can each read a part.
     marks: Vec<usize>,
@@ -111,7 +112,7 @@ pub(super) struct Outline<'a> {
     /// The fields that are not tables.
     pub header: proto::Profile,
     /// By field number.
-    tables: [Table; field::STRING as usize + 1],
+    tables: [RecordPlaces; field::STRING as usize + 1],
 }
 
 impl<'a> Outline<'a> {

@@ -1,18 +1,24 @@
 //! Tells a pprof profile, and the formats that came before it, by their first bytes.
 
+use super::field;
 use super::wire::{Value, Wire, WireError};
 use crate::messages::{Error, ErrorKind, Result};
+
+const SURVEYED_BYTES: usize = 256;
+/// The lowest control character that text has, apart from white space.
+const ESCAPE: u8 = 0x1b;
 
 /// Whether a file that starts with `head` is a profile, though perhaps a damaged one.
 pub(crate) fn recognize(head: &[u8]) -> bool {
     // Many letters are valid field keys, but text has none of the small numbers that follow them.
     let is_binary = head
         .iter()
-        .take(256)
-        .any(|&byte| byte < 0x1b && !byte.is_ascii_whitespace());
+        .take(SURVEYED_BYTES)
+        .any(|&byte| byte < ESCAPE && !byte.is_ascii_whitespace());
     let mut wire = Wire(head);
     let is_profile_field = |position| match wire.field() {
-        Ok((1..=6 | 11 | 13, Value::Bytes(_)) | (7..=10 | 12..=15, Value::Number(_))) => true,
+        Ok((number, Value::Bytes(_))) => field::OF_BYTES.contains(&number),
+        Ok((number, Value::Number(_))) => field::OF_NUMBERS.contains(&number),
         Err(WireError::Cut) => {
             wire = Wire(&[]);
             position > 0
@@ -66,7 +72,8 @@ pub(crate) fn refuse_legacy(head: &[u8]) -> Result<()> {
     Err(Error::new(
         ErrorKind::UnsupportedFormat,
         format!(
-            "this is {format}, a legacy format that wakegraph does not read. Convert it with `{command}`"
+            "this is {format}, a legacy format that wakegraph does not read. Convert it with \
+             `{command}`"
         ),
     ))
 }

@@ -1,5 +1,15 @@
 //! Walks the fields of a protobuf message without copying them.
 
+/// A field's key is its number, and below that one of these kinds of value.
+pub(super) const KIND_BITS: u32 = 3;
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+pub(super) const LENGTH_DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
+/// Each byte of a varint has seven bits of it, and one that says whether more follow.
+const MORE_FOLLOW: u8 = 0x80;
+const LONGEST_VARINT: usize = 10;
+
 /// Why bytes are not a protobuf message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum WireError {
@@ -42,14 +52,14 @@ impl<'a> Wire<'a> {
             }
         }
         let mut number = 0;
-        for (index, &byte) in self.0.iter().take(10).enumerate() {
-            number |= u64::from(byte & 0x7f) << (7 * index);
-            if byte < 0x80 {
+        for (index, &byte) in self.0.iter().take(LONGEST_VARINT).enumerate() {
+            number |= u64::from(byte & !MORE_FOLLOW) << (7 * index);
+            if byte < MORE_FOLLOW {
                 self.0 = &self.0[index + 1..];
                 return Ok(number);
             }
         }
-        Err(if self.0.len() < 10 {
+        Err(if self.0.len() < LONGEST_VARINT {
             WireError::Cut
         } else {
             WireError::Malformed
@@ -65,25 +75,25 @@ impl<'a> Wire<'a> {
 
     /// The number of the next field, if even that much is there.
     pub fn peek_number(mut self) -> Option<u64> {
-        self.varint().ok().map(|key| key >> 3)
+        self.varint().ok().map(|key| key >> KIND_BITS)
     }
 
     /// The next field's number and value.
     #[inline]
     pub fn field(&mut self) -> Result<(u64, Value<'a>), WireError> {
         let key = self.varint()?;
-        let value = match key & 7 {
-            _ if key >> 3 == 0 => return Err(WireError::Malformed),
-            0 => Value::Number(self.varint()?),
-            1 => self.take(8).map(|_| Value::Fixed)?,
-            2 => self
+        let value = match key & ((1 << KIND_BITS) - 1) {
+            _ if key >> KIND_BITS == 0 => return Err(WireError::Malformed),
+            VARINT => Value::Number(self.varint()?),
+            FIXED_64 => self.take(8).map(|_| Value::Fixed)?,
+            LENGTH_DELIMITED => self
                 .varint()
                 .and_then(|length| self.take(length))
                 .map(Value::Bytes)?,
-            5 => self.take(4).map(|_| Value::Fixed)?,
+            FIXED_32 => self.take(4).map(|_| Value::Fixed)?,
             _ => return Err(WireError::Malformed),
         };
-        Ok((key >> 3, value))
+        Ok((key >> KIND_BITS, value))
     }
 }
 

@@ -59,10 +59,17 @@ pub(super) fn for_refusal(log: &str) -> Error {
             this_command()
         ))
     } else if mentions(&["tracefs", "debugfs"]) {
-        Error::Invalid("perf cannot see the kernel's tracepoints. Run:\n  sudo mount -t tracefs nodev /sys/kernel/tracing".into())
+        Error::Invalid(
+            "perf cannot see the kernel's tracepoints. Run:\n  sudo mount -t tracefs nodev \
+             /sys/kernel/tracing"
+                .into(),
+        )
     } else if mentions(&["permission", "paranoid", "not permitted"]) {
-        Error::Invalid("even root may not trace here, as in most containers. Record on the host, or start the container with:\n  \
-             docker run --privileged --pid=host".into())
+        Error::Invalid(
+            "even root may not trace here, as in most containers. Record on the host, or start \
+             the container with:\n  docker run --privileged --pid=host"
+                .into(),
+        )
     } else {
         Error::Invalid(format!("perf could not start recording. It said:\n{log}"))
     }

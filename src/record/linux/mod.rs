@@ -43,8 +43,8 @@ impl Session {
         let mut symbols = SavedSymbols::of_running_kernel();
         if symbols.kallsyms.is_empty() {
             say(
-                "warning: the kernel hides its addresses, so its symbols were not saved; \
-                 next time, first run `sudo sysctl kernel.kptr_restrict=0` and record as root",
+                "warning: the kernel hides its addresses, so its symbols were not saved; next \
+                 time, first run `sudo sysctl kernel.kptr_restrict=0` and record as root",
             );
         }
         // A trace that cannot be read is still worth keeping, and its summary will give the cause.

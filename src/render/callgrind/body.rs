@@ -203,7 +203,8 @@ impl<'a> Body<'a> {
                 self.push_module(text, "cob=", callee, Mention::callee(index));
             }
             self.push_routine(text, ["cfl=", "cfn="], callee, Mention::callee(index));
-            // A profile does not count calls, but with `calls=0` the cost is taken for the caller's own.
+            // A profile does not count calls, but with `calls=0` the cost is taken for the caller's
+            // own.
             push_number::<10>(text, "calls=", samples as u64);
             push_number::<16>(text, " 0x", entry_address);
             push_number::<10>(text, " ", entry_line as u64);

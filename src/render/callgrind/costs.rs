@@ -49,7 +49,8 @@ pub(super) struct Place {
 /// A cost line: a place, and the routine that it calls. The root stands for none.
 pub(super) type LineKey = (PlaceId, RoutineId);
 
-/// How many of a place's lines are kept beside it. Few places have more: one call, and their own cost.
+/// How many of a place's lines are kept beside it. Few places have more: one call, and their own
+/// cost.
 const NEAR_LINES: usize = 2;
 const UNUSED: (RoutineId, u32) = (RoutineId(u32::MAX), 0);
 
@@ -168,7 +169,7 @@ fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<Place>) {
 }
 
 /// One thread's sums.
-struct Ledger<'a> {
+struct CostBook<'a> {
     /// For each place.
     routines: &'a [RoutineId],
     lines: CostLines,
@@ -180,7 +181,7 @@ struct Ledger<'a> {
     amounts: Vec<i64>,
 }
 
-impl Ledger<'_> {
+impl CostBook<'_> {
     fn add(&mut self, events: &[CostEvent], sample: usize, values: &[i64], path: &SamplePath) {
         if !self.set_amounts(events, Role::Woken, values) {
             return;
@@ -191,7 +192,8 @@ impl Ledger<'_> {
         if path.waker.is_empty() {
             return;
         }
-        // A waker's cost flows down its own stack and over one more call, into the code that it woke.
+        // A waker's cost flows down its own stack and over one more call, into the code that it
+        // woke.
         self.set_amounts(events, Role::Waker, values);
         let waker = self.descend(&path.waker, sample);
         self.lines
@@ -242,7 +244,7 @@ impl Ledger<'_> {
 pub(super) fn add_up<'a>(paths: &SamplePaths<'a>, events: &[CostEvent]) -> Costs<'a> {
     let (routines, places) = find_places(paths);
     let routine_of_place: Vec<_> = places.iter().map(|place| place.routine).collect();
-    let new = || Ledger {
+    let new = || CostBook {
         routines: &routine_of_place,
         lines: CostLines::new(places.len(), 1 + events.len()),
         last_sample: vec![0; routines.len()],
@@ -250,7 +252,7 @@ pub(super) fn add_up<'a>(paths: &SamplePaths<'a>, events: &[CostEvent]) -> Costs
         rows: Vec::new(),
         amounts: Vec::new(),
     };
-    let (Ledger { mut lines, .. }, others) = paths
+    let (CostBook { mut lines, .. }, others) = paths
         .sum_in_parts(new, |ledger, number, sample, path| {
             ledger.add(events, number, sample.values, path)
         });

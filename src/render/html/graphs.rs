@@ -15,10 +15,11 @@ pub(super) struct Figure {
 
 const THREADS: &str = "An arrow leads from a thread or an interrupt to the thread that it wakes. \
                        Threads are grouped by process.";
-const JOINED: &str = "Waking code is above and waiting code below. A dashed arrow is a wakeup, a solid one a call, \
-                      and a dotted one a call through functions that are left out.";
-const CALLS: &str = "An arrow is a call, and a dotted one passes through functions that are left out. \
-                     The larger a name, the more the function accounts for itself.";
+const JOINED: &str = "Waking code is above and waiting code below. A dashed arrow is a wakeup, a \
+                      solid one a call, and a dotted one a call through functions that are left \
+                      out.";
+const CALLS: &str = "An arrow is a call, and a dotted one passes through functions that are left \
+                     out. The larger a name, the more the function accounts for itself.";
 
 /// A graph that is too large to lay out is left out, with the reason in `omissions`.
 pub(super) fn figures(

@@ -11,7 +11,8 @@ use crate::wakeups::{Summary, ThreadSummary};
 
 const TOP_PX: f64 = 16.0;
 const PLOT_PX: f64 = 170.0;
-/// Bins are merged down to this many: narrower ones show a timer's beat against the bins, not its rate.
+/// Bins are merged down to this many: narrower ones show a timer's beat against the bins, not its
+/// rate.
 const MAX_BINS: usize = 60;
 const THREAD_COLOURS: [&str; 7] = [
     "#e8622c", "#3b82e0", "#eab422", "#9a67e6", "#22a884", "#e066a6", "#56bfe0",

@@ -111,7 +111,11 @@ impl SideSections {
         let tree = |inverted| CutTree::new(view, inverted, count);
         let trees = [view.options().inverted, !view.options().inverted].map(tree);
         if trees.iter().any(|tree| tree.is_cut) {
-            budget.omit("The thinnest frames of the flame graph. They still count in the frames above them.".into());
+            budget.omit(
+                "The thinnest frames of the flame graph. They still count in the frames above \
+                 them."
+                    .into(),
+            );
         }
         let (top, calls) = functions::top(view, id, data, budget);
         let side = SideData {
@@ -149,7 +153,8 @@ fn flame_hint(view: &View, has_wakers: bool) -> String {
     let colours = match view.is_diff() {
         true => {
             format!(
-                "Red grew and green shrank. A frame is as wide as all its changes in “{measure}”, of either sign."
+                "Red grew and green shrank. A frame is as wide as all its changes in “{measure}”, \
+                 of either sign."
             )
         }
         false => format!("A frame is as wide as its share of “{measure}”."),

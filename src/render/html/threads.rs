@@ -36,8 +36,8 @@ impl TraceSections {
         let threads = budget.first_rows(&summary.threads, "threads", "summary");
         let bins = interval_bins(threads);
         let intervals_hint = format!(
-            "Intervals shows the times between a thread's wakeups, on a doubling scale from {} to {}. \
-             One tall bar is the mark of a timer.",
+            "Intervals shows the times between a thread's wakeups, on a doubling scale from {} to \
+             {}. One tall bar is the mark of a timer.",
             interval_bound(bins.start),
             interval_bound(bins.end)
         );

@@ -155,7 +155,7 @@ fn write_edges(
             } => " (inline)",
             _ => "",
         };
-        // As in pprof, these are sums even with `--mean`.
+        // As in pprof, these are sums even in a view of means.
         let weight = graph.format().text(edge.amount.sum);
         let share = Percent(edge.amount.sum, graph.node(row).cum.value());
         writeln!(

@@ -60,9 +60,8 @@ fn write_text(origins: &[Origin], whole_formats: &str, out: &mut dyn Write) -> i
     let total = origins.iter().map(|origin| origin.wakeups).sum();
     writeln!(
         out,
-        "Origins of {} wakeups, by all the wakeups that each causes. \
-         Below each: its commonest chains,\n\
-         with the number of wakeups that reached the chain's end.\n",
+        "Origins of {} wakeups, by all the wakeups that each causes. Below each: its commonest \
+         chains,\nwith the number of wakeups that reached the chain's end.\n",
         grouped(total)
     )?;
     writeln!(out, " Caused   Share   Direct  Origin")?;

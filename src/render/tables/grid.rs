@@ -51,7 +51,10 @@ impl Entry {
 
     pub fn for_spreadsheet(&self) -> String {
         // A spreadsheet runs what starts like a formula, and strips quotes to find one.
-        let is_formula = matches!(self, Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@', '"']));
+        let is_formula = match self {
+            Self::Text(text) => text.trim_start().starts_with(['=', '+', '-', '@', '"']),
+            _ => false,
+        };
         format!(
             "{}{}",
             if is_formula { "'" } else { "" },

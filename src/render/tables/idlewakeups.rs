@@ -131,7 +131,8 @@ fn write(summary: &Summary, filter: &str, is_tabbed: bool, out: &mut dyn Write) 
     )?;
     writeln!(
         out,
-        "Count includes DPC, the wakeups by a deferred procedure call. The stack columns count distinct stacks."
+        "Count includes DPC, the wakeups by a deferred procedure call. The stack columns count \
+         distinct stacks."
     )?;
     writeln!(
         out,

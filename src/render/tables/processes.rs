@@ -59,7 +59,8 @@ fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Re
         TableFormat::Text if processes.is_empty() => {
             writeln!(
                 out,
-                "The trace lists no processes: it was recorded without the kernel's process events."
+                "The trace lists no processes: it was recorded without the kernel's process \
+                 events."
             )?;
             write_warnings(warnings, out)
         }

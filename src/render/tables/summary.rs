@@ -101,7 +101,8 @@ fn write_text(summary: &Summary, whole_formats: &str, out: &mut dyn Write) -> io
     if let Some(more @ 1..) = summary.threads.len().checked_sub(SHOWN_THREADS) {
         writeln!(
             out,
-            "{more} more threads woke less often. {whole_formats} have every thread and more columns."
+            "{more} more threads woke less often. {whole_formats} have every thread and more \
+             columns."
         )?;
     }
     write_warnings(&summary.warnings, out)
@@ -128,7 +129,8 @@ fn write_diff(summary: &Summary, diff: &Diff, what: &str, out: &mut dyn Write) -
     let before_s = diff.base_duration_s;
     let now_s = summary.duration_s;
     let text = format!(
-        "{:.1} → {rate:.1} {what} per second ({verdict}). Compared as rates: {before_s:.3} s of base, {now_s:.3} s now.",
+        "{:.1} → {rate:.1} {what} per second ({verdict}). Compared as rates: {before_s:.3} s of \
+         base, {now_s:.3} s now.",
         diff.base_rate
     );
     write_wrapped("Change    ", &text, out)?;

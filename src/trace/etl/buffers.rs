@@ -13,12 +13,30 @@ use crate::timings;
 use crate::trace::bytes::{Fields, read_at};
 
 pub(super) const HEADER_BYTES: usize = 72;
-const LOST_BEFORE: u16 = 0x02 | 0x04;
+
+/// Where the fields of a buffer's header are.
+pub(super) mod field {
+    pub const STORED_BYTES: usize = 0;
+    pub const CPU: usize = 40;
+    /// In the first buffer only.
+    pub const CODEC: usize = 44;
+    pub const USED_BYTES: usize = 48;
+    pub const FLAGS: usize = 52;
+}
+
+const EVENTS_LOST: u16 = 0x02;
+const BUFFER_LOST: u16 = 0x04;
+const LOST_BEFORE: u16 = EVENTS_LOST | BUFFER_LOST;
 const WIDE_CPU_INDEX: u16 = 0x20;
 const COMPRESSED: u16 = 0x40;
 const PADDING: u8 = 0xff;
 /// Enough of a buffer's contents, compressed or not, to hold its first record's time.
 const PEEK_BYTES: usize = 512;
+/// A record's time is within this many bytes of its start.
+const BYTES_THROUGH_TIME: usize = 24;
+/// So many of each CPU's buffers are searched to tell which form switches have.
+const SURVEYED_BUFFERS: usize = 8;
+const RECORD_ALIGNMENT: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Buffer {
@@ -58,7 +76,8 @@ impl<'a> BufferIndex<'a> {
         let mut expanded_bytes = 0;
         let mut head = Vec::new();
         let mut scratch = Vec::new();
-        // The size of all buffers, if they are not compressed, and where the last unreadable ones ended.
+        // The size of all buffers, if they are not compressed, and where the last unreadable ones
+        // ended.
         let mut stride = None;
         let mut resumed_at = 0;
         while offset < file_bytes {
@@ -86,11 +105,12 @@ impl<'a> BufferIndex<'a> {
                     return Err(Error::new(
                         ErrorKind::UnsupportedFormat,
                         format!(
-                            "its buffers use an unknown codec, {codec}; rewrite it with `xperf -merge` and no -compress"
+                            "its buffers use an unknown codec, {codec}; rewrite it with `xperf \
+                             -merge` and no -compress"
                         ),
                     ));
                 }
-                let _ = compression::expand(codec, start, 24, &mut scratch);
+                let _ = compression::expand(codec, start, BYTES_THROUGH_TIME, &mut scratch);
                 start = &scratch;
             }
             let buffers = index.by_cpu.entry(cpu).or_default();
@@ -118,7 +138,8 @@ impl<'a> BufferIndex<'a> {
             return Err(Error::new(
                 ErrorKind::TooLarge,
                 format!(
-                    "one buffer for each CPU takes over {} MiB, which is the limit; record with smaller buffers",
+                    "one buffer for each CPU takes over {} MiB, which is the limit; record with \
+                     smaller buffers",
                     MAX_RESIDENT_BUFFER_BYTES >> 20
                 ),
             ));
@@ -160,7 +181,7 @@ impl<'a> BufferIndex<'a> {
     pub fn has_compact_switches(&self) -> Result<bool> {
         for buffers in self.by_cpu.values() {
             let mut cursor = RecordCursor::new(self, buffers, Progress::default());
-            while cursor.advance()? && buffers.len() - cursor.buffers.len() <= 8 {
+            while cursor.advance()? && buffers.len() - cursor.buffers.len() <= SURVEYED_BUFFERS {
                 match cursor.record().map(|record| record.kind) {
                     Some(RecordKind::Kernel(hook::COMPACT_SWITCHES)) => return Ok(true),
                     Some(RecordKind::Kernel(hook::SWITCH)) => return Ok(false),
@@ -192,13 +213,13 @@ fn unreadable_buffers(file: &File, offset: u64, stride: usize) -> Result<Option<
 
 fn parse_header(head: &[u8], offset: u64) -> Option<(u16, Buffer)> {
     head.get(HEADER_BYTES - 1)?;
-    let stored_bytes = head.u32_at(0)? as usize;
-    let used_bytes = head.u32_at(48)? as usize;
-    let flags = head.u16_at(52)?;
+    let stored_bytes = head.u32_at(field::STORED_BYTES)? as usize;
+    let used_bytes = head.u32_at(field::USED_BYTES)? as usize;
+    let flags = head.u16_at(field::FLAGS)?;
     let cpu = if flags & WIDE_CPU_INDEX != 0 {
-        head.u16_at(40)?
+        head.u16_at(field::CPU)?
     } else {
-        head.u8_at(40)?.into()
+        head.u8_at(field::CPU)?.into()
     };
     let most = if flags & COMPRESSED != 0 {
         MAX_RECORD_BYTES
@@ -255,7 +276,7 @@ impl<'a> RecordCursor<'a> {
     #[inline]
     pub fn advance(&mut self) -> Result<bool> {
         loop {
-            let start = self.record.end.next_multiple_of(8);
+            let start = self.record.end.next_multiple_of(RECORD_ALIGNMENT);
             let rest = self.content.get(start..).unwrap_or_default();
             if let Some((size, ticks)) = measure(rest).filter(|&(size, _)| size <= rest.len()) {
                 self.record = start..start + size;
@@ -280,7 +301,9 @@ impl<'a> RecordCursor<'a> {
 
     #[inline]
     pub fn is_at_switch(&self) -> bool {
-        self.content.u16_at(self.record.start + 6) == Some(hook::SWITCH)
+        self.content
+            .u16_at(self.record.start + super::records::HOOK_AT)
+            == Some(hook::SWITCH)
     }
 
     fn note_damage(&mut self) {

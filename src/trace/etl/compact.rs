@@ -1,16 +1,36 @@
 //! Expands CompactCSwitch records, each of which holds many switches of one CPU.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::buffers::RecordCursor;
 use super::records::{RecordKind, hook};
 use crate::messages::Result;
 use crate::trace::WaitReason;
-use crate::trace::bytes::Fields;
+use crate::trace::bytes::{Fields, bits};
 
 /// A packet's state code is a wait reason if below the kernel's count of those, else that
 /// count plus a thread state. The count grows from release to release; this is the lowest.
 const FEWEST_WAIT_REASONS: u32 = 37;
+
+/// A record has its first time, then a table of threads, their priorities and the packets.
+const THREAD_TABLE_AT: usize = 8;
+const PACKETS_AT: usize = 88;
+
+/// The kinds of packet. In the first two, the thread that leaves is the idle thread.
+const SHORT_IDLE: u64 = 0;
+const LONG_IDLE: u64 = 1;
+const SHORT_BUSY: u64 = 2;
+
+/// The bits of a packet that each field takes.
+const KIND: Range<u32> = 0..2;
+const SHORT_IDLE_DELTA: Range<u32> = 2..16;
+const LONG_DELTA: Range<u32> = 2..32;
+const SHORT_BUSY_THREAD: Range<u32> = 2..6;
+const SHORT_BUSY_STATE: Range<u32> = 9..15;
+const SHORT_BUSY_DELTA: Range<u32> = 15..32;
+const LONG_BUSY_THREAD: Range<u32> = 32..36;
+const LONG_BUSY_STATE: Range<u32> = 36..42;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct CompactSwitch {
@@ -65,34 +85,56 @@ impl<'a> CompactSwitches<'a> {
     }
 }
 
+struct Packet {
+    bytes: usize,
+    delta_ticks: u64,
+    /// The place in the table and the state code of the thread that leaves, unless it is idle.
+    leaving: Option<(u64, u64)>,
+}
+
+impl Packet {
+    fn at(payload: &[u8], offset: usize) -> Option<Self> {
+        let kind = bits(payload.u8_at(offset)?.into(), KIND);
+        let (bytes, word) = match kind {
+            SHORT_IDLE => (2, payload.u16_at(offset)?.into()),
+            LONG_IDLE | SHORT_BUSY => (4, payload.u32_at(offset)?.into()),
+            _ => (8, payload.u64_at(offset)?),
+        };
+        let (delta, leaving) = match kind {
+            SHORT_IDLE => (SHORT_IDLE_DELTA, None),
+            LONG_IDLE => (LONG_DELTA, None),
+            SHORT_BUSY => (
+                SHORT_BUSY_DELTA,
+                Some((SHORT_BUSY_THREAD, SHORT_BUSY_STATE)),
+            ),
+            _ => (LONG_DELTA, Some((LONG_BUSY_THREAD, LONG_BUSY_STATE))),
+        };
+        Some(Self {
+            bytes,
+            delta_ticks: bits(word, delta),
+            leaving: leaving.map(|(thread, state)| (bits(word, thread), bits(word, state))),
+        })
+    }
+}
+
 /// Appends packets until the payload ends.
 fn unpack(payload: &[u8], packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
     let mut ticks = payload.u64_at(0)?;
-    let mut offset = 88;
+    let mut offset = PACKETS_AT;
     loop {
-        // (size, time delta, the leaving thread's place in the table and its state code)
-        let (size, delta, leaving) = match payload.u8_at(offset)? & 3 {
-            0 => (2, u32::from(payload.u16_at(offset)?) >> 2, None),
-            1 => (4, payload.u32_at(offset)? >> 2, None),
-            2 => payload
-                .u32_at(offset)
-                .map(|bits| (4, bits >> 15, Some((bits >> 2 & 15, bits >> 9 & 63))))?,
-            _ => (
-                8,
-                payload.u32_at(offset)? >> 2,
-                Some(
-                    payload
-                        .u32_at(offset + 4)
-                        .map(|bits| (bits & 15, bits >> 4 & 63))?,
-                ),
-            ),
+        let packet = Packet::at(payload, offset)?;
+        ticks = ticks.saturating_add(packet.delta_ticks);
+        let old_tid = match packet.leaving {
+            Some((place, _)) => {
+                payload.u32_at(THREAD_TABLE_AT + size_of::<u32>() * place as usize)?
+            }
+            None => 0,
         };
-        ticks = ticks.saturating_add(delta.into());
-        let old_tid =
-            leaving.map_or(Some(0), |(place, _)| payload.u32_at(8 + 4 * place as usize))?;
-        // 37 is a wait reason where it exists, and "initialized" where not, which no running thread is.
-        let wait_reason = leaving
-            .filter(|&(_, code)| code <= FEWEST_WAIT_REASONS)
+        // The lowest count is a wait reason in later kernels. In the others it is the state
+        // "initialized", which no running thread is in.
+        let wait_reason = packet
+            .leaving
+            .filter(|&(_, code)| code <= FEWEST_WAIT_REASONS.into())
             .map(|(_, code)| WaitReason(code as u8));
         packets.push_back(CompactSwitch {
             ticks,
@@ -101,6 +143,6 @@ fn unpack(payload: &[u8], packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
             old_waits: wait_reason.is_some(),
             wait_reason,
         });
-        offset += size;
+        offset += packet.bytes;
     }
 }

@@ -6,17 +6,31 @@ const LZNT1: u16 = 2;
 const XPRESS: u16 = 3;
 const XPRESS_HUFFMAN: u16 = 4;
 
+/// A repeat is at least this long, and its count leaves that out.
+const SHORTEST_REPEAT: usize = 3;
+/// An XPRESS token has a count in its low bits. A full count goes on in a nibble, a full nibble
+/// in a byte, and a full byte is replaced by a wider count.
+const XPRESS_COUNT_BITS: u32 = 3;
+const FULL_COUNT: usize = (1 << XPRESS_COUNT_BITS) - 1;
+const FULL_NIBBLE: u8 = 0xf;
+const LZNT1_SIZE: u16 = 0xfff;
+const LZNT1_IS_PACKED: u16 = 0x8000;
+const LZNT1_CHUNK_BYTES: usize = 4096;
+const LZNT1_FEWEST_DISTANCE_BITS: u32 = 4;
+
 pub(super) fn is_known(codec: u16) -> bool {
     [LZNT1, XPRESS, XPRESS_HUFFMAN].contains(&codec)
 }
 
-/// Replaces `output` with the first `length` bytes that `input` expands to. `None` if it is damaged.
+/// Replaces `output` with the first `length` bytes that `input` expands to. `None` if it is
+/// damaged.
 pub(super) fn expand(codec: u16, input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
     output.clear();
     match codec {
         LZNT1 => lznt1(input, length, output)?,
         XPRESS => xpress(input, length, output)?,
-        // The decoder reads ahead and stops when it meets the end, so it needs slack to reach the last symbols.
+        // The decoder reads ahead and stops when it meets the end, so it needs slack to reach the
+        // last symbols.
         _ => *output = xpress_huffman::decompress(&[input, &[0; 8]].concat(), length).ok()?,
     }
     output.truncate(length);
@@ -56,19 +70,19 @@ fn xpress(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
             continue;
         }
         let token = usize::from(u16::from_le_bytes(take(input)?));
-        let mut count = token & 7;
-        if count == 7 {
+        let mut count = token & FULL_COUNT;
+        if count == FULL_COUNT {
             count += usize::from(match spare_nibble.take() {
                 Some(nibble) => nibble,
                 None => {
                     let [pair] = take(input)?;
                     spare_nibble = Some(pair >> 4);
-                    pair & 15
+                    pair & FULL_NIBBLE
                 }
             });
-            if count == 7 + 15 {
+            if count == FULL_COUNT + usize::from(FULL_NIBBLE) {
                 count = match take(input)? {
-                    [255] => match u16::from_le_bytes(take(input)?) {
+                    [u8::MAX] => match u16::from_le_bytes(take(input)?) {
                         0 => u32::from_le_bytes(take(input)?) as usize,
                         wide => wide.into(),
                     },
@@ -78,8 +92,10 @@ fn xpress(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
         }
         repeat(
             output,
-            (token >> 3) + 1,
-            count.saturating_add(3).min(length - output.len()),
+            (token >> XPRESS_COUNT_BITS) + 1,
+            count
+                .saturating_add(SHORTEST_REPEAT)
+                .min(length - output.len()),
         )?;
     }
     Some(())
@@ -89,9 +105,10 @@ fn xpress(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
 fn lznt1(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
     while output.len() < length {
         let header = input.u16_at(0)?;
-        let (mut chunk, rest) = input[2..].split_at_checked(usize::from(header & 0xfff) + 1)?;
+        let (mut chunk, rest) =
+            input[2..].split_at_checked(usize::from(header & LZNT1_SIZE) + 1)?;
         input = rest;
-        if header & 0x8000 == 0 {
+        if header & LZNT1_IS_PACKED == 0 {
             output.extend_from_slice(chunk);
             continue;
         }
@@ -103,14 +120,18 @@ fn lznt1(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
                     break;
                 } else if control >> bit & 1 == 0 {
                     output.push(take::<1>(&mut chunk)?[0]);
-                } else if done < 4096 {
+                } else if done < LZNT1_CHUNK_BYTES {
                     // The distance takes as many of the token's bits as the chunk so far needs.
-                    let count_bits = 16 - done.next_power_of_two().trailing_zeros().max(4);
+                    let count_bits = u16::BITS
+                        - done
+                            .next_power_of_two()
+                            .trailing_zeros()
+                            .max(LZNT1_FEWEST_DISTANCE_BITS);
                     let token = usize::from(u16::from_le_bytes(take(&mut chunk)?));
                     repeat(
                         output,
                         (token >> count_bits) + 1,
-                        (token & ((1 << count_bits) - 1)) + 3,
+                        (token & ((1 << count_bits) - 1)) + SHORTEST_REPEAT,
                     )?;
                 } else {
                     return None;

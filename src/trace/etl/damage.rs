@@ -23,18 +23,24 @@ pub(super) fn warn(
         (events, buffers) => Some(format!("{events} events and {buffers} whole buffers")),
     };
     if let Some(lost) = lost {
-        warnings.add(WarningKind::LostEvents, format!(
-            "The recorder lost {lost}, so counts are too low. EtlRecord with more or larger buffers \
-             (xperf -BufferSize 1024 -MinBuffers 256)."
-        ));
+        warnings.add(
+            WarningKind::LostEvents,
+            format!(
+                "The recorder lost {lost}, so counts are too low. Record with more or larger \
+                 buffers (xperf -BufferSize 1024 -MinBuffers 256)."
+            ),
+        );
     }
     if index.is_wrapped {
-        warnings.add(WarningKind::Damaged,
-            "The circular log has wrapped. It starts at its oldest buffer, and busy CPUs start later than others.",
+        warnings.add(
+            WarningKind::Damaged,
+            "The circular log has wrapped. It starts at its oldest buffer, and busy CPUs start \
+             later than others.",
         );
     }
     if let Some(place) = cut_place(header, index) {
-        // Each CPU fills buffers of its own, so a cut takes more time from a quiet CPU than from a busy one.
+        // Each CPU fills buffers of its own, so a cut takes more time from a quiet CPU than from a
+        // busy one.
         let rates = match header.clock.ns(damage.all_cpus_until_ticks) / 1_000_000 {
             0 => Message::from("Some CPUs are missing, so rates are too low."),
             whole_ms => {
@@ -45,8 +51,8 @@ pub(super) fn warn(
             }
         };
         let cut = format!(
-            "The ETL file is cut or damaged {place}. What came before was analysed; \
-             copy the file again for the rest. "
+            "The ETL file is cut or damaged {place}. What came before was analysed; copy the file \
+             again for the rest. "
         );
         let mut warning = Warning::new(WarningKind::Damaged, Message::from(cut) + rates);
         warning.offset = index.cut_at;
@@ -56,9 +62,13 @@ pub(super) fn warn(
     let damaged = (damage.buffers + index.skipped).saturating_sub(index.cut_at.is_some().into());
     if damaged > 0 {
         let total = index.buffer_count();
-        warnings.add(WarningKind::Damaged, format!(
-            "Parts of {damaged} of the ETL's {total} buffers are damaged, so counts are too low. The rest was analysed."
-        ));
+        warnings.add(
+            WarningKind::Damaged,
+            format!(
+                "Parts of {damaged} of the ETL's {total} buffers are damaged, so counts are too \
+                 low. The rest was analysed."
+            ),
+        );
     }
 }
 

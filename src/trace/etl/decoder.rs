@@ -14,6 +14,14 @@ const READIED_BY_DPC: u8 = 0x1;
 const PREEMPTED_STATES: [u8; 2] = [1, 2];
 const WAITING: u8 = 5;
 
+const SWITCH_OLD_TID_AT: usize = 4;
+const SWITCH_C_STATE_AT: usize = 10;
+const SWITCH_WAIT_REASON_AT: usize = 12;
+const SWITCH_OLD_STATE_AT: usize = 14;
+/// Earlier switches have something else in that place.
+const FIRST_VERSION_WITH_C_STATE: u8 = 2;
+const READY_FLAGS_AT: usize = 6;
+
 pub(super) struct RecordDecoder<'a> {
     trace: &'a mut Trace,
     out: &'a mut Emitter,
@@ -51,17 +59,19 @@ impl<'a> RecordDecoder<'a> {
         };
         match hook {
             hook::SWITCH => {
-                let [c_state, _, reason, _, state] = payload.array_at(10)?;
+                let c_state = payload.u8_at(SWITCH_C_STATE_AT)?;
+                let reason = payload.u8_at(SWITCH_WAIT_REASON_AT)?;
+                let state = payload.u8_at(SWITCH_OLD_STATE_AT)?;
                 let old_waits = state == WAITING
                     || !(PREEMPTED_STATES.contains(&state) || WaitReason(reason).is_preemption());
                 let switch = CompactSwitch {
                     ticks: record.ticks,
                     new_tid: payload.u32_at(0)?,
-                    old_tid: payload.u32_at(4)?,
+                    old_tid: payload.u32_at(SWITCH_OLD_TID_AT)?,
                     old_waits,
                     wait_reason: (state == WAITING).then_some(WaitReason(reason)),
                 };
-                if switch.old_tid == 0 && record.version >= 2 {
+                if switch.old_tid == 0 && record.version >= FIRST_VERSION_WITH_C_STATE {
                     self.hold(
                         record.ticks,
                         cpu,
@@ -117,7 +127,7 @@ impl<'a> RecordDecoder<'a> {
 
     fn ready(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         let tid = record.payload.u32_at(0)?;
-        let flags = record.payload.u8_at(6)?;
+        let flags = record.payload.u8_at(READY_FLAGS_AT)?;
         let tasks = &mut self.trace.tasks;
         let source = match flags & READIED_BY_DPC {
             0 => record

@@ -1,12 +1,29 @@
 //! The logfile header: the clock, the codec and what the recorder lost.
 
-use super::buffers::HEADER_BYTES;
-use super::records::{EtlRecord, RecordKind, hook, measure};
+use super::buffers::{self, HEADER_BYTES};
+use super::records::header::{SYSTEM_32, SYSTEM_64};
+use super::records::{EtlRecord, HOOK_AT, KIND_AT, MARKER, RecordKind, hook, measure};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::bytes::Fields;
 
 /// Log modes in which old buffers are overwritten: a circular file, and a ring in memory.
-const OVERWRITING_MODES: u32 = 0x2 | 0x400;
+const OVERWRITING_MODES: u32 = CIRCULAR_MODE | BUFFERING_MODE;
+const CIRCULAR_MODE: u32 = 0x2;
+const BUFFERING_MODE: u32 = 0x400;
+
+const MODE_AT: usize = 32;
+const BUFFERS_WRITTEN_AT: usize = 36;
+const EVENTS_LOST_AT: usize = 48;
+const CPU_MHZ_AT: usize = 52;
+/// The other fields start here, and two pointers further on.
+const TAIL_AT: usize = 232;
+const TAIL_FREQUENCY_AT: usize = 8;
+const TAIL_CLOCK_AT: usize = 24;
+const TAIL_BUFFERS_LOST_AT: usize = 28;
+
+/// It counts in steps of 100 ns.
+const SYSTEM_TIME_CLOCK: u32 = 2;
+const CYCLE_CLOCK: u32 = 3;
 
 pub(super) struct LogfileHeader {
     pub clock: TickClock,
@@ -40,8 +57,10 @@ impl TickClock {
 }
 
 pub(super) fn recognize(head: &[u8]) -> bool {
-    matches!(head.array_at(HEADER_BYTES + 2), Some([1 | 2, 0xc0]))
-        && head.u16_at(HEADER_BYTES + 6) == Some(hook::LOGFILE_HEADER)
+    matches!(
+        head.array_at(HEADER_BYTES + KIND_AT),
+        Some([SYSTEM_32 | SYSTEM_64, MARKER])
+    ) && head.u16_at(HEADER_BYTES + HOOK_AT) == Some(hook::LOGFILE_HEADER)
 }
 
 impl LogfileHeader {
@@ -59,11 +78,11 @@ impl LogfileHeader {
         let (size, start_ticks) = measure(head.get(HEADER_BYTES..)?)?;
         let record = EtlRecord::parse(head.get(HEADER_BYTES..HEADER_BYTES + size)?, start_ticks)?;
         let payload = record.payload;
-        let tail = 232 + 2 * record.pointer;
-        let ticks_per_second = match payload.u32_at(tail + 24)? {
-            2 => 10_000_000,
-            3 => u64::from(payload.u32_at(52)?) * 1_000_000,
-            _ => payload.u64_at(tail + 8)?,
+        let tail = TAIL_AT + 2 * record.pointer;
+        let ticks_per_second = match payload.u32_at(tail + TAIL_CLOCK_AT)? {
+            SYSTEM_TIME_CLOCK => 10_000_000,
+            CYCLE_CLOCK => u64::from(payload.u32_at(CPU_MHZ_AT)?) * 1_000_000,
+            _ => payload.u64_at(tail + TAIL_FREQUENCY_AT)?,
         };
         let ns_per_tick = if 1_000_000_000u64.checked_rem(ticks_per_second)? == 0 {
             1_000_000_000 / ticks_per_second
@@ -76,11 +95,11 @@ impl LogfileHeader {
                 ticks_per_second,
                 ns_per_tick,
             },
-            codec: head.u16_at(44)?,
-            events_lost: payload.u32_at(48)?,
-            buffers_lost: payload.u32_at(tail + 28)?,
-            buffers_written: payload.u32_at(36)?,
-            overwrites: payload.u32_at(32)? & OVERWRITING_MODES != 0,
+            codec: head.u16_at(buffers::field::CODEC)?,
+            events_lost: payload.u32_at(EVENTS_LOST_AT)?,
+            buffers_lost: payload.u32_at(tail + TAIL_BUFFERS_LOST_AT)?,
+            buffers_written: payload.u32_at(BUFFERS_WRITTEN_AT)?,
+            overwrites: payload.u32_at(MODE_AT)? & OVERWRITING_MODES != 0,
         })
     }
 }

@@ -7,6 +7,7 @@ mod damage;
 mod decoder;
 mod header;
 mod objects;
+mod payloads;
 mod records;
 mod stacks;
 
@@ -27,6 +28,9 @@ use super::tables::Os;
 use crate::messages::Result;
 use crate::progress::Progress;
 
+/// More than the first buffer's header and its one record can take.
+const HEAD_BYTES: usize = 128 << 10;
+
 pub(crate) fn recognize(head: &[u8]) -> bool {
     header::recognize(head)
 }
@@ -41,7 +45,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         .progress
         .task("Analysing", Some(file.metadata()?.len()));
     let mut head = Vec::new();
-    read_at(file, 0, 1 << 17, &mut head)?;
+    read_at(file, 0, HEAD_BYTES, &mut head)?;
     let mut header = LogfileHeader::parse(&head)?;
     let index = BufferIndex::build(file, header.codec)?;
     if header.overwrites || index.is_wrapped {

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::records::{EtlRecord, hook};
 use crate::text::file_name;
-use crate::trace::bytes::{Fields, until_zero};
+use crate::trace::etl::payloads::{IdentityPayload, ImagePayload, ProcessPayload, ThreadPayload};
 use crate::trace::spaces::{Image, ImageId, Spaces};
 use crate::trace::{ProcessId, Tasks, ThreadId};
 
@@ -34,22 +34,12 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn process(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
-        let payload = record.payload;
-        let pointer = record.pointer;
-        let pid = payload.u32_at(pointer)?;
-        let sid = match record.version {
-            ..=2 => pointer + 16,
-            3 => 2 * pointer + 16,
-            _ => 2 * pointer + 20,
-        };
-        let name_at = match payload.u32_at(sid)? {
-            0 => sid + 4,
-            _ => sid + 2 * pointer + 8 + 4 * usize::from(payload.u8_at(sid + 2 * pointer + 1)?),
-        };
-        let name = until_zero(payload.get(name_at..)?);
-        let command_line =
-            Some(record.wide_text_at(name_at + name.len() + 1)).filter(|line| !line.is_empty());
-        let name = String::from_utf8_lossy(name);
+        let ProcessPayload {
+            pid,
+            parent_pid,
+            name,
+            command_line,
+        } = ProcessPayload::parse(record)?;
         let id = tasks.process(pid);
         let known = &tasks.processes[id];
         let has_ended = self.ended_processes.contains(&id);
@@ -70,8 +60,8 @@ impl Objects {
         let process = &mut tasks.processes[id];
         // A late listing of a process that has ended must not rename it.
         if !self.ended_processes.contains(&id) {
-            process.name = name.into_owned();
-            process.parent_pid = payload.u32_at(pointer + 4);
+            process.name = name;
+            process.parent_pid = Some(parent_pid);
             process.command_line = command_line.or(process.command_line.take());
         }
         match hook {
@@ -84,8 +74,7 @@ impl Objects {
 
     /// A thread keeps its id after its End record, as it is switched a few more times.
     pub fn thread(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
-        let pid = record.payload.u32_at(0)?;
-        let tid = record.payload.u32_at(4)?;
+        let ThreadPayload { pid, tid, name } = ThreadPayload::parse(hook, record)?;
         let known = tasks.busy_thread(tid)?;
         let process = tasks.process(pid);
         let owner = tasks.threads[known].process;
@@ -98,14 +87,7 @@ impl Objects {
         }
         let thread = tasks.thread(tid);
         tasks.threads[thread].process.get_or_insert(process);
-        let name_at = if hook == hook::THREAD_NAME {
-            8
-        } else {
-            16 + 7 * record.pointer
-        };
-        if hook == hook::THREAD_NAME || record.version >= 3 {
-            tasks.rename(thread, record.wide_text_at(name_at).as_bytes());
-        }
+        tasks.rename(thread, name.as_bytes());
         if hook == hook::THREAD_END {
             self.ended_threads.insert(thread);
         }
@@ -113,15 +95,12 @@ impl Objects {
     }
 
     pub fn image(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
-        let pointer = record.pointer;
-        let start = record.pointer_at(0)?;
-        let size = record.pointer_at(pointer)?;
-        let pid = record.payload.u32_at(2 * pointer)?;
-        let path = record.wide_text_at(if record.version < 2 {
-            2 * pointer + 4
-        } else {
-            3 * pointer + 32
-        });
+        let ImagePayload {
+            start,
+            size,
+            pid,
+            path,
+        } = ImagePayload::parse(record)?;
         let owner = (pid != 0 && !record.is_kernel_address(start)).then(|| tasks.process(pid));
         let is_load = matches!(hook, hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP);
         let same_file = |image: &ImageId| {
@@ -154,40 +133,15 @@ impl Objects {
     }
 
     pub fn identity(&mut self, opcode: u8, record: &EtlRecord<'_>) -> Option<()> {
-        let payload = record.payload;
-        let pointer = record.pointer;
-        let base = record.pointer_at(0)?;
-        match opcode {
-            IMAGE_KEY => {
-                let key = format!(
-                    "{:08X}{:x}",
-                    payload.u32_at(2 * pointer + 4)?,
-                    payload.u32_at(pointer)?
-                );
-                self.image_keys
-                    .entry((payload.u32_at(2 * pointer)?, base))
-                    .or_default()
-                    .push((record.ticks, key));
-            }
-            PDB_IDENTITY => {
-                let guid = payload.get(pointer + 4..)?;
-                let high = guid.u32_at(0)?;
-                let middle = guid.u16_at(4)?;
-                let low = guid.u16_at(6)?;
-                let tail = u64::from_be_bytes(guid.array_at(8)?);
-                let age = guid.u32_at(16)?;
-                let path = String::from_utf8_lossy(until_zero(guid.get(20..)?));
-                let pdb = format!(
-                    "{high:08X}{middle:04X}{low:04X}{tail:016X}{age:X}/{}",
-                    file_name(&path)
-                );
-                self.pdbs
-                    .entry((payload.u32_at(pointer)?, base))
-                    .or_default()
-                    .push((record.ticks, pdb));
-            }
-            _ => {}
-        }
+        let (parts, IdentityPayload { start, pid, key }) = match opcode {
+            IMAGE_KEY => (&mut self.image_keys, IdentityPayload::of_image(record)?),
+            PDB_IDENTITY => (&mut self.pdbs, IdentityPayload::of_pdb(record)?),
+            _ => return None,
+        };
+        parts
+            .entry((pid, start))
+            .or_default()
+            .push((record.ticks, key));
         Some(())
     }
 

@@ -27,6 +27,46 @@ pub(super) mod hook {
     pub const STACK_KEY_USER: u16 = 0x1826;
 }
 
+/// The kinds of record header. Each has one number for 32-bit records and one for 64-bit ones.
+pub(super) mod header {
+    pub const SYSTEM_32: u8 = 0x01;
+    pub const SYSTEM_64: u8 = 0x02;
+    pub const COMPACT_32: u8 = 0x03;
+    pub const COMPACT_64: u8 = 0x04;
+    pub const CLASSIC_32: u8 = 0x0a;
+    pub const CLASSIC_64: u8 = 0x14;
+    pub const INSTANCE_32: u8 = 0x0b;
+    pub const INSTANCE_64: u8 = 0x15;
+    pub const PERF_INFO_32: u8 = 0x10;
+    pub const PERF_INFO_64: u8 = 0x11;
+    pub const EVENT_32: u8 = 0x12;
+    pub const EVENT_64: u8 = 0x13;
+
+    pub const SYSTEM_BYTES: u16 = 32;
+    pub const COMPACT_BYTES: u16 = 24;
+    pub const PERF_INFO_BYTES: u16 = 16;
+    pub const CLASSIC_BYTES: u16 = 48;
+    /// Of the kinds that are only skipped.
+    pub const LEAST_BYTES: u16 = 8;
+}
+
+/// The header's kind, and then its marker.
+pub(super) const KIND_AT: usize = 2;
+/// Every marker has these bits, but that of a software-tracing message.
+pub(super) const MARKER: u8 = 0xc0;
+const MESSAGE_MARKER: u8 = 0x90;
+/// The kernel's records have their size here, and all others at their start.
+const KERNEL_SIZE_AT: usize = 4;
+pub(super) const HOOK_AT: usize = 6;
+const TID_AT: usize = 8;
+const TIME_AT: usize = 16;
+const PERF_INFO_TIME_AT: usize = 8;
+const CLASSIC_OPCODE_AT: usize = 4;
+const CLASSIC_GUID_AT: usize = 24;
+/// The bits of a kernel header's second byte, which announce 8-byte values before the payload.
+const HAS_PEBS_INDEX: u8 = 0x80;
+const COUNTER_COUNT: u8 = 0x07;
+
 /// The provider of the records that merging a trace adds about each image.
 const IMAGE_IDENTITY_GUID: [u8; 16] =
     *b"\xd7\x75\xe6\xb3\x54\x25\x18\x4f\x83\x0b\x27\x62\x73\x25\x60\xde";
@@ -56,13 +96,30 @@ pub(super) struct EtlRecord<'a> {
 /// The record itself may reach past `bytes`.
 #[inline]
 pub(super) fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
-    let (size, least, ticks) = match bytes.array_at(2)? {
-        [_, 0x90] => (bytes.u16_at(0)?, 8, 0),
-        [_, marker] if marker & 0xc0 != 0xc0 => return None,
-        [0x01..=0x04, _] => (bytes.u16_at(4)?, 24, bytes.u64_at(16)?),
-        [0x10 | 0x11, _] => (bytes.u16_at(4)?, 16, bytes.u64_at(8)?),
-        [0x0a | 0x14 | 0x12 | 0x13, _] => (bytes.u16_at(0)?, 48, bytes.u64_at(16)?),
-        [0x0b | 0x15, _] => (bytes.u16_at(0)?, 8, 0),
+    let (size, least, ticks) = match bytes.array_at(KIND_AT)? {
+        [_, MESSAGE_MARKER] => (bytes.u16_at(0)?, header::LEAST_BYTES, 0),
+        [_, marker] if marker & MARKER != MARKER => return None,
+        [header::SYSTEM_32..=header::COMPACT_64, _] => (
+            bytes.u16_at(KERNEL_SIZE_AT)?,
+            header::COMPACT_BYTES,
+            bytes.u64_at(TIME_AT)?,
+        ),
+        [header::PERF_INFO_32 | header::PERF_INFO_64, _] => (
+            bytes.u16_at(KERNEL_SIZE_AT)?,
+            header::PERF_INFO_BYTES,
+            bytes.u64_at(PERF_INFO_TIME_AT)?,
+        ),
+        [
+            header::CLASSIC_32 | header::CLASSIC_64 | header::EVENT_32 | header::EVENT_64,
+            _,
+        ] => (
+            bytes.u16_at(0)?,
+            header::CLASSIC_BYTES,
+            bytes.u64_at(TIME_AT)?,
+        ),
+        [header::INSTANCE_32 | header::INSTANCE_64, _] => {
+            (bytes.u16_at(0)?, header::LEAST_BYTES, 0)
+        }
         _ => return None,
     };
     (size >= least).then_some((size.into(), ticks))
@@ -73,10 +130,9 @@ impl<'a> EtlRecord<'a> {
     #[inline]
     pub fn parse(bytes: &'a [u8], ticks: u64) -> Option<Self> {
         let [version, extras, header_type, marker] = bytes.array_at(0)?;
-        let pointer = if matches!(header_type, 0x01 | 0x03 | 0x10 | 0x0a) {
-            4
-        } else {
-            8
+        let pointer = match header_type {
+            header::SYSTEM_32 | header::COMPACT_32 | header::PERF_INFO_32 | header::CLASSIC_32 => 4,
+            _ => 8,
         };
         let other = Self {
             kind: RecordKind::Other,
@@ -86,52 +142,38 @@ impl<'a> EtlRecord<'a> {
             tid: None,
             payload: &[],
         };
-        let header = match header_type {
-            _ if marker == 0x90 => return Some(other),
-            0x01 | 0x02 => 32,
-            0x03 | 0x04 => 24,
-            0x10 | 0x11 => 16,
-            0x0a | 0x14 if bytes.array_at(24) == Some(IMAGE_IDENTITY_GUID) => {
+        let header_bytes = match header_type {
+            _ if marker == MESSAGE_MARKER => return Some(other),
+            header::SYSTEM_32 | header::SYSTEM_64 => header::SYSTEM_BYTES,
+            header::COMPACT_32 | header::COMPACT_64 => header::COMPACT_BYTES,
+            header::PERF_INFO_32 | header::PERF_INFO_64 => header::PERF_INFO_BYTES,
+            header::CLASSIC_32 | header::CLASSIC_64
+                if bytes.array_at(CLASSIC_GUID_AT) == Some(IMAGE_IDENTITY_GUID) =>
+            {
                 return Some(Self {
-                    kind: RecordKind::ImageIdentity(bytes.u8_at(4)?),
-                    payload: bytes.get(48..)?,
+                    kind: RecordKind::ImageIdentity(bytes.u8_at(CLASSIC_OPCODE_AT)?),
+                    payload: bytes.get(header::CLASSIC_BYTES.into()..)?,
                     ..other
                 });
             }
             _ => return Some(other),
         };
-        // A PEBS index and hardware counters may come before the payload.
-        let extra_bytes = 8 * usize::from((extras >> 7) + (extras & 7));
+        let extra_values = u8::from(extras & HAS_PEBS_INDEX != 0) + (extras & COUNTER_COUNT);
+        let payload_at = usize::from(header_bytes) + size_of::<u64>() * usize::from(extra_values);
+        let has_tid = header_bytes > header::PERF_INFO_BYTES;
         let tid = bytes
-            .u32_at(8)
-            .filter(|&tid| header > 16 && tid != u32::MAX);
+            .u32_at(TID_AT)
+            .filter(|&tid| has_tid && tid != u32::MAX);
         Some(Self {
-            kind: RecordKind::Kernel(bytes.u16_at(6)?),
+            kind: RecordKind::Kernel(bytes.u16_at(HOOK_AT)?),
             tid,
-            payload: bytes.get(header + extra_bytes..)?,
+            payload: bytes.get(payload_at..)?,
             ..other
         })
     }
 
     pub fn pointer_at(&self, offset: usize) -> Option<u64> {
         self.payload.word_at(offset, self.pointer)
-    }
-
-    /// Zero-terminated UTF-16; empty if the payload ends before it.
-    pub fn wide_text_at(&self, offset: usize) -> String {
-        let units = self
-            .payload
-            .get(offset..)
-            .unwrap_or_default()
-            .as_chunks()
-            .0
-            .iter();
-        String::from_utf16_lossy(
-            &units
-                .map(|&unit| u16::from_le_bytes(unit))
-                .take_while(|&unit| unit != 0)
-                .collect::<Vec<_>>(),
-        )
     }
 
     pub fn is_kernel_address(&self, address: u64) -> bool {

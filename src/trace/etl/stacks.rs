@@ -13,6 +13,11 @@ use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
 /// that comes later than this is delivered through a promise.
 const HELD_EVENTS: usize = 1 << 14;
 
+/// A stack record has the time of its event, these ids, and then its frames or its key.
+const PID_AT: usize = 8;
+const TID_AT: usize = 12;
+const FRAMES_AT: usize = 16;
+
 /// An event that may yet get a stack.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Held {
@@ -48,7 +53,7 @@ pub(super) struct StackMatcher {
 
 /// The event that a stack record describes.
 #[derive(Clone, Copy)]
-pub(super) struct Subject {
+pub(super) struct StackOwner {
     ticks: u64,
     cpu: u16,
     pub pid: u32,
@@ -104,16 +109,16 @@ impl StackMatcher {
         hook: u16,
         record: &EtlRecord<'_>,
         cpu: u16,
-    ) -> Option<(Subject, &mut Held)> {
+    ) -> Option<(StackOwner, &mut Held)> {
         let payload = record.payload;
-        let subject = Subject {
+        let subject = StackOwner {
             ticks: payload.u64_at(0)?,
             cpu,
-            pid: payload.u32_at(8)?,
-            tid: payload.u32_at(12)?,
+            pid: payload.u32_at(PID_AT)?,
+            tid: payload.u32_at(TID_AT)?,
         };
         let (kernel, user) = if hook == hook::STACK_WALK {
-            self.read_addresses(record, 16);
+            self.read_addresses(record, FRAMES_AT);
             let split = self
                 .addresses
                 .iter()
@@ -127,7 +132,7 @@ impl StackMatcher {
             let is_kernel = hook == hook::STACK_KEY_KERNEL;
             let half = *self
                 .keys
-                .entry((is_kernel, record.pointer_at(16)?))
+                .entry((is_kernel, record.pointer_at(FRAMES_AT)?))
                 .or_insert_with(|| self.raw.promise());
             if is_kernel {
                 (half, Half::default())
@@ -186,7 +191,7 @@ impl StackMatcher {
 
     /// One user half serves the event that it names and the thread's later kernel halves.
     /// Returns whether the event that it names was among those waiting.
-    fn complete_waiting(&mut self, subject: Subject, user: Half) -> bool {
+    fn complete_waiting(&mut self, subject: StackOwner, user: Half) -> bool {
         let Some(waiting) = self.waiting.get_mut(&subject.tid) else {
             return false;
         };
@@ -212,8 +217,9 @@ impl StackMatcher {
 
     /// The place of the stackless event that fits best, the latest among equals. Equal times
     /// are not enough: events on different CPUs often share one.
-    fn find(&self, subject: Subject) -> Option<usize> {
-        /// More events than this never share a tick; the bound keeps a made-up file from being slow.
+    fn find(&self, subject: StackOwner) -> Option<usize> {
+        /// More events than this never share a tick; the bound keeps a made-up file from being
+        /// slow.
         const MOST_PER_TICK: usize = 1024;
         let end = match self.held.back()? {
             last if last.ticks <= subject.ticks => self.held.len(),

@@ -46,8 +46,9 @@ impl Attachment {
             return Err(Error::new(
                 ErrorKind::UnsupportedFormat,
                 format!(
-                    "a newer wakegraph recorded it in format version {version}, and this one reads up to {VERSION}; \
-                 update wakegraph, or read the text that `perf script -i` makes of it"
+                    "a newer wakegraph recorded it in format version {version}, and this one \
+                     reads up to {VERSION}; update wakegraph, or read the text that `perf script \
+                     -i` makes of it"
                 ),
             ));
         }
@@ -55,8 +56,8 @@ impl Attachment {
             Error::new(
                 ErrorKind::Damaged,
                 format!(
-                    "the command lines and symbols at its end are damaged ({cause}); copy the file again, \
-                 or do without them after `truncate -s -{TRAILER_BYTES}` on it"
+                    "the command lines and symbols at its end are damaged ({cause}); copy the \
+                     file again, or do without them after `truncate -s -{TRAILER_BYTES}` on it"
                 ),
             )
         };

@@ -7,6 +7,7 @@ pub(crate) mod script;
 
 fn lost_events_warning(count: impl std::fmt::Display) -> String {
     format!(
-        "perf lost {count} events, so counts are too low. Record with larger buffers (perf record -m 16M)."
+        "perf lost {count} events, so counts are too low. Record with larger buffers (perf record \
+         -m 16M)."
     )
 }

@@ -58,7 +58,8 @@ impl Intervals {
         regular_median_ms(self.sorted_from(0))
     }
 
-    /// The median pause between bursts of wakeups, if those pauses are regular and take up most of the time.
+    /// The median pause between bursts of wakeups, if those pauses are regular and take up most of
+    /// the time.
     pub fn burst_period_ms(&self) -> Option<f64> {
         let pauses = self.sorted_from(BURST_NS);
         let paused_ns: f64 = pauses.iter().map(|bucket| bucket.sum_ns as f64).sum();

@@ -89,7 +89,8 @@ fn finding_on(scope: &Scope, thread: ThreadId, kind: FindingKind, wakeups: u64) 
         .into_iter()
         .max_by_key(|&((fits, _), count)| (fits, count))
         .map(|((_, frame), _)| frame);
-    // The outermost of a frame's lines is the function that really runs; the others may be inlined library code.
+    // The outermost of a frame's lines is the function that really runs; the others may be inlined
+    // library code.
     let line = frame.and_then(|frame| code.locations[frame].lines.last());
     let function = line.map(|line| &code.functions[line.function]);
     let file = function

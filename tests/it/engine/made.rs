@@ -53,7 +53,8 @@ impl Made {
         number(field, self.strings.len() as u64 - 1)
     }
 
-    /// Sets a field of the header that is a string: 7 is `drop_frames`, 8 `keep_frames`, 13 a comment.
+    /// Sets a field of the header that is a string: 7 is `drop_frames`, 8 `keep_frames`, 13 a
+    /// comment.
     pub fn header(mut self, field: u64, text: &str) -> Self {
         let field = self.text(field, text);
         self.body.extend(field);

@@ -1,4 +1,5 @@
-//! What must hold for any profile, on random ones with recursion, inlines, labels and negative values.
+//! What must hold for any profile, on random ones with recursion, inlines, labels and negative
+//! values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -87,9 +88,15 @@ proptest! {
         let whole = model(&samples);
         let options = [&profile, "--nodefraction=0.2", &format!("--nodecount={count}")];
         let rows = top(&options);
-        prop_assert!(rows.len() <= count && rows.iter().all(|(name, weights)| whole[name] == *weights));
+        let net: i64 = whole.values().map(|(flat, _)| flat).sum();
+        let cutoff = (net as f64 * 0.2).abs() as i64;
+        let heavy = whole.values().filter(|(_, cum)| cum.abs() >= cutoff).count();
+        prop_assert_eq!(rows.len(), heavy.min(count));
+        prop_assert!(rows.iter().all(|(name, weights)| whole[name] == *weights));
         let dot = run(&[&["dot"], &options[..]].concat());
-        for (head, tail) in dot.lines().filter_map(|line| line.split_once(" (flat ")) {
+        let nodes: Vec<_> = dot.lines().filter_map(|line| line.split_once(" (flat ")).collect();
+        prop_assert_eq!(nodes.is_empty(), rows.is_empty());
+        for (head, tail) in nodes {
             let (flat, cum) = whole.get(&head[head.len() - 1..]).copied().unwrap_or_default();
             prop_assert_eq!(tail, format!("{flat}, cum {cum})\"]"));
         }

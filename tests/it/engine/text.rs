@@ -73,7 +73,7 @@ fn each_filter_leaves_the_stacks_that_it_should() {
         (
             "--granularity=files",
             "made.c;made.c 1, made.c;made.c;log.c;log.c 2, made.c;made.c;made.c;made.c 6, \
-                                 made.c;made.c;made.c;made.c;made.c 3, ",
+             made.c;made.c;made.c;made.c;made.c 3, ",
         ),
     ] {
         assert_eq!(folded(option), expected, "{option}");
@@ -176,7 +176,8 @@ fn a_stack_of_100_000_frames_goes_through_every_report() {
 
 #[test]
 fn a_profile_that_is_read_in_parts_adds_up_as_a_whole() {
-    // Enough samples for several threads, with a label and an inlined call only in the last of them.
+    // Enough samples for several threads, with a label and an inlined call only in the last of
+    // them.
     let made = (0..40_000).fold(Made::counts(), |made, row| match row {
         39_000.. => made.labelled(&["main>late", "leaf"], &[2], &[("phase", "end")]),
         _ => made.sample(&["main", ["even", "odd"][row % 2], "leaf"], &[1]),

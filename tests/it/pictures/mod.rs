@@ -1,4 +1,5 @@
-//! The SVG, flame graph, HTML and Firefox Profiler writers. `tests/browser` has the tests that need a browser.
+//! The SVG, flame graph, HTML and Firefox Profiler writers. `tests/browser` has the tests that need
+//! a browser.
 
 mod firefox;
 mod flamegraph;

@@ -263,12 +263,25 @@ fn dwarf_stacks_reach_at_least_the_instruction_pointer() {
         &scratch,
         &["folded", &trace, "--frames=user", "--symbolize=none"],
     ));
-    let pollers: Vec<_> = stacks
-        .lines()
-        .filter(|stack| stack.contains("poller"))
-        .collect();
-    assert!(
-        pollers.iter().any(|stack| stack.contains(";libc.so.6+0x")),
-        "{stacks}"
-    );
+    let summary = crate::support::json(&["summary", "--json", &trace, "--symbolize=none"]);
+    let threads = summary["threads"].as_array().unwrap();
+    let poller = threads
+        .iter()
+        .find(|thread| thread["name"] == "poller")
+        .unwrap();
+
+    let mut in_libc = 0;
+    let mut without_stack = 0;
+    for line in stacks.lines().filter(|line| line.contains("thread poller")) {
+        let (stack, count) = line.rsplit_once(' ').unwrap();
+        let count: u64 = count.parse().unwrap();
+        match stack.rsplit(';').next().unwrap() {
+            "thread poller" => without_stack += count,
+            innermost if innermost.starts_with("libc.so.6+0x") => in_libc += count,
+            other => panic!("the poller waits in {other}"),
+        }
+    }
+    // Its first start has no switch-out before it, and so no stack.
+    assert!(without_stack <= 1, "{stacks}");
+    assert_eq!(poller["idle_wakeups"], in_libc + without_stack);
 }

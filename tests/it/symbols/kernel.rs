@@ -19,7 +19,8 @@ fn a_list_saved_on_windows_gives_the_names_that_perf_gave() {
         "\u{feff}{}",
         text(&unzipped("linux/kallsyms.gz")).replace('\n', "\r\n")
     ));
-    let path = ";__x64_sys_clock_nanosleep;common_nsleep;hrtimer_nanosleep;do_nanosleep;schedule;__schedule";
+    let path = ";__x64_sys_clock_nanosleep;common_nsleep;hrtimer_nanosleep;do_nanosleep;schedule;\
+                __schedule";
     assert!(stacks.contains(path), "{stacks}");
 }
 

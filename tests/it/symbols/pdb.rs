@@ -40,9 +40,11 @@ impl Build {
         scratch.write("t.c", PROGRAM);
         for line in [
             &format!(
-                "clang-19 --target=x86_64-pc-windows-msvc -O2 -g -gcodeview -ffile-compilation-dir=. -DSEED={seed} -c t.c -o t.obj"
+                "clang-19 --target=x86_64-pc-windows-msvc -O2 -g -gcodeview \
+                 -ffile-compilation-dir=. -DSEED={seed} -c t.c -o t.obj"
             ),
-            "lld-link-19 /debug /entry:start /subsystem:console /nodefaultlib /Brepro /pdbaltpath:t.pdb /pdbsourcepath:C:\\src /out:t.exe t.obj",
+            "lld-link-19 /debug /entry:start /subsystem:console /nodefaultlib /Brepro \
+             /pdbaltpath:t.pdb /pdbsourcepath:C:\\src /out:t.exe t.obj",
         ] {
             let words: Vec<_> = line.split(' ').collect();
             succeed(

@@ -18,7 +18,8 @@ pub enum Answer {
 
 pub struct Server {
     pub url: String,
-    requests: Arc<Mutex<Vec<String>>>,
+    /// The lines of each request's head.
+    requests: Arc<Mutex<Vec<Vec<String>>>>,
 }
 
 impl Server {
@@ -35,10 +36,11 @@ impl Server {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 let path = head[0].split(' ').nth(1).unwrap();
-                requests.lock().unwrap().push(path.to_owned());
+                requests.lock().unwrap().push(head.clone());
                 let start = |status, size| {
                     format!(
-                        "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {size}\r\n\r\n"
+                        "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: \
+                         {size}\r\n\r\n"
                     )
                 };
                 let _ = stream.write_all(&match answer(path) {
@@ -54,7 +56,15 @@ impl Server {
     }
 
     pub fn requests(&self) -> Vec<String> {
-        self.requests.lock().unwrap().clone()
+        let path = |head: &Vec<String>| head[0].split(' ').nth(1).unwrap().to_owned();
+        self.requests.lock().unwrap().iter().map(path).collect()
+    }
+
+    /// Whether the first request had this header.
+    fn was_sent(&self, header: &str) -> bool {
+        self.requests.lock().unwrap()[0]
+            .iter()
+            .any(|line| line.eq_ignore_ascii_case(header))
     }
 }
 
@@ -126,6 +136,7 @@ fn a_bad_server_costs_one_warning_and_leaves_nothing_in_the_cache() {
         assert_eq!(stacks, "t.exe+0x1010 2\n");
         assert_one_warning(&warnings, &["t.exe", &server.url, cause]);
         assert!(!warnings[0].contains("secret"));
+        assert!(server.was_sent("authorization: Basic bWU6c2VjcmV0"));
         assert_eq!(
             (
                 server.requests().len(),

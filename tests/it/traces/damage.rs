@@ -41,8 +41,10 @@ fn cut_and_mutated_inputs_give_a_report_or_an_error() {
     options.symbols.disabled = true;
     options.trace.all_wakeups = true;
     for input in inputs {
-        let mut reports = 0;
-        for round in 0..24 {
+        let whole = reports_on(&scratch, &input, &options);
+        assert!(whole > Some(0), "the whole input shows nothing");
+        let mut readable = 0;
+        for round in 1..24 {
             let mut damaged = input.clone();
             for _ in 0..round % 12 {
                 // Half of the damage goes to the start, where the headers are.
@@ -54,19 +56,45 @@ fn cut_and_mutated_inputs_give_a_report_or_an_error() {
             if round % 4 == 3 {
                 damaged.truncate(random.below(damaged.len()));
             }
-            let Ok(mut analysis) =
-                Analysis::open(&[scratch.write("damaged", damaged)], options.clone())
-            else {
-                continue;
-            };
-            for report in [
-                Report::Summary(TableFormat::Text),
-                Report::Dot,
-                Report::Pprof,
-            ] {
-                reports += usize::from(analysis.render(&report, &mut Vec::new()).is_ok());
-            }
+            // A few changed bytes can change any value, but they cannot make up many more stacks.
+            let stacks = reports_on(&scratch, &damaged, &options);
+            assert!(
+                stacks <= whole.map(|count| count + 12),
+                "{stacks:?} stacks, from {whole:?}"
+            );
+            readable += usize::from(stacks > Some(0));
         }
-        assert!(reports > 0, "the damage left nothing that could be read");
+        assert!(
+            readable >= 3,
+            "only {readable} of the damaged copies could be read"
+        );
     }
+}
+
+/// Writes reports, and counts the folded stacks. `None` if the input is refused.
+fn reports_on(scratch: &Scratch, input: &[u8], options: &Options) -> Option<usize> {
+    let mut analysis = explained(Analysis::open(
+        &[scratch.write("damaged", input)],
+        options.clone(),
+    ))?;
+    for report in [
+        Report::Summary(TableFormat::Text),
+        Report::Dot,
+        Report::Pprof,
+    ] {
+        explained(analysis.render(&report, &mut Vec::new()));
+    }
+    let mut folded = Vec::new();
+    explained(analysis.render(&Report::Folded, &mut folded))?;
+    Some(String::from_utf8(folded).unwrap().lines().count())
+}
+
+/// An error must say what is wrong, and not pass on that of a failed read.
+fn explained<T>(result: wakegraph::Result<T>) -> Option<T> {
+    assert!(
+        !matches!(&result, Err(wakegraph::Error::Io(_))),
+        "{:?}",
+        result.err()
+    );
+    result.ok()
 }

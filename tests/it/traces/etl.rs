@@ -83,7 +83,9 @@ fn assert_boss_wakes_worker(file: &[u8]) {
             "folded", "--side", "both", "--frames", "all", "--thread", "worker",
         ],
     ));
-    let pair = "process app.exe;thread worker;app.exe+0x11;ntoskrnl.exe+0x10;--;ntoskrnl.exe+0x20;app.exe+0x22;thread boss;process app.exe";
+    let pair = "process app.exe;thread \
+                worker;app.exe+0x11;ntoskrnl.exe+0x10;--;ntoskrnl.exe+0x20;app.exe+0x22;thread \
+                boss;process app.exe";
     assert_eq!(joined, [(pair.to_owned(), 100)].into());
 }
 

@@ -125,7 +125,13 @@ fn the_profile_has_its_comments() {
         &["--pprofComment", "second try", &fixture(MADE_DESKTOP)],
     );
     let comments = run(&["comments", &scratch.path("profile.pb.gz")]);
-    assert!(comments.contains("ETL file: made-desktop.etl.gz\nDuration (msec): 10288.88\nProcess filter: chrome.exe\nIdle wakeups: 551\nIdle wakeups/sec: 54\nsecond try\n"), "{comments}");
+    assert!(
+        comments.contains(
+            "ETL file: made-desktop.etl.gz\nDuration (msec): 10288.88\nProcess filter: \
+             chrome.exe\nIdle wakeups: 551\nIdle wakeups/sec: 54\nsecond try\n"
+        ),
+        "{comments}"
+    );
 }
 
 #[test]

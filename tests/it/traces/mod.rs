@@ -94,7 +94,8 @@ const TIMER: &[&str] = &[
 ];
 
 impl Script {
-    /// Frames are innermost first. Those that start with `app_` are the program's, the rest the kernel's.
+    /// Frames are innermost first. Those that start with `app_` are the program's, the rest the
+    /// kernel's.
     fn event(
         &mut self,
         (name, tid): Task<'_>,
@@ -130,7 +131,8 @@ impl Script {
         frames: &[&str],
     ) -> &mut Self {
         let fields = format!(
-            "prev_comm={} prev_pid={} prev_prio=120 prev_state={state} ==> next_comm={} next_pid={} next_prio=120",
+            "prev_comm={} prev_pid={} prev_prio=120 prev_state={state} ==> next_comm={} \
+             next_pid={} next_prio=120",
             from.0, from.1, to.0, to.1
         );
         self.event(

@@ -118,7 +118,8 @@ fn odd_thread_names_stay_whole() {
 fn inlines_source_lines_and_odd_module_paths_are_kept() {
     let mut script = Script::default();
     script.switch(0, 0, ("app", 7), "S", IDLE, &[]);
-    script.0 += "\t 10 inner(int (*)(void))+0x1 (inlined)\n  a.h:3\n\t 10 outer+0x1 (/opt/My App (x86)/app)\n  a.c:9\n\t 20 [unknown] (/opt/My App (x86)/app)\n\n";
+    script.0 += "\t 10 inner(int (*)(void))+0x1 (inlined)\n  a.h:3\n\t 10 outer+0x1 (/opt/My App \
+                 (x86)/app)\n  a.c:9\n\t 20 [unknown] (/opt/My App (x86)/app)\n\n";
     script.switch(0, 10, IDLE, "R", ("app", 7), &[]);
     assert_eq!(
         report_on(&script.0, &["folded"]),

@@ -98,7 +98,8 @@ fn heaviest(graph: &CallGraph, row: NodeIndex) -> (Headline, String) {
             ),
         ),
     };
-    let lede = "Functions are ranked by what they account for themselves, without the functions that they call.";
+    let lede = "Functions are ranked by what they account for themselves, without the functions \
+                that they call.";
     (headline, lede.to_owned())
 }
 

@@ -76,8 +76,8 @@ impl Overview {
         Self {
             headline,
             lede: text(&format!(
-                "Each wakeup pulls a CPU out of sleep and costs power, so fewer is better. \
-                 This report compares rates: {base_s} of the base against {new_s} of the new trace."
+                "Each wakeup pulls a CPU out of sleep and costs power, so fewer is better. This \
+                 report compares rates: {base_s} of the base against {new_s} of the new trace."
             )),
             findings_title: "What changed most",
             findings,

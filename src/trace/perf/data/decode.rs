@@ -3,24 +3,30 @@
 
 use super::header::{EventUse, PerfHeader};
 use super::items::{DecodedSample, Item, SampleEvent, Snapshot, What};
-use super::records::{PerfRecord, Visitor, kind};
+use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
 use crate::symbols::hex;
-use crate::trace::bytes::{Fields, until_zero};
+use crate::trace::bytes::{Cursor, until_zero};
 use crate::trace::perf::scheduler::{Leaving, Tracepoint};
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
 
 /// A file without rounds is sorted in runs of this many records.
 const MAX_UNSORTED: usize = 4 << 20;
-/// perf describes its events before the first sample. Each later description costs a pass over all events.
+/// perf describes its events before the first sample. Each later description costs a pass over all
+/// events.
 const MAX_ROLE_UPDATES: u32 = 64;
 /// A call chain's entries from here up say whose frames follow.
 const FIRST_CONTEXT: u64 = -4095i64 as u64;
 const USER_CONTEXT: u64 = -512i64 as u64;
 
-pub(super) struct Decoder<'a> {
+/// The bits of a switch's `prev_state` that are states. A preempted thread has none of them.
+const TASK_STATES: u32 = 0xff;
+const TASK_DEAD: u32 = 0x10;
+const TASK_ZOMBIE: u32 = 0x20;
+
+pub(super) struct DataDecoder<'a> {
     pub session: DataSession<'a>,
     unsorted: Vec<Item>,
     /// How many of those were there at the last sort.
@@ -29,11 +35,12 @@ pub(super) struct Decoder<'a> {
     roles_are_stale: bool,
     role_updates: u32,
     /// Newer perfs count the same losses twice: as they happen, and in sum at the end.
-    lost: [u64; 2],
+    lost_on_the_way: u64,
+    lost_in_sum: u64,
     pub unreadable: u64,
 }
 
-impl<'a> Decoder<'a> {
+impl<'a> DataDecoder<'a> {
     pub fn new(session: DataSession<'a>) -> Self {
         Self {
             session,
@@ -42,13 +49,14 @@ impl<'a> Decoder<'a> {
             left_over: 0,
             roles_are_stale: false,
             role_updates: 0,
-            lost: [0; 2],
+            lost_on_the_way: 0,
+            lost_in_sum: 0,
             unreadable: 0,
         }
     }
 
     pub fn lost_events(&self) -> u64 {
-        self.lost[0].max(self.lost[1])
+        self.lost_on_the_way.max(self.lost_in_sum)
     }
 
     /// Gives the session the records up to this time, in order.
@@ -63,41 +71,40 @@ impl<'a> Decoder<'a> {
         self.left_over = self.unsorted.len();
     }
 
-    fn decode(&mut self, PerfRecord { kind, misc, body }: PerfRecord<'_>) -> Option<()> {
+    fn decode(&mut self, record: PerfRecord<'_>) -> Option<()> {
+        let PerfRecord {
+            kind,
+            misc: flags,
+            body,
+        } = record;
         let header: &mut PerfHeader = &mut self.session.header;
+        let mut fields = Cursor(body);
         let what = match kind {
             kind::SAMPLE => return self.decode_sample(body),
-            kind::MMAP | kind::MMAP2 => {
-                let is_data = misc >> 13 & 1 == 1;
-                if is_data {
-                    return Some(());
-                }
-                What::Map {
-                    pid: body.u32_at(0)?,
-                    image: Box::new(decode_image(kind, misc, body)?),
-                }
-            }
-            kind::COMM => {
-                let name = self.session.names.intern(until_zero(body.get(8..)?));
-                What::Name {
-                    pid: body.u32_at(0)?,
-                    tid: body.u32_at(4)?,
-                    name,
-                    is_exec: misc >> 13 & 1 == 1,
-                }
-            }
+            kind::MMAP | kind::MMAP2 if flags & misc::MMAP_IS_DATA != 0 => return Some(()),
+            kind::MMAP | kind::MMAP2 => What::Map {
+                pid: fields.u32()?,
+                image: Box::new(decode_image(kind, flags, fields)?),
+            },
+            kind::COMM => What::Name {
+                pid: fields.u32()?,
+                tid: fields.u32()?,
+                name: self.session.names.intern(until_zero(fields.0)),
+                is_exec: flags & misc::COMM_IS_EXEC != 0,
+            },
             kind::FORK => What::Fork {
-                pid: body.u32_at(0)?,
-                parent_pid: body.u32_at(4)?,
-                tid: body.u32_at(8)?,
-                is_made_up: misc >> 13 & 1 == 1 || header.time_of_record(body) == 0,
+                pid: fields.u32()?,
+                parent_pid: fields.u32()?,
+                tid: fields.u32()?,
+                is_made_up: flags & misc::FORK_IS_MADE_UP != 0 || header.time_of_record(body) == 0,
             },
             kind::LOST => {
-                self.lost[0] = self.lost[0].saturating_add(body.u64_at(8)?);
+                let _event = fields.u64()?;
+                self.lost_on_the_way = self.lost_on_the_way.saturating_add(fields.u64()?);
                 What::Lost
             }
             kind::LOST_SAMPLES => {
-                self.lost[1] = self.lost[1].saturating_add(body.u64_at(0)?);
+                self.lost_in_sum = self.lost_in_sum.saturating_add(fields.u64()?);
                 return Some(());
             }
             kind::ATTRIBUTES | kind::TRACING_DATA if self.role_updates == MAX_ROLE_UPDATES => {
@@ -107,11 +114,11 @@ impl<'a> Decoder<'a> {
                 self.roles_are_stale |= matches!(kind, kind::ATTRIBUTES | kind::TRACING_DATA);
                 match kind {
                     kind::ATTRIBUTES => {
-                        header.add_event(body, body.get(body.u32_at(4)? as usize..)?)?
+                        header.add_event(body, body.get(Attributes::size_in(body)?..)?)?
                     }
                     kind::TRACING_DATA => header.add_tracing_data(body),
-                    kind::FEATURE => header.add_feature(body.u64_at(0)?, &body[8..]),
-                    _ => header.add_build_id(misc, body)?,
+                    kind::FEATURE => header.add_feature(fields.u64()?, fields.0),
+                    _ => header.add_build_id(flags, body)?,
                 }
                 return Some(());
             }
@@ -145,9 +152,9 @@ impl<'a> Decoder<'a> {
             EventUse::Scheduler(format) => match format.tracepoint {
                 Tracepoint::CpuIdle => (0, SampleEvent::Idle(format.state.number(raw)?)),
                 Tracepoint::Switch => {
-                    let leaving = match format.state.number(raw)? & 0xff {
+                    let leaving = match format.state.number(raw)? & TASK_STATES {
                         0 => Leaving::Preempted,
-                        0x10 | 0x20 => Leaving::Exits,
+                        TASK_DEAD | TASK_ZOMBIE => Leaving::Exits,
                         _ => Leaving::Waits,
                     };
                     let name = names.intern(format.name.text(raw));
@@ -243,17 +250,23 @@ impl<'a> Decoder<'a> {
     }
 }
 
-fn decode_image(kind: u32, misc: u16, body: &[u8]) -> Option<Image> {
-    let start = body.u64_at(8)?;
-    let length = body.u64_at(16)?;
-    let offset = body.u64_at(24)?;
-    let path = until_zero(body.get(if kind == kind::MMAP { 32 } else { 64 }..)?);
-    let has_build_id = kind == kind::MMAP2 && misc >> 14 & 1 == 1;
-    let build_id = if has_build_id {
-        hex(body.get(36..36 + usize::from(body.u8_at(32)?.min(20)))?)
-    } else {
-        String::new()
-    };
+/// `fields` are those of a mapping, after its pid.
+fn decode_image(kind: u32, flags: u16, mut fields: Cursor<'_>) -> Option<Image> {
+    let _tid = fields.u32()?;
+    let start = fields.u64()?;
+    let length = fields.u64()?;
+    let offset = fields.u64()?;
+    let mut build_id = String::new();
+    if kind == kind::MMAP2 {
+        // The file's device and inode, or else its build id.
+        let [size, _, _, _, id @ ..] = fields.array::<24>()?;
+        if flags & misc::MMAP_HAS_BUILD_ID != 0 {
+            build_id = hex(&id[..id.len().min(size.into())]);
+        }
+        let _protection = fields.u32()?;
+        let _sharing = fields.u32()?;
+    }
+    let path = until_zero(fields.0);
     Some(Image {
         start,
         end: start.saturating_add(length),
@@ -263,7 +276,7 @@ fn decode_image(kind: u32, misc: u16, body: &[u8]) -> Option<Image> {
     })
 }
 
-impl Visitor for Decoder<'_> {
+impl Visitor for DataDecoder<'_> {
     #[inline]
     fn record(&mut self, record: PerfRecord<'_>) {
         self.unreadable += u64::from(self.decode(record).is_none());

@@ -1,5 +1,7 @@
 //! Where the fields of each tracepoint are, which differs from kernel to kernel.
 
+use std::ops::RangeInclusive;
+
 use foldhash::HashMap;
 use memchr::memmem;
 
@@ -35,7 +37,9 @@ impl TracepointField {
 
     pub fn text(self, raw: &[u8]) -> &[u8] {
         let (offset, size) = match self.number(raw) {
-            Some(place) if self.is_indirect => (place as usize & 0xffff, place as usize >> 16),
+            Some(place) if self.is_indirect => {
+                (usize::from(place as u16), (place >> u16::BITS) as usize)
+            }
             _ => (self.offset, self.size),
         };
         until_zero(
@@ -149,29 +153,36 @@ fn parse_field(line: &str) -> Option<(&str, TracepointField)> {
 /// A switch and `cpu_idle` have shapes of their own. The three wake events share one, but the
 /// kernel numbers them right after the switch.
 pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointFormat> {
-    let is_switch = |raw: &[u8]| (64..=68).contains(&raw.len()) && raw.u32_at(4) == raw.u32_at(24);
+    /// A sample is padded, and older kernels' wake events have one more field.
+    const SWITCH_BYTES: RangeInclusive<usize> = 64..=68;
+    const WAKE_BYTES: RangeInclusive<usize> = 36..=44;
+    const IDLE_BYTES: RangeInclusive<usize> = 16..=20;
+    const MOST_IDLE_STATES: u32 = 10;
+    let is_switch = |raw: &[u8]| {
+        let format = TracepointFormat::usual(Tracepoint::Switch);
+        SWITCH_BYTES.contains(&raw.len())
+            && format.current_tid.number(raw) == format.tid.number(raw)
+    };
+    let is_idle = |raw: &[u8]| {
+        let format = TracepointFormat::usual(Tracepoint::CpuIdle);
+        let is_state = |state: u32| state < MOST_IDLE_STATES || state == u32::MAX;
+        IDLE_BYTES.contains(&raw.len())
+            && format.current_tid.number(raw) == Some(0)
+            && format.state.number(raw).is_some_and(is_state)
+    };
     let switch_id = samples
         .iter()
         .filter(|(_, raw)| is_switch(raw))
         .map(|(&id, _)| id)
         .min();
     let recognise = |(&id, raw): (&u64, &Vec<u8>)| {
-        let tracepoint = match (
-            switch_id.and_then(|switch| id.checked_sub(switch)),
-            raw.len(),
-        ) {
-            (Some(0), _) => Tracepoint::Switch,
-            (Some(1), 36..=44) => Tracepoint::WakeupNew,
-            (Some(2), 36..=44) => Tracepoint::Wakeup,
-            (Some(3), 36..=44) => Tracepoint::Waking,
-            (_, 16..=20)
-                if raw.u32_at(4) == Some(0)
-                    && raw
-                        .u32_at(8)
-                        .is_some_and(|state| state.wrapping_add(1) <= 10) =>
-            {
-                Tracepoint::CpuIdle
-            }
+        let is_wake = WAKE_BYTES.contains(&raw.len());
+        let tracepoint = match switch_id.and_then(|switch| id.checked_sub(switch)) {
+            Some(0) => Tracepoint::Switch,
+            Some(1) if is_wake => Tracepoint::WakeupNew,
+            Some(2) if is_wake => Tracepoint::Wakeup,
+            Some(3) if is_wake => Tracepoint::Waking,
+            _ if is_idle(raw) => Tracepoint::CpuIdle,
             _ => return None,
         };
         Some((id, TracepointFormat::usual(tracepoint)))

@@ -6,14 +6,30 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::formats::{self, TracepointFormat};
-use super::sample::Attributes;
+use super::records::{self, misc};
+use super::sample::{Attributes, LEAST_ATTRIBUTE_BYTES};
 use crate::limits::MAX_RECORD_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::hex;
-use crate::trace::bytes::{Fields, read_at, until_zero};
+use crate::trace::bytes::{Cursor, Fields, read_at, until_zero};
 use crate::trace::perf::scheduler::Tracepoint;
 
 const PIPE_HEADER_BYTES: u64 = 16;
+const FILE_HEADER_BYTES: usize = 104;
+/// A section is given by its offset and its size.
+const SECTION_ENTRY_BYTES: usize = 16;
+const BUILD_ID_BYTES: u8 = 20;
+
+/// Where the fields of the file's header are.
+mod field {
+    pub const SIZE: usize = 8;
+    pub const EVENT_SIZE: usize = 16;
+    pub const EVENTS: usize = 24;
+    pub const DATA_START: usize = 40;
+    pub const DATA_SIZE: usize = 48;
+    pub const FEATURES: usize = 72;
+}
+
 const TRACING_DATA: u64 = 1;
 const BUILD_IDS: u64 = 2;
 const ARCH: u64 = 6;
@@ -51,9 +67,9 @@ impl PerfHeader {
         };
         let file_bytes = file.metadata()?.len();
         let mut head = Vec::new();
-        read_at(file, 0, 104, &mut head)?;
+        read_at(file, 0, FILE_HEADER_BYTES, &mut head)?;
         let word = |offset| head.u64_at(offset).ok_or_else(damaged);
-        if word(8)? == PIPE_HEADER_BYTES {
+        if word(field::SIZE)? == PIPE_HEADER_BYTES {
             return Ok(Self {
                 data: PIPE_HEADER_BYTES..file_bytes,
                 ..Self::default()
@@ -67,11 +83,12 @@ impl PerfHeader {
             read_at(file, offset, size as usize, &mut bytes)?;
             Ok(Some(bytes))
         };
-        let pointed_at =
-            |entry: &[u8]| section(entry.u64_at(0).unwrap_or(0), entry.u64_at(8).unwrap_or(0));
-
-        let data_start = word(40)?;
-        let data_bytes = word(48)?;
+        let pointed_at = |entry: &[u8]| {
+            let mut entry = Cursor(entry);
+            section(entry.u64().unwrap_or(0), entry.u64().unwrap_or(0))
+        };
+        let data_start = word(field::DATA_START)?;
+        let data_bytes = word(field::DATA_SIZE)?;
         let data_end = data_start.saturating_add(data_bytes);
         let is_unfinished = data_bytes == 0 || data_end > file_bytes;
         let mut header = Self {
@@ -80,29 +97,31 @@ impl PerfHeader {
             ..Self::default()
         };
 
-        let entry_bytes = usize::try_from(word(16)?)
+        let entry_bytes = usize::try_from(word(field::EVENT_SIZE)?)
             .ok()
-            .filter(|&size| size >= 64)
+            .filter(|&size| size >= LEAST_ATTRIBUTE_BYTES)
             .ok_or_else(damaged)?;
         let mut id_bytes = 0;
-        for entry in section(word(24)?, word(32)?)?
+        for entry in pointed_at(&head[field::EVENTS..])?
             .ok_or_else(damaged)?
             .chunks_exact(entry_bytes)
         {
-            let ids = pointed_at(&entry[entry_bytes - 16..])?.ok_or_else(damaged)?;
+            let ids =
+                pointed_at(&entry[entry_bytes - SECTION_ENTRY_BYTES..])?.ok_or_else(damaged)?;
             id_bytes += ids.len();
             header
                 .add_event(entry, &ids)
                 .filter(|()| id_bytes <= MAX_RECORD_BYTES)
                 .ok_or_else(damaged)?;
         }
-        let present = word(72)?;
+        let present = word(field::FEATURES)?;
         for feature in [TRACING_DATA, BUILD_IDS, ARCH]
             .into_iter()
             .filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
         {
             let place = u64::from((present & ((1 << feature) - 1)).count_ones());
-            match section(data_end + 16 * place, 16)?
+            let entry_bytes = SECTION_ENTRY_BYTES as u64;
+            match section(data_end + entry_bytes * place, entry_bytes)?
                 .map(|entry| pointed_at(&entry))
                 .transpose()?
                 .flatten()
@@ -131,17 +150,12 @@ impl PerfHeader {
         match feature {
             TRACING_DATA => self.add_tracing_data(bytes),
             BUILD_IDS => {
-                while let Some(record) = bytes
-                    .u16_at(6)
-                    .and_then(|size| bytes.split_off(..usize::from(size).max(8)))
-                {
-                    self.add_build_id(record.u16_at(4).unwrap_or(0), &record[8..]);
+                while let Ok(Some((record, size))) = records::split(bytes) {
+                    self.add_build_id(record.misc, record.body);
+                    bytes = &bytes[size..];
                 }
             }
-            ARCH => {
-                self.arch = String::from_utf8_lossy(until_zero(bytes.get(4..).unwrap_or_default()))
-                    .into_owned()
-            }
+            ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
             _ => {}
         }
     }
@@ -150,16 +164,18 @@ impl PerfHeader {
         self.formats.extend(formats::parse(bytes));
     }
 
-    pub fn add_build_id(&mut self, misc: u16, body: &[u8]) -> Option<()> {
-        let states_length = misc >> 15 == 1;
-        let length = if states_length {
-            body.u8_at(24)?.min(20)
+    pub fn add_build_id(&mut self, flags: u16, body: &[u8]) -> Option<()> {
+        let mut fields = Cursor(body);
+        let _pid = fields.u32()?;
+        let id = fields.bytes(BUILD_ID_BYTES.into())?;
+        let [size, _, _, _] = fields.array()?;
+        let size = if flags & misc::BUILD_ID_HAS_SIZE == 0 {
+            BUILD_ID_BYTES
         } else {
-            20
+            size.min(BUILD_ID_BYTES)
         };
-        let path = String::from_utf8_lossy(until_zero(body.get(28..)?)).into_owned();
-        self.build_ids
-            .insert(path, hex(body.get(4..4 + usize::from(length))?));
+        let path = String::from_utf8_lossy(until_zero(fields.0)).into_owned();
+        self.build_ids.insert(path, hex(&id[..size.into()]));
         Some(())
     }
 
@@ -216,4 +232,10 @@ impl PerfHeader {
             .and_then(|event| event.0.time_of_record(body))
             .unwrap_or(0)
     }
+}
+
+/// Text after its size, padded with zeros.
+fn sized_text(fields: &mut Cursor<'_>) -> Option<String> {
+    let size = fields.u32()?;
+    Some(String::from_utf8_lossy(until_zero(fields.bytes(size as usize)?)).into_owned())
 }

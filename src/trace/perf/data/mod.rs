@@ -12,7 +12,7 @@ mod zstd;
 use std::fs::File;
 use std::sync::Arc;
 
-use decode::Decoder;
+use decode::DataDecoder;
 use foldhash::HashMap;
 use header::PerfHeader;
 use records::{PerfRecord, Visitor, kind};
@@ -54,7 +54,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         let samples = survey.samples;
         header.infer_formats(&samples);
     }
-    let mut decoder = Decoder::new(DataSession::new(header, feed.trace, feed.out, &symbolizer));
+    let mut decoder = DataDecoder::new(DataSession::new(header, feed.trace, feed.out, &symbolizer));
     let cut_at = records::walk(file, data, feed.progress, &mut decoder)?;
     decoder.apply_until(u64::MAX);
     let lost = decoder.lost_events();
@@ -67,15 +67,16 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         warnings.add(WarningKind::LostEvents, super::lost_events_warning(lost));
     }
     if is_unfinished {
-        warnings.add(WarningKind::Damaged,
-            "The perf.data is cut short: perf was killed, or the copy is incomplete. Its whole records were analysed, \
-             with the usual tracepoint layouts and no build ids. Rates may be too low. Stop perf with Ctrl-C so \
-             that it can finish the file.",
+        warnings.add(
+            WarningKind::Damaged,
+            "The perf.data is cut short: perf was killed, or the copy is incomplete. Its whole \
+             records were analysed, with the usual tracepoint layouts and no build ids. Rates may \
+             be too low. Stop perf with Ctrl-C so that it can finish the file.",
         );
     } else if let Some(offset) = cut_at {
         let text = format!(
-            "The perf.data is cut or damaged at byte {offset}. \
-             What came before was analysed; rates may be too low."
+            "The perf.data is cut or damaged at byte {offset}. What came before was analysed; \
+             rates may be too low."
         );
         warnings.push(Warning::new(WarningKind::Damaged, text).at_offset(offset));
     }

@@ -10,7 +10,7 @@ use crate::limits::{MAX_RECORD_BYTES, check_expansion};
 use crate::messages::Result;
 use crate::progress::Progress;
 use crate::timings;
-use crate::trace::bytes::Fields;
+use crate::trace::bytes::Cursor;
 
 pub(super) mod kind {
     pub const MMAP: u32 = 1;
@@ -30,6 +30,19 @@ pub(super) mod kind {
     pub const COMPRESSED2: u32 = 83;
 }
 
+/// The flags in a record's header. A bit means different things in different kinds of record.
+pub(super) mod misc {
+    pub const MMAP_IS_DATA: u16 = 1 << 13;
+    pub const COMM_IS_EXEC: u16 = 1 << 13;
+    /// perf made the record up, for a task that was there before it started.
+    pub const FORK_IS_MADE_UP: u16 = 1 << 13;
+    pub const MMAP_HAS_BUILD_ID: u16 = 1 << 14;
+    pub const BUILD_ID_HAS_SIZE: u16 = 1 << 15;
+}
+
+pub(super) const RECORD_HEADER_BYTES: usize = 8;
+/// No kind of record has a higher number.
+const LAST_KIND: u32 = 0xff;
 const READ_BYTES: u64 = 256 << 10;
 
 pub(super) struct PerfRecord<'a> {
@@ -51,19 +64,18 @@ pub(super) trait Visitor {
 
 /// The record that `bytes` starts with and its size; `Ok(None)` if it is not all there.
 #[inline]
-fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
-    let Some(header) = bytes.u64_at(0) else {
+pub(super) fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
+    let mut header = Cursor(bytes);
+    let (Some(kind), Some(misc), Some(size)) = (header.u32(), header.u16(), header.u16()) else {
         return Ok(None);
     };
-    let kind = header as u32;
-    let misc = (header >> 32) as u16;
-    let mut size = (header >> 48) as usize;
-    if size < 8 || kind > 0xff {
+    let mut size = usize::from(size);
+    if size < RECORD_HEADER_BYTES || kind > LAST_KIND {
         return Err(());
     }
     if matches!(kind, kind::TRACING_DATA | kind::AUXTRACE) {
         // These are followed by data that their size leaves out.
-        let Some(more) = bytes.u32_at(8) else {
+        let Some(more) = header.u32() else {
             return Ok(None);
         };
         size += Some(more as usize)
@@ -71,7 +83,7 @@ fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
             .ok_or(())?;
     }
     Ok(bytes
-        .get(8..size)
+        .get(RECORD_HEADER_BYTES..size)
         .map(|body| (PerfRecord { kind, misc, body }, size)))
 }
 
@@ -141,10 +153,9 @@ pub(super) fn walk(
             match record.kind {
                 kind::COMPRESSED | kind::COMPRESSED2 => {
                     let sized = || {
-                        record
-                            .body
-                            .get(8..)?
-                            .get(..usize::try_from(record.body.u64_at(0)?).ok()?)
+                        let mut fields = Cursor(record.body);
+                        let size = fields.u64()?;
+                        fields.bytes(size.try_into().ok()?)
                     };
                     inner.zstd.feed(if record.kind == kind::COMPRESSED {
                         record.body

@@ -1,6 +1,6 @@
 //! An event's attributes, and the layout that they give its samples.
 
-use crate::trace::bytes::Fields;
+use crate::trace::bytes::{Cursor, Fields};
 
 const IP: u64 = 1 << 0;
 const TID: u64 = 1 << 1;
@@ -17,6 +17,36 @@ const BRANCH_STACK: u64 = 1 << 11;
 const REGS_USER: u64 = 1 << 12;
 const STACK_USER: u64 = 1 << 13;
 const IDENTIFIER: u64 = 1 << 16;
+
+/// Where the fields of a `perf_event_attr` are.
+mod field {
+    pub const SIZE: usize = 4;
+    pub const CONFIG: usize = 8;
+    pub const SAMPLE_TYPE: usize = 24;
+    pub const READ_FORMAT: usize = 32;
+    pub const FLAGS: usize = 40;
+    pub const BRANCH_TYPE: usize = 72;
+    pub const USER_REGISTERS: usize = 80;
+}
+
+/// The size of the first `perf_event_attr`, which left its own size at 0.
+pub(super) const LEAST_ATTRIBUTE_BYTES: usize = 64;
+const ID_ON_ALL_RECORDS: u64 = 1 << 18;
+const BRANCH_INDEX: u64 = 1 << 17;
+const WORDS_PER_BRANCH: u64 = 3;
+const WORD_BYTES: usize = size_of::<u64>();
+
+/// The parts of a read counter: the time enabled and running, then an id and a count of losses.
+const READ_TIMES: u64 = 1 << 0 | 1 << 1;
+const READ_EXTRAS: u64 = 1 << 2 | 1 << 4;
+const READ_GROUP: u64 = 1 << 3;
+
+const HARDWARE: u32 = 0;
+const SOFTWARE: u32 = 1;
+const TRACEPOINT: u32 = 2;
+const CYCLES: u32 = 0;
+const CPU_CLOCK: u32 = 0;
+const TASK_CLOCK: u32 = 1;
 
 /// The parts of a `perf_event_attr` that are needed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,47 +74,37 @@ pub(super) struct PerfSample<'a> {
     pub user_stack: &'a [u8],
 }
 
-/// Takes fields off the front of a record.
-struct FieldCursor<'a>(&'a [u8]);
-
-impl<'a> FieldCursor<'a> {
-    fn bytes(&mut self, count: u64) -> Option<&'a [u8]> {
-        self.0.split_off(..usize::try_from(count).ok()?)
-    }
-
-    fn word(&mut self) -> Option<u64> {
-        self.bytes(8)?.u64_at(0)
-    }
-
-    fn words(&mut self, count: u64) -> Option<&'a [u8]> {
-        self.bytes(count.checked_mul(8)?)
-    }
-}
-
 impl Attributes {
+    /// How many of the bytes that start with an event's attributes they take.
+    pub fn size_in(bytes: &[u8]) -> Option<usize> {
+        Some((bytes.u32_at(field::SIZE)? as usize).max(LEAST_ATTRIBUTE_BYTES))
+    }
+
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes = &bytes[..bytes.len().min((bytes.u32_at(4)? as usize).max(64))];
+        let bytes = &bytes[..bytes.len().min(Self::size_in(bytes)?)];
         Some(Self {
             kind: bytes.u32_at(0)?,
-            config: bytes.u64_at(8)?,
-            sample_type: bytes.u64_at(24)?,
-            read_format: bytes.u64_at(32)?,
-            has_id_on_all_records: bytes.u64_at(40)? >> 18 & 1 == 1,
-            has_branch_index: bytes
-                .u64_at(72)
-                .is_some_and(|branch_type| branch_type >> 17 & 1 == 1),
-            register_mask: bytes.u64_at(80).unwrap_or(0),
+            config: bytes.u64_at(field::CONFIG)?,
+            sample_type: bytes.u64_at(field::SAMPLE_TYPE)?,
+            read_format: bytes.u64_at(field::READ_FORMAT)?,
+            has_id_on_all_records: bytes.u64_at(field::FLAGS)? & ID_ON_ALL_RECORDS != 0,
+            has_branch_index: bytes.u64_at(field::BRANCH_TYPE).unwrap_or(0) & BRANCH_INDEX != 0,
+            register_mask: bytes.u64_at(field::USER_REGISTERS).unwrap_or(0),
         })
     }
 
     pub fn tracepoint_id(&self) -> Option<u64> {
-        (self.kind == 2).then_some(self.config)
+        (self.kind == TRACEPOINT).then_some(self.config)
     }
 
     /// Which measure of CPU time this event is, if any: cycles on any kind of core, or a clock.
     pub fn cpu_clock(&self) -> Option<(u32, u32)> {
         let event = (self.kind, self.config as u32);
-        matches!(event, (0, 0) | (1, 0 | 1)).then_some(event)
+        matches!(
+            event,
+            (HARDWARE, CYCLES) | (SOFTWARE, CPU_CLOCK | TASK_CLOCK)
+        )
+        .then_some(event)
     }
 
     /// How many of these fields a sample has.
@@ -96,20 +116,20 @@ impl Attributes {
     pub fn id_of_sample(&self, body: &[u8]) -> Option<u64> {
         match self.count(IDENTIFIER) {
             0 if self.count(ID) == 0 => None,
-            0 => body.u64_at(8 * self.count(IP | TID | TIME | ADDR) as usize),
+            0 => body.u64_at(WORD_BYTES * self.count(IP | TID | TIME | ADDR) as usize),
             _ => body.u64_at(0),
         }
     }
 
     /// The same for any other record, which has it at its end.
     pub fn id_of_record(&self, body: &[u8]) -> Option<u64> {
-        body.u64_at(body.len().checked_sub(8)?)
+        body.u64_at(body.len().checked_sub(WORD_BYTES)?)
             .filter(|_| self.count(IDENTIFIER) == 1)
     }
 
     /// The time at the end of a record that is no sample.
     pub fn time_of_record(&self, body: &[u8]) -> Option<u64> {
-        let from_end = 8 * self.count(TIME | ID | STREAM_ID | CPU | IDENTIFIER) as usize;
+        let from_end = WORD_BYTES * self.count(TIME | ID | STREAM_ID | CPU | IDENTIFIER) as usize;
         body.u64_at(body.len().checked_sub(from_end)?)
             .filter(|_| self.has_id_on_all_records && self.count(TIME) == 1)
     }
@@ -117,65 +137,63 @@ impl Attributes {
     #[inline]
     pub fn sample<'a>(&self, body: &'a [u8]) -> Option<PerfSample<'a>> {
         let has = |field: u64| self.sample_type & field != 0;
-        let mut reader = FieldCursor(body);
+        let mut reader = Cursor(body);
         let mut sample = PerfSample::default();
-        reader.words(self.count(IDENTIFIER))?;
+        reader.u64s(self.count(IDENTIFIER))?;
         if has(IP) {
-            sample.address = Some(reader.word()?);
+            sample.address = Some(reader.u64()?);
         }
         if has(TID) {
-            let ids = reader.word()?;
-            sample.pid = ids as u32;
-            sample.tid = (ids >> 32) as u32;
+            sample.pid = reader.u32()?;
+            sample.tid = reader.u32()?;
         }
         if has(TIME) {
-            sample.time_ns = reader.word()?;
+            sample.time_ns = reader.u64()?;
         }
-        reader.words(self.count(ADDR | ID | STREAM_ID))?;
+        reader.u64s(self.count(ADDR | ID | STREAM_ID))?;
         if has(CPU) {
-            sample.cpu = u16::try_from(reader.word()? as u32).ok();
+            sample.cpu = u16::try_from(reader.u64()? as u32).ok();
         }
-        reader.words(self.count(PERIOD))?;
+        reader.u64s(self.count(PERIOD))?;
         if has(READ) {
             self.skip_counters(&mut reader)?;
         }
         if has(CALLCHAIN) {
-            sample.callchain = reader.word().and_then(|count| reader.words(count))?;
+            sample.callchain = reader.u64().and_then(|count| reader.u64s(count))?;
         }
         if has(RAW) {
-            sample.raw = reader
-                .bytes(4)?
-                .u32_at(0)
-                .and_then(|size| reader.bytes(size.into()))?;
+            sample.raw = reader.u32().and_then(|size| reader.bytes(size as usize))?;
         }
         if has(BRANCH_STACK) {
-            reader.word().and_then(|count| {
-                reader.words(
+            reader.u64().and_then(|count| {
+                reader.u64s(
                     count
-                        .checked_mul(3)?
+                        .checked_mul(WORDS_PER_BRANCH)?
                         .checked_add(self.has_branch_index.into())?,
                 )
             })?;
         }
-        if has(REGS_USER) && reader.word()? != 0 {
-            sample.registers = reader.words(self.register_mask.count_ones().into())?;
+        if has(REGS_USER) && reader.u64()? != 0 {
+            sample.registers = reader.u64s(self.register_mask.count_ones().into())?;
         }
         if has(STACK_USER) {
-            let stack = reader.word().and_then(|size| reader.bytes(size))?;
-            let used = if stack.is_empty() { 0 } else { reader.word()? };
+            let stack = reader
+                .u64()
+                .and_then(|size| reader.bytes(size.try_into().ok()?))?;
+            let used = if stack.is_empty() { 0 } else { reader.u64()? };
             sample.user_stack = stack.get(..usize::try_from(used).ok()?)?;
         }
         Some(sample)
     }
 
-    fn skip_counters(&self, reader: &mut FieldCursor<'_>) -> Option<()> {
+    fn skip_counters(&self, reader: &mut Cursor<'_>) -> Option<()> {
         let count = |bits: u64| u64::from((self.read_format & bits).count_ones());
-        let times = count(0b11);
-        let per_counter = 1 + count(0b1_0100);
-        let is_group = count(0b1000) == 1;
-        let counters = if is_group { reader.word()? } else { 1 };
+        let times = count(READ_TIMES);
+        let per_counter = 1 + count(READ_EXTRAS);
+        let is_group = count(READ_GROUP) == 1;
+        let counters = if is_group { reader.u64()? } else { 1 };
         reader
-            .words(counters.checked_mul(per_counter)?.checked_add(times)?)
+            .u64s(counters.checked_mul(per_counter)?.checked_add(times)?)
             .map(drop)
     }
 }

@@ -127,7 +127,8 @@ impl StackParser {
             return Err(Error::new(
                 ErrorKind::TooLarge,
                 format!(
-                    "a stack is deeper than the limit of {MAX_STACK_DEPTH} frames; print it with `perf script --max-stack`"
+                    "a stack is deeper than the limit of {MAX_STACK_DEPTH} frames; print it with \
+                     `perf script --max-stack`"
                 ),
             ));
         }

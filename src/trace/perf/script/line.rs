@@ -179,7 +179,7 @@ pub(super) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, Leaving, NamedTh
                 Some((
                     from,
                     state.trim_ascii(),
-                    short_task(&fields[arrow + 5..])?.0,
+                    short_task(&fields[arrow + " ==> ".len()..])?.0,
                 ))
             })?
     };

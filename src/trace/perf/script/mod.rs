@@ -59,8 +59,8 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
         pending.drain(..used);
         if pending.len() > MAX_LINE_BYTES {
             let text = format!(
-                "a line, or an event with its stack, is longer than the limit of {} MiB; \
-                 is this `perf script` text?",
+                "a line, or an event with its stack, is longer than the limit of {} MiB; is this \
+                 `perf script` text?",
                 MAX_LINE_BYTES >> 20
             );
             return Err(Error::new(ErrorKind::TooLarge, text).at_line(scanner.lines_before + 1));
@@ -98,9 +98,10 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
         warnings.add(WarningKind::LostEvents, super::lost_events_warning(count));
     }
     if has_doubtful_waker {
-        warnings.add(WarningKind::MissingData,
-            "Text without stacks or kernel symbols cannot tell an interrupt from the thread that it interrupted, so some \
-             wakers are wrong. Give wakegraph the perf.data itself.",
+        warnings.add(
+            WarningKind::MissingData,
+            "Text without stacks or kernel symbols cannot tell an interrupt from the thread that \
+             it interrupted, so some wakers are wrong. Give wakegraph the perf.data itself.",
         );
     }
     Ok(())
