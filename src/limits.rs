@@ -15,6 +15,9 @@ pub(crate) const MAX_RESIDENT_BUFFER_BYTES: u64 = 512 << 20;
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 /// Frames in one stack.
 pub(crate) const MAX_STACK_DEPTH: usize = 1_000_000;
+/// Sampled events that are told apart. Any more count as one.
+pub(crate) const MAX_SAMPLED_EVENTS: usize = 256;
+
 /// Functions inlined into one another at one address.
 pub(crate) const MAX_INLINE_DEPTH: usize = 1_000;
 /// A pprof profile after decompression; it is the one input that is held whole.

@@ -258,7 +258,7 @@ impl<'a> PprofCommandLine<'a> {
         }
         if self.words.len() > first_input + 1 && is_program(self.words[first_input].as_ref()) {
             self.options
-                .extend(["--symbol-path".into(), self.words.remove(first_input)]);
+                .extend(["--binary".into(), self.words.remove(first_input)]);
         }
         let command = self.command.map(OsString::from).into_iter();
         let words: Vec<_> = self.pattern.into_iter().chain(self.words).collect();

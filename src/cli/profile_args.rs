@@ -61,7 +61,9 @@ struct FilterArgs {
     /// Drop the callees of the innermost matching function
     #[arg(long, value_name = "RE")]
     prune_from: Option<String>,
-    /// Keep only samples with a matching label: RE, KEY=RE, or a range such as bytes=4kb:1mb
+    /// Keep the frames that the profile itself asks to have dropped
+#[arg(long)] all_frames: bool,
+/// Keep only samples with a matching label: RE, KEY=RE, or a range such as bytes=4kb:1mb
     #[arg(long, value_name = "FILTER")]
     tagfocus: Option<String>,
     /// Drop samples with a matching label
@@ -149,7 +151,7 @@ impl ProfileArgs {
             relative_percentages: values.relative_percentages,
             normalize: values.normalize,
             drop_negative: values.drop_negative,
-            focus: filters.focus,
+            all_frames: filters.all_frames, focus: filters.focus,
             ignore: filters.ignore,
             hide: filters.hide,
             show: filters.show,

@@ -55,37 +55,6 @@ pub(super) enum Wrapping {
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-const ELF_MAGIC: &[u8] = b"\x7fELF";
-
-/// Files that people bring by mistake or still packed: (offset, magic, what to say).
-const UNREADABLE: &[(usize, &[u8], &str)] = &[
-    (
-        0,
-        b"\xfd7zXZ\0",
-        "it is compressed with xz; unpack it or pipe it in with `xz -dc FILE`",
-    ),
-    (
-        4,
-        b"1AY&SY",
-        "it is compressed with bzip2; unpack it or pipe it in with `bzip2 -dc FILE`",
-    ),
-    (
-        0,
-        b"7z\xbc\xaf\x27\x1c",
-        "it is a 7-Zip archive; unpack it first",
-    ),
-    (257, b"ustar", "it is a tar archive; unpack it first"),
-    (
-        0,
-        b"2ELIFREP",
-        "it is a big-endian perf.data; convert it with `perf script -i FILE > trace.txt`",
-    ),
-    (
-        0,
-        b"\x17\x08\x44tracing",
-        "it is a trace-cmd file; record with `wakegraph record` or perf instead",
-    ),
-];
 
 pub(super) fn identify(head: &[u8]) -> Result<Wrapping> {
     if head.starts_with(GZIP_MAGIC) {
@@ -95,37 +64,13 @@ pub(super) fn identify(head: &[u8]) -> Result<Wrapping> {
     } else if zstd::recognize(head) {
         return Ok(Wrapping::Zstd);
     }
-    refuse_unreadable(head)?;
-    let mut text = Vec::new();
-    decode_text(head).read_to_end(&mut text)?;
+    let mut text = Vec::new(); decode_text(head).read_to_end(&mut text)?; super::foreign::refuse(head, &text)?;
     let is_it = |format: &&Format| match format.reading {
         Reading::TraceFile(_) | Reading::ProfileBytes(_) => (format.recognize)(head),
         Reading::TraceText(_) | Reading::ProfileText(_) => (format.recognize)(&text),
     };
     let format = FORMATS.iter().find(is_it).ok_or_else(unknown)?;
     Ok(Wrapping::Plain(format.reading))
-}
-
-fn refuse_unreadable(head: &[u8]) -> Result<()> {
-    if head.is_empty() {
-        let text = "it is empty; check that the recording or the copy finished";
-        return Err(Error::new(ErrorKind::UnknownFormat, text));
-    } else if head.starts_with(ELF_MAGIC) {
-        let text = "it is a program, not a trace; to use its symbols, name its folder with ";
-        return Err(Error::new(
-            ErrorKind::UnsupportedFormat,
-            Message::from(text) + Setting::SymbolPath,
-        ));
-    }
-    for &(offset, magic, advice) in UNREADABLE {
-        if head
-            .get(offset..)
-            .is_some_and(|rest| rest.starts_with(magic))
-        {
-            return Err(Error::new(ErrorKind::UnsupportedFormat, advice));
-        }
-    }
-    pprof::refuse_legacy(head)
 }
 
 fn unknown() -> Error {

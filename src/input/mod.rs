@@ -1,7 +1,9 @@
 //! Reads inputs of any format, through any compression.
 
 mod archive;
+mod foreign;
 mod formats;
+mod gzip;
 mod live;
 mod opened;
 mod reader;

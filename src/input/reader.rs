@@ -261,7 +261,7 @@ impl Reader {
             }
             Reading::ProfileBytes(read) => {
                 let bytes = read_whole(stream.into_bytes(), size.unwrap_or(0), ledger)?;
-                self.profiles.push(read(&bytes)?);
+                self.profiles.extend(unpack::read_members(&bytes, ledger, read)?);
             }
             Reading::ProfileText(read) => {
                 let mut text =

@@ -1,5 +1,8 @@
 //! Opens an input, and takes off its layers of compression.
 
+use crate::input::gzip::GzipMembers;
+use crate::profile::Profile;
+use std::sync::PoisonError;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -58,7 +61,7 @@ pub(super) fn unpack<'a>(
     for _ in 0..=MAX_LAYERS {
         stream = match identify(&stream.head)? {
             Wrapping::Gzip => {
-                let decoder = MultiGzDecoder::new(buffered(stream));
+                let decoder = GzipMembers::new(buffered(stream), ledger);
                 Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
             }
             Wrapping::Zstd => {
@@ -105,4 +108,14 @@ pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> 
         whole.len() as u64,
     )?;
     Ok(whole)
+}
+
+/// The profiles in these bytes. `cat` makes one file of several gzipped profiles, but one profile
+/// can be in several members too, as bgzip writes it.
+pub(super) fn read_members(bytes: &[u8], ledger: &Ledger, read: fn(&[u8]) -> Result<Profile>) -> Result<Vec<Profile>> {
+let starts = ledger.member_starts.lock().unwrap_or_else(PoisonError::into_inner);
+let bounds = [&[0], &starts[..], &[bytes.len()]].concat();
+let members = bounds.array_windows().filter(|[start, end]| start != end);
+let apart: Option<Vec<_>> = members.map(|&[start, end]| read(bytes.get(start..end).filter(|_| !starts.is_empty())?).ok()).collect();
+apart.map_or_else(|| Ok(vec![read(bytes)?]), Ok)
 }

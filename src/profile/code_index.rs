@@ -1,5 +1,6 @@
 //! Adds modules, functions and locations to a [`Code`], each distinct one once.
 
+use crate::intern::StrId;
 use foldhash::HashMap;
 
 use super::code::{
@@ -17,7 +18,7 @@ pub(crate) struct CodeIndex {
 
 impl CodeIndex {
     pub fn mapping(&mut self, code: &mut Code, mapping: Mapping<'_>) -> MappingId {
-        let row = MappingRow {
+        let row = MappingRow { inode: 0, debug_path: StrId::default(),
             path: code.strings.intern(mapping.path),
             build_id: code.strings.intern(mapping.build_id),
             start: mapping.start,

@@ -39,7 +39,9 @@ pub struct ProfileOptions {
     /// Scale the profile to its base's total before subtracting.
     pub normalize: bool,
 
-    /// Keep only samples with a matching frame.
+    /// Keep the frames that the profile itself asks to have dropped.
+pub all_frames: bool,
+/// Keep only samples with a matching frame.
     pub focus: Option<String>,
     /// Drop samples with a matching frame.
     pub ignore: Option<String>,

@@ -4,6 +4,13 @@ use super::Code;
 use crate::intern::StrId;
 
 impl Code {
+/// Names each function anew from its system name, if it has one.
+pub fn rename_functions(&mut self, rename: impl Fn(&str) -> String) {
+for function in self.functions.iter_mut().filter(|function| function.system_name != StrId::default()) {
+function.name = self.strings.intern(&rename(&self.strings[function.system_name]));
+}
+}
+
     /// Demangles each name that is missing or is the system name, and takes off its arguments and
     /// template arguments. pprof does the same, so rows and filters agree with its own.
     pub fn simplify_raw_names(&mut self, demangle: impl Fn(&str) -> String) {

@@ -80,7 +80,7 @@ impl View {
         let label_units =
             LabelUnits::new(&unfiltered.labels, &unfiltered.code.strings, &mut warnings);
         let mut profile = unfiltered.clone();
-        Filters::drop_marked_frames(&mut profile, &mut warnings);
+        Filters::drop_marked_frames(&mut profile, options, &mut warnings);
         Filters::new(options)?.apply(&mut profile, &label_units, &mut warnings);
 
         let whole = if options.relative_percentages {

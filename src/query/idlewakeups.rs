@@ -32,9 +32,8 @@ impl Query {
     /// The six-type profile, with its pseudo-frames spelled this way.
     pub(crate) fn export_as(&mut self, spelling: Spelling) -> Result<Profile> {
         self.prepare(Needs::Stacks(Weight::Wakeups))?;
-        self.profile(Shape {
-            spelling,
-            ..self.shape(Subject::Export)
-        })
+        let mut profile = self.profile(Shape { spelling,..self.shape(Subject::Export) })?;
+self.add_warnings_to(&mut profile, false);
+Ok(profile)
     }
 }

@@ -46,7 +46,9 @@ impl Query {
             sample_index: None,
             ..self.options.profile.clone()
         };
-        View::new(&self.profile(self.shape(Subject::Export))?, &options)?.export()
+        let mut profile = self.profile(self.shape(Subject::Export))?;
+self.add_warnings_to(&mut profile, false);
+View::new(&profile, &options)?.export()
     }
 
     fn trace_page(&mut self) -> Result<TracePage> {

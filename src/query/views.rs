@@ -1,5 +1,7 @@
 //! Decides what a report sees of a trace, and makes the one profile that it is written from.
 
+use crate::messages::Warning;
+use crate::messages::WarningKind;
 use super::state::Query;
 use crate::input::Contents;
 use crate::messages::{Error, ErrorKind, Result, Setting};
@@ -11,6 +13,8 @@ use crate::wakeups::{
 
 /// The sample type that has the wakers' side of a trace's export.
 const WAKER_TYPE: &str = "waker_all";
+
+const WARNINGS_OF_READING: [WarningKind; 4] = [WarningKind::LostEvents, WarningKind::Damaged, WarningKind::Skipped, WarningKind::MissingData];
 
 impl Query {
     /// The input's stacks less its base, filtered as the options say.
@@ -27,8 +31,7 @@ impl Query {
         let shape = self.shape(report.subject());
         self.prepare(Needs::Stacks(shape.weight))?;
         let profile = self.profile(shape)?;
-        self.view_of(&profile)
-    }
+self.view_of(profile, report.is_in_pprof()) }
 
     /// Each wakeup of the traces with its time, or with [`Weight::Cpu`] each CPU sample. The base
     /// is left out.
@@ -43,10 +46,9 @@ impl Query {
         let Shape { weight, frames, .. } = self.shape(Subject::Timeline);
         self.prepare(Needs::Stacks(weight))?;
         let (scope, _) = self.scopes()?;
-        let mut profile = wakeups::timeline_profile(scope, weight, frames)?;
-        self.add_warnings_to(&mut profile);
+        let profile = wakeups::timeline_profile(scope, weight, frames)?;
         Ok(Timeline {
-            view: self.view_of(&profile)?,
+            view: self.view_of(profile, false)?,
             has_wakeups: weight != Weight::Cpu,
         })
     }
@@ -90,7 +92,8 @@ impl Query {
                 Layout::Stacks(options.side.unwrap_or(usual_side))
             }
         };
-        let is_whole = meets_a_profile || matches!(subject, Subject::Export | Subject::WholeStacks);
+        // Time in the kernel or the C library is a sample's very point.
+let is_whole = meets_a_profile || weight == Weight::Cpu || matches!(subject, Subject::Export | Subject::WholeStacks);
         // A mean is per wakeup, so it compares as it is.
         let leads_with_count = self.options.profile.mean && weight.is_time();
         Shape {
@@ -137,25 +140,27 @@ impl Query {
         if let Some(scope) = &self.scope {
             if shape.per_second {
                 // Merging has added the base's duration, which no rate is of.
-                profile.header.duration_ns = (scope.duration_s() * 1e9) as i64;
-                profile.add_caveat("Compared as rates: every value is per second.");
-            }
-            self.add_warnings_to(&mut profile);
-        }
-        Ok(profile)
-    }
+                profile.header.duration_ns = scope.duration_ns(shape.weight) as i64;
+                profile.add_caveat("Compared as rates: every value is per second."); } } Ok(profile) }
 
-    fn add_warnings_to(&self, profile: &mut Profile) {
-        for warning in self.spelled_warnings() {
-            profile.add_caveat(&format!("Warning: {warning}"));
-        }
-    }
+/// `as_pprof` leaves out those that pprof gives too, so that a profile's reports stay its equal.
+pub(super) fn add_warnings_to(&self, profile: &mut Profile, as_pprof: bool) {
+let is_left_out = |warning: &Warning| as_pprof && self.scope.is_none() && !WARNINGS_OF_READING.contains(&warning.kind);
+for warning in self.warnings().iter().filter(|warning| !is_left_out(warning)) {
+profile.add_caveat(&format!("Warning: {}", self.options.wording.spell(&warning.message)));
+}
+}
 
-    fn view_of(&mut self, profile: &Profile) -> Result<View> {
-        let view = View::new(profile, &self.options.profile)?;
-        self.warnings.extend(view.warnings().iter().cloned());
-        Ok(view)
-    }
+fn view_of(&mut self, mut profile: Profile, as_pprof: bool) -> Result<View> {
+self.add_warnings_to(&mut profile, as_pprof);
+let view = View::new(&profile, &self.options.profile)?;
+self.warnings.extend(view.warnings().iter().cloned());
+// A report says in its own way that it is empty.
+let mut news = view.warnings().iter().filter(|warning| warning.kind != WarningKind::Empty).peekable();
+if news.peek().is_none() || (as_pprof && self.scope.is_none()) { return Ok(view); }
+news.for_each(|warning| profile.add_caveat(&format!("Warning: {}", self.options.wording.spell(&warning.message))));
+View::new(&profile, &self.options.profile)
+}
 }
 
 /// The sum of the profiles and traces of an input or of its base.

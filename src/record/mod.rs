@@ -9,7 +9,9 @@ mod session;
 #[cfg(not(any(target_os = "linux", windows)))]
 #[path = "unsupported.rs"]
 mod session;
+mod plan;
 mod stop;
+pub(crate) use plan::Plan;
 mod workload;
 
 use std::ffi::OsString;
@@ -23,14 +25,7 @@ use workload::Workload;
 
 use crate::messages::{Error, Result};
 
-pub(crate) struct Plan {
-    pub output: PathBuf,
-    pub duration: Option<Duration>,
-    /// `--call-graph dwarf`, which only perf has.
-    pub copies_stacks: bool,
-    /// Empty for none.
-    pub command: Vec<OsString>,
-}
+
 
 /// Takes over Ctrl-C for the rest of the process. `say` shows a line to the user.
 pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {

@@ -38,7 +38,9 @@ pub(super) mod download {
     use crate::progress::Progress;
     use crate::symbols::trouble::Trouble;
 
-    pub struct Client;
+    pub fn unpack(_cabinet: File, _into: &mut File) -> std::io::Result<()> { Err(std::io::ErrorKind::Unsupported.into()) }
+
+pub struct Client;
 
     impl Client {
         pub(in crate::symbols) fn new(_timeout: Duration, _progress: Progress) -> Self {
@@ -48,7 +50,7 @@ pub(super) mod download {
         pub(in crate::symbols) fn get(
             &self,
             _url: &str,
-            _parts: &[&str],
+            _parts: &[String], _terms: &crate::symbols::terms::Terms,
             _into: &mut File,
         ) -> Result<(), Trouble> {
             Err(Trouble::Broken(

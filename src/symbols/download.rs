@@ -1,5 +1,6 @@
 //! Fetches one file over HTTP, giving up on a server that stalls.
 
+use crate::symbols::terms::Terms;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::time::{Duration, Instant};
@@ -11,8 +12,7 @@ use ureq::{Agent, Body};
 use super::trouble::Trouble;
 use crate::progress::Progress;
 
-/// Above the largest PDBs, which are Chromium's.
-const MAX_FILE_BYTES: u64 = 16 << 30;
+
 /// A server that sends less than this in one time-out has stalled, though it trickles.
 const MIN_PROGRESS_BYTES: u64 = 16 << 10;
 const CABINET: &[u8; 4] = b"MSCF";
@@ -46,7 +46,7 @@ fn tls() -> ureq::tls::TlsConfig {
 }
 
 /// The URL with more parts at the end of its path. A query, which may hold a token, stays.
-fn joined(url: &str, parts: &[&str]) -> String {
+fn joined(url: &str, parts: &[String]) -> String {
     let (start, query) = url.split_at(url.find('?').unwrap_or(url.len()));
     let mut joined = start.trim_end_matches('/').to_owned();
     for part in parts {
@@ -77,15 +77,14 @@ impl Client {
     }
 
     /// Writes the file at `url/parts...`, unpacked if it is a cabinet.
-    pub fn get(&self, url: &str, parts: &[&str], into: &mut File) -> Result<(), Trouble> {
-        let response = self
-            .agent
-            .get(joined(url, parts))
-            .call()
+    pub fn get(&self, url: &str, parts: &[String], terms: &Terms, into: &mut File) -> Result<(), Trouble> {
+let request = self.agent.get(joined(url, parts));
+let response = terms.headers.iter().fold(request, |request, (name, value)| request.header(name, value)).call()
             .map_err(|error| self.failure(error))?;
         match response.status() {
             StatusCode::OK => {}
-            StatusCode::NOT_FOUND => return Err(Trouble::NotFound),
+            // A bucket that may not be listed says "forbidden" of what it does not have.
+StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Err(Trouble::NotFound),
             status => return Err(Trouble::BadFile(format!("answered {status}"))),
         }
         let body = response.into_body();
@@ -93,19 +92,19 @@ impl Client {
             &format!("downloading {}", parts.join("/")),
             body.content_length(),
         );
-        self.receive(body, into)?;
+        if body.content_length() > Some(terms.max_bytes) { return Err(too_large(terms)); }
+self.receive(body, terms, into)?;
         drop(task);
 
         let mut magic = [0; 4];
         into.rewind()?;
         if into.read_exact(&mut magic).is_ok() && &magic == CABINET {
-            unpack(into)
-                .map_err(|cause| Trouble::BadFile(format!("sent a damaged cabinet ({cause})")))?;
+            unpack_in_place(into).map_err(|cause| Trouble::BadFile(format!("sent a damaged cabinet ({cause})")))?;
         }
         Ok(())
     }
 
-    fn receive(&self, body: Body, into: &mut File) -> Result<(), Trouble> {
+    fn receive(&self, body: Body, terms: &Terms, into: &mut File) -> Result<(), Trouble> {
         let mut body = body.into_reader();
         let mut buffer = vec![0; CHUNK_BYTES];
         let mut received = 0;
@@ -118,7 +117,7 @@ impl Client {
             // ELF, PE, and PDB or cabinet. This spares the rest of an endless error page.
             let starts_wrongly = received == 0 && !matches!(buffer[0], b'\x7f' | b'M');
             received += count as u64;
-            if starts_wrongly || received > MAX_FILE_BYTES {
+            if received > terms.max_bytes { return Err(too_large(terms)); } else if starts_wrongly {
                 return Err(Trouble::BadFile(
                     "sent something that is not a symbol file".into(),
                 ));
@@ -146,15 +145,21 @@ impl Client {
     }
 }
 
+fn too_large(terms: &Terms) -> Trouble { Trouble::BadFile(format!("has a file that is over the limit of {} bytes", terms.max_bytes)) }
+
 /// Replaces a cabinet with the one file in it.
-fn unpack(file: &mut File) -> io::Result<()> {
+fn unpack_in_place(file: &mut File) -> io::Result<()> {
     let mut packed = tempfile::tempfile()?;
     file.rewind()?;
     io::copy(file, &mut packed)?;
     packed.rewind()?;
     file.rewind()?;
     file.set_len(0)?;
-    let mut cabinet = cab::Cabinet::new(packed)?;
+    unpack(packed, file) }
+
+/// Writes the first file of a cabinet.
+pub(super) fn unpack(packed: File, file: &mut File) -> io::Result<()> {
+let mut cabinet = cab::Cabinet::new(packed)?;
     let first = cabinet
         .folder_entries()
         .flat_map(|folder| folder.file_entries())

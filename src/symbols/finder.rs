@@ -11,7 +11,7 @@ use super::debug_info;
 use super::identity::Identity;
 use super::keys::{WindowsKeys, hex, same_elf_id};
 use super::search_path::{Protocol, SearchPath};
-use super::servers::Servers;
+use super::servers::{self, Servers, packed_name};
 use crate::text::{inner_parts, is_network_path, safe_name};
 
 /// What the caller wants a binary for.
@@ -85,6 +85,12 @@ impl Finder {
 
     /// The program or library itself.
     pub fn binary(&self, module: &Identity, need: Need) -> Option<Binary> {
+let program = self.search.program.as_deref().filter(|path| *path == Path::new(&module.path) && !module.has_id());
+let binary = program.and_then(Binary::open).or_else(|| self.search_for_binary(module, need))?;
+Some(if module.is_absolute { binary.addressed_absolutely() } else { binary })
+}
+
+fn search_for_binary(&self, module: &Identity, need: Need) -> Option<Binary> {
         let by_name = self
             .places_by_name(module)
             .into_iter()
@@ -120,20 +126,18 @@ impl Finder {
             let by_name = module.name().map_or(&[][..], |name| folder.named(name));
             places.extend(by_name.iter().map(|path| (path.clone(), folder.is_named)));
             if folder.is_named {
-                places.push((
-                    folder
-                        .path
-                        .join(inner_parts(module.file_path()).collect::<PathBuf>()),
-                    true,
-                ));
+                let mirrored = folder.path.join(inner_parts(module.file_path()).collect::<PathBuf>());
+places.push((mirrored.with_added_extension("debug"), true));
+places.extend(module.elf_id().map(|id| (mirrored.join(id), true)));
+places.push((mirrored, true));
             }
         }
         places.extend(recorded_path(module).map(|path| (path, false)));
         places
     }
 
-    /// Looks in the layouts of debug folders, perf's cache and debuginfod's cache, then through
-    /// the named folders, and then asks the servers for `artifact` if there is one.
+    /// Looks in the layouts of debug folders, perf's cache, debuginfod and pprof, then through
+/// the named folders, and then asks the servers for `artifact` if there is one.
     fn by_build_id(
         &self,
         id: &str,
@@ -143,13 +147,13 @@ impl Finder {
         let (first, rest) = id.split_at_checked(2)?;
         let linked = ["", ".debug", "/elf", "/debug", "/vdso"]
             .map(|end| format!(".build-id/{first}/{rest}{end}"));
-        let cached = ["executable", "debuginfo"].map(|end| format!("{id}/{end}"));
+        let cached = ["executable", "debuginfo"].map(|end| [format!("{id}/{end}"), format!("buildid/{id}/{end}")]);
+let split = format!("{first}/{rest}.debug");
         let folders = || self.search.folders.iter();
         let laid_out = folders().flat_map(|folder| {
-            linked
-                .iter()
-                .chain(&cached)
-                .map(|end| folder.path.join(end))
+            let ends = linked.iter().chain(cached.iter().flatten()).chain([&split]);
+let under_id = folder.path.join(id).read_dir().into_iter().flatten().flatten();
+ends.map(|end| folder.path.join(end)).chain(under_id.map(|entry| entry.path()))
         });
         let renamed = folders()
             .filter(|folder| folder.is_named)
@@ -183,13 +187,15 @@ impl Finder {
                 .map(|tier| tier.join(name));
             for entry in folder.named(name).iter().cloned().chain(large_store) {
                 let name_there = entry.file_name().unwrap_or_default();
-                places.extend(
-                    [key, &key.to_ascii_uppercase()].map(|key| entry.join(key).join(name_there)),
-                );
+                let keys = [key, &key.to_ascii_uppercase(), &key.to_ascii_lowercase()];
+places.extend(keys.map(|key| entry.join(key).join(name_there)));
             }
         }
-        (places.iter().find_map(|path| accept(path))).or_else(|| {
-            may_download.then(|| {
+        let folders = self.search.folders.iter();
+let packed_name = packed_name(name);
+let in_folders = folders.flat_map(|folder| folder.named(&packed_name)).cloned();
+let mut packed = in_folders.chain(places.iter().map(|path| path.with_file_name(&packed_name)));
+(places.iter().find_map(|path| accept(path))).or_else(|| packed.find_map(|path| servers::unpack_to_cache(&path, &[name, key, name], &accept))).or_else(|| { may_download.then(|| {
                 self.servers
                     .fetch(Protocol::SymbolStore, &[name, key, name], &accept)
             })?
@@ -280,8 +286,9 @@ impl Finder {
             .iter()
             .flat_map(|folder| folder.named(name))
             .cloned();
-        let by_name = in_folders
-            .chain(image.map(|image| image.path.with_file_name(name)))
+        let as_linked = image.map_or(&module.debug_path, |image| &image.pdb_path);
+let as_linked = Some(as_linked).filter(|path| !is_network_path(path)).map(PathBuf::from);
+let by_name = in_folders.chain(image.map(|image| image.path.with_file_name(name))).chain(as_linked)
             .find_map(|path| {
                 let found = accept(&path);
                 match (&found, debug_info::pdb_key(&path)) {

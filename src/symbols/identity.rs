@@ -18,7 +18,11 @@ pub(super) struct Identity {
     pub path: String,
     /// See [`crate::profile::Mapping::build_id`].
     pub build_id: String,
-    /// Empty if the input does not say, as `perf script` text does not.
+    /// Where the linker wrote its PDB; empty if unknown.
+pub debug_path: String,
+/// Its offsets are addresses as its symbols have them.
+pub is_absolute: bool,
+/// Empty if the input does not say, as `perf script` text does not.
     pub extents: BTreeSet<Extent>,
     /// Offsets seen in stacks, and whether each is a return address. Only kept without an id.
     pub seen: BTreeSet<(u64, bool)>,

@@ -23,15 +23,18 @@ mod identity;
 mod kallsyms;
 mod kernel;
 mod keys;
+mod misses;
 mod module;
 mod modules;
 mod options;
+mod profiles;
 mod saved;
 mod search_path;
 mod servers;
 mod source_files;
 mod symbolizer;
 mod table;
+mod terms;
 mod trouble;
 mod unwind;
 
@@ -41,7 +44,8 @@ pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine
 pub use disassemble::Instruction;
 pub use keys::WindowsKeys;
 pub(crate) use keys::hex;
-pub use options::SymbolOptions;
+pub(crate) use kallsyms::Kallsyms;
+pub use options::{Demangling, SymbolOptions};
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use saved::SavedModule;
 pub(crate) use saved::{SavedIndex, SavedSymbols};

@@ -107,6 +107,8 @@ pub(super) struct Server {
 pub(super) struct SearchPath {
     pub folders: Vec<Arc<Folder>>,
     pub servers: Vec<Server>,
+/// The user says that this is the program, so it needs no proof.
+pub program: Option<PathBuf>,
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -115,11 +117,13 @@ fn variable(name: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-fn default_cache(protocol: Protocol) -> PathBuf {
-    let caches = variable("XDG_CACHE_HOME")
-        .or_else(|| variable("LOCALAPPDATA"))
-        .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"));
-    match protocol {
+/// What a bare `srv*` stands for.
+const MICROSOFT_SERVER: &str = "https://msdl.microsoft.com/download/symbols";
+
+/// The folder for every program's caches.
+pub(super) fn caches() -> PathBuf { variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA")).unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache")) }
+
+pub(super) fn default_cache(protocol: Protocol) -> PathBuf { let caches = caches(); match protocol {
         Protocol::SymbolStore => caches.join("wakegraph").join("symbols"),
         Protocol::Debuginfod => {
             variable("DEBUGINFOD_CACHE_PATH").unwrap_or_else(|| caches.join("debuginfod_client"))
@@ -140,7 +144,7 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 
 impl SearchPath {
     pub fn new(options: &SymbolOptions) -> Result<Self> {
-        let mut search = Self::default();
+        let mut search = Self { program: options.binary.clone(), ..Self::default() };
         let list = options.paths.join(";");
         if let Some(missing) =
             entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists())
@@ -155,11 +159,14 @@ impl SearchPath {
         }
         for url in env::var("DEBUGINFOD_URLS")
             .unwrap_or_default()
-            .split_whitespace()
-            .filter(|url| is_url(url))
-        {
-            search.add_server(url, Protocol::Debuginfod, None);
-        }
+            .split_whitespace() {
+match url.strip_prefix("file://") {
+Some(folder) => search.add_folder(folder.into(), false),
+None if is_url(url) => search.add_server(url, Protocol::Debuginfod, None),
+None => {}
+} }
+let usual = || Some(env::home_dir()?.join("pprof").join("binaries"));
+for folder in env::split_paths(&variable("PPROF_BINARY_PATH").or_else(usual).unwrap_or_default()) { search.add_folder(folder, true); }
         let perf_cache =
             variable("PERF_BUILDID_DIR").or_else(|| Some(env::home_dir()?.join(".debug")));
         perf_cache
@@ -195,7 +202,7 @@ impl SearchPath {
         }
     }
 
-    /// Reads a list such as `C:\out;cache*C:\sym;srv*C:\ms*https://msdl.microsoft.com/download/symbols`.
+    /// Reads a list such as `C:\out;cache*C:\sym;srv*C:\ms*URL`.
     fn add_list(&mut self, list: &str, is_option: bool) {
         let mut shared_cache = None;
         for entry in entries(list) {
@@ -205,7 +212,8 @@ impl SearchPath {
                     shared_cache = Some(*folder).filter(|folder| !folder.is_empty());
                     &parts[1..]
                 }
-                ("srv", stores @ [_, ..]) | ("symsrv", [_, stores @ ..]) => stores,
+                ("srv", stores @ [_, ..]) if stores.iter().all(|store| store.is_empty()) => &[MICROSOFT_SERVER],
+("srv", stores @ [_, ..]) | ("symsrv", [_, stores @ ..]) => stores,
                 _ => &parts[..],
             };
             let cache = stores
@@ -234,10 +242,8 @@ mod tests {
     #[test]
     fn each_form_of_a_symbol_path_names_its_folders_and_caches() {
         let mut search = SearchPath::default();
-        search.add_list(
-            "out; SRV*ms*https://a/s/;cache*all;srv*http://b;symsrv*symsrv.dll*c*share*http://c;srv*;",
-            false,
-        );
+        let entries = ["out", " SRV*ms*https://a/s/", "cache*all", "srv*http://b", "symsrv*symsrv.dll*c*share*http://c", "srv*", ""];
+search.add_list(&entries.join(";"), false);
         let folders: Vec<_> = search
             .folders
             .iter()
@@ -254,7 +260,7 @@ mod tests {
             [
                 ("https://a/s", "ms"),
                 ("http://b", "all"),
-                ("http://c", "c")
+                ("http://c", "c"), (MICROSOFT_SERVER, "all")
             ]
         );
     }

@@ -1,5 +1,7 @@
 //! Answers questions about addresses from saved symbols, kernel lists and modules' files.
 
+use crate::symbols::LoadedModule;
+use crate::symbols::binary::Extent;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
@@ -19,6 +21,8 @@ use super::module::is_jit_map;
 use super::modules::{Modules, Question};
 use super::options::SymbolOptions;
 use super::saved::SavedIndex;
+use super::profiles;
+use super::frame::demangle_as;
 use super::search_path::{Folder, SearchPath};
 use super::servers::Servers;
 use super::source_files::SourceFiles;
@@ -28,8 +32,7 @@ use crate::progress::Progress;
 use crate::text::file_name;
 use crate::{Message, Warning, timings};
 
-/// How a comment in our own exports starts. There, a module with some names may still lack others.
-const EXPORT_COMMENT: &str = "Exported by wakegraph";
+
 
 /// Looks up functions, lines, source and machine code.
 ///
@@ -37,7 +40,7 @@ const EXPORT_COMMENT: &str = "Exported by wakegraph";
 /// threads can ask it at once.
 #[derive(Clone)]
 pub struct Symbolizer {
-    is_disabled: bool,
+    options: Arc<SymbolOptions>,
     /// A folder or a server was named.
     has_named_sources: bool,
     finder: Arc<Finder>,
@@ -81,7 +84,7 @@ impl Symbolizer {
         let servers = std::mem::take(&mut search.servers);
         let servers = Servers::new(servers, options.timeout, Progress::default());
         Ok(Self {
-            is_disabled: options.disabled,
+            options: Arc::new(options.clone()),
             has_named_sources,
             finder: Arc::new(Finder::new(search, Arc::new(servers))),
             kernels: Arc::new(Kernels::new(options.kallsyms.as_deref())?),
@@ -141,9 +144,7 @@ impl Symbolizer {
         }
     }
 
-    pub(crate) fn is_disabled(&self) -> bool {
-        self.is_disabled
-    }
+    pub(crate) fn is_disabled(&self) -> bool { self.options.disabled || self.options.skips_lookups }
 
     pub(super) fn finder(&self) -> &Finder {
         &self.finder
@@ -171,27 +172,20 @@ impl Symbolizer {
         wanted: &[(LocationId, u64)],
         warnings: &mut Warnings,
     ) {
-        let mut bare = wanted
-            .iter()
-            .copied()
-            .filter(|&(id, _)| code.locations[id].lines.is_empty())
-            .peekable();
-        let mut lacks = Vec::new();
-        if !self.is_disabled && bare.peek().is_some() {
+        let is_bare = |id: LocationId| self.options.force || code.locations[id].lines.is_empty();
+let mut bare = wanted.iter().copied().filter(|&(id, _)| is_bare(id)).peekable(); let mut lacks = Vec::new(); if !self.is_disabled() && bare.peek().is_some() {
             let _phase = timings::phase("symbolize");
             let batches = batch::by_module(code, bare);
             let answers = self.resolve(code, &batches);
             let mut writer = FrameWriter::new(code);
             for (batch, answers) in batches.iter().zip(answers) {
-                batch
-                    .lookups
-                    .iter()
-                    .zip(&answers)
-                    .for_each(|(lookup, frames)| writer.set_frames(lookup.location, frames));
+                batch.lookups.iter().zip(&answers).filter(|(_, frames)| !frames.is_empty()).for_each(|(lookup, frames)| writer.set_frames(lookup.location, frames));
             }
             lacks = self.lacks(code, wanted, &batches);
         }
-        let failures = |are_symbols_missing| {
+        profiles::mark_incomplete(code, wanted);
+if let Some(demangling) = self.options.demangling { code.rename_functions(|symbol| demangle_as(symbol, demangling)); }
+let failures = |are_symbols_missing| {
             let mut failures = self.finder.servers.complaints(are_symbols_missing);
             failures.extend(self.kernels.complaint().map(Message::from));
             failures
@@ -201,50 +195,24 @@ impl Symbolizer {
 
     /// The same for every sample of a profile.
     pub(crate) fn symbolize_profile(&self, profile: &mut Profile, warnings: &mut Warnings) {
-        if self.is_disabled {
-            return;
-        }
-        profile.code_mut().simplify_raw_names(demangle);
-        let is_export = profile
-            .comments()
-            .any(|comment| comment.starts_with(EXPORT_COMMENT));
-        let code = &profile.code;
-        let is_wanted = |location: &LocationRow| {
-            location.lines.is_empty()
-                && location
-                    .mapping
-                    .is_some_and(|id| is_export || !code.mappings[id].has_functions)
-        };
-        if !code.locations.iter().any(is_wanted) {
-            return;
-        }
-        let mut weights: Vec<_> = code
-            .locations
-            .iter()
-            .map(|location| is_wanted(location).then_some(0u64))
-            .collect();
-        for sample in profile.samples.iter() {
-            let weight = sample
-                .values
-                .iter()
-                .map(|value| value.unsigned_abs())
-                .max()
-                .unwrap_or(0);
-            for location in sample.locations() {
-                if let Some(sum) = &mut weights[location.index()] {
-                    *sum = sum.saturating_add(weight);
-                }
-            }
-        }
-        let wanted: Vec<_> = weights
-            .iter()
-            .enumerate()
-            .filter_map(|(i, &sum)| Some((LocationId::new(i), sum?)))
-            .collect();
-        self.symbolize_locations(profile.code_mut(), &wanted, warnings);
-    }
+        if let Some(binary) = &self.options.binary { profiles::set_program(profile.code_mut(), binary); }
+if self.options.disabled { return; }
+profile.code_mut().simplify_raw_names(demangle);
+if !self.is_disabled() { profiles::drop_old_hint(profile); }
+let wanted = profiles::wanted_locations(profile, self.options.force);
+self.symbolize_locations(profile.code_mut(), &wanted, warnings);
+}
 
-    /// The frames for each lookup of each batch.
+/// Whether the module's symbols put these two addresses of a process in different functions.
+pub(crate) fn are_in_different_functions(&self, module: &LoadedModule<'_>, addresses: [u64; 2]) -> bool {
+let mut identity = Identity::new(module.path, module.build_id);
+identity.extents.insert(Extent { offset: module.offset, size: module.end - module.start });
+let offsets = addresses.map(|address| address.wrapping_sub(module.start).wrapping_add(module.offset));
+let found = if self.is_disabled() { Vec::new() } else { self.modules.resolve(&self.finder, &identity, &offsets) };
+matches!(&found[..], [first, second] if first.function != second.function)
+}
+
+/// The frames for each lookup of each batch.
     fn resolve(&self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<SymbolFrame>>> {
         let questions = batches.iter().map(|batch| Question {
             identity: &batch.identity,

@@ -110,14 +110,15 @@ impl RawStacks {
         let mut frames = Vec::new();
         for stack in &self.stacks {
             frames.clear();
-            for half in [stack.kernel, stack.user] {
+            for (half, fallback) in [(stack.kernel, spaces.kernel), (stack.user, None)] {
                 let locations = resolved
                     .entry((stack.process, stack.version, self.settle(half)))
                     .or_insert_with(|| {
                         let addresses = self.addresses(half).iter().enumerate();
                         addresses
                             .map(|(depth, &address)| {
-                                locator.locate(stack, address, depth > 0, &mut trace.code)
+                                let image = spaces.find(stack.process, stack.version, address).or(fallback);
+locator.locate(image, address, depth > 0, &mut trace.code)
                             })
                             .collect()
                     });
@@ -128,11 +129,14 @@ impl RawStacks {
     }
 }
 
+/// A path, a build id, an inode, and the offset and size of what is mapped.
+type ModuleFile<'a> = (&'a str, &'a str, u64, u64, u64);
+
 /// Gives a module one mapping, wherever each process loaded it, so that the same code is the
 /// same location and is symbolized once.
 struct Locator<'a> {
     spaces: &'a Spaces,
-    mappings: HashMap<(&'a str, &'a str, u64, u64), MappingId>,
+    mappings: HashMap<ModuleFile<'a>, MappingId>,
     by_image: HashMap<ImageId, MappingId>,
     locations: HashMap<(Option<MappingId>, u64, bool), LocationId>,
 }
@@ -140,17 +144,13 @@ struct Locator<'a> {
 impl Locator<'_> {
     fn locate(
         &mut self,
-        stack: &RawStack,
-        mut address: u64,
+        image: Option<ImageId>, mut address: u64,
         is_return_address: bool,
         code: &mut Code,
     ) -> LocationId {
-        let mapping = self
-            .spaces
-            .find(stack.process, stack.version, address)
-            .map(|image| {
+        let mapping = image.map(|image| {
                 let mapping = self.mapping(image, code);
-                address = (address - self.spaces.images[image].start)
+                address = address.wrapping_sub(self.spaces.images[image].start)
                     .wrapping_add(code.mappings[mapping].start);
                 mapping
             });
@@ -174,14 +174,14 @@ impl Locator<'_> {
                 .mappings
                 .entry((
                     &image.path,
-                    &image.build_id,
-                    image.offset,
+                    &image.build_id, image.inode, image.offset,
                     image.end - image.start,
                 ))
                 .or_insert_with(|| {
                     let path = code.strings.intern(&image.path);
                     let build_id = code.strings.intern(&image.build_id);
-                    code.add_mapping(MappingRow {
+                    let debug_path = code.strings.intern(&image.debug_path);
+code.add_mapping(MappingRow { inode: image.inode, debug_path,
                         start: image.start,
                         limit: image.end,
                         offset: image.offset,

@@ -1,5 +1,6 @@
 //! The trait for whatever gives scheduler events, and what it gives them to.
 
+use crate::trace::SampledEvent;
 use super::emitter::Emitter;
 use super::events::{EventKind, Switch, WokenBy};
 use super::stacks::StackId;
@@ -40,8 +41,8 @@ pub enum Flow {
 
 /// Takes a source's threads, stacks and events.
 ///
-/// Times are nanoseconds on any clock. The trace lasts from the first time that is given to the
-/// last. The methods that take a time fail if it is earlier than the one before, or if an id did
+/// Times are nanoseconds on any clock. Rates are over the span from the first scheduler event to
+/// the last, which [`Self::advance_to`] can widen. The methods that take a time fail if it is earlier than the one before, or if an id did
 /// not come from this feed.
 #[derive(Debug)]
 pub struct Feed<'a> {
@@ -55,7 +56,7 @@ pub struct Feed<'a> {
 impl Feed<'_> {
     /// Says which system is traced. The default is Linux.
     pub fn set_os(&mut self, os: Os) {
-        self.trace.os = os;
+        self.trace.set_os(os);
     }
 
     /// The process that has this id now. A name that is not empty replaces its old one.
@@ -128,7 +129,9 @@ impl Feed<'_> {
     }
 
     /// The trace lasts at least until this time, though nothing may happen then.
-    pub fn advance_to(&mut self, time_ns: u64) -> Result<()> {
+    pub fn advance_to(&mut self, time_ns: u64) -> Result<()> { self.emit(time_ns, None, EventKind::Quiet) }
+
+fn set_time(&mut self, time_ns: u64) -> Result<()> {
         let clock = &mut self.out.clock;
         let origin_ns = *clock.origin_ns.get_or_insert(time_ns);
         let latest_ns = origin_ns + clock.now_ns;
@@ -188,7 +191,8 @@ impl Feed<'_> {
         stack: StackId,
     ) -> Result<()> {
         self.check_ids([Some(thread)], [stack])?;
-        self.emit(time_ns, Some(cpu), EventKind::CpuSample { thread, stack })
+        let event = self.trace.sampled_event(SampledEvent::plain());
+self.emit(time_ns, Some(cpu), EventKind::CpuSample { thread, stack, event, period: 1 })
     }
 
     /// So many events were lost just now. Nothing before this point is paired with anything after.
@@ -227,7 +231,7 @@ impl Feed<'_> {
     }
 
     fn emit(&mut self, time_ns: u64, cpu: Option<u16>, kind: EventKind) -> Result<()> {
-        self.advance_to(time_ns)?;
+        self.set_time(time_ns)?;
         self.out.emit(cpu, kind);
         Ok(())
     }

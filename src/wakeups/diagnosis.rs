@@ -1,5 +1,9 @@
 //! Explains what a trace lacks, and how to record it.
 
+use crate::text::grouped;
+use crate::trace::SampledKind;
+use std::collections::BTreeSet;
+use std::ops::Range;
 use super::options::{Frames, Weight};
 use super::scheduler::Coverage;
 use super::scope::Scope;
@@ -9,8 +13,12 @@ use crate::trace::Os;
 
 /// Below this share of idle time, most wakeups find the CPU busy.
 const BUSY_IDLE_SHARE: f64 = 0.25;
-/// A trace of some tasks only has a break at more than one in this many switches.
-const SWITCHES_PER_BREAK: u64 = 4;
+/// A Linux trace has a few breaks in its chain of switches, where CPUs start to be recorded.
+const LINUX_SWITCHES_PER_BREAK: u64 = 100;
+/// It is worth a warning if the scheduler was traced for less than this share of a trace.
+const TRACED_SHARE: f64 = 0.9;
+/// The same if over one in this many wakeups has no stack.
+const WAKEUPS_PER_MISSING_STACK: u64 = 5;
 
 fn recording_advice(os: Os) -> &'static str {
     match os {
@@ -29,9 +37,12 @@ fn recording_advice(os: Os) -> &'static str {
 pub(crate) fn missed_window(scope: &Scope) -> Option<String> {
     let from_ns = scope.sums.counting.from_ns;
     let traces = &scope.sums.coverage;
-    let short = traces
-        .iter()
-        .rfind(|trace| from_ns > 0 && from_ns >= trace.length_ns)?;
+    let to_ns = scope.sums.counting.to_ns;
+let Some(short) = traces.iter().rfind(|trace| from_ns > 0 && from_ns >= trace.length_ns) else {
+let is_missed = |span: &Range<u64>| !span.is_empty() && (from_ns >= span.end || to_ns <= span.start);
+let span = traces.iter().map(Coverage::span_ns).find(is_missed).filter(|_| scope.sums.pairs.cpu_samples.is_empty())?;
+return Some(format!("the scheduler was traced only {}, and the window misses that", from_to(&span)));
+};
     let length_s = short.length_ns as f64 / 1e9;
     let trace = if traces.len() > 1 {
         "one of these"
@@ -44,11 +55,17 @@ pub(crate) fn missed_window(scope: &Scope) -> Option<String> {
     ))
 }
 
-pub(crate) fn require_cpu_samples(scope: &Scope) -> Result<()> {
-    if scope.sums.has_cpu_samples() {
-        return Ok(());
-    }
-    let advice = match scope.trace.os {
+fn from_to(span_ns: &Range<u64>) -> String { format!("from {:.3} s to {:.3} s", span_ns.start as f64 / 1e9, span_ns.end as f64 / 1e9) }
+
+/// The tracepoints beside the scheduler's own pass for CPU samples only if `names_an_event`.
+pub(crate) fn require_cpu_samples(scope: &Scope, names_an_event: bool, warnings: &mut Warnings) -> Result<()> {
+let has_only_tracepoints = scope.sampled_events().first().is_some_and(|(_, event)| event.kind == SampledKind::Tracepoint);
+if scope.sums.has_cpu_samples() && (names_an_event || !has_only_tracepoints || !scope.sums.can_show_wakeups()) { return Ok(()); }
+else if let idle @ 1.. = scope.trace.idle_samples {
+warnings.add(WarningKind::Empty, format!("Every one of the {} samples found its CPU idle, so there is no code to show.", grouped(idle)));
+return Ok(());
+}
+let advice = match scope.trace.systems().next().unwrap_or_default() {
         Os::Linux => "`perf record -g -e cpu-clock`",
         Os::Windows => "`wpr -start CPU`",
     };
@@ -61,14 +78,14 @@ pub(crate) fn require_cpu_samples(scope: &Scope) -> Result<()> {
 /// Refuses a trace that cannot show wakeups, and warns of what limits one that can.
 pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
     let traces = &scope.sums.coverage;
-    for (number, trace) in (1..).zip(traces) {
+    for ((number, trace), os) in (1..).zip(traces).zip(scope.trace.systems()) {
         let name = match traces.len() {
             1 => "the trace".to_owned(),
             _ => format!("trace {number} of these"),
         };
-        check_events(scope, trace, &name, warnings)?;
-    }
-    if scope.trace.os == Os::Linux && stacks_mostly_end_in_the_system(scope) {
+        check_events(scope, trace, os, &name, warnings)?; check_continuity(trace, os, warnings); }
+check_stacks(scope, warnings);
+if stacks_mostly_end_in_the_system(scope) {
         let text = "Most stacks end in the system's libraries, which have no frame pointers, so \
                     they do not show the program's code. Record with ";
         warnings.add(
@@ -84,23 +101,20 @@ pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<
 
 fn check_events(
     scope: &Scope,
-    trace: &Coverage,
-    name: &str,
+    trace: &Coverage, os: Os, name: &str,
     warnings: &mut Warnings,
 ) -> Result<()> {
-    let advice = recording_advice(scope.trace.os);
+    let advice = recording_advice(os);
     if trace.switches == 0 {
         let cause = format!("{name} has no context switches, so it cannot show wakeups. {advice}");
         let mut message = Message::from(cause);
         if trace.cpu_samples > 0 {
             message =
                 message + " It does have CPU samples: see them with " + Term::Report("top") + ".";
-        }
+        } else if scope.trace.idle_samples > 0 { message = message + " Every one of its samples found the CPU idle."; }
         return Err(Error::new(ErrorKind::MissingData, message));
     }
-    // One task's recording has its switches to idle, but never the idle thread's back.
-    let is_broken = trace.breaks * SWITCHES_PER_BREAK > trace.switches;
-    if trace.from_idle == 0 && is_broken && scope.trace.os == Os::Linux {
+    if trace.is_of_some_tasks() && os == Os::Linux {
         let cause =
             "trace has no switch out of idle: it was recorded for some tasks only, without -a";
         if !scope.sums.counting.all_wakeups {
@@ -121,6 +135,38 @@ fn check_events(
         format!("The trace has {lack}. {advice}"),
     );
     Ok(())
+}
+
+fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
+let span_ns = trace.span_ns();
+if ((span_ns.end - span_ns.start) as f64) < TRACED_SHARE * trace.length_ns as f64 {
+let length_s = trace.length_ns as f64 / 1e9;
+warnings.add(WarningKind::MissingData, format!("The trace lasts {length_s:.3} s, but has the scheduler's events only {}. Rates are over that span.", from_to(&span_ns)));
+}
+let is_broken = match os {
+Os::Windows => trace.breaks > 0,
+Os::Linux => trace.breaks > 1 && trace.breaks * LINUX_SWITCHES_PER_BREAK > trace.switches && !trace.is_of_some_tasks(),
+};
+if is_broken {
+warnings.add(WarningKind::LostEvents, format!("Switches are missing, so counts are too low: {} of {} do not follow on from the one before on their CPU. The trace may have been filtered; if so, use the original.", grouped(trace.breaks), grouped(trace.switches)));
+}
+}
+
+/// A trace with no stacks at all has a warning of its own.
+fn check_stacks(scope: &Scope, warnings: &mut Warnings) {
+let mut all = 0;
+let mut without = 0;
+let mut threads = BTreeSet::new();
+for (pair, weights) in scope.pairs(Weight::Wakeups) {
+all += weights.count;
+if scope.stacks.all(pair.stack).is_empty() && scope.sums.coverage[scope.trace.number_of_trace(pair.thread)].stacks > 0 { without += weights.count; threads.insert(pair.thread); }
+}
+// On Linux, a thread's first wakeup ends a wait that began before the trace.
+let firsts = threads.iter().filter(|&&thread| scope.trace.os_of(thread) == Os::Linux).count() as u64;
+if let Some(&thread) = threads.first() && (without - firsts) * WAKEUPS_PER_MISSING_STACK > all {
+let advice = recording_advice(scope.trace.os_of(thread));
+warnings.add(WarningKind::MissingData, format!("{} of {} wakeups have no stack, so they show a thread but no code. {advice}", grouped(without), grouped(all)));
+}
 }
 
 fn check_idleness(scope: &Scope, warnings: &mut Warnings) {
@@ -148,8 +194,7 @@ fn check_idleness(scope: &Scope, warnings: &mut Warnings) {
 
 fn stacks_mostly_end_in_the_system(scope: &Scope) -> bool {
     let mut in_system = 0;
-    let mut in_application = 0;
-    for (pair, weights) in scope.pairs(Weight::Wakeups) {
+    let mut in_application = 0; for (pair, weights) in scope.pairs(Weight::Wakeups).filter(|(pair, _)| scope.trace.os_of(pair.thread) == Os::Linux) {
         let innermost = scope.stacks.shown(pair.stack, Frames::App, false).first();
         match innermost.map(|&frame| scope.stacks.layer(frame)) {
             Some(Layer::System) => in_system += weights.count,

@@ -1,5 +1,6 @@
 //! What the scheduler did, as every analysis sees it.
 
+use crate::trace::SampledEventId;
 use crate::trace::{StackId, ThreadId, WaitReason};
 
 /// One thing that the scheduler did. Facts come in the order in which they end.
@@ -155,4 +156,8 @@ pub struct CpuSample {
     pub thread: ThreadId,
     /// Where it is.
     pub stack: StackId,
+/// What was sampled. It need not be time: see [`crate::trace::Trace::event_name`].
+pub event: SampledEventId,
+/// How much of that the sample stands for; 1 if the trace does not say.
+pub period: u64,
 }

@@ -28,7 +28,7 @@ pub use answers::{
     ThreadSummary, Timeline,
 };
 pub(crate) use answers::{
-    Layout, Shape, Spelling, diff, origin_changes, origins, processes, profile, summary,
+    Layout, Shape, Spelling, columns, diff, origin_changes, origins, processes, profile, summary,
     thread_graph, timeline_profile,
 };
 pub(crate) use counter::{Counter, Sums};

@@ -1,5 +1,6 @@
 //! What threads, processes and interrupts are called in reports.
 
+use crate::trace::Process;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -15,16 +16,21 @@ pub(super) fn non_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-/// The names that threads of more than one process have.
-fn shared_names(tasks: &Tasks) -> HashSet<String> {
-    let mut owners = HashMap::default();
-    let named = tasks
-        .threads
-        .iter()
-        .filter(|thread| thread.process.is_some());
-    let shared = named
-        .filter(|thread| *owners.entry(&thread.name).or_insert(thread.process) != thread.process);
-    shared.map(|thread| thread.name.clone()).collect()
+/// Threads of one name in more processes than this are a crowd, and are not told apart.
+const MOST_TOLD_APART: usize = 8;
+
+/// How many processes have a thread of each name.
+fn processes_by_name(tasks: &Tasks) -> HashMap<String, usize> {
+let named = tasks.threads.iter().filter_map(|thread| Some((&thread.name, thread.process?)));
+let mut counts = HashMap::default();
+for (name, _) in named.collect::<HashSet<_>>() { *counts.entry(name.clone()).or_default() += 1; }
+counts
+}
+
+/// What stands for the name of each process that has an id and no name.
+fn stand_ins(tasks: &Tasks) -> Vec<Option<String>> {
+let stand_in = |process: &Process| Some(format!("pid {}", process.pid.filter(|_| process.name.is_empty())?));
+tasks.processes.iter().map(stand_in).collect()
 }
 
 #[derive(Debug)]
@@ -32,7 +38,7 @@ pub(super) struct TaskNames {
     trace: Arc<Trace>,
     /// By process.
     chrome_types: Vec<Option<ChromeType>>,
-    shared_names: HashSet<String>,
+    stand_ins: Vec<Option<String>>, processes_by_name: HashMap<String, usize>,
 }
 
 impl TaskNames {
@@ -40,7 +46,7 @@ impl TaskNames {
         Self {
             trace: Arc::clone(trace),
             chrome_types: chrome::types(&trace.tasks.processes),
-            shared_names: shared_names(&trace.tasks),
+            stand_ins: stand_ins(&trace.tasks), processes_by_name: processes_by_name(&trace.tasks),
         }
     }
 
@@ -68,12 +74,19 @@ impl TaskNames {
         non_empty(&self.trace.tasks.process_of(thread)?.name)
     }
 
-    /// The process's name; failing that the thread's, which a process on Linux starts out with.
-    pub fn owner(&self, thread: ThreadId) -> &str {
-        self.process(thread)
-            .or(self.thread(thread))
-            .unwrap_or("Unknown")
-    }
+    fn stand_in(&self, thread: ThreadId) -> Option<&str> { self.stand_ins[self.trace.thread(thread).process?.index()].as_deref() }
+
+/// Whether the trace has the id of the thread's process, but not its name.
+pub fn lacks_process_name(&self, thread: ThreadId) -> bool { self.stand_in(thread).is_some() }
+
+/// The process's name or id. A thread whose process is unknown stands for it.
+pub fn owner(&self, thread: ThreadId) -> &str { self.process(thread).or(self.stand_in(thread)).or(self.thread(thread)).unwrap_or("Unknown") }
+
+/// How many processes have a thread of this one's name.
+fn namesakes(&self, thread: ThreadId) -> usize { self.thread(thread).and_then(|name| self.processes_by_name.get(name)).copied().unwrap_or(1) }
+
+/// Whether so many processes have a thread of its name that none of them matters alone.
+pub fn is_in_crowd(&self, thread: ThreadId) -> bool { self.namesakes(thread) > MOST_TOLD_APART && self.trace.thread(thread).has_ended }
 
     /// `chrome.exe (renderer)`
     pub fn process_label(&self, thread: ThreadId) -> String {
@@ -91,7 +104,7 @@ impl TaskNames {
         };
         match (self.chrome_type(thread), self.pid(thread)) {
             (Some(chrome), _) => format!("{name} ({})", chrome.label()),
-            (None, Some(pid)) if self.shared_names.contains(name) => format!("{name} (pid {pid})"),
+            (None, Some(pid)) if self.namesakes(thread) > 1 && !self.is_in_crowd(thread) => format!("{name} (pid {pid})"),
             _ => name.to_owned(),
         }
     }
@@ -107,16 +120,16 @@ impl TaskNames {
     }
 
     /// What the summary calls a waker.
-    pub fn waker_process(&self, waker: Waker) -> &str {
+    pub fn waker_process(&self, woken: ThreadId, waker: Waker) -> &str {
         match waker {
             Waker::Unknown => "Unknown",
-            Waker::Interrupt => self.interrupt_word(),
+            Waker::Interrupt => self.interrupt_word(woken),
             Waker::Thread(thread) => self.owner(thread),
         }
     }
 
-    pub fn interrupt_word(&self) -> &'static str {
-        if self.trace.os == Os::Windows {
+    /// What the thread's system calls an interrupt.
+pub fn interrupt_word(&self, thread: ThreadId) -> &'static str { if self.trace.os_of(thread) == Os::Windows {
             "DPC"
         } else {
             "interrupt"
@@ -124,10 +137,5 @@ impl TaskNames {
     }
 
     /// `timer interrupt`, `network DPC`, or the bare word if the stack does not tell.
-    pub fn interrupt_label(&self, kind: InterruptKind) -> String {
-        kind.name()
-            .map_or(self.interrupt_word().to_owned(), |kind| {
-                format!("{kind} {}", self.interrupt_word())
-            })
-    }
+    pub fn interrupt_label(&self, thread: ThreadId, kind: InterruptKind) -> String { let word = self.interrupt_word(thread); kind.name().map_or(word.to_owned(), |kind| format!("{kind} {word}")) }
 }

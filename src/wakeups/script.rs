@@ -94,7 +94,7 @@ impl Script {
     }
 
     pub fn window(&self) -> Window {
-        Window::new(Counting::new(&self.options, true), 0)
+        Window::new(Counting::new(&self.options, true), 0, 0)
     }
 
     /// An analysis after it has been given all the facts.

@@ -44,14 +44,13 @@ impl Counting {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {
     counting: Counting,
-    /// The length of the windows before it.
-    offset_ns: u64,
-}
+    /// When the scheduler's events start, or the counting if that is later.
+start_ns: u64,
+/// The length of the windows before it.
+offset_ns: u64, }
 
 impl Window {
-    pub fn new(counting: Counting, offset_ns: u64) -> Self {
-        Self {
-            counting,
+    pub fn new(counting: Counting, first_event_ns: u64, offset_ns: u64) -> Self { Self { counting, start_ns: counting.from_ns.max(first_event_ns),
             offset_ns,
         }
     }
@@ -65,7 +64,7 @@ impl Window {
     #[inline]
     pub fn place(&self, time_ns: u64) -> u64 {
         self.offset_ns
-            .saturating_add(time_ns - self.counting.from_ns)
+            .saturating_add(time_ns.saturating_sub(self.start_ns))
     }
 
     /// How much of a span is inside it.

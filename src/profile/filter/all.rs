@@ -1,5 +1,6 @@
 //! Compiles the filters of a set of options, and applies them in pprof's order.
 
+use crate::intern::StrId;
 use super::stacks;
 use super::tags::{self, TagFilter};
 use crate::messages::{Error, ErrorKind, Result, Setting, WarningKind, Warnings};
@@ -69,7 +70,8 @@ impl<'a> Filters<'a> {
     }
 
     /// Obeys the profile's own `drop_frames` and `keep_frames`, which come before [`Self::apply`].
-    pub fn drop_marked_frames(profile: &mut Profile, warnings: &mut Warnings) {
+    pub fn drop_marked_frames(profile: &mut Profile, options: &ProfileOptions, warnings: &mut Warnings) {
+if options.all_frames { profile.header.drop_frames = StrId::default(); profile.header.keep_frames = StrId::default(); }
         stacks::drop_marked_frames(profile, warnings);
     }
 
@@ -196,8 +198,8 @@ impl Profile {
         let unheard = &mut Warnings::default();
         let mut profile = self.clone();
         // The result keeps `drop_frames` for its reader to obey, and so need not lose the frames.
-        if filters.depends_on_frames() {
-            Filters::drop_marked_frames(&mut profile, unheard);
+        if filters.depends_on_frames() || options.all_frames {
+            Filters::drop_marked_frames(&mut profile, options, unheard);
         }
         let units = LabelUnits::new(&self.labels, &self.code.strings, unheard);
         filters.apply(&mut profile, &units, unheard);

@@ -87,7 +87,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
         part.samples.relabel(|set| LabelsId(ids[set.index()]));
         samples.append(part.samples);
     }
-    Ok(Profile::new(decoder.header, decoder.code, samples, labels).split_at_joints())
+    let is_warning = |comment: &StrId| decoder.code.strings[*comment].starts_with("Warning: ");
+decoder.header.caveats = decoder.header.comments.iter().copied().filter(is_warning).collect();
+Ok(Profile::new(decoder.header, decoder.code, samples, labels).split_at_joints())
 }
 
 impl ProfileDecoder {
@@ -146,7 +148,7 @@ impl ProfileDecoder {
             has_functions: message.has_functions,
             has_filenames: message.has_filenames,
             has_line_numbers: message.has_line_numbers,
-            has_inline_frames: message.has_inline_frames,
+            has_inline_frames: message.has_inline_frames, ..MappingRow::default()
         });
         Ok(())
     }

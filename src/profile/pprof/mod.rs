@@ -10,4 +10,4 @@ mod sniff;
 mod wire;
 
 pub(crate) use decode::read;
-pub(crate) use sniff::{recognize, refuse_legacy};
+pub(crate) use sniff::{OtherProtobuf, other_protobuf, recognize, refuse_legacy};

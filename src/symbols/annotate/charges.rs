@@ -16,7 +16,9 @@ pub struct Annotated<T> {
     pub total: i64,
     /// Writes the amounts.
     pub format: ValueFormat,
-    /// The files that were not found.
+    /// Those of the view's profile.
+pub caveats: Vec<String>,
+/// The files that were not found.
     pub warnings: Vec<Warning>,
 }
 
@@ -26,7 +28,7 @@ impl<T> Annotated<T> {
             functions,
             total: view.total(),
             format: view.format().clone(),
-            warnings: warnings.into_vec(),
+            caveats: view.profile().caveats().map(str::to_owned).collect(), warnings: warnings.into_vec(),
         }
     }
 }

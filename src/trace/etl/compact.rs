@@ -10,8 +10,9 @@ use crate::trace::WaitReason;
 use crate::trace::bytes::{Fields, bits};
 
 /// A packet's state code is a wait reason if below the kernel's count of those, else that
-/// count plus a thread state. The count grows from release to release; this is the lowest.
-const FEWEST_WAIT_REASONS: u32 = 37;
+/// count plus a thread state. The count grows from release to release: a build from each of
+/// these on has at least so many.
+const WAIT_REASON_COUNTS: [(u32, u64); 5] = [(0, 37), (10_240, 39), (19_041, 40), (22_000, 41), (26_100, 43)];
 
 /// A record has its first time, then a table of threads, their priorities and the packets.
 const THREAD_TABLE_AT: usize = 8;
@@ -46,12 +47,13 @@ pub(super) struct CompactSwitch {
 pub(super) struct CompactSwitches<'a> {
     cursor: RecordCursor<'a>,
     packets: VecDeque<CompactSwitch>,
-    pub current: CompactSwitch,
+    pub current: CompactSwitch, wait_reasons: u64,
 }
 
 impl<'a> CompactSwitches<'a> {
-    pub fn new(cursor: RecordCursor<'a>) -> Self {
-        Self {
+    pub fn new(cursor: RecordCursor<'a>, build: u32) -> Self {
+let known = WAIT_REASON_COUNTS.iter().rfind(|&&(first, _)| first <= build);
+Self { wait_reasons: known.map_or(0, |&(_, count)| count),
             cursor,
             packets: VecDeque::new(),
             current: CompactSwitch::default(),
@@ -73,7 +75,7 @@ impl<'a> CompactSwitches<'a> {
                 .record()
                 .filter(|record| record.kind == RecordKind::Kernel(hook::COMPACT_SWITCHES))
             {
-                unpack(record.payload, &mut self.packets);
+                unpack(record.payload, self.wait_reasons, &mut self.packets);
             }
         }
         self.current = CompactSwitch {
@@ -118,7 +120,7 @@ impl Packet {
 }
 
 /// Appends packets until the payload ends.
-fn unpack(payload: &[u8], packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
+fn unpack(payload: &[u8], wait_reasons: u64, packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
     let mut ticks = payload.u64_at(0)?;
     let mut offset = PACKETS_AT;
     loop {
@@ -130,11 +132,11 @@ fn unpack(payload: &[u8], packets: &mut VecDeque<CompactSwitch>) -> Option<()> {
             }
             None => 0,
         };
-        // The lowest count is a wait reason in later kernels. In the others it is the state
+        // The count itself is a wait reason in a kernel that has more. In the others it is the state
         // "initialized", which no running thread is in.
         let wait_reason = packet
             .leaving
-            .filter(|&(_, code)| code <= FEWEST_WAIT_REASONS.into())
+            .filter(|&(_, code)| code <= wait_reasons)
             .map(|(_, code)| WaitReason(code as u8));
         packets.push_back(CompactSwitch {
             ticks,

@@ -1,5 +1,8 @@
 //! Turns an ETL's records, in time order, into events.
 
+use crate::trace::SampledEvent;
+use crate::trace::SampledEventId;
+use foldhash::HashSet;
 use super::compact::CompactSwitch;
 use super::header::TickClock;
 use super::objects::Objects;
@@ -10,6 +13,11 @@ use crate::trace::raw_stacks::{RawStack, RawStacks};
 use crate::trace::{Emitter, EventKind, ProcessId, StackId, Switch, Trace, WaitReason, WokenBy};
 
 const READIED_BY_DPC: u8 = 0x1;
+/// The thread's stack or process must first be brought in, after which it is readied once more.
+const SWAPPED_OUT: u8 = 0x2 | 0x4;
+/// A sample has these flags after its address, its thread and a count.
+const SAMPLE_FLAGS_AFTER_ADDRESS: usize = 6;
+const IN_DPC_OR_INTERRUPT: u8 = 0x1 | 0x2;
 /// The states Ready and Running: the thread left the CPU without waiting for anything.
 const PREEMPTED_STATES: [u8; 2] = [1, 2];
 const WAITING: u8 = 5;
@@ -29,16 +37,19 @@ pub(super) struct RecordDecoder<'a> {
     objects: Objects,
     matcher: StackMatcher,
     last_ticks: u64,
-    has_sample_stacks: bool,
+    has_sample_stacks: bool, sampled_event: SampledEventId,
+/// The threads whose next ready event only ends their swapping in.
+swapping_in: HashSet<u32>,
 }
 
 impl<'a> RecordDecoder<'a> {
     pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, clock: TickClock) -> Self {
         let matcher = StackMatcher::new(RawStacks::new(trace));
-        Self {
+        let sampled_event = trace.sampled_event(SampledEvent::plain());
+Self {
             trace,
             out,
-            clock,
+            clock, sampled_event, swapping_in: HashSet::default(),
             objects: Objects::default(),
             matcher,
             last_ticks: 0,
@@ -85,10 +96,13 @@ impl<'a> RecordDecoder<'a> {
             hook::READY_THREAD => self.ready(record, cpu)?,
             hook::CPU_SAMPLE => {
                 let tid = payload.u32_at(record.pointer)?;
-                let kind = EventKind::CpuSample {
-                    thread: tasks.busy_thread(tid)?,
-                    stack: StackId::default(),
-                };
+                let flags = payload.u8_at(record.pointer + SAMPLE_FLAGS_AFTER_ADDRESS)?;
+let thread = match tasks.busy_thread(tid) {
+Some(thread) => thread,
+None if flags & IN_DPC_OR_INTERRUPT != 0 => tasks.idle_interrupts(),
+None => { self.trace.idle_samples += 1; return None; }
+};
+let kind = EventKind::CpuSample { thread, stack: StackId::default(), event: self.sampled_event, period: 1 };
                 self.hold(record.ticks, cpu, kind, Some(tid), record.pointer_at(0));
             }
             hook::STACK_WALK | hook::STACK_KEY_KERNEL | hook::STACK_KEY_USER => {
@@ -128,6 +142,8 @@ impl<'a> RecordDecoder<'a> {
     fn ready(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         let tid = record.payload.u32_at(0)?;
         let flags = record.payload.u8_at(READY_FLAGS_AT)?;
+let is_repeated = match flags & SWAPPED_OUT { 0 => self.swapping_in.remove(&tid), _ => !self.swapping_in.insert(tid) };
+if is_repeated { return None; }
         let tasks = &mut self.trace.tasks;
         let source = match flags & READIED_BY_DPC {
             0 => record
@@ -147,14 +163,8 @@ impl<'a> RecordDecoder<'a> {
 
     pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
         let tasks = &mut self.trace.tasks;
-        let kind = EventKind::Switch(Switch {
-            from: tasks.busy_thread(switch.old_tid),
-            to: tasks.busy_thread(switch.new_tid),
-            from_waits: switch.old_waits,
-            wait_reason: switch.wait_reason,
-            from_stack: StackId::default(),
-            to_stack: StackId::default(),
-        });
+        self.swapping_in.remove(&switch.new_tid);
+let kind = EventKind::Switch(Switch { from_waits: switch.old_waits, wait_reason: switch.wait_reason, ..Switch::new(tasks.busy_thread(switch.old_tid), tasks.busy_thread(switch.new_tid)) });
         self.hold(switch.ticks, cpu, kind, Some(switch.new_tid), None);
     }
 

@@ -11,6 +11,7 @@ const OVERWRITING_MODES: u32 = CIRCULAR_MODE | BUFFERING_MODE;
 const CIRCULAR_MODE: u32 = 0x2;
 const BUFFERING_MODE: u32 = 0x400;
 
+const BUILD_AT: usize = 8;
 const MODE_AT: usize = 32;
 const BUFFERS_WRITTEN_AT: usize = 36;
 const EVENTS_LOST_AT: usize = 48;
@@ -28,6 +29,8 @@ const CYCLE_CLOCK: u32 = 3;
 pub(super) struct LogfileHeader {
     pub clock: TickClock,
     pub codec: u16,
+/// That of Windows.
+pub build: u32,
     pub events_lost: u32,
     pub buffers_lost: u32,
     /// The header's own buffer included.
@@ -95,7 +98,7 @@ impl LogfileHeader {
                 ticks_per_second,
                 ns_per_tick,
             },
-            codec: head.u16_at(buffers::field::CODEC)?,
+            build: payload.u32_at(BUILD_AT)?, codec: head.u16_at(buffers::field::CODEC)?,
             events_lost: payload.u32_at(EVENTS_LOST_AT)?,
             buffers_lost: payload.u32_at(tail + TAIL_BUFFERS_LOST_AT)?,
             buffers_written: payload.u32_at(BUFFERS_WRITTEN_AT)?,

@@ -56,7 +56,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     }
     feed.trace.lost_events += u64::from(header.events_lost);
     let mut decoder = RecordDecoder::new(feed.trace, feed.out, header.clock);
-    let damage = merge_cpus(&index, feed.progress, &mut decoder)?;
+    let damage = merge_cpus(&index, header.build, feed.progress, &mut decoder)?;
     decoder.finish();
     damage::warn(&header, &index, &damage, feed.warnings);
     Ok(())
@@ -81,7 +81,7 @@ impl Lane<'_> {
 
 /// Feeds all CPUs' records to the decoder in time order.
 fn merge_cpus(
-    index: &BufferIndex<'_>,
+    index: &BufferIndex<'_>, build: u32,
     progress: &Progress,
     decoder: &mut RecordDecoder<'_>,
 ) -> Result<Damage> {
@@ -97,9 +97,7 @@ fn merge_cpus(
                 cpu,
                 Lane::Compact(CompactSwitches::new(RecordCursor::new(
                     index,
-                    buffers,
-                    Progress::default(),
-                ))),
+                    buffers, Progress::default()), build)),
             ));
         }
     }

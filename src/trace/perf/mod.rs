@@ -2,8 +2,9 @@
 
 pub(crate) mod attachment;
 pub(crate) mod data;
-mod scheduler;
+mod event_names;
 pub(crate) mod script;
+mod switch_records;
 
 fn lost_events_warning(count: impl std::fmt::Display) -> String {
     format!(
@@ -11,3 +12,6 @@ fn lost_events_warning(count: impl std::fmt::Display) -> String {
          -m 16M)."
     )
 }
+
+/// For samples of the idle thread that have no kernel symbols.
+const IDLE_WORK_WARNING: &str = "Samples of idle CPUs are left out. Without kernel symbols, the work of interrupts among them cannot be told from the idle loop.";

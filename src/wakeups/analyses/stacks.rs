@@ -1,5 +1,6 @@
 //! Wakeups and CPU samples by their stacks.
 
+use crate::trace::SampledEventId;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
@@ -16,7 +17,8 @@ pub struct Pair {
     pub stack: StackId,
     pub waker: Waker,
     pub waker_stack: StackId,
-}
+/// For a sample, what was sampled.
+pub event: SampledEventId, }
 
 impl Pair {
     pub fn of_wakeup(start: &Start) -> Self {
@@ -27,8 +29,7 @@ impl Pair {
             waker_stack: start
                 .ready
                 .map(|ready| ready.waker_stack)
-                .unwrap_or_default(),
-        }
+                .unwrap_or_default(), event: SampledEventId::default() }
     }
 
     pub fn of_sample(sample: &CpuSample) -> Self {
@@ -36,8 +37,7 @@ impl Pair {
             thread: sample.thread,
             stack: sample.stack,
             waker: Waker::Unknown,
-            waker_stack: StackId::default(),
-        }
+            waker_stack: StackId::default(), event: sample.event }
     }
 }
 
@@ -47,12 +47,14 @@ pub struct Weights {
     pub wait_ns: u64,
     pub ready_ns: u64,
     pub run_ns: u64,
+/// The sum of the samples' periods.
+pub periods: u64,
 }
 
 impl Weights {
     pub fn of(&self, weight: Weight) -> u64 {
         match weight {
-            Weight::Wakeups | Weight::Cpu => self.count,
+            Weight::Wakeups => self.count, Weight::Cpu => self.periods,
             Weight::Wait => self.wait_ns,
             Weight::Ready => self.ready_ns,
             Weight::Run => self.run_ns,
@@ -95,10 +97,9 @@ impl Pairs {
                 }
             }
             Fact::CpuSample(sample) if window.contains(sample.time_ns) => {
-                self.cpu_samples
-                    .entry(Pair::of_sample(sample))
-                    .or_default()
-                    .count += 1;
+                let weights = self.cpu_samples.entry(Pair::of_sample(sample)).or_default();
+weights.count += 1;
+weights.periods = weights.periods.saturating_add(sample.period);
             }
             _ => {}
         }
@@ -135,13 +136,13 @@ mod tests {
             .iter()
             .map(|(pair, weights)| (pair.stack.0, *weights))
             .collect();
-        let first = Weights {
+        let first = Weights { periods: 0,
             count: 1,
             wait_ns: 0,
             ready_ns: 1,
             run_ns: 2,
         };
-        let others = Weights {
+        let others = Weights { periods: 0,
             count: 2,
             wait_ns: 30,
             ready_ns: 2,

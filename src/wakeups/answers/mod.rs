@@ -1,6 +1,11 @@
 //! The answers about a trace. Each is a function from a scope to plain data, or to a profile.
 
+mod columns;
 mod findings;
+mod pace;
+mod place;
+mod starters;
+pub(crate) use columns::columns;
 mod origins;
 mod processes;
 mod profile;

@@ -1,5 +1,6 @@
 //! Ranks the origins of wakeups by all that they set off.
 
+use crate::wakeups::analyses::Trigger;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
@@ -55,7 +56,7 @@ pub struct OriginChange {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Origin {
-    /// `timer`, `network`, `disk`, `input`, `interrupt`, `DPC` or `unknown`.
+    /// `timer`, `network`, `disk`, `input`, `interrupt`, `DPC`, `preemption` or `unknown`.
     pub source: &'static str,
     /// The thread that it wakes.
     pub thread: String,
@@ -63,15 +64,13 @@ pub struct Origin {
     pub process: String,
     /// All the wakeups that it causes, direct or not.
     pub wakeups: u64,
-    /// Those of its own thread.
+    /// Those in which the source itself woke the thread.
     pub direct_wakeups: u64,
     /// The commonest first.
     pub chains: Vec<Chain>,
     #[serde(skip)]
     pub(super) id: ThreadId,
-    /// `None` if the source is unknown.
-    #[serde(skip)]
-    pub(super) interrupt: Option<InterruptKind>,
+    #[serde(skip)] pub(super) trigger: Trigger<InterruptKind>,
 }
 
 /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
@@ -89,7 +88,7 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
         scope.names.thread(thread),
     ) {
         (Some(process), Some(name)) => {
-            (thread, *namesakes.entry((process, name)).or_insert(thread))
+            (thread, *namesakes.entry(((!scope.names.is_in_crowd(thread)).then_some(process), name)).or_insert(thread))
         }
         _ => (thread, thread),
     };
@@ -111,7 +110,7 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             .get_or_init(|| scope.names.short_label(thread))
             .as_str()
     };
-    let mut by_origin: BTreeMap<_, PathCounts<'_>> = BTreeMap::new();
+    let mut by_origin: BTreeMap<_, (u64, PathCounts<'_>)> = BTreeMap::new();
     for (cause, &count) in &scope.sums.causes.counts {
         let steps = scope.sums.causes.paths.steps(cause.path);
         if steps
@@ -120,7 +119,7 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
         {
             let origin = (
                 representative(steps[0].thread),
-                cause.interrupt.map(|stack| kinds.of(stack)),
+                cause.trigger.map(|stack| kinds.of(stack)),
             );
             let path = steps.iter().flat_map(|step| {
                 step.skips
@@ -131,27 +130,20 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             // Threads of one pool have one name, and are one step.
             let mut path: Vec<_> = path.collect();
             path.dedup();
-            *by_origin
-                .entry(origin)
-                .or_default()
-                .entry(path)
-                .or_default() += count;
+            let (direct, paths) = by_origin.entry(origin).or_default();
+*direct += if cause.is_direct { count } else { 0 };
+*paths.entry(path).or_default() += count;
         }
     }
-    let origin = |((id, interrupt), paths): ((ThreadId, Option<InterruptKind>), PathCounts<'_>)| {
-        let source = interrupt.map_or("unknown", |kind| {
-            kind.name().unwrap_or(scope.names.interrupt_word())
-        });
-        Origin {
-            source,
+    let origin = |((id, trigger), (direct_wakeups, paths)): ((_, Trigger<InterruptKind>), (_, PathCounts<'_>))| {
+let source = match trigger { Trigger::Unknown => "unknown", Trigger::Preemption => "preemption", Trigger::Interrupt(kind) => kind.name().unwrap_or(scope.names.interrupt_word(id)) };
+Origin { source,
             thread: label(id).to_owned(),
             process: scope.names.process_label(id),
             wakeups: paths.values().sum(),
-            direct_wakeups: paths.get(&[label(id)][..]).copied().unwrap_or(0),
+            direct_wakeups,
             chains: longest_chains(source, &paths),
-            id,
-            interrupt,
-        }
+            id, trigger }
     };
     let mut origins: Vec<_> = by_origin.into_iter().map(origin).collect();
     origins.sort_by_key(|origin| std::cmp::Reverse(origin.wakeups));

@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
+use smallvec::SmallVec;
+use super::columns::{self, Column};
 use crate::messages::Result;
 use crate::profile::{FrameKind, Label, Line, LocationId, NewSample, Profile, ProfileBuilder};
 use crate::trace::{StackId, ThreadId};
@@ -13,15 +15,7 @@ use crate::wakeups::names::UNKNOWN_WAKER;
 use crate::wakeups::options::{Frames, Ids, Side, Weight};
 use crate::wakeups::scope::Scope;
 
-/// The sample types of the export, as IdleWakeups has them.
-const SIX_TYPES: [&str; 6] = [
-    "woken_all",
-    "woken_dpc",
-    "woken_no_dpc",
-    "waker_all",
-    "waker_dpc",
-    "waker_no_dpc",
-];
+
 /// Values are integers, so a count per second is held in millionths.
 const MICROHERTZ_PER_HERTZ: f64 = 1e6;
 
@@ -37,7 +31,7 @@ pub(super) mod label {
 pub(crate) enum Layout {
     /// One for each distinct stack of a side, or of both joined.
     Stacks(Side),
-    /// Woken and waker stacks apart, in [`SIX_TYPES`].
+    /// Woken and waker stacks apart, in IdleWakeups' six sample types.
     SixTypes,
 }
 
@@ -90,7 +84,7 @@ impl PairLabels {
             thread: names.thread(pair.thread).unwrap_or_default().to_owned(),
             waker: match pair.waker {
                 Waker::Unknown => String::new(),
-                Waker::Interrupt => names.interrupt_label(kinds.of(pair.waker_stack)),
+                Waker::Interrupt => names.interrupt_label(pair.thread, kinds.of(pair.waker_stack)),
                 Waker::Thread(waker) if hides_ids => names.process_label(waker),
                 Waker::Thread(waker) => names.long_label(waker),
             },
@@ -128,14 +122,14 @@ struct PairCollector<'a> {
     /// Each thread's pseudo-frames: its own, then its process's.
     roots: HashMap<ThreadId, [LocationId; 2]>,
     label_sets: IndexSet<PairLabels, foldhash::fast::RandomState>,
-    samples: IndexMap<SampleKey, [u64; SIX_TYPES.len()], foldhash::fast::RandomState>,
+    samples: IndexMap<SampleKey, SmallVec<[u64; 2]>, foldhash::fast::RandomState>, columns: Vec<Column>,
 }
 
 pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
     let mut collector = PairCollector {
         scope,
         shape,
-        builder: start_profile(scope),
+        builder: start_profile(scope, shape.weight), columns: match shape.layout { Layout::SixTypes => columns::six_types(), Layout::Stacks(_) => columns::columns(scope, shape.weight) },
         kinds: InterruptKinds::new(&scope.stacks),
         roots: HashMap::default(),
         label_sets: IndexSet::default(),
@@ -151,30 +145,10 @@ pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
 }
 
 /// A builder that has the trace's locations, and no sample type yet.
-pub(super) fn start_profile(scope: &Scope) -> ProfileBuilder {
+pub(super) fn start_profile(scope: &Scope, weight: Weight) -> ProfileBuilder {
     let mut builder = ProfileBuilder::with_code(scope.stacks.code.clone());
     builder.set_system_wide();
-    builder.set_duration_ns(saturating_i64(scope.sums.duration_ns));
-    builder
-}
-
-pub(super) fn type_name(weight: Weight) -> &'static str {
-    match weight {
-        Weight::Wakeups => "wakeups",
-        Weight::Wait => "wait",
-        Weight::Ready => "ready",
-        Weight::Run => "run",
-        Weight::Cpu => "samples",
-    }
-}
-
-pub(super) fn unit_of(weight: Weight) -> &'static str {
-    if weight.is_time() {
-        "nanoseconds"
-    } else {
-        "count"
-    }
-}
+    builder.set_duration_ns(saturating_i64(scope.duration_ns(weight))); builder }
 
 pub(super) fn saturating_i64(value: u64) -> i64 {
     value.try_into().unwrap_or(i64::MAX)
@@ -218,6 +192,7 @@ impl PairCollector<'_> {
 
     /// A thread's stack, innermost first, and its pseudo-frames.
     fn thread_stack(&mut self, thread: ThreadId, stack: StackId) -> Vec<LocationId> {
+if self.scope.trace.thread(thread).is_idle_interrupts() { return self.interrupt_stack(thread, stack); }
         if !self.roots.contains_key(&thread) {
             let [thread_name, process_name] = self.root_names(thread);
             let roots = [
@@ -234,28 +209,17 @@ impl PairCollector<'_> {
     }
 
     fn waker_stack(&mut self, pair: &Pair) -> Vec<LocationId> {
-        let scope = self.scope;
-        match pair.waker {
-            Waker::Thread(waker) => self.thread_stack(waker, pair.waker_stack),
-            Waker::Unknown => vec![self.pseudo_frame(UNKNOWN_WAKER, FrameKind::Thread)],
-            Waker::Interrupt => {
-                let name = match self.shape.spelling {
-                    Spelling::Ours => &scope.names.interrupt_label(self.kinds.of(pair.waker_stack)),
-                    Spelling::IdleWakeups { .. } => scope.names.interrupt_word(),
-                };
-                let root = self.pseudo_frame(name, FrameKind::Interrupt);
-                [
-                    scope
-                        .stacks
-                        .shown(pair.waker_stack, self.shape.frames, true),
-                    &[root],
-                ]
-                .concat()
-            }
-        }
-    }
+        match pair.waker { Waker::Thread(waker) => self.thread_stack(waker, pair.waker_stack), Waker::Unknown => vec![self.pseudo_frame(UNKNOWN_WAKER, FrameKind::Thread)], Waker::Interrupt => self.interrupt_stack(pair.thread, pair.waker_stack) } }
 
-    fn labels(&mut self, pair: &Pair) -> usize {
+/// `thread` is any of the same trace.
+fn interrupt_stack(&mut self, thread: ThreadId, stack: StackId) -> Vec<LocationId> {
+let scope = self.scope;
+let name = match self.shape.spelling { Spelling::Ours => &scope.names.interrupt_label(thread, self.kinds.of(stack)), Spelling::IdleWakeups { .. } => scope.names.interrupt_word(thread) };
+let root = self.pseudo_frame(name, FrameKind::Interrupt);
+[scope.stacks.shown(stack, self.shape.frames, true), &[root]].concat()
+}
+
+fn labels(&mut self, pair: &Pair) -> usize {
         let labels = match self.shape.spelling {
             Spelling::Ours => {
                 PairLabels::new(self.scope, pair, &mut self.kinds, self.shape.per_second)
@@ -266,7 +230,8 @@ impl PairCollector<'_> {
     }
 
     fn add(&mut self, key: SampleKey, values: &[u64]) {
-        let sums = self.samples.entry(key).or_default();
+        let width = self.columns.len() + usize::from(self.shape.leads_with_count);
+let sums = self.samples.entry(key).or_insert_with(|| SmallVec::from_elem(0, width));
         for (sum, &value) in sums.iter_mut().zip(values) {
             *sum = sum.saturating_add(value);
         }
@@ -282,11 +247,14 @@ impl PairCollector<'_> {
             },
             labels: self.labels(pair),
         };
-        let value = weights.of(self.shape.weight);
-        match self.shape.leads_with_count {
-            true => self.add(key, &[weights.count, value]),
-            false => self.add(key, &[value]),
-        }
+        let value = |column: &Column| match column.sampled {
+Some((event, _)) if event != pair.event => 0,
+Some((_, true)) => weights.count,
+Some((_, false)) | None => weights.of(self.shape.weight),
+};
+let count = self.shape.leads_with_count.then_some(weights.count);
+let values: SmallVec<[u64; 2]> = count.into_iter().chain(self.columns.iter().map(value)).collect();
+self.add(key, &values);
     }
 
     fn add_apart(&mut self, pair: &Pair, count: u64) {
@@ -331,46 +299,22 @@ impl PairCollector<'_> {
     }
 
     fn finish(self) -> Result<Profile> {
-        let Shape {
-            layout,
-            weight,
-            per_second,
-            leads_with_count,
-            ..
-        } = self.shape;
-        let names: &[&str] = match layout {
-            Layout::SixTypes => &SIX_TYPES,
-            Layout::Stacks(_) => &[type_name(weight)],
-        };
-        let is_frequency = per_second && !weight.is_time();
-        let unit = if is_frequency {
-            "microhertz"
-        } else {
-            unit_of(weight)
-        };
-        let mut builder = self.builder;
-        if leads_with_count {
-            builder = builder.and_sample_type("wakeups", "count");
-        }
-        for name in names {
-            builder = builder.and_sample_type(name, unit);
-        }
-        builder.set_default_sample_type(names[0]);
-
-        let width = names.len() + usize::from(leads_with_count);
-        let factor = if is_frequency {
-            MICROHERTZ_PER_HERTZ
-        } else {
-            1.0
-        };
-        let scale = |value| match per_second {
-            true => (self.scope.rate(value).unwrap_or(0.0) * factor).round() as i64,
-            false => saturating_i64(value),
-        };
-        for (key, values) in self.samples {
-            let values = values.map(scale);
-            let labels = self.label_sets[key.labels].labels();
-            let sample = NewSample::new(&key.stack, &values[..width]).labels(&labels);
+        let Shape { weight, per_second, leads_with_count, .. } = self.shape;
+let seconds = self.scope.duration_ns(weight) as f64 / 1e9;
+let mut builder = self.builder;
+let mut factors = Vec::new();
+if leads_with_count { builder = builder.and_sample_type("wakeups", "count"); factors.push(None); }
+for column in &self.columns {
+let is_frequency = per_second && column.is_count();
+let scale = if is_frequency { MICROHERTZ_PER_HERTZ } else { 1.0 };
+builder = builder.and_sample_type(&column.name, if is_frequency { "microhertz" } else { column.unit });
+// Text without times has no length, and is compared as it is.
+factors.push(per_second.then(|| if seconds > 0.0 { scale / seconds } else { scale }));
+}
+builder.set_default_sample_type(&self.columns[0].name);
+let scale = |(&value, factor): (&u64, &Option<f64>)| match factor { Some(factor) => (value as f64 * factor).round() as i64, None => saturating_i64(value) };
+for (key, values) in self.samples { let values: Vec<_> = values.iter().zip(&factors).map(scale).collect(); let labels = self.label_sets[key.labels].labels();
+            let sample = NewSample::new(&key.stack, &values).labels(&labels);
             builder.add(
                 key.waker
                     .as_deref()

@@ -27,7 +27,7 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
     for (pair, weights) in scope.pairs(Weight::Wakeups) {
         *summary
             .wakers
-            .entry(scope.names.waker_process(pair.waker).to_owned())
+            .entry(scope.names.waker_process(pair.thread, pair.waker).to_owned())
             .or_default() += weights.count;
         for (side, stack) in [pair.stack, pair.waker_stack].into_iter().enumerate() {
             let stack = scope.trace.stacks.distinct_number(stack);
@@ -43,7 +43,7 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
             *summary.c_states.entry(state).or_default() += count;
         }
         for (&waker, count) in &totals.switches_by_waker {
-            let name = scope.names.waker_process(waker).to_owned();
+            let name = scope.names.waker_process(thread, waker).to_owned();
             *summary.wakers_of_all_switches.entry(name).or_default() += count;
         }
         if totals.wakeups > 0 {

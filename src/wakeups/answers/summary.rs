@@ -116,6 +116,10 @@ pub enum FindingKind {
     Frequent,
     /// A thread waits long for a CPU after it was woken.
     ReadyDelay,
+/// Many processes or threads are started, and soon end.
+ShortLived,
+/// A busy thread is preempted, and goes on on a CPU that was idle.
+Preempted,
 }
 
 /// One thing to look at, in plain words.
@@ -134,7 +138,7 @@ pub struct Finding {
     pub thread: Option<String>,
     /// The thread id.
     pub tid: u32,
-    /// The function in which the thread waits.
+    /// The function in which the thread waits, or which starts the short-lived ones.
     pub function: Option<String>,
     /// That function's `file:line`.
     pub source: Option<String>,

@@ -1,6 +1,7 @@
 //! Chooses the threads that findings are about. Threads that do the same work, as a pool's do or
 //! one program's in merged traces, are one suspect.
 
+use foldhash::HashSet;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -56,7 +57,7 @@ pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<
     });
     // Ids and addresses mean nothing from trace to trace, so namesakes are matched by their rank.
     let mut namesakes = HashMap::<_, usize>::default();
-    let mut suspects = merge(scope, pools, |thread| {
+    let suspects = merge(scope, pools, |thread| {
         let name = (
             scope.names.process_label(thread),
             scope.names.thread(thread)?,
@@ -73,12 +74,27 @@ pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<
             .sum::<u64>()
             .div_ceil(LEAST_PART),
     );
-    suspects.truncate(
+    // One program that is run again and again is one suspect, though each run is too small for it.
+let mut suspects = merge_small(scope, suspects, least);
+suspects.truncate(
         suspects
             .partition_point(|suspect| suspect.wakeups >= least)
             .max(1),
     );
     suspects
+}
+
+fn merge_small<'a>(scope: &Scope, suspects: Vec<Suspect<'a>>, least: u64) -> Vec<Suspect<'a>> {
+let is_small = |suspect: &Suspect<'_>| {
+let thread = scope.trace.thread(suspect.thread);
+suspect.wakeups < least || (thread.has_ended && scope.names.is_in_crowd(suspect.thread))
+};
+let small: HashSet<_> = suspects.iter().filter(|suspect| is_small(suspect)).map(|suspect| suspect.thread).collect();
+merge(scope, suspects, |thread| {
+let row = scope.trace.thread(thread);
+let came_or_went = row.has_ended || row.starter.is_some();
+(came_or_went && small.contains(&thread)).then(|| (scope.names.process_label(thread), scope.names.thread(thread)))
+})
 }
 
 /// Joins the suspects that have the same key and rhythm. They come and go the heaviest first.

@@ -102,7 +102,7 @@ fn count_edges(
     for ((waker, kind, thread), count) in by_thread {
         let waker = match (waker, kind) {
             (Waker::Thread(waker), _) => node(waker),
-            (_, Some(kind)) => outsider(scope.names.interrupt_label(kind)),
+            (_, Some(kind)) => outsider(scope.names.interrupt_label(thread, kind)),
             (_, None) => outsider(UNKNOWN_WAKER.to_owned()),
         };
         *edges.entry((waker, node(thread))).or_default() += count;
@@ -120,7 +120,7 @@ fn thread_node(scope: &Scope, thread: ThreadId, ids: Option<Ids>, is_diff: bool)
         None if is_diff => "threads without a name".to_owned(),
         None => format!("thread {tid}"),
     };
-    let process = match names.pid(thread).filter(|_| !is_diff) {
+    let process = match names.pid(thread).filter(|_| !is_diff && !names.lacks_process_name(thread)) {
         Some(pid) => format!("{} {pid}", names.process_label(thread)),
         None => names.process_label(thread),
     };

@@ -1,6 +1,9 @@
 //! A profile with a sample for each wakeup, whose labels say when it was and on which thread.
 
-use super::profile::{PairLabels, label, saturating_i64, start_profile, type_name, unit_of};
+use crate::wakeups::analyses::Pair;
+
+use super::profile::{PairLabels, label, saturating_i64, start_profile};
+use super::columns::columns;
 use crate::messages::Result;
 use crate::profile::{Label, LabelValue, NewSample, Profile, Sample, View};
 use crate::wakeups::analyses::{TimedPair, Weights};
@@ -93,7 +96,9 @@ impl Timeline {
 
 /// The scope's sums must have kept the timeline.
 pub(crate) fn timeline_profile(scope: &Scope, weight: Weight, frames: Frames) -> Result<Profile> {
-    let mut builder = start_profile(scope).and_sample_type(type_name(weight), unit_of(weight));
+    let column = &columns(scope, weight)[0];
+let mut builder = start_profile(scope, weight).and_sample_type(&column.name, column.unit);
+let is_shown = |pair: &Pair| scope.selection.has(pair.thread) && column.sampled.is_none_or(|(event, _)| event == pair.event);
     let mut kinds = InterruptKinds::new(&scope.stacks);
     let moments = &scope.sums.moments;
     let rows = if weight == Weight::Cpu {
@@ -103,7 +108,7 @@ pub(crate) fn timeline_profile(scope: &Scope, weight: Weight, frames: Frames) ->
     };
     for row in rows
         .iter()
-        .filter(|row| scope.selection.has(row.pair.thread))
+        .filter(|row| is_shown(&row.pair))
     {
         let pair = &row.pair;
         let names = PairLabels::new(scope, pair, &mut kinds, false);
@@ -122,7 +127,7 @@ pub(crate) fn timeline_profile(scope: &Scope, weight: Weight, frames: Frames) ->
             count: 1,
             wait_ns: row.wait_ns.unwrap_or(0),
             ready_ns: row.ready_ns.unwrap_or(0),
-            run_ns: row.run_ns.unwrap_or(0),
+            run_ns: row.run_ns.unwrap_or(0), periods: row.period,
         };
         let stack = scope.stacks.shown(pair.stack, frames, false);
         builder

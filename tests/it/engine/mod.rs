@@ -5,7 +5,7 @@ mod diffs;
 mod dot;
 mod folded;
 mod joined;
-mod made;
+pub mod made;
 mod parity;
 mod properties;
 mod reading;

@@ -5,6 +5,7 @@ mod inputs;
 mod kernel;
 mod pdb;
 #[cfg(target_os = "linux")]
+mod pprof_modes;
 mod record;
 mod saved;
 mod servers;

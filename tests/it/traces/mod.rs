@@ -1,7 +1,11 @@
 //! Reading traces, and what the reports say about their wakeups.
 
 mod answers;
+mod cases;
 mod command_line;
+mod findings;
+mod samples;
+mod warnings;
 mod damage;
 mod etl;
 mod expected;
@@ -37,6 +41,10 @@ fn report_on(content: impl AsRef<[u8]>, arguments: &[&str]) -> String {
 fn summary_of(content: impl AsRef<[u8]>) -> Value {
     serde_json::from_str(&report_on(content, &["summary", "--json"])).unwrap()
 }
+
+fn case(name: &str) -> String { fixture(&format!("cases/traces/{name}")) }
+
+fn first_finding(summary: &Value) -> &str { summary["findings"][0]["text"].as_str().unwrap() }
 
 fn fixture_summary(name: &str, options: &[&str]) -> Value {
     json(&[&["summary", "--json", &fixture(name)], options].concat())

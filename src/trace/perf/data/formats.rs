@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use memchr::memmem;
 
 use crate::trace::bytes::{Fields, until_zero};
-use crate::trace::perf::scheduler::Tracepoint;
+use crate::trace::linux::Tracepoint;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct TracepointField {
@@ -83,6 +83,9 @@ impl TracepointFormat {
     }
 }
 
+/// The thread that logged any tracepoint, which is at the same place in all.
+pub(super) fn current_tid(raw: &[u8]) -> Option<u32> { TracepointFormat::usual(Tracepoint::Switch).current_tid.number(raw) }
+
 /// Finds the formats in perf's tracing data, by tracepoint id. Each is text such as
 ///
 /// ```text
@@ -151,7 +154,7 @@ fn parse_field(line: &str) -> Option<(&str, TracepointField)> {
 /// formats at its end.
 ///
 /// A switch and `cpu_idle` have shapes of their own. The three wake events share one, but the
-/// kernel numbers them right after the switch.
+/// kernel numbers them next to the switch: upwards in some builds, and downwards in others.
 pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointFormat> {
     /// A sample is padded, and older kernels' wake events have one more field.
     const SWITCH_BYTES: RangeInclusive<usize> = 64..=68;
@@ -177,7 +180,7 @@ pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointF
         .min();
     let recognise = |(&id, raw): (&u64, &Vec<u8>)| {
         let is_wake = WAKE_BYTES.contains(&raw.len());
-        let tracepoint = match switch_id.and_then(|switch| id.checked_sub(switch)) {
+        let tracepoint = match switch_id.map(|switch| id.abs_diff(switch)) {
             Some(0) => Tracepoint::Switch,
             Some(1) if is_wake => Tracepoint::WakeupNew,
             Some(2) if is_wake => Tracepoint::Wakeup,

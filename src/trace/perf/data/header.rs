@@ -1,18 +1,22 @@
 //! What a perf.data says about itself: its events, tracepoint formats and build ids.
 
+use crate::limits::MAX_SAMPLED_EVENTS;
+use crate::trace::SampledEventId;
+use crate::trace::Trace;
 use std::fs::File;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::formats::{self, TracepointFormat};
+use crate::trace::perf::event_names;
 use super::records::{self, misc};
 use super::sample::{Attributes, LEAST_ATTRIBUTE_BYTES};
 use crate::limits::MAX_RECORD_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::hex;
 use crate::trace::bytes::{Cursor, Fields, read_at, until_zero};
-use crate::trace::perf::scheduler::Tracepoint;
+use crate::trace::linux::Tracepoint;
 
 const PIPE_HEADER_BYTES: u64 = 16;
 const FILE_HEADER_BYTES: usize = 104;
@@ -33,13 +37,17 @@ mod field {
 const TRACING_DATA: u64 = 1;
 const BUILD_IDS: u64 = 2;
 const ARCH: u64 = 6;
+const EVENT_NAMES: u64 = 12;
 
-/// What the samples of an event are used for.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum EventUse {
-    Scheduler(TracepointFormat),
-    CpuSample,
-    None,
+/// An event of the recording, and what its samples are used for.
+#[derive(Clone, Debug)]
+pub(super) struct PerfEvent {
+pub attributes: Attributes,
+pub name: String,
+/// For one of the scheduler's tracepoints.
+pub format: Option<TracepointFormat>,
+/// For an event whose samples make a profile.
+pub sampled: Option<SampledEventId>,
 }
 
 #[derive(Debug, Default)]
@@ -48,11 +56,13 @@ pub(super) struct PerfHeader {
     pub data: Range<u64>,
     /// perf did not get to write the end of the file, or the file has lost it since.
     pub is_unfinished: bool,
-    pub events: Vec<(Attributes, EventUse)>,
+    pub events: Vec<PerfEvent>,
+/// It has the tracepoint, which says more than perf's own records of switches.
+pub has_switches: bool,
     event_by_id: HashMap<u64, usize>,
     formats: HashMap<u64, TracepointFormat>,
-    /// By path.
-    pub build_ids: HashMap<String, String>,
+    /// By path. Two containers can have different files at one path.
+pub build_ids: HashMap<String, Vec<String>>,
     pub arch: String,
 }
 
@@ -115,7 +125,7 @@ impl PerfHeader {
                 .ok_or_else(damaged)?;
         }
         let present = word(field::FEATURES)?;
-        for feature in [TRACING_DATA, BUILD_IDS, ARCH]
+        for feature in [TRACING_DATA, BUILD_IDS, ARCH, EVENT_NAMES]
             .into_iter()
             .filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
         {
@@ -130,7 +140,6 @@ impl PerfHeader {
                 None => header.is_unfinished = true,
             }
         }
-        header.assign_roles();
         Ok(header)
     }
 
@@ -141,8 +150,8 @@ impl PerfHeader {
             .iter()
             .map(|&id| (u64::from_le_bytes(id), self.events.len()));
         self.event_by_id.extend(ids);
-        self.events
-            .push((Attributes::parse(attributes)?, EventUse::None));
+        let attributes = Attributes::parse(attributes)?;
+self.events.push(PerfEvent { attributes, name: attributes.usual_name(), format: None, sampled: None });
         Some(())
     }
 
@@ -155,12 +164,26 @@ impl PerfHeader {
                     bytes = &bytes[size..];
                 }
             }
-            ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
+            EVENT_NAMES => _ = self.add_names(Cursor(bytes)),
+ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
             _ => {}
         }
     }
 
-    pub fn add_tracing_data(&mut self, bytes: &[u8]) {
+    /// The events are described once more, in the same order and with their names.
+fn add_names(&mut self, mut fields: Cursor<'_>) -> Option<()> {
+let count = fields.u32()?;
+let attribute_bytes = fields.u32()?;
+for event in self.events.iter_mut().take(count as usize) {
+fields.bytes(attribute_bytes as usize)?;
+let ids = fields.u32()?;
+event.name = sized_text(&mut fields)?;
+fields.u64s(ids.into())?;
+}
+Some(())
+}
+
+pub fn add_tracing_data(&mut self, bytes: &[u8]) {
         self.formats.extend(formats::parse(bytes));
     }
 
@@ -175,7 +198,7 @@ impl PerfHeader {
             size.min(BUILD_ID_BYTES)
         };
         let path = String::from_utf8_lossy(until_zero(fields.0)).into_owned();
-        self.build_ids.insert(path, hex(&id[..size.into()]));
+        self.build_ids.entry(path).or_default().push(hex(&id[..size.into()]));
         Some(())
     }
 
@@ -185,54 +208,36 @@ impl PerfHeader {
 
     /// Takes one raw sample of each tracepoint, by its id.
     pub fn infer_formats(&mut self, samples: &HashMap<u64, Vec<u8>>) {
-        self.formats = formats::infer(samples);
-        self.assign_roles();
-    }
+        self.formats = formats::infer(samples); }
 
-    pub fn assign_roles(&mut self) {
-        let format = |attributes: &Attributes| {
-            attributes
-                .tracepoint_id()
-                .and_then(|id| self.formats.get(&id))
-                .copied()
-        };
-        let has_waking = self
-            .events
-            .iter()
-            .filter_map(|event| format(&event.0))
-            .any(|format| format.tracepoint == Tracepoint::Waking);
-        let clock = self.events.iter().find_map(|event| event.0.cpu_clock());
-        for (attributes, role) in &mut self.events {
-            *role = match format(attributes) {
-                Some(format) if format.tracepoint == Tracepoint::Wakeup && has_waking => {
-                    EventUse::None
-                }
-                Some(format) => EventUse::Scheduler(format),
-                None if clock.is_some() && attributes.cpu_clock() == clock => EventUse::CpuSample,
-                None => EventUse::None,
-            };
-        }
-    }
-
-    pub fn event_of_sample(&self, body: &[u8]) -> Option<&(Attributes, EventUse)> {
-        match self.events.first()?.0.id_of_sample(body) {
-            Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?),
-            _ => self.events.first(),
-        }
-    }
-
-    /// 0 for the records that perf makes up about what was there before it started.
-    pub fn time_of_record(&self, body: &[u8]) -> u64 {
-        let event = self
-            .events
-            .first()
-            .and_then(|first| self.event_by_id.get(&first.0.id_of_record(body)?));
-        self.events
-            .get(event.copied().unwrap_or(0))
-            .and_then(|event| event.0.time_of_record(body))
-            .unwrap_or(0)
-    }
+pub fn assign_roles(&mut self, trace: &mut Trace) {
+for event in &mut self.events {
+event.format = event.attributes.tracepoint_id().and_then(|id| self.formats.get(&id)).copied();
 }
+let has = |tracepoint| self.events.iter().filter_map(|event| event.format).any(|format| format.tracepoint == tracepoint);
+let has_waking = has(Tracepoint::Waking);
+self.has_switches = has(Tracepoint::Switch);
+for event in &mut self.events {
+// Without switches, the scheduler's other tracepoints are only good for a profile.
+let is_sampled = event.format.is_none() || !self.has_switches;
+let mut description = event_names::describe(&event.name);
+if trace.sampled_events.len() >= MAX_SAMPLED_EVENTS { description.name = "other events".to_owned(); }
+event.sampled = is_sampled.then(|| trace.sampled_event(description));
+event.format.take_if(|format| format.tracepoint == Tracepoint::Wakeup && has_waking);
+}
+}
+
+pub fn event_of_sample(&self, body: &[u8]) -> Option<&PerfEvent> { match self.events.first()?.attributes.id_of_sample(body) { Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?), _ => self.events.first() } }
+
+/// The attributes that give the layout of the end of a record that is no sample.
+pub fn attributes_of_record(&self, body: &[u8]) -> Option<&Attributes> {
+let id = self.events.first()?.attributes.id_of_record(body);
+let event = id.and_then(|id| self.event_by_id.get(&id)).copied();
+Some(&self.events.get(event.unwrap_or(0))?.attributes)
+}
+
+/// 0 for the records that perf makes up about what was there before it started.
+pub fn time_of_record(&self, body: &[u8]) -> u64 { self.attributes_of_record(body).and_then(|attributes| attributes.time_of_record(body)).unwrap_or(0) } }
 
 /// Text after its size, padded with zeros.
 fn sized_text(fields: &mut Cursor<'_>) -> Option<String> {

@@ -1,6 +1,8 @@
 //! The records of a perf.data as small values, which wait to be put in time order.
 
-use crate::trace::perf::scheduler::{Leaving, Tracepoint};
+use crate::trace::SampledEventId;
+use crate::trace::perf::switch_records::SwitchRecord;
+use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
 
@@ -23,11 +25,13 @@ pub(super) enum What {
     },
     Fork {
         pid: u32,
-        tid: u32,
-        parent_pid: u32,
+        tid: u32, parent_pid: u32, parent_tid: u32,
         is_made_up: bool,
     },
-    Lost,
+    /// The user stack of the samples that have this cookie.
+DeferredStack { cookie: u64, user: Half },
+Switch { pid: u32, record: SwitchRecord },
+Lost,
 }
 
 pub(super) struct DecodedSample {
@@ -38,8 +42,17 @@ pub(super) struct DecodedSample {
     pub kernel_tid: u32,
     pub kernel: Half,
     pub user: Half,
-    pub to_unwind: Option<Box<Snapshot>>,
-    pub event: SampleEvent,
+    pub rest: Option<Box<RestOfStack>>,
+    pub event: SampleContent,
+}
+
+/// What a sample has in place of its user stack, or to complete it.
+pub(super) enum RestOfStack {
+Snapshot(Snapshot),
+/// The kernel logs the user stack when the thread returns to it.
+Deferred { cookie: u64 },
+/// On arm64, a function that calls no other keeps its caller here, and not in a frame.
+LinkRegister(u64),
 }
 
 /// What `--call-graph dwarf` saves in place of a user stack.
@@ -50,7 +63,7 @@ pub(super) struct Snapshot {
 }
 
 /// Names are numbers in the session's table of names.
-pub(super) enum SampleEvent {
+pub(super) enum SampleContent {
     Switch {
         name: u32,
         leaving: Leaving,
@@ -64,5 +77,5 @@ pub(super) enum SampleEvent {
         flags: u8,
     },
     Idle(u32),
-    Cpu,
+    Sampled { event: SampledEventId, period: u64 },
 }

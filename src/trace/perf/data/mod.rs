@@ -4,11 +4,13 @@ mod decode;
 mod formats;
 mod header;
 mod items;
+mod maps;
 mod records;
 mod sample;
 mod session;
 mod zstd;
 
+use crate::trace::perf::data::header::PerfEvent;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -59,7 +61,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     decoder.apply_until(u64::MAX);
     let lost = decoder.lost_events();
     let unreadable = decoder.unreadable;
-    decoder.session.finish(command_lines);
+    decoder.session.finish(command_lines, feed.warnings);
 
     feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
     let warnings = &mut *feed.warnings;
@@ -98,7 +100,7 @@ struct Survey<'a> {
 impl Visitor for Survey<'_> {
     fn record(&mut self, record: PerfRecord<'_>) {
         if record.kind == kind::SAMPLE
-            && let Some((attributes, _)) = self.header.event_of_sample(record.body)
+            && let Some(PerfEvent { attributes, .. }) = self.header.event_of_sample(record.body)
             && let (Some(id), Some(sample)) =
                 (attributes.tracepoint_id(), attributes.sample(record.body))
         {

@@ -1,5 +1,6 @@
 //! An event's attributes, and the layout that they give its samples.
 
+use crate::trace::perf::event_names::{HARDWARE_EVENTS, SOFTWARE_EVENTS};
 use crate::trace::bytes::{Cursor, Fields};
 
 const IP: u64 = 1 << 0;
@@ -22,7 +23,8 @@ const IDENTIFIER: u64 = 1 << 16;
 mod field {
     pub const SIZE: usize = 4;
     pub const CONFIG: usize = 8;
-    pub const SAMPLE_TYPE: usize = 24;
+    pub const PERIOD: usize = 16;
+pub const SAMPLE_TYPE: usize = 24;
     pub const READ_FORMAT: usize = 32;
     pub const FLAGS: usize = 40;
     pub const BRANCH_TYPE: usize = 72;
@@ -31,6 +33,8 @@ mod field {
 
 /// The size of the first `perf_event_attr`, which left its own size at 0.
 pub(super) const LEAST_ATTRIBUTE_BYTES: usize = 64;
+/// The period in the attributes is a frequency.
+const HAS_FREQUENCY: u64 = 1 << 10;
 const ID_ON_ALL_RECORDS: u64 = 1 << 18;
 const BRANCH_INDEX: u64 = 1 << 17;
 const WORDS_PER_BRANCH: u64 = 3;
@@ -44,16 +48,15 @@ const READ_GROUP: u64 = 1 << 3;
 const HARDWARE: u32 = 0;
 const SOFTWARE: u32 = 1;
 const TRACEPOINT: u32 = 2;
-const CYCLES: u32 = 0;
-const CPU_CLOCK: u32 = 0;
-const TASK_CLOCK: u32 = 1;
+
 
 /// The parts of a `perf_event_attr` that are needed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Attributes {
     kind: u32,
     config: u64,
-    sample_type: u64,
+    /// That of a sample that does not give its own.
+period: u64, sample_type: u64,
     read_format: u64,
     has_id_on_all_records: bool,
     has_branch_index: bool,
@@ -68,7 +71,7 @@ pub(super) struct PerfSample<'a> {
     pub tid: u32,
     pub time_ns: u64,
     pub cpu: Option<u16>,
-    pub callchain: &'a [u8],
+    pub period: u64, pub callchain: &'a [u8],
     pub raw: &'a [u8],
     pub registers: &'a [u8],
     pub user_stack: &'a [u8],
@@ -82,8 +85,9 @@ impl Attributes {
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let bytes = &bytes[..bytes.len().min(Self::size_in(bytes)?)];
-        Some(Self {
-            kind: bytes.u32_at(0)?,
+        let has_frequency = bytes.u64_at(field::FLAGS)? & HAS_FREQUENCY != 0;
+Some(Self {
+            kind: bytes.u32_at(0)?, period: if has_frequency { 1 } else { bytes.u64_at(field::PERIOD)?.max(1) },
             config: bytes.u64_at(field::CONFIG)?,
             sample_type: bytes.u64_at(field::SAMPLE_TYPE)?,
             read_format: bytes.u64_at(field::READ_FORMAT)?,
@@ -97,15 +101,18 @@ impl Attributes {
         (self.kind == TRACEPOINT).then_some(self.config)
     }
 
-    /// Which measure of CPU time this event is, if any: cycles on any kind of core, or a clock.
-    pub fn cpu_clock(&self) -> Option<(u32, u32)> {
-        let event = (self.kind, self.config as u32);
-        matches!(
-            event,
-            (HARDWARE, CYCLES) | (SOFTWARE, CPU_CLOCK | TASK_CLOCK)
-        )
-        .then_some(event)
-    }
+    /// What perf would call the event, for a file that does not say.
+pub fn usual_name(&self) -> String {
+// The upper half of a generic event's number says which kind of core counts it.
+let number = self.config as u32 as usize;
+let name = match self.kind {
+HARDWARE => HARDWARE_EVENTS.get(number),
+SOFTWARE => SOFTWARE_EVENTS.get(number),
+TRACEPOINT => return format!("tracepoint:{}", self.config),
+_ => None,
+};
+name.map_or_else(|| format!("r{:x}", self.config), |&name| name.to_owned())
+}
 
     /// How many of these fields a sample has.
     fn count(&self, fields: u64) -> u64 {
@@ -127,7 +134,16 @@ impl Attributes {
             .filter(|_| self.count(IDENTIFIER) == 1)
     }
 
-    /// The time at the end of a record that is no sample.
+    /// The ids and the CPU at the end of a record that is no sample.
+pub fn origin_of_record<'a>(&self, body: &[u8]) -> Option<PerfSample<'a>> {
+let from_end = |fields| body.len().checked_sub(WORD_BYTES * self.count(fields) as usize);
+let mut ids = Cursor(&body[from_end(TID | TIME | ID | STREAM_ID | CPU | IDENTIFIER)?..]);
+let cpu = body.u32_at(from_end(CPU | IDENTIFIER)?).filter(|_| self.count(CPU) == 1);
+let origin = PerfSample { pid: ids.u32()?, tid: ids.u32()?, cpu: cpu.and_then(|cpu| cpu.try_into().ok()), ..PerfSample::default() };
+(self.has_id_on_all_records && self.count(TID) == 1).then_some(origin)
+}
+
+/// The time at the end of a record that is no sample.
     pub fn time_of_record(&self, body: &[u8]) -> Option<u64> {
         let from_end = WORD_BYTES * self.count(TIME | ID | STREAM_ID | CPU | IDENTIFIER) as usize;
         body.u64_at(body.len().checked_sub(from_end)?)
@@ -154,7 +170,7 @@ impl Attributes {
         if has(CPU) {
             sample.cpu = u16::try_from(reader.u64()? as u32).ok();
         }
-        reader.u64s(self.count(PERIOD))?;
+        sample.period = if has(PERIOD) { reader.u64()? } else { self.period };
         if has(READ) {
             self.skip_counters(&mut reader)?;
         }

@@ -26,14 +26,16 @@ pub(super) struct FrameLine<'a> {
     address: u64,
     symbol: &'a [u8],
     pub module: Option<&'a [u8]>,
-    /// From the line below it, if `-F +srcline` added one.
+    /// Where it is in the module, if `-F +dsoff` says.
+offset: Option<u64>,
+/// From the line below it, if `-F +srcline` added one.
     source: Option<FileLine<'a>>,
 }
 
 impl<'a> FrameLine<'a> {
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let (address, rest) = first_word(line.trim_ascii_end());
-        let address = u64::from_str_radix(str::from_utf8(address).ok()?, 16).ok()?;
+        let address = hex(address)?;
         // Both a C++ name and a path may hold " (", but only a module goes on with / or [.
         let opening = |at: &usize| {
             matches!(rest.get(at + 1), Some(b'/' | b'[')) && (*at == 0 || rest[at - 1] == b' ')
@@ -54,17 +56,24 @@ impl<'a> FrameLine<'a> {
         {
             symbol = &symbol[..at];
         }
-        Some(Self {
-            address,
-            symbol: if symbol == b"[unknown]" { b"" } else { symbol },
-            module,
-            source: None,
-        })
+        let with_offset = module.and_then(|module| {
+let plus = memmem::rfind(module, b"+0x")?;
+Some((&module[..plus], hex(&module[plus + "+0x".len()..])?))
+});
+Some(Self { address, symbol: if symbol == b"[unknown]" { b"" } else { symbol }, module: with_offset.map(|(module, _)| module).or(module), offset: with_offset.map(|(_, offset)| offset), source: None })
     }
 
     fn is_inlined(&self) -> bool {
         self.module == Some(b"inlined")
     }
+}
+
+fn hex(digits: &[u8]) -> Option<u64> { u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok() }
+
+/// Whether a module's path is that of a file, and not of memory that has none.
+fn is_file(path: &[u8]) -> bool {
+const NO_FILES: [&[u8]; 7] = [b"//", b"/dev/", b"/memfd:", b"/anon_hugepage", b"/SYSV", b"/[", b"/tmp/perf-"];
+path.starts_with(b"/") && !NO_FILES.iter().any(|start| path.starts_with(start))
 }
 
 /// `  metronome.c:19`, `  ??:0` or `  libc.so.6[cf545]`, perhaps followed by ` (inlined)`.
@@ -91,6 +100,8 @@ pub(super) struct ParsedStack {
     pub id: StackId,
     /// `None` if no kernel frame has a name to tell by.
     pub shows_interrupt: Option<bool>,
+/// Whether it shows work, if it is the idle thread's. `None` as above.
+pub shows_idle_work: Option<bool>,
     /// The executable that it runs through, if any.
     pub program: Option<MappingId>,
 }
@@ -100,13 +111,18 @@ pub(super) struct StackParser {
     /// By a 128-bit hash of the text: keeping the text itself would take many times the memory.
     stacks: HashMap<[u64; 2], ParsedStack>,
     hashers: [RandomState; 2],
-    mappings: HashMap<StrId, MappingId>,
+    /// Older perf prints a frame's offset in its module, and newer perf its address in the process.
+pub has_process_addresses: bool,
+/// A frame has such an address, and no name.
+pub lacks_offsets: bool,
+/// By path, and whether the addresses are the process's.
+mappings: HashMap<(StrId, bool), MappingId>,
     functions: HashMap<FunctionRow, FunctionId>,
     locations: HashMap<LocationRow, LocationId>,
 }
 
 impl StackParser {
-    /// `text` is all the lines between two events.
+    /// `text` is all the lines between two events, or else the frame on an event's own line.
     pub fn parse(
         &mut self,
         text: &[u8],
@@ -132,37 +148,35 @@ impl StackParser {
                 ),
             ));
         }
-        let code = &mut trace.code;
+        let is_beyond_any_file = |line: &FrameLine<'_>| line.address > u32::MAX.into() && !is_kernel(line) && line.module.is_some_and(is_file);
+let is_in_call_chain = text[0] == b'\n' || text[0] == b'\r';
+self.has_process_addresses |= is_in_call_chain && lines.iter().any(is_beyond_any_file);
+let in_process = self.has_process_addresses || !is_in_call_chain;
+let code = &mut trace.code;
         let inlined_into = |inner: &FrameLine<'_>, outer: &FrameLine<'_>| {
             inner.is_inlined() && inner.address == outer.address
         };
         let frames: Vec<_> = lines
             .chunk_by(inlined_into)
-            .map(|lines| self.location(lines, code))
+            .map(|lines| self.location(lines, in_process, code))
             .collect();
         let is_program = |id: &&LocationId| {
             let path = code
                 .module_offset(**id)
                 .map_or("", |(mapping, _)| &code.strings[mapping.path]);
             code.layer(**id) == Layer::Application
-                && path.starts_with('/')
-                && ![".so", ".map"]
-                    .iter()
-                    .any(|part| file_name(path).contains(part))
+                && is_file(path.as_bytes()) && !file_name(path).contains(".so")
         };
-        let is_entry = |line: &FrameLine<'_>| match line.symbol {
-            b"" => symbolizer
-                .kernel(0, "")?
-                .function_at(line.address)
-                .map(interrupts::is_entry),
-            symbol => str::from_utf8(symbol).ok().map(interrupts::is_entry),
-        };
-        let stack = ParsedStack {
-            shows_interrupt: lines
-                .iter()
-                .filter(|line| is_kernel(line))
-                .filter_map(is_entry)
-                .max(),
+        let in_kernel = || lines.iter().filter(|line| is_kernel(line));
+let kallsyms = in_kernel().any(|line| line.symbol.is_empty()).then(|| symbolizer.kernel(0, "")).flatten();
+let functions = in_kernel().filter_map(|line| match line.symbol {
+b"" => kallsyms.as_ref()?.function_at(line.address),
+symbol => str::from_utf8(symbol).ok(),
+});
+let functions: Vec<_> = functions.collect();
+let stack = ParsedStack {
+shows_interrupt: interrupts::is_in_interrupt(functions.iter().copied()),
+shows_idle_work: interrupts::is_idle_at_work(&functions),
             program: frames
                 .iter()
                 .rfind(is_program)
@@ -173,23 +187,25 @@ impl StackParser {
         Ok(stack)
     }
 
-    fn location(&mut self, lines: &[FrameLine<'_>], code: &mut Code) -> LocationId {
+    fn location(&mut self, lines: &[FrameLine<'_>], in_process: bool, code: &mut Code) -> LocationId {
         let outer = &lines[lines.len() - 1];
         let path = match outer.module {
             _ if is_kernel(outer) => Some(LINUX_KERNEL.as_bytes()),
             Some(b"[unknown]" | b"unknown" | b"inlined") => None,
             module => module,
         };
-        let mut location = LocationRow {
-            address: outer.address,
+        let in_file = path.is_some_and(is_file);
+let is_absolute = in_process && in_file && outer.offset.is_none();
+self.lacks_offsets |= is_absolute && outer.symbol.is_empty();
+let mut location = LocationRow { address: outer.offset.filter(|_| in_file).unwrap_or(outer.address),
             ..LocationRow::default()
         };
         location.mapping = path.map(|path| {
             let path = code.strings.intern(&String::from_utf8_lossy(path));
-            *self.mappings.entry(path).or_insert_with(|| {
+            *self.mappings.entry((path, is_absolute)).or_insert_with(|| {
                 code.add_mapping(MappingRow {
                     path,
-                    limit: u64::MAX,
+                    limit: if is_absolute { 0 } else { u64::MAX },
                     ..MappingRow::default()
                 })
             })
@@ -241,7 +257,8 @@ fn frame_lines(text: &[u8]) -> Vec<FrameLine<'_>> {
     let mut frames: Vec<FrameLine<'_>> = Vec::new();
     for line in text.split(|&byte| byte == b'\n' || byte == b'\r') {
         if is_frame(line) {
-            frames.extend(FrameLine::parse(line));
+// A cookie stands for a user stack that comes later.
+frames.extend(FrameLine::parse(line).filter(|frame| frame.symbol != b"(cookie)"));
         } else if let Some((frame, (source, is_inlined))) = frames.last_mut().zip(source_line(line))
         {
             frame.source = source;

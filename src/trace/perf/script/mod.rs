@@ -21,8 +21,19 @@ const QUEUED_CHUNKS: usize = 2;
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
     // The header of a machine with many CPUs can be longer than the head.
-    head.split(|&byte| byte == b'\n' || byte == b'\r')
-        .any(|line| line.starts_with(b"# captured on") || EventLine::parse(line).is_some())
+lines(head).any(|line| line.starts_with(b"# captured on")) || has_times(head) || has_untimed_sample(head) }
+
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+text.split(|&byte| byte == b'\n' || byte == b'\r').filter(|line| !line.trim_ascii().is_empty())
+}
+
+fn has_times(text: &[u8]) -> bool { lines(text).any(|line| EventLine::parse(line).is_some()) }
+
+/// An event without a time is known by the frame that follows it, on its own line or the next.
+fn has_untimed_sample(text: &[u8]) -> bool {
+let is_whole_frame = |text: &[u8]| FrameLine::parse(text).is_some_and(|frame| frame.module.is_some());
+let is_sample = |(line, next): (&[u8], &[u8])| EventLine::parse_untimed(line).is_some_and(|event| is_whole_frame(event.fields) || is_whole_frame(next) || next.starts_with(b"\t") && is_frame(next));
+lines(text).zip(lines(text).skip(1).chain([&b""[..]])).any(is_sample)
 }
 
 pub(crate) fn open<'a>(mut text: Box<dyn Read + 'a>) -> Box<dyn Source + 'a> {
@@ -47,13 +58,15 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
         lines_before: 0,
         skipped: 0,
         first_skipped: 0,
-        perf_lost_chunks: false,
+        perf_lost_chunks: false, is_timed: true,
     };
     let mut pending = Vec::new();
     for chunk in chunks {
         pending.extend_from_slice(&chunk?);
         if scanner.lines_before == 0 {
             scanner.session.has_waking |= memmem::find(&pending, b"sched_waking: ").is_some();
+scanner.session.has_switches |= memmem::find(&pending, b"sched_switch: ").is_some();
+scanner.is_timed = has_times(&pending) || !has_untimed_sample(&pending);
         }
         let used = scanner.scan(&pending, false)?;
         pending.drain(..used);
@@ -76,8 +89,7 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
         ..
     } = scanner;
     let lost = session.lost_events;
-    let has_doubtful_waker = session.has_doubtful_waker;
-    session.finish()?;
+    session.finish(feed.warnings)?;
     feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
     let warnings = &mut *feed.warnings;
     if skipped > 0 {
@@ -96,13 +108,6 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
             "some".to_owned()
         };
         warnings.add(WarningKind::LostEvents, super::lost_events_warning(count));
-    }
-    if has_doubtful_waker {
-        warnings.add(
-            WarningKind::MissingData,
-            "Text without stacks or kernel symbols cannot tell an interrupt from the thread that \
-             it interrupted, so some wakers are wrong. Give wakegraph the perf.data itself.",
-        );
     }
     Ok(())
 }
@@ -126,7 +131,7 @@ struct Scanner<'a> {
     lines_before: u64,
     skipped: u64,
     first_skipped: u64,
-    perf_lost_chunks: bool,
+    perf_lost_chunks: bool, is_timed: bool,
 }
 
 /// The event whose stack is still being collected.
@@ -148,7 +153,7 @@ impl Scanner<'_> {
         for end in memchr2_iter(b'\n', b'\r', text).chain(is_end.then_some(text.len())) {
             let line = &text[start..end];
             if line.first().is_some_and(|&first| first != b'\t') {
-                match (EventLine::parse(line), &mut open) {
+                match (self.event_line(line), &mut open) {
                     (Some(line), _) => {
                         let next = Open {
                             line,
@@ -187,7 +192,15 @@ impl Scanner<'_> {
         Ok(start)
     }
 
-    fn close(&mut self, event: &Open<'_>, stack: &[u8]) -> Result<()> {
+    fn event_line<'a>(&self, line: &'a [u8]) -> Option<EventLine<'a>> {
+match self.is_timed {
+true => EventLine::parse(line),
+false if line.starts_with(b"#") || source_line(line).is_some() && line.starts_with(b" ") && !line.contains(&b'(') => None,
+false => EventLine::parse_untimed(line),
+}
+}
+
+fn close(&mut self, event: &Open<'_>, stack: &[u8]) -> Result<()> {
         if !self
             .session
             .event(&event.line, stack)

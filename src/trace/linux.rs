@@ -1,10 +1,10 @@
-//! What Linux's scheduler tracepoints mean, for both forms of a perf trace.
+//! What Linux's scheduler tracepoints mean, whichever format they come in.
 
 use crate::trace::{EventKind, StackId, Switch, Tasks, ThreadId, WokenBy};
 
 /// The tracepoints that are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Tracepoint {
+pub(crate) enum Tracepoint {
     Switch,
     Waking,
     WakeupNew,
@@ -29,14 +29,14 @@ impl Tracepoint {
 
 /// A thread as a tracepoint names it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct NamedThread<'a> {
+pub(crate) struct NamedThread<'a> {
     pub tid: u32,
     pub name: &'a [u8],
 }
 
 /// Why a thread left its CPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Leaving {
+pub(crate) enum Leaving {
     Preempted,
     Waits,
     Exits,
@@ -48,28 +48,21 @@ fn named_thread(tasks: &mut Tasks, task: NamedThread<'_>) -> Option<ThreadId> {
     Some(thread)
 }
 
-pub(super) fn switch(
+pub(crate) fn switch(
     tasks: &mut Tasks,
     from: NamedThread<'_>,
     leaving: Leaving,
     to: NamedThread<'_>,
     stack: StackId,
 ) -> Switch {
-    let switch = Switch {
-        from: named_thread(tasks, from),
-        to: named_thread(tasks, to),
-        from_waits: leaving != Leaving::Preempted,
-        wait_reason: None,
-        from_stack: stack,
-        to_stack: StackId::default(),
-    };
-    if leaving == Leaving::Exits {
-        tasks.release_tid(from.tid);
-    }
-    switch
-}
+    let switch = Switch { from_waits: leaving != Leaving::Preempted, to_runs_timers: runs_timers(to.name), ..Switch::new(named_thread(tasks, from), named_thread(tasks, to)).stopping_at(stack) };
+if leaving == Leaving::Exits && let Some(thread) = switch.from { tasks.threads[thread].has_ended = true; tasks.release_tid(from.tid); }
+switch }
 
-pub(super) fn ready(
+/// Under PREEMPT_RT, these kernel threads do what is elsewhere done in the timer's interrupt.
+fn runs_timers(name: &[u8]) -> bool { name.starts_with(b"ktimers/") || name.starts_with(b"ktimersoftd/") }
+
+pub(crate) fn ready(
     tasks: &mut Tasks,
     tracepoint: Tracepoint,
     task: NamedThread<'_>,
@@ -83,6 +76,11 @@ pub(super) fn ready(
     }
     let thread = named_thread(tasks, task)?;
     tasks.threads[thread].was_readied = true;
+let source = match source {
+WokenBy::Thread(waker) if runs_timers(tasks.threads[waker].name.as_bytes()) => WokenBy::Interrupt,
+WokenBy::Thread(waker) if tracepoint == Tracepoint::WakeupNew => { tasks.threads[thread].starter = Some((waker, stack)); source }
+_ => source,
+};
     Some(EventKind::Ready {
         thread,
         source,
@@ -91,6 +89,4 @@ pub(super) fn ready(
 }
 
 /// `power:cpu_idle` also fires on leaving idle, with a state of -1.
-pub(super) fn idle_state(state: u32) -> Option<EventKind> {
-    (state != u32::MAX).then_some(EventKind::IdleState(state))
-}
+pub(crate) fn idle_state(state: u32) -> EventKind { if state == u32::MAX { EventKind::IdleExit } else { EventKind::IdleState(state) } }
