@@ -76,11 +76,23 @@ impl Report {
     }
 
     /// Whether it is one that pprof writes the same way.
-pub(crate) fn is_in_pprof(&self) -> bool {
-matches!(self, Self::Top | Self::Tree | Self::Peek(_) | Self::Traces | Self::Tags | Self::Comments | Self::Raw | Self::List(_) | Self::Disasm(_) | Self::Pprof)
-}
+    pub(crate) fn is_in_pprof(&self) -> bool {
+        matches!(
+            self,
+            Self::Top
+                | Self::Tree
+                | Self::Peek(_)
+                | Self::Traces
+                | Self::Tags
+                | Self::Comments
+                | Self::Raw
+                | Self::List(_)
+                | Self::Disasm(_)
+                | Self::Pprof
+        )
+    }
 
-pub(crate) fn subject(&self) -> Subject {
+    pub(crate) fn subject(&self) -> Subject {
         match self {
             Self::Summary(_) | Self::Chains(_) | Self::Processes(_) => Subject::Threads,
             Self::Top

@@ -54,12 +54,21 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
         .into_iter()
         .chain(by_increase)
         .collect();
-    if !job.output.quiet { if job.output.output.is_some() || !io::stdout().is_terminal() { messages::warn(&summary.warnings); }
+    if !job.output.quiet {
+        if job.output.output.is_some() || !io::stdout().is_terminal() {
+            messages::warn(&summary.warnings);
+        }
         if summary.diff.is_some() && args.max_increase.is_none() {
             messages::warn(&["--diff-base is not judged without --max-increase.".to_owned()]);
         }
     }
-    let written = output::deliver(&report, &job.output, &mut |out| { write(&verdicts, out)?; for warning in &summary.warnings { writeln!(out, "Warning: {}", Terminal(warning))?; } Ok(()) });
+    let written = output::deliver(&report, &job.output, &mut |out| {
+        write(&verdicts, out)?;
+        for warning in &summary.warnings {
+            writeln!(out, "Warning: {}", Terminal(warning))?;
+        }
+        Ok(())
+    });
     if job.output.timings {
         messages::print_timings(started, input.stored_bytes());
     }

@@ -62,8 +62,9 @@ struct FilterArgs {
     #[arg(long, value_name = "RE")]
     prune_from: Option<String>,
     /// Keep the frames that the profile itself asks to have dropped
-#[arg(long)] all_frames: bool,
-/// Keep only samples with a matching label: RE, KEY=RE, or a range such as bytes=4kb:1mb
+    #[arg(long)]
+    all_frames: bool,
+    /// Keep only samples with a matching label: RE, KEY=RE, or a range such as bytes=4kb:1mb
     #[arg(long, value_name = "FILTER")]
     tagfocus: Option<String>,
     /// Drop samples with a matching label
@@ -151,7 +152,8 @@ impl ProfileArgs {
             relative_percentages: values.relative_percentages,
             normalize: values.normalize,
             drop_negative: values.drop_negative,
-            all_frames: filters.all_frames, focus: filters.focus,
+            all_frames: filters.all_frames,
+            focus: filters.focus,
             ignore: filters.ignore,
             hide: filters.hide,
             show: filters.show,

@@ -1,40 +1,46 @@
 //! The options about symbols and source.
 
-use crate::symbols::Demangling;
 use std::env::split_paths;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::symbols::SymbolOptions;
+use crate::symbols::{Demangling, SymbolOptions};
 use crate::{Error, Result};
 
 /// Reads pprof's list of modes, such as `local:force:demangle=full`.
 fn parse_modes(text: &str) -> Result<SymbolOptions, String> {
-let mut options = SymbolOptions::default();
-for mode in text.to_lowercase().split(':') {
-match mode.strip_prefix("demangle=").unwrap_or(mode) {
-"none" | "no" if !mode.contains('=') => options.disabled = true,
-"" | "default" => {}
-"auto" | "local" | "fastlocal" => options.skips_lookups = false,
-"remote" => options.skips_lookups = true,
-"force" => options.force = true,
-"none" => options.demangling = Some(Demangling::None),
-"templates" => options.demangling = Some(Demangling::Templates),
-"full" => options.demangling = Some(Demangling::Full),
-_ => return Err("expected auto, none, force, remote, or demangle= with none, templates or full".to_owned()),
-}
-}
-options.force |= options.demangling.is_some();
-Ok(options)
+    let mut options = SymbolOptions::default();
+    for mode in text.to_lowercase().split(':') {
+        match mode.strip_prefix("demangle=").unwrap_or(mode) {
+            "none" | "no" if !mode.contains('=') => options.disabled = true,
+            "" | "default" => {}
+            "auto" | "local" | "fastlocal" => options.skips_lookups = false,
+            "remote" => options.skips_lookups = true,
+            "force" => options.force = true,
+            "none" => options.demangling = Some(Demangling::None),
+            "templates" => options.demangling = Some(Demangling::Templates),
+            "full" => options.demangling = Some(Demangling::Full),
+            _ => {
+                return Err(
+                    "expected auto, none, force, remote, or demangle= with none, templates or full"
+                        .to_owned(),
+                );
+            }
+        }
+    }
+    options.force |= options.demangling.is_some();
+    Ok(options)
 }
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Symbols")]
 pub(super) struct SymbolArgs {
     /// auto names the addresses that have no name, and none leaves them; also force, remote and demangle=none|templates|full, joined by colons
-#[arg(long, value_name = "MODE", default_value = "auto", value_parser = parse_modes)] symbolize: SymbolOptions,
-/// The program that a profile is of, in place of the one that it names
-#[arg(long, value_name = "FILE")] binary: Option<PathBuf>,
+    #[arg(long, value_name = "MODE", default_value = "auto", value_parser = parse_modes)]
+    symbolize: SymbolOptions,
+    /// The program that a profile is of, in place of the one that it names
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
     /// A binary or PDB, a folder of them, a server's URL, or srv*CACHE*URL; may be repeated
     #[arg(long, value_name = "PATH")]
     symbol_path: Vec<String>,
@@ -65,18 +71,24 @@ impl SymbolArgs {
             })
         };
         let mut paths = self.symbol_path;
-paths.extend(self.binary.iter().map(|path| path.to_string_lossy().into_owned()));
-Ok(SymbolOptions { binary: self.binary,
+        paths.extend(
+            self.binary
+                .iter()
+                .map(|path| path.to_string_lossy().into_owned()),
+        );
+        Ok(SymbolOptions {
+            binary: self.binary,
             paths,
             kallsyms: self.kallsyms,
-            
+
             timeout: self.symbol_timeout.map(timeout).transpose()?,
             source_paths: self.source_path.iter().flat_map(split_paths).collect(),
             trim_paths: self
                 .trim_path
                 .iter()
                 .flat_map(|list| prefixes(list))
-                .collect(), ..self.symbolize
+                .collect(),
+            ..self.symbolize
         })
     }
 }

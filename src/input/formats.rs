@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 
 use super::stream::{Bytes, decode_text};
 use super::zstd;
-use crate::messages::{Error, ErrorKind, Message, Result, Setting, Warnings};
+use crate::messages::{Error, ErrorKind, Result, Warnings};
 use crate::profile::{Profile, folded, pprof};
 use crate::trace::{Source, etl, perf};
 
@@ -64,7 +64,9 @@ pub(super) fn identify(head: &[u8]) -> Result<Wrapping> {
     } else if zstd::recognize(head) {
         return Ok(Wrapping::Zstd);
     }
-    let mut text = Vec::new(); decode_text(head).read_to_end(&mut text)?; super::foreign::refuse(head, &text)?;
+    let mut text = Vec::new();
+    decode_text(head).read_to_end(&mut text)?;
+    super::foreign::refuse(head, &text)?;
     let is_it = |format: &&Format| match format.reading {
         Reading::TraceFile(_) | Reading::ProfileBytes(_) => (format.recognize)(head),
         Reading::TraceText(_) | Reading::ProfileText(_) => (format.recognize)(&text),

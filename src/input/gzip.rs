@@ -15,7 +15,13 @@ pub(super) struct GzipMembers<R> {
 }
 
 impl<R: BufRead> GzipMembers<R> {
-    pub fn new(source: R, ledger: &Arc<Ledger>) -> Self { Self { member: Some(GzDecoder::new(source)), produced: 0, ledger: Arc::clone(ledger) } }
+    pub fn new(source: R, ledger: &Arc<Ledger>) -> Self {
+        Self {
+            member: Some(GzDecoder::new(source)),
+            produced: 0,
+            ledger: Arc::clone(ledger),
+        }
+    }
 }
 
 impl<R: BufRead> Read for GzipMembers<R> {
@@ -29,7 +35,11 @@ impl<R: BufRead> Read for GzipMembers<R> {
             }
             let mut source = member.into_inner();
             if !source.fill_buf()?.is_empty() {
-                self.ledger.member_starts.lock().unwrap_or_else(PoisonError::into_inner).push(self.produced);
+                self.ledger
+                    .member_starts
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(self.produced);
                 self.member = Some(GzDecoder::new(source));
             }
         }

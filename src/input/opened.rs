@@ -63,7 +63,7 @@ impl Input {
     /// Whether it is traces, other than ones that have nothing but CPU samples.
     pub fn has_wakeups(&self) -> bool {
         let is_profile = |traces: &ReadTraces| traces.first_sums.has_only_samples(&traces.trace);
-self.contents.profile.is_none() && !self.contents.traces.as_ref().is_none_or(is_profile)
+        self.contents.profile.is_none() && !self.contents.traces.as_ref().is_none_or(is_profile)
     }
 
     /// What was found while reading, such as lost events or a cut file.

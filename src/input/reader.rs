@@ -261,7 +261,8 @@ impl Reader {
             }
             Reading::ProfileBytes(read) => {
                 let bytes = read_whole(stream.into_bytes(), size.unwrap_or(0), ledger)?;
-                self.profiles.extend(unpack::read_members(&bytes, ledger, read)?);
+                self.profiles
+                    .extend(unpack::read_members(&bytes, ledger, read)?);
             }
             Reading::ProfileText(read) => {
                 let mut text =

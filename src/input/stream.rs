@@ -1,11 +1,10 @@
 //! An input's bytes as a stream: peeked at, decompressed within limits, or spooled to a file.
 
-use std::sync::Mutex;
 use std::fs::File;
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::limits::check_expansion;
@@ -27,8 +26,8 @@ pub(super) struct Ledger {
     decompress_ns: AtomicU64,
     /// Why decompression stopped early, if it did.
     pub damage: OnceLock<String>,
-/// Where in the unpacked bytes each gzip member after the first starts.
-pub member_starts: Mutex<Vec<usize>>,
+    /// Where in the unpacked bytes each gzip member after the first starts.
+    pub member_starts: Mutex<Vec<usize>>,
 }
 
 impl Ledger {

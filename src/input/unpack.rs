@@ -1,23 +1,21 @@
 //! Opens an input, and takes off its layers of compression.
 
-use crate::input::gzip::GzipMembers;
-use crate::profile::Profile;
-use std::sync::PoisonError;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, PoisonError};
 
-use flate2::bufread::MultiGzDecoder;
 use tempfile::TempDir;
 
 use super::archive::Archive;
 use super::formats::{Reading, Wrapping, identify};
 use super::stream::{BUFFER_BYTES, Bytes, Expanded, Ledger, Stream};
 use super::zstd::ZstdFrames;
+use crate::input::gzip::GzipMembers;
 use crate::limits::{FREE_PROFILE_EXPANSION_BYTES, MAX_PROFILE_BYTES, check_expansion_beyond};
 use crate::messages::{Error, ErrorKind, Result, Warnings};
+use crate::profile::Profile;
 
 /// A gzipped profile in a zip file that was gzipped on its way is the most that people bring.
 const MAX_LAYERS: usize = 4;
@@ -112,10 +110,19 @@ pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> 
 
 /// The profiles in these bytes. `cat` makes one file of several gzipped profiles, but one profile
 /// can be in several members too, as bgzip writes it.
-pub(super) fn read_members(bytes: &[u8], ledger: &Ledger, read: fn(&[u8]) -> Result<Profile>) -> Result<Vec<Profile>> {
-let starts = ledger.member_starts.lock().unwrap_or_else(PoisonError::into_inner);
-let bounds = [&[0], &starts[..], &[bytes.len()]].concat();
-let members = bounds.array_windows().filter(|[start, end]| start != end);
-let apart: Option<Vec<_>> = members.map(|&[start, end]| read(bytes.get(start..end).filter(|_| !starts.is_empty())?).ok()).collect();
-apart.map_or_else(|| Ok(vec![read(bytes)?]), Ok)
+pub(super) fn read_members(
+    bytes: &[u8],
+    ledger: &Ledger,
+    read: fn(&[u8]) -> Result<Profile>,
+) -> Result<Vec<Profile>> {
+    let starts = ledger
+        .member_starts
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner);
+    let bounds = [&[0], &starts[..], &[bytes.len()]].concat();
+    let members = bounds.array_windows().filter(|[start, end]| start != end);
+    let apart: Option<Vec<_>> = members
+        .map(|&[start, end]| read(bytes.get(start..end).filter(|_| !starts.is_empty())?).ok())
+        .collect();
+    apart.map_or_else(|| Ok(vec![read(bytes)?]), Ok)
 }

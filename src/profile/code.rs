@@ -27,18 +27,20 @@ pub(crate) struct MappingRow {
 
     pub build_id: StrId,
     /// Tells apart files that have one path and no build id; otherwise 0.
-pub inode: u64,
-/// Where the linker wrote its PDB; empty if unknown.
-pub debug_path: StrId,
-pub has_functions: bool,
+    pub inode: u64,
+    /// Where the linker wrote its PDB; empty if unknown.
+    pub debug_path: StrId,
+    pub has_functions: bool,
     pub has_filenames: bool,
     pub has_line_numbers: bool,
     pub has_inline_frames: bool,
 }
 
 impl MappingRow {
-/// Whether it does not say where the module was, so that its addresses are not offsets.
-pub fn is_absolute(&self) -> bool { self.start == 0 && self.limit == 0 && self.offset == 0 }
+    /// Whether it does not say where the module was, so that its addresses are not offsets.
+    pub fn is_absolute(&self) -> bool {
+        self.start == 0 && self.limit == 0 && self.offset == 0
+    }
 }
 
 /// What a frame stands for.
@@ -175,7 +177,9 @@ impl Code {
     pub fn address_name(&self, location: LocationId) -> String {
         match self.module_offset(location) {
             Some((mapping, offset))
-                if offset <= u32::MAX.into() && mapping.path != StrId::default() && !self.strings[mapping.path].ends_with(".map") =>
+                if offset <= u32::MAX.into()
+                    && mapping.path != StrId::default()
+                    && !self.strings[mapping.path].ends_with(".map") =>
             {
                 format!("{}+{offset:#x}", file_name(&self.strings[mapping.path]))
             }

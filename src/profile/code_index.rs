@@ -1,12 +1,12 @@
 //! Adds modules, functions and locations to a [`Code`], each distinct one once.
 
-use crate::intern::StrId;
 use foldhash::HashMap;
 
 use super::code::{
     Code, FunctionId, FunctionRow, LineRow, LocationId, LocationRow, MappingId, MappingRow,
 };
 use super::location::{Line, Mapping};
+use crate::intern::StrId;
 
 /// It knows only what was added through it, and is always given the same code.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +18,9 @@ pub(crate) struct CodeIndex {
 
 impl CodeIndex {
     pub fn mapping(&mut self, code: &mut Code, mapping: Mapping<'_>) -> MappingId {
-        let row = MappingRow { inode: 0, debug_path: StrId::default(),
+        let row = MappingRow {
+            inode: 0,
+            debug_path: StrId::default(),
             path: code.strings.intern(mapping.path),
             build_id: code.strings.intern(mapping.build_id),
             start: mapping.start,

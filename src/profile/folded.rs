@@ -1,10 +1,9 @@
 //! Reads folded stacks: a line for each, with its frames from the root and then its count.
 
-use crate::profile::BaseKind;
-use foldhash::HashSet;
 use std::hash::BuildHasher;
 use std::io::{BufRead, Read};
 
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
@@ -15,6 +14,7 @@ use super::samples::{Sample, Samples, Wakers, overflow};
 use crate::intern::Slices;
 use crate::limits::{MAX_LINE_BYTES, MAX_STACK_DEPTH};
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
+use crate::profile::BaseKind;
 
 /// What folded text puts between the two sides of a joined stack, as bcc does.
 pub const FOLDED_JOINT: &str = "--";
@@ -148,7 +148,8 @@ struct FoldedReader {
     hasher: RandomState,
     /// An index into [`UNITS`].
     unit: usize,
-    line_number: u64, stack_lines: usize,
+    line_number: u64,
+    stack_lines: usize,
     /// How many lines had no count.
     skipped_lines: u64,
     first_skipped: Option<u64>,
@@ -194,46 +195,85 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
         let text = format!("Counts were rounded to six decimals, first on line {line}.");
         warnings.push(Warning::new(WarningKind::Inexact, text).at_line(line));
     }
-    let Some([before, after]) = reader.as_two_counts()? else { return Ok(reader.finish()); };
-let text = "Each line ends in two counts, so the file is read as the change from the first to the second.";
-warnings.add(WarningKind::Inexact, text);
-after.finish().diff(&before.finish(), BaseKind::Diff) }
+    let Some([before, after]) = reader.as_two_counts()? else {
+        return Ok(reader.finish());
+    };
+    let text = "Each line ends in two counts, so the file is read as the change from the first to the second.";
+    warnings.add(WarningKind::Inexact, text);
+    after.finish().diff(&before.finish(), BaseKind::Diff)
+}
 
 /// `a 10` as the frame `a` and its count.
 fn split_count(name: &str) -> Option<(&str, i128)> {
-match parse(name) {
-// Our own reports call a nameless thread by its id.
-FoldedLine::Stack { frames, millionths, .. } if !["", "thread", "process pid"].contains(&frames) => Some((frames.trim_end(), millionths)),
-_ => None,
-}
+    match parse(name) {
+        // Our own reports call a nameless thread by its id.
+        FoldedLine::Stack {
+            frames, millionths, ..
+        } if !["", "thread", "process pid"].contains(&frames) => {
+            Some((frames.trim_end(), millionths))
+        }
+        _ => None,
+    }
 }
 
 impl FoldedReader {
-fn finish(mut self) -> Profile {
-let name = self.code.strings.intern("samples");
-let unit = self.code.strings.intern(UNITS[self.unit].0);
-self.header.sample_types.push(SampleTypeRow { name, unit });
-Profile::new(self.header, self.code, self.samples, Slices::default()).split_at_joints()
-}
+    fn finish(mut self) -> Profile {
+        let name = self.code.strings.intern("samples");
+        let unit = self.code.strings.intern(UNITS[self.unit].0);
+        self.header.sample_types.push(SampleTypeRow { name, unit });
+        Profile::new(self.header, self.code, self.samples, Slices::default()).split_at_joints()
+    }
 
-/// The two sides of what `difffolded` writes: each stack once, with a count before and after.
-/// The first count has been taken for the end of the innermost frame's name.
-fn as_two_counts(&self) -> Result<Option<[Self; 2]>> {
-let name = |&frame: &LocationId| self.code.location(frame).lines().next().map_or("", |line| line.function);
-let leaves: Option<Vec<_>> = self.samples.iter().map(|sample| split_count(name(sample.stack.first()?))).collect();
-let Some(leaves) = leaves.filter(|leaves| leaves.len() == self.stack_lines && !leaves.is_empty()) else { return Ok(None); };
-// A name that ends in a number, such as `Worker 2`, may also be a caller's.
-let callers: HashSet<_> = self.samples.iter().flat_map(|sample| &sample.stack[1..]).collect();
-if self.samples.iter().any(|sample| callers.contains(&sample.stack[0])) { return Ok(None); }
-let mut before = Self::default();
-let mut after = Self::default();
-for (sample, (leaf, first_count)) in self.samples.iter().zip(leaves) {
-let frames: Vec<_> = sample.stack[1..].iter().rev().map(name).chain([leaf]).collect();
-before.add_stack(&frames.join(";"), first_count)?;
-after.add_stack(&frames.join(";"), i128::from(sample.values[0]) * UNITS[self.unit].1)?;
-}
-Ok((before.samples.len() == self.stack_lines).then_some([before, after]))
-}
+    /// The two sides of what `difffolded` writes: each stack once, with a count before and after.
+    /// The first count has been taken for the end of the innermost frame's name.
+    fn as_two_counts(&self) -> Result<Option<[Self; 2]>> {
+        let name = |&frame: &LocationId| {
+            self.code
+                .location(frame)
+                .lines()
+                .next()
+                .map_or("", |line| line.function)
+        };
+        let leaves: Option<Vec<_>> = self
+            .samples
+            .iter()
+            .map(|sample| split_count(name(sample.stack.first()?)))
+            .collect();
+        let Some(leaves) =
+            leaves.filter(|leaves| leaves.len() == self.stack_lines && !leaves.is_empty())
+        else {
+            return Ok(None);
+        };
+        // A name that ends in a number, such as `Worker 2`, may also be a caller's.
+        let callers: HashSet<_> = self
+            .samples
+            .iter()
+            .flat_map(|sample| &sample.stack[1..])
+            .collect();
+        if self
+            .samples
+            .iter()
+            .any(|sample| callers.contains(&sample.stack[0]))
+        {
+            return Ok(None);
+        }
+        let mut before = Self::default();
+        let mut after = Self::default();
+        for (sample, (leaf, first_count)) in self.samples.iter().zip(leaves) {
+            let frames: Vec<_> = sample.stack[1..]
+                .iter()
+                .rev()
+                .map(name)
+                .chain([leaf])
+                .collect();
+            before.add_stack(&frames.join(";"), first_count)?;
+            after.add_stack(
+                &frames.join(";"),
+                i128::from(sample.values[0]) * UNITS[self.unit].1,
+            )?;
+        }
+        Ok((before.samples.len() == self.stack_lines).then_some([before, after]))
+    }
 
     fn add(&mut self, row: FoldedLine<'_>) -> Result<()> {
         match row {
@@ -250,7 +290,8 @@ Ok((before.samples.len() == self.stack_lines).then_some([before, after]))
                 self.first_rounded = self
                     .first_rounded
                     .or(is_rounded.then_some(self.line_number));
-                self.stack_lines += 1; return self.add_stack(frames, millionths);
+                self.stack_lines += 1;
+                return self.add_stack(frames, millionths);
             }
             FoldedLine::Ambiguous(count) => {
                 return Err(Error::new(

@@ -181,7 +181,12 @@ impl Merger {
                 .div_ceil(PAGE_BYTES),
         };
         let new = || {
-            self.code.add_mapping(MappingRow { path, build_id, debug_path: StrId::default(), ..*mapping })
+            self.code.add_mapping(MappingRow {
+                path,
+                build_id,
+                debug_path: StrId::default(),
+                ..*mapping
+            })
         };
         let id = *self.mappings.entry(key).or_insert_with(new);
         // Otherwise nobody would look up the addresses of a profile that came without names.

@@ -213,8 +213,10 @@ impl Profile {
 
     pub(crate) fn add_caveat(&mut self, text: &str) {
         let text = self.intern(text);
-if self.header.caveats.contains(&text) { return; }
-self.header.comments.push(text);
+        if self.header.caveats.contains(&text) {
+            return;
+        }
+        self.header.comments.push(text);
         self.header.caveats.push(text);
     }
 

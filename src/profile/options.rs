@@ -40,8 +40,8 @@ pub struct ProfileOptions {
     pub normalize: bool,
 
     /// Keep the frames that the profile itself asks to have dropped.
-pub all_frames: bool,
-/// Keep only samples with a matching frame.
+    pub all_frames: bool,
+    /// Keep only samples with a matching frame.
     pub focus: Option<String>,
     /// Drop samples with a matching frame.
     pub ignore: Option<String>,

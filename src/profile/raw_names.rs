@@ -4,12 +4,18 @@ use super::Code;
 use crate::intern::StrId;
 
 impl Code {
-/// Names each function anew from its system name, if it has one.
-pub fn rename_functions(&mut self, rename: impl Fn(&str) -> String) {
-for function in self.functions.iter_mut().filter(|function| function.system_name != StrId::default()) {
-function.name = self.strings.intern(&rename(&self.strings[function.system_name]));
-}
-}
+    /// Names each function anew from its system name, if it has one.
+    pub fn rename_functions(&mut self, rename: impl Fn(&str) -> String) {
+        for function in self
+            .functions
+            .iter_mut()
+            .filter(|function| function.system_name != StrId::default())
+        {
+            function.name = self
+                .strings
+                .intern(&rename(&self.strings[function.system_name]));
+        }
+    }
 
     /// Demangles each name that is missing or is the system name, and takes off its arguments and
     /// template arguments. pprof does the same, so rows and filters agree with its own.

@@ -32,8 +32,11 @@ impl Query {
     /// The six-type profile, with its pseudo-frames spelled this way.
     pub(crate) fn export_as(&mut self, spelling: Spelling) -> Result<Profile> {
         self.prepare(Needs::Stacks(Weight::Wakeups))?;
-        let mut profile = self.profile(Shape { spelling,..self.shape(Subject::Export) })?;
-self.add_warnings_to(&mut profile, false);
-Ok(profile)
+        let mut profile = self.profile(Shape {
+            spelling,
+            ..self.shape(Subject::Export)
+        })?;
+        self.add_warnings_to(&mut profile, false);
+        Ok(profile)
     }
 }

@@ -47,8 +47,8 @@ impl Query {
             ..self.options.profile.clone()
         };
         let mut profile = self.profile(self.shape(Subject::Export))?;
-self.add_warnings_to(&mut profile, false);
-View::new(&profile, &options)?.export()
+        self.add_warnings_to(&mut profile, false);
+        View::new(&profile, &options)?.export()
     }
 
     fn trace_page(&mut self) -> Result<TracePage> {

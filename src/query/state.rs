@@ -43,7 +43,10 @@ fn scope_of(contents: &Contents, options: &TraceOptions) -> Result<Option<Scope>
     };
     let trace = &traces.trace;
     // Text with neither pids nor stacks does not say which threads belong together.
-    if !options.processes.is_empty() && trace.systems().all(|os| os == Os::Linux) && trace.tasks.processes.is_empty() {
+    if !options.processes.is_empty()
+        && trace.systems().all(|os| os == Os::Linux)
+        && trace.tasks.processes.is_empty()
+    {
         let message = Message::from("the text does not say which process a thread is in; use ")
             + Setting::Threads
             + ", or print it with `perf script -F +pid,+ip,+sym,+dso`";
@@ -134,13 +137,29 @@ impl Query {
     }
 
     pub(super) fn weight(&self) -> Weight {
-        let has_only_samples = self.scope.as_ref().is_some_and(|scope| scope.sums.has_only_samples(&scope.trace));
-self.options.trace.weight.unwrap_or(if has_only_samples || self.names_a_sampled_event() { Weight::Cpu } else { Weight::Wakeups }) }
+        let has_only_samples = self
+            .scope
+            .as_ref()
+            .is_some_and(|scope| scope.sums.has_only_samples(&scope.trace));
+        self.options
+            .trace
+            .weight
+            .unwrap_or(if has_only_samples || self.names_a_sampled_event() {
+                Weight::Cpu
+            } else {
+                Weight::Wakeups
+            })
+    }
 
-fn names_a_sampled_event(&self) -> bool {
-let (Some(scope), Some(name)) = (&self.scope, &self.options.profile.sample_index) else { return false; };
-scope.sums.has_cpu_samples() && wakeups::columns(scope, Weight::Cpu).iter().any(|column| column.name == *name)
-}
+    fn names_a_sampled_event(&self) -> bool {
+        let (Some(scope), Some(name)) = (&self.scope, &self.options.profile.sample_index) else {
+            return false;
+        };
+        scope.sums.has_cpu_samples()
+            && wakeups::columns(scope, Weight::Cpu)
+                .iter()
+                .any(|column| column.name == *name)
+    }
 
     /// The traces and their base, for the answers that a profile cannot give.
     pub(super) fn scopes(&self) -> Result<(&Scope, Option<&Scope>)> {
@@ -159,13 +178,16 @@ scope.sums.has_cpu_samples() && wakeups::columns(scope, Weight::Cpu).iter().any(
 
     /// Checks that the traces have what is needed, and looks up its symbols.
     pub(super) fn prepare(&mut self, needs: Needs) -> Result<()> {
-        let names_an_event = self.names_a_sampled_event(); let scopes = [&mut self.scope, &mut self.base_scope];
+        let names_an_event = self.names_a_sampled_event();
+        let scopes = [&mut self.scope, &mut self.base_scope];
         for (contents, scope) in self.input.all_contents().zip(scopes) {
             let Some(scope) = scope else { continue };
             let title = contents.title();
             let mut lacks = Warnings::default();
             let is_usable = match needs {
-                Needs::Stacks(Weight::Cpu) => wakeups::require_cpu_samples(scope, names_an_event, &mut lacks),
+                Needs::Stacks(Weight::Cpu) => {
+                    wakeups::require_cpu_samples(scope, names_an_event, &mut lacks)
+                }
                 _ => wakeups::require_wakeups(scope, &mut lacks),
             };
             is_usable.map_err(|error| error.about(&title))?;

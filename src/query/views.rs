@@ -1,10 +1,8 @@
 //! Decides what a report sees of a trace, and makes the one profile that it is written from.
 
-use crate::messages::Warning;
-use crate::messages::WarningKind;
 use super::state::Query;
 use crate::input::Contents;
-use crate::messages::{Error, ErrorKind, Result, Setting};
+use crate::messages::{Error, ErrorKind, Result, Setting, Warning, WarningKind};
 use crate::profile::{BaseKind, Profile, View};
 use crate::report::{Report, Subject};
 use crate::wakeups::{
@@ -14,7 +12,12 @@ use crate::wakeups::{
 /// The sample type that has the wakers' side of a trace's export.
 const WAKER_TYPE: &str = "waker_all";
 
-const WARNINGS_OF_READING: [WarningKind; 4] = [WarningKind::LostEvents, WarningKind::Damaged, WarningKind::Skipped, WarningKind::MissingData];
+const WARNINGS_OF_READING: [WarningKind; 4] = [
+    WarningKind::LostEvents,
+    WarningKind::Damaged,
+    WarningKind::Skipped,
+    WarningKind::MissingData,
+];
 
 impl Query {
     /// The input's stacks less its base, filtered as the options say.
@@ -31,7 +34,8 @@ impl Query {
         let shape = self.shape(report.subject());
         self.prepare(Needs::Stacks(shape.weight))?;
         let profile = self.profile(shape)?;
-self.view_of(profile, report.is_in_pprof()) }
+        self.view_of(profile, report.is_in_pprof())
+    }
 
     /// Each wakeup of the traces with its time, or with [`Weight::Cpu`] each CPU sample. The base
     /// is left out.
@@ -93,7 +97,9 @@ self.view_of(profile, report.is_in_pprof()) }
             }
         };
         // Time in the kernel or the C library is a sample's very point.
-let is_whole = meets_a_profile || weight == Weight::Cpu || matches!(subject, Subject::Export | Subject::WholeStacks);
+        let is_whole = meets_a_profile
+            || weight == Weight::Cpu
+            || matches!(subject, Subject::Export | Subject::WholeStacks);
         // A mean is per wakeup, so it compares as it is.
         let leads_with_count = self.options.profile.mean && weight.is_time();
         Shape {
@@ -141,26 +147,50 @@ let is_whole = meets_a_profile || weight == Weight::Cpu || matches!(subject, Sub
             if shape.per_second {
                 // Merging has added the base's duration, which no rate is of.
                 profile.header.duration_ns = scope.duration_ns(shape.weight) as i64;
-                profile.add_caveat("Compared as rates: every value is per second."); } } Ok(profile) }
+                profile.add_caveat("Compared as rates: every value is per second.");
+            }
+        }
+        Ok(profile)
+    }
 
-/// `as_pprof` leaves out those that pprof gives too, so that a profile's reports stay its equal.
-pub(super) fn add_warnings_to(&self, profile: &mut Profile, as_pprof: bool) {
-let is_left_out = |warning: &Warning| as_pprof && self.scope.is_none() && !WARNINGS_OF_READING.contains(&warning.kind);
-for warning in self.warnings().iter().filter(|warning| !is_left_out(warning)) {
-profile.add_caveat(&format!("Warning: {}", self.options.wording.spell(&warning.message)));
-}
-}
+    /// `as_pprof` leaves out those that pprof gives too, so that a profile's reports stay its equal.
+    pub(super) fn add_warnings_to(&self, profile: &mut Profile, as_pprof: bool) {
+        let is_left_out = |warning: &Warning| {
+            as_pprof && self.scope.is_none() && !WARNINGS_OF_READING.contains(&warning.kind)
+        };
+        for warning in self
+            .warnings()
+            .iter()
+            .filter(|warning| !is_left_out(warning))
+        {
+            profile.add_caveat(&format!(
+                "Warning: {}",
+                self.options.wording.spell(&warning.message)
+            ));
+        }
+    }
 
-fn view_of(&mut self, mut profile: Profile, as_pprof: bool) -> Result<View> {
-self.add_warnings_to(&mut profile, as_pprof);
-let view = View::new(&profile, &self.options.profile)?;
-self.warnings.extend(view.warnings().iter().cloned());
-// A report says in its own way that it is empty.
-let mut news = view.warnings().iter().filter(|warning| warning.kind != WarningKind::Empty).peekable();
-if news.peek().is_none() || (as_pprof && self.scope.is_none()) { return Ok(view); }
-news.for_each(|warning| profile.add_caveat(&format!("Warning: {}", self.options.wording.spell(&warning.message))));
-View::new(&profile, &self.options.profile)
-}
+    fn view_of(&mut self, mut profile: Profile, as_pprof: bool) -> Result<View> {
+        self.add_warnings_to(&mut profile, as_pprof);
+        let view = View::new(&profile, &self.options.profile)?;
+        self.warnings.extend(view.warnings().iter().cloned());
+        // A report says in its own way that it is empty.
+        let mut news = view
+            .warnings()
+            .iter()
+            .filter(|warning| warning.kind != WarningKind::Empty)
+            .peekable();
+        if news.peek().is_none() || (as_pprof && self.scope.is_none()) {
+            return Ok(view);
+        }
+        news.for_each(|warning| {
+            profile.add_caveat(&format!(
+                "Warning: {}",
+                self.options.wording.spell(&warning.message)
+            ))
+        });
+        View::new(&profile, &self.options.profile)
+    }
 }
 
 /// The sum of the profiles and traces of an input or of its base.

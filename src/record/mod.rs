@@ -1,5 +1,6 @@
 //! Records a trace of the whole machine. The output is replaced only by a finished recording.
 
+mod plan;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod session;
@@ -9,23 +10,18 @@ mod session;
 #[cfg(not(any(target_os = "linux", windows)))]
 #[path = "unsupported.rs"]
 mod session;
-mod plan;
 mod stop;
 pub(crate) use plan::Plan;
 mod workload;
 
-use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use session::Session;
 use stop::Stop;
 use workload::Workload;
 
 use crate::messages::{Error, Result};
-
-
 
 /// Takes over Ctrl-C for the rest of the process. `say` shows a line to the user.
 pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {

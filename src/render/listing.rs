@@ -78,8 +78,10 @@ impl Renderer<Annotated<AnnotatedCode>> for Listing {
 }
 
 fn write_total<T>(all: &Annotated<T>, out: &mut dyn Write) -> io::Result<()> {
-    for caveat in &all.caveats { writeln!(out, "{}", Terminal(caveat))?; }
-writeln!(out, "Total: {}", Terminal(&all.format.text(all.total)))
+    for caveat in &all.caveats {
+        writeln!(out, "{}", Terminal(caveat))?;
+    }
+    writeln!(out, "Total: {}", Terminal(&all.format.text(all.total)))
 }
 
 fn write_heading<T>(

@@ -38,9 +38,11 @@ pub(super) mod download {
     use crate::progress::Progress;
     use crate::symbols::trouble::Trouble;
 
-    pub fn unpack(_cabinet: File, _into: &mut File) -> std::io::Result<()> { Err(std::io::ErrorKind::Unsupported.into()) }
+    pub fn unpack(_cabinet: File, _into: &mut File) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
 
-pub struct Client;
+    pub struct Client;
 
     impl Client {
         pub(in crate::symbols) fn new(_timeout: Duration, _progress: Progress) -> Self {
@@ -50,7 +52,8 @@ pub struct Client;
         pub(in crate::symbols) fn get(
             &self,
             _url: &str,
-            _parts: &[String], _terms: &crate::symbols::terms::Terms,
+            _parts: &[String],
+            _terms: &crate::symbols::terms::Terms,
             _into: &mut File,
         ) -> Result<(), Trouble> {
             Err(Trouble::Broken(

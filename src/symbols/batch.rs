@@ -34,7 +34,10 @@ pub(super) fn lookup_offset(code: &Code, location: LocationId) -> Option<u64> {
 
 /// Equal for the mappings of one module. Without an id, one path may be several builds, as a
 /// container's C library and the host's are, so each layout has to prove itself alone.
-pub(super) fn module_key(code: &Code, mapping: &MappingRow) -> (StrId, StrId, Option<(Extent, u64)>) {
+pub(super) fn module_key(
+    code: &Code,
+    mapping: &MappingRow,
+) -> (StrId, StrId, Option<(Extent, u64)>) {
     let extent = Extent {
         offset: mapping.offset,
         size: mapping.limit.saturating_sub(mapping.start),
@@ -62,7 +65,11 @@ pub(super) fn by_module(
             continue;
         };
         let number = *numbers.entry(module_key(code, mapping)).or_insert_with(|| {
-            let identity = Identity { debug_path: code.strings[mapping.debug_path].to_owned(), is_absolute: mapping.is_absolute(), ..Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id]) };
+            let identity = Identity {
+                debug_path: code.strings[mapping.debug_path].to_owned(),
+                is_absolute: mapping.is_absolute(),
+                ..Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id])
+            };
             batches.push(Batch {
                 identity,
                 lookups: Vec::new(),

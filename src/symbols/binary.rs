@@ -75,8 +75,8 @@ pub(super) struct Binary {
     pub elf_id: String,
     pub windows_keys: WindowsKeys,
     /// Where the linker wrote its PDB; empty if it has none.
-pub pdb_path: String,
-/// False for a separate debug file.
+    pub pdb_path: String,
+    /// False for a separate debug file.
     pub has_code: bool,
     pub has_dwarf: bool,
     pub segments: Vec<Segment>,
@@ -116,8 +116,11 @@ impl Binary {
                 }
             });
         let pdb = object.pdb_info().ok().flatten();
-Some(Self {
-            path: path.to_owned(), pdb_path: pdb.map(|pdb| String::from_utf8_lossy(pdb.path()).into_owned()).unwrap_or_default(),
+        Some(Self {
+            path: path.to_owned(),
+            pdb_path: pdb
+                .map(|pdb| String::from_utf8_lossy(pdb.path()).into_owned())
+                .unwrap_or_default(),
             arch: match object.architecture() {
                 Architecture::X86_64 => Some(Arch::X86 { bits: 64 }),
                 Architecture::I386 => Some(Arch::X86 { bits: 32 }),
@@ -141,12 +144,14 @@ Some(Self {
     }
 
     /// The same file, for stacks that count as its symbols do.
-pub fn addressed_absolutely(mut self) -> Self {
-self.segments.iter_mut().for_each(|segment| segment.offset = segment.address);
-self
-}
+    pub fn addressed_absolutely(mut self) -> Self {
+        self.segments
+            .iter_mut()
+            .for_each(|segment| segment.offset = segment.address);
+        self
+    }
 
-pub fn code(&self, offsets: Range<u64>) -> Option<&[u8]> {
+    pub fn code(&self, offsets: Range<u64>) -> Option<&[u8]> {
         let segment = self
             .segments
             .iter()
@@ -192,8 +197,13 @@ pub fn code(&self, offsets: Range<u64>) -> Option<&[u8]> {
     pub fn add_symbols_to(&self, table: &mut SymbolTableBuilder) {
         let Some(object) = self.object() else { return };
         add_symbols(&object, table);
-if let Some(bytes) = mini_debug_info(&object) && let Ok(inner) = object::File::parse(&*bytes) { add_symbols(&inner, table); }
-match &object { object::File::Pe32(image) => add_exports(image, table),
+        if let Some(bytes) = mini_debug_info(&object)
+            && let Ok(inner) = object::File::parse(&*bytes)
+        {
+            add_symbols(&inner, table);
+        }
+        match &object {
+            object::File::Pe32(image) => add_exports(image, table),
             object::File::Pe64(image) => add_exports(image, table),
             _ => {}
         }
@@ -201,15 +211,36 @@ match &object { object::File::Pe32(image) => add_exports(image, table),
 }
 
 fn add_symbols(object: &object::File<'_>, table: &mut SymbolTableBuilder) {
-for symbol in object.symbols().chain(object.dynamic_symbols()) { let (Ok(name), SymbolKind::Text, false) = (symbol.name(), symbol.kind(), symbol.is_undefined()) else { continue; }; let rank = rank(&symbol, name); let size = if symbol.size() > 0 { symbol.size() } else { size_within_section(object, &symbol) }; table.push(symbol.address(), size, rank, name.split("@GLIBC").next().unwrap_or(name).trim_end_matches('@')); }
+    for symbol in object.symbols().chain(object.dynamic_symbols()) {
+        let (Ok(name), SymbolKind::Text, false) =
+            (symbol.name(), symbol.kind(), symbol.is_undefined())
+        else {
+            continue;
+        };
+        let rank = rank(&symbol, name);
+        let size = if symbol.size() > 0 {
+            symbol.size()
+        } else {
+            size_within_section(object, &symbol)
+        };
+        table.push(
+            symbol.address(),
+            size,
+            rank,
+            name.split("@GLIBC")
+                .next()
+                .unwrap_or(name)
+                .trim_end_matches('@'),
+        );
+    }
 }
 
 /// The ELF file of function symbols that Fedora and Android leave in a stripped binary.
 fn mini_debug_info(object: &object::File<'_>) -> Option<Vec<u8>> {
-let mut packed = object.section_by_name(".gnu_debugdata")?.data().ok()?;
-let mut bytes = vec![0; packed.len().checked_mul(MINI_DEBUG_EXPANSION)?];
-lzma_rs::xz_decompress(&mut packed, &mut &mut bytes[..]).ok()?;
-Some(bytes)
+    let mut packed = object.section_by_name(".gnu_debugdata")?.data().ok()?;
+    let mut bytes = vec![0; packed.len().checked_mul(MINI_DEBUG_EXPANSION)?];
+    lzma_rs::xz_decompress(&mut packed, &mut &mut bytes[..]).ok()?;
+    Some(bytes)
 }
 
 /// Which of the symbols at one address names it: one with a size, then a global one, then the

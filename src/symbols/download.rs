@@ -1,6 +1,5 @@
 //! Fetches one file over HTTP, giving up on a server that stalls.
 
-use crate::symbols::terms::Terms;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::time::{Duration, Instant};
@@ -11,7 +10,7 @@ use ureq::{Agent, Body};
 
 use super::trouble::Trouble;
 use crate::progress::Progress;
-
+use crate::symbols::terms::Terms;
 
 /// A server that sends less than this in one time-out has stalled, though it trickles.
 const MIN_PROGRESS_BYTES: u64 = 16 << 10;
@@ -77,14 +76,26 @@ impl Client {
     }
 
     /// Writes the file at `url/parts...`, unpacked if it is a cabinet.
-    pub fn get(&self, url: &str, parts: &[String], terms: &Terms, into: &mut File) -> Result<(), Trouble> {
-let request = self.agent.get(joined(url, parts));
-let response = terms.headers.iter().fold(request, |request, (name, value)| request.header(name, value)).call()
+    pub fn get(
+        &self,
+        url: &str,
+        parts: &[String],
+        terms: &Terms,
+        into: &mut File,
+    ) -> Result<(), Trouble> {
+        let request = self.agent.get(joined(url, parts));
+        let response = terms
+            .headers
+            .iter()
+            .fold(request, |request, (name, value)| {
+                request.header(name, value)
+            })
+            .call()
             .map_err(|error| self.failure(error))?;
         match response.status() {
             StatusCode::OK => {}
             // A bucket that may not be listed says "forbidden" of what it does not have.
-StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Err(Trouble::NotFound),
+            StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Err(Trouble::NotFound),
             status => return Err(Trouble::BadFile(format!("answered {status}"))),
         }
         let body = response.into_body();
@@ -92,14 +103,17 @@ StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Err(Trouble::NotFound),
             &format!("downloading {}", parts.join("/")),
             body.content_length(),
         );
-        if body.content_length() > Some(terms.max_bytes) { return Err(too_large(terms)); }
-self.receive(body, terms, into)?;
+        if body.content_length() > Some(terms.max_bytes) {
+            return Err(too_large(terms));
+        }
+        self.receive(body, terms, into)?;
         drop(task);
 
         let mut magic = [0; 4];
         into.rewind()?;
         if into.read_exact(&mut magic).is_ok() && &magic == CABINET {
-            unpack_in_place(into).map_err(|cause| Trouble::BadFile(format!("sent a damaged cabinet ({cause})")))?;
+            unpack_in_place(into)
+                .map_err(|cause| Trouble::BadFile(format!("sent a damaged cabinet ({cause})")))?;
         }
         Ok(())
     }
@@ -117,7 +131,9 @@ self.receive(body, terms, into)?;
             // ELF, PE, and PDB or cabinet. This spares the rest of an endless error page.
             let starts_wrongly = received == 0 && !matches!(buffer[0], b'\x7f' | b'M');
             received += count as u64;
-            if received > terms.max_bytes { return Err(too_large(terms)); } else if starts_wrongly {
+            if received > terms.max_bytes {
+                return Err(too_large(terms));
+            } else if starts_wrongly {
                 return Err(Trouble::BadFile(
                     "sent something that is not a symbol file".into(),
                 ));
@@ -145,7 +161,12 @@ self.receive(body, terms, into)?;
     }
 }
 
-fn too_large(terms: &Terms) -> Trouble { Trouble::BadFile(format!("has a file that is over the limit of {} bytes", terms.max_bytes)) }
+fn too_large(terms: &Terms) -> Trouble {
+    Trouble::BadFile(format!(
+        "has a file that is over the limit of {} bytes",
+        terms.max_bytes
+    ))
+}
 
 /// Replaces a cabinet with the one file in it.
 fn unpack_in_place(file: &mut File) -> io::Result<()> {
@@ -155,11 +176,12 @@ fn unpack_in_place(file: &mut File) -> io::Result<()> {
     packed.rewind()?;
     file.rewind()?;
     file.set_len(0)?;
-    unpack(packed, file) }
+    unpack(packed, file)
+}
 
 /// Writes the first file of a cabinet.
 pub(super) fn unpack(packed: File, file: &mut File) -> io::Result<()> {
-let mut cabinet = cab::Cabinet::new(packed)?;
+    let mut cabinet = cab::Cabinet::new(packed)?;
     let first = cabinet
         .folder_entries()
         .flat_map(|folder| folder.file_entries())

@@ -85,12 +85,22 @@ impl Finder {
 
     /// The program or library itself.
     pub fn binary(&self, module: &Identity, need: Need) -> Option<Binary> {
-let program = self.search.program.as_deref().filter(|path| *path == Path::new(&module.path) && !module.has_id());
-let binary = program.and_then(Binary::open).or_else(|| self.search_for_binary(module, need))?;
-Some(if module.is_absolute { binary.addressed_absolutely() } else { binary })
-}
+        let program = self
+            .search
+            .program
+            .as_deref()
+            .filter(|path| *path == Path::new(&module.path) && !module.has_id());
+        let binary = program
+            .and_then(Binary::open)
+            .or_else(|| self.search_for_binary(module, need))?;
+        Some(if module.is_absolute {
+            binary.addressed_absolutely()
+        } else {
+            binary
+        })
+    }
 
-fn search_for_binary(&self, module: &Identity, need: Need) -> Option<Binary> {
+    fn search_for_binary(&self, module: &Identity, need: Need) -> Option<Binary> {
         let by_name = self
             .places_by_name(module)
             .into_iter()
@@ -126,10 +136,12 @@ fn search_for_binary(&self, module: &Identity, need: Need) -> Option<Binary> {
             let by_name = module.name().map_or(&[][..], |name| folder.named(name));
             places.extend(by_name.iter().map(|path| (path.clone(), folder.is_named)));
             if folder.is_named {
-                let mirrored = folder.path.join(inner_parts(module.file_path()).collect::<PathBuf>());
-places.push((mirrored.with_added_extension("debug"), true));
-places.extend(module.elf_id().map(|id| (mirrored.join(id), true)));
-places.push((mirrored, true));
+                let mirrored = folder
+                    .path
+                    .join(inner_parts(module.file_path()).collect::<PathBuf>());
+                places.push((mirrored.with_added_extension("debug"), true));
+                places.extend(module.elf_id().map(|id| (mirrored.join(id), true)));
+                places.push((mirrored, true));
             }
         }
         places.extend(recorded_path(module).map(|path| (path, false)));
@@ -137,7 +149,7 @@ places.push((mirrored, true));
     }
 
     /// Looks in the layouts of debug folders, perf's cache, debuginfod and pprof, then through
-/// the named folders, and then asks the servers for `artifact` if there is one.
+    /// the named folders, and then asks the servers for `artifact` if there is one.
     fn by_build_id(
         &self,
         id: &str,
@@ -147,13 +159,21 @@ places.push((mirrored, true));
         let (first, rest) = id.split_at_checked(2)?;
         let linked = ["", ".debug", "/elf", "/debug", "/vdso"]
             .map(|end| format!(".build-id/{first}/{rest}{end}"));
-        let cached = ["executable", "debuginfo"].map(|end| [format!("{id}/{end}"), format!("buildid/{id}/{end}")]);
-let split = format!("{first}/{rest}.debug");
+        let cached = ["executable", "debuginfo"]
+            .map(|end| [format!("{id}/{end}"), format!("buildid/{id}/{end}")]);
+        let split = format!("{first}/{rest}.debug");
         let folders = || self.search.folders.iter();
         let laid_out = folders().flat_map(|folder| {
             let ends = linked.iter().chain(cached.iter().flatten()).chain([&split]);
-let under_id = folder.path.join(id).read_dir().into_iter().flatten().flatten();
-ends.map(|end| folder.path.join(end)).chain(under_id.map(|entry| entry.path()))
+            let under_id = folder
+                .path
+                .join(id)
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten();
+            ends.map(|end| folder.path.join(end))
+                .chain(under_id.map(|entry| entry.path()))
         });
         let renamed = folders()
             .filter(|folder| folder.is_named)
@@ -188,18 +208,26 @@ ends.map(|end| folder.path.join(end)).chain(under_id.map(|entry| entry.path()))
             for entry in folder.named(name).iter().cloned().chain(large_store) {
                 let name_there = entry.file_name().unwrap_or_default();
                 let keys = [key, &key.to_ascii_uppercase(), &key.to_ascii_lowercase()];
-places.extend(keys.map(|key| entry.join(key).join(name_there)));
+                places.extend(keys.map(|key| entry.join(key).join(name_there)));
             }
         }
         let folders = self.search.folders.iter();
-let packed_name = packed_name(name);
-let in_folders = folders.flat_map(|folder| folder.named(&packed_name)).cloned();
-let mut packed = in_folders.chain(places.iter().map(|path| path.with_file_name(&packed_name)));
-(places.iter().find_map(|path| accept(path))).or_else(|| packed.find_map(|path| servers::unpack_to_cache(&path, &[name, key, name], &accept))).or_else(|| { may_download.then(|| {
-                self.servers
-                    .fetch(Protocol::SymbolStore, &[name, key, name], &accept)
-            })?
-        })
+        let packed_name = packed_name(name);
+        let in_folders = folders
+            .flat_map(|folder| folder.named(&packed_name))
+            .cloned();
+        let mut packed =
+            in_folders.chain(places.iter().map(|path| path.with_file_name(&packed_name)));
+        (places.iter().find_map(|path| accept(path)))
+            .or_else(|| {
+                packed.find_map(|path| servers::unpack_to_cache(&path, &[name, key, name], &accept))
+            })
+            .or_else(|| {
+                may_download.then(|| {
+                    self.servers
+                        .fetch(Protocol::SymbolStore, &[name, key, name], &accept)
+                })?
+            })
     }
 
     /// The separate ELF file with the symbols of a build, with DWARF if any has it.
@@ -287,8 +315,12 @@ let mut packed = in_folders.chain(places.iter().map(|path| path.with_file_name(&
             .flat_map(|folder| folder.named(name))
             .cloned();
         let as_linked = image.map_or(&module.debug_path, |image| &image.pdb_path);
-let as_linked = Some(as_linked).filter(|path| !is_network_path(path)).map(PathBuf::from);
-let by_name = in_folders.chain(image.map(|image| image.path.with_file_name(name))).chain(as_linked)
+        let as_linked = Some(as_linked)
+            .filter(|path| !is_network_path(path))
+            .map(PathBuf::from);
+        let by_name = in_folders
+            .chain(image.map(|image| image.path.with_file_name(name)))
+            .chain(as_linked)
             .find_map(|path| {
                 let found = accept(&path);
                 match (&found, debug_info::pdb_key(&path)) {

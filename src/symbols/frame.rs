@@ -1,11 +1,12 @@
 //! What an address resolves to, and readable names for mangled ones.
 
-use crate::symbols::Demangling;
 use std::ops::Range;
 
 use cpp_demangle::DemangleOptions;
 use msvc_demangler::DemangleFlags;
 use serde::{Deserialize, Serialize};
+
+use crate::symbols::Demangling;
 
 /// One function at an address. An address in inlined code has several, innermost first.
 ///
@@ -39,15 +40,38 @@ pub(super) struct Resolved {
 }
 
 /// The name without its parameters, as perf shows it.
-pub(super) fn demangle(symbol: &str) -> String { demangle_as(symbol, Demangling::Templates) }
+pub(super) fn demangle(symbol: &str) -> String {
+    demangle_as(symbol, Demangling::Templates)
+}
 
 pub(super) fn demangle_as(symbol: &str, demangling: Demangling) -> String {
-let is_full = demangling == Demangling::Full;
-let readable = if demangling == Demangling::None { None }
-else if symbol.starts_with('?') { let flags = if is_full { DemangleFlags::llvm() } else { DemangleFlags::NAME_ONLY }; msvc_demangler::demangle(symbol, flags).ok() }
-else if let Ok(rust) = rustc_demangle::try_demangle(symbol) { Some(format!("{rust:#}")) }
-else if symbol.starts_with("_Z") { let whole = DemangleOptions::new(); let options = if is_full { whole } else { whole.no_params().no_return_type() }; cpp_demangle::Symbol::new(symbol).ok().and_then(|parsed| parsed.demangle(&options).ok()) } else { None };
-readable.unwrap_or_else(|| symbol.to_owned()) }
+    let is_full = demangling == Demangling::Full;
+    let readable = if demangling == Demangling::None {
+        None
+    } else if symbol.starts_with('?') {
+        let flags = if is_full {
+            DemangleFlags::llvm()
+        } else {
+            DemangleFlags::NAME_ONLY
+        };
+        msvc_demangler::demangle(symbol, flags).ok()
+    } else if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
+        Some(format!("{rust:#}"))
+    } else if symbol.starts_with("_Z") {
+        let whole = DemangleOptions::new();
+        let options = if is_full {
+            whole
+        } else {
+            whole.no_params().no_return_type()
+        };
+        cpp_demangle::Symbol::new(symbol)
+            .ok()
+            .and_then(|parsed| parsed.demangle(&options).ok())
+    } else {
+        None
+    };
+    readable.unwrap_or_else(|| symbol.to_owned())
+}
 
 #[cfg(test)]
 mod tests {

@@ -13,16 +13,25 @@ const ENOUGH_ADDRESSES: usize = 256;
 /// nothing.
 const FUNCTION_ALIGNMENT: u64 = 16;
 
+/// A file that a process has mapped as code.
+pub(crate) struct LoadedModule<'a> {
+    pub start: u64,
+    pub end: u64,
+    pub offset: u64,
+    pub path: &'a str,
+    pub build_id: &'a str,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Identity {
     pub path: String,
     /// See [`crate::profile::Mapping::build_id`].
     pub build_id: String,
     /// Where the linker wrote its PDB; empty if unknown.
-pub debug_path: String,
-/// Its offsets are addresses as its symbols have them.
-pub is_absolute: bool,
-/// Empty if the input does not say, as `perf script` text does not.
+    pub debug_path: String,
+    /// Its offsets are addresses as its symbols have them.
+    pub is_absolute: bool,
+    /// Empty if the input does not say, as `perf script` text does not.
     pub extents: BTreeSet<Extent>,
     /// Offsets seen in stacks, and whether each is a return address. Only kept without an id.
     pub seen: BTreeSet<(u64, bool)>,

@@ -17,7 +17,12 @@ impl Miss {
     pub fn of(url: &str, parts: &[&str]) -> Self {
         let mut hasher = DefaultHasher::new();
         (url, parts).hash(&mut hasher);
-        Self(caches().join("wakegraph").join("misses").join(format!("{:016x}", hasher.finish())))
+        Self(
+            caches()
+                .join("wakegraph")
+                .join("misses")
+                .join(format!("{:016x}", hasher.finish())),
+        )
     }
 
     pub fn is_recent(&self) -> bool {

@@ -42,12 +42,13 @@ mod unwind;
 use absent::{debug_info, download};
 pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine};
 pub use disassemble::Instruction;
+pub(crate) use identity::LoadedModule;
+pub(crate) use kallsyms::Kallsyms;
 pub use keys::WindowsKeys;
 pub(crate) use keys::hex;
-pub(crate) use kallsyms::Kallsyms;
 pub use options::{Demangling, SymbolOptions};
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use saved::SavedModule;
 pub(crate) use saved::{SavedIndex, SavedSymbols};
 pub use symbolizer::Symbolizer;
-pub(crate) use unwind::{LoadedModule, Unwinders, UserState};
+pub(crate) use unwind::{Unwinders, UserState};

@@ -10,14 +10,14 @@ pub struct SymbolOptions {
     /// Leave addresses as they are.
     pub disabled: bool,
     /// The program of a profile, in place of the one that its first mapping names.
-pub binary: Option<PathBuf>,
-/// Look up a profile's addresses even where it has names for them.
-pub force: bool,
-/// Leave addresses as they are, but demangle the names that are there.
-pub skips_lookups: bool,
-/// How much of a mangled name to show. By default a name has no parameters.
-pub demangling: Option<Demangling>,
-/// Files, folders and servers, each written as an entry of `_NT_SYMBOL_PATH` is.
+    pub binary: Option<PathBuf>,
+    /// Look up a profile's addresses even where it has names for them.
+    pub force: bool,
+    /// Leave addresses as they are, but demangle the names that are there.
+    pub skips_lookups: bool,
+    /// How much of a mangled name to show. By default a name has no parameters.
+    pub demangling: Option<Demangling>,
+    /// Files, folders and servers, each written as an entry of `_NT_SYMBOL_PATH` is.
     pub paths: Vec<String>,
     /// A copy of `/proc/kallsyms` from the boot that was traced.
     pub kallsyms: Option<PathBuf>,
@@ -35,10 +35,10 @@ pub demangling: Option<Demangling>,
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Demangling {
-/// The name as the linker has it.
-None,
-/// With template arguments.
-Templates,
-/// With those and the parameters.
-Full,
+    /// The name as the linker has it.
+    None,
+    /// With template arguments.
+    Templates,
+    /// With those and the parameters.
+    Full,
 }

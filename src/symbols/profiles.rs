@@ -13,33 +13,75 @@ const OLD_HINT: &str = "Warning: no symbols for ";
 pub(super) fn set_program(code: &mut Code, binary: &Path) {
     if code.mappings.is_empty() {
         let mapping = code.add_mapping(MappingRow::default());
-        code.locations.iter_mut().for_each(|location| location.mapping = Some(mapping));
+        code.locations
+            .iter_mut()
+            .for_each(|location| location.mapping = Some(mapping));
     }
     let path = code.strings.intern(&binary.to_string_lossy());
-    code.mappings.iter_mut().take(1).for_each(|program| program.path = path);
+    code.mappings
+        .iter_mut()
+        .take(1)
+        .for_each(|program| program.path = path);
 }
 
 /// It is given again if symbols are still missing.
 pub(super) fn drop_old_hint(profile: &mut Profile) {
     let Profile { header, code, .. } = profile;
-    for list in [&mut header.comments, &mut header.caveats] { list.retain(|&comment| !code.strings[comment].starts_with(OLD_HINT)); }
+    for list in [&mut header.comments, &mut header.caveats] {
+        list.retain(|&comment| !code.strings[comment].starts_with(OLD_HINT));
+    }
 }
 
 /// Each with its weight. With `force`, those that have names too.
 pub(super) fn wanted_locations(profile: &Profile, force: bool) -> Vec<(LocationId, u64)> {
     let code = &profile.code;
     // In an export of a trace, a module with some names may still lack others.
-    let is_export = profile.comments().any(|comment| comment.starts_with(EXPORT_COMMENT)) || code.functions.iter().any(|function| function.kind == FrameKind::Thread);
-    let is_wanted = |location: &LocationRow| location.mapping.is_some_and(|id| force || location.lines.is_empty() && (is_export || !code.mappings[id].has_functions));
-    if !code.locations.iter().any(is_wanted) { return Vec::new(); }
-    let mut weights: Vec<_> = code.locations.iter().map(|location| is_wanted(location).then_some(0u64)).collect();
-    for sample in profile.samples.iter() { let weight = sample.values.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0); for location in sample.locations() { if let Some(sum) = &mut weights[location.index()] { *sum = sum.saturating_add(weight); } } }
-    weights.iter().enumerate().filter_map(|(index, &sum)| Some((LocationId::new(index), sum?))).collect()
+    let is_export = profile
+        .comments()
+        .any(|comment| comment.starts_with(EXPORT_COMMENT))
+        || code
+            .functions
+            .iter()
+            .any(|function| function.kind == FrameKind::Thread);
+    let is_wanted = |location: &LocationRow| {
+        location.mapping.is_some_and(|id| {
+            force || location.lines.is_empty() && (is_export || !code.mappings[id].has_functions)
+        })
+    };
+    if !code.locations.iter().any(is_wanted) {
+        return Vec::new();
+    }
+    let mut weights: Vec<_> = code
+        .locations
+        .iter()
+        .map(|location| is_wanted(location).then_some(0u64))
+        .collect();
+    for sample in profile.samples.iter() {
+        let weight = sample
+            .values
+            .iter()
+            .map(|value| value.unsigned_abs())
+            .max()
+            .unwrap_or(0);
+        for location in sample.locations() {
+            if let Some(sum) = &mut weights[location.index()] {
+                *sum = sum.saturating_add(weight);
+            }
+        }
+    }
+    weights
+        .iter()
+        .enumerate()
+        .filter_map(|(index, &sum)| Some((LocationId::new(index), sum?)))
+        .collect()
 }
 
 /// A reader of an export looks up no address in a module that claims to have its names.
 pub(super) fn mark_incomplete(code: &mut Code, wanted: &[(LocationId, u64)]) {
-    let bare = wanted.iter().map(|&(id, _)| &code.locations[id]).filter(|location| location.lines.is_empty());
+    let bare = wanted
+        .iter()
+        .map(|&(id, _)| &code.locations[id])
+        .filter(|location| location.lines.is_empty());
     for mapping in bare.filter_map(|location| location.mapping) {
         let mapping = &mut code.mappings[mapping];
         mapping.has_functions = false;

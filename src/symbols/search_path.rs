@@ -107,8 +107,8 @@ pub(super) struct Server {
 pub(super) struct SearchPath {
     pub folders: Vec<Arc<Folder>>,
     pub servers: Vec<Server>,
-/// The user says that this is the program, so it needs no proof.
-pub program: Option<PathBuf>,
+    /// The user says that this is the program, so it needs no proof.
+    pub program: Option<PathBuf>,
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -121,9 +121,15 @@ fn variable(name: &str) -> Option<PathBuf> {
 const MICROSOFT_SERVER: &str = "https://msdl.microsoft.com/download/symbols";
 
 /// The folder for every program's caches.
-pub(super) fn caches() -> PathBuf { variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA")).unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache")) }
+pub(super) fn caches() -> PathBuf {
+    variable("XDG_CACHE_HOME")
+        .or_else(|| variable("LOCALAPPDATA"))
+        .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".cache"))
+}
 
-pub(super) fn default_cache(protocol: Protocol) -> PathBuf { let caches = caches(); match protocol {
+pub(super) fn default_cache(protocol: Protocol) -> PathBuf {
+    let caches = caches();
+    match protocol {
         Protocol::SymbolStore => caches.join("wakegraph").join("symbols"),
         Protocol::Debuginfod => {
             variable("DEBUGINFOD_CACHE_PATH").unwrap_or_else(|| caches.join("debuginfod_client"))
@@ -144,7 +150,10 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
 
 impl SearchPath {
     pub fn new(options: &SymbolOptions) -> Result<Self> {
-        let mut search = Self { program: options.binary.clone(), ..Self::default() };
+        let mut search = Self {
+            program: options.binary.clone(),
+            ..Self::default()
+        };
         let list = options.paths.join(";");
         if let Some(missing) =
             entries(&list).find(|e| !e.contains('*') && !is_url(e) && !Path::new(e).exists())
@@ -159,14 +168,22 @@ impl SearchPath {
         }
         for url in env::var("DEBUGINFOD_URLS")
             .unwrap_or_default()
-            .split_whitespace() {
-match url.strip_prefix("file://") {
-Some(folder) => search.add_folder(folder.into(), false),
-None if is_url(url) => search.add_server(url, Protocol::Debuginfod, None),
-None => {}
-} }
-let usual = || Some(env::home_dir()?.join("pprof").join("binaries"));
-for folder in env::split_paths(&variable("PPROF_BINARY_PATH").or_else(usual).unwrap_or_default()) { search.add_folder(folder, true); }
+            .split_whitespace()
+        {
+            match url.strip_prefix("file://") {
+                Some(folder) => search.add_folder(folder.into(), false),
+                None if is_url(url) => search.add_server(url, Protocol::Debuginfod, None),
+                None => {}
+            }
+        }
+        let usual = || Some(env::home_dir()?.join("pprof").join("binaries"));
+        for folder in env::split_paths(
+            &variable("PPROF_BINARY_PATH")
+                .or_else(usual)
+                .unwrap_or_default(),
+        ) {
+            search.add_folder(folder, true);
+        }
         let perf_cache =
             variable("PERF_BUILDID_DIR").or_else(|| Some(env::home_dir()?.join(".debug")));
         perf_cache
@@ -212,8 +229,10 @@ for folder in env::split_paths(&variable("PPROF_BINARY_PATH").or_else(usual).unw
                     shared_cache = Some(*folder).filter(|folder| !folder.is_empty());
                     &parts[1..]
                 }
-                ("srv", stores @ [_, ..]) if stores.iter().all(|store| store.is_empty()) => &[MICROSOFT_SERVER],
-("srv", stores @ [_, ..]) | ("symsrv", [_, stores @ ..]) => stores,
+                ("srv", stores @ [_, ..]) if stores.iter().all(|store| store.is_empty()) => {
+                    &[MICROSOFT_SERVER]
+                }
+                ("srv", stores @ [_, ..]) | ("symsrv", [_, stores @ ..]) => stores,
                 _ => &parts[..],
             };
             let cache = stores
@@ -242,8 +261,16 @@ mod tests {
     #[test]
     fn each_form_of_a_symbol_path_names_its_folders_and_caches() {
         let mut search = SearchPath::default();
-        let entries = ["out", " SRV*ms*https://a/s/", "cache*all", "srv*http://b", "symsrv*symsrv.dll*c*share*http://c", "srv*", ""];
-search.add_list(&entries.join(";"), false);
+        let entries = [
+            "out",
+            " SRV*ms*https://a/s/",
+            "cache*all",
+            "srv*http://b",
+            "symsrv*symsrv.dll*c*share*http://c",
+            "srv*",
+            "",
+        ];
+        search.add_list(&entries.join(";"), false);
         let folders: Vec<_> = search
             .folders
             .iter()
@@ -260,7 +287,8 @@ search.add_list(&entries.join(";"), false);
             [
                 ("https://a/s", "ms"),
                 ("http://b", "all"),
-                ("http://c", "c"), (MICROSOFT_SERVER, "all")
+                ("http://c", "c"),
+                (MICROSOFT_SERVER, "all")
             ]
         );
     }

@@ -1,21 +1,22 @@
 //! Asks the named servers for files, keeps what they send, and remembers how they failed.
 
-use crate::symbols::files::open_regular;
-use crate::symbols::misses::Miss;
-use crate::symbols::search_path::default_cache;
-use crate::symbols::terms::Terms;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tempfile::NamedTempFile;
+
+use super::download;
 use super::download::Client;
 use super::search_path::{Protocol, Server};
-use super::download;
-use tempfile::NamedTempFile;
 use super::trouble::Trouble;
 use crate::progress::Progress;
+use crate::symbols::files::open_regular;
+use crate::symbols::misses::Miss;
+use crate::symbols::search_path::default_cache;
+use crate::symbols::terms::Terms;
 use crate::{Message, Setting};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -39,10 +40,18 @@ pub(super) struct Servers {
 impl Servers {
     pub fn new(list: Vec<Server>, timeout: Option<Duration>, progress: Progress) -> Self {
         let inherited = || {
-let seconds: i64 = std::env::var("DEBUGINFOD_TIMEOUT").ok()?.trim().parse().ok()?;
-Some(if seconds > 0 { Duration::from_secs(seconds.unsigned_abs()) } else { MAX_TIMEOUT })
-};
-let timeout = timeout.or_else(inherited).unwrap_or(DEFAULT_TIMEOUT);
+            let seconds: i64 = std::env::var("DEBUGINFOD_TIMEOUT")
+                .ok()?
+                .trim()
+                .parse()
+                .ok()?;
+            Some(if seconds > 0 {
+                Duration::from_secs(seconds.unsigned_abs())
+            } else {
+                MAX_TIMEOUT
+            })
+        };
+        let timeout = timeout.or_else(inherited).unwrap_or(DEFAULT_TIMEOUT);
         Self {
             list,
             timeout: timeout.min(MAX_TIMEOUT),
@@ -90,11 +99,15 @@ let timeout = timeout.or_else(inherited).unwrap_or(DEFAULT_TIMEOUT);
         let client = client.get_or_insert_with(|| Client::new(self.timeout, self.progress.clone()));
         let is_right = |path: &Path| accept(path).is_some();
         let miss = Miss::of(&server.url, parts);
-let saved = match miss.is_recent() {
-true => Err(Trouble::NotFound),
-false => save(client, server, parts, cached, is_right).inspect_err(|trouble| if *trouble == Trouble::NotFound { miss.note() }),
-};
-match saved {
+        let saved = match miss.is_recent() {
+            true => Err(Trouble::NotFound),
+            false => save(client, server, parts, cached, is_right).inspect_err(|trouble| {
+                if *trouble == Trouble::NotFound {
+                    miss.note()
+                }
+            }),
+        };
+        match saved {
             Ok(()) => return accept(cached),
             Err(Trouble::NotFound) => drop(
                 troubles
@@ -143,41 +156,60 @@ fn save(
     fs::create_dir_all(&server.cache)?;
     let mut file = NamedTempFile::new_in(&server.cache)?;
     let terms = Terms::of(server.protocol)?;
-let mut answers = spellings(server.protocol, parts).into_iter().map(|parts| client.get(&server.url, &parts, &terms, file.as_file_mut()));
-answers.find(|answer| *answer != Err(Trouble::NotFound)).unwrap_or(Err(Trouble::NotFound))?;
-keep(file, cached, is_right)
+    let mut answers = spellings(server.protocol, parts)
+        .into_iter()
+        .map(|parts| client.get(&server.url, &parts, &terms, file.as_file_mut()));
+    answers
+        .find(|answer| *answer != Err(Trouble::NotFound))
+        .unwrap_or(Err(Trouble::NotFound))?;
+    keep(file, cached, is_right)
 }
 
 /// The paths under which a server may have a file, the likeliest first.
 fn spellings(protocol: Protocol, parts: &[&str]) -> Vec<Vec<String>> {
-let plain: Vec<_> = parts.iter().map(|&part| part.to_owned()).collect();
-let (Protocol::SymbolStore, &[name, key, _]) = (protocol, parts) else { return vec![[&["buildid".to_owned()], &plain[..]].concat()]; };
-let packed = vec![name.to_owned(), key.to_owned(), packed_name(name)];
-// Servers that follow .NET's conventions have everything in lower case.
-let lower: Vec<_> = plain.iter().map(|part| part.to_lowercase()).collect();
-let lower = Some(lower).filter(|lower| *lower != plain);
-[plain, packed].into_iter().chain(lower).collect()
+    let plain: Vec<_> = parts.iter().map(|&part| part.to_owned()).collect();
+    let (Protocol::SymbolStore, &[name, key, _]) = (protocol, parts) else {
+        return vec![[&["buildid".to_owned()], &plain[..]].concat()];
+    };
+    let packed = vec![name.to_owned(), key.to_owned(), packed_name(name)];
+    // Servers that follow .NET's conventions have everything in lower case.
+    let lower: Vec<_> = plain.iter().map(|part| part.to_lowercase()).collect();
+    let lower = Some(lower).filter(|lower| *lower != plain);
+    [plain, packed].into_iter().chain(lower).collect()
 }
 
 /// A store may hold `a.pdb` in a cabinet, as `a.pd_`.
-pub(super) fn packed_name(name: &str) -> String { format!("{}_", &name[..name.floor_char_boundary(name.len().saturating_sub(1))]) }
-
-/// Takes a file out of a cabinet on this machine, unless an earlier run has.
-pub(super) fn unpack_to_cache<T>(cabinet: &Path, parts: &[&str], accept: &impl Fn(&Path) -> Option<T>) -> Option<T> {
-let cabinet = open_regular(cabinet)?;
-let cache = default_cache(Protocol::SymbolStore);
-let cached = cache.join(parts.iter().collect::<PathBuf>());
-accept(&cached).or_else(|| {
-fs::create_dir_all(&cache).ok()?;
-let mut file = NamedTempFile::new_in(&cache).ok()?;
-download::unpack(cabinet, file.as_file_mut()).ok()?;
-keep(file, &cached, |path| accept(path).is_some()).ok()?;
-accept(&cached)
-})
+pub(super) fn packed_name(name: &str) -> String {
+    format!(
+        "{}_",
+        &name[..name.floor_char_boundary(name.len().saturating_sub(1))]
+    )
 }
 
-fn keep(file: NamedTempFile, cached: &Path, is_right: impl Fn(&Path) -> bool) -> Result<(), Trouble> {
-if !is_right(file.path()) {
+/// Takes a file out of a cabinet on this machine, unless an earlier run has.
+pub(super) fn unpack_to_cache<T>(
+    cabinet: &Path,
+    parts: &[&str],
+    accept: &impl Fn(&Path) -> Option<T>,
+) -> Option<T> {
+    let cabinet = open_regular(cabinet)?;
+    let cache = default_cache(Protocol::SymbolStore);
+    let cached = cache.join(parts.iter().collect::<PathBuf>());
+    accept(&cached).or_else(|| {
+        fs::create_dir_all(&cache).ok()?;
+        let mut file = NamedTempFile::new_in(&cache).ok()?;
+        download::unpack(cabinet, file.as_file_mut()).ok()?;
+        keep(file, &cached, |path| accept(path).is_some()).ok()?;
+        accept(&cached)
+    })
+}
+
+fn keep(
+    file: NamedTempFile,
+    cached: &Path,
+    is_right: impl Fn(&Path) -> bool,
+) -> Result<(), Trouble> {
+    if !is_right(file.path()) {
         return Err(Trouble::BadFile(
             "sent a file that is damaged or from another build".into(),
         ));

@@ -1,7 +1,5 @@
 //! Answers questions about addresses from saved symbols, kernel lists and modules' files.
 
-use crate::symbols::LoadedModule;
-use crate::symbols::binary::Extent;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
@@ -12,27 +10,25 @@ use tempfile::TempDir;
 use super::batch::{self, Batch, FrameWriter, Lookup};
 use super::disassemble::{Disassembly, disassemble};
 use super::finder::Finder;
-use super::frame::{SymbolFrame, demangle};
+use super::frame::{SymbolFrame, demangle, demangle_as};
 use super::hint::{self, Lack, Remedy};
-use super::identity::Identity;
+use super::identity::{Identity, LoadedModule};
 use super::kallsyms::Kallsyms;
 use super::kernel::Kernels;
 use super::module::is_jit_map;
 use super::modules::{Modules, Question};
 use super::options::SymbolOptions;
-use super::saved::SavedIndex;
 use super::profiles;
-use super::frame::demangle_as;
+use super::saved::SavedIndex;
 use super::search_path::{Folder, SearchPath};
 use super::servers::Servers;
 use super::source_files::SourceFiles;
 use crate::messages::{Result, WarningKind, Warnings};
-use crate::profile::{Code, LINUX_KERNEL, LocationId, LocationRow, Profile, ProfileOptions};
+use crate::profile::{Code, LINUX_KERNEL, LocationId, Profile, ProfileOptions};
 use crate::progress::Progress;
+use crate::symbols::binary::Extent;
 use crate::text::file_name;
 use crate::{Message, Warning, timings};
-
-
 
 /// Looks up functions, lines, source and machine code.
 ///
@@ -144,7 +140,9 @@ impl Symbolizer {
         }
     }
 
-    pub(crate) fn is_disabled(&self) -> bool { self.options.disabled || self.options.skips_lookups }
+    pub(crate) fn is_disabled(&self) -> bool {
+        self.options.disabled || self.options.skips_lookups
+    }
 
     pub(super) fn finder(&self) -> &Finder {
         &self.finder
@@ -173,19 +171,32 @@ impl Symbolizer {
         warnings: &mut Warnings,
     ) {
         let is_bare = |id: LocationId| self.options.force || code.locations[id].lines.is_empty();
-let mut bare = wanted.iter().copied().filter(|&(id, _)| is_bare(id)).peekable(); let mut lacks = Vec::new(); if !self.is_disabled() && bare.peek().is_some() {
+        let mut bare = wanted
+            .iter()
+            .copied()
+            .filter(|&(id, _)| is_bare(id))
+            .peekable();
+        let mut lacks = Vec::new();
+        if !self.is_disabled() && bare.peek().is_some() {
             let _phase = timings::phase("symbolize");
             let batches = batch::by_module(code, bare);
             let answers = self.resolve(code, &batches);
             let mut writer = FrameWriter::new(code);
             for (batch, answers) in batches.iter().zip(answers) {
-                batch.lookups.iter().zip(&answers).filter(|(_, frames)| !frames.is_empty()).for_each(|(lookup, frames)| writer.set_frames(lookup.location, frames));
+                batch
+                    .lookups
+                    .iter()
+                    .zip(&answers)
+                    .filter(|(_, frames)| !frames.is_empty())
+                    .for_each(|(lookup, frames)| writer.set_frames(lookup.location, frames));
             }
             lacks = self.lacks(code, wanted, &batches);
         }
         profiles::mark_incomplete(code, wanted);
-if let Some(demangling) = self.options.demangling { code.rename_functions(|symbol| demangle_as(symbol, demangling)); }
-let failures = |are_symbols_missing| {
+        if let Some(demangling) = self.options.demangling {
+            code.rename_functions(|symbol| demangle_as(symbol, demangling));
+        }
+        let failures = |are_symbols_missing| {
             let mut failures = self.finder.servers.complaints(are_symbols_missing);
             failures.extend(self.kernels.complaint().map(Message::from));
             failures
@@ -195,24 +206,45 @@ let failures = |are_symbols_missing| {
 
     /// The same for every sample of a profile.
     pub(crate) fn symbolize_profile(&self, profile: &mut Profile, warnings: &mut Warnings) {
-        if let Some(binary) = &self.options.binary { profiles::set_program(profile.code_mut(), binary); }
-if self.options.disabled { return; }
-profile.code_mut().simplify_raw_names(demangle);
-if !self.is_disabled() { profiles::drop_old_hint(profile); }
-let wanted = profiles::wanted_locations(profile, self.options.force);
-self.symbolize_locations(profile.code_mut(), &wanted, warnings);
-}
+        if let Some(binary) = &self.options.binary {
+            profiles::set_program(profile.code_mut(), binary);
+        }
+        if self.options.disabled {
+            return;
+        }
+        profile.code_mut().simplify_raw_names(demangle);
+        if !self.is_disabled() {
+            profiles::drop_old_hint(profile);
+        }
+        let wanted = profiles::wanted_locations(profile, self.options.force);
+        self.symbolize_locations(profile.code_mut(), &wanted, warnings);
+    }
 
-/// Whether the module's symbols put these two addresses of a process in different functions.
-pub(crate) fn are_in_different_functions(&self, module: &LoadedModule<'_>, addresses: [u64; 2]) -> bool {
-let mut identity = Identity::new(module.path, module.build_id);
-identity.extents.insert(Extent { offset: module.offset, size: module.end - module.start });
-let offsets = addresses.map(|address| address.wrapping_sub(module.start).wrapping_add(module.offset));
-let found = if self.is_disabled() { Vec::new() } else { self.modules.resolve(&self.finder, &identity, &offsets) };
-matches!(&found[..], [first, second] if first.function != second.function)
-}
+    /// Whether the module's symbols put these two addresses of a process in different functions.
+    pub(crate) fn are_in_different_functions(
+        &self,
+        module: &LoadedModule<'_>,
+        addresses: [u64; 2],
+    ) -> bool {
+        let mut identity = Identity::new(module.path, module.build_id);
+        identity.extents.insert(Extent {
+            offset: module.offset,
+            size: module.end - module.start,
+        });
+        let offsets = addresses.map(|address| {
+            address
+                .wrapping_sub(module.start)
+                .wrapping_add(module.offset)
+        });
+        let found = if self.is_disabled() {
+            Vec::new()
+        } else {
+            self.modules.resolve(&self.finder, &identity, &offsets)
+        };
+        matches!(&found[..], [first, second] if first.function != second.function)
+    }
 
-/// The frames for each lookup of each batch.
+    /// The frames for each lookup of each batch.
     fn resolve(&self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<SymbolFrame>>> {
         let questions = batches.iter().map(|batch| Question {
             identity: &batch.identity,

@@ -8,7 +8,10 @@ use super::trouble::Trouble;
 /// Above the largest PDBs, which are Chromium's.
 const MAX_FILE_BYTES: u64 = 16 << 30;
 
-#[cfg_attr(not(feature = "symbols"), expect(dead_code, reason = "nothing is downloaded"))]
+#[cfg_attr(
+    not(feature = "symbols"),
+    expect(dead_code, reason = "nothing is downloaded")
+)]
 pub(super) struct Terms {
     pub headers: Vec<(String, String)>,
     pub max_bytes: u64,
@@ -16,16 +19,34 @@ pub(super) struct Terms {
 
 impl Terms {
     pub fn of(protocol: Protocol) -> Result<Self, Trouble> {
-        let mut terms = Self { headers: Vec::new(), max_bytes: MAX_FILE_BYTES };
-        if protocol != Protocol::Debuginfod { return Ok(terms); }
-        if let Ok(Ok(bytes @ 1..)) = env::var("DEBUGINFOD_MAXSIZE").map(|text| text.trim().parse::<u64>()) {
+        let mut terms = Self {
+            headers: Vec::new(),
+            max_bytes: MAX_FILE_BYTES,
+        };
+        if protocol != Protocol::Debuginfod {
+            return Ok(terms);
+        }
+        if let Ok(Ok(bytes @ 1..)) =
+            env::var("DEBUGINFOD_MAXSIZE").map(|text| text.trim().parse::<u64>())
+        {
             terms.max_bytes = bytes.min(MAX_FILE_BYTES);
-            terms.headers.push(("X-DEBUGINFOD-MAXSIZE".to_owned(), bytes.to_string()));
+            terms
+                .headers
+                .push(("X-DEBUGINFOD-MAXSIZE".to_owned(), bytes.to_string()));
         }
         if let Some(path) = env::var_os("DEBUGINFOD_HEADERS_FILE").filter(|path| !path.is_empty()) {
-            let text = fs::read_to_string(path).map_err(|cause| Trouble::Broken(format!("was not asked, as DEBUGINFOD_HEADERS_FILE cannot be read ({cause})")))?;
-            let headers = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once(':'));
-            terms.headers.extend(headers.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())));
+            let text = fs::read_to_string(path).map_err(|cause| {
+                Trouble::Broken(format!(
+                    "was not asked, as DEBUGINFOD_HEADERS_FILE cannot be read ({cause})"
+                ))
+            })?;
+            let headers = text
+                .trim_start_matches('\u{feff}')
+                .lines()
+                .filter_map(|line| line.split_once(':'));
+            terms.headers.extend(
+                headers.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())),
+            );
         }
         Ok(terms)
     }

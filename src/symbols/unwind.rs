@@ -13,7 +13,7 @@ use object::{Object, ObjectSection};
 use super::binary::{Binary, Extent};
 use super::calls::follows_call;
 use super::finder::{Finder, Need};
-use super::identity::Identity;
+use super::identity::{Identity, LoadedModule};
 use super::symbolizer::Symbolizer;
 use crate::panics;
 
@@ -33,15 +33,6 @@ mod register {
 
 /// Signed return addresses carry their signature above Linux's 48 address bits.
 const ARM_ADDRESS_MASK: u64 = (1 << 48) - 1;
-
-/// A file that a process has mapped as code.
-pub(crate) struct LoadedModule<'a> {
-    pub start: u64,
-    pub end: u64,
-    pub offset: u64,
-    pub path: &'a str,
-    pub build_id: &'a str,
-}
 
 /// The user registers and stack bytes of one `--call-graph dwarf` sample.
 pub(crate) struct UserState<'a> {

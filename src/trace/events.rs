@@ -1,11 +1,11 @@
 //! The scheduler events that every source produces.
 
-use crate::trace::SampledEventId;
 use serde::{Deserialize, Serialize};
 
 use super::stacks::StackId;
 use super::tasks::ThreadId;
 use super::wait_reason::WaitReason;
+use crate::trace::SampledEventId;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
@@ -27,24 +27,33 @@ pub(crate) enum EventKind {
     },
     /// The CPU entered the idle state with this index.
     IdleState(u32),
-/// The CPU left its idle state.
-IdleExit,
-/// It stands for `period` of its event.
-CpuSample { thread: ThreadId, stack: StackId, event: SampledEventId, period: u64 },
-/// The scheduler is being traced, and has nothing to tell.
-Quiet,
+    /// The CPU left its idle state.
+    IdleExit,
+    /// It stands for `period` of its event.
+    CpuSample {
+        thread: ThreadId,
+        stack: StackId,
+        event: SampledEventId,
+        period: u64,
+    },
+    /// The scheduler is being traced, and has nothing to tell.
+    Quiet,
     /// Events were lost before this point.
     Gap,
 }
 
 impl EventKind {
-/// Whether it shows that the scheduler was being traced.
-pub fn is_scheduling(&self) -> bool {
-match self {
-Self::Switch(_) | Self::Ready { .. } | Self::IdleState(_) | Self::IdleExit | Self::Quiet => true,
-Self::CpuSample { .. } | Self::Gap => false,
-}
-}
+    /// Whether it shows that the scheduler was being traced.
+    pub fn is_scheduling(&self) -> bool {
+        match self {
+            Self::Switch(_)
+            | Self::Ready { .. }
+            | Self::IdleState(_)
+            | Self::IdleExit
+            | Self::Quiet => true,
+            Self::CpuSample { .. } | Self::Gap => false,
+        }
+    }
 }
 
 /// A CPU changes threads.
@@ -60,10 +69,10 @@ pub struct Switch {
     pub(crate) from_stack: StackId,
     /// Windows logs where a thread resumes.
     pub(crate) to_stack: StackId,
-/// The trace names only one of the threads, so `None` need not be the idle thread.
-pub(crate) is_partial: bool,
-/// `to` is a kernel thread that does the work of timer interrupts, as under PREEMPT_RT.
-pub(crate) to_runs_timers: bool,
+    /// The trace names only one of the threads, so `None` need not be the idle thread.
+    pub(crate) is_partial: bool,
+    /// `to` is a kernel thread that does the work of timer interrupts, as under PREEMPT_RT.
+    pub(crate) to_runs_timers: bool,
 }
 
 impl Switch {
@@ -75,7 +84,9 @@ impl Switch {
             from_waits: true,
             wait_reason: None,
             from_stack: StackId::default(),
-            to_stack: StackId::default(), is_partial: false, to_runs_timers: false,
+            to_stack: StackId::default(),
+            is_partial: false,
+            to_runs_timers: false,
         }
     }
 

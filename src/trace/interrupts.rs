@@ -49,33 +49,52 @@ const WINDOWS_ENTRIES: &[&str] = &[
 ];
 
 /// Where Linux, with an interrupt's work done, lets the thread do its own before it goes on.
-const LINUX_EXITS: &[&str] = &["irqentry_exit", "exit_to_user_mode", "arm64_exit_to_user_mode", "prepare_exit_to_usermode", "do_notify_resume", "preempt_schedule_irq"];
+const LINUX_EXITS: &[&str] = &[
+    "irqentry_exit",
+    "exit_to_user_mode",
+    "arm64_exit_to_user_mode",
+    "prepare_exit_to_usermode",
+    "do_notify_resume",
+    "preempt_schedule_irq",
+];
 
 /// Where the idle thread runs softirqs itself.
 const LINUX_SOFTIRQS: &[&str] = &["do_softirq", "__do_softirq", "handle_softirqs"];
 
 /// What an idle CPU's sample stops in while the CPU does nothing, by a part of the name.
-const LINUX_IDLING: &[&str] = &["idle", "halt", "mwait", "cpu_startup_entry", "cpu_suspend", "_enter_state"];
+const LINUX_IDLING: &[&str] = &[
+    "idle",
+    "halt",
+    "mwait",
+    "cpu_startup_entry",
+    "cpu_suspend",
+    "_enter_state",
+];
 
-fn starts_with_any(function: &str, starts: &[&str]) -> bool { starts.iter().any(|start| function.starts_with(start)) }
+fn starts_with_any(function: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| function.starts_with(start))
+}
 
 /// Whether an interrupt is being handled in these kernel functions, innermost first. `None` if
 /// there are none to tell by.
 pub(super) fn is_in_interrupt<'a>(functions: impl Iterator<Item = &'a str>) -> Option<bool> {
-let mut functions = functions.peekable();
-functions.peek()?;
-let border = functions.find(|function| is_entry(function) || starts_with_any(function, LINUX_EXITS));
-Some(border.is_some_and(is_entry))
+    let mut functions = functions.peekable();
+    functions.peek()?;
+    let border =
+        functions.find(|function| is_entry(function) || starts_with_any(function, LINUX_EXITS));
+    Some(border.is_some_and(is_entry))
 }
 
 /// Whether the idle thread, sampled in these functions, is at work for an interrupt. `None` if
 /// there are none to tell by.
 pub(super) fn is_idle_at_work(functions: &[&str]) -> Option<bool> {
-Some(match functions {
-[] => return None,
-[alone] => !LINUX_IDLING.iter().any(|part| alone.contains(part)),
-_ => functions.iter().any(|function| is_entry(function) || starts_with_any(function, LINUX_SOFTIRQS)),
-})
+    Some(match functions {
+        [] => return None,
+        [alone] => !LINUX_IDLING.iter().any(|part| alone.contains(part)),
+        _ => functions
+            .iter()
+            .any(|function| is_entry(function) || starts_with_any(function, LINUX_SOFTIRQS)),
+    })
 }
 
 pub(crate) fn is_entry(function: &str) -> bool {

@@ -55,12 +55,24 @@ pub(crate) fn switch(
     to: NamedThread<'_>,
     stack: StackId,
 ) -> Switch {
-    let switch = Switch { from_waits: leaving != Leaving::Preempted, to_runs_timers: runs_timers(to.name), ..Switch::new(named_thread(tasks, from), named_thread(tasks, to)).stopping_at(stack) };
-if leaving == Leaving::Exits && let Some(thread) = switch.from { tasks.threads[thread].has_ended = true; tasks.release_tid(from.tid); }
-switch }
+    let switch = Switch {
+        from_waits: leaving != Leaving::Preempted,
+        to_runs_timers: runs_timers(to.name),
+        ..Switch::new(named_thread(tasks, from), named_thread(tasks, to)).stopping_at(stack)
+    };
+    if leaving == Leaving::Exits
+        && let Some(thread) = switch.from
+    {
+        tasks.threads[thread].has_ended = true;
+        tasks.release_tid(from.tid);
+    }
+    switch
+}
 
 /// Under PREEMPT_RT, these kernel threads do what is elsewhere done in the timer's interrupt.
-fn runs_timers(name: &[u8]) -> bool { name.starts_with(b"ktimers/") || name.starts_with(b"ktimersoftd/") }
+fn runs_timers(name: &[u8]) -> bool {
+    name.starts_with(b"ktimers/") || name.starts_with(b"ktimersoftd/")
+}
 
 pub(crate) fn ready(
     tasks: &mut Tasks,
@@ -76,11 +88,16 @@ pub(crate) fn ready(
     }
     let thread = named_thread(tasks, task)?;
     tasks.threads[thread].was_readied = true;
-let source = match source {
-WokenBy::Thread(waker) if runs_timers(tasks.threads[waker].name.as_bytes()) => WokenBy::Interrupt,
-WokenBy::Thread(waker) if tracepoint == Tracepoint::WakeupNew => { tasks.threads[thread].starter = Some((waker, stack)); source }
-_ => source,
-};
+    let source = match source {
+        WokenBy::Thread(waker) if runs_timers(tasks.threads[waker].name.as_bytes()) => {
+            WokenBy::Interrupt
+        }
+        WokenBy::Thread(waker) if tracepoint == Tracepoint::WakeupNew => {
+            tasks.threads[thread].starter = Some((waker, stack));
+            source
+        }
+        _ => source,
+    };
     Some(EventKind::Ready {
         thread,
         source,
@@ -89,4 +106,10 @@ _ => source,
 }
 
 /// `power:cpu_idle` also fires on leaving idle, with a state of -1.
-pub(crate) fn idle_state(state: u32) -> EventKind { if state == u32::MAX { EventKind::IdleExit } else { EventKind::IdleState(state) } }
+pub(crate) fn idle_state(state: u32) -> EventKind {
+    if state == u32::MAX {
+        EventKind::IdleExit
+    } else {
+        EventKind::IdleState(state)
+    }
+}

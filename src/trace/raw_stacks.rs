@@ -117,8 +117,10 @@ impl RawStacks {
                         let addresses = self.addresses(half).iter().enumerate();
                         addresses
                             .map(|(depth, &address)| {
-                                let image = spaces.find(stack.process, stack.version, address).or(fallback);
-locator.locate(image, address, depth > 0, &mut trace.code)
+                                let image = spaces
+                                    .find(stack.process, stack.version, address)
+                                    .or(fallback);
+                                locator.locate(image, address, depth > 0, &mut trace.code)
                             })
                             .collect()
                     });
@@ -144,16 +146,18 @@ struct Locator<'a> {
 impl Locator<'_> {
     fn locate(
         &mut self,
-        image: Option<ImageId>, mut address: u64,
+        image: Option<ImageId>,
+        mut address: u64,
         is_return_address: bool,
         code: &mut Code,
     ) -> LocationId {
         let mapping = image.map(|image| {
-                let mapping = self.mapping(image, code);
-                address = address.wrapping_sub(self.spaces.images[image].start)
-                    .wrapping_add(code.mappings[mapping].start);
-                mapping
-            });
+            let mapping = self.mapping(image, code);
+            address = address
+                .wrapping_sub(self.spaces.images[image].start)
+                .wrapping_add(code.mappings[mapping].start);
+            mapping
+        });
         *self
             .locations
             .entry((mapping, address, is_return_address))
@@ -174,14 +178,18 @@ impl Locator<'_> {
                 .mappings
                 .entry((
                     &image.path,
-                    &image.build_id, image.inode, image.offset,
+                    &image.build_id,
+                    image.inode,
+                    image.offset,
                     image.end - image.start,
                 ))
                 .or_insert_with(|| {
                     let path = code.strings.intern(&image.path);
                     let build_id = code.strings.intern(&image.build_id);
                     let debug_path = code.strings.intern(&image.debug_path);
-code.add_mapping(MappingRow { inode: image.inode, debug_path,
+                    code.add_mapping(MappingRow {
+                        inode: image.inode,
+                        debug_path,
                         start: image.start,
                         limit: image.end,
                         offset: image.offset,

@@ -29,6 +29,10 @@ pub(crate) struct SampledEvent {
 impl SampledEvent {
     /// A timer's samples, which all weigh the same.
     pub fn plain() -> Self {
-        Self { name: "samples".to_owned(), kind: SampledKind::CpuTime, unit: None }
+        Self {
+            name: "samples".to_owned(),
+            kind: SampledKind::CpuTime,
+            unit: None,
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! The trait for whatever gives scheduler events, and what it gives them to.
 
-use crate::trace::SampledEvent;
 use super::emitter::Emitter;
 use super::events::{EventKind, Switch, WokenBy};
 use super::stacks::StackId;
@@ -10,6 +9,7 @@ use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
 use crate::profile::{Line, LocationId, Mapping};
 use crate::progress::Progress;
 use crate::symbols::Symbolizer;
+use crate::trace::SampledEvent;
 
 /// Gives the events of one trace in time order: a file, a recorder or a simulation.
 ///
@@ -129,9 +129,11 @@ impl Feed<'_> {
     }
 
     /// The trace lasts at least until this time, though nothing may happen then.
-    pub fn advance_to(&mut self, time_ns: u64) -> Result<()> { self.emit(time_ns, None, EventKind::Quiet) }
+    pub fn advance_to(&mut self, time_ns: u64) -> Result<()> {
+        self.emit(time_ns, None, EventKind::Quiet)
+    }
 
-fn set_time(&mut self, time_ns: u64) -> Result<()> {
+    fn set_time(&mut self, time_ns: u64) -> Result<()> {
         let clock = &mut self.out.clock;
         let origin_ns = *clock.origin_ns.get_or_insert(time_ns);
         let latest_ns = origin_ns + clock.now_ns;
@@ -192,7 +194,16 @@ fn set_time(&mut self, time_ns: u64) -> Result<()> {
     ) -> Result<()> {
         self.check_ids([Some(thread)], [stack])?;
         let event = self.trace.sampled_event(SampledEvent::plain());
-self.emit(time_ns, Some(cpu), EventKind::CpuSample { thread, stack, event, period: 1 })
+        self.emit(
+            time_ns,
+            Some(cpu),
+            EventKind::CpuSample {
+                thread,
+                stack,
+                event,
+                period: 1,
+            },
+        )
     }
 
     /// So many events were lost just now. Nothing before this point is paired with anything after.

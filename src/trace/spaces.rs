@@ -22,10 +22,10 @@ pub(super) struct Image {
     pub offset: u64,
     pub path: String,
     pub build_id: String,
-/// Tells apart files that have one path and no build id; otherwise 0.
-pub inode: u64,
-/// Where the linker wrote its PDB; empty if unknown.
-pub debug_path: String,
+    /// Tells apart files that have one path and no build id; otherwise 0.
+    pub inode: u64,
+    /// Where the linker wrote its PDB; empty if unknown.
+    pub debug_path: String,
 }
 
 #[derive(Debug)]
@@ -64,8 +64,8 @@ struct Space {
 #[derive(Debug, Default)]
 pub(super) struct Spaces {
     pub images: Vec<Image>,
-/// The image for kernel addresses that no other has. On Arm, Linux's modules lie below it.
-pub kernel: Option<ImageId>,
+    /// The image for kernel addresses that no other has. On Arm, Linux's modules lie below it.
+    pub kernel: Option<ImageId>,
     unloaded_at: Vec<Version>,
     spaces: HashMap<Option<ProcessId>, Space>,
     version: Version,

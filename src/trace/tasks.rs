@@ -1,10 +1,10 @@
 //! Threads and processes. Ids are reused, so each lifetime of an id gets a row of its own.
 
-use crate::trace::StackId;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::intern::id;
+use crate::trace::StackId;
 
 id! {
     /// One lifetime of a thread.
@@ -26,18 +26,20 @@ pub struct Thread {
     /// Its last name; empty if it has none.
     pub name: String,
     /// The thread that started it and that one's stack, if its start is in the trace.
-pub(crate) starter: Option<(ThreadId, StackId)>,
-/// Its end is in the trace.
-pub(crate) has_ended: bool,
-/// Whether a ready event has named it.
+    pub(crate) starter: Option<(ThreadId, StackId)>,
+    /// Its end is in the trace.
+    pub(crate) has_ended: bool,
+    /// Whether a ready event has named it.
     pub(super) was_readied: bool,
     /// The name as the trace spelled it, to notice a change without decoding.
     raw_name: Vec<u8>,
 }
 
 impl Thread {
-/// Whether it stands for the interrupts that idle CPUs handled. Only samples refer to it.
-pub fn is_idle_interrupts(&self) -> bool { self.tid == 0 }
+    /// Whether it stands for the interrupts that idle CPUs handled. Only samples refer to it.
+    pub fn is_idle_interrupts(&self) -> bool {
+        self.tid == 0
+    }
 }
 
 /// A process of a trace. What the trace does not say is `None` or empty.
@@ -86,13 +88,13 @@ impl Tasks {
     }
 
     /// See [`Thread::is_idle_interrupts`].
-pub(super) fn idle_interrupts(&mut self) -> ThreadId {
-let thread = self.thread(0);
-self.rename(thread, b"interrupts on idle CPUs");
-thread
-}
+    pub(super) fn idle_interrupts(&mut self) -> ThreadId {
+        let thread = self.thread(0);
+        self.rename(thread, b"interrupts on idle CPUs");
+        thread
+    }
 
-/// The process that has this id now.
+    /// The process that has this id now.
     pub(super) fn process(&mut self, pid: u32) -> ProcessId {
         *self.by_pid.entry(pid).or_insert_with(|| {
             self.processes.push(Process {

@@ -1,21 +1,20 @@
 //! Gives the scheduler's facts to every analysis.
 
-use crate::trace::Trace;
-use crate::wakeups::analyses::Bursts;
 use super::analyses::{Activity, Causes, Load, Moments, Pairs, Periods, Totals};
 use super::facts::Fact;
 use super::scheduler::{Coverage, Scheduler};
 use super::window::{Counting, Window};
-use crate::trace::Event;
+use crate::trace::{Event, Trace};
+use crate::wakeups::analyses::Bursts;
 
 /// What the analyses have made of the windows of one or more traces.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sums {
     pub counting: Counting,
     /// How long the scheduler was traced.
-pub duration_ns: u64,
-/// How long anything was. Samples can start before the scheduler's events.
-pub whole_ns: u64,
+    pub duration_ns: u64,
+    /// How long anything was. Samples can start before the scheduler's events.
+    pub whole_ns: u64,
     /// One for each trace.
     pub(super) coverage: Vec<Coverage>,
     pub(super) totals: Totals,
@@ -23,7 +22,8 @@ pub whole_ns: u64,
     pub(super) causes: Causes,
     pub(super) periods: Periods,
     pub(super) activity: Activity,
-    pub(super) bursts: Bursts, pub(super) load: Load,
+    pub(super) bursts: Bursts,
+    pub(super) load: Load,
     /// Empty unless the counting keeps the timeline.
     pub(super) moments: Moments,
 }
@@ -37,37 +37,52 @@ impl Sums {
         self.periods.add(fact, window);
         self.activity.add(fact, window);
         self.bursts.add(fact, window);
-self.load.add(fact, window);
-if self.counting.keeps_timeline {
-let whole = Window::new(self.counting, 0, self.whole_ns);
-self.moments.add(fact, if matches!(fact, Fact::CpuSample(_)) { &whole } else { window });
-} }
+        self.load.add(fact, window);
+        if self.counting.keeps_timeline {
+            let whole = Window::new(self.counting, 0, self.whole_ns);
+            self.moments.add(
+                fact,
+                if matches!(fact, Fact::CpuSample(_)) {
+                    &whole
+                } else {
+                    window
+                },
+            );
+        }
+    }
 
-pub fn has_cpu_samples(&self) -> bool {
+    pub fn has_cpu_samples(&self) -> bool {
         self.coverage.iter().any(|trace| trace.cpu_samples > 0)
     }
 
     /// Whether any trace has switches that can show who took a CPU out of idle.
-pub fn can_show_wakeups(&self) -> bool {
-let can_show = |trace: &Coverage| trace.switches > 0 && (self.counting.all_wakeups || !trace.is_of_some_tasks());
-self.coverage.iter().any(can_show)
-}
+    pub fn can_show_wakeups(&self) -> bool {
+        let can_show = |trace: &Coverage| {
+            trace.switches > 0 && (self.counting.all_wakeups || !trace.is_of_some_tasks())
+        };
+        self.coverage.iter().any(can_show)
+    }
 
-/// Whether it is a profile rather than a trace of the scheduler.
-pub fn has_only_samples(&self, trace: &Trace) -> bool { (self.has_cpu_samples() || trace.idle_samples > 0) && !self.can_show_wakeups() }
+    /// Whether it is a profile rather than a trace of the scheduler.
+    pub fn has_only_samples(&self, trace: &Trace) -> bool {
+        (self.has_cpu_samples() || trace.idle_samples > 0) && !self.can_show_wakeups()
+    }
 }
 
 /// Counts the events of one trace after another.
 #[derive(Clone, Debug)]
 pub(crate) struct Counter {
     scheduler: Scheduler,
-/// The time of the current trace's first scheduler event.
-first_event_ns: Option<u64>, sums: Sums, }
+    /// The time of the current trace's first scheduler event.
+    first_event_ns: Option<u64>,
+    sums: Sums,
+}
 
 impl Counter {
     pub fn new(counting: Counting) -> Self {
         Self {
-            scheduler: Scheduler::default(), first_event_ns: None,
+            scheduler: Scheduler::default(),
+            first_event_ns: None,
             sums: Sums {
                 counting,
                 ..Sums::default()
@@ -76,22 +91,40 @@ impl Counter {
     }
 
     pub fn add(&mut self, events: &[Event]) {
-        let first = || Some(events.iter().find(|event| event.kind.is_scheduling())?.time_ns);
-self.first_event_ns = self.first_event_ns.or_else(first);
-let window = self.window();
+        let first = || {
+            Some(
+                events
+                    .iter()
+                    .find(|event| event.kind.is_scheduling())?
+                    .time_ns,
+            )
+        };
+        self.first_event_ns = self.first_event_ns.or_else(first);
+        let window = self.window();
         self.scheduler
             .add(events, &mut |fact| self.sums.add(fact, &window));
     }
 
     /// That of the trace that is being counted.
-fn window(&self) -> Window { Window::new(self.sums.counting, self.first_event_ns.unwrap_or(0), self.sums.duration_ns) }
+    fn window(&self) -> Window {
+        Window::new(
+            self.sums.counting,
+            self.first_event_ns.unwrap_or(0),
+            self.sums.duration_ns,
+        )
+    }
 
-pub fn end_trace(&mut self, length_ns: u64) { let window = self.window(); self.first_event_ns = None; let sums = &mut self.sums;
+    pub fn end_trace(&mut self, length_ns: u64) {
+        let window = self.window();
+        self.first_event_ns = None;
+        let sums = &mut self.sums;
         let scheduler = std::mem::take(&mut self.scheduler);
         let coverage = scheduler.finish(length_ns, &mut |fact| sums.add(fact, &window));
         let span_ns = coverage.span_ns();
-let window_ns = window.overlap_ns(span_ns.start, span_ns.end);
-sums.whole_ns = sums.whole_ns.saturating_add(window.overlap_ns(0, length_ns));
+        let window_ns = window.overlap_ns(span_ns.start, span_ns.end);
+        sums.whole_ns = sums
+            .whole_ns
+            .saturating_add(window.overlap_ns(0, length_ns));
         sums.coverage.push(coverage);
         sums.duration_ns = sums.duration_ns.saturating_add(window_ns);
         sums.load.end_trace(window_ns);

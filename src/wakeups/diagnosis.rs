@@ -1,15 +1,16 @@
 //! Explains what a trace lacks, and how to record it.
 
-use crate::text::grouped;
-use crate::trace::SampledKind;
 use std::collections::BTreeSet;
 use std::ops::Range;
+
 use super::options::{Frames, Weight};
 use super::scheduler::Coverage;
 use super::scope::Scope;
 use crate::messages::{Error, ErrorKind, Message, Result, Setting, Term, WarningKind, Warnings};
 use crate::profile::Layer;
-use crate::trace::Os;
+use crate::text::grouped;
+use crate::trace::{Os, SampledKind};
+use crate::wakeups::analyses::Pair;
 
 /// Below this share of idle time, most wakeups find the CPU busy.
 const BUSY_IDLE_SHARE: f64 = 0.25;
@@ -38,11 +39,22 @@ pub(crate) fn missed_window(scope: &Scope) -> Option<String> {
     let from_ns = scope.sums.counting.from_ns;
     let traces = &scope.sums.coverage;
     let to_ns = scope.sums.counting.to_ns;
-let Some(short) = traces.iter().rfind(|trace| from_ns > 0 && from_ns >= trace.length_ns) else {
-let is_missed = |span: &Range<u64>| !span.is_empty() && (from_ns >= span.end || to_ns <= span.start);
-let span = traces.iter().map(Coverage::span_ns).find(is_missed).filter(|_| scope.sums.pairs.cpu_samples.is_empty())?;
-return Some(format!("the scheduler was traced only {}, and the window misses that", from_to(&span)));
-};
+    let Some(short) = traces
+        .iter()
+        .rfind(|trace| from_ns > 0 && from_ns >= trace.length_ns)
+    else {
+        let is_missed =
+            |span: &Range<u64>| !span.is_empty() && (from_ns >= span.end || to_ns <= span.start);
+        let span = traces
+            .iter()
+            .map(Coverage::span_ns)
+            .find(is_missed)
+            .filter(|_| scope.sums.pairs.cpu_samples.is_empty())?;
+        return Some(format!(
+            "the scheduler was traced only {}, and the window misses that",
+            from_to(&span)
+        ));
+    };
     let length_s = short.length_ns as f64 / 1e9;
     let trace = if traces.len() > 1 {
         "one of these"
@@ -55,17 +67,39 @@ return Some(format!("the scheduler was traced only {}, and the window misses tha
     ))
 }
 
-fn from_to(span_ns: &Range<u64>) -> String { format!("from {:.3} s to {:.3} s", span_ns.start as f64 / 1e9, span_ns.end as f64 / 1e9) }
+fn from_to(span_ns: &Range<u64>) -> String {
+    format!(
+        "from {:.3} s to {:.3} s",
+        span_ns.start as f64 / 1e9,
+        span_ns.end as f64 / 1e9
+    )
+}
 
 /// The tracepoints beside the scheduler's own pass for CPU samples only if `names_an_event`.
-pub(crate) fn require_cpu_samples(scope: &Scope, names_an_event: bool, warnings: &mut Warnings) -> Result<()> {
-let has_only_tracepoints = scope.sampled_events().first().is_some_and(|(_, event)| event.kind == SampledKind::Tracepoint);
-if scope.sums.has_cpu_samples() && (names_an_event || !has_only_tracepoints || !scope.sums.can_show_wakeups()) { return Ok(()); }
-else if let idle @ 1.. = scope.trace.idle_samples {
-warnings.add(WarningKind::Empty, format!("Every one of the {} samples found its CPU idle, so there is no code to show.", grouped(idle)));
-return Ok(());
-}
-let advice = match scope.trace.systems().next().unwrap_or_default() {
+pub(crate) fn require_cpu_samples(
+    scope: &Scope,
+    names_an_event: bool,
+    warnings: &mut Warnings,
+) -> Result<()> {
+    let has_only_tracepoints = scope
+        .sampled_events()
+        .first()
+        .is_some_and(|(_, event)| event.kind == SampledKind::Tracepoint);
+    if scope.sums.has_cpu_samples()
+        && (names_an_event || !has_only_tracepoints || !scope.sums.can_show_wakeups())
+    {
+        return Ok(());
+    } else if let idle @ 1.. = scope.trace.idle_samples {
+        warnings.add(
+            WarningKind::Empty,
+            format!(
+                "Every one of the {} samples found its CPU idle, so there is no code to show.",
+                grouped(idle)
+            ),
+        );
+        return Ok(());
+    }
+    let advice = match scope.trace.systems().next().unwrap_or_default() {
         Os::Linux => "`perf record -g -e cpu-clock`",
         Os::Windows => "`wpr -start CPU`",
     };
@@ -83,9 +117,11 @@ pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<
             1 => "the trace".to_owned(),
             _ => format!("trace {number} of these"),
         };
-        check_events(scope, trace, os, &name, warnings)?; check_continuity(trace, os, warnings); }
-check_stacks(scope, warnings);
-if stacks_mostly_end_in_the_system(scope) {
+        check_events(scope, trace, os, &name, warnings)?;
+        check_continuity(trace, os, warnings);
+    }
+    check_stacks(scope, warnings);
+    if stacks_mostly_end_in_the_system(scope) {
         let text = "Most stacks end in the system's libraries, which have no frame pointers, so \
                     they do not show the program's code. Record with ";
         warnings.add(
@@ -101,7 +137,9 @@ if stacks_mostly_end_in_the_system(scope) {
 
 fn check_events(
     scope: &Scope,
-    trace: &Coverage, os: Os, name: &str,
+    trace: &Coverage,
+    os: Os,
+    name: &str,
     warnings: &mut Warnings,
 ) -> Result<()> {
     let advice = recording_advice(os);
@@ -111,7 +149,9 @@ fn check_events(
         if trace.cpu_samples > 0 {
             message =
                 message + " It does have CPU samples: see them with " + Term::Report("top") + ".";
-        } else if scope.trace.idle_samples > 0 { message = message + " Every one of its samples found the CPU idle."; }
+        } else if scope.trace.idle_samples > 0 {
+            message = message + " Every one of its samples found the CPU idle.";
+        }
         return Err(Error::new(ErrorKind::MissingData, message));
     }
     if trace.is_of_some_tasks() && os == Os::Linux {
@@ -138,35 +178,70 @@ fn check_events(
 }
 
 fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
-let span_ns = trace.span_ns();
-if ((span_ns.end - span_ns.start) as f64) < TRACED_SHARE * trace.length_ns as f64 {
-let length_s = trace.length_ns as f64 / 1e9;
-warnings.add(WarningKind::MissingData, format!("The trace lasts {length_s:.3} s, but has the scheduler's events only {}. Rates are over that span.", from_to(&span_ns)));
-}
-let is_broken = match os {
-Os::Windows => trace.breaks > 0,
-Os::Linux => trace.breaks > 1 && trace.breaks * LINUX_SWITCHES_PER_BREAK > trace.switches && !trace.is_of_some_tasks(),
-};
-if is_broken {
-warnings.add(WarningKind::LostEvents, format!("Switches are missing, so counts are too low: {} of {} do not follow on from the one before on their CPU. The trace may have been filtered; if so, use the original.", grouped(trace.breaks), grouped(trace.switches)));
-}
+    let span_ns = trace.span_ns();
+    if ((span_ns.end - span_ns.start) as f64) < TRACED_SHARE * trace.length_ns as f64 {
+        let length_s = trace.length_ns as f64 / 1e9;
+        warnings.add(WarningKind::MissingData, format!("The trace lasts {length_s:.3} s, but has the scheduler's events only {}. Rates are over that span.", from_to(&span_ns)));
+    }
+    let is_broken = match os {
+        Os::Windows => trace.breaks > 0,
+        Os::Linux => {
+            trace.breaks > 1
+                && trace.breaks * LINUX_SWITCHES_PER_BREAK > trace.switches
+                && !trace.is_of_some_tasks()
+        }
+    };
+    if is_broken {
+        warnings.add(WarningKind::LostEvents, format!("Switches are missing, so counts are too low: {} of {} do not follow on from the one before on their CPU. The trace may have been filtered; if so, use the original.", grouped(trace.breaks), grouped(trace.switches)));
+    }
 }
 
 /// A trace with no stacks at all has a warning of its own.
 fn check_stacks(scope: &Scope, warnings: &mut Warnings) {
-let mut all = 0;
-let mut without = 0;
-let mut threads = BTreeSet::new();
-for (pair, weights) in scope.pairs(Weight::Wakeups) {
-all += weights.count;
-if scope.stacks.all(pair.stack).is_empty() && scope.sums.coverage[scope.trace.number_of_trace(pair.thread)].stacks > 0 { without += weights.count; threads.insert(pair.thread); }
+    let mut all = 0;
+    let mut without = 0;
+    let mut threads = BTreeSet::new();
+    for (pair, weights) in scope.pairs(Weight::Wakeups) {
+        all += weights.count;
+        if lacks_stack(scope, pair)
+            && scope.sums.coverage[scope.trace.number_of_trace(pair.thread)].stacks > 0
+        {
+            without += weights.count;
+            threads.insert(pair.thread);
+        }
+    }
+    // On Linux, a thread's first wakeup ends a wait that began before the trace.
+    let firsts = threads
+        .iter()
+        .filter(|&&thread| scope.trace.os_of(thread) == Os::Linux)
+        .count() as u64;
+    if let Some(&thread) = threads.first()
+        && (without - firsts) * WAKEUPS_PER_MISSING_STACK > all
+    {
+        let advice = recording_advice(scope.trace.os_of(thread));
+        warnings.add(
+            WarningKind::MissingData,
+            format!(
+                "{} of {} wakeups have no stack, or none of the program's, so they show a thread but \
+                 not its code. {advice}",
+                grouped(without),
+                grouped(all)
+            ),
+        );
+    }
 }
-// On Linux, a thread's first wakeup ends a wait that began before the trace.
-let firsts = threads.iter().filter(|&&thread| scope.trace.os_of(thread) == Os::Linux).count() as u64;
-if let Some(&thread) = threads.first() && (without - firsts) * WAKEUPS_PER_MISSING_STACK > all {
-let advice = recording_advice(scope.trace.os_of(thread));
-warnings.add(WarningKind::MissingData, format!("{} of {} wakeups have no stack, so they show a thread but no code. {advice}", grouped(without), grouped(all)));
-}
+
+/// Windows logs the two parts of a stack apart, and can lose the program's.
+fn lacks_stack(scope: &Scope, pair: &Pair) -> bool {
+    const WINDOWS_KERNEL_PID: u32 = 4;
+    let has_two_parts = scope.trace.os_of(pair.thread) == Os::Windows
+        && scope.names.pid(pair.thread) != Some(WINDOWS_KERNEL_PID);
+    let frames = if has_two_parts {
+        Frames::App
+    } else {
+        Frames::All
+    };
+    scope.stacks.shown(pair.stack, frames, false).is_empty()
 }
 
 fn check_idleness(scope: &Scope, warnings: &mut Warnings) {
@@ -194,7 +269,11 @@ fn check_idleness(scope: &Scope, warnings: &mut Warnings) {
 
 fn stacks_mostly_end_in_the_system(scope: &Scope) -> bool {
     let mut in_system = 0;
-    let mut in_application = 0; for (pair, weights) in scope.pairs(Weight::Wakeups).filter(|(pair, _)| scope.trace.os_of(pair.thread) == Os::Linux) {
+    let mut in_application = 0;
+    for (pair, weights) in scope
+        .pairs(Weight::Wakeups)
+        .filter(|(pair, _)| scope.trace.os_of(pair.thread) == Os::Linux)
+    {
         let innermost = scope.stacks.shown(pair.stack, Frames::App, false).first();
         match innermost.map(|&frame| scope.stacks.layer(frame)) {
             Some(Layer::System) => in_system += weights.count,

@@ -1,7 +1,6 @@
 //! What the scheduler did, as every analysis sees it.
 
-use crate::trace::SampledEventId;
-use crate::trace::{StackId, ThreadId, WaitReason};
+use crate::trace::{SampledEventId, StackId, ThreadId, WaitReason};
 
 /// One thing that the scheduler did. Facts come in the order in which they end.
 ///
@@ -138,9 +137,9 @@ pub struct Pause {
 pub struct IdleSpan {
     /// The CPU.
     pub cpu: u16,
-    /// Its switch to idle, or the start of the trace.
+    /// Its switch to idle, or the trace's first scheduler event.
     pub start_ns: u64,
-    /// Its next switch, or the end of the trace.
+    /// Its next switch, or the trace's last scheduler event.
     pub end_ns: u64,
     /// The idle state that it entered last.
     pub state: Option<u32>,
@@ -156,8 +155,8 @@ pub struct CpuSample {
     pub thread: ThreadId,
     /// Where it is.
     pub stack: StackId,
-/// What was sampled. It need not be time: see [`crate::trace::Trace::event_name`].
-pub event: SampledEventId,
-/// How much of that the sample stands for; 1 if the trace does not say.
-pub period: u64,
+    /// What was sampled. It need not be time: see [`crate::trace::Trace::event_name`].
+    pub event: SampledEventId,
+    /// How much of that the sample stands for; 1 if the trace does not say.
+    pub period: u64,
 }

@@ -1,6 +1,7 @@
 //! Looks up the addresses that a report needs names for, and no others.
 
 use foldhash::HashSet;
+
 use super::answers::suspect_threads;
 use super::facts::Waker;
 use super::options::Weight;
@@ -44,16 +45,23 @@ fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
     };
     if needs != Needs::Stacks(Weight::Cpu) {
         for (cause, &count) in &scope.sums.causes.counts {
-            cause.trigger.map(|stack| want(stacks.of_interrupt(stack), count));
+            cause
+                .trigger
+                .map(|stack| want(stacks.of_interrupt(stack), count));
         }
     }
     let suspects = match needs {
         Needs::Nothing | Needs::Interrupts => Vec::new(),
         Needs::Findings | Needs::Stacks(_) => suspect_threads(scope),
     };
-    for (_, stack) in suspects.iter().filter_map(|&thread| scope.trace.thread(thread).starter) { want(stacks.to_name(stack), 1); }
-let suspects: HashSet<_> = suspects.into_iter().collect();
-let weight = match needs {
+    for (_, stack) in suspects
+        .iter()
+        .filter_map(|&thread| scope.trace.thread(thread).starter)
+    {
+        want(stacks.to_name(stack), 1);
+    }
+    let suspects: HashSet<_> = suspects.into_iter().collect();
+    let weight = match needs {
         Needs::Stacks(weight) => weight,
         Needs::Nothing | Needs::Interrupts | Needs::Findings => Weight::Wakeups,
     };

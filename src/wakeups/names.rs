@@ -1,6 +1,5 @@
 //! What threads, processes and interrupts are called in reports.
 
-use crate::trace::Process;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -8,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::chrome::{self, ChromeType};
 use super::facts::Waker;
 use crate::trace::interrupts::InterruptKind;
-use crate::trace::{Os, ProcessId, Tasks, ThreadId, Trace};
+use crate::trace::{Os, Process, ProcessId, Tasks, ThreadId, Trace};
 
 pub(super) const UNKNOWN_WAKER: &str = "unknown waker";
 
@@ -21,16 +20,26 @@ const MOST_TOLD_APART: usize = 8;
 
 /// How many processes have a thread of each name.
 fn processes_by_name(tasks: &Tasks) -> HashMap<String, usize> {
-let named = tasks.threads.iter().filter_map(|thread| Some((&thread.name, thread.process?)));
-let mut counts = HashMap::default();
-for (name, _) in named.collect::<HashSet<_>>() { *counts.entry(name.clone()).or_default() += 1; }
-counts
+    let named = tasks
+        .threads
+        .iter()
+        .filter_map(|thread| Some((&thread.name, thread.process?)));
+    let mut counts = HashMap::default();
+    for (name, _) in named.collect::<HashSet<_>>() {
+        *counts.entry(name.clone()).or_default() += 1;
+    }
+    counts
 }
 
 /// What stands for the name of each process that has an id and no name.
 fn stand_ins(tasks: &Tasks) -> Vec<Option<String>> {
-let stand_in = |process: &Process| Some(format!("pid {}", process.pid.filter(|_| process.name.is_empty())?));
-tasks.processes.iter().map(stand_in).collect()
+    let stand_in = |process: &Process| {
+        Some(format!(
+            "pid {}",
+            process.pid.filter(|_| process.name.is_empty())?
+        ))
+    };
+    tasks.processes.iter().map(stand_in).collect()
 }
 
 #[derive(Debug)]
@@ -38,7 +47,8 @@ pub(super) struct TaskNames {
     trace: Arc<Trace>,
     /// By process.
     chrome_types: Vec<Option<ChromeType>>,
-    stand_ins: Vec<Option<String>>, processes_by_name: HashMap<String, usize>,
+    stand_ins: Vec<Option<String>>,
+    processes_by_name: HashMap<String, usize>,
 }
 
 impl TaskNames {
@@ -46,7 +56,8 @@ impl TaskNames {
         Self {
             trace: Arc::clone(trace),
             chrome_types: chrome::types(&trace.tasks.processes),
-            stand_ins: stand_ins(&trace.tasks), processes_by_name: processes_by_name(&trace.tasks),
+            stand_ins: stand_ins(&trace.tasks),
+            processes_by_name: processes_by_name(&trace.tasks),
         }
     }
 
@@ -74,19 +85,35 @@ impl TaskNames {
         non_empty(&self.trace.tasks.process_of(thread)?.name)
     }
 
-    fn stand_in(&self, thread: ThreadId) -> Option<&str> { self.stand_ins[self.trace.thread(thread).process?.index()].as_deref() }
+    fn stand_in(&self, thread: ThreadId) -> Option<&str> {
+        self.stand_ins[self.trace.thread(thread).process?.index()].as_deref()
+    }
 
-/// Whether the trace has the id of the thread's process, but not its name.
-pub fn lacks_process_name(&self, thread: ThreadId) -> bool { self.stand_in(thread).is_some() }
+    /// Whether the trace has the id of the thread's process, but not its name.
+    pub fn lacks_process_name(&self, thread: ThreadId) -> bool {
+        self.stand_in(thread).is_some()
+    }
 
-/// The process's name or id. A thread whose process is unknown stands for it.
-pub fn owner(&self, thread: ThreadId) -> &str { self.process(thread).or(self.stand_in(thread)).or(self.thread(thread)).unwrap_or("Unknown") }
+    /// The process's name or id. A thread whose process is unknown stands for it.
+    pub fn owner(&self, thread: ThreadId) -> &str {
+        self.process(thread)
+            .or(self.stand_in(thread))
+            .or(self.thread(thread))
+            .unwrap_or("Unknown")
+    }
 
-/// How many processes have a thread of this one's name.
-fn namesakes(&self, thread: ThreadId) -> usize { self.thread(thread).and_then(|name| self.processes_by_name.get(name)).copied().unwrap_or(1) }
+    /// How many processes have a thread of this one's name.
+    fn namesakes(&self, thread: ThreadId) -> usize {
+        self.thread(thread)
+            .and_then(|name| self.processes_by_name.get(name))
+            .copied()
+            .unwrap_or(1)
+    }
 
-/// Whether so many processes have a thread of its name that none of them matters alone.
-pub fn is_in_crowd(&self, thread: ThreadId) -> bool { self.namesakes(thread) > MOST_TOLD_APART && self.trace.thread(thread).has_ended }
+    /// Whether so many processes have a thread of its name that none of them matters alone.
+    pub fn is_in_crowd(&self, thread: ThreadId) -> bool {
+        self.namesakes(thread) > MOST_TOLD_APART && self.trace.thread(thread).has_ended
+    }
 
     /// `chrome.exe (renderer)`
     pub fn process_label(&self, thread: ThreadId) -> String {
@@ -104,7 +131,9 @@ pub fn is_in_crowd(&self, thread: ThreadId) -> bool { self.namesakes(thread) > M
         };
         match (self.chrome_type(thread), self.pid(thread)) {
             (Some(chrome), _) => format!("{name} ({})", chrome.label()),
-            (None, Some(pid)) if self.namesakes(thread) > 1 && !self.is_in_crowd(thread) => format!("{name} (pid {pid})"),
+            (None, Some(pid)) if self.namesakes(thread) > 1 && !self.is_in_crowd(thread) => {
+                format!("{name} (pid {pid})")
+            }
             _ => name.to_owned(),
         }
     }
@@ -129,7 +158,8 @@ pub fn is_in_crowd(&self, thread: ThreadId) -> bool { self.namesakes(thread) > M
     }
 
     /// What the thread's system calls an interrupt.
-pub fn interrupt_word(&self, thread: ThreadId) -> &'static str { if self.trace.os_of(thread) == Os::Windows {
+    pub fn interrupt_word(&self, thread: ThreadId) -> &'static str {
+        if self.trace.os_of(thread) == Os::Windows {
             "DPC"
         } else {
             "interrupt"
@@ -137,5 +167,9 @@ pub fn interrupt_word(&self, thread: ThreadId) -> &'static str { if self.trace.o
     }
 
     /// `timer interrupt`, `network DPC`, or the bare word if the stack does not tell.
-    pub fn interrupt_label(&self, thread: ThreadId, kind: InterruptKind) -> String { let word = self.interrupt_word(thread); kind.name().map_or(word.to_owned(), |kind| format!("{kind} {word}")) }
+    pub fn interrupt_label(&self, thread: ThreadId, kind: InterruptKind) -> String {
+        let word = self.interrupt_word(thread);
+        kind.name()
+            .map_or(word.to_owned(), |kind| format!("{kind} {word}"))
+    }
 }

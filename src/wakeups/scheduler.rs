@@ -1,6 +1,7 @@
 //! The one state machine that turns a trace's events into facts.
 
 use std::ops::Range;
+
 use super::facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
 use super::per_thread::UntilGap;
 use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WaitReason, WokenBy};
@@ -28,37 +29,42 @@ struct CpuState {
     gaps: u64,
     since_ns: u64,
     idle_state: Option<u32>,
-/// The running thread does the work of timer interrupts.
-runs_timers: bool, }
+    /// The running thread does the work of timer interrupts.
+    runs_timers: bool,
+}
 
 /// What a whole trace had, whatever the window, to explain an empty result.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Coverage {
     pub length_ns: u64,
-/// The time of the first scheduler event, and of the last.
-pub first_ns: Option<u64>, pub last_ns: u64,
+    /// The time of the first scheduler event, and of the last.
+    pub first_ns: Option<u64>,
+    pub last_ns: u64,
     pub switches: u64,
     pub from_idle: u64,
     /// Switches from a thread that was not the one last seen on that CPU.
     pub breaks: u64,
-/// Switches that name only one of their threads.
-pub partial: u64,
+    /// Switches that name only one of their threads.
+    pub partial: u64,
     pub ready_events: u64,
     pub stacks: u64,
     pub cpu_samples: u64,
 }
 
 impl Coverage {
-/// Whether it follows some tasks only. It then has their switches to idle, but none back.
-pub fn is_of_some_tasks(&self) -> bool {
-const SWITCHES_PER_BREAK: u64 = 4;
-self.from_idle == 0 && (self.breaks + self.partial) * SWITCHES_PER_BREAK > self.switches
-}
+    /// Whether it follows some tasks only. It then has their switches to idle, but none back.
+    pub fn is_of_some_tasks(&self) -> bool {
+        const SWITCHES_PER_BREAK: u64 = 4;
+        self.from_idle == 0 && (self.breaks + self.partial) * SWITCHES_PER_BREAK > self.switches
+    }
 
-/// The span in which the scheduler was traced, or without switches the whole trace.
-pub fn span_ns(&self) -> Range<u64> {
-match self.first_ns { Some(first_ns) if self.switches > 0 => first_ns..self.last_ns, _ => 0..self.length_ns }
-}
+    /// The span in which the scheduler was traced, or without switches the whole trace.
+    pub fn span_ns(&self) -> Range<u64> {
+        match self.first_ns {
+            Some(first_ns) if self.switches > 0 => first_ns..self.last_ns,
+            _ => 0..self.length_ns,
+        }
+    }
 }
 
 /// Follows the threads and CPUs of one trace.
@@ -68,12 +74,18 @@ pub(crate) struct Scheduler {
     cpus: Vec<CpuState>,
     gaps: u64,
     coverage: Coverage,
-/// The starts from idle of the threads that are running timers. See [`Self::passes_on_idle`].
-withheld: Vec<Start>, }
+    /// The starts from idle of the threads that are running timers. See [`Self::passes_on_idle`].
+    withheld: Vec<Start>,
+}
 
 impl Scheduler {
     pub fn add(&mut self, events: &[Event], tell: &mut impl FnMut(&Fact)) {
-        for &Event { time_ns, cpu, kind } in events { if kind.is_scheduling() { self.coverage.first_ns.get_or_insert(time_ns); self.coverage.last_ns = time_ns; } match kind {
+        for &Event { time_ns, cpu, kind } in events {
+            if kind.is_scheduling() {
+                self.coverage.first_ns.get_or_insert(time_ns);
+                self.coverage.last_ns = time_ns;
+            }
+            match kind {
                 EventKind::Switch(switch) => self.switch(time_ns, cpu, switch, tell),
                 EventKind::Ready {
                     thread,
@@ -96,7 +108,21 @@ impl Scheduler {
                     }
                 }
                 EventKind::IdleExit | EventKind::Quiet => {}
-EventKind::CpuSample { thread, stack, event, period } => { self.coverage.cpu_samples += 1; tell(&Fact::CpuSample(CpuSample { time_ns, thread, stack, event, period })); }
+                EventKind::CpuSample {
+                    thread,
+                    stack,
+                    event,
+                    period,
+                } => {
+                    self.coverage.cpu_samples += 1;
+                    tell(&Fact::CpuSample(CpuSample {
+                        time_ns,
+                        thread,
+                        stack,
+                        event,
+                        period,
+                    }));
+                }
                 EventKind::Gap => {
                     self.gaps += 1;
                     self.forget(None, tell);
@@ -107,8 +133,10 @@ EventKind::CpuSample { thread, stack, event, period } => { self.coverage.cpu_sam
 
     /// Ends the idle spans that last to the end of the trace.
     pub fn finish(self, length_ns: u64, tell: &mut impl FnMut(&Fact)) -> Coverage {
-        self.withheld.iter().for_each(|&start| tell(&Fact::Wakeup(start)));
-for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
+        self.withheld
+            .iter()
+            .for_each(|&start| tell(&Fact::Wakeup(start)));
+        for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
             if state.running == Some(None) {
                 tell(&state.idle_until(cpu, self.coverage.last_ns));
             }
@@ -123,7 +151,13 @@ for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
         let index = usize::from(cpu);
         if self.cpus.len() <= index {
             let since_ns = self.coverage.first_ns.unwrap_or(0);
-self.cpus.resize(index + 1, CpuState { since_ns, ..CpuState::default() });
+            self.cpus.resize(
+                index + 1,
+                CpuState {
+                    since_ns,
+                    ..CpuState::default()
+                },
+            );
         }
         &mut self.cpus[index]
     }
@@ -137,7 +171,7 @@ self.cpus.resize(index + 1, CpuState { since_ns, ..CpuState::default() });
         let running = || {
             let state = self.cpus.get(usize::from(cpu?))?;
             let running = state.running.filter(|_| state.gaps == self.gaps)?;
-Some(running.filter(|_| !state.runs_timers))
+            Some(running.filter(|_| !state.runs_timers))
         };
         match source {
             WokenBy::Thread(waker) => Waker::Thread(waker),
@@ -161,33 +195,51 @@ Some(running.filter(|_| !state.runs_timers))
         let has_stack = [switch.from_stack, switch.to_stack] != [StackId::default(); 2];
         self.coverage.switches += 1;
         let leaves_idle = switch.from.is_none() && !switch.is_partial;
-self.coverage.from_idle += u64::from(leaves_idle);
-self.coverage.partial += u64::from(switch.is_partial);
-self.coverage.stacks += u64::from(has_stack);
-let is_from_idle = leaves_idle || self.passes_on_idle(switch, tell);
-if let Some(cpu) = cpu.filter(|_| !switch.is_partial) { self.hand_over(time_ns, cpu, switch, tell); }
-if let Some(thread) = switch.from { self.stop(time_ns, cpu, thread, switch, tell); }
-if let Some(thread) = switch.to { self.start(time_ns, cpu, thread, switch, is_from_idle, tell); }
-}
+        self.coverage.from_idle += u64::from(leaves_idle);
+        self.coverage.partial += u64::from(switch.is_partial);
+        self.coverage.stacks += u64::from(has_stack);
+        let is_from_idle = leaves_idle || self.passes_on_idle(switch, tell);
+        if let Some(cpu) = cpu.filter(|_| !switch.is_partial) {
+            self.hand_over(time_ns, cpu, switch, tell);
+        }
+        if let Some(thread) = switch.from {
+            self.stop(time_ns, cpu, thread, switch, tell);
+        }
+        if let Some(thread) = switch.to {
+            self.start(time_ns, cpu, thread, switch, is_from_idle, tell);
+        }
+    }
 
-/// A thread that runs timers stands in for their interrupt. If it took the CPU out of idle and
-/// hands it to a thread that it woke, the idle wakeup is that thread's.
-fn passes_on_idle(&mut self, switch: Switch, tell: &mut impl FnMut(&Fact)) -> bool {
-let Some(place) = self.withheld.iter().position(|start| Some(start.thread) == switch.from) else { return false; };
-let mut start = self.withheld.swap_remove(place);
-let ready = switch.to.and_then(|next| self.threads.entry(next).ready);
-let woke_next = ready.is_some_and(|ready| ready.waker == Waker::Interrupt && ready.time_ns >= start.time_ns);
-if woke_next { start.is_from_idle = false; start.idle_state = None; }
-tell(&Fact::Wakeup(start));
-woke_next
-}
+    /// A thread that runs timers stands in for their interrupt. If it took the CPU out of idle and
+    /// hands it to a thread that it woke, the idle wakeup is that thread's.
+    fn passes_on_idle(&mut self, switch: Switch, tell: &mut impl FnMut(&Fact)) -> bool {
+        let Some(place) = self
+            .withheld
+            .iter()
+            .position(|start| Some(start.thread) == switch.from)
+        else {
+            return false;
+        };
+        let mut start = self.withheld.swap_remove(place);
+        let ready = switch.to.and_then(|next| self.threads.entry(next).ready);
+        let woke_next = ready
+            .is_some_and(|ready| ready.waker == Waker::Interrupt && ready.time_ns >= start.time_ns);
+        if woke_next {
+            start.is_from_idle = false;
+            start.idle_state = None;
+        }
+        tell(&Fact::Wakeup(start));
+        woke_next
+    }
 
-fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: Switch, tell: &mut impl FnMut(&Fact)) {
+    fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: Switch, tell: &mut impl FnMut(&Fact)) {
         let before = *self.cpu(cpu);
         *self.cpu(cpu) = CpuState {
             running: Some(switch.to),
             gaps: self.gaps,
-            since_ns: time_ns, runs_timers: switch.to_runs_timers, ..before
+            since_ns: time_ns,
+            runs_timers: switch.to_runs_timers,
+            ..before
         };
         if switch.from.is_none() {
             tell(&before.idle_until(cpu, time_ns));
@@ -231,9 +283,17 @@ fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: Switch, tell: &mut impl 
         time_ns: u64,
         cpu: Option<u16>,
         thread: ThreadId,
-        switch: Switch, is_from_idle: bool, tell: &mut impl FnMut(&Fact)) { let state = self.threads.entry(thread); let stopped = state.stopped.take();
-// A wake can reach a thread that has not stopped yet. If it is preempted, that woke nothing.
-let ready = state.ready.take().filter(|_| stopped.is_none_or(|stopped| stopped.waits));
+        switch: Switch,
+        is_from_idle: bool,
+        tell: &mut impl FnMut(&Fact),
+    ) {
+        let state = self.threads.entry(thread);
+        let stopped = state.stopped.take();
+        // A wake can reach a thread that has not stopped yet. If it is preempted, that woke nothing.
+        let ready = state
+            .ready
+            .take()
+            .filter(|_| stopped.is_none_or(|stopped| stopped.waits));
         state.running_since_ns = Some(time_ns);
         let start = Start {
             time_ns,
@@ -255,9 +315,13 @@ let ready = state.ready.take().filter(|_| stopped.is_none_or(|stopped| stopped.w
             tell(&pause(stopped, &start));
         }
         let is_wakeup = ready.is_some() || stopped.map_or(is_from_idle, |stopped| stopped.waits);
-if !is_wakeup { tell(&Fact::Resumption(start)); }
-else if switch.to_runs_timers && is_from_idle && self.withheld.len() < self.cpus.len() { self.withheld.push(start); }
-else { tell(&Fact::Wakeup(start)); }
+        if !is_wakeup {
+            tell(&Fact::Resumption(start));
+        } else if switch.to_runs_timers && is_from_idle && self.withheld.len() < self.cpus.len() {
+            self.withheld.push(start);
+        } else {
+            tell(&Fact::Wakeup(start));
+        }
     }
 }
 
@@ -316,7 +380,7 @@ mod tests {
         assert_eq!(
             spans(&script),
             [
-                ("idle", 0, 10),
+                ("idle", 10, 10),
                 ("run", 10, 30),
                 ("idle", 30, 75),
                 ("wait", 30, 70)

@@ -1,7 +1,5 @@
 //! What the answers about a trace are made from.
 
-use crate::trace::SampledEvent;
-use crate::trace::SampledEventId;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -11,7 +9,7 @@ use super::counter::Sums;
 use super::names::TaskNames;
 use super::options::{TraceOptions, Weight};
 use super::selection::Selection;
-use crate::trace::{ThreadId, Trace};
+use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
 
 /// The sums of a trace, the threads of it that are asked about, and their names and stacks.
 #[derive(Debug)]
@@ -40,17 +38,29 @@ impl Scope {
     }
 
     /// The time that this weight was measured over.
-pub fn duration_ns(&self, weight: Weight) -> u64 { if weight == Weight::Cpu { self.sums.whole_ns } else { self.sums.duration_ns } }
+    pub fn duration_ns(&self, weight: Weight) -> u64 {
+        if weight == Weight::Cpu {
+            self.sums.whole_ns
+        } else {
+            self.sums.duration_ns
+        }
+    }
 
-/// The events that have samples in the window, the one that reports prefer first.
-pub(super) fn sampled_events(&self) -> Vec<(SampledEventId, &SampledEvent)> {
-let ids: BTreeSet<_> = self.sums.pairs.cpu_samples.keys().map(|pair| pair.event).collect();
-let event = |id: SampledEventId| &self.trace.sampled_events[id.index()];
-let ranked: BTreeSet<_> = ids.into_iter().map(|id| (event(id).kind, id)).collect();
-ranked.into_iter().map(|(_, id)| (id, event(id))).collect()
-}
+    /// The events that have samples in the window, the one that reports prefer first.
+    pub(super) fn sampled_events(&self) -> Vec<(SampledEventId, &SampledEvent)> {
+        let ids: BTreeSet<_> = self
+            .sums
+            .pairs
+            .cpu_samples
+            .keys()
+            .map(|pair| pair.event)
+            .collect();
+        let event = |id: SampledEventId| &self.trace.sampled_events[id.index()];
+        let ranked: BTreeSet<_> = ids.into_iter().map(|id| (event(id).kind, id)).collect();
+        ranked.into_iter().map(|(_, id)| (id, event(id))).collect()
+    }
 
-/// `None` if the window has no length.
+    /// `None` if the window has no length.
     pub(super) fn rate(&self, count: u64) -> Option<f64> {
         (self.sums.duration_ns > 0).then(|| count as f64 / self.duration_s())
     }

@@ -41,11 +41,14 @@ impl Selection {
     }
 
     pub(super) fn new(trace: &Trace, names: &TaskNames, options: &TraceOptions) -> Self {
-        let in_process =
-            |thread, wanted: &String| {
-// On Linux a thread starts out with its process's name.
-let name = names.process(thread).or(names.thread(thread)).unwrap_or("Unknown");
-matches(wanted, Some(name), names.pid(thread)) };
+        let in_process = |thread, wanted: &String| {
+            // On Linux a thread starts out with its process's name.
+            let name = names
+                .process(thread)
+                .or(names.thread(thread))
+                .unwrap_or("Unknown");
+            matches(wanted, Some(name), names.pid(thread))
+        };
         let is_thread = |thread, wanted: &String| {
             matches(wanted, names.thread(thread), Some(names.tid(thread)))
         };

@@ -45,12 +45,16 @@ impl Counting {
 pub(super) struct Window {
     counting: Counting,
     /// When the scheduler's events start, or the counting if that is later.
-start_ns: u64,
-/// The length of the windows before it.
-offset_ns: u64, }
+    start_ns: u64,
+    /// The length of the windows before it.
+    offset_ns: u64,
+}
 
 impl Window {
-    pub fn new(counting: Counting, first_event_ns: u64, offset_ns: u64) -> Self { Self { counting, start_ns: counting.from_ns.max(first_event_ns),
+    pub fn new(counting: Counting, first_event_ns: u64, offset_ns: u64) -> Self {
+        Self {
+            counting,
+            start_ns: counting.from_ns.max(first_event_ns),
             offset_ns,
         }
     }

@@ -19,11 +19,15 @@ pub struct Etl {
     /// 0 for none, else 2, 3 or 4.
     pub codec: u16,
     pub events_lost: u32,
+    /// That of Windows.
+    pub build: u32,
     /// What the header says of the file, its own buffer included.
     pub buffers_written: u32,
     pub switch_version: u8,
     /// Hardware counters logged with each switch.
     pub counters: u8,
+    /// When the images that are logged next were linked.
+    pub image_time_stamp: u32,
     pub buffer_bytes: usize,
     /// Where and when the next records are logged.
     cpu: u16,
@@ -54,9 +58,11 @@ impl Etl {
             ticks_per_us: 10,
             codec: 0,
             events_lost: 0,
+            build: 0,
             buffers_written: 0,
             switch_version: 4,
             counters: 0,
+            image_time_stamp: 0,
             buffer_bytes: 65536,
             cpu: 0,
             time_us: 0,
@@ -208,8 +214,8 @@ impl Etl {
             3,
             &[
                 &self.pointers(&[base, size]),
-                &words(&[pid]),
-                &vec![0; self.pointer + 28],
+                &words(&[pid, 0, self.image_time_stamp]),
+                &vec![0; self.pointer + 20],
                 &wide(path),
             ],
         )
@@ -314,6 +320,7 @@ impl Etl {
     pub fn header(&self) -> Vec<u8> {
         let tail = 232 + 2 * self.pointer;
         let mut payload = vec![0; tail + 40];
+        payload[8..12].copy_from_slice(&words(&[self.build]));
         payload[36..40].copy_from_slice(&words(&[self.buffers_written]));
         payload[48..56].copy_from_slice(&words(&[self.events_lost, self.ticks_per_us as u32]));
         let frequency = if self.clock == 1 {

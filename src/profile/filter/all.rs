@@ -1,8 +1,8 @@
 //! Compiles the filters of a set of options, and applies them in pprof's order.
 
-use crate::intern::StrId;
 use super::stacks;
 use super::tags::{self, TagFilter};
+use crate::intern::StrId;
 use crate::messages::{Error, ErrorKind, Result, Setting, WarningKind, Warnings};
 use crate::profile::labels::LabelUnits;
 use crate::profile::model::Profile;
@@ -70,8 +70,15 @@ impl<'a> Filters<'a> {
     }
 
     /// Obeys the profile's own `drop_frames` and `keep_frames`, which come before [`Self::apply`].
-    pub fn drop_marked_frames(profile: &mut Profile, options: &ProfileOptions, warnings: &mut Warnings) {
-if options.all_frames { profile.header.drop_frames = StrId::default(); profile.header.keep_frames = StrId::default(); }
+    pub fn drop_marked_frames(
+        profile: &mut Profile,
+        options: &ProfileOptions,
+        warnings: &mut Warnings,
+    ) {
+        if options.all_frames {
+            profile.header.drop_frames = StrId::default();
+            profile.header.keep_frames = StrId::default();
+        }
         stacks::drop_marked_frames(profile, warnings);
     }
 

@@ -88,8 +88,14 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
         samples.append(part.samples);
     }
     let is_warning = |comment: &StrId| decoder.code.strings[*comment].starts_with("Warning: ");
-decoder.header.caveats = decoder.header.comments.iter().copied().filter(is_warning).collect();
-Ok(Profile::new(decoder.header, decoder.code, samples, labels).split_at_joints())
+    decoder.header.caveats = decoder
+        .header
+        .comments
+        .iter()
+        .copied()
+        .filter(is_warning)
+        .collect();
+    Ok(Profile::new(decoder.header, decoder.code, samples, labels).split_at_joints())
 }
 
 impl ProfileDecoder {
@@ -148,7 +154,8 @@ impl ProfileDecoder {
             has_functions: message.has_functions,
             has_filenames: message.has_filenames,
             has_line_numbers: message.has_line_numbers,
-            has_inline_frames: message.has_inline_frames, ..MappingRow::default()
+            has_inline_frames: message.has_inline_frames,
+            ..MappingRow::default()
         });
         Ok(())
     }

@@ -9,7 +9,8 @@ const SURVEYED_BYTES: usize = 256;
 const ESCAPE: u8 = 0x1b;
 
 /// Whether a file that starts with `head` is a profile, though perhaps a damaged one.
-pub(crate) fn recognize(head: &[u8]) -> bool { let mut wire = Wire(head);
+pub(crate) fn recognize(head: &[u8]) -> bool {
+    let mut wire = Wire(head);
     let is_profile_field = |position| match wire.field() {
         Ok((number, Value::Bytes(_))) => field::OF_BYTES.contains(&number),
         Ok((number, Value::Number(_))) => field::OF_NUMBERS.contains(&number),
@@ -19,29 +20,51 @@ pub(crate) fn recognize(head: &[u8]) -> bool { let mut wire = Wire(head);
         }
         _ => false,
     };
-    is_binary(head) && (0..3).all(is_profile_field) }
+    is_binary(head) && (0..3).all(is_profile_field)
+}
 
 /// Many letters are valid field keys, but text has none of the small numbers that follow them.
-fn is_binary(head: &[u8]) -> bool { head.iter().take(SURVEYED_BYTES).any(|&byte| byte < ESCAPE && !byte.is_ascii_whitespace()) }
+fn is_binary(head: &[u8]) -> bool {
+    head.iter()
+        .take(SURVEYED_BYTES)
+        .any(|&byte| byte < ESCAPE && !byte.is_ascii_whitespace())
+}
 
-pub(crate) enum OtherProtobuf { Otlp, Perfetto }
+pub(crate) enum OtherProtobuf {
+    Otlp,
+    Perfetto,
+}
 
 /// These start with field 1 too. A profile's is a sample type, which holds two small numbers.
 pub(crate) fn other_protobuf(head: &[u8]) -> Option<OtherProtobuf> {
-/// The message in OTLP's field 1 has no higher field, and no number.
-const LAST_OTLP_FIELD: u64 = 3;
-let (mut first, is_whole) = Wire(head).first_message().filter(|_| is_binary(head))?;
-let mut fields = Vec::new();
-while !first.is_empty() {
-let number = first.peek_number();
-match first.field() { Ok((number, value)) => fields.push((number, matches!(value, Value::Bytes(_)))),
-Err(WireError::Cut) if !is_whole => { fields.extend(number.map(|number| (number, true))); break; }
-Err(_) => return None,
-}
-}
-if fields.iter().all(|&(number, is_bytes)| number <= 2 && !is_bytes) { None }
-else if fields.iter().all(|&(number, is_bytes)| number <= LAST_OTLP_FIELD && is_bytes) { Some(OtherProtobuf::Otlp) }
-else { Some(OtherProtobuf::Perfetto) }
+    /// The message in OTLP's field 1 has no higher field, and no number.
+    const LAST_OTLP_FIELD: u64 = 3;
+    let (mut first, is_whole) = Wire(head).first_message().filter(|_| is_binary(head))?;
+    let mut fields = Vec::new();
+    while !first.is_empty() {
+        let number = first.peek_number();
+        match first.field() {
+            Ok((number, value)) => fields.push((number, matches!(value, Value::Bytes(_)))),
+            Err(WireError::Cut) if !is_whole => {
+                fields.extend(number.map(|number| (number, true)));
+                break;
+            }
+            Err(_) => return None,
+        }
+    }
+    if fields
+        .iter()
+        .all(|&(number, is_bytes)| number <= 2 && !is_bytes)
+    {
+        None
+    } else if fields
+        .iter()
+        .all(|&(number, is_bytes)| number <= LAST_OTLP_FIELD && is_bytes)
+    {
+        Some(OtherProtobuf::Otlp)
+    } else {
+        Some(OtherProtobuf::Perfetto)
+    }
 }
 
 const LEGACY_TEXT: &[(&str, &str)] = &[

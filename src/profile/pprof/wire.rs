@@ -74,13 +74,18 @@ impl<'a> Wire<'a> {
     }
 
     /// As much as is there of a message in field 1 at the start, and whether that is all of it.
-pub fn first_message(mut self) -> Option<(Self, bool)> {
-self.varint().ok().filter(|&key| key == 1 << KIND_BITS | LENGTH_DELIMITED)?;
-let length = self.varint().ok()?;
-Some(self.take(length).map_or((self, false), |whole| (Self(whole), true)))
-}
+    pub fn first_message(mut self) -> Option<(Self, bool)> {
+        self.varint()
+            .ok()
+            .filter(|&key| key == 1 << KIND_BITS | LENGTH_DELIMITED)?;
+        let length = self.varint().ok()?;
+        Some(
+            self.take(length)
+                .map_or((self, false), |whole| (Self(whole), true)),
+        )
+    }
 
-/// The number of the next field, if even that much is there.
+    /// The number of the next field, if even that much is there.
     pub fn peek_number(mut self) -> Option<u64> {
         self.varint().ok().map(|key| key >> KIND_BITS)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::costs::{Costs, LineKey, Place, PlaceId, RoutineId};
+use super::costs::{CostPlace, Costs, LineKey, PlaceId, RoutineId};
 use super::names::routine_names;
 use super::syntax::{Alias, Aliases, Mention, push_number};
 use crate::profile::View;
@@ -52,7 +52,7 @@ struct RoutineLabel {
 /// What a line refers to, from all over memory.
 struct Fetched {
     callee: RoutineLabel,
-    place: Place,
+    place: CostPlace,
     samples: i64,
 }
 

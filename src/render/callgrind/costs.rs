@@ -40,7 +40,7 @@ pub(super) struct Routine<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Place {
+pub(super) struct CostPlace {
     pub routine: RoutineId,
     pub address: u64,
     pub line: i64,
@@ -129,7 +129,7 @@ impl CostLines {
 
 pub(super) struct Costs<'a> {
     pub routines: Vec<Routine<'a>>,
-    pub places: Vec<Place>,
+    pub places: Vec<CostPlace>,
     pub lines: CostLines,
 }
 
@@ -137,9 +137,9 @@ fn place_of(site: SiteId) -> PlaceId {
     PlaceId(site.index() as u32 + 1)
 }
 
-fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<Place>) {
+fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<CostPlace>) {
     let mut routines = vec![Routine::default()];
-    let mut places = vec![Place::default()];
+    let mut places = vec![CostPlace::default()];
     let mut ids = HashMap::default();
     for site in paths.sites() {
         let (frame, role) = paths.site(site);
@@ -159,7 +159,7 @@ fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<Place>) {
             routines.push(routine);
             RoutineId(routines.len() as u32 - 1)
         });
-        places.push(Place {
+        places.push(CostPlace {
             routine,
             address: frame.address(),
             line: frame.line().max(0),

@@ -113,17 +113,16 @@ fn write(view: &View, timeline: Option<&Timeline>, out: &mut dyn Write) -> Resul
 
     let start =
         ReferenceTimestamp::from_millis_since_unix_epoch((profile.time_ns() / 1_000_000) as f64);
-    let mut firefox = Export::new("",
-        start,
-        SamplingInterval::from_nanos(INTERVAL_NS),
-    );
+    let mut firefox = Export::new("", start, SamplingInterval::from_nanos(INTERVAL_NS));
     firefox.set_symbolicated(true);
     let frames = ExportedFrames::new(profile, &mut firefox);
     let no_stack = frame_info(
         Frame::Label(firefox.intern_string("(no stack)")),
         CategoryHandle::OTHER,
     );
-    let mut tracks = Tracks { title: title.clone(), weight_type: weights.kind.clone(),
+    let mut tracks = Tracks {
+        title: title.clone(),
+        weight_type: weights.kind.clone(),
         processes: HashMap::default(),
         threads: HashMap::default(),
     };
@@ -154,7 +153,11 @@ fn write(view: &View, timeline: Option<&Timeline>, out: &mut dyn Write) -> Resul
         tracks.charge(&Moment::default(), 0, &mut firefox);
     }
     tracks.show_heaviest(&mut firefox);
-// The viewer has no place for warnings but the profile's name, which it shows at the top.
-let caveats: String = profile.caveats().map(|caveat| format!(". {}", caveat.trim_end_matches('.'))).collect();
-firefox.set_product(&format!("wakegraph: {title}{caveats}"));
-Ok(serde_json::to_writer(out, &firefox).map_err(io::Error::from)?) }
+    // The viewer has no place for warnings but the profile's name, which it shows at the top.
+    let caveats: String = profile
+        .caveats()
+        .map(|caveat| format!(". {}", caveat.trim_end_matches('.')))
+        .collect();
+    firefox.set_product(&format!("wakegraph: {title}{caveats}"));
+    Ok(serde_json::to_writer(out, &firefox).map_err(io::Error::from)?)
+}

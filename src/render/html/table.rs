@@ -13,7 +13,7 @@ use crate::text::{duration, grouped, percent};
 #[template(path = "html/table.html")]
 pub(super) struct Table {
     pub id: String,
-    pub columns: Vec<Column>,
+    pub columns: Vec<TableColumn>,
     pub rows: Vec<Row>,
     /// The column by which the rows already descend.
     pub sorted_by: Option<usize>,
@@ -21,7 +21,7 @@ pub(super) struct Table {
     pub filter: Option<&'static str>,
 }
 
-pub(super) struct Column {
+pub(super) struct TableColumn {
     pub title: &'static str,
     pub help: &'static str,
     pub is_number: bool,
@@ -71,7 +71,7 @@ pub(super) struct TableBuilder<'a, T> {
 }
 
 impl<T> TableBuilder<'_, T> {
-    fn add(mut self, column: Column, cells: impl Iterator<Item = Cell>) -> Self {
+    fn add(mut self, column: TableColumn, cells: impl Iterator<Item = Cell>) -> Self {
         self.table.columns.push(column);
         self.table
             .rows
@@ -84,7 +84,7 @@ impl<T> TableBuilder<'_, T> {
     pub fn text(self, title: &'static str, cell: impl Fn(&T) -> Cell) -> Self {
         let cells = self.items.iter().map(cell);
         self.add(
-            Column {
+            TableColumn {
                 title,
                 help: "",
                 is_number: false,
@@ -108,7 +108,7 @@ impl<T> TableBuilder<'_, T> {
             .into_iter()
             .map(|cell| cell.unwrap_or_else(|| Cell::text("–")));
         self.add(
-            Column {
+            TableColumn {
                 title,
                 help,
                 is_number: true,

@@ -228,8 +228,8 @@ fn short_table(summary: &Summary) -> Grid {
 }
 
 fn full_table(summary: &Summary) -> Grid {
-    type Column = (&'static str, fn(&ThreadSummary, &Summary) -> Entry);
-    const COLUMNS: [Column; 23] = [
+    type TableColumn = (&'static str, fn(&ThreadSummary, &Summary) -> Entry);
+    const COLUMNS: [TableColumn; 23] = [
         ("pid", |thread, _| Entry::id(thread.pid)),
         ("tid", |thread, _| Entry::id(thread.tid)),
         ("process", |thread, _| {

@@ -17,8 +17,8 @@ pub struct Annotated<T> {
     /// Writes the amounts.
     pub format: ValueFormat,
     /// Those of the view's profile.
-pub caveats: Vec<String>,
-/// The files that were not found.
+    pub caveats: Vec<String>,
+    /// The files that were not found.
     pub warnings: Vec<Warning>,
 }
 
@@ -28,7 +28,8 @@ impl<T> Annotated<T> {
             functions,
             total: view.total(),
             format: view.format().clone(),
-            caveats: view.profile().caveats().map(str::to_owned).collect(), warnings: warnings.into_vec(),
+            caveats: view.profile().caveats().map(str::to_owned).collect(),
+            warnings: warnings.into_vec(),
         }
     }
 }

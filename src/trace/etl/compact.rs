@@ -12,7 +12,13 @@ use crate::trace::bytes::{Fields, bits};
 /// A packet's state code is a wait reason if below the kernel's count of those, else that
 /// count plus a thread state. The count grows from release to release: a build from each of
 /// these on has at least so many.
-const WAIT_REASON_COUNTS: [(u32, u64); 5] = [(0, 37), (10_240, 39), (19_041, 40), (22_000, 41), (26_100, 43)];
+const WAIT_REASON_COUNTS: [(u32, u64); 5] = [
+    (0, 37),
+    (10_240, 39),
+    (19_041, 40),
+    (22_000, 41),
+    (26_100, 43),
+];
 
 /// A record has its first time, then a table of threads, their priorities and the packets.
 const THREAD_TABLE_AT: usize = 8;
@@ -47,13 +53,17 @@ pub(super) struct CompactSwitch {
 pub(super) struct CompactSwitches<'a> {
     cursor: RecordCursor<'a>,
     packets: VecDeque<CompactSwitch>,
-    pub current: CompactSwitch, wait_reasons: u64,
+    pub current: CompactSwitch,
+    wait_reasons: u64,
 }
 
 impl<'a> CompactSwitches<'a> {
     pub fn new(cursor: RecordCursor<'a>, build: u32) -> Self {
-let known = WAIT_REASON_COUNTS.iter().rfind(|&&(first, _)| first <= build);
-Self { wait_reasons: known.map_or(0, |&(_, count)| count),
+        let known = WAIT_REASON_COUNTS
+            .iter()
+            .rfind(|&&(first, _)| first <= build);
+        Self {
+            wait_reasons: known.map_or(0, |&(_, count)| count),
             cursor,
             packets: VecDeque::new(),
             current: CompactSwitch::default(),

@@ -1,8 +1,7 @@
 //! Turns an ETL's records, in time order, into events.
 
-use crate::trace::SampledEvent;
-use crate::trace::SampledEventId;
 use foldhash::HashSet;
+
 use super::compact::CompactSwitch;
 use super::header::TickClock;
 use super::objects::Objects;
@@ -10,7 +9,10 @@ use super::records::{EtlRecord, RecordKind, hook};
 use super::stacks::{Held, StackMatcher};
 use crate::trace::bytes::Fields;
 use crate::trace::raw_stacks::{RawStack, RawStacks};
-use crate::trace::{Emitter, EventKind, ProcessId, StackId, Switch, Trace, WaitReason, WokenBy};
+use crate::trace::{
+    Emitter, EventKind, ProcessId, SampledEvent, SampledEventId, StackId, Switch, Trace,
+    WaitReason, WokenBy,
+};
 
 const READIED_BY_DPC: u8 = 0x1;
 /// The thread's stack or process must first be brought in, after which it is readied once more.
@@ -37,19 +39,22 @@ pub(super) struct RecordDecoder<'a> {
     objects: Objects,
     matcher: StackMatcher,
     last_ticks: u64,
-    has_sample_stacks: bool, sampled_event: SampledEventId,
-/// The threads whose next ready event only ends their swapping in.
-swapping_in: HashSet<u32>,
+    has_sample_stacks: bool,
+    sampled_event: SampledEventId,
+    /// The threads whose next ready event only ends their swapping in.
+    swapping_in: HashSet<u32>,
 }
 
 impl<'a> RecordDecoder<'a> {
     pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, clock: TickClock) -> Self {
         let matcher = StackMatcher::new(RawStacks::new(trace));
         let sampled_event = trace.sampled_event(SampledEvent::plain());
-Self {
+        Self {
             trace,
             out,
-            clock, sampled_event, swapping_in: HashSet::default(),
+            clock,
+            sampled_event,
+            swapping_in: HashSet::default(),
             objects: Objects::default(),
             matcher,
             last_ticks: 0,
@@ -97,12 +102,20 @@ Self {
             hook::CPU_SAMPLE => {
                 let tid = payload.u32_at(record.pointer)?;
                 let flags = payload.u8_at(record.pointer + SAMPLE_FLAGS_AFTER_ADDRESS)?;
-let thread = match tasks.busy_thread(tid) {
-Some(thread) => thread,
-None if flags & IN_DPC_OR_INTERRUPT != 0 => tasks.idle_interrupts(),
-None => { self.trace.idle_samples += 1; return None; }
-};
-let kind = EventKind::CpuSample { thread, stack: StackId::default(), event: self.sampled_event, period: 1 };
+                let thread = match tasks.busy_thread(tid) {
+                    Some(thread) => thread,
+                    None if flags & IN_DPC_OR_INTERRUPT != 0 => tasks.idle_interrupts(),
+                    None => {
+                        self.trace.idle_samples += 1;
+                        return None;
+                    }
+                };
+                let kind = EventKind::CpuSample {
+                    thread,
+                    stack: StackId::default(),
+                    event: self.sampled_event,
+                    period: 1,
+                };
                 self.hold(record.ticks, cpu, kind, Some(tid), record.pointer_at(0));
             }
             hook::STACK_WALK | hook::STACK_KEY_KERNEL | hook::STACK_KEY_USER => {
@@ -142,8 +155,13 @@ let kind = EventKind::CpuSample { thread, stack: StackId::default(), event: self
     fn ready(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         let tid = record.payload.u32_at(0)?;
         let flags = record.payload.u8_at(READY_FLAGS_AT)?;
-let is_repeated = match flags & SWAPPED_OUT { 0 => self.swapping_in.remove(&tid), _ => !self.swapping_in.insert(tid) };
-if is_repeated { return None; }
+        let is_repeated = match flags & SWAPPED_OUT {
+            0 => self.swapping_in.remove(&tid),
+            _ => !self.swapping_in.insert(tid),
+        };
+        if is_repeated {
+            return None;
+        }
         let tasks = &mut self.trace.tasks;
         let source = match flags & READIED_BY_DPC {
             0 => record
@@ -164,7 +182,14 @@ if is_repeated { return None; }
     pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
         let tasks = &mut self.trace.tasks;
         self.swapping_in.remove(&switch.new_tid);
-let kind = EventKind::Switch(Switch { from_waits: switch.old_waits, wait_reason: switch.wait_reason, ..Switch::new(tasks.busy_thread(switch.old_tid), tasks.busy_thread(switch.new_tid)) });
+        let kind = EventKind::Switch(Switch {
+            from_waits: switch.old_waits,
+            wait_reason: switch.wait_reason,
+            ..Switch::new(
+                tasks.busy_thread(switch.old_tid),
+                tasks.busy_thread(switch.new_tid),
+            )
+        });
         self.hold(switch.ticks, cpu, kind, Some(switch.new_tid), None);
     }
 

@@ -29,8 +29,8 @@ const CYCLE_CLOCK: u32 = 3;
 pub(super) struct LogfileHeader {
     pub clock: TickClock,
     pub codec: u16,
-/// That of Windows.
-pub build: u32,
+    /// That of Windows.
+    pub build: u32,
     pub events_lost: u32,
     pub buffers_lost: u32,
     /// The header's own buffer included.
@@ -98,7 +98,8 @@ impl LogfileHeader {
                 ticks_per_second,
                 ns_per_tick,
             },
-            build: payload.u32_at(BUILD_AT)?, codec: head.u16_at(buffers::field::CODEC)?,
+            build: payload.u32_at(BUILD_AT)?,
+            codec: head.u16_at(buffers::field::CODEC)?,
             events_lost: payload.u32_at(EVENTS_LOST_AT)?,
             buffers_lost: payload.u32_at(tail + TAIL_BUFFERS_LOST_AT)?,
             buffers_written: payload.u32_at(BUFFERS_WRITTEN_AT)?,

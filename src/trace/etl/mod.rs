@@ -81,7 +81,8 @@ impl Lane<'_> {
 
 /// Feeds all CPUs' records to the decoder in time order.
 fn merge_cpus(
-    index: &BufferIndex<'_>, build: u32,
+    index: &BufferIndex<'_>,
+    build: u32,
     progress: &Progress,
     decoder: &mut RecordDecoder<'_>,
 ) -> Result<Damage> {
@@ -95,9 +96,10 @@ fn merge_cpus(
         if has_compact_switches {
             lanes.push((
                 cpu,
-                Lane::Compact(CompactSwitches::new(RecordCursor::new(
-                    index,
-                    buffers, Progress::default()), build)),
+                Lane::Compact(CompactSwitches::new(
+                    RecordCursor::new(index, buffers, Progress::default()),
+                    build,
+                )),
             ));
         }
     }

@@ -1,6 +1,5 @@
 //! Reads the records about processes, threads and images.
 
-use crate::trace::StackId;
 use foldhash::{HashMap, HashSet};
 
 use super::payloads;
@@ -8,7 +7,7 @@ use super::records::{EtlRecord, hook};
 use crate::text::file_name;
 use crate::trace::etl::payloads::{IdentityPayload, ImagePayload, ProcessPayload, ThreadPayload};
 use crate::trace::spaces::{Image, ImageId, Spaces};
-use crate::trace::{ProcessId, Tasks, ThreadId};
+use crate::trace::{ProcessId, StackId, Tasks};
 
 const IMAGE_KEY: u8 = 0;
 const PDB_IDENTITY: u8 = 36;
@@ -23,7 +22,6 @@ type IdPart = (u64, IdentityPayload);
 pub(super) struct Objects {
     pub spaces: Spaces,
     /// Those whose id, if it is listed again as alive, has passed to another.
-    
     ended_processes: HashSet<ProcessId>,
     /// Those whose start is in the trace.
     started_processes: HashSet<ProcessId>,
@@ -32,8 +30,8 @@ pub(super) struct Objects {
     listings: HashMap<ImagePlace, Vec<(u64, ImageId)>>,
     pdbs: HashMap<ImagePlace, Vec<IdPart>>,
     image_keys: HashMap<ImagePlace, Vec<IdPart>>,
-/// The keys that the images' own records give, which is all that an unmerged trace has.
-own_keys: HashMap<ImageId, String>,
+    /// The keys that the images' own records give, which is all that an unmerged trace has.
+    own_keys: HashMap<ImageId, String>,
 }
 
 impl Objects {
@@ -84,8 +82,7 @@ impl Objects {
         let owner = tasks.threads[known].process;
         let moved = owner.is_some_and(|owner| tasks.processes[owner].pid != Some(pid));
         if moved
-            || (hook == hook::THREAD_START
-                && (owner.is_some() || tasks.threads[known].has_ended))
+            || (hook == hook::THREAD_START && (owner.is_some() || tasks.threads[known].has_ended))
         {
             tasks.release_tid(tid);
         }
@@ -93,21 +90,29 @@ impl Objects {
         tasks.threads[thread].process.get_or_insert(process);
         tasks.rename(thread, name.as_bytes());
         match hook {
-// The header names the thread that started it.
-hook::THREAD_START => {
-let starter = record.tid.filter(|&starter| starter != tid).and_then(|tid| tasks.busy_thread(tid));
-tasks.threads[thread].starter = starter.map(|starter| (starter, StackId::default()));
-}
-hook::THREAD_END => tasks.threads[thread].has_ended = true,
-_ => {}
-}
+            // The header names the thread that started it.
+            hook::THREAD_START => {
+                let starter = record
+                    .tid
+                    .filter(|&starter| starter != tid)
+                    .and_then(|tid| tasks.busy_thread(tid));
+                tasks.threads[thread].starter =
+                    starter.map(|starter| (starter, StackId::default()));
+            }
+            hook::THREAD_END => tasks.threads[thread].has_ended = true,
+            _ => {}
+        }
         Some(())
     }
 
     pub fn image(&mut self, hook: u16, record: &EtlRecord<'_>, tasks: &mut Tasks) -> Option<()> {
         let ImagePayload {
             start,
-            size, pid, time_stamp, path } = ImagePayload::parse(record)?;
+            size,
+            pid,
+            time_stamp,
+            path,
+        } = ImagePayload::parse(record)?;
         let owner = (pid != 0 && !record.is_kernel_address(start)).then(|| tasks.process(pid));
         let is_load = matches!(hook, hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP);
         let same_file = |image: &ImageId| {
@@ -126,8 +131,11 @@ _ => {}
                 !is_load,
             ),
         };
-        if time_stamp != 0 { self.own_keys.insert(image, payloads::image_key(time_stamp, size)); }
-self.listings
+        if time_stamp != 0 {
+            self.own_keys
+                .insert(image, payloads::image_key(time_stamp, size));
+        }
+        self.listings
             .entry((pid, start))
             .or_default()
             .push((record.ticks, image));
@@ -146,14 +154,20 @@ self.listings
             PDB_IDENTITY => (&mut self.pdbs, IdentityPayload::of_pdb(record)?),
             _ => return None,
         };
-        parts.entry((identity.pid, identity.start)).or_default().push((record.ticks, identity));
+        parts
+            .entry((identity.pid, identity.start))
+            .or_default()
+            .push((record.ticks, identity));
         Some(())
     }
 
     /// The address spaces, with each image's build id filled in.
     pub fn into_spaces(mut self) -> Spaces {
-        let own_keys = self.own_keys.iter().map(|(&image, key)| (image, ["/", key]));
-let mut parts: HashMap<ImageId, [&str; 2]> = own_keys.collect();
+        let own_keys = self
+            .own_keys
+            .iter()
+            .map(|(&image, key)| (image, ["/", key]));
+        let mut parts: HashMap<ImageId, [&str; 2]> = own_keys.collect();
         for (part, identities) in [&self.pdbs, &self.image_keys].into_iter().enumerate() {
             for (place, identities) in identities {
                 let Some(listings) = self.listings.get(place) else {
@@ -170,7 +184,11 @@ let mut parts: HashMap<ImageId, [&str; 2]> = own_keys.collect();
                         .map(|at| listings[at].1);
                     if let Some(image) = listed_then.or(only_image) {
                         parts.entry(image).or_insert(["/", ""])[part] = &identity.key;
-if !identity.path.is_empty() { self.spaces.images[image].debug_path.clone_from(&identity.path); }
+                        if !identity.path.is_empty() {
+                            self.spaces.images[image]
+                                .debug_path
+                                .clone_from(&identity.path);
+                        }
                     }
                 }
             }

@@ -80,8 +80,9 @@ pub(super) struct ImagePayload {
     pub start: u64,
     pub size: u64,
     pub pid: u32,
-/// When it was linked; 0 if the record does not say.
-pub time_stamp: u32, pub path: String,
+    /// When it was linked; 0 if the record does not say.
+    pub time_stamp: u32,
+    pub path: String,
 }
 
 impl ImagePayload {
@@ -93,13 +94,19 @@ impl ImagePayload {
         let size = fields.word(record.pointer)?;
         let pid = fields.u32()?;
         let mut time_stamp = 0;
-if record.version >= 2 { let _checksum = fields.u32()?; time_stamp = fields.u32()?;
+        if record.version >= 2 {
+            let _checksum = fields.u32()?;
+            time_stamp = fields.u32()?;
             fields.bytes(record.pointer + OTHER_BYTES)?;
         }
         let path = wide_text(fields.0);
         Some(Self {
             start,
-            size, pid, time_stamp, path })
+            size,
+            pid,
+            time_stamp,
+            path,
+        })
     }
 }
 
@@ -109,8 +116,8 @@ pub(super) struct IdentityPayload {
     pub pid: u32,
     /// A part of a [build id](crate::profile::Mapping::build_id).
     pub key: String,
-/// Where the linker wrote the PDB; empty for an image's own key.
-pub path: String,
+    /// Where the linker wrote the PDB; empty for an image's own key.
+    pub path: String,
 }
 
 impl IdentityPayload {
@@ -121,7 +128,12 @@ impl IdentityPayload {
         let size = fields.word(record.pointer)? as u32;
         let pid = fields.u32()?;
         let time_stamp = fields.u32()?;
-        Some(Self { start, pid, key: image_key(time_stamp, size.into()), path: String::new() })
+        Some(Self {
+            start,
+            pid,
+            key: image_key(time_stamp, size.into()),
+            path: String::new(),
+        })
     }
 
     /// The key and the name of its PDB.
@@ -136,12 +148,20 @@ impl IdentityPayload {
         let age = fields.u32()?;
         let path = String::from_utf8_lossy(until_zero(fields.0));
         let name = file_name(&path);
-        let key = format!("{high:08X}{middle:04X}{low:04X}{tail:016X}{age:X}/{name}"); Some(Self { start, pid, key, path: path.into_owned() })
+        let key = format!("{high:08X}{middle:04X}{low:04X}{tail:016X}{age:X}/{name}");
+        Some(Self {
+            start,
+            pid,
+            key,
+            path: path.into_owned(),
+        })
     }
 }
 
 /// The key under which a symbol store holds an image.
-pub(super) fn image_key(time_stamp: u32, size: u64) -> String { format!("{time_stamp:08X}{size:x}") }
+pub(super) fn image_key(time_stamp: u32, size: u64) -> String {
+    format!("{time_stamp:08X}{size:x}")
+}
 
 /// UTF-16, up to a zero.
 fn wide_text(bytes: &[u8]) -> String {

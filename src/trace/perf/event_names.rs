@@ -7,8 +7,32 @@ const MODIFIERS: &str = "ukhIGHpPSDWebR";
 const CLOCKS: [&str; 2] = ["cpu-clock", "task-clock"];
 
 /// perf's names for the kernel's generic events, by their number.
-pub(super) const HARDWARE_EVENTS: &[&str] = &["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"];
-pub(super) const SOFTWARE_EVENTS: &[&str] = &["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations", "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy", "bpf-output", "cgroup-switches"];
+pub(super) const HARDWARE_EVENTS: &[&str] = &[
+    "cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend",
+    "stalled-cycles-backend",
+    "ref-cycles",
+];
+pub(super) const SOFTWARE_EVENTS: &[&str] = &[
+    "cpu-clock",
+    "task-clock",
+    "page-faults",
+    "context-switches",
+    "cpu-migrations",
+    "minor-faults",
+    "major-faults",
+    "alignment-faults",
+    "emulation-faults",
+    "dummy",
+    "bpf-output",
+    "cgroup-switches",
+];
 
 /// `--off-cpu` stamps its samples with times far beyond this, so that they come last.
 pub(super) const LAST_REAL_TIME_NS: u64 = i64::MAX as u64;
@@ -41,13 +65,23 @@ pub(super) fn describe(spelling: &str) -> SampledEvent {
 fn split(spelling: &str) -> (&str, &str) {
     let Some((inner, modifiers)) = spelling.rsplit_once('/') else {
         let are_modifiers = |text: &str| text.chars().all(|letter| MODIFIERS.contains(letter));
-        return spelling.rsplit_once(':').filter(|(_, end)| are_modifiers(end)).unwrap_or((spelling, ""));
+        return spelling
+            .rsplit_once(':')
+            .filter(|(_, end)| are_modifiers(end))
+            .unwrap_or((spelling, ""));
     };
     let (first, terms) = inner.split_once('/').unwrap_or((inner, ""));
-    let is_core = first == "cpu" || ["cpu_", "armv", "apple_"].iter().any(|start| first.starts_with(start));
+    let is_core = first == "cpu"
+        || ["cpu_", "armv", "apple_"]
+            .iter()
+            .any(|start| first.starts_with(start));
     let name = match terms.split(',').find(|term| !term.contains('=')) {
         // `cpu_core/cycles/`
-        Some(event) if is_core && !event.is_empty() => event,
+        Some(event) if is_core && !event.is_empty() => match event.split_once(':') {
+            // perf 6.5 has the modifiers inside: `cpu_core/cycles:P/`
+            Some(with_modifiers) => return with_modifiers,
+            None => event,
+        },
         // `cpu-clock/period=100000/`
         None if !is_core && !terms.contains("event=") => first,
         _ => &spelling[..=inner.len()],
@@ -64,10 +98,18 @@ mod tests {
         for (spelling, name, kind) in [
             ("cycles:ppp", "cycles", SampledKind::CpuTime),
             ("cpu_atom/cpu-cycles/Pu", "cycles:u", SampledKind::CpuTime),
-            ("cpu-clock/period=100000,call-graph=fp/", "cpu-clock", SampledKind::CpuTime),
+            (
+                "cpu-clock/period=100000,call-graph=fp/",
+                "cpu-clock",
+                SampledKind::CpuTime,
+            ),
             ("cpu/event=0x3c/k", "cpu/event=0x3c/:k", SampledKind::Other),
             ("page-faults", "page-faults", SampledKind::Other),
-            ("block:block_rq_issue", "block:block_rq_issue", SampledKind::Tracepoint),
+            (
+                "block:block_rq_issue",
+                "block:block_rq_issue",
+                SampledKind::Tracepoint,
+            ),
         ] {
             let event = describe(spelling);
             assert_eq!((&*event.name, event.kind), (name, kind));

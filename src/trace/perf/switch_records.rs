@@ -26,7 +26,9 @@ impl SwitchRecords {
     /// `None` for the second record of a switch. Some kernels log none for the idle thread.
     pub fn switch(&mut self, record: SwitchRecord, tasks: &mut Tasks) -> Option<Switch> {
         let running = self.running.get(&record.cpu).copied();
-        let other_tid = record.other_tid.map(|tid| Some(tid).filter(|&tid| tid != u32::MAX).or(running));
+        let other_tid = record
+            .other_tid
+            .map(|tid| Some(tid).filter(|&tid| tid != u32::MAX).or(running));
         let (from, to) = match record.is_out {
             true => (record.tid.or(running)?, other_tid.unwrap_or(Some(0))?),
             false if other_tid.is_some() && record.tid == running => return None,
@@ -39,7 +41,16 @@ impl SwitchRecords {
             Some(_) => Leaving::Waits,
         };
         let nameless = |tid| NamedThread { tid, name: b"" };
-        let switch = linux::switch(tasks, nameless(from), leaving, nameless(to), StackId::default());
-        Some(Switch { is_partial: other_tid.is_none(), ..switch })
+        let switch = linux::switch(
+            tasks,
+            nameless(from),
+            leaving,
+            nameless(to),
+            StackId::default(),
+        );
+        Some(Switch {
+            is_partial: other_tid.is_none(),
+            ..switch
+        })
     }
 }

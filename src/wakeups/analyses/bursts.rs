@@ -24,16 +24,24 @@ pub(in crate::wakeups) struct Bursts {
 impl Bursts {
     #[inline]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
-        let Some(start) = window.wakeup(fact) else { return; };
+        let Some(start) = window.wakeup(fact) else {
+            return;
+        };
         let time_ns = window.place(start.time_ns);
         let burst = self.current.entry(start.thread);
         if burst.wakeups == 0 || time_ns.saturating_sub(burst.end_ns) >= PAUSE_NS {
-            *burst = Burst { wakeups: 0, start_ns: time_ns, end_ns: time_ns };
+            *burst = Burst {
+                wakeups: 0,
+                start_ns: time_ns,
+                end_ns: time_ns,
+            };
         }
         burst.wakeups += 1;
         burst.end_ns = burst.end_ns.max(time_ns);
         let largest = self.largest.entry(start.thread);
-        if burst.wakeups > largest.wakeups { *largest = *burst; }
+        if burst.wakeups > largest.wakeups {
+            *largest = *burst;
+        }
     }
 }
 
@@ -45,8 +53,14 @@ mod tests {
     #[test]
     fn a_pause_ends_a_burst() {
         let times = [0, PAUSE_NS + 10, PAUSE_NS + 20, PAUSE_NS + 30, 3 * PAUSE_NS];
-        let script = times.into_iter().fold(Script::default(), |script, time_ns| script.tick(time_ns, A));
-        let expected = Burst { wakeups: 3, start_ns: PAUSE_NS + 11, end_ns: PAUSE_NS + 31 };
+        let script = times
+            .into_iter()
+            .fold(Script::default(), |script, time_ns| script.tick(time_ns, A));
+        let expected = Burst {
+            wakeups: 3,
+            start_ns: PAUSE_NS + 11,
+            end_ns: PAUSE_NS + 31,
+        };
         assert_eq!(script.run(Bursts::add).largest.get(A), Some(&expected));
     }
 }

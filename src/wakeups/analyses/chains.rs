@@ -14,25 +14,30 @@ const MAX_CAUSES: usize = 1 << 18;
 /// What starts a chain. An interrupt is known by its stack, or by what that says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Trigger<Interrupt> {
-Unknown,
-/// A thread that never stopped to wait was moved to an idle CPU.
-Preemption,
-Interrupt(Interrupt),
+    Unknown,
+    /// A thread that never stopped to wait was moved to an idle CPU.
+    Preemption,
+    Interrupt(Interrupt),
 }
 
 impl<T> Trigger<T> {
-pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Trigger<U> {
-match self { Self::Unknown => Trigger::Unknown, Self::Preemption => Trigger::Preemption, Self::Interrupt(interrupt) => Trigger::Interrupt(convert(interrupt)) }
-}
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Trigger<U> {
+        match self {
+            Self::Unknown => Trigger::Unknown,
+            Self::Preemption => Trigger::Preemption,
+            Self::Interrupt(interrupt) => Trigger::Interrupt(convert(interrupt)),
+        }
+    }
 }
 
 /// What set a thread running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)] pub struct Cause {
-pub trigger: Trigger<StackId>,
-/// No thread came between the trigger and this one. A path cannot tell, as it can come back.
-pub is_direct: bool,
-/// It ends with the thread itself.
-pub path: PathId,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    pub trigger: Trigger<StackId>,
+    /// No thread came between the trigger and this one. A path cannot tell, as it can come back.
+    pub is_direct: bool,
+    /// It ends with the thread itself.
+    pub path: PathId,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,10 +72,17 @@ impl Causes {
         let cause = earlier.unwrap_or_else(|| self.cause_of_start(start));
         self.threads.entry(start.thread).own = Some(cause);
         match window.wakeup(fact) {
-Some(_) if matches!(fact, Fact::Wakeup(_)) => self.count(cause),
-Some(_) => { let path = self.paths.extend(None, start.thread); self.count(Cause { trigger: Trigger::Preemption, is_direct: true, path }); }
-None => {}
-}
+            Some(_) if matches!(fact, Fact::Wakeup(_)) => self.count(cause),
+            Some(_) => {
+                let path = self.paths.extend(None, start.thread);
+                self.count(Cause {
+                    trigger: Trigger::Preemption,
+                    is_direct: true,
+                    path,
+                });
+            }
+            None => {}
+        }
     }
 
     fn cause_of_waker(&mut self, waker: Waker) -> Option<Cause> {
@@ -78,7 +90,9 @@ None => {}
             return None;
         };
         let unknown = || Cause {
-            trigger: Trigger::Unknown, is_direct: true, path: self.paths.extend(None, waker),
+            trigger: Trigger::Unknown,
+            is_direct: true,
+            path: self.paths.extend(None, waker),
         };
         Some(self.threads.entry(waker).own.unwrap_or_else(unknown))
     }
@@ -87,7 +101,12 @@ None => {}
         let before = start.ready.and(self.threads.entry(start.thread).of_waker);
         let own_interrupt = start.ready.filter(|ready| ready.waker == Waker::Interrupt);
         Cause {
-            trigger: match (before, own_interrupt) { (Some(before), _) => before.trigger, (None, Some(ready)) => Trigger::Interrupt(ready.waker_stack), (None, None) => Trigger::Unknown }, is_direct: before.is_none(),
+            trigger: match (before, own_interrupt) {
+                (Some(before), _) => before.trigger,
+                (None, Some(ready)) => Trigger::Interrupt(ready.waker_stack),
+                (None, None) => Trigger::Unknown,
+            },
+            is_direct: before.is_none(),
             path: self
                 .paths
                 .extend(before.map(|before| before.path), start.thread),
@@ -119,8 +138,13 @@ mod tests {
                 .map(|step| step.thread)
                 .collect()
         };
-        let chain =
-            |(cause, &count): (&Cause, _)| (threads(cause.path), cause.trigger != Trigger::Unknown, count);
+        let chain = |(cause, &count): (&Cause, _)| {
+            (
+                threads(cause.path),
+                cause.trigger != Trigger::Unknown,
+                count,
+            )
+        };
         let mut chains: Vec<_> = causes.counts.iter().map(chain).collect();
         chains.sort();
         chains
@@ -146,7 +170,14 @@ mod tests {
             .wake(3, B);
         let pong = ping.signal(4, A).sleep(5, B).wake(6, A);
         let counts = pong.run(Causes::add).counts;
-assert_eq!(counts.keys().filter(|cause| cause.is_direct).count(), 1);
-assert_eq!(chains(pong), [(vec![A], false, 1), (vec![A], false, 1), (vec![A, B], false, 1)]);
+        assert_eq!(counts.keys().filter(|cause| cause.is_direct).count(), 1);
+        assert_eq!(
+            chains(pong),
+            [
+                (vec![A], false, 1),
+                (vec![A], false, 1),
+                (vec![A, B], false, 1)
+            ]
+        );
     }
 }

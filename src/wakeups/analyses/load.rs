@@ -49,11 +49,11 @@ mod tests {
     use crate::wakeups::script::{A, Script};
 
     #[test]
-    fn the_time_before_the_first_switch_is_what_that_switch_ends() {
+    fn the_share_is_of_the_time_since_the_first_event() {
         let mut load = Script::default()
             .wake(10, A)
             .sleep(40, A)
-            .wake(100, A)
+            .wake(110, A)
             .run(Load::add);
         load.end_trace(100);
         assert_eq!(load.idle_share(), Some(0.7));

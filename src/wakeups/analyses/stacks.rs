@@ -1,10 +1,9 @@
 //! Wakeups and CPU samples by their stacks.
 
-use crate::trace::SampledEventId;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use crate::trace::{StackId, ThreadId};
+use crate::trace::{SampledEventId, StackId, ThreadId};
 use crate::wakeups::facts::{CpuSample, Fact, Start, Waker};
 use crate::wakeups::options::Weight;
 use crate::wakeups::per_thread::PerThread;
@@ -17,8 +16,9 @@ pub struct Pair {
     pub stack: StackId,
     pub waker: Waker,
     pub waker_stack: StackId,
-/// For a sample, what was sampled.
-pub event: SampledEventId, }
+    /// For a sample, what was sampled.
+    pub event: SampledEventId,
+}
 
 impl Pair {
     pub fn of_wakeup(start: &Start) -> Self {
@@ -29,7 +29,9 @@ impl Pair {
             waker_stack: start
                 .ready
                 .map(|ready| ready.waker_stack)
-                .unwrap_or_default(), event: SampledEventId::default() }
+                .unwrap_or_default(),
+            event: SampledEventId::default(),
+        }
     }
 
     pub fn of_sample(sample: &CpuSample) -> Self {
@@ -37,7 +39,9 @@ impl Pair {
             thread: sample.thread,
             stack: sample.stack,
             waker: Waker::Unknown,
-            waker_stack: StackId::default(), event: sample.event }
+            waker_stack: StackId::default(),
+            event: sample.event,
+        }
     }
 }
 
@@ -47,14 +51,15 @@ pub struct Weights {
     pub wait_ns: u64,
     pub ready_ns: u64,
     pub run_ns: u64,
-/// The sum of the samples' periods.
-pub periods: u64,
+    /// The sum of the samples' periods.
+    pub periods: u64,
 }
 
 impl Weights {
     pub fn of(&self, weight: Weight) -> u64 {
         match weight {
-            Weight::Wakeups => self.count, Weight::Cpu => self.periods,
+            Weight::Wakeups => self.count,
+            Weight::Cpu => self.periods,
             Weight::Wait => self.wait_ns,
             Weight::Ready => self.ready_ns,
             Weight::Run => self.run_ns,
@@ -98,8 +103,8 @@ impl Pairs {
             }
             Fact::CpuSample(sample) if window.contains(sample.time_ns) => {
                 let weights = self.cpu_samples.entry(Pair::of_sample(sample)).or_default();
-weights.count += 1;
-weights.periods = weights.periods.saturating_add(sample.period);
+                weights.count += 1;
+                weights.periods = weights.periods.saturating_add(sample.period);
             }
             _ => {}
         }
@@ -136,13 +141,15 @@ mod tests {
             .iter()
             .map(|(pair, weights)| (pair.stack.0, *weights))
             .collect();
-        let first = Weights { periods: 0,
+        let first = Weights {
+            periods: 0,
             count: 1,
             wait_ns: 0,
             ready_ns: 1,
             run_ns: 2,
         };
-        let others = Weights { periods: 0,
+        let others = Weights {
+            periods: 0,
             count: 2,
             wait_ns: 30,
             ready_ns: 2,

@@ -13,8 +13,8 @@ pub struct TimedPair {
     pub wait_ns: Option<u64>,
     pub ready_ns: Option<u64>,
     pub run_ns: Option<u64>,
-/// That of a sample.
-pub period: u64,
+    /// That of a sample.
+    pub period: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,8 @@ impl Moments {
                     pair: Pair::of_wakeup(start),
                     wait_ns: start.wait_ns(),
                     ready_ns: start.ready_ns(),
-                    run_ns: None, period: 0,
+                    run_ns: None,
+                    period: 0,
                 }));
             }
             Fact::Run(run) => {
@@ -50,7 +51,8 @@ impl Moments {
                     pair: Pair::of_sample(sample),
                     wait_ns: None,
                     ready_ns: None,
-                    run_ns: None, period: sample.period,
+                    run_ns: None,
+                    period: sample.period,
                 });
             }
             _ => {}

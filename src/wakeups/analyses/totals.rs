@@ -62,9 +62,12 @@ impl ThreadTotals {
     }
 
     /// The reason for most of its wakeups, if there is one.
-pub fn usual_wait_reason(&self) -> Option<WaitReason> { self.commonest_wait_reason().filter(|reason| self.wait_reasons[reason] * 2 >= self.wakeups) }
+    pub fn usual_wait_reason(&self) -> Option<WaitReason> {
+        self.commonest_wait_reason()
+            .filter(|reason| self.wait_reasons[reason] * 2 >= self.wakeups)
+    }
 
-fn add_wakeup(&mut self, start: &Start) {
+    fn add_wakeup(&mut self, start: &Start) {
         self.wakeups += 1;
         self.by_interrupt += u64::from(start.waker() == Waker::Interrupt);
         self.delayed += u64::from(start.ready_ns() >= Some(LONG_READY_NS));

@@ -5,7 +5,14 @@ use crate::wakeups::options::Weight;
 use crate::wakeups::scope::Scope;
 
 /// The sample types of the export, as IdleWakeups has them.
-const SIX_TYPES: [&str; 6] = ["woken_all", "woken_dpc", "woken_no_dpc", "waker_all", "waker_dpc", "waker_no_dpc"];
+const SIX_TYPES: [&str; 6] = [
+    "woken_all",
+    "woken_dpc",
+    "woken_no_dpc",
+    "waker_all",
+    "waker_dpc",
+    "waker_no_dpc",
+];
 
 const COUNT: &str = "count";
 
@@ -19,12 +26,22 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    fn new(name: &str, unit: &'static str) -> Self { Self { name: name.to_owned(), unit, sampled: None } }
+    fn new(name: &str, unit: &'static str) -> Self {
+        Self {
+            name: name.to_owned(),
+            unit,
+            sampled: None,
+        }
+    }
 
-    pub(super) fn is_count(&self) -> bool { self.unit == COUNT }
+    pub(super) fn is_count(&self) -> bool {
+        self.unit == COUNT
+    }
 }
 
-pub(super) fn six_types() -> Vec<Column> { SIX_TYPES.map(|name| Column::new(name, COUNT)).into() }
+pub(super) fn six_types() -> Vec<Column> {
+    SIX_TYPES.map(|name| Column::new(name, COUNT)).into()
+}
 
 /// The first is the one that reports show.
 pub(crate) fn columns(scope: &Scope, weight: Weight) -> Vec<Column> {
@@ -43,14 +60,24 @@ fn of_samples(scope: &Scope) -> Vec<Column> {
     let events = scope.sampled_events();
     let mut columns = Vec::new();
     for (place, &(id, SampledEvent { name, unit, .. })) in events.iter().enumerate() {
-        if let Some(unit) = unit { columns.push(Column { sampled: Some((id, false)), ..Column::new(name, unit) }); }
+        if let Some(unit) = unit {
+            columns.push(Column {
+                sampled: Some((id, false)),
+                ..Column::new(name, unit)
+            });
+        }
         let count_name = match unit {
             None if events.len() > 1 => name.clone(),
             _ if place == 0 => "samples".to_owned(),
             _ => format!("{name}_samples"),
         };
-        columns.push(Column { sampled: Some((id, true)), ..Column::new(&count_name, COUNT) });
+        columns.push(Column {
+            sampled: Some((id, true)),
+            ..Column::new(&count_name, COUNT)
+        });
     }
-    if columns.is_empty() { columns.push(Column::new("samples", COUNT)); }
+    if columns.is_empty() {
+        columns.push(Column::new("samples", COUNT));
+    }
     columns
 }

@@ -1,27 +1,18 @@
 //! Says in plain words what is worth looking at. Each wakeup is explained once, by the thread
 //! at which its chain started.
 
-use crate::text::grouped;
-use crate::trace::Os;
-use crate::wakeups::analyses::Trigger;
-use crate::wakeups::answers::pace::Pace;
-use crate::wakeups::answers::pace::how_often;
-use crate::wakeups::answers::place::Place;
-use crate::wakeups::answers::starters::ShortLives;
-use crate::wakeups::answers::starters::short_lives;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use super::origins::origins_by_thread;
 use super::summary::{Finding, FindingKind};
 use super::suspects::{FEWEST_WAKEUPS, Suspect, suspects};
-use crate::text::{duration_in_prose, file_name};
-use crate::trace::ThreadId;
+use crate::text::{duration_in_prose, grouped};
 use crate::trace::interrupts::InterruptKind;
-use crate::wakeups::analyses::{LONG_READY_NS, ThreadTotals};
-use crate::wakeups::facts::Waker;
-use crate::wakeups::options::Frames;
+use crate::trace::{Os, ThreadId};
+use crate::wakeups::analyses::{LONG_READY_NS, ThreadTotals, Trigger};
+use crate::wakeups::answers::pace::{Pace, how_often};
+use crate::wakeups::answers::place::Place;
+use crate::wakeups::answers::starters::{ShortLives, short_lives};
 use crate::wakeups::scope::Scope;
 
 const MAX_FINDINGS: usize = 8;
@@ -30,16 +21,50 @@ const MAX_PATTERNLESS: usize = 3;
 /// A thread that runs for less than this, and seldom wakes another, only looked for work.
 const POLLING_RUN_NS: f64 = 1e6;
 /// The programs that record traces, in lower case.
-const RECORDERS: &[&str] = &["xperf.exe", "wpr.exe", "wprui.exe", "perfview.exe", "perf", "wakegraph", "wakegraph.exe", "trace-cmd"];
+const RECORDERS: &[&str] = &[
+    "xperf.exe",
+    "wpr.exe",
+    "wprui.exe",
+    "perfview.exe",
+    "perf",
+    "wakegraph",
+    "wakegraph.exe",
+    "trace-cmd",
+];
 /// How the names of Linux's own threads start, whose work is for other code.
-const HOUSEKEEPERS: &[&str] = &["rcu_", "rcuo", "rcub/", "rcuc/", "kworker/", "ksoftirqd/", "ktimers", "migration/", "kcompactd", "khugepaged", "kswapd", "irq_work/", "watchdog/", "khungtaskd"];
+const HOUSEKEEPERS: &[&str] = &[
+    "rcu_",
+    "rcuo",
+    "rcub/",
+    "rcuc/",
+    "kworker/",
+    "ksoftirqd/",
+    "ktimers",
+    "migration/",
+    "kcompactd",
+    "khugepaged",
+    "kswapd",
+    "irq_work/",
+    "watchdog/",
+    "khungtaskd",
+];
 
 /// The threads whose code or whose start a finding may name.
 pub(in crate::wakeups) fn suspect_threads(scope: &Scope) -> Vec<ThreadId> {
-let origins = origins_by_thread(scope);
-let named = |suspect: &Suspect<'_>| match short_lives(scope, &suspect.threads).and_then(|lives| lives.starter) { Some(starter) => starter.child, None => suspect.thread };
-let delayed = delayed_threads(scope).map(|(thread, _)| thread);
-suspects(scope, &origins).iter().map(named).chain(delayed).collect() }
+    let origins = origins_by_thread(scope);
+    let named = |suspect: &Suspect<'_>| match short_lives(scope, &suspect.threads)
+        .and_then(|lives| lives.starter)
+    {
+        Some(starter) => starter.child,
+        None => suspect.thread,
+    };
+    let delayed = delayed_threads(scope).map(|(thread, _)| thread);
+    suspects(scope, &origins)
+        .iter()
+        .map(named)
+        .chain(delayed)
+        .collect()
+}
 
 pub(super) fn findings(scope: &Scope) -> Vec<Finding> {
     let origins = origins_by_thread(scope);
@@ -48,18 +73,35 @@ pub(super) fn findings(scope: &Scope) -> Vec<Finding> {
         patternless += usize::from(finding.kind == FindingKind::Frequent);
         finding.kind != FindingKind::Frequent || patternless <= MAX_PATTERNLESS
     };
-    let (housekeeping, others): (Vec<_>, Vec<_>) = suspects(scope, &origins).into_iter().partition(|suspect| is_housekeeper(scope, suspect.thread));
-let first_count = others.len();
-let explained = others.iter().chain(&housekeeping).map(|suspect| explain(scope, suspect));
-let ranked = explained.enumerate().map(|(place, finding)| (place >= first_count, finding));
-let mut findings: Vec<_> = ranked.filter(|(_, finding)| has_room(finding)).take(MAX_FINDINGS).collect();
-findings.extend(delayed_threads(scope).map(|(thread, totals)| (is_housekeeper(scope, thread), explain_delay(scope, thread, totals))));
-findings.sort_by_key(|(is_last, finding)| (*is_last, Reverse(finding.wakeups)));
-findings.into_iter().map(|(_, finding)| finding).collect() }
+    let (housekeeping, others): (Vec<_>, Vec<_>) = suspects(scope, &origins)
+        .into_iter()
+        .partition(|suspect| is_housekeeper(scope, suspect.thread));
+    let first_count = others.len();
+    let explained = others
+        .iter()
+        .chain(&housekeeping)
+        .map(|suspect| explain(scope, suspect));
+    let ranked = explained
+        .enumerate()
+        .map(|(place, finding)| (place >= first_count, finding));
+    let mut findings: Vec<_> = ranked
+        .filter(|(_, finding)| has_room(finding))
+        .take(MAX_FINDINGS)
+        .collect();
+    findings.extend(delayed_threads(scope).map(|(thread, totals)| {
+        (
+            is_housekeeper(scope, thread),
+            explain_delay(scope, thread, totals),
+        )
+    }));
+    findings.sort_by_key(|(is_last, finding)| (*is_last, Reverse(finding.wakeups)));
+    findings.into_iter().map(|(_, finding)| finding).collect()
+}
 
 fn is_housekeeper(scope: &Scope, thread: ThreadId) -> bool {
-let name = scope.names.thread(thread).unwrap_or_default();
-scope.trace.os_of(thread) == Os::Linux && HOUSEKEEPERS.iter().any(|start| name.starts_with(start))
+    let name = scope.names.thread(thread).unwrap_or_default();
+    scope.trace.os_of(thread) == Os::Linux
+        && HOUSEKEEPERS.iter().any(|start| name.starts_with(start))
 }
 
 /// The two threads that most often wait long for a CPU, if they do so regularly.
@@ -76,98 +118,224 @@ fn delayed_threads(scope: &Scope) -> impl Iterator<Item = (ThreadId, &ThreadTota
 }
 
 /// A finding about a thread, whose text is still to be written.
-fn finding_on(scope: &Scope, thread: ThreadId, kind: FindingKind, wakeups: u64, place: Option<&Place>) -> Finding {
-Finding { kind, text: String::new(), wakeups, process: Some(scope.names.process_label(thread)), thread: scope.names.thread(thread).map(str::to_owned), tid: scope.names.tid(thread), function: place.map(|place| place.function.clone()), source: place.and_then(|place| place.source.clone()), period_ms: None }
+fn finding_on(
+    scope: &Scope,
+    thread: ThreadId,
+    kind: FindingKind,
+    wakeups: u64,
+    place: Option<&Place>,
+) -> Finding {
+    Finding {
+        kind,
+        text: String::new(),
+        wakeups,
+        process: Some(scope.names.process_label(thread)),
+        thread: scope.names.thread(thread).map(str::to_owned),
+        tid: scope.names.tid(thread),
+        function: place.map(|place| place.function.clone()),
+        source: place.and_then(|place| place.source.clone()),
+        period_ms: None,
+    }
 }
 
 fn explain(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
-let mut finding = match short_lives(scope, &suspect.threads) {
-Some(lives) => explain_short_lives(scope, suspect, &lives),
-None if suspect.origins[0].trigger == Trigger::Preemption => explain_preemption(scope, suspect),
-None => explain_waking(scope, suspect),
-};
-let process = scope.names.owner(suspect.thread).to_lowercase();
-if RECORDERS.contains(&process.as_str()) { finding.text += " It is a recorder of traces."; }
-else if scope.names.lacks_process_name(suspect.thread) { finding.text += " The trace lacks its process's name."; }
-finding
+    let mut finding = match short_lives(scope, &suspect.threads) {
+        Some(lives) => explain_short_lives(scope, suspect, &lives),
+        None if suspect.origins[0].trigger == Trigger::Preemption => {
+            explain_preemption(scope, suspect)
+        }
+        None => explain_waking(scope, suspect),
+    };
+    let process = scope.names.owner(suspect.thread).to_lowercase();
+    if RECORDERS.contains(&process.as_str()) {
+        finding.text += " It is a recorder of traces.";
+    } else if scope.names.lacks_process_name(suspect.thread) {
+        finding.text += " The trace lacks its process's name.";
+    }
+    finding
 }
 
 /// The wakeups of the suspect's own threads, by the trigger that it has most of or by any other.
 fn direct_wakeups(suspect: &Suspect<'_>, by_main_trigger: bool) -> u64 {
-let main = suspect.origins[0].trigger;
-let origins = suspect.origins.iter().filter(|origin| (origin.trigger == main) == by_main_trigger);
-origins.map(|origin| origin.direct_wakeups).sum()
+    let main = suspect.origins[0].trigger;
+    let origins = suspect
+        .origins
+        .iter()
+        .filter(|origin| (origin.trigger == main) == by_main_trigger);
+    origins.map(|origin| origin.direct_wakeups).sum()
 }
 
 fn explain_waking(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
-let trigger = suspect.origins[0].trigger;
-let never_ran = ThreadTotals::default();
-let totals = scope.sums.totals.threads.get(suspect.thread).unwrap_or(&never_ran);
-let direct = direct_wakeups(suspect, true);
-let otherwise = direct_wakeups(suspect, false);
-let indirect = suspect.wakeups - direct - otherwise;
-let pace = Pace::of(scope, suspect);
-let brief_run_ns = totals.run.mean_ns().filter(|&run_ns| run_ns < POLLING_RUN_NS && totals.wakeups >= FEWEST_WAKEUPS);
-let may_be_timer = matches!(trigger, Trigger::Interrupt(InterruptKind::Timer | InterruptKind::Other));
-let is_polling = brief_run_ns.is_some() && may_be_timer && totals.productive * 10 <= totals.wakeups;
-let kind = match pace.period_ms() { _ if indirect * 4 >= suspect.wakeups => FindingKind::Chain, Some(_) => FindingKind::Periodic, None if is_polling => FindingKind::Polling, None => FindingKind::Frequent };
-let place = Place::of_waits(scope, suspect.thread, true);
+    let trigger = suspect.origins[0].trigger;
+    let never_ran = ThreadTotals::default();
+    let totals = scope
+        .sums
+        .totals
+        .threads
+        .get(suspect.thread)
+        .unwrap_or(&never_ran);
+    let direct = direct_wakeups(suspect, true);
+    let otherwise = direct_wakeups(suspect, false);
+    let indirect = suspect.wakeups - direct - otherwise;
+    let pace = Pace::of(scope, suspect);
+    let brief_run_ns = totals
+        .run
+        .mean_ns()
+        .filter(|&run_ns| run_ns < POLLING_RUN_NS && totals.wakeups >= FEWEST_WAKEUPS);
+    let may_be_timer = matches!(
+        trigger,
+        Trigger::Interrupt(InterruptKind::Timer | InterruptKind::Other)
+    );
+    let is_polling =
+        brief_run_ns.is_some() && may_be_timer && totals.productive * 10 <= totals.wakeups;
+    let kind = match pace.period_ms() {
+        _ if indirect * 4 >= suspect.wakeups => FindingKind::Chain,
+        Some(_) => FindingKind::Periodic,
+        None if is_polling => FindingKind::Polling,
+        None => FindingKind::Frequent,
+    };
+    let place = Place::of_waits(scope, suspect.thread, true);
 
-let mut text = scope.names.long_label(suspect.thread);
-text += &company(suspect.threads.len() - 1, pace.period_ms().is_some());
-text += " wakes";
-text += &pace.phrase(scope, suspect, direct);
-text += &match trigger {
-// A burst's count has the wakeups of every cause.
-Trigger::Interrupt(_) if matches!(pace, Pace::OneBurst(_)) && otherwise + indirect > 0 => String::new(),
-Trigger::Interrupt(InterruptKind::Timer) => " on a timer".to_owned(),
-Trigger::Interrupt(kind) => format!(" on {}s", scope.names.interrupt_label(suspect.thread, kind)),
-Trigger::Unknown | Trigger::Preemption => { let reason = totals.usual_wait_reason().and_then(|reason| reason.in_plain_words()); reason.map(|reason| format!(" {reason}")).unwrap_or_default() }
-};
-text += &Place::phrase(place.as_ref());
-if matches!(pace, Pace::Irregular) && otherwise * 4 >= suspect.wakeups { text += &format!(", and{} for other reasons", how_often(scope, otherwise)); }
-text += &match (kind, brief_run_ns) {
-(FindingKind::Chain, _) => format!(", and sets off {indirect} more wakeups{}.", commonest_chain(suspect)),
-(_, Some(run_ns)) if is_polling => format!(". Polling: it runs {}, wakes nobody.", duration_in_prose(run_ns)),
-(_, Some(run_ns)) if trigger == Trigger::Unknown => format!(", and runs for {}.", duration_in_prose(run_ns)),
-_ => ".".to_owned(),
-};
-Finding { text, period_ms: pace.period_ms(), ..finding_on(scope, suspect.thread, kind, suspect.wakeups, place.as_ref()) }
+    let mut text = scope.names.long_label(suspect.thread);
+    text += &company(suspect.threads.len() - 1, pace.period_ms().is_some());
+    text += " wakes";
+    text += &pace.phrase(scope, suspect, direct);
+    text += &match trigger {
+        // A burst's count has the wakeups of every cause.
+        Trigger::Interrupt(_) if matches!(pace, Pace::OneBurst(_)) && otherwise + indirect > 0 => {
+            String::new()
+        }
+        Trigger::Interrupt(InterruptKind::Timer) => " on a timer".to_owned(),
+        Trigger::Interrupt(kind) => {
+            format!(" on {}s", scope.names.interrupt_label(suspect.thread, kind))
+        }
+        Trigger::Unknown | Trigger::Preemption => {
+            let reason = totals
+                .usual_wait_reason()
+                .and_then(|reason| reason.in_plain_words());
+            reason
+                .map(|reason| format!(" {reason}"))
+                .unwrap_or_default()
+        }
+    };
+    text += &Place::phrase(place.as_ref());
+    if matches!(pace, Pace::Irregular) && otherwise * 4 >= suspect.wakeups {
+        text += &format!(", and{} for other reasons", how_often(scope, otherwise));
+    }
+    text += &match (kind, brief_run_ns) {
+        (FindingKind::Chain, _) => format!(
+            ", and sets off {indirect} more wakeups{}.",
+            commonest_chain(suspect)
+        ),
+        (_, Some(run_ns)) if is_polling => format!(
+            ". Polling: it runs {}, wakes nobody.",
+            duration_in_prose(run_ns)
+        ),
+        (_, Some(run_ns)) if trigger == Trigger::Unknown => {
+            format!(", and runs for {}.", duration_in_prose(run_ns))
+        }
+        _ => ".".to_owned(),
+    };
+    Finding {
+        text,
+        period_ms: pace.period_ms(),
+        ..finding_on(scope, suspect.thread, kind, suspect.wakeups, place.as_ref())
+    }
 }
 
 /// `: ui producer → relay`, or nothing if the wakeups stay among threads of one name.
 fn commonest_chain(suspect: &Suspect<'_>) -> String {
-let onward = suspect.origins.iter().flat_map(|origin| &origin.chains).filter(|chain| chain.steps.len() > 2);
-let commonest = onward.rev().max_by_key(|chain| chain.wakeups);
-commonest.map(|chain| format!(": {}", chain.steps[1..].join(" → "))).unwrap_or_default()
+    let onward = suspect
+        .origins
+        .iter()
+        .flat_map(|origin| &origin.chains)
+        .filter(|chain| chain.steps.len() > 2);
+    let commonest = onward.rev().max_by_key(|chain| chain.wakeups);
+    commonest
+        .map(|chain| format!(": {}", chain.steps[1..].join(" → ")))
+        .unwrap_or_default()
 }
 
 fn explain_preemption(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
-let text = format!("{}{} is preempted and goes on on an idle CPU{}. It is busy, and was not waiting.", scope.names.long_label(suspect.thread), company(suspect.threads.len() - 1, false), how_often(scope, direct_wakeups(suspect, true)));
-Finding { text, ..finding_on(scope, suspect.thread, FindingKind::Preempted, suspect.wakeups, None) }
+    let text = format!(
+        "{}{} is preempted and goes on on an idle CPU{}. It is busy, and was not waiting.",
+        scope.names.long_label(suspect.thread),
+        company(suspect.threads.len() - 1, false),
+        how_often(scope, direct_wakeups(suspect, true))
+    );
+    Finding {
+        text,
+        ..finding_on(
+            scope,
+            suspect.thread,
+            FindingKind::Preempted,
+            suspect.wakeups,
+            None,
+        )
+    }
 }
 
 fn explain_short_lives(scope: &Scope, suspect: &Suspect<'_>, lives: &ShortLives) -> Finding {
-let (name, what) = match lives.are_processes {
-true => (scope.names.process_label(suspect.thread), "processes"),
-false => (scope.names.long_label(suspect.thread), "threads"),
-};
-let mut text = format!("{name} runs as {} short-lived {what}, which cause {} wakeups.", grouped(lives.count as u64), grouped(suspect.wakeups));
-let place = lives.starter.as_ref().and_then(|starter| Place::of_stack(scope, starter.stack));
-if let Some(starter) = &lives.starter {
-let name = scope.names.long_label(starter.thread);
-let often = how_often(scope, starter.starts as u64);
-text += &format!(" {name} starts them{often}{}.", Place::phrase(place.as_ref()));
-}
-Finding { text, ..finding_on(scope, suspect.thread, FindingKind::ShortLived, suspect.wakeups, place.as_ref()) }
+    let (name, what) = match lives.are_processes {
+        true => (scope.names.process_label(suspect.thread), "processes"),
+        false => (scope.names.long_label(suspect.thread), "threads"),
+    };
+    let mut text = format!(
+        "{name} runs as {} short-lived {what}, which cause {} wakeups.",
+        grouped(lives.count as u64),
+        grouped(suspect.wakeups)
+    );
+    let place = lives
+        .starter
+        .as_ref()
+        .and_then(|starter| Place::of_stack(scope, starter.stack));
+    if let Some(starter) = &lives.starter {
+        let name = scope.names.long_label(starter.thread);
+        let often = how_often(scope, starter.starts as u64);
+        text += &format!(
+            " {name} starts them{often}{}.",
+            Place::phrase(place.as_ref())
+        );
+    }
+    Finding {
+        text,
+        ..finding_on(
+            scope,
+            suspect.thread,
+            FindingKind::ShortLived,
+            suspect.wakeups,
+            place.as_ref(),
+        )
+    }
 }
 
 fn explain_delay(scope: &Scope, thread: ThreadId, totals: &ThreadTotals) -> Finding {
-let place = Place::of_waits(scope, thread, false);
-let text = format!("{} often waits over {} for a CPU once woken{}, and up to {}: a long ready delay.", scope.names.long_label(thread), duration_in_prose(LONG_READY_NS as f64), Place::phrase(place.as_ref()), duration_in_prose(totals.ready.max_ns().unwrap_or(0.0)));
-Finding { text, ..finding_on(scope, thread, FindingKind::ReadyDelay, totals.delayed, place.as_ref()) }
+    let place = Place::of_waits(scope, thread, false);
+    let text = format!(
+        "{} often waits over {} for a CPU once woken{}, and up to {}: a long ready delay.",
+        scope.names.long_label(thread),
+        duration_in_prose(LONG_READY_NS as f64),
+        Place::phrase(place.as_ref()),
+        duration_in_prose(totals.ready.max_ns().unwrap_or(0.0))
+    );
+    Finding {
+        text,
+        ..finding_on(
+            scope,
+            thread,
+            FindingKind::ReadyDelay,
+            totals.delayed,
+            place.as_ref(),
+        )
+    }
 }
 
 /// A period is each thread's own, whereas a rate is that of all together.
-fn company(others: usize, has_period: bool) -> String { let threads = if others == 1 { "thread" } else { "threads" }; match others { 0 => String::new(), _ if has_period => format!(", like {others} other {threads},"), _ => format!(", together with {others} {threads} like it,") }
+fn company(others: usize, has_period: bool) -> String {
+    let threads = if others == 1 { "thread" } else { "threads" };
+    match others {
+        0 => String::new(),
+        _ if has_period => format!(", like {others} other {threads},"),
+        _ => format!(", together with {others} {threads} like it,"),
+    }
 }

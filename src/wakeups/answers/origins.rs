@@ -1,6 +1,5 @@
 //! Ranks the origins of wakeups by all that they set off.
 
-use crate::wakeups::analyses::Trigger;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
@@ -9,6 +8,7 @@ use serde::Serialize;
 use super::summary::Chain;
 use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
+use crate::wakeups::analyses::Trigger;
 use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::scope::Scope;
 
@@ -70,7 +70,8 @@ pub struct Origin {
     pub chains: Vec<Chain>,
     #[serde(skip)]
     pub(super) id: ThreadId,
-    #[serde(skip)] pub(super) trigger: Trigger<InterruptKind>,
+    #[serde(skip)]
+    pub(super) trigger: Trigger<InterruptKind>,
 }
 
 /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
@@ -87,9 +88,12 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
         scope.trace.tasks.threads[thread].process,
         scope.names.thread(thread),
     ) {
-        (Some(process), Some(name)) => {
-            (thread, *namesakes.entry(((!scope.names.is_in_crowd(thread)).then_some(process), name)).or_insert(thread))
-        }
+        (Some(process), Some(name)) => (
+            thread,
+            *namesakes
+                .entry(((!scope.names.is_in_crowd(thread)).then_some(process), name))
+                .or_insert(thread),
+        ),
         _ => (thread, thread),
     };
     let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
@@ -131,19 +135,29 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             let mut path: Vec<_> = path.collect();
             path.dedup();
             let (direct, paths) = by_origin.entry(origin).or_default();
-*direct += if cause.is_direct { count } else { 0 };
-*paths.entry(path).or_default() += count;
+            *direct += if cause.is_direct { count } else { 0 };
+            *paths.entry(path).or_default() += count;
         }
     }
-    let origin = |((id, trigger), (direct_wakeups, paths)): ((_, Trigger<InterruptKind>), (_, PathCounts<'_>))| {
-let source = match trigger { Trigger::Unknown => "unknown", Trigger::Preemption => "preemption", Trigger::Interrupt(kind) => kind.name().unwrap_or(scope.names.interrupt_word(id)) };
-Origin { source,
+    let origin = |((id, trigger), (direct_wakeups, paths)): (
+        (_, Trigger<InterruptKind>),
+        (_, PathCounts<'_>),
+    )| {
+        let source = match trigger {
+            Trigger::Unknown => "unknown",
+            Trigger::Preemption => "preemption",
+            Trigger::Interrupt(kind) => kind.name().unwrap_or(scope.names.interrupt_word(id)),
+        };
+        Origin {
+            source,
             thread: label(id).to_owned(),
             process: scope.names.process_label(id),
             wakeups: paths.values().sum(),
             direct_wakeups,
             chains: longest_chains(source, &paths),
-            id, trigger }
+            id,
+            trigger,
+        }
     };
     let mut origins: Vec<_> = by_origin.into_iter().map(origin).collect();
     origins.sort_by_key(|origin| std::cmp::Reverse(origin.wakeups));

@@ -25,16 +25,25 @@ pub(super) enum Pace {
 impl Pace {
     pub fn of(scope: &Scope, suspect: &Suspect<'_>) -> Self {
         let rhythm = scope.sums.periods.threads.get(suspect.thread);
-        let by_interrupt = rhythm.filter(|_| matches!(suspect.origins[0].trigger, Trigger::Interrupt(_)));
+        let by_interrupt =
+            rhythm.filter(|_| matches!(suspect.origins[0].trigger, Trigger::Interrupt(_)));
         let period_ms = by_interrupt.and_then(|rhythm| rhythm.by_interrupt.period_ms());
-        if let Some(ms) = period_ms.or(scope.period_ms(suspect.thread)) { Self::Period { ms } }
-        else if let Some(burst) = only_burst(scope, suspect) { Self::OneBurst(burst) }
-        else if let Some(period_ms) = rhythm.and_then(|rhythm| rhythm.all.burst_period_ms()) { Self::Bursts { period_ms } }
-        else { Self::Irregular }
+        if let Some(ms) = period_ms.or(scope.period_ms(suspect.thread)) {
+            Self::Period { ms }
+        } else if let Some(burst) = only_burst(scope, suspect) {
+            Self::OneBurst(burst)
+        } else if let Some(period_ms) = rhythm.and_then(|rhythm| rhythm.all.burst_period_ms()) {
+            Self::Bursts { period_ms }
+        } else {
+            Self::Irregular
+        }
     }
 
     pub fn period_ms(self) -> Option<f64> {
-        match self { Self::Period { ms } | Self::Bursts { period_ms: ms } => Some(ms), Self::OneBurst(_) | Self::Irregular => None }
+        match self {
+            Self::Period { ms } | Self::Bursts { period_ms: ms } => Some(ms),
+            Self::OneBurst(_) | Self::Irregular => None,
+        }
     }
 
     /// What follows "wakes". `wakeups` are those that the phrase is about.
@@ -43,7 +52,11 @@ impl Pace {
         match self {
             Self::Period { ms } => format!(" every {}{}", prose(ms), extent(scope, suspect, ms)),
             Self::Bursts { period_ms } => format!(" in bursts every {}", prose(period_ms)),
-            Self::OneBurst(burst) => format!(" {} times in one burst {}", grouped(burst.wakeups), when(scope, burst)),
+            Self::OneBurst(burst) => format!(
+                " {} times in one burst {}",
+                grouped(burst.wakeups),
+                when(scope, burst)
+            ),
             Self::Irregular => how_often(scope, wakeups),
         }
     }
@@ -61,12 +74,27 @@ pub(super) fn how_often(scope: &Scope, count: u64) -> String {
 }
 
 fn only_burst(scope: &Scope, suspect: &Suspect<'_>) -> Option<Burst> {
-    let bursts = suspect.threads.iter().filter_map(|&thread| scope.sums.bursts.largest.get(thread));
-    let burst = bursts.copied().filter(|burst| burst.wakeups > 0).reduce(|all, next| Burst { wakeups: all.wakeups + next.wakeups, start_ns: all.start_ns.min(next.start_ns), end_ns: all.end_ns.max(next.end_ns) })?;
-    let totals = suspect.threads.iter().filter_map(|&thread| scope.sums.totals.threads.get(thread));
+    let bursts = suspect
+        .threads
+        .iter()
+        .filter_map(|&thread| scope.sums.bursts.largest.get(thread));
+    let burst = bursts
+        .copied()
+        .filter(|burst| burst.wakeups > 0)
+        .reduce(|all, next| Burst {
+            wakeups: all.wakeups + next.wakeups,
+            start_ns: all.start_ns.min(next.start_ns),
+            end_ns: all.end_ns.max(next.end_ns),
+        })?;
+    let totals = suspect
+        .threads
+        .iter()
+        .filter_map(|&thread| scope.sums.totals.threads.get(thread));
     let all: u64 = totals.map(|totals| totals.wakeups).sum();
-    let is_most = burst.wakeups >= FEWEST_IN_BURST && burst.wakeups as f64 >= BURST_WAKEUP_SHARE * all as f64;
-    let is_brief = (burst.end_ns - burst.start_ns) as f64 <= BURST_TIME_SHARE * scope.sums.duration_ns as f64;
+    let is_most =
+        burst.wakeups >= FEWEST_IN_BURST && burst.wakeups as f64 >= BURST_WAKEUP_SHARE * all as f64;
+    let is_brief =
+        (burst.end_ns - burst.start_ns) as f64 <= BURST_TIME_SHARE * scope.sums.duration_ns as f64;
     (is_most && is_brief).then_some(burst)
 }
 
@@ -74,11 +102,30 @@ fn when(scope: &Scope, burst: Burst) -> String {
     let window_ns = scope.sums.duration_ns as f64;
     let start_ns = burst.start_ns as f64;
     let end_ns = burst.end_ns as f64;
-    if window_ns - end_ns <= EDGE_SHARE * window_ns { format!("in the last {}", duration_in_prose(window_ns - start_ns)) }
-    else if start_ns <= EDGE_SHARE * window_ns { format!("in the first {}", duration_in_prose(end_ns)) }
-    else { format!("of {}, starting after {}", duration_in_prose(end_ns - start_ns), duration_in_prose(start_ns)) }
+    if window_ns - end_ns <= EDGE_SHARE * window_ns {
+        format!("in the last {}", duration_in_prose(window_ns - start_ns))
+    } else if start_ns <= EDGE_SHARE * window_ns {
+        format!("in the first {}", duration_in_prose(end_ns))
+    } else {
+        format!(
+            "of {}, starting after {}",
+            duration_in_prose(end_ns - start_ns),
+            duration_in_prose(start_ns)
+        )
+    }
 }
 
 /// Qualifies a period that would else overstate the rate, as that of a short burst does.
-fn extent(scope: &Scope, suspect: &Suspect<'_>, period_ms: f64) -> String { let rhythms = suspect.threads.iter().filter_map(|&thread| scope.sums.periods.threads.get(thread)); let active_ns = rhythms.map(|rhythm| rhythm.all.count()).sum::<u64>() as f64 * period_ms * 1e6; let is_brief = active_ns < BRIEF_SHARE * scope.sums.duration_ns as f64; if is_brief { format!(" (for {} in all)", duration_in_prose(active_ns)) } else { String::new() }
+fn extent(scope: &Scope, suspect: &Suspect<'_>, period_ms: f64) -> String {
+    let rhythms = suspect
+        .threads
+        .iter()
+        .filter_map(|&thread| scope.sums.periods.threads.get(thread));
+    let active_ns = rhythms.map(|rhythm| rhythm.all.count()).sum::<u64>() as f64 * period_ms * 1e6;
+    let is_brief = active_ns < BRIEF_SHARE * scope.sums.duration_ns as f64;
+    if is_brief {
+        format!(" (for {} in all)", duration_in_prose(active_ns))
+    } else {
+        String::new()
+    }
 }

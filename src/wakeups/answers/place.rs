@@ -35,32 +35,61 @@ impl Place {
         }
     }
 
-    pub fn of_stack(scope: &Scope, stack: StackId) -> Option<Self> { Some(Self::at(scope, *scope.stacks.shown(stack, Frames::App, false).first()?)) }
+    pub fn of_stack(scope: &Scope, stack: StackId) -> Option<Self> {
+        Some(Self::at(
+            scope,
+            *scope.stacks.shown(stack, Frames::App, false).first()?,
+        ))
+    }
 
     /// Where a thread most often waits. With `at_origin`, the waits that another thread ends count
     /// only if there are no others.
     pub fn of_waits(scope: &Scope, thread: ThreadId, at_origin: bool) -> Option<Self> {
-        let pairs = || scope.sums.pairs.wakeups.iter().filter(|(pair, _)| pair.thread == thread);
+        let pairs = || {
+            scope
+                .sums
+                .pairs
+                .wakeups
+                .iter()
+                .filter(|(pair, _)| pair.thread == thread)
+        };
         let starts_a_chain = |waker| !matches!(waker, Waker::Thread(_));
         let at_origin = at_origin && pairs().any(|(pair, _)| starts_a_chain(pair.waker));
         let mut all = 0;
         let mut by_frame = BTreeMap::new();
-        for (pair, weights) in pairs().filter(|(pair, _)| !at_origin || starts_a_chain(pair.waker)) {
+        for (pair, weights) in pairs().filter(|(pair, _)| !at_origin || starts_a_chain(pair.waker))
+        {
             all += weights.count;
-            if let Some(&frame) = scope.stacks.shown(pair.stack, Frames::App, false).first() { *by_frame.entry(frame).or_insert(0) += weights.count; }
+            if let Some(&frame) = scope.stacks.shown(pair.stack, Frames::App, false).first() {
+                *by_frame.entry(frame).or_insert(0) += weights.count;
+            }
         }
         let (&frame, _) = by_frame.iter().max_by_key(|&(_, count)| count)?;
         let place = Self::at(scope, frame);
-        let in_function = by_frame.iter().filter(|&(&other, _)| Self::at(scope, other).function == place.function);
+        let in_function = by_frame
+            .iter()
+            .filter(|&(&other, _)| Self::at(scope, other).function == place.function);
         let count: u64 = in_function.map(|(_, count)| count).sum();
-        (count * LEAST_PART >= all).then(|| Self { minority: (count * 2 < all).then_some((count, all)), ..place })
+        (count * LEAST_PART >= all).then(|| Self {
+            minority: (count * 2 < all).then_some((count, all)),
+            ..place
+        })
     }
 
     /// `, in poll_for_work (metronome.c:19)`
     pub fn phrase(place: Option<&Self>) -> String {
-        let Some(place) = place else { return String::new(); };
-        let source = place.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
-        let share = place.minority.map(|(count, all)| format!("{count} times of {all} ")).unwrap_or_default();
+        let Some(place) = place else {
+            return String::new();
+        };
+        let source = place
+            .source
+            .as_ref()
+            .map(|source| format!(" ({source})"))
+            .unwrap_or_default();
+        let share = place
+            .minority
+            .map(|(count, all)| format!("{count} times of {all} "))
+            .unwrap_or_default();
         format!(", {share}in {}{source}", place.function)
     }
 }

@@ -1,11 +1,10 @@
 //! The processes in a trace.
 
-use crate::trace::SampledKind;
 use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::trace::{ProcessId, ThreadId};
+use crate::trace::{ProcessId, SampledKind, ThreadId};
 use crate::wakeups::names::non_empty;
 use crate::wakeups::scope::Scope;
 
@@ -63,8 +62,14 @@ pub(crate) fn processes(scope: &Scope) -> Vec<ProcessSummary> {
     let mut rows: Vec<_> = listed.collect();
     let mut cpu_samples = vec![0; tasks.threads.len()];
     let events = scope.sampled_events();
-let main = events.first().filter(|(_, event)| event.kind != SampledKind::Tracepoint);
-for (pair, weights) in &scope.sums.pairs.cpu_samples { if main.is_some_and(|&(id, _)| id == pair.event) { cpu_samples[pair.thread.index()] += weights.count; } }
+    let main = events
+        .first()
+        .filter(|(_, event)| event.kind != SampledKind::Tracepoint);
+    for (pair, weights) in &scope.sums.pairs.cpu_samples {
+        if main.is_some_and(|&(id, _)| id == pair.event) {
+            cpu_samples[pair.thread.index()] += weights.count;
+        }
+    }
     let threads = (0..tasks.threads.len()).map(ThreadId::new);
     for thread in threads.filter(|&thread| scope.selection.has(thread)) {
         // A thread whose process the trace does not tell stands for that process.
@@ -74,7 +79,9 @@ for (pair, weights) in &scope.sums.pairs.cpu_samples { if main.is_some_and(|&(id
         rows.resize_with(rows.len().max(place + 1), ProcessSummary::default);
         let row = &mut rows[place];
         let totals = scope.sums.totals.threads.get(thread);
-        if row.pid.is_none() && row.process.is_none() { row.process = scope.names.thread(thread).map(str::to_owned); }
+        if row.pid.is_none() && row.process.is_none() {
+            row.process = scope.names.thread(thread).map(str::to_owned);
+        }
         row.threads += 1;
         row.context_switches += totals.map_or(0, |totals| totals.switches);
         row.idle_wakeups += totals.map_or(0, |totals| totals.wakeups);

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
-
 use smallvec::SmallVec;
+
 use super::columns::{self, Column};
 use crate::messages::Result;
 use crate::profile::{FrameKind, Label, Line, LocationId, NewSample, Profile, ProfileBuilder};
@@ -14,7 +14,6 @@ use crate::wakeups::facts::Waker;
 use crate::wakeups::names::UNKNOWN_WAKER;
 use crate::wakeups::options::{Frames, Ids, Side, Weight};
 use crate::wakeups::scope::Scope;
-
 
 /// Values are integers, so a count per second is held in millionths.
 const MICROHERTZ_PER_HERTZ: f64 = 1e6;
@@ -122,14 +121,19 @@ struct PairCollector<'a> {
     /// Each thread's pseudo-frames: its own, then its process's.
     roots: HashMap<ThreadId, [LocationId; 2]>,
     label_sets: IndexSet<PairLabels, foldhash::fast::RandomState>,
-    samples: IndexMap<SampleKey, SmallVec<[u64; 2]>, foldhash::fast::RandomState>, columns: Vec<Column>,
+    samples: IndexMap<SampleKey, SmallVec<[u64; 2]>, foldhash::fast::RandomState>,
+    columns: Vec<Column>,
 }
 
 pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
     let mut collector = PairCollector {
         scope,
         shape,
-        builder: start_profile(scope, shape.weight), columns: match shape.layout { Layout::SixTypes => columns::six_types(), Layout::Stacks(_) => columns::columns(scope, shape.weight) },
+        builder: start_profile(scope, shape.weight),
+        columns: match shape.layout {
+            Layout::SixTypes => columns::six_types(),
+            Layout::Stacks(_) => columns::columns(scope, shape.weight),
+        },
         kinds: InterruptKinds::new(&scope.stacks),
         roots: HashMap::default(),
         label_sets: IndexSet::default(),
@@ -148,7 +152,9 @@ pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
 pub(super) fn start_profile(scope: &Scope, weight: Weight) -> ProfileBuilder {
     let mut builder = ProfileBuilder::with_code(scope.stacks.code.clone());
     builder.set_system_wide();
-    builder.set_duration_ns(saturating_i64(scope.duration_ns(weight))); builder }
+    builder.set_duration_ns(saturating_i64(scope.duration_ns(weight)));
+    builder
+}
 
 pub(super) fn saturating_i64(value: u64) -> i64 {
     value.try_into().unwrap_or(i64::MAX)
@@ -192,7 +198,9 @@ impl PairCollector<'_> {
 
     /// A thread's stack, innermost first, and its pseudo-frames.
     fn thread_stack(&mut self, thread: ThreadId, stack: StackId) -> Vec<LocationId> {
-if self.scope.trace.thread(thread).is_idle_interrupts() { return self.interrupt_stack(thread, stack); }
+        if self.scope.trace.thread(thread).is_idle_interrupts() {
+            return self.interrupt_stack(thread, stack);
+        }
         if !self.roots.contains_key(&thread) {
             let [thread_name, process_name] = self.root_names(thread);
             let roots = [
@@ -209,17 +217,25 @@ if self.scope.trace.thread(thread).is_idle_interrupts() { return self.interrupt_
     }
 
     fn waker_stack(&mut self, pair: &Pair) -> Vec<LocationId> {
-        match pair.waker { Waker::Thread(waker) => self.thread_stack(waker, pair.waker_stack), Waker::Unknown => vec![self.pseudo_frame(UNKNOWN_WAKER, FrameKind::Thread)], Waker::Interrupt => self.interrupt_stack(pair.thread, pair.waker_stack) } }
+        match pair.waker {
+            Waker::Thread(waker) => self.thread_stack(waker, pair.waker_stack),
+            Waker::Unknown => vec![self.pseudo_frame(UNKNOWN_WAKER, FrameKind::Thread)],
+            Waker::Interrupt => self.interrupt_stack(pair.thread, pair.waker_stack),
+        }
+    }
 
-/// `thread` is any of the same trace.
-fn interrupt_stack(&mut self, thread: ThreadId, stack: StackId) -> Vec<LocationId> {
-let scope = self.scope;
-let name = match self.shape.spelling { Spelling::Ours => &scope.names.interrupt_label(thread, self.kinds.of(stack)), Spelling::IdleWakeups { .. } => scope.names.interrupt_word(thread) };
-let root = self.pseudo_frame(name, FrameKind::Interrupt);
-[scope.stacks.shown(stack, self.shape.frames, true), &[root]].concat()
-}
+    /// `thread` is any of the same trace.
+    fn interrupt_stack(&mut self, thread: ThreadId, stack: StackId) -> Vec<LocationId> {
+        let scope = self.scope;
+        let name = match self.shape.spelling {
+            Spelling::Ours => &scope.names.interrupt_label(thread, self.kinds.of(stack)),
+            Spelling::IdleWakeups { .. } => scope.names.interrupt_word(thread),
+        };
+        let root = self.pseudo_frame(name, FrameKind::Interrupt);
+        [scope.stacks.shown(stack, self.shape.frames, true), &[root]].concat()
+    }
 
-fn labels(&mut self, pair: &Pair) -> usize {
+    fn labels(&mut self, pair: &Pair) -> usize {
         let labels = match self.shape.spelling {
             Spelling::Ours => {
                 PairLabels::new(self.scope, pair, &mut self.kinds, self.shape.per_second)
@@ -231,7 +247,10 @@ fn labels(&mut self, pair: &Pair) -> usize {
 
     fn add(&mut self, key: SampleKey, values: &[u64]) {
         let width = self.columns.len() + usize::from(self.shape.leads_with_count);
-let sums = self.samples.entry(key).or_insert_with(|| SmallVec::from_elem(0, width));
+        let sums = self
+            .samples
+            .entry(key)
+            .or_insert_with(|| SmallVec::from_elem(0, width));
         for (sum, &value) in sums.iter_mut().zip(values) {
             *sum = sum.saturating_add(value);
         }
@@ -248,13 +267,16 @@ let sums = self.samples.entry(key).or_insert_with(|| SmallVec::from_elem(0, widt
             labels: self.labels(pair),
         };
         let value = |column: &Column| match column.sampled {
-Some((event, _)) if event != pair.event => 0,
-Some((_, true)) => weights.count,
-Some((_, false)) | None => weights.of(self.shape.weight),
-};
-let count = self.shape.leads_with_count.then_some(weights.count);
-let values: SmallVec<[u64; 2]> = count.into_iter().chain(self.columns.iter().map(value)).collect();
-self.add(key, &values);
+            Some((event, _)) if event != pair.event => 0,
+            Some((_, true)) => weights.count,
+            Some((_, false)) | None => weights.of(self.shape.weight),
+        };
+        let count = self.shape.leads_with_count.then_some(weights.count);
+        let values: SmallVec<[u64; 2]> = count
+            .into_iter()
+            .chain(self.columns.iter().map(value))
+            .collect();
+        self.add(key, &values);
     }
 
     fn add_apart(&mut self, pair: &Pair, count: u64) {
@@ -299,21 +321,51 @@ self.add(key, &values);
     }
 
     fn finish(self) -> Result<Profile> {
-        let Shape { weight, per_second, leads_with_count, .. } = self.shape;
-let seconds = self.scope.duration_ns(weight) as f64 / 1e9;
-let mut builder = self.builder;
-let mut factors = Vec::new();
-if leads_with_count { builder = builder.and_sample_type("wakeups", "count"); factors.push(None); }
-for column in &self.columns {
-let is_frequency = per_second && column.is_count();
-let scale = if is_frequency { MICROHERTZ_PER_HERTZ } else { 1.0 };
-builder = builder.and_sample_type(&column.name, if is_frequency { "microhertz" } else { column.unit });
-// Text without times has no length, and is compared as it is.
-factors.push(per_second.then(|| if seconds > 0.0 { scale / seconds } else { scale }));
-}
-builder.set_default_sample_type(&self.columns[0].name);
-let scale = |(&value, factor): (&u64, &Option<f64>)| match factor { Some(factor) => (value as f64 * factor).round() as i64, None => saturating_i64(value) };
-for (key, values) in self.samples { let values: Vec<_> = values.iter().zip(&factors).map(scale).collect(); let labels = self.label_sets[key.labels].labels();
+        let Shape {
+            weight,
+            per_second,
+            leads_with_count,
+            ..
+        } = self.shape;
+        let seconds = self.scope.duration_ns(weight) as f64 / 1e9;
+        let mut builder = self.builder;
+        let mut factors = Vec::new();
+        if leads_with_count {
+            builder = builder.and_sample_type("wakeups", "count");
+            factors.push(None);
+        }
+        for column in &self.columns {
+            let is_frequency = per_second && column.is_count();
+            let scale = if is_frequency {
+                MICROHERTZ_PER_HERTZ
+            } else {
+                1.0
+            };
+            builder = builder.and_sample_type(
+                &column.name,
+                if is_frequency {
+                    "microhertz"
+                } else {
+                    column.unit
+                },
+            );
+            // Text without times has no length, and is compared as it is.
+            factors.push(per_second.then(|| {
+                if seconds > 0.0 {
+                    scale / seconds
+                } else {
+                    scale
+                }
+            }));
+        }
+        builder.set_default_sample_type(&self.columns[0].name);
+        let scale = |(&value, factor): (&u64, &Option<f64>)| match factor {
+            Some(factor) => (value as f64 * factor).round() as i64,
+            None => saturating_i64(value),
+        };
+        for (key, values) in self.samples {
+            let values: Vec<_> = values.iter().zip(&factors).map(scale).collect();
+            let labels = self.label_sets[key.labels].labels();
             let sample = NewSample::new(&key.stack, &values).labels(&labels);
             builder.add(
                 key.waker

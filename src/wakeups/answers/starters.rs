@@ -32,8 +32,14 @@ pub(super) fn short_lives(scope: &Scope, threads: &[ThreadId]) -> Option<ShortLi
     let row = |thread| scope.trace.thread(thread);
     let is_brief = |&thread: &ThreadId| row(thread).has_ended && row(thread).starter.is_some();
     let brief: Vec<_> = threads.iter().copied().filter(is_brief).collect();
-    if brief.len() < FEWEST_STARTS || brief.len() * 2 < threads.len() { return None; }
-    let is_new_process = |&&thread: &&ThreadId| row(thread).starter.is_some_and(|(starter, _)| row(starter).process != row(thread).process);
+    if brief.len() < FEWEST_STARTS || brief.len() * 2 < threads.len() {
+        return None;
+    }
+    let is_new_process = |&&thread: &&ThreadId| {
+        row(thread)
+            .starter
+            .is_some_and(|(starter, _)| row(starter).process != row(thread).process)
+    };
     Some(ShortLives {
         count: brief.len(),
         are_processes: brief.iter().filter(is_new_process).count() * 2 > brief.len(),
@@ -45,15 +51,31 @@ pub(super) fn short_lives(scope: &Scope, threads: &[ThreadId]) -> Option<ShortLi
 fn common_starter(scope: &Scope, mut generation: Vec<ThreadId>) -> Option<Starter> {
     let all = generation.len();
     for _ in 0..MOST_GENERATIONS {
-        let links = generation.iter().filter_map(|&child| Some((child, scope.trace.thread(child).starter?)));
+        let links = generation
+            .iter()
+            .filter_map(|&child| Some((child, scope.trace.thread(child).starter?)));
         let mut by_starter = BTreeMap::<_, Vec<_>>::new();
-        for (child, (starter, stack)) in links.clone() { by_starter.entry(starter).or_default().push((stack, child)); }
-        let (&thread, children) = by_starter.iter().max_by_key(|(_, children)| children.len())?;
+        for (child, (starter, stack)) in links.clone() {
+            by_starter.entry(starter).or_default().push((stack, child));
+        }
+        let (&thread, children) = by_starter
+            .iter()
+            .max_by_key(|(_, children)| children.len())?;
         if children.len() * 2 >= all {
             let mut by_stack = BTreeMap::new();
-            for &(stack, child) in children { by_stack.entry(scope.trace.stacks.distinct_number(stack)).or_insert((0, stack, child)).0 += 1; }
+            for &(stack, child) in children {
+                by_stack
+                    .entry(scope.trace.stacks.distinct_number(stack))
+                    .or_insert((0, stack, child))
+                    .0 += 1;
+            }
             let (_, stack, child) = by_stack.into_values().max()?;
-            return Some(Starter { thread, stack, child, starts: children.len() });
+            return Some(Starter {
+                thread,
+                stack,
+                child,
+                starts: children.len(),
+            });
         }
         generation = links.map(|(_, (starter, _))| starter).collect();
     }

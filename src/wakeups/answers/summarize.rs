@@ -27,7 +27,12 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
     for (pair, weights) in scope.pairs(Weight::Wakeups) {
         *summary
             .wakers
-            .entry(scope.names.waker_process(pair.thread, pair.waker).to_owned())
+            .entry(
+                scope
+                    .names
+                    .waker_process(pair.thread, pair.waker)
+                    .to_owned(),
+            )
             .or_default() += weights.count;
         for (side, stack) in [pair.stack, pair.waker_stack].into_iter().enumerate() {
             let stack = scope.trace.stacks.distinct_number(stack);

@@ -116,10 +116,10 @@ pub enum FindingKind {
     Frequent,
     /// A thread waits long for a CPU after it was woken.
     ReadyDelay,
-/// Many processes or threads are started, and soon end.
-ShortLived,
-/// A busy thread is preempted, and goes on on a CPU that was idle.
-Preempted,
+    /// Many processes or threads are started, and soon end.
+    ShortLived,
+    /// A busy thread is preempted, and goes on on a CPU that was idle.
+    Preempted,
 }
 
 /// One thing to look at, in plain words.

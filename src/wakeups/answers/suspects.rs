@@ -1,12 +1,11 @@
 //! Chooses the threads that findings are about. Threads that do the same work, as a pool's do or
 //! one program's in merged traces, are one suspect.
 
-use foldhash::HashSet;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::origins::Origin;
 use crate::trace::ThreadId;
@@ -75,8 +74,8 @@ pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<
             .div_ceil(LEAST_PART),
     );
     // One program that is run again and again is one suspect, though each run is too small for it.
-let mut suspects = merge_small(scope, suspects, least);
-suspects.truncate(
+    let mut suspects = merge_small(scope, suspects, least);
+    suspects.truncate(
         suspects
             .partition_point(|suspect| suspect.wakeups >= least)
             .max(1),
@@ -85,16 +84,25 @@ suspects.truncate(
 }
 
 fn merge_small<'a>(scope: &Scope, suspects: Vec<Suspect<'a>>, least: u64) -> Vec<Suspect<'a>> {
-let is_small = |suspect: &Suspect<'_>| {
-let thread = scope.trace.thread(suspect.thread);
-suspect.wakeups < least || (thread.has_ended && scope.names.is_in_crowd(suspect.thread))
-};
-let small: HashSet<_> = suspects.iter().filter(|suspect| is_small(suspect)).map(|suspect| suspect.thread).collect();
-merge(scope, suspects, |thread| {
-let row = scope.trace.thread(thread);
-let came_or_went = row.has_ended || row.starter.is_some();
-(came_or_went && small.contains(&thread)).then(|| (scope.names.process_label(thread), scope.names.thread(thread)))
-})
+    let is_small = |suspect: &Suspect<'_>| {
+        let thread = scope.trace.thread(suspect.thread);
+        suspect.wakeups < least || (thread.has_ended && scope.names.is_in_crowd(suspect.thread))
+    };
+    let small: HashSet<_> = suspects
+        .iter()
+        .filter(|suspect| is_small(suspect))
+        .map(|suspect| suspect.thread)
+        .collect();
+    merge(scope, suspects, |thread| {
+        let row = scope.trace.thread(thread);
+        let came_or_went = row.has_ended || row.starter.is_some();
+        (came_or_went && small.contains(&thread)).then(|| {
+            (
+                scope.names.process_label(thread),
+                scope.names.thread(thread),
+            )
+        })
+    })
 }
 
 /// Joins the suspects that have the same key and rhythm. They come and go the heaviest first.

@@ -120,7 +120,10 @@ fn thread_node(scope: &Scope, thread: ThreadId, ids: Option<Ids>, is_diff: bool)
         None if is_diff => "threads without a name".to_owned(),
         None => format!("thread {tid}"),
     };
-    let process = match names.pid(thread).filter(|_| !is_diff && !names.lacks_process_name(thread)) {
+    let process = match names
+        .pid(thread)
+        .filter(|_| !is_diff && !names.lacks_process_name(thread))
+    {
         Some(pid) => format!("{} {pid}", names.process_label(thread)),
         None => names.process_label(thread),
     };

@@ -1,12 +1,10 @@
 //! A profile with a sample for each wakeup, whose labels say when it was and on which thread.
 
-use crate::wakeups::analyses::Pair;
-
-use super::profile::{PairLabels, label, saturating_i64, start_profile};
 use super::columns::columns;
+use super::profile::{PairLabels, label, saturating_i64, start_profile};
 use crate::messages::Result;
 use crate::profile::{Label, LabelValue, NewSample, Profile, Sample, View};
-use crate::wakeups::analyses::{TimedPair, Weights};
+use crate::wakeups::analyses::{Pair, TimedPair, Weights};
 use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::facts::Waker;
 use crate::wakeups::options::{Frames, Weight};
@@ -97,8 +95,11 @@ impl Timeline {
 /// The scope's sums must have kept the timeline.
 pub(crate) fn timeline_profile(scope: &Scope, weight: Weight, frames: Frames) -> Result<Profile> {
     let column = &columns(scope, weight)[0];
-let mut builder = start_profile(scope, weight).and_sample_type(&column.name, column.unit);
-let is_shown = |pair: &Pair| scope.selection.has(pair.thread) && column.sampled.is_none_or(|(event, _)| event == pair.event);
+    let mut builder = start_profile(scope, weight).and_sample_type(&column.name, column.unit);
+    let is_shown = |pair: &Pair| {
+        scope.selection.has(pair.thread)
+            && column.sampled.is_none_or(|(event, _)| event == pair.event)
+    };
     let mut kinds = InterruptKinds::new(&scope.stacks);
     let moments = &scope.sums.moments;
     let rows = if weight == Weight::Cpu {
@@ -106,10 +107,7 @@ let is_shown = |pair: &Pair| scope.selection.has(pair.thread) && column.sampled.
     } else {
         &moments.wakeups
     };
-    for row in rows
-        .iter()
-        .filter(|row| is_shown(&row.pair))
-    {
+    for row in rows.iter().filter(|row| is_shown(&row.pair)) {
         let pair = &row.pair;
         let names = PairLabels::new(scope, pair, &mut kinds, false);
         let waker_frames = scope.stacks.shown(
@@ -127,7 +125,8 @@ let is_shown = |pair: &Pair| scope.selection.has(pair.thread) && column.sampled.
             count: 1,
             wait_ns: row.wait_ns.unwrap_or(0),
             ready_ns: row.ready_ns.unwrap_or(0),
-            run_ns: row.run_ns.unwrap_or(0), periods: row.period,
+            run_ns: row.run_ns.unwrap_or(0),
+            periods: row.period,
         };
         let stack = scope.stacks.shown(pair.stack, frames, false);
         builder

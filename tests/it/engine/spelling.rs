@@ -45,7 +45,7 @@ fn each_spelling_means_what_ours_does() {
             "top -call_tree -compact_labels HEAP",
             "top HEAP --compact-labels",
         ),
-        ("-top PROGRAM HEAP", "top HEAP"),
+        ("-top PROGRAM HEAP", "top HEAP --binary PROGRAM"),
         (
             "-inuse_objects HEAP",
             "top HEAP --sample-index inuse_objects",

@@ -137,6 +137,11 @@ impl Build {
 
     /// A trace in which the thread wakes once at each instruction.
     fn etl(&self, scratch: &Scratch) -> String {
+        self.etl_naming(scratch, Some(r"C:\out\t.pdb"))
+    }
+
+    /// The same with another path for the PDB, or unmerged.
+    fn etl_naming(&self, scratch: &Scratch, pdb: Option<&str>) -> String {
         const BASE: u64 = 0x7ff6_1234_0000;
         let (guid, age) = self.pdb_key.split_at(32);
         let mut guid = u128::from_str_radix(guid, 16).unwrap().to_be_bytes();
@@ -144,6 +149,8 @@ impl Build {
             .into_iter()
             .for_each(|field| guid[field].reverse());
         let mut etl = Etl::new();
+        etl.image_time_stamp = u32::from_str_radix(&self.image_key[..8], 16).unwrap();
+        let size = u64::from_str_radix(&self.image_key[8..], 16).unwrap();
         etl.at(0, 1)
             .process(AT_START, 8, "t.exe", "t.exe")
             .thread(AT_START, 8, 12, "main");
@@ -151,10 +158,12 @@ impl Build {
             AT_START,
             8,
             BASE,
-            0x5000,
+            size,
             r"\Device\HarddiskVolume3\app\t.exe",
         );
-        etl.pdb(8, BASE, guid, age.parse().unwrap(), r"C:\out\t.pdb");
+        if let Some(pdb) = pdb {
+            etl.pdb(8, BASE, guid, age.parse().unwrap(), pdb);
+        }
         for (time_us, rva) in (100..).step_by(100).zip(&self.rvas) {
             etl.at(0, time_us - 5).ready(12, true);
             etl.at(0, time_us)
@@ -163,6 +172,20 @@ impl Build {
             etl.at(0, time_us + 10).switch(12, 0);
         }
         scratch.write("t.etl", etl.finish())
+    }
+
+    fn packed_pdb(&self) -> Vec<u8> {
+        let mut cabinet = cab::CabinetBuilder::new();
+        cabinet
+            .add_folder(cab::CompressionType::MsZip)
+            .add_file("t.pdb");
+        let mut cabinet = cabinet.build(std::io::Cursor::new(Vec::new())).unwrap();
+        std::io::copy(
+            &mut &self.read("t.pdb")[..],
+            &mut cabinet.next_file().unwrap().unwrap(),
+        )
+        .unwrap();
+        cabinet.finish().unwrap().into_inner()
     }
 
     fn read(&self, name: &str) -> Vec<u8> {
@@ -266,16 +289,6 @@ fn an_etl_gets_llvm_symbolizers_frames_from_a_folder_a_store_and_a_server() {
 fn an_unmerged_trace_finds_its_packed_pdb_through_the_image() {
     let build = Build::new(7);
     let scratch = Scratch::new();
-    let mut cabinet = cab::CabinetBuilder::new();
-    cabinet
-        .add_folder(cab::CompressionType::MsZip)
-        .add_file("t.pdb");
-    let mut cabinet = cabinet.build(std::io::Cursor::new(Vec::new())).unwrap();
-    std::io::copy(
-        &mut &build.read("t.pdb")[..],
-        &mut cabinet.next_file().unwrap().unwrap(),
-    )
-    .unwrap();
     let files = [
         (
             format!("/t.exe/{}/t.exe", build.image_key),
@@ -283,7 +296,7 @@ fn an_unmerged_trace_finds_its_packed_pdb_through_the_image() {
         ),
         (
             format!("/t.pdb/{}/t.pd_", build.pdb_key),
-            cabinet.finish().unwrap().into_inner(),
+            build.packed_pdb(),
         ),
     ];
     let server = Server::start(move |path| {
@@ -292,7 +305,7 @@ fn an_unmerged_trace_finds_its_packed_pdb_through_the_image() {
             .find(|(name, _)| name == path)
             .map_or(Answer::Status(404), |(_, file)| Answer::File(file.clone()))
     });
-    let input = build.input(&scratch, &format!("//{}", build.image_key));
+    let input = build.etl_naming(&scratch, None);
     assert_eq!(
         stacks(&scratch, &input, &server.url),
         (build.expected(), vec![])
@@ -345,4 +358,22 @@ fn disasm_reads_a_pe_image() {
         row.contains(" 1 ") && row.contains("<private_caller>") && row.ends_with(";t.c:11")
     };
     assert!(code.lines().any(is_call), "{code}");
+}
+
+#[test]
+#[ignore = "needs clang-19, lld-19 and llvm-19"]
+fn a_pdb_is_found_packed_in_a_plain_folder_and_where_the_linker_wrote_it() {
+    let build = Build::new(7);
+    let expected = (build.expected(), vec![]);
+
+    let scratch = Scratch::new();
+    place(&scratch, "plain/t.pd_", build.packed_pdb());
+    assert_eq!(
+        stacks(&scratch, &build.etl(&scratch), &scratch.path("plain")),
+        expected
+    );
+
+    let scratch = Scratch::new();
+    let input = build.etl_naming(&scratch, Some(&build.scratch.path("t.pdb")));
+    assert_eq!(stacks(&scratch, &input, &scratch.path("")), expected);
 }

@@ -10,7 +10,8 @@ use crate::support::{Scratch, fixture};
 
 pub enum Answer {
     File(Vec<u8>),
-    Gzipped(Vec<u8>), Status(u16),
+    Gzipped(Vec<u8>),
+    Status(u16),
     Silence,
     /// Starts a file and never ends it.
     Stall,
@@ -46,13 +47,15 @@ impl Server {
                 let _ = stream.write_all(&match answer(path) {
                     Answer::File(body) => [start(200, body.len()).into_bytes(), body].concat(),
                     Answer::Gzipped(body) => {
-let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-packed.write_all(&body).unwrap();
-let packed = packed.finish().unwrap();
-let head = start(200, packed.len()).replace("Connection", "Content-Encoding: gzip\r\nConnection");
-[head.into_bytes(), packed].concat()
-}
-Answer::Status(status) => start(status, 0).into_bytes(),
+                        let mut packed =
+                            flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+                        packed.write_all(&body).unwrap();
+                        let packed = packed.finish().unwrap();
+                        let head = start(200, packed.len())
+                            .replace("Connection", "Content-Encoding: gzip\r\nConnection");
+                        [head.into_bytes(), packed].concat()
+                    }
+                    Answer::Status(status) => start(status, 0).into_bytes(),
                     Answer::Silence => Vec::new(),
                     Answer::Stall => (start(200, 1000) + "Microsoft").into_bytes(),
                 });
@@ -114,7 +117,8 @@ fn a_bad_server_costs_one_warning_and_leaves_nothing_in_the_cache() {
     let faults: [Fault; 7] = [
         (|_| Answer::Silence, "stalled for 1 s", 1),
         (|_| Answer::Stall, "stalled for 1 s", 1),
-        (|_| Answer::Status(404), "404", 6), (|_| Answer::Status(403), "does not have", 6),
+        (|_| Answer::Status(404), "404", 6),
+        (|_| Answer::Status(403), "does not have", 6),
         (|_| Answer::Status(503), "503", 2),
         (
             |_| Answer::File(b"<html>Sign in</html>".into()),
@@ -218,7 +222,9 @@ fn symbolize_none_asks_no_server() {
     assert_eq!(server.requests(), [""; 0]);
 }
 
-fn metronome() -> Vec<u8> { fs::read(fixture("linux/metronome")).unwrap() }
+fn metronome() -> Vec<u8> {
+    fs::read(fixture("linux/metronome")).unwrap()
+}
 
 fn poller_with(scratch: &Scratch, variables: &[(&str, &str)]) -> (String, Vec<String>) {
     let mut command = isolated(scratch, &["folded", &poller_profile(scratch, &METRONOME)]);
@@ -230,15 +236,28 @@ fn a_gzipped_answer_is_unpacked_and_the_environments_headers_are_sent() {
     let server = Server::start(|_| Answer::Gzipped(metronome()));
     let scratch = Scratch::new();
     let headers = scratch.write("headers", "X-Token: abc\r\n\r\n");
-    let variables = [("DEBUGINFOD_URLS", &*server.url), ("DEBUGINFOD_HEADERS_FILE", &headers), ("DEBUGINFOD_TIMEOUT", "0")];
-    assert_eq!(poller_with(&scratch, &variables), ("poll_for_work 7\n".into(), vec![]));
+    let variables = [
+        ("DEBUGINFOD_URLS", &*server.url),
+        ("DEBUGINFOD_HEADERS_FILE", &headers),
+        ("DEBUGINFOD_TIMEOUT", "0"),
+    ];
+    assert_eq!(
+        poller_with(&scratch, &variables),
+        ("poll_for_work 7\n".into(), vec![])
+    );
     assert!(server.was_sent("x-token: abc"));
 }
 
 #[test]
 fn a_file_over_the_environments_limit_is_refused() {
     let server = Server::start(|_| Answer::File(metronome()));
-    let (stacks, warnings) = poller_with(&Scratch::new(), &[("DEBUGINFOD_URLS", &server.url), ("DEBUGINFOD_MAXSIZE", "1000")]);
+    let (stacks, warnings) = poller_with(
+        &Scratch::new(),
+        &[
+            ("DEBUGINFOD_URLS", &server.url),
+            ("DEBUGINFOD_MAXSIZE", "1000"),
+        ],
+    );
     assert!(stacks.starts_with("metronome+0x"));
     assert_one_warning(&warnings, &["over the limit of 1000 bytes"]);
 }
@@ -248,11 +267,17 @@ fn a_miss_is_remembered_for_that_server_alone() {
     let lacking = Server::start(|_| Answer::Status(404));
     let scratch = Scratch::new();
     for _ in 0..2 {
-        assert_one_warning(&poller_with(&scratch, &[("DEBUGINFOD_URLS", &lacking.url)]).1, &["does not have"]);
+        assert_one_warning(
+            &poller_with(&scratch, &[("DEBUGINFOD_URLS", &lacking.url)]).1,
+            &["does not have"],
+        );
         assert_eq!(lacking.requests().len(), 2);
     }
     let other = Server::start(|_| Answer::File(metronome()));
-    assert_eq!(poller_with(&scratch, &[("DEBUGINFOD_URLS", &other.url)]).0, "poll_for_work 7\n");
+    assert_eq!(
+        poller_with(&scratch, &[("DEBUGINFOD_URLS", &other.url)]).0,
+        "poll_for_work 7\n"
+    );
 }
 
 #[test]
@@ -260,15 +285,26 @@ fn a_store_is_also_asked_in_lower_case() {
     let server = Server::start(|_| Answer::Status(404));
     let scratch = Scratch::new();
     let profile = scratch.write("t.pb", IMAGE.profile(&[(&[0x1010], 2)]));
-    outcome(&mut isolated(&scratch, &["folded", &profile, "--symbol-path", &server.url]));
-    assert!(server.requests().contains(&"/t.pdb/0123456789abcdef0123456789abcdef1/t.pdb".to_owned()));
+    outcome(&mut isolated(
+        &scratch,
+        &["folded", &profile, "--symbol-path", &server.url],
+    ));
+    assert!(
+        server
+            .requests()
+            .contains(&"/t.pdb/0123456789abcdef0123456789abcdef1/t.pdb".to_owned())
+    );
 }
 
 #[test]
 fn folders_in_the_layouts_of_debuginfod_and_pprof_are_searched() {
     let (first, rest) = METRONOME_ID.split_at(2);
     for (variable, start, name) in [
-        ("DEBUGINFOD_URLS", "file://", format!("buildid/{METRONOME_ID}/debuginfo")),
+        (
+            "DEBUGINFOD_URLS",
+            "file://",
+            format!("buildid/{METRONOME_ID}/debuginfo"),
+        ),
         ("PPROF_BINARY_PATH", "", format!("{METRONOME_ID}/any name")),
         ("PPROF_BINARY_PATH", "", format!("{first}/{rest}.debug")),
         ("PPROF_BINARY_PATH", "", "opt/demo/metronome".to_owned()),
@@ -276,6 +312,10 @@ fn folders_in_the_layouts_of_debuginfod_and_pprof_are_searched() {
         let scratch = Scratch::new();
         super::inputs::place(&scratch, &format!("store/{name}"), metronome());
         let store = format!("{start}{}", scratch.path("store"));
-        assert_eq!(poller_with(&scratch, &[(variable, &store)]).0, "poll_for_work 7\n", "{name}");
+        assert_eq!(
+            poller_with(&scratch, &[(variable, &store)]).0,
+            "poll_for_work 7\n",
+            "{name}"
+        );
     }
 }

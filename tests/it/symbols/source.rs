@@ -38,6 +38,14 @@ fn list_and_disasm_of_a_trace_put_the_wakeups_on_the_call() {
         ))
         .0
     };
+    // Which other programs lack symbols depends on the machine.
+    let report = |name| -> String {
+        let report = report(name);
+        let lines = report.split_inclusive('\n');
+        lines
+            .filter(|line| !line.starts_with("Warning: no symbols"))
+            .collect()
+    };
     insta::assert_snapshot!(report("list") + &report("disasm"));
 }
 

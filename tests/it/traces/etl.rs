@@ -537,3 +537,27 @@ fn chrome_processes_are_labelled_from_their_own_command_lines() {
         assert_eq!(&thread(&summary, id)["process_type"], label);
     }
 }
+
+#[test]
+fn a_compact_switch_has_the_wait_reasons_of_its_windows() {
+    for (build, expected) in [(26100, json!("WrIoRing")), (7601, json!(null))] {
+        let mut etl = with_app(Etl::new());
+        etl.build = build;
+        let table = [&11u32.to_le_bytes()[..], &[0; 60]].concat();
+        let waits = (3u64 | 500 << 2 | 40 << 36).to_le_bytes();
+        let leaves_idle = (1u32 | 90_000 << 2).to_le_bytes();
+        let packets = [
+            &etl.ticks(2000)[..],
+            &table,
+            &[8; 16],
+            &waits,
+            &leaves_idle,
+            &waits,
+        ];
+        etl.at(0, 90_000).record(0x0525, 2, 0, &packets.concat());
+        assert_eq!(
+            thread(&summary_of(etl.finish()), 11)["wait_reason"],
+            expected
+        );
+    }
+}

@@ -212,6 +212,8 @@ fn corpus_cpu_samples_give_their_top_stacks() {
             "folded",
             "--weight",
             "cpu",
+            "--ignore",
+            "^DPC$",
             "--frames",
             "all",
             "--symbolize",
@@ -308,7 +310,12 @@ fn cpu_samples_are_the_default_weight_of_a_trace_without_switches() {
         "linux/cpu-clock.perf-script.txt.gz",
     ] {
         assert_eq!(
-            parse_folded(&run(&["folded", "--sample-index=samples", &fixture(name)])).values().sum::<u64>(), 2662 ); assert!(run(&[&fixture(name)]).contains("Type: cpu-clock"));
+            parse_folded(&run(&["folded", "--sample-index=samples", &fixture(name)]))
+                .values()
+                .sum::<u64>(),
+            2662
+        );
+        assert!(run(&[&fixture(name)]).contains("Type: cpu-clock"));
         assert!(refusal(&["summary", &fixture(name)]).contains("It does have CPU samples"));
     }
 }

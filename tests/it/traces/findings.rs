@@ -2,12 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{IDLE, MADE_DESKTOP, METRONOME, Script, TIMER, first_finding, summary_of, thread, warns};
+use super::{
+    IDLE, MADE_DESKTOP, METRONOME, Script, TIMER, first_finding, summary_of, thread, warns,
+};
 use crate::etl_builder::{AT_START, Etl};
-use crate::support::{Scratch, corpus, fixture, json, run};
+use crate::support::{corpus, fixture, json, run};
 
 fn findings(summary: &Value) -> impl Iterator<Item = &str> {
-    summary["findings"].as_array().unwrap().iter().map(|finding| finding["text"].as_str().unwrap())
+    summary["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["text"].as_str().unwrap())
 }
 
 #[test]
@@ -15,12 +21,21 @@ fn a_timers_rate_leaves_out_the_wakeups_that_come_back() {
     let desktop = fixture("linux/desktop.perf-script.txt.gz");
     let summary = json(&["summary", "--json", &desktop]);
     assert_eq!(thread(&summary, 293)["by_interrupt"], 31);
-    assert!(first_finding(&summary).contains("about 3 times a second on a timer"), "{summary:#}");
+    assert!(
+        first_finding(&summary).contains("about 3 times a second on a timer"),
+        "{summary:#}"
+    );
     assert!(findings(&summary).any(|text| text.contains("about once a second on a timer")));
     let origins = json(&["chains", "--json", &desktop]);
     let origins = origins["origins"].as_array().unwrap().iter();
-    let by_interrupt = origins.filter(|origin| !["unknown", "preemption"].contains(&origin["source"].as_str().unwrap()));
-    assert_eq!(summary["by_interrupt"], by_interrupt.map(|origin| origin["direct_wakeups"].as_u64().unwrap()).sum::<u64>());
+    let by_interrupt = origins
+        .filter(|origin| !["unknown", "preemption"].contains(&origin["source"].as_str().unwrap()));
+    assert_eq!(
+        summary["by_interrupt"],
+        by_interrupt
+            .map(|origin| origin["direct_wakeups"].as_u64().unwrap())
+            .sum::<u64>()
+    );
 }
 
 #[test]
@@ -35,17 +50,35 @@ fn a_preempted_thread_is_not_said_to_wake() {
         script.switch(cpu, time_us + 9_500, ("urgent", 8), "S", IDLE, &[]);
     }
     let summary = summary_of(&script.0);
-    assert!(first_finding(&summary).starts_with("hog is preempted"), "{summary:#}");
+    assert!(
+        first_finding(&summary).starts_with("hog is preempted"),
+        "{summary:#}"
+    );
     assert_eq!(summary["findings"][0]["kind"], "preempted");
 }
 
 #[test]
 fn work_on_the_way_back_from_an_interrupt_is_the_threads_own() {
-    let on_the_way_back = ["try_to_wake_up", "task_work_run", "irqentry_exit_to_user_mode", "asm_sysvec_apic_timer_interrupt"];
+    let on_the_way_back = [
+        "try_to_wake_up",
+        "task_work_run",
+        "irqentry_exit_to_user_mode",
+        "asm_sysvec_apic_timer_interrupt",
+    ];
     let interrupted_there = [TIMER, &on_the_way_back[1..]].concat();
-    for (frames, waker) in [(&on_the_way_back[..], "busy"), (&interrupted_there, "interrupt")] {
+    for (frames, waker) in [
+        (&on_the_way_back[..], "busy"),
+        (&interrupted_there, "interrupt"),
+    ] {
         let mut script = Script::default();
-        script.waking(1, 0, ("busy", 8), ("app", 7), frames).switch(0, 10, IDLE, "R", ("app", 7), &[]);
+        script.waking(1, 0, ("busy", 8), ("app", 7), frames).switch(
+            0,
+            10,
+            IDLE,
+            "R",
+            ("app", 7),
+            &[],
+        );
         assert_eq!(summary_of(&script.0)["wakers"], json!({waker: 1}));
     }
 }
@@ -55,29 +88,54 @@ fn a_burst_is_not_told_as_a_rate() {
     let mut script = Script::default();
     script.nap(0, ("early", 8));
     let mut random = super::Random(1);
-    for round in 0..200 { script.nap(9_000_000 + round * 5_000 + random.below(4_900) as u64, ("app", 7)); }
+    for round in 0..200 {
+        script.nap(
+            9_000_000 + round * 5_000 + random.below(4_900) as u64,
+            ("app", 7),
+        );
+    }
     let summary = summary_of(&script.0);
-    assert!(first_finding(&summary).starts_with("app wakes 200 times in one burst in the last 99"), "{summary:#}");
+    assert!(
+        first_finding(&summary).starts_with("app wakes 200 times in one burst in the last 99"),
+        "{summary:#}"
+    );
 }
 
 #[test]
 fn a_process_without_a_name_is_one_process_with_few_stacks_and_missing_switches() {
     let mut etl = Etl::new();
-    etl.thread(AT_START, 44, 1, "first").thread(AT_START, 44, 2, "second");
+    etl.thread(AT_START, 44, 1, "first")
+        .thread(AT_START, 44, 2, "second");
     for round in 1..=40 {
         let tid = 1 + u32::from(round % 4 == 0);
         etl.at(0, round * 1_000).switch(0, tid);
-        if round == 1 { etl.stack(1_000, 44, tid, &[0x1234]); }
-        if round != 20 { etl.at(0, round * 1_000 + 10).switch(tid, 0); }
+        if round == 1 {
+            etl.stack(1_000, 44, tid, &[0x1234]);
+        }
+        if round != 20 {
+            etl.at(0, round * 1_000 + 10).switch(tid, 0);
+        }
     }
     let file = etl.finish();
     let summary = summary_of(&file);
-    assert!(first_finding(&summary).starts_with("first (pid 44) "), "{summary:#}");
+    assert!(
+        first_finding(&summary).starts_with("first (pid 44) "),
+        "{summary:#}"
+    );
     assert!(first_finding(&summary).ends_with("The trace lacks its process's name."));
     assert_eq!(summary["findings"][0]["function"], Value::Null);
-    assert!(warns(&summary, "39 of 40 wakeups have no stack") && warns(&summary, "1 of 79 do not follow on"));
-    assert!(super::report_on(&file, &["folded"]).lines().all(|line| line.starts_with("process pid 44;")));
-    assert!(super::report_on(&file, &["html"]).contains("in pid 44, whose name is not in the trace"));
+    assert!(
+        warns(&summary, "39 of 40 wakeups have no stack")
+            && warns(&summary, "1 of 79 do not follow on")
+    );
+    assert!(
+        super::report_on(&file, &["folded"])
+            .lines()
+            .all(|line| line.starts_with("process pid 44;"))
+    );
+    assert!(
+        super::report_on(&file, &["html"]).contains("in pid 44, whose name is not in the trace")
+    );
 }
 
 #[test]
@@ -94,31 +152,71 @@ fn each_trace_of_a_merge_keeps_its_system() {
 fn corpus_windows_11_trace_says_what_it_lacks() {
     let trace = corpus("traces/windows/win11-filtrace-cswitch.etl.gz");
     let summary = json(&["summary", "--json", &trace]);
-    let expected: Value = serde_json::from_slice(&std::fs::read(corpus("traces/windows/expected/win11-filtrace-cswitch.json")).unwrap()).unwrap();
-    assert_eq!([&summary["idle_wakeups"], &summary["c_states"]], [&json!(650), &expected["previous_cstate"]]);
-    for theirs in expected["by_thread"].as_array().unwrap().iter().filter(|theirs| theirs["idle_wakeups"] != 0) {
+    let expected: Value = serde_json::from_slice(
+        &std::fs::read(corpus(
+            "traces/windows/expected/win11-filtrace-cswitch.json",
+        ))
+        .unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        [&summary["idle_wakeups"], &summary["c_states"]],
+        [&json!(650), &expected["previous_cstate"]]
+    );
+    for theirs in expected["by_thread"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|theirs| theirs["idle_wakeups"] != 0)
+    {
         let ours = thread(&summary, theirs["tid"].as_u64().unwrap());
-        for key in ["pid", "idle_wakeups", "context_switches"] { assert_eq!(ours[key], theirs[key], "{theirs}"); }
+        for key in ["pid", "idle_wakeups", "context_switches"] {
+            assert_eq!(ours[key], theirs[key], "{theirs}");
+        }
     }
     assert!(first_finding(&summary).contains("pid 9144"));
     assert!(warns(&summary, "330 of 650 wakeups have no stack") && warns(&summary, "564 of 2,975"));
     assert!(findings(&summary).all(|text| !text.contains("Tiered") || !text.contains(" in ntdll")));
     assert!(run(&["html", &trace]).contains("78.5% of these wakeups are in pid 9144"));
 
-    
     let folded = super::parse_folded(&run(&["folded", &trace, "--frames=all"]));
-    let mut roots: Vec<_> = folded.keys().map(|stack| stack.split(';').next().unwrap()).collect();
+    let mut roots: Vec<_> = folded
+        .keys()
+        .map(|stack| stack.split(';').next().unwrap())
+        .collect();
     roots.dedup();
     assert_eq!(roots.len(), 3, "{roots:?}");
-    let frames = expected["top_woken_stacks"][0]["frames"].as_array().unwrap().iter().rev();
-    let commonest = frames.map(|frame| frame.as_str().unwrap()).collect::<Vec<_>>().join(";");
-    assert_eq!(folded.iter().filter(|(stack, _)| stack.ends_with(&commonest)).map(|(_, count)| count).sum::<u64>(), 80);
+    let frames = expected["top_woken_stacks"][0]["frames"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .rev();
+    let commonest = frames
+        .map(|frame| frame.as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(";");
+    assert_eq!(
+        folded
+            .iter()
+            .filter(|(stack, _)| stack.ends_with(&commonest))
+            .map(|(_, count)| count)
+            .sum::<u64>(),
+        80
+    );
 }
 
 #[test]
 #[ignore = "needs the corpus"]
 fn corpus_windows_7_recorder_is_a_burst_at_the_end() {
-    let summary = json(&["summary", "--json", &corpus("traces/windows/win7-ppt-cswitch.zip")]);
+    let summary = json(&[
+        "summary",
+        "--json",
+        &corpus("traces/windows/win7-ppt-cswitch.zip"),
+    ]);
     let text = first_finding(&summary);
-    assert!(text.contains("1,954 times in one burst in the last") && text.ends_with("recorder of traces."), "{text}");
+    assert!(
+        text.contains("1,954 times in one burst in the last")
+            && text.ends_with("recorder of traces."),
+        "{text}"
+    );
 }

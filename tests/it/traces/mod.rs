@@ -3,16 +3,16 @@
 mod answers;
 mod cases;
 mod command_line;
-mod findings;
-mod samples;
-mod warnings;
 mod damage;
 mod etl;
 mod expected;
+mod findings;
 mod idlewakeups;
 mod inputs;
 mod perf_data;
 mod perf_text;
+mod samples;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -42,9 +42,13 @@ fn summary_of(content: impl AsRef<[u8]>) -> Value {
     serde_json::from_str(&report_on(content, &["summary", "--json"])).unwrap()
 }
 
-fn case(name: &str) -> String { fixture(&format!("cases/traces/{name}")) }
+fn case(name: &str) -> String {
+    fixture(&format!("cases/traces/{name}"))
+}
 
-fn first_finding(summary: &Value) -> &str { summary["findings"][0]["text"].as_str().unwrap() }
+fn first_finding(summary: &Value) -> &str {
+    summary["findings"][0]["text"].as_str().unwrap()
+}
 
 fn fixture_summary(name: &str, options: &[&str]) -> Value {
     json(&[&["summary", "--json", &fixture(name)], options].concat())

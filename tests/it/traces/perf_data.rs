@@ -142,7 +142,7 @@ fn assert_one_wakeup(file: &[u8]) {
     let woken = thread(&summary, 1007);
     assert_eq!(
         [&summary["wakers"], &woken["pid"], &woken["avg_ready_us"]],
-        [&json!({"thread1005": 1}), &json!(7), &json!(10.0)]
+        [&json!({"pid 5": 1}), &json!(7), &json!(10.0)]
     );
 }
 
@@ -269,7 +269,9 @@ fn a_cut_recording_is_analysed_with_a_warning() {
 #[test]
 fn a_killed_recording_is_read_whichever_way_its_tracepoints_are_numbered() {
     let mut file = gunzipped(METRONOME_DATA);
-    let word = |file: &[u8], offset: usize| u64::from_le_bytes(file[offset..][..8].try_into().unwrap()) as usize;
+    let word = |file: &[u8], offset: usize| {
+        u64::from_le_bytes(file[offset..][..8].try_into().unwrap()) as usize
+    };
     let events = word(&file, 24)..word(&file, 24) + word(&file, 32);
     for config in events.step_by(word(&file, 16)).map(|event| event + 8) {
         let reversed = 1000 - word(&file, config) as u64;
@@ -277,43 +279,116 @@ fn a_killed_recording_is_read_whichever_way_its_tracepoints_are_numbered() {
     }
     file.truncate(word(&file, 40) + word(&file, 48));
     file[48..56].fill(0);
-    assert_eq!(summary_of(&file)["threads"], fixture_summary(METRONOME_DATA, &[])["threads"]);
+    assert_eq!(
+        summary_of(&file)["threads"],
+        fixture_summary(METRONOME_DATA, &[])["threads"]
+    );
 }
 
 const USER: u64 = -512i64 as u64;
 
 fn mapping(pid: u64, start: u64, inode: u64, path: &str) -> Vec<u8> {
-    record(10, &[&words(&[pid | pid << 32, start, 0x1000, 0x1000, 0, inode, 0, 0])[..], path.as_bytes(), &[0]].concat())
+    record(
+        10,
+        &[
+            &words(&[pid | pid << 32, start, 0x1000, 0x1000, 0, inode, 0, 0])[..],
+            path.as_bytes(),
+            &[0],
+        ]
+        .concat(),
+    )
 }
 
 /// A file of clock samples, each with its ids, its call chain and one register.
 fn sampled(records: &[Vec<u8>]) -> Vec<u8> {
     let link_register = 1 << 30;
-    let attributes = record(64, &words(&[1 | 96 << 32, 0, 1, 0x1022, 0, 0, 0, 0, 0, 0, link_register, 0, 1]));
-    [b"PERFILE2".to_vec(), words(&[16]), attributes, records.concat()].concat()
+    let attributes = record(
+        64,
+        &words(&[
+            1 | 96 << 32,
+            0,
+            1,
+            0x1022,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            link_register,
+            0,
+            1,
+        ]),
+    );
+    [
+        b"PERFILE2".to_vec(),
+        words(&[16]),
+        attributes,
+        records.concat(),
+    ]
+    .concat()
 }
 
 fn clock_sample(pid: u64, frames: &[u64], link: u64) -> Vec<u8> {
-    record(9, &words(&[&[pid | pid << 32, 1 + frames.len() as u64, USER], frames, &[2, link]].concat()))
+    record(
+        9,
+        &words(
+            &[
+                &[pid | pid << 32, 1 + frames.len() as u64, USER],
+                frames,
+                &[2, link],
+            ]
+            .concat(),
+        ),
+    )
 }
 
 #[test]
 fn two_files_at_one_path_do_not_share_a_build_id() {
-    let build_id = |byte: u8| record(67, &[&[0xff; 4][..], &[byte; 24], b"/app/server\0"].concat());
-    let samples = |inodes: [u64; 2]| [7, 8].map(|pid| [mapping(pid, 0x5000, inodes[pid as usize - 7], "/app/server"), clock_sample(pid, &[0x5010], 0)].concat()).concat();
-    let raw = |ids: &[u8], inodes| report_on(sampled(&[ids.iter().flat_map(|&byte| build_id(byte)).collect(), samples(inodes)]), &["raw"]);
+    let build_id = |byte: u8| {
+        record(
+            67,
+            &[&[0xff; 4][..], &[byte; 24], b"/app/server\0"].concat(),
+        )
+    };
+    let samples = |inodes: [u64; 2]| {
+        [7, 8]
+            .map(|pid| {
+                [
+                    mapping(pid, 0x5000, inodes[pid as usize - 7], "/app/server"),
+                    clock_sample(pid, &[0x5010], 0),
+                ]
+                .concat()
+            })
+            .concat()
+    };
+    let raw = |ids: &[u8], inodes| {
+        report_on(
+            sampled(&[
+                ids.iter().flat_map(|&byte| build_id(byte)).collect(),
+                samples(inodes),
+            ]),
+            &["raw"],
+        )
+    };
     assert!(raw(&[0xab], [1, 1]).contains("abababab"));
     assert!(raw(&[0xab, 0xab], [1, 2]).contains("abababab"));
     for ids in [&[0xab][..], &[0xcd, 0xab]] {
         let raw = raw(ids, [1, 2]);
-        assert!(!raw.contains("abababab") && raw.matches("/app/server").count() == 2, "{raw}");
+        assert!(
+            !raw.contains("abababab") && raw.matches("/app/server").count() == 2,
+            "{raw}"
+        );
     }
 }
 
 #[test]
 fn on_arm64_a_leafs_caller_is_in_the_link_register_and_signatures_are_taken_off() {
     let scratch = Scratch::new();
-    scratch.write("perf-7.map", "5000 100 leaf\n5100 100 caller\n5200 100 main\n");
+    scratch.write(
+        "perf-7.map",
+        "5000 100 leaf\n5100 100 caller\n5200 100 main\n",
+    );
     let arch = record(80, &[&words(&[6])[..], b"\x08\0\0\0aarch64\0"].concat());
     let signed = 0x002a << 48;
     let file = sampled(&[
@@ -325,17 +400,27 @@ fn on_arm64_a_leafs_caller_is_in_the_link_register_and_signatures_are_taken_off(
         clock_sample(7, &[0x5104, 0x5210], 0x5210),
     ]);
     let folded = crate::support::run(&["folded", &scratch.write("perf.data", file)]);
-    let stacks: Vec<_> = folded.lines().map(|line| line.split_once(";main;").unwrap().1).collect();
+    let stacks: Vec<_> = folded
+        .lines()
+        .map(|line| line.split_once(";main;").unwrap().1)
+        .collect();
     assert_eq!(stacks, ["caller 2", "caller;leaf 1"]);
 }
 
 #[test]
 fn a_main_thread_that_renames_itself_does_not_rename_its_program() {
     let name = |misc: u8, name: &str| {
-        let mut record = record(3, &[&words(&[7 | 7 << 32])[..], name.as_bytes(), &[0]].concat());
+        let mut record = record(
+            3,
+            &[&words(&[7 | 7 << 32])[..], name.as_bytes(), &[0]].concat(),
+        );
         record[5] = misc;
         record
     };
-    let file = sampled(&[name(0x20, "node"), name(0, "MainThread"), clock_sample(7, &[0x10], 0)]);
+    let file = sampled(&[
+        name(0x20, "node"),
+        name(0, "MainThread"),
+        clock_sample(7, &[0x10], 0),
+    ]);
     assert!(report_on(file, &["folded"]).starts_with("process node;thread MainThread;"));
 }

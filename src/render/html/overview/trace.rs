@@ -115,8 +115,20 @@ fn lede(summary: &Summary) -> String {
     let why = "An idle program should let the CPU sleep, because every wakeup costs power.";
     let mut processes = BTreeMap::new();
     for thread in &summary.threads {
-        let nameless = || Some(format!("pid {}, whose name is not in the trace", thread.pid?));
-if let Some(process) = thread.process.clone().or_else(nameless).or(thread.name.clone()) { *processes.entry(process).or_insert(0) += thread.idle_wakeups; }
+        let nameless = || {
+            Some(format!(
+                "pid {}, whose name is not in the trace",
+                thread.pid?
+            ))
+        };
+        if let Some(process) = thread
+            .process
+            .clone()
+            .or_else(nameless)
+            .or(thread.name.clone())
+        {
+            *processes.entry(process).or_insert(0) += thread.idle_wakeups;
+        }
     }
     match processes.into_iter().max_by_key(|&(_, wakeups)| wakeups) {
         None => why.to_owned(),
@@ -189,7 +201,9 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             FindingKind::Polling => "polling",
             FindingKind::Chain => "starts a chain",
 
-            FindingKind::ReadyDelay => "waits for a CPU", FindingKind::ShortLived => "short-lived", FindingKind::Preempted => "preempted",
+            FindingKind::ReadyDelay => "waits for a CPU",
+            FindingKind::ShortLived => "short-lived",
+            FindingKind::Preempted => "preempted",
             _ => "frequent",
         },
         text: text(&finding.text),

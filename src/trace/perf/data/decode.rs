@@ -1,19 +1,18 @@
 //! Decodes records into small values and puts them in time order. perf writes each CPU's
 //! buffer in turn, so they come out of order.
 
-use crate::trace::bytes::Fields;
-use crate::trace::perf::data::header::PerfEvent;
-use crate::trace::perf::data::items::RestOfStack;
-use crate::trace::perf::switch_records::SwitchRecord;
+use super::formats::{self, TracepointFormat};
 use super::header::PerfHeader;
 use super::items::{DecodedSample, Item, SampleContent, Snapshot, What};
-use super::formats::{self, TracepointFormat};
 use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
 use crate::symbols::hex;
-use crate::trace::bytes::{Cursor, until_zero};
+use crate::trace::bytes::{Cursor, Fields, until_zero};
 use crate::trace::linux::{Leaving, Tracepoint};
+use crate::trace::perf::data::header::PerfEvent;
+use crate::trace::perf::data::items::RestOfStack;
+use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
 
@@ -95,8 +94,8 @@ impl<'a> DataDecoder<'a> {
         let mut fields = Cursor(body);
         let what = match kind {
             kind::SAMPLE => return self.decode_sample(flags, body),
-kind::DEFERRED_CALLCHAIN => self.decode_deferred_stack(fields)?,
-kind::SWITCH | kind::SWITCH_CPU_WIDE => return self.decode_switch(record),
+            kind::DEFERRED_CALLCHAIN => self.decode_deferred_stack(fields)?,
+            kind::SWITCH | kind::SWITCH_CPU_WIDE => return self.decode_switch(record),
             kind::MMAP | kind::MMAP2 if flags & misc::MMAP_IS_DATA != 0 => return Some(()),
             kind::MMAP | kind::MMAP2 => What::Map {
                 pid: fields.u32()?,
@@ -111,7 +110,9 @@ kind::SWITCH | kind::SWITCH_CPU_WIDE => return self.decode_switch(record),
             kind::FORK => What::Fork {
                 pid: fields.u32()?,
                 parent_pid: fields.u32()?,
-                tid: fields.u32()?, parent_tid: fields.u32()?, is_made_up: flags & misc::FORK_IS_MADE_UP != 0 || header.time_of_record(body) == 0,
+                tid: fields.u32()?,
+                parent_tid: fields.u32()?,
+                is_made_up: flags & misc::FORK_IS_MADE_UP != 0 || header.time_of_record(body) == 0,
             },
             kind::LOST => {
                 let _event = fields.u64()?;
@@ -126,7 +127,8 @@ kind::SWITCH | kind::SWITCH_CPU_WIDE => return self.decode_switch(record),
                 return None;
             }
             kind::ATTRIBUTES | kind::TRACING_DATA | kind::FEATURE | kind::BUILD_ID => {
-                self.roles_are_stale |= kind != kind::BUILD_ID && self.role_updates < MAX_ROLE_UPDATES;
+                self.roles_are_stale |=
+                    kind != kind::BUILD_ID && self.role_updates < MAX_ROLE_UPDATES;
                 match kind {
                     kind::ATTRIBUTES => {
                         header.add_event(body, body.get(Attributes::size_in(body)?..)?)?
@@ -147,117 +149,265 @@ kind::SWITCH | kind::SWITCH_CPU_WIDE => return self.decode_switch(record),
     }
 
     fn update_roles(&mut self) {
-if std::mem::take(&mut self.roles_are_stale) { self.role_updates += 1; self.session.assign_roles(); }
+        if std::mem::take(&mut self.roles_are_stale) {
+            self.role_updates += 1;
+            self.session.assign_roles();
+        }
+    }
+
+    fn decode_switch(
+        &mut self,
+        PerfRecord {
+            kind,
+            misc: flags,
+            body,
+        }: PerfRecord<'_>,
+    ) -> Option<()> {
+        self.update_roles();
+        let header = &self.session.header;
+        if header.has_switches {
+            return Some(());
+        }
+        let origin = header.attributes_of_record(body)?.origin_of_record(body)?;
+        let mut fields = Cursor(body);
+        let _other_pid = fields.u32()?;
+        let record = SwitchRecord {
+            cpu: origin.cpu,
+            tid: Some(origin.tid).filter(|&tid| tid != u32::MAX),
+            is_out: flags & misc::SWITCH_IS_OUT != 0,
+            is_preempted: flags & misc::SWITCH_IS_PREEMPTION != 0,
+            other_tid: fields.u32().filter(|_| kind == kind::SWITCH_CPU_WIDE),
+        };
+        let time_ns = header.time_of_record(body);
+        self.session.span.include(time_ns);
+        self.unsorted.push(Item {
+            time_ns,
+            what: What::Switch {
+                pid: origin.pid,
+                record,
+            },
+        });
+        Some(())
+    }
+
+    fn decode_deferred_stack(&mut self, mut fields: Cursor<'_>) -> Option<What> {
+        let cookie = fields.u64()?;
+        let callchain = fields.u64().and_then(|count| fields.u64s(count))?;
+        self.read_callchain(callchain);
+        let user = self.session.raw.half(&self.addresses);
+        self.session.expect_deferred_stack(cookie, user);
+        Some(What::DeferredStack { cookie, user })
+    }
+
+    fn decode_sample(&mut self, flags: u16, body: &[u8]) -> Option<()> {
+        self.update_roles();
+        let event = self.session.header.event_of_sample(body)?;
+        let PerfEvent {
+            attributes,
+            format,
+            sampled,
+            ..
+        } = *event;
+        let sample = attributes.sample(body)?;
+        self.session.span.include(sample.time_ns);
+        if let Some(event) = sampled {
+            let content = SampleContent::Sampled {
+                event,
+                period: sample.period,
+            };
+            let kernel_tid = attributes
+                .tracepoint_id()
+                .and_then(|_| formats::current_tid(sample.raw));
+            self.push_sample(
+                &attributes,
+                flags,
+                &sample,
+                kernel_tid.unwrap_or(sample.tid),
+                content,
+            );
+        }
+        if let Some(format) = format {
+            let (kernel_tid, content) = self.decode_tracepoint(&format, &sample)?;
+            self.push_sample(&attributes, flags, &sample, kernel_tid, content);
+        }
+        Some(())
+    }
+
+    /// The thread that logged it, and what it says.
+    fn decode_tracepoint(
+        &mut self,
+        format: &TracepointFormat,
+        sample: &PerfSample<'_>,
+    ) -> Option<(u32, SampleContent)> {
+        let names = &mut self.session.names;
+        let raw = sample.raw;
+        Some(match format.tracepoint {
+            Tracepoint::CpuIdle => (0, SampleContent::Idle(format.state.number(raw)?)),
+            Tracepoint::Switch => {
+                let leaving = match format.state.number(raw)? & TASK_STATES {
+                    0 => Leaving::Preempted,
+                    TASK_DEAD | TASK_ZOMBIE => Leaving::Exits,
+                    _ => Leaving::Waits,
+                };
+                let name = names.intern(format.name.text(raw));
+                let next_name = names.intern(format.next_name.text(raw));
+                (
+                    format.tid.number(raw)?,
+                    SampleContent::Switch {
+                        name,
+                        leaving,
+                        next_tid: format.next_tid.number(raw)?,
+                        next_name,
+                    },
+                )
+            }
+            tracepoint @ (Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew) => {
+                let name = names.intern(format.name.text(raw));
+                let flags = format.flags.number(raw).unwrap_or(0) as u8;
+                let content = SampleContent::Ready {
+                    tracepoint,
+                    tid: format.tid.number(raw)?,
+                    name,
+                    flags,
+                };
+                (
+                    format.current_tid.number(raw).unwrap_or(sample.tid),
+                    content,
+                )
+            }
+        })
+    }
+
+    fn push_sample(
+        &mut self,
+        attributes: &Attributes,
+        flags: u16,
+        sample: &PerfSample<'_>,
+        kernel_tid: u32,
+        event: SampleContent,
+    ) {
+        let PerfSample {
+            cpu,
+            pid,
+            tid,
+            time_ns,
+            ..
+        } = *sample;
+        let mut decoded = DecodedSample {
+            cpu,
+            pid,
+            tid,
+            kernel_tid,
+            kernel: Half::default(),
+            user: Half::default(),
+            rest: None,
+            event,
+        };
+        if kernel_tid != 0
+            || matches!(
+                decoded.event,
+                SampleContent::Ready { .. } | SampleContent::Sampled { .. }
+            )
+        {
+            self.decode_stack(attributes, flags, sample, &mut decoded);
+        }
+        self.unsorted.push(Item {
+            time_ns,
+            what: What::Sample(decoded),
+        });
+    }
+
+    /// Fills `addresses`. Returns where the user's start among them, and any cookie.
+    fn read_callchain(&mut self, callchain: &[u8]) -> (Option<usize>, Option<u64>) {
+        self.addresses.clear();
+        let mut user_start = None;
+        let mut cookie = None;
+        let mut words = callchain
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u64::from_le_bytes(word));
+        while let Some(address) = words.next() {
+            match address {
+                USER_CONTEXT => user_start = user_start.or(Some(self.addresses.len())),
+                DEFERRED_CONTEXT => cookie = words.next(),
+                FIRST_CONTEXT.. => {}
+                _ => self.addresses.push(address),
+            }
+        }
+        if self.session.is_arm64() {
+            self.addresses
+                .iter_mut()
+                .for_each(|address| *address = without_signature(*address));
+        }
+        (user_start, cookie)
+    }
+
+    fn decode_stack(
+        &mut self,
+        attributes: &Attributes,
+        flags: u16,
+        sample: &PerfSample<'_>,
+        decoded: &mut DecodedSample,
+    ) {
+        let (mut user_start, cookie) = self.read_callchain(sample.callchain);
+        let register_mask = attributes.register_mask;
+        let rest = match (cookie, sample.registers.u64_at(0)) {
+            (Some(cookie), _) => Some(RestOfStack::Deferred { cookie }),
+            (None, Some(address)) if register_mask == ARM_LINK_REGISTER_ONLY => {
+                Some(RestOfStack::LinkRegister(without_signature(address)))
+            }
+            (None, Some(_)) if user_start.is_none() => Some(RestOfStack::Snapshot(Snapshot {
+                register_mask,
+                registers: sample.registers.to_vec(),
+                stack: sample.user_stack.to_vec(),
+            })),
+            (None, _) => None,
+        };
+        if rest.is_none()
+            && self.addresses.is_empty()
+            && matches!(decoded.event, SampleContent::Sampled { .. })
+        {
+            self.addresses.extend(sample.address);
+            user_start = (flags & misc::MODE == misc::USER_MODE).then_some(0);
+        }
+        let (kernel, user) = self
+            .addresses
+            .split_at(user_start.unwrap_or(self.addresses.len()));
+        decoded.kernel = self.session.raw.half(kernel);
+        decoded.user = self.session.raw.half(user);
+        decoded.rest = rest.map(Box::new);
+    }
 }
 
-fn decode_switch(&mut self, PerfRecord { kind, misc: flags, body }: PerfRecord<'_>) -> Option<()> {
-self.update_roles();
-let header = &self.session.header;
-if header.has_switches { return Some(()); }
-let origin = header.attributes_of_record(body)?.origin_of_record(body)?;
-let mut fields = Cursor(body);
-let _other_pid = fields.u32()?;
-let record = SwitchRecord { cpu: origin.cpu, tid: Some(origin.tid).filter(|&tid| tid != u32::MAX), is_out: flags & misc::SWITCH_IS_OUT != 0, is_preempted: flags & misc::SWITCH_IS_PREEMPTION != 0, other_tid: fields.u32().filter(|_| kind == kind::SWITCH_CPU_WIDE) };
-let time_ns = header.time_of_record(body);
-self.session.span.include(time_ns);
-self.unsorted.push(Item { time_ns, what: What::Switch { pid: origin.pid, record } });
-Some(())
+fn without_signature(address: u64) -> u64 {
+    if address & ARM_KERNEL_HALF == 0 {
+        address & !ARM_SIGNATURE
+    } else {
+        address | ARM_SIGNATURE
+    }
 }
-
-fn decode_deferred_stack(&mut self, mut fields: Cursor<'_>) -> Option<What> {
-let cookie = fields.u64()?;
-let callchain = fields.u64().and_then(|count| fields.u64s(count))?;
-self.read_callchain(callchain);
-let user = self.session.raw.half(&self.addresses);
-self.session.expect_deferred_stack(cookie, user);
-Some(What::DeferredStack { cookie, user })
-}
-
-fn decode_sample(&mut self, flags: u16, body: &[u8]) -> Option<()> {
-self.update_roles();
-let event = self.session.header.event_of_sample(body)?;
-let PerfEvent { attributes, format, sampled, .. } = *event;
-let sample = attributes.sample(body)?;
-self.session.span.include(sample.time_ns);
-if let Some(event) = sampled {
-let content = SampleContent::Sampled { event, period: sample.period };
-let kernel_tid = attributes.tracepoint_id().and_then(|_| formats::current_tid(sample.raw));
-self.push_sample(&attributes, flags, &sample, kernel_tid.unwrap_or(sample.tid), content);
-}
-if let Some(format) = format {
-let (kernel_tid, content) = self.decode_tracepoint(&format, &sample)?;
-self.push_sample(&attributes, flags, &sample, kernel_tid, content);
-}
-Some(())
-}
-
-/// The thread that logged it, and what it says.
-fn decode_tracepoint(&mut self, format: &TracepointFormat, sample: &PerfSample<'_>) -> Option<(u32, SampleContent)> {
-let names = &mut self.session.names;
-let raw = sample.raw;
-Some(match format.tracepoint { Tracepoint::CpuIdle => (0, SampleContent::Idle(format.state.number(raw)?)), Tracepoint::Switch => { let leaving = match format.state.number(raw)? & TASK_STATES { 0 => Leaving::Preempted, TASK_DEAD | TASK_ZOMBIE => Leaving::Exits, _ => Leaving::Waits }; let name = names.intern(format.name.text(raw)); let next_name = names.intern(format.next_name.text(raw)); (format.tid.number(raw)?, SampleContent::Switch { name, leaving, next_tid: format.next_tid.number(raw)?, next_name }) } tracepoint @ (Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew) => { let name = names.intern(format.name.text(raw)); let flags = format.flags.number(raw).unwrap_or(0) as u8; let content = SampleContent::Ready { tracepoint, tid: format.tid.number(raw)?, name, flags }; (format.current_tid.number(raw).unwrap_or(sample.tid), content) } })
-}
-
-fn push_sample(&mut self, attributes: &Attributes, flags: u16, sample: &PerfSample<'_>, kernel_tid: u32, event: SampleContent) {
-let PerfSample { cpu, pid, tid, time_ns, .. } = *sample;
-let mut decoded = DecodedSample { cpu, pid, tid, kernel_tid, kernel: Half::default(), user: Half::default(), rest: None, event };
-if kernel_tid != 0 || matches!(decoded.event, SampleContent::Ready { .. } | SampleContent::Sampled { .. }) { self.decode_stack(attributes, flags, sample, &mut decoded); }
-self.unsorted.push(Item { time_ns, what: What::Sample(decoded) });
-}
-
-/// Fills `addresses`. Returns where the user's start among them, and any cookie.
-fn read_callchain(&mut self, callchain: &[u8]) -> (Option<usize>, Option<u64>) {
-self.addresses.clear();
-let mut user_start = None;
-let mut cookie = None;
-let mut words = callchain.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
-while let Some(address) = words.next() {
-match address { USER_CONTEXT => user_start = user_start.or(Some(self.addresses.len())), DEFERRED_CONTEXT => cookie = words.next(), FIRST_CONTEXT.. => {} _ => self.addresses.push(address) }
-}
-if self.session.is_arm64() { self.addresses.iter_mut().for_each(|address| *address = without_signature(*address)); }
-(user_start, cookie)
-}
-
-fn decode_stack(&mut self, attributes: &Attributes, flags: u16, sample: &PerfSample<'_>, decoded: &mut DecodedSample) {
-let (mut user_start, cookie) = self.read_callchain(sample.callchain);
-let register_mask = attributes.register_mask;
-let rest = match (cookie, sample.registers.u64_at(0)) {
-(Some(cookie), _) => Some(RestOfStack::Deferred { cookie }),
-(None, Some(address)) if register_mask == ARM_LINK_REGISTER_ONLY => Some(RestOfStack::LinkRegister(without_signature(address))),
-(None, Some(_)) if user_start.is_none() => Some(RestOfStack::Snapshot(Snapshot { register_mask, registers: sample.registers.to_vec(), stack: sample.user_stack.to_vec() })),
-(None, _) => None,
-};
-if rest.is_none() && self.addresses.is_empty() && matches!(decoded.event, SampleContent::Sampled { .. }) {
-self.addresses.extend(sample.address);
-user_start = (flags & misc::MODE == misc::USER_MODE).then_some(0);
-}
-let (kernel, user) = self.addresses.split_at(user_start.unwrap_or(self.addresses.len()));
-decoded.kernel = self.session.raw.half(kernel);
-decoded.user = self.session.raw.half(user);
-decoded.rest = rest.map(Box::new);
-}
-}
-
-fn without_signature(address: u64) -> u64 { if address & ARM_KERNEL_HALF == 0 { address & !ARM_SIGNATURE } else { address | ARM_SIGNATURE } }
 
 /// `fields` are those of a mapping, after its pid.
 fn decode_image(kind: u32, flags: u16, mut fields: Cursor<'_>) -> Option<Image> {
-    const FILE_IDENTITY_BYTES: usize = 24; let _tid = fields.u32()?;
+    const FILE_IDENTITY_BYTES: usize = 24;
+    let _tid = fields.u32()?;
     let start = fields.u64()?;
     let length = fields.u64()?;
     let offset = fields.u64()?;
-    let mut build_id = String::new(); let mut inode = 0;
+    let mut build_id = String::new();
+    let mut inode = 0;
     if kind == kind::MMAP2 {
         // The file's device and inode, or else its build id.
         let mut file = Cursor(fields.bytes(FILE_IDENTITY_BYTES)?);
-if flags & misc::MMAP_HAS_BUILD_ID != 0 {
-let [size, _, _, _] = file.array()?;
-build_id = hex(&file.0[..file.0.len().min(size.into())]);
-} else {
-let _device = file.u64()?;
-inode = file.u64()?;
-}
-let _protection = fields.u32()?;
+        if flags & misc::MMAP_HAS_BUILD_ID != 0 {
+            let [size, _, _, _] = file.array()?;
+            build_id = hex(&file.0[..file.0.len().min(size.into())]);
+        } else {
+            let _device = file.u64()?;
+            inode = file.u64()?;
+        }
+        let _protection = fields.u32()?;
         let _sharing = fields.u32()?;
     }
     let path = until_zero(fields.0);
@@ -265,7 +415,11 @@ let _protection = fields.u32()?;
         start,
         end: start.saturating_add(length),
         offset,
-        path: String::from_utf8_lossy(path).into_owned(), build_id, inode, ..Image::default() })
+        path: String::from_utf8_lossy(path).into_owned(),
+        build_id,
+        inode,
+        ..Image::default()
+    })
 }
 
 impl Visitor for DataDecoder<'_> {

@@ -84,7 +84,11 @@ impl TracepointFormat {
 }
 
 /// The thread that logged any tracepoint, which is at the same place in all.
-pub(super) fn current_tid(raw: &[u8]) -> Option<u32> { TracepointFormat::usual(Tracepoint::Switch).current_tid.number(raw) }
+pub(super) fn current_tid(raw: &[u8]) -> Option<u32> {
+    TracepointFormat::usual(Tracepoint::Switch)
+        .current_tid
+        .number(raw)
+}
 
 /// Finds the formats in perf's tracing data, by tracepoint id. Each is text such as
 ///

@@ -1,22 +1,20 @@
 //! What a perf.data says about itself: its events, tracepoint formats and build ids.
 
-use crate::limits::MAX_SAMPLED_EVENTS;
-use crate::trace::SampledEventId;
-use crate::trace::Trace;
 use std::fs::File;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::formats::{self, TracepointFormat};
-use crate::trace::perf::event_names;
 use super::records::{self, misc};
 use super::sample::{Attributes, LEAST_ATTRIBUTE_BYTES};
-use crate::limits::MAX_RECORD_BYTES;
+use crate::limits::{MAX_RECORD_BYTES, MAX_SAMPLED_EVENTS};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::hex;
 use crate::trace::bytes::{Cursor, Fields, read_at, until_zero};
 use crate::trace::linux::Tracepoint;
+use crate::trace::perf::event_names;
+use crate::trace::{SampledEventId, Trace};
 
 const PIPE_HEADER_BYTES: u64 = 16;
 const FILE_HEADER_BYTES: usize = 104;
@@ -42,12 +40,12 @@ const EVENT_NAMES: u64 = 12;
 /// An event of the recording, and what its samples are used for.
 #[derive(Clone, Debug)]
 pub(super) struct PerfEvent {
-pub attributes: Attributes,
-pub name: String,
-/// For one of the scheduler's tracepoints.
-pub format: Option<TracepointFormat>,
-/// For an event whose samples make a profile.
-pub sampled: Option<SampledEventId>,
+    pub attributes: Attributes,
+    pub name: String,
+    /// For one of the scheduler's tracepoints.
+    pub format: Option<TracepointFormat>,
+    /// For an event whose samples make a profile.
+    pub sampled: Option<SampledEventId>,
 }
 
 #[derive(Debug, Default)]
@@ -57,12 +55,12 @@ pub(super) struct PerfHeader {
     /// perf did not get to write the end of the file, or the file has lost it since.
     pub is_unfinished: bool,
     pub events: Vec<PerfEvent>,
-/// It has the tracepoint, which says more than perf's own records of switches.
-pub has_switches: bool,
+    /// It has the tracepoint, which says more than perf's own records of switches.
+    pub has_switches: bool,
     event_by_id: HashMap<u64, usize>,
     formats: HashMap<u64, TracepointFormat>,
     /// By path. Two containers can have different files at one path.
-pub build_ids: HashMap<String, Vec<String>>,
+    pub build_ids: HashMap<String, Vec<String>>,
     pub arch: String,
 }
 
@@ -151,7 +149,12 @@ impl PerfHeader {
             .map(|&id| (u64::from_le_bytes(id), self.events.len()));
         self.event_by_id.extend(ids);
         let attributes = Attributes::parse(attributes)?;
-self.events.push(PerfEvent { attributes, name: attributes.usual_name(), format: None, sampled: None });
+        self.events.push(PerfEvent {
+            attributes,
+            name: attributes.usual_name(),
+            format: None,
+            sampled: None,
+        });
         Some(())
     }
 
@@ -165,25 +168,25 @@ self.events.push(PerfEvent { attributes, name: attributes.usual_name(), format: 
                 }
             }
             EVENT_NAMES => _ = self.add_names(Cursor(bytes)),
-ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
+            ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
             _ => {}
         }
     }
 
     /// The events are described once more, in the same order and with their names.
-fn add_names(&mut self, mut fields: Cursor<'_>) -> Option<()> {
-let count = fields.u32()?;
-let attribute_bytes = fields.u32()?;
-for event in self.events.iter_mut().take(count as usize) {
-fields.bytes(attribute_bytes as usize)?;
-let ids = fields.u32()?;
-event.name = sized_text(&mut fields)?;
-fields.u64s(ids.into())?;
-}
-Some(())
-}
+    fn add_names(&mut self, mut fields: Cursor<'_>) -> Option<()> {
+        let count = fields.u32()?;
+        let attribute_bytes = fields.u32()?;
+        for event in self.events.iter_mut().take(count as usize) {
+            fields.bytes(attribute_bytes as usize)?;
+            let ids = fields.u32()?;
+            event.name = sized_text(&mut fields)?;
+            fields.u64s(ids.into())?;
+        }
+        Some(())
+    }
 
-pub fn add_tracing_data(&mut self, bytes: &[u8]) {
+    pub fn add_tracing_data(&mut self, bytes: &[u8]) {
         self.formats.extend(formats::parse(bytes));
     }
 
@@ -198,7 +201,10 @@ pub fn add_tracing_data(&mut self, bytes: &[u8]) {
             size.min(BUILD_ID_BYTES)
         };
         let path = String::from_utf8_lossy(until_zero(fields.0)).into_owned();
-        self.build_ids.entry(path).or_default().push(hex(&id[..size.into()]));
+        self.build_ids
+            .entry(path)
+            .or_default()
+            .push(hex(&id[..size.into()]));
         Some(())
     }
 
@@ -208,36 +214,60 @@ pub fn add_tracing_data(&mut self, bytes: &[u8]) {
 
     /// Takes one raw sample of each tracepoint, by its id.
     pub fn infer_formats(&mut self, samples: &HashMap<u64, Vec<u8>>) {
-        self.formats = formats::infer(samples); }
+        self.formats = formats::infer(samples);
+    }
 
-pub fn assign_roles(&mut self, trace: &mut Trace) {
-for event in &mut self.events {
-event.format = event.attributes.tracepoint_id().and_then(|id| self.formats.get(&id)).copied();
-}
-let has = |tracepoint| self.events.iter().filter_map(|event| event.format).any(|format| format.tracepoint == tracepoint);
-let has_waking = has(Tracepoint::Waking);
-self.has_switches = has(Tracepoint::Switch);
-for event in &mut self.events {
-// Without switches, the scheduler's other tracepoints are only good for a profile.
-let is_sampled = event.format.is_none() || !self.has_switches;
-let mut description = event_names::describe(&event.name);
-if trace.sampled_events.len() >= MAX_SAMPLED_EVENTS { description.name = "other events".to_owned(); }
-event.sampled = is_sampled.then(|| trace.sampled_event(description));
-event.format.take_if(|format| format.tracepoint == Tracepoint::Wakeup && has_waking);
-}
-}
+    pub fn assign_roles(&mut self, trace: &mut Trace) {
+        for event in &mut self.events {
+            event.format = event
+                .attributes
+                .tracepoint_id()
+                .and_then(|id| self.formats.get(&id))
+                .copied();
+        }
+        let has = |tracepoint| {
+            self.events
+                .iter()
+                .filter_map(|event| event.format)
+                .any(|format| format.tracepoint == tracepoint)
+        };
+        let has_waking = has(Tracepoint::Waking);
+        self.has_switches = has(Tracepoint::Switch);
+        for event in &mut self.events {
+            // Without switches, the scheduler's other tracepoints are only good for a profile.
+            let is_sampled = event.format.is_none() || !self.has_switches;
+            let mut description = event_names::describe(&event.name);
+            if trace.sampled_events.len() >= MAX_SAMPLED_EVENTS {
+                description.name = "other events".to_owned();
+            }
+            event.sampled = is_sampled.then(|| trace.sampled_event(description));
+            event
+                .format
+                .take_if(|format| format.tracepoint == Tracepoint::Wakeup && has_waking);
+        }
+    }
 
-pub fn event_of_sample(&self, body: &[u8]) -> Option<&PerfEvent> { match self.events.first()?.attributes.id_of_sample(body) { Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?), _ => self.events.first() } }
+    pub fn event_of_sample(&self, body: &[u8]) -> Option<&PerfEvent> {
+        match self.events.first()?.attributes.id_of_sample(body) {
+            Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?),
+            _ => self.events.first(),
+        }
+    }
 
-/// The attributes that give the layout of the end of a record that is no sample.
-pub fn attributes_of_record(&self, body: &[u8]) -> Option<&Attributes> {
-let id = self.events.first()?.attributes.id_of_record(body);
-let event = id.and_then(|id| self.event_by_id.get(&id)).copied();
-Some(&self.events.get(event.unwrap_or(0))?.attributes)
+    /// The attributes that give the layout of the end of a record that is no sample.
+    pub fn attributes_of_record(&self, body: &[u8]) -> Option<&Attributes> {
+        let id = self.events.first()?.attributes.id_of_record(body);
+        let event = id.and_then(|id| self.event_by_id.get(&id)).copied();
+        Some(&self.events.get(event.unwrap_or(0))?.attributes)
+    }
+
+    /// 0 for the records that perf makes up about what was there before it started.
+    pub fn time_of_record(&self, body: &[u8]) -> u64 {
+        self.attributes_of_record(body)
+            .and_then(|attributes| attributes.time_of_record(body))
+            .unwrap_or(0)
+    }
 }
-
-/// 0 for the records that perf makes up about what was there before it started.
-pub fn time_of_record(&self, body: &[u8]) -> u64 { self.attributes_of_record(body).and_then(|attributes| attributes.time_of_record(body)).unwrap_or(0) } }
 
 /// Text after its size, padded with zeros.
 fn sized_text(fields: &mut Cursor<'_>) -> Option<String> {

@@ -1,8 +1,8 @@
 //! The records of a perf.data as small values, which wait to be put in time order.
 
 use crate::trace::SampledEventId;
-use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::linux::{Leaving, Tracepoint};
+use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
 
@@ -25,13 +25,21 @@ pub(super) enum What {
     },
     Fork {
         pid: u32,
-        tid: u32, parent_pid: u32, parent_tid: u32,
+        tid: u32,
+        parent_pid: u32,
+        parent_tid: u32,
         is_made_up: bool,
     },
     /// The user stack of the samples that have this cookie.
-DeferredStack { cookie: u64, user: Half },
-Switch { pid: u32, record: SwitchRecord },
-Lost,
+    DeferredStack {
+        cookie: u64,
+        user: Half,
+    },
+    Switch {
+        pid: u32,
+        record: SwitchRecord,
+    },
+    Lost,
 }
 
 pub(super) struct DecodedSample {
@@ -48,11 +56,13 @@ pub(super) struct DecodedSample {
 
 /// What a sample has in place of its user stack, or to complete it.
 pub(super) enum RestOfStack {
-Snapshot(Snapshot),
-/// The kernel logs the user stack when the thread returns to it.
-Deferred { cookie: u64 },
-/// On arm64, a function that calls no other keeps its caller here, and not in a frame.
-LinkRegister(u64),
+    Snapshot(Snapshot),
+    /// The kernel logs the user stack when the thread returns to it.
+    Deferred {
+        cookie: u64,
+    },
+    /// On arm64, a function that calls no other keeps its caller here, and not in a frame.
+    LinkRegister(u64),
 }
 
 /// What `--call-graph dwarf` saves in place of a user stack.
@@ -77,5 +87,8 @@ pub(super) enum SampleContent {
         flags: u8,
     },
     Idle(u32),
-    Sampled { event: SampledEventId, period: u64 },
+    Sampled {
+        event: SampledEventId,
+        period: u64,
+    },
 }

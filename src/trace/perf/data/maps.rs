@@ -26,15 +26,30 @@ impl Maps {
     /// One mapping serves the kernel's modules too.
     pub fn add_kernel(&mut self, image: Image, build_ids: &BuildIds) {
         // The offset is the address of `_text`.
-        let start = if image.offset == 0 { image.start } else { image.offset };
-        let image = Image { start, end: u64::MAX, offset: 0, path: LINUX_KERNEL.to_owned(), ..image };
+        let start = if image.offset == 0 {
+            image.start
+        } else {
+            image.offset
+        };
+        let image = Image {
+            start,
+            end: u64::MAX,
+            offset: 0,
+            path: LINUX_KERNEL.to_owned(),
+            ..image
+        };
         let image = self.with_build_id(image, build_ids);
         self.spaces.kernel = Some(self.spaces.load(None, image, true));
     }
 
     pub fn add(&mut self, process: ProcessId, pid: u32, mut image: Image, build_ids: &BuildIds) {
         if ANONYMOUS.iter().any(|start| image.path.starts_with(start)) {
-            image = Image { offset: image.start, path: format!("/tmp/perf-{pid}.map"), inode: 0, ..image };
+            image = Image {
+                offset: image.start,
+                path: format!("/tmp/perf-{pid}.map"),
+                inode: 0,
+                ..image
+            };
         }
         let image = self.with_build_id(image, build_ids);
         self.spaces.load(Some(process), image, false);
@@ -43,8 +58,15 @@ impl Maps {
     /// perf's list does not say which of the files at one path has which id.
     fn with_build_id(&mut self, mut image: Image, build_ids: &BuildIds) -> Image {
         if image.build_id.is_empty() {
-            if image.inode != 0 { self.inodes.entry(image.path.clone()).or_default().insert(image.inode); }
-            if let Some([id, others @ ..]) = build_ids.get(&image.path).map(Vec::as_slice) && others.iter().all(|other| other == id) {
+            if image.inode != 0 {
+                self.inodes
+                    .entry(image.path.clone())
+                    .or_default()
+                    .insert(image.inode);
+            }
+            if let Some([id, others @ ..]) = build_ids.get(&image.path).map(Vec::as_slice)
+                && others.iter().all(|other| other == id)
+            {
                 image.build_id.clone_from(id);
             }
         }
@@ -58,16 +80,31 @@ impl Maps {
 
     /// What a process has mapped now, the latest first.
     pub fn modules(&self, process: ProcessId) -> impl Iterator<Item = LoadedModule<'_>> {
-        self.spaces.current(process).map(|image| LoadedModule { start: image.start, end: image.end, offset: image.offset, path: &image.path, build_id: &image.build_id })
+        self.spaces.current(process).map(|image| LoadedModule {
+            start: image.start,
+            end: image.end,
+            offset: image.offset,
+            path: &image.path,
+            build_id: &image.build_id,
+        })
     }
 
     /// Takes the listed id back from a path that had more files than perf has ids for, and keeps
     /// those files apart.
     pub fn finish(mut self, build_ids: &BuildIds) -> Spaces {
-        for image in self.spaces.images.iter_mut().filter(|image| image.inode != 0) {
+        for image in self
+            .spaces
+            .images
+            .iter_mut()
+            .filter(|image| image.inode != 0)
+        {
             let files = self.inodes.get(&image.path).map_or(1, HashSet::len);
-            if files > build_ids.get(&image.path).map_or(0, Vec::len) { image.build_id.clear(); }
-            if files == 1 || !image.build_id.is_empty() { image.inode = 0; }
+            if files > build_ids.get(&image.path).map_or(0, Vec::len) {
+                image.build_id.clear();
+            }
+            if files == 1 || !image.build_id.is_empty() {
+                image.inode = 0;
+            }
         }
         self.spaces
     }

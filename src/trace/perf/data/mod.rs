@@ -10,7 +10,6 @@ mod sample;
 mod session;
 mod zstd;
 
-use crate::trace::perf::data::header::PerfEvent;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -24,6 +23,7 @@ use super::attachment::Attachment;
 use crate::messages::{Result, Warning, WarningKind};
 use crate::progress::Progress;
 use crate::symbols::SavedIndex;
+use crate::trace::perf::data::header::PerfEvent;
 use crate::trace::source::{Feed, Flow, Source};
 
 pub(crate) fn recognize(head: &[u8]) -> bool {

@@ -21,9 +21,9 @@ pub(super) mod kind {
     pub const MMAP2: u32 = 10;
     pub const LOST_SAMPLES: u32 = 13;
     pub const SWITCH: u32 = 14;
-pub const SWITCH_CPU_WIDE: u32 = 15;
-pub const DEFERRED_CALLCHAIN: u32 = 22;
-pub const ATTRIBUTES: u32 = 64;
+    pub const SWITCH_CPU_WIDE: u32 = 15;
+    pub const DEFERRED_CALLCHAIN: u32 = 22;
+    pub const ATTRIBUTES: u32 = 64;
     pub const TRACING_DATA: u32 = 66;
     pub const BUILD_ID: u32 = 67;
     pub const FINISHED_ROUND: u32 = 68;
@@ -36,10 +36,10 @@ pub const ATTRIBUTES: u32 = 64;
 /// The flags in a record's header. A bit means different things in different kinds of record.
 pub(super) mod misc {
     pub const MODE: u16 = 0b111;
-pub const USER_MODE: u16 = 2;
-pub const SWITCH_IS_OUT: u16 = 1 << 13;
-pub const SWITCH_IS_PREEMPTION: u16 = 1 << 14;
-pub const MMAP_IS_DATA: u16 = 1 << 13;
+    pub const USER_MODE: u16 = 2;
+    pub const SWITCH_IS_OUT: u16 = 1 << 13;
+    pub const SWITCH_IS_PREEMPTION: u16 = 1 << 14;
+    pub const MMAP_IS_DATA: u16 = 1 << 13;
     pub const COMM_IS_EXEC: u16 = 1 << 13;
     /// perf made the record up, for a task that was there before it started.
     pub const FORK_IS_MADE_UP: u16 = 1 << 13;

@@ -1,7 +1,7 @@
 //! An event's attributes, and the layout that they give its samples.
 
-use crate::trace::perf::event_names::{HARDWARE_EVENTS, SOFTWARE_EVENTS};
 use crate::trace::bytes::{Cursor, Fields};
+use crate::trace::perf::event_names::{HARDWARE_EVENTS, SOFTWARE_EVENTS};
 
 const IP: u64 = 1 << 0;
 const TID: u64 = 1 << 1;
@@ -24,7 +24,7 @@ mod field {
     pub const SIZE: usize = 4;
     pub const CONFIG: usize = 8;
     pub const PERIOD: usize = 16;
-pub const SAMPLE_TYPE: usize = 24;
+    pub const SAMPLE_TYPE: usize = 24;
     pub const READ_FORMAT: usize = 32;
     pub const FLAGS: usize = 40;
     pub const BRANCH_TYPE: usize = 72;
@@ -49,14 +49,14 @@ const HARDWARE: u32 = 0;
 const SOFTWARE: u32 = 1;
 const TRACEPOINT: u32 = 2;
 
-
 /// The parts of a `perf_event_attr` that are needed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Attributes {
     kind: u32,
     config: u64,
     /// That of a sample that does not give its own.
-period: u64, sample_type: u64,
+    period: u64,
+    sample_type: u64,
     read_format: u64,
     has_id_on_all_records: bool,
     has_branch_index: bool,
@@ -71,7 +71,8 @@ pub(super) struct PerfSample<'a> {
     pub tid: u32,
     pub time_ns: u64,
     pub cpu: Option<u16>,
-    pub period: u64, pub callchain: &'a [u8],
+    pub period: u64,
+    pub callchain: &'a [u8],
     pub raw: &'a [u8],
     pub registers: &'a [u8],
     pub user_stack: &'a [u8],
@@ -86,8 +87,13 @@ impl Attributes {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let bytes = &bytes[..bytes.len().min(Self::size_in(bytes)?)];
         let has_frequency = bytes.u64_at(field::FLAGS)? & HAS_FREQUENCY != 0;
-Some(Self {
-            kind: bytes.u32_at(0)?, period: if has_frequency { 1 } else { bytes.u64_at(field::PERIOD)?.max(1) },
+        Some(Self {
+            kind: bytes.u32_at(0)?,
+            period: if has_frequency {
+                1
+            } else {
+                bytes.u64_at(field::PERIOD)?.max(1)
+            },
             config: bytes.u64_at(field::CONFIG)?,
             sample_type: bytes.u64_at(field::SAMPLE_TYPE)?,
             read_format: bytes.u64_at(field::READ_FORMAT)?,
@@ -102,17 +108,17 @@ Some(Self {
     }
 
     /// What perf would call the event, for a file that does not say.
-pub fn usual_name(&self) -> String {
-// The upper half of a generic event's number says which kind of core counts it.
-let number = self.config as u32 as usize;
-let name = match self.kind {
-HARDWARE => HARDWARE_EVENTS.get(number),
-SOFTWARE => SOFTWARE_EVENTS.get(number),
-TRACEPOINT => return format!("tracepoint:{}", self.config),
-_ => None,
-};
-name.map_or_else(|| format!("r{:x}", self.config), |&name| name.to_owned())
-}
+    pub fn usual_name(&self) -> String {
+        // The upper half of a generic event's number says which kind of core counts it.
+        let number = self.config as u32 as usize;
+        let name = match self.kind {
+            HARDWARE => HARDWARE_EVENTS.get(number),
+            SOFTWARE => SOFTWARE_EVENTS.get(number),
+            TRACEPOINT => return format!("tracepoint:{}", self.config),
+            _ => None,
+        };
+        name.map_or_else(|| format!("r{:x}", self.config), |&name| name.to_owned())
+    }
 
     /// How many of these fields a sample has.
     fn count(&self, fields: u64) -> u64 {
@@ -135,15 +141,25 @@ name.map_or_else(|| format!("r{:x}", self.config), |&name| name.to_owned())
     }
 
     /// The ids and the CPU at the end of a record that is no sample.
-pub fn origin_of_record<'a>(&self, body: &[u8]) -> Option<PerfSample<'a>> {
-let from_end = |fields| body.len().checked_sub(WORD_BYTES * self.count(fields) as usize);
-let mut ids = Cursor(&body[from_end(TID | TIME | ID | STREAM_ID | CPU | IDENTIFIER)?..]);
-let cpu = body.u32_at(from_end(CPU | IDENTIFIER)?).filter(|_| self.count(CPU) == 1);
-let origin = PerfSample { pid: ids.u32()?, tid: ids.u32()?, cpu: cpu.and_then(|cpu| cpu.try_into().ok()), ..PerfSample::default() };
-(self.has_id_on_all_records && self.count(TID) == 1).then_some(origin)
-}
+    pub fn origin_of_record<'a>(&self, body: &[u8]) -> Option<PerfSample<'a>> {
+        let from_end = |fields| {
+            body.len()
+                .checked_sub(WORD_BYTES * self.count(fields) as usize)
+        };
+        let mut ids = Cursor(&body[from_end(TID | TIME | ID | STREAM_ID | CPU | IDENTIFIER)?..]);
+        let cpu = body
+            .u32_at(from_end(CPU | IDENTIFIER)?)
+            .filter(|_| self.count(CPU) == 1);
+        let origin = PerfSample {
+            pid: ids.u32()?,
+            tid: ids.u32()?,
+            cpu: cpu.and_then(|cpu| cpu.try_into().ok()),
+            ..PerfSample::default()
+        };
+        (self.has_id_on_all_records && self.count(TID) == 1).then_some(origin)
+    }
 
-/// The time at the end of a record that is no sample.
+    /// The time at the end of a record that is no sample.
     pub fn time_of_record(&self, body: &[u8]) -> Option<u64> {
         let from_end = WORD_BYTES * self.count(TIME | ID | STREAM_ID | CPU | IDENTIFIER) as usize;
         body.u64_at(body.len().checked_sub(from_end)?)
@@ -170,7 +186,11 @@ let origin = PerfSample { pid: ids.u32()?, tid: ids.u32()?, cpu: cpu.and_then(|c
         if has(CPU) {
             sample.cpu = u16::try_from(reader.u64()? as u32).ok();
         }
-        sample.period = if has(PERIOD) { reader.u64()? } else { self.period };
+        sample.period = if has(PERIOD) {
+            reader.u64()?
+        } else {
+            self.period
+        };
         if has(READ) {
             self.skip_counters(&mut reader)?;
         }

@@ -1,29 +1,25 @@
 //! Follows the processes of a perf.data through time, and turns its samples into events.
 
-use crate::messages::WarningKind;
-use crate::messages::Warnings;
-use crate::trace::SampledEventId;
-use crate::trace::SampledKind;
-use crate::trace::perf::data::items::RestOfStack;
-use crate::trace::perf::data::items::Snapshot;
-use crate::trace::perf::data::maps::Maps;
-use crate::trace::perf::switch_records::SwitchRecord;
-use crate::trace::perf::switch_records::SwitchRecords;
-use crate::trace::spaces::Version;
-use foldhash::HashSet;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::header::PerfHeader;
 use super::items::{DecodedSample, Item, SampleContent, What};
 use crate::intern::Slices;
+use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
-use crate::trace::perf::event_names::LAST_REAL_TIME_NS;
-use crate::trace::perf::IDLE_WORK_WARNING;
-use crate::symbols::{LoadedModule, Symbolizer, Unwinders, UserState};
+use crate::symbols::{Symbolizer, Unwinders, UserState};
 use crate::trace::linux::{self, NamedThread};
+use crate::trace::perf::IDLE_WORK_WARNING;
+use crate::trace::perf::data::items::{RestOfStack, Snapshot};
+use crate::trace::perf::data::maps::Maps;
+use crate::trace::perf::event_names::LAST_REAL_TIME_NS;
+use crate::trace::perf::switch_records::{SwitchRecord, SwitchRecords};
 use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
-use crate::trace::spaces::{Image, ImageId, Spaces};
-use crate::trace::{Emitter, EventKind, ProcessId, StackId, ThreadId, Trace, WokenBy, interrupts};
+use crate::trace::spaces::Version;
+use crate::trace::{
+    Emitter, EventKind, ProcessId, SampledEventId, SampledKind, StackId, ThreadId, Trace, WokenBy,
+    interrupts,
+};
 
 /// Bits of a tracepoint's `common_flags`.
 const IN_HARD_INTERRUPT: u8 = 0x08 | 0x40;
@@ -39,14 +35,17 @@ pub(super) struct SampleSpan {
 }
 
 impl SampleSpan {
-    pub fn include(&mut self, time_ns: u64) { if time_ns > LAST_REAL_TIME_NS { return; }
+    pub fn include(&mut self, time_ns: u64) {
+        if time_ns > LAST_REAL_TIME_NS {
+            return;
+        }
         self.first_ns = Some(self.first_ns.map_or(time_ns, |first| first.min(time_ns)));
         self.last_ns = self.last_ns.max(time_ns);
     }
 
     fn since_start(&mut self, time_ns: u64) -> u64 {
         let start_ns = *self.start_ns.get_or_insert(self.first_ns.unwrap_or(0));
-time_ns.min(self.last_ns).saturating_sub(start_ns)
+        time_ns.min(self.last_ns).saturating_sub(start_ns)
     }
 }
 
@@ -59,23 +58,24 @@ pub(super) struct DataSession<'a> {
     out: &'a mut Emitter,
     symbolizer: &'a Symbolizer,
     unwinders: Unwinders,
-    maps: Maps, switch_records: SwitchRecords,
-/// The processes whose name is that of their program, and not one that a thread took.
-named_by_exec: HashSet<ProcessId>,
+    maps: Maps,
+    switch_records: SwitchRecords,
+    /// The processes whose name is that of their program, and not one that a thread took.
+    named_by_exec: HashSet<ProcessId>,
     first_process: usize,
     /// The process and name of each thread that perf listed, by the tid that perf sees.
     listed: HashMap<u32, (ProcessId, u32)>,
     /// perf ran in a pid namespace, so its tids are not the tracepoints'.
     in_container: bool,
     /// The thread on each CPU. It is only kept in a container.
-running: HashMap<Option<u16>, Option<ThreadId>>,
-shows_no_interrupt: HashMap<Half, bool>,
-shows_idle_work: HashMap<Half, Option<bool>>,
-/// By cookie: a user stack that has been read ahead, or else the promise of one.
-deferred: HashMap<u64, Half>,
-promised: HashMap<u64, Half>,
-/// The user stacks with the link register added, by the stack as it was and the register.
-completed: HashMap<(RawStack, u64), Half>,
+    running: HashMap<Option<u16>, Option<ThreadId>>,
+    shows_no_interrupt: HashMap<Half, bool>,
+    shows_idle_work: HashMap<Half, Option<bool>>,
+    /// By cookie: a user stack that has been read ahead, or else the promise of one.
+    deferred: HashMap<u64, Half>,
+    promised: HashMap<u64, Half>,
+    /// The user stacks with the link register added, by the stack as it was and the register.
+    completed: HashMap<(RawStack, u64), Half>,
     frames: Vec<u64>,
 }
 
@@ -96,7 +96,14 @@ impl<'a> DataSession<'a> {
             out,
             symbolizer,
             unwinders: Unwinders::default(),
-            maps: Maps::default(), switch_records: SwitchRecords::default(), named_by_exec: HashSet::default(), running: HashMap::default(), shows_idle_work: HashMap::default(), deferred: HashMap::default(), promised: HashMap::default(), completed: HashMap::default(),
+            maps: Maps::default(),
+            switch_records: SwitchRecords::default(),
+            named_by_exec: HashSet::default(),
+            running: HashMap::default(),
+            shows_idle_work: HashMap::default(),
+            deferred: HashMap::default(),
+            promised: HashMap::default(),
+            completed: HashMap::default(),
             listed: HashMap::default(),
             in_container: false,
             shows_no_interrupt: HashMap::default(),
@@ -104,77 +111,136 @@ impl<'a> DataSession<'a> {
         }
     }
 
-    pub fn assign_roles(&mut self) { self.header.assign_roles(self.trace); }
+    pub fn assign_roles(&mut self) {
+        self.header.assign_roles(self.trace);
+    }
 
-pub fn is_arm64(&self) -> bool { matches!(&*self.header.arch, "aarch64" | "arm64") }
+    pub fn is_arm64(&self) -> bool {
+        matches!(&*self.header.arch, "aarch64" | "arm64")
+    }
 
-/// Spares the samples that are still to be applied a promise each.
-pub fn expect_deferred_stack(&mut self, cookie: u64, user: Half) { self.deferred.insert(cookie, user); }
+    /// Spares the samples that are still to be applied a promise each.
+    pub fn expect_deferred_stack(&mut self, cookie: u64, user: Half) {
+        self.deferred.insert(cookie, user);
+    }
 
-pub fn apply(&mut self, item: Item) {
-match item.what {
-What::Sample(sample) => { self.out.advance_to(self.span.since_start(item.time_ns)); if let Some(kind) = self.event(&sample) { self.out.emit(sample.cpu, kind); } }
-What::Switch { pid, record } => { self.out.advance_to(self.span.since_start(item.time_ns)); self.switch_record(pid, record); }
-What::DeferredStack { cookie, user } => {
-self.deferred.remove(&cookie);
-if let Some(promise) = self.promised.remove(&cookie) { self.raw.fulfil(promise, user); }
-}
-What::Map { image, .. } if image.path.starts_with(LINUX_KERNEL) => self.maps.add_kernel(*image, &self.header.build_ids),
-What::Map { pid: 0 | u32::MAX, .. } | What::Name { pid: 0, .. } | What::Fork { pid: 0, .. } => {}
-What::Map { pid, image } => self.maps.add(self.trace.tasks.process(pid), pid, *image, &self.header.build_ids),
-What::Name { pid, tid, name, is_exec } => self.name(pid, tid, name, is_exec),
-What::Fork { pid, tid, parent_pid, parent_tid, is_made_up } => {
-if pid == tid { self.fork(pid, parent_pid, is_made_up); }
-let name = self.listed.get(&parent_tid).map_or(0, |listed| listed.1);
-self.listed.insert(tid, (self.trace.tasks.process(pid), name));
-}
-What::Lost => self.out.emit(None, EventKind::Gap),
-}
-}
+    pub fn apply(&mut self, item: Item) {
+        match item.what {
+            What::Sample(sample) => {
+                self.out.advance_to(self.span.since_start(item.time_ns));
+                if let Some(kind) = self.event(&sample) {
+                    self.out.emit(sample.cpu, kind);
+                }
+            }
+            What::Switch { pid, record } => {
+                self.out.advance_to(self.span.since_start(item.time_ns));
+                self.switch_record(pid, record);
+            }
+            What::DeferredStack { cookie, user } => {
+                self.deferred.remove(&cookie);
+                if let Some(promise) = self.promised.remove(&cookie) {
+                    self.raw.fulfil(promise, user);
+                }
+            }
+            What::Map { image, .. } if image.path.starts_with(LINUX_KERNEL) => {
+                self.maps.add_kernel(*image, &self.header.build_ids)
+            }
+            What::Map {
+                pid: 0 | u32::MAX, ..
+            }
+            | What::Name { pid: 0, .. }
+            | What::Fork { pid: 0, .. } => {}
+            What::Map { pid, image } => self.maps.add(
+                self.trace.tasks.process(pid),
+                pid,
+                *image,
+                &self.header.build_ids,
+            ),
+            What::Name {
+                pid,
+                tid,
+                name,
+                is_exec,
+            } => self.name(pid, tid, name, is_exec),
+            What::Fork {
+                pid,
+                tid,
+                parent_pid,
+                parent_tid,
+                is_made_up,
+            } => {
+                if pid == tid {
+                    self.fork(pid, parent_pid, is_made_up);
+                }
+                let name = self.listed.get(&parent_tid).map_or(0, |listed| listed.1);
+                self.listed
+                    .insert(tid, (self.trace.tasks.process(pid), name));
+            }
+            What::Lost => self.out.emit(None, EventKind::Gap),
+        }
+    }
 
-fn name(&mut self, pid: u32, tid: u32, name: u32, is_exec: bool) {
-let process = self.trace.tasks.process(pid);
-self.listed.insert(tid, (process, name));
-if is_exec { self.maps.spaces.exec(process); self.named_by_exec.insert(process); }
-if pid == tid && (is_exec || !self.named_by_exec.contains(&process)) {
-let name = String::from_utf8_lossy(self.names.get(name));
-// A kernel worker's name ends with whatever job it had when perf looked.
-let end = name.find(['-', '+']).filter(|_| name.starts_with("kworker/")).unwrap_or(name.len());
-self.trace.tasks.processes[process].name = name[..end].to_owned();
-}
-}
+    fn name(&mut self, pid: u32, tid: u32, name: u32, is_exec: bool) {
+        let process = self.trace.tasks.process(pid);
+        self.listed.insert(tid, (process, name));
+        if is_exec {
+            self.maps.spaces.exec(process);
+            self.named_by_exec.insert(process);
+        }
+        if pid == tid && (is_exec || !self.named_by_exec.contains(&process)) {
+            let name = String::from_utf8_lossy(self.names.get(name));
+            // A kernel worker's name ends with whatever job it had when perf looked.
+            let end = name
+                .find(['-', '+'])
+                .filter(|_| name.starts_with("kworker/"))
+                .unwrap_or(name.len());
+            self.trace.tasks.processes[process].name = name[..end].to_owned();
+        }
+    }
 
-fn fork(&mut self, pid: u32, parent_pid: u32, is_made_up: bool) {
-let tasks = &mut self.trace.tasks;
-if pid != parent_pid && !is_made_up { tasks.release_pid(pid); let child = tasks.process(pid); if parent_pid != 0 { let parent = tasks.process(parent_pid); tasks.processes[child].name = tasks.processes[parent].name.clone(); self.maps.spaces.fork(parent, child); } }
-let process = tasks.process(pid);
-tasks.processes[process].parent_pid = Some(parent_pid);
-}
+    fn fork(&mut self, pid: u32, parent_pid: u32, is_made_up: bool) {
+        let tasks = &mut self.trace.tasks;
+        if pid != parent_pid && !is_made_up {
+            tasks.release_pid(pid);
+            let child = tasks.process(pid);
+            if parent_pid != 0 {
+                let parent = tasks.process(parent_pid);
+                tasks.processes[child].name = tasks.processes[parent].name.clone();
+                self.maps.spaces.fork(parent, child);
+            }
+        }
+        let process = tasks.process(pid);
+        tasks.processes[process].parent_pid = Some(parent_pid);
+    }
 
-fn switch_record(&mut self, pid: u32, record: SwitchRecord) {
-let tasks = &mut self.trace.tasks;
-if let Some(tid) = record.tid && let Some(thread) = tasks.busy_thread(tid) {
-tasks.threads[thread].process = Some(tasks.process(pid));
-self.name_as_listed(thread, tid);
-}
-if let Some(switch) = self.switch_records.switch(record, &mut self.trace.tasks) { self.out.emit(record.cpu, EventKind::Switch(switch)); }
-}
+    fn switch_record(&mut self, pid: u32, record: SwitchRecord) {
+        let tasks = &mut self.trace.tasks;
+        if let Some(tid) = record.tid
+            && let Some(thread) = tasks.busy_thread(tid)
+        {
+            tasks.threads[thread].process = Some(tasks.process(pid));
+            self.name_as_listed(thread, tid);
+        }
+        if let Some(switch) = self.switch_records.switch(record, &mut self.trace.tasks) {
+            self.out.emit(record.cpu, EventKind::Switch(switch));
+        }
+    }
 
-fn name_as_listed(&mut self, thread: ThreadId, tid: u32) {
-let name = self.listed.get(&tid).map_or(0, |listed| listed.1);
-self.trace.tasks.rename(thread, self.names.get(name));
-}
+    fn name_as_listed(&mut self, thread: ThreadId, tid: u32) {
+        let name = self.listed.get(&tid).map_or(0, |listed| listed.1);
+        self.trace.tasks.rename(thread, self.names.get(name));
+    }
 
-fn event(&mut self, sample: &DecodedSample) -> Option<EventKind> {
+    fn event(&mut self, sample: &DecodedSample) -> Option<EventKind> {
         let has_ids = ![0, u32::MAX].contains(&sample.pid) && sample.tid != u32::MAX;
         self.in_container |=
             sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
         let is_sampled = matches!(sample.event, SampleContent::Sampled { .. });
-let current = match self.running.get(&sample.cpu) {
-Some(&running) if is_sampled => running,
-_ if sample.kernel_tid == u32::MAX => None,
-_ => self.trace.tasks.busy_thread(sample.kernel_tid),
-};
+        let current = match self.running.get(&sample.cpu) {
+            Some(&running) if is_sampled => running,
+            _ if sample.kernel_tid == u32::MAX => None,
+            _ => self.trace.tasks.busy_thread(sample.kernel_tid),
+        };
         let process = has_ids.then(|| self.trace.tasks.process(sample.pid));
         if let Some(current) = current.filter(|_| has_ids) {
             self.trace.tasks.threads[current].process = process;
@@ -200,7 +266,10 @@ _ => self.trace.tasks.busy_thread(sample.kernel_tid),
                     name: self.names.get(next_name),
                 };
                 let switch = linux::switch(&mut self.trace.tasks, from, leaving, to, stack);
-                self.adopt(switch.to); if self.in_container { self.running.insert(sample.cpu, switch.to); }
+                self.adopt(switch.to);
+                if self.in_container {
+                    self.running.insert(sample.cpu, switch.to);
+                }
                 Some(EventKind::Switch(switch))
             }
             SampleContent::Ready {
@@ -222,34 +291,59 @@ _ => self.trace.tasks.busy_thread(sample.kernel_tid),
                 )
             }
             SampleContent::Sampled { event, period } => {
-let thread = match current {
-Some(thread) => { if !self.header.has_switches || self.trace.tasks.threads[thread].name.is_empty() { self.name_as_listed(thread, sample.tid); } thread }
-None => self.thread_without_id(sample, event)?,
-};
-Some(EventKind::CpuSample { thread, stack, event, period })
-}
-}
-}
+                let thread = match current {
+                    Some(thread) => {
+                        if !self.header.has_switches
+                            || self.trace.tasks.threads[thread].name.is_empty()
+                        {
+                            self.name_as_listed(thread, sample.tid);
+                        }
+                        thread
+                    }
+                    None => self.thread_without_id(sample, event)?,
+                };
+                Some(EventKind::CpuSample {
+                    thread,
+                    stack,
+                    event,
+                    period,
+                })
+            }
+        }
+    }
 
-/// The thread for a sample of one that has ended, or of the idle thread. `None` for the idle loop.
-fn thread_without_id(&mut self, sample: &DecodedSample, event: SampledEventId) -> Option<ThreadId> {
-if sample.kernel_tid == u32::MAX {
-let thread = self.trace.tasks.thread(u32::MAX);
-self.trace.tasks.rename(thread, b"threads that were ending");
-return Some(thread);
-}
-let shows_work = *self.shows_idle_work.entry(sample.kernel).or_insert_with(|| {
-let symbols = self.maps.kernel_symbols(self.symbolizer)?;
-let addresses = self.raw.addresses(sample.kernel).iter();
-let functions: Vec<_> = addresses.filter_map(|&address| symbols.function_at(address)).collect();
-interrupts::is_idle_at_work(&functions)
-});
-if shows_work == Some(true) || self.trace.sampled_events[event.index()].kind == SampledKind::Tracepoint { return Some(self.trace.tasks.idle_interrupts()); }
-self.trace.idle_samples += 1;
-None
-}
+    /// The thread for a sample of one that has ended, or of the idle thread. `None` for the idle loop.
+    fn thread_without_id(
+        &mut self,
+        sample: &DecodedSample,
+        event: SampledEventId,
+    ) -> Option<ThreadId> {
+        if sample.kernel_tid == u32::MAX {
+            let thread = self.trace.tasks.thread(u32::MAX);
+            self.trace.tasks.rename(thread, b"threads that were ending");
+            return Some(thread);
+        }
+        let shows_work = *self
+            .shows_idle_work
+            .entry(sample.kernel)
+            .or_insert_with(|| {
+                let symbols = self.maps.kernel_symbols(self.symbolizer)?;
+                let addresses = self.raw.addresses(sample.kernel).iter();
+                let functions: Vec<_> = addresses
+                    .filter_map(|&address| symbols.function_at(address))
+                    .collect();
+                interrupts::is_idle_at_work(&functions)
+            });
+        if shows_work == Some(true)
+            || self.trace.sampled_events[event.index()].kind == SampledKind::Tracepoint
+        {
+            return Some(self.trace.tasks.idle_interrupts());
+        }
+        self.trace.idle_samples += 1;
+        None
+    }
 
-/// Gives a process to a thread that has not yet logged a sample of its own.
+    /// Gives a process to a thread that has not yet logged a sample of its own.
     fn adopt(&mut self, thread: Option<ThreadId>) {
         if let Some(thread) = thread.map(|thread| &mut self.trace.tasks.threads[thread])
             && thread.process.is_none()
@@ -261,44 +355,76 @@ None
 
     fn stack(&mut self, sample: &DecodedSample, process: Option<ProcessId>) -> StackId {
         let version = self.maps.spaces.version(process);
-let mut stack = RawStack { process, version, kernel: sample.kernel, user: sample.user };
-if let (Some(rest), Some(process)) = (&sample.rest, process) {
-stack.user = match **rest {
-RestOfStack::Snapshot(ref snapshot) => self.unwind(process, version, snapshot),
-RestOfStack::Deferred { cookie } => match self.deferred.get(&cookie) {
-Some(&user) => user,
-None => *self.promised.entry(cookie).or_insert_with(|| self.raw.promise()),
-},
-RestOfStack::LinkRegister(address) => self.with_link_register(process, stack, address),
-};
-}
-self.raw.intern(stack)
-}
+        let mut stack = RawStack {
+            process,
+            version,
+            kernel: sample.kernel,
+            user: sample.user,
+        };
+        if let (Some(rest), Some(process)) = (&sample.rest, process) {
+            stack.user = match **rest {
+                RestOfStack::Snapshot(ref snapshot) => self.unwind(process, version, snapshot),
+                RestOfStack::Deferred { cookie } => match self.deferred.get(&cookie) {
+                    Some(&user) => user,
+                    None => *self
+                        .promised
+                        .entry(cookie)
+                        .or_insert_with(|| self.raw.promise()),
+                },
+                RestOfStack::LinkRegister(address) => {
+                    self.with_link_register(process, stack, address)
+                }
+            };
+        }
+        self.raw.intern(stack)
+    }
 
-fn unwind(&mut self, process: ProcessId, version: Version, snapshot: &Snapshot) -> Half {
-let state = UserState { arch: &self.header.arch, register_mask: snapshot.register_mask, registers: &snapshot.registers, stack: &snapshot.stack };
-self.frames.clear();
-let space = u64::from(process.0) << u32::BITS | u64::from(version);
-self.unwinders.unwind(self.symbolizer, space, self.maps.modules(process), &state, &mut self.frames);
-self.raw.half(&self.frames)
-}
+    fn unwind(&mut self, process: ProcessId, version: Version, snapshot: &Snapshot) -> Half {
+        let state = UserState {
+            arch: &self.header.arch,
+            register_mask: snapshot.register_mask,
+            registers: &snapshot.registers,
+            stack: &snapshot.stack,
+        };
+        self.frames.clear();
+        let space = u64::from(process.0) << u32::BITS | u64::from(version);
+        self.unwinders.unwind(
+            self.symbolizer,
+            space,
+            self.maps.modules(process),
+            &state,
+            &mut self.frames,
+        );
+        self.raw.half(&self.frames)
+    }
 
-/// In a function that has made a call, the register points back into that function, or is
-/// the return address that the stack has anyway.
-fn with_link_register(&mut self, process: ProcessId, stack: RawStack, link: u64) -> Half {
-*self.completed.entry((stack, link)).or_insert_with(|| {
-let mut frames = self.raw.addresses(stack.user).to_vec();
-let module_at = |address| self.maps.modules(process).find(|module| (module.start..module.end).contains(&address));
-let is_caller = match (frames.first(), module_at(link)) {
-(Some(&innermost), Some(module)) if frames.get(1) != Some(&link) => !(module.start..module.end).contains(&innermost) || self.symbolizer.are_in_different_functions(&module, [innermost, link - 1]),
-_ => false,
-};
-if is_caller { frames.insert(1, link); }
-self.raw.half(&frames)
-})
-}
+    /// In a function that has made a call, the register points back into that function, or is
+    /// the return address that the stack has anyway.
+    fn with_link_register(&mut self, process: ProcessId, stack: RawStack, link: u64) -> Half {
+        *self.completed.entry((stack, link)).or_insert_with(|| {
+            let mut frames = self.raw.addresses(stack.user).to_vec();
+            let module_at = |address| {
+                self.maps
+                    .modules(process)
+                    .find(|module| (module.start..module.end).contains(&address))
+            };
+            let is_caller = match (frames.first(), module_at(link)) {
+                (Some(&innermost), Some(module)) if frames.get(1) != Some(&link) => {
+                    !(module.start..module.end).contains(&innermost)
+                        || self
+                            .symbolizer
+                            .are_in_different_functions(&module, [innermost, link - 1])
+                }
+                _ => false,
+            };
+            if is_caller {
+                frames.insert(1, link);
+            }
+            self.raw.half(&frames)
+        })
+    }
 
-fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> WokenBy {
+    fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> WokenBy {
         match current {
             Some(thread)
                 if flags & IN_HARD_INTERRUPT == 0
@@ -313,22 +439,36 @@ fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> Woke
     /// Without kernel symbols a stack cannot show that no interrupt came between the thread and
     /// the softirq, and an interrupted thread must not be blamed.
     fn runs_softirq_itself(&mut self, thread: ThreadId, kernel: Half) -> bool {
-        let is_softirq_thread = self.trace.tasks.threads[thread].name.starts_with("ksoftirqd");
-is_softirq_thread || *self.shows_no_interrupt.entry(kernel).or_insert_with(|| {
-let Some(symbols) = self.maps.kernel_symbols(self.symbolizer) else { return false; };
-let addresses = self.raw.addresses(kernel).iter();
-interrupts::is_in_interrupt(addresses.filter_map(|&address| symbols.function_at(address))) == Some(false)
-}) }
+        let is_softirq_thread = self.trace.tasks.threads[thread]
+            .name
+            .starts_with("ksoftirqd");
+        is_softirq_thread
+            || *self.shows_no_interrupt.entry(kernel).or_insert_with(|| {
+                let Some(symbols) = self.maps.kernel_symbols(self.symbolizer) else {
+                    return false;
+                };
+                let addresses = self.raw.addresses(kernel).iter();
+                interrupts::is_in_interrupt(
+                    addresses.filter_map(|&address| symbols.function_at(address)),
+                ) == Some(false)
+            })
+    }
 
-/// `command_lines` are by the pid that perf saw.
+    /// `command_lines` are by the pid that perf saw.
     pub fn finish(mut self, command_lines: Vec<(u32, String)>, warnings: &mut Warnings) {
-if self.trace.idle_samples > 0 && self.shows_idle_work.values().all(Option::is_none) && !self.shows_idle_work.is_empty() { warnings.add(WarningKind::MissingData, IDLE_WORK_WARNING); }
+        if self.trace.idle_samples > 0
+            && self.shows_idle_work.values().all(Option::is_none)
+            && !self.shows_idle_work.is_empty()
+        {
+            warnings.add(WarningKind::MissingData, IDLE_WORK_WARNING);
+        }
         self.out
             .advance_to(self.span.since_start(self.span.last_ns));
         let command_lines: HashMap<_, _> = command_lines.into_iter().collect();
         for process in &mut self.trace.tasks.processes[self.first_process..] {
             process.command_line = process.pid.and_then(|pid| command_lines.get(&pid)).cloned();
         }
-        self.raw.resolve(self.maps.finish(&self.header.build_ids), self.trace);
+        self.raw
+            .resolve(self.maps.finish(&self.header.build_ids), self.trace);
     }
 }

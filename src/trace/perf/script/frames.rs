@@ -27,8 +27,8 @@ pub(super) struct FrameLine<'a> {
     symbol: &'a [u8],
     pub module: Option<&'a [u8]>,
     /// Where it is in the module, if `-F +dsoff` says.
-offset: Option<u64>,
-/// From the line below it, if `-F +srcline` added one.
+    offset: Option<u64>,
+    /// From the line below it, if `-F +srcline` added one.
     source: Option<FileLine<'a>>,
 }
 
@@ -57,10 +57,16 @@ impl<'a> FrameLine<'a> {
             symbol = &symbol[..at];
         }
         let with_offset = module.and_then(|module| {
-let plus = memmem::rfind(module, b"+0x")?;
-Some((&module[..plus], hex(&module[plus + "+0x".len()..])?))
-});
-Some(Self { address, symbol: if symbol == b"[unknown]" { b"" } else { symbol }, module: with_offset.map(|(module, _)| module).or(module), offset: with_offset.map(|(_, offset)| offset), source: None })
+            let plus = memmem::rfind(module, b"+0x")?;
+            Some((&module[..plus], hex(&module[plus + "+0x".len()..])?))
+        });
+        Some(Self {
+            address,
+            symbol: if symbol == b"[unknown]" { b"" } else { symbol },
+            module: with_offset.map(|(module, _)| module).or(module),
+            offset: with_offset.map(|(_, offset)| offset),
+            source: None,
+        })
     }
 
     fn is_inlined(&self) -> bool {
@@ -68,12 +74,22 @@ Some(Self { address, symbol: if symbol == b"[unknown]" { b"" } else { symbol }, 
     }
 }
 
-fn hex(digits: &[u8]) -> Option<u64> { u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok() }
+fn hex(digits: &[u8]) -> Option<u64> {
+    u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}
 
 /// Whether a module's path is that of a file, and not of memory that has none.
 fn is_file(path: &[u8]) -> bool {
-const NO_FILES: [&[u8]; 7] = [b"//", b"/dev/", b"/memfd:", b"/anon_hugepage", b"/SYSV", b"/[", b"/tmp/perf-"];
-path.starts_with(b"/") && !NO_FILES.iter().any(|start| path.starts_with(start))
+    const NO_FILES: [&[u8]; 7] = [
+        b"//",
+        b"/dev/",
+        b"/memfd:",
+        b"/anon_hugepage",
+        b"/SYSV",
+        b"/[",
+        b"/tmp/perf-",
+    ];
+    path.starts_with(b"/") && !NO_FILES.iter().any(|start| path.starts_with(start))
 }
 
 /// `  metronome.c:19`, `  ??:0` or `  libc.so.6[cf545]`, perhaps followed by ` (inlined)`.
@@ -100,8 +116,8 @@ pub(super) struct ParsedStack {
     pub id: StackId,
     /// `None` if no kernel frame has a name to tell by.
     pub shows_interrupt: Option<bool>,
-/// Whether it shows work, if it is the idle thread's. `None` as above.
-pub shows_idle_work: Option<bool>,
+    /// Whether it shows work, if it is the idle thread's. `None` as above.
+    pub shows_idle_work: Option<bool>,
     /// The executable that it runs through, if any.
     pub program: Option<MappingId>,
 }
@@ -112,11 +128,11 @@ pub(super) struct StackParser {
     stacks: HashMap<[u64; 2], ParsedStack>,
     hashers: [RandomState; 2],
     /// Older perf prints a frame's offset in its module, and newer perf its address in the process.
-pub has_process_addresses: bool,
-/// A frame has such an address, and no name.
-pub lacks_offsets: bool,
-/// By path, and whether the addresses are the process's.
-mappings: HashMap<(StrId, bool), MappingId>,
+    pub has_process_addresses: bool,
+    /// A frame has such an address, and no name.
+    pub lacks_offsets: bool,
+    /// By path, and whether the addresses are the process's.
+    mappings: HashMap<(StrId, bool), MappingId>,
     functions: HashMap<FunctionRow, FunctionId>,
     locations: HashMap<LocationRow, LocationId>,
 }
@@ -148,11 +164,13 @@ impl StackParser {
                 ),
             ));
         }
-        let is_beyond_any_file = |line: &FrameLine<'_>| line.address > u32::MAX.into() && !is_kernel(line) && line.module.is_some_and(is_file);
-let is_in_call_chain = text[0] == b'\n' || text[0] == b'\r';
-self.has_process_addresses |= is_in_call_chain && lines.iter().any(is_beyond_any_file);
-let in_process = self.has_process_addresses || !is_in_call_chain;
-let code = &mut trace.code;
+        let is_beyond_any_file = |line: &FrameLine<'_>| {
+            line.address > u32::MAX.into() && !is_kernel(line) && line.module.is_some_and(is_file)
+        };
+        let is_in_call_chain = text[0] == b'\n' || text[0] == b'\r';
+        self.has_process_addresses |= is_in_call_chain && lines.iter().any(is_beyond_any_file);
+        let in_process = self.has_process_addresses || !is_in_call_chain;
+        let code = &mut trace.code;
         let inlined_into = |inner: &FrameLine<'_>, outer: &FrameLine<'_>| {
             inner.is_inlined() && inner.address == outer.address
         };
@@ -165,18 +183,22 @@ let code = &mut trace.code;
                 .module_offset(**id)
                 .map_or("", |(mapping, _)| &code.strings[mapping.path]);
             code.layer(**id) == Layer::Application
-                && is_file(path.as_bytes()) && !file_name(path).contains(".so")
+                && is_file(path.as_bytes())
+                && !file_name(path).contains(".so")
         };
         let in_kernel = || lines.iter().filter(|line| is_kernel(line));
-let kallsyms = in_kernel().any(|line| line.symbol.is_empty()).then(|| symbolizer.kernel(0, "")).flatten();
-let functions = in_kernel().filter_map(|line| match line.symbol {
-b"" => kallsyms.as_ref()?.function_at(line.address),
-symbol => str::from_utf8(symbol).ok(),
-});
-let functions: Vec<_> = functions.collect();
-let stack = ParsedStack {
-shows_interrupt: interrupts::is_in_interrupt(functions.iter().copied()),
-shows_idle_work: interrupts::is_idle_at_work(&functions),
+        let kallsyms = in_kernel()
+            .any(|line| line.symbol.is_empty())
+            .then(|| symbolizer.kernel(0, ""))
+            .flatten();
+        let functions = in_kernel().filter_map(|line| match line.symbol {
+            b"" => kallsyms.as_ref()?.function_at(line.address),
+            symbol => str::from_utf8(symbol).ok(),
+        });
+        let functions: Vec<_> = functions.collect();
+        let stack = ParsedStack {
+            shows_interrupt: interrupts::is_in_interrupt(functions.iter().copied()),
+            shows_idle_work: interrupts::is_idle_at_work(&functions),
             program: frames
                 .iter()
                 .rfind(is_program)
@@ -187,7 +209,12 @@ shows_idle_work: interrupts::is_idle_at_work(&functions),
         Ok(stack)
     }
 
-    fn location(&mut self, lines: &[FrameLine<'_>], in_process: bool, code: &mut Code) -> LocationId {
+    fn location(
+        &mut self,
+        lines: &[FrameLine<'_>],
+        in_process: bool,
+        code: &mut Code,
+    ) -> LocationId {
         let outer = &lines[lines.len() - 1];
         let path = match outer.module {
             _ if is_kernel(outer) => Some(LINUX_KERNEL.as_bytes()),
@@ -195,9 +222,10 @@ shows_idle_work: interrupts::is_idle_at_work(&functions),
             module => module,
         };
         let in_file = path.is_some_and(is_file);
-let is_absolute = in_process && in_file && outer.offset.is_none();
-self.lacks_offsets |= is_absolute && outer.symbol.is_empty();
-let mut location = LocationRow { address: outer.offset.filter(|_| in_file).unwrap_or(outer.address),
+        let is_absolute = in_process && in_file && outer.offset.is_none();
+        self.lacks_offsets |= is_absolute && outer.symbol.is_empty();
+        let mut location = LocationRow {
+            address: outer.offset.filter(|_| in_file).unwrap_or(outer.address),
             ..LocationRow::default()
         };
         location.mapping = path.map(|path| {
@@ -257,8 +285,8 @@ fn frame_lines(text: &[u8]) -> Vec<FrameLine<'_>> {
     let mut frames: Vec<FrameLine<'_>> = Vec::new();
     for line in text.split(|&byte| byte == b'\n' || byte == b'\r') {
         if is_frame(line) {
-// A cookie stands for a user stack that comes later.
-frames.extend(FrameLine::parse(line).filter(|frame| frame.symbol != b"(cookie)"));
+            // A cookie stands for a user stack that comes later.
+            frames.extend(FrameLine::parse(line).filter(|frame| frame.symbol != b"(cookie)"));
         } else if let Some((frame, (source, is_inlined))) = frames.last_mut().zip(source_line(line))
         {
             frame.source = source;

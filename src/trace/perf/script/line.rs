@@ -1,9 +1,9 @@
 //! Parses the line that starts an event in `perf script` text.
 
-use crate::trace::perf::switch_records::SwitchRecord;
 use memchr::{memchr_iter, memmem};
 
 use crate::trace::linux::{Leaving, NamedThread};
+use crate::trace::perf::switch_records::SwitchRecord;
 
 /// `pool 2 [io]  116/121 [001]  19.523181:  1 sched:sched_waking: comm=poller pid=121 …`
 ///
@@ -15,7 +15,8 @@ pub(super) struct EventLine<'a> {
     pub pid: Option<u32>,
     pub tid: Option<u32>,
     pub cpu: Option<u16>,
-    pub time_ns: Option<u64>, pub period: Option<u64>,
+    pub time_ns: Option<u64>,
+    pub period: Option<u64>,
     /// Without its final colon.
     pub event: &'a [u8],
     pub fields: &'a [u8],
@@ -85,40 +86,62 @@ impl<'a> EventLine<'a> {
     }
 
     /// A line without a time. Much other text looks like one, so only a file that has no times
-/// is read this way.
-pub fn parse_untimed(line: &'a [u8]) -> Option<Self> {
-/// perf pads a period to this width, and a thread id to less.
-const PERIOD_WIDTH: usize = 10;
-let line = line.trim_ascii();
-let ends_a_word = |&colon: &usize| line.get(colon + 1).is_none_or(u8::is_ascii_whitespace);
-let colon = memchr_iter(b':', line).find(ends_a_word)?;
-let (mut before, event) = last_word(&line[..colon]);
-let (rest, word) = last_word(before);
-let previous = last_word(rest).1;
-let is_padded = before.len() - rest.len() > PERIOD_WIDTH;
-let follows_ids = previous.ends_with(b"]") || split_at_last(previous, b'/').is_some_and(|(pid, _)| id(pid).is_some());
-let period = number(word).filter(|_| is_padded || follows_ids);
-if period.is_some() { before = rest; }
-let fields = line[colon + 1..].trim_ascii_start();
-let line = Self { period, event, fields, ..Self::default() };
-event.first()?.is_ascii_alphabetic().then(|| line.of_thread(before))
-}
+    /// is read this way.
+    pub fn parse_untimed(line: &'a [u8]) -> Option<Self> {
+        /// perf pads a period to this width, and a thread id to less.
+        const PERIOD_WIDTH: usize = 10;
+        let line = line.trim_ascii();
+        let ends_a_word = |&colon: &usize| line.get(colon + 1).is_none_or(u8::is_ascii_whitespace);
+        let colon = memchr_iter(b':', line).find(ends_a_word)?;
+        let (mut before, event) = last_word(&line[..colon]);
+        let (rest, word) = last_word(before);
+        let previous = last_word(rest).1;
+        let is_padded = before.len() - rest.len() > PERIOD_WIDTH;
+        let follows_ids = previous.ends_with(b"]")
+            || split_at_last(previous, b'/').is_some_and(|(pid, _)| id(pid).is_some());
+        let period = number(word).filter(|_| is_padded || follows_ids);
+        if period.is_some() {
+            before = rest;
+        }
+        let fields = line[colon + 1..].trim_ascii_start();
+        let line = Self {
+            period,
+            event,
+            fields,
+            ..Self::default()
+        };
+        event
+            .first()?
+            .is_ascii_alphabetic()
+            .then(|| line.of_thread(before))
+    }
 
-fn around(before: &'a [u8], after: &'a [u8]) -> Option<Self> {
-let (before, time) = last_word(before);
-let time_ns = Some(time_ns(time)?);
-let (mut event, mut fields) = first_word(after);
-let period = number(event);
-if period.is_some() { (event, fields) = first_word(fields); }
-let is_record = event.starts_with(b"PERF_RECORD_") || event == DEFERRED_STACK;
-let event = event.strip_suffix(b":").or(is_record.then_some(event))?;
-Some(Self { time_ns, period, event, fields, ..Self::default() }.of_thread(before))
-}
+    fn around(before: &'a [u8], after: &'a [u8]) -> Option<Self> {
+        let (before, time) = last_word(before);
+        let time_ns = Some(time_ns(time)?);
+        let (mut event, mut fields) = first_word(after);
+        let period = number(event);
+        if period.is_some() {
+            (event, fields) = first_word(fields);
+        }
+        let is_record = event.starts_with(b"PERF_RECORD_") || event == DEFERRED_STACK;
+        let event = event.strip_suffix(b":").or(is_record.then_some(event))?;
+        Some(
+            Self {
+                time_ns,
+                period,
+                event,
+                fields,
+                ..Self::default()
+            }
+            .of_thread(before),
+        )
+    }
 
-/// Adds what comes before the time: the name, the ids and the CPU.
-fn of_thread(self, mut before: &'a [u8]) -> Self {
-let mut line = self;
-let (mut rest, mut word) = last_word(before);
+    /// Adds what comes before the time: the name, the ids and the CPU.
+    fn of_thread(self, mut before: &'a [u8]) -> Self {
+        let mut line = self;
+        let (mut rest, mut word) = last_word(before);
         let is_mode = !word.is_empty()
             && word.len() <= 4
             && word.iter().all(|letter| b"KUHGgMESp".contains(letter));
@@ -146,7 +169,8 @@ let (mut rest, mut word) = last_word(before);
             line.tid = id(tid);
             before = rest;
         }
-        line.name = before; line
+        line.name = before;
+        line
     }
 }
 
@@ -239,7 +263,8 @@ pub(super) fn idle_state(fields: &[u8]) -> Option<u32> {
 /// `OUT preempt  next pid/tid:   700/700`, or just `IN` in a recording of some tasks.
 pub(super) fn switch_record(line: &EventLine<'_>) -> Option<SwitchRecord> {
     let (direction, rest) = first_word(line.fields);
-    let other_tid = split_at_last(rest, b'/').map(|(_, tid)| id(tid.trim_ascii()).unwrap_or(u32::MAX));
+    let other_tid =
+        split_at_last(rest, b'/').map(|(_, tid)| id(tid.trim_ascii()).unwrap_or(u32::MAX));
     matches!(direction, b"IN" | b"OUT").then(|| SwitchRecord {
         cpu: line.cpu,
         tid: line.tid,

@@ -21,19 +21,34 @@ const QUEUED_CHUNKS: usize = 2;
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
     // The header of a machine with many CPUs can be longer than the head.
-lines(head).any(|line| line.starts_with(b"# captured on")) || has_times(head) || has_untimed_sample(head) }
-
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-text.split(|&byte| byte == b'\n' || byte == b'\r').filter(|line| !line.trim_ascii().is_empty())
+    lines(head).any(|line| line.starts_with(b"# captured on"))
+        || has_times(head)
+        || has_untimed_sample(head)
 }
 
-fn has_times(text: &[u8]) -> bool { lines(text).any(|line| EventLine::parse(line).is_some()) }
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|&byte| byte == b'\n' || byte == b'\r')
+        .filter(|line| !line.trim_ascii().is_empty())
+}
+
+fn has_times(text: &[u8]) -> bool {
+    lines(text).any(|line| EventLine::parse(line).is_some())
+}
 
 /// An event without a time is known by the frame that follows it, on its own line or the next.
 fn has_untimed_sample(text: &[u8]) -> bool {
-let is_whole_frame = |text: &[u8]| FrameLine::parse(text).is_some_and(|frame| frame.module.is_some());
-let is_sample = |(line, next): (&[u8], &[u8])| EventLine::parse_untimed(line).is_some_and(|event| is_whole_frame(event.fields) || is_whole_frame(next) || next.starts_with(b"\t") && is_frame(next));
-lines(text).zip(lines(text).skip(1).chain([&b""[..]])).any(is_sample)
+    let is_whole_frame =
+        |text: &[u8]| FrameLine::parse(text).is_some_and(|frame| frame.module.is_some());
+    let is_sample = |(line, next): (&[u8], &[u8])| {
+        EventLine::parse_untimed(line).is_some_and(|event| {
+            is_whole_frame(event.fields)
+                || is_whole_frame(next)
+                || next.starts_with(b"\t") && is_frame(next)
+        })
+    };
+    lines(text)
+        .zip(lines(text).skip(1).chain([&b""[..]]))
+        .any(is_sample)
 }
 
 pub(crate) fn open<'a>(mut text: Box<dyn Read + 'a>) -> Box<dyn Source + 'a> {
@@ -58,15 +73,16 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
         lines_before: 0,
         skipped: 0,
         first_skipped: 0,
-        perf_lost_chunks: false, is_timed: true,
+        perf_lost_chunks: false,
+        is_timed: true,
     };
     let mut pending = Vec::new();
     for chunk in chunks {
         pending.extend_from_slice(&chunk?);
         if scanner.lines_before == 0 {
             scanner.session.has_waking |= memmem::find(&pending, b"sched_waking: ").is_some();
-scanner.session.has_switches |= memmem::find(&pending, b"sched_switch: ").is_some();
-scanner.is_timed = has_times(&pending) || !has_untimed_sample(&pending);
+            scanner.session.has_switches |= memmem::find(&pending, b"sched_switch: ").is_some();
+            scanner.is_timed = has_times(&pending) || !has_untimed_sample(&pending);
         }
         let used = scanner.scan(&pending, false)?;
         pending.drain(..used);
@@ -131,7 +147,8 @@ struct Scanner<'a> {
     lines_before: u64,
     skipped: u64,
     first_skipped: u64,
-    perf_lost_chunks: bool, is_timed: bool,
+    perf_lost_chunks: bool,
+    is_timed: bool,
 }
 
 /// The event whose stack is still being collected.
@@ -193,14 +210,21 @@ impl Scanner<'_> {
     }
 
     fn event_line<'a>(&self, line: &'a [u8]) -> Option<EventLine<'a>> {
-match self.is_timed {
-true => EventLine::parse(line),
-false if line.starts_with(b"#") || source_line(line).is_some() && line.starts_with(b" ") && !line.contains(&b'(') => None,
-false => EventLine::parse_untimed(line),
-}
-}
+        match self.is_timed {
+            true => EventLine::parse(line),
+            false
+                if line.starts_with(b"#")
+                    || source_line(line).is_some()
+                        && line.starts_with(b" ")
+                        && !line.contains(&b'(') =>
+            {
+                None
+            }
+            false => EventLine::parse_untimed(line),
+        }
+    }
 
-fn close(&mut self, event: &Open<'_>, stack: &[u8]) -> Result<()> {
+    fn close(&mut self, event: &Open<'_>, stack: &[u8]) -> Result<()> {
         if !self
             .session
             .event(&event.line, stack)

@@ -1,25 +1,22 @@
 //! Turns the events of `perf script` text into OS-neutral ones.
 
-use crate::intern::Slices;
-use crate::limits::MAX_SAMPLED_EVENTS;
-use crate::messages::WarningKind;
-use crate::messages::Warnings;
-use crate::trace::SampledEventId;
-use crate::trace::SampledKind;
-use crate::trace::perf::switch_records::SwitchRecords;
 use foldhash::HashMap;
 
 use super::frames::{ParsedStack, StackParser};
 use super::line::{self, EventLine};
-use crate::messages::{Error, ErrorKind, Result};
+use crate::intern::Slices;
+use crate::limits::MAX_SAMPLED_EVENTS;
+use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::profile::MappingId;
-use crate::trace::perf::event_names::{self, LAST_REAL_TIME_NS};
-use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::symbols::Symbolizer;
 use crate::text::file_name;
 use crate::trace::linux::{self, Tracepoint};
-use crate::trace::{Emitter, EventKind, Process, ProcessId, ThreadId, Trace, WokenBy};
-
+use crate::trace::perf::IDLE_WORK_WARNING;
+use crate::trace::perf::event_names::{self, LAST_REAL_TIME_NS};
+use crate::trace::perf::switch_records::SwitchRecords;
+use crate::trace::{
+    Emitter, EventKind, Process, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
+};
 
 /// CPUs' clocks differ by far less than this.
 const CLOCK_SKEW_NS: u64 = 1_000_000;
@@ -30,8 +27,8 @@ pub(super) struct TextSession<'a> {
     symbolizer: &'a Symbolizer,
     stacks: StackParser,
     /// By the name as it is spelled.
-sampled_events: HashMap<Vec<u8>, SampledEventId>,
-switch_records: SwitchRecords,
+    sampled_events: HashMap<Vec<u8>, SampledEventId>,
+    switch_records: SwitchRecords,
     latest_ns: u64,
     events: u64,
     /// Those that are well before an earlier line's time.
@@ -39,16 +36,16 @@ switch_records: SwitchRecords,
     start_ns: Option<u64>,
     pub has_waking: bool,
     /// It has the tracepoint, which says more than perf's own records of switches.
-pub has_switches: bool,
-has_doubtful_waker: bool,
-has_doubtful_idle_sample: bool,
-has_unmerged_stacks: bool,
+    pub has_switches: bool,
+    has_doubtful_waker: bool,
+    has_doubtful_idle_sample: bool,
+    has_unmerged_stacks: bool,
     pub lost_events: u64,
     /// perf ran in a pid namespace, so the tids that start lines are not the tracepoints'.
     in_container: bool,
-/// The thread on each CPU. It is only kept in a container.
-running: HashMap<Option<u16>, Option<ThreadId>>,
-names_without_id: Slices<u8>,
+    /// The thread on each CPU. It is only kept in a container.
+    running: HashMap<Option<u16>, Option<ThreadId>>,
+    names_without_id: Slices<u8>,
     main_threads: HashMap<ProcessId, ThreadId>,
     /// The executable that each thread's stacks last ran through, and the thread's name then.
     programs: HashMap<ThreadId, (MappingId, String)>,
@@ -61,7 +58,11 @@ impl<'a> TextSession<'a> {
             out,
             symbolizer,
             stacks: StackParser::default(),
-            sampled_events: HashMap::default(), switch_records: SwitchRecords::default(), has_switches: false, has_doubtful_idle_sample: false, has_unmerged_stacks: false,
+            sampled_events: HashMap::default(),
+            switch_records: SwitchRecords::default(),
+            has_switches: false,
+            has_doubtful_idle_sample: false,
+            has_unmerged_stacks: false,
             latest_ns: 0,
             events: 0,
             backward_events: 0,
@@ -69,7 +70,9 @@ impl<'a> TextSession<'a> {
             has_waking: false,
             has_doubtful_waker: false,
             lost_events: 0,
-            in_container: false, running: HashMap::default(), names_without_id: Slices::default(),
+            in_container: false,
+            running: HashMap::default(),
+            names_without_id: Slices::default(),
             main_threads: HashMap::default(),
             programs: HashMap::default(),
         }
@@ -78,111 +81,180 @@ impl<'a> TextSession<'a> {
     /// Returns `false` if the event is one that is read, and its fields make no sense.
     pub fn event(&mut self, line: &EventLine<'_>, stack: &[u8]) -> Result<bool> {
         if let Some(record) = line.event.strip_prefix(b"PERF_RECORD_") {
-return Ok(self.record(record, line).is_some());
-} else if line.event == line::DEFERRED_STACK {
-self.has_unmerged_stacks = true;
-return Ok(true);
-}
-self.advance_to(line);
-let short_name = line.event.strip_prefix(b"sched:").or(line.event.strip_prefix(b"power:")).unwrap_or(line.event);
-let tracepoint = Tracepoint::named(short_name).filter(|_| line.time_ns.is_some());
-self.has_switches |= tracepoint == Some(Tracepoint::Switch);
-// Without switches, the scheduler's other tracepoints are only good for a profile.
-if tracepoint.is_none() || !self.has_switches { self.sample(line, stack)?; }
-match tracepoint {
-Some(tracepoint) => self.tracepoint(tracepoint, line, stack),
-None => Ok(true),
-}
-}
+            return Ok(self.record(record, line).is_some());
+        } else if line.event == line::DEFERRED_STACK {
+            self.has_unmerged_stacks = true;
+            return Ok(true);
+        }
+        self.advance_to(line);
+        let short_name = line
+            .event
+            .strip_prefix(b"sched:")
+            .or(line.event.strip_prefix(b"power:"))
+            .unwrap_or(line.event);
+        let tracepoint = Tracepoint::named(short_name).filter(|_| line.time_ns.is_some());
+        self.has_switches |= tracepoint == Some(Tracepoint::Switch);
+        // Without switches, the scheduler's other tracepoints are only good for a profile.
+        if tracepoint.is_none() || !self.has_switches {
+            self.sample(line, stack)?;
+        }
+        match tracepoint {
+            Some(tracepoint) => self.tracepoint(tracepoint, line, stack),
+            None => Ok(true),
+        }
+    }
 
-fn advance_to(&mut self, line: &EventLine<'_>) {
-let Some(time_ns) = line.time_ns.filter(|&time_ns| time_ns <= LAST_REAL_TIME_NS) else { return; };
-self.out.advance_to(time_ns.saturating_sub(*self.start_ns.get_or_insert(time_ns)));
-self.latest_ns = self.latest_ns.max(time_ns);
-self.events += 1;
-self.backward_events += u64::from(self.latest_ns - time_ns > CLOCK_SKEW_NS);
-}
+    fn advance_to(&mut self, line: &EventLine<'_>) {
+        let Some(time_ns) = line.time_ns.filter(|&time_ns| time_ns <= LAST_REAL_TIME_NS) else {
+            return;
+        };
+        self.out
+            .advance_to(time_ns.saturating_sub(*self.start_ns.get_or_insert(time_ns)));
+        self.latest_ns = self.latest_ns.max(time_ns);
+        self.events += 1;
+        self.backward_events += u64::from(self.latest_ns - time_ns > CLOCK_SKEW_NS);
+    }
 
-/// One of perf's own records, which is no sample.
-fn record(&mut self, kind: &[u8], line: &EventLine<'_>) -> Option<()> {
-match kind {
-b"LOST" => {
-let count = line.fields.strip_prefix(b"lost ").and_then(line::number).unwrap_or(1);
-self.lost_events = self.lost_events.saturating_add(count);
-self.out.emit(line.cpu, EventKind::Gap);
-}
-b"SWITCH" | b"SWITCH_CPU_WIDE" if !self.has_switches => {
-let record = line::switch_record(line)?;
-self.advance_to(line);
-self.logging_thread(line, ParsedStack::default());
-if let Some(switch) = self.switch_records.switch(record, &mut self.trace.tasks) { self.out.emit(line.cpu, EventKind::Switch(switch)); }
-}
-_ => {}
-}
-Some(())
-}
+    /// One of perf's own records, which is no sample.
+    fn record(&mut self, kind: &[u8], line: &EventLine<'_>) -> Option<()> {
+        match kind {
+            b"LOST" => {
+                let count = line
+                    .fields
+                    .strip_prefix(b"lost ")
+                    .and_then(line::number)
+                    .unwrap_or(1);
+                self.lost_events = self.lost_events.saturating_add(count);
+                self.out.emit(line.cpu, EventKind::Gap);
+            }
+            b"SWITCH" | b"SWITCH_CPU_WIDE" if !self.has_switches => {
+                let record = line::switch_record(line)?;
+                self.advance_to(line);
+                self.logging_thread(line, ParsedStack::default());
+                if let Some(switch) = self.switch_records.switch(record, &mut self.trace.tasks) {
+                    self.out.emit(line.cpu, EventKind::Switch(switch));
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
 
-fn tracepoint(&mut self, tracepoint: Tracepoint, line: &EventLine<'_>, stack: &[u8]) -> Result<bool> {
-let kind = match tracepoint {
-Tracepoint::Wakeup if self.has_waking => None,
-Tracepoint::CpuIdle => { let Some(state) = line::idle_state(line.fields) else { return Ok(false); }; Some(linux::idle_state(state)) }
-Tracepoint::Switch => { let Some((from, leaving, to)) = line::switch(line.fields) else { return Ok(false); }; self.in_container |= line.tid.is_some_and(|tid| tid != from.tid); let stack = self.stacks.parse(if from.tid == 0 { &[] } else { stack }, self.trace, self.symbolizer)?; let switch = linux::switch(&mut self.trace.tasks, from, leaving, to, stack.id); self.note_process(switch.from, line, stack);
-if self.in_container { self.running.insert(line.cpu, switch.to); } Some(EventKind::Switch(switch)) }
-Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => { let Some(woken) = line::woken(line.fields) else { return Ok(false); }; self.has_waking |= tracepoint == Tracepoint::Waking; let stack = self.stacks.parse(stack, self.trace, self.symbolizer)?; let source = self.source(line, stack); linux::ready(&mut self.trace.tasks, tracepoint, woken, source, stack.id) }
-};
-if let Some(kind) = kind { self.out.emit(line.cpu, kind); }
-Ok(true)
-}
+    fn tracepoint(
+        &mut self,
+        tracepoint: Tracepoint,
+        line: &EventLine<'_>,
+        stack: &[u8],
+    ) -> Result<bool> {
+        let kind = match tracepoint {
+            Tracepoint::Wakeup if self.has_waking => None,
+            Tracepoint::CpuIdle => {
+                let Some(state) = line::idle_state(line.fields) else {
+                    return Ok(false);
+                };
+                Some(linux::idle_state(state))
+            }
+            Tracepoint::Switch => {
+                let Some((from, leaving, to)) = line::switch(line.fields) else {
+                    return Ok(false);
+                };
+                self.in_container |= line.tid.is_some_and(|tid| tid != from.tid);
+                let stack = self.stacks.parse(
+                    if from.tid == 0 { &[] } else { stack },
+                    self.trace,
+                    self.symbolizer,
+                )?;
+                let switch = linux::switch(&mut self.trace.tasks, from, leaving, to, stack.id);
+                self.note_process(switch.from, line, stack);
+                if self.in_container {
+                    self.running.insert(line.cpu, switch.to);
+                }
+                Some(EventKind::Switch(switch))
+            }
+            Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => {
+                let Some(woken) = line::woken(line.fields) else {
+                    return Ok(false);
+                };
+                self.has_waking |= tracepoint == Tracepoint::Waking;
+                let stack = self.stacks.parse(stack, self.trace, self.symbolizer)?;
+                let source = self.source(line, stack);
+                linux::ready(&mut self.trace.tasks, tracepoint, woken, source, stack.id)
+            }
+        };
+        if let Some(kind) = kind {
+            self.out.emit(line.cpu, kind);
+        }
+        Ok(true)
+    }
 
-fn sample(&mut self, line: &EventLine<'_>, stack: &[u8]) -> Result<()> {
-let event = self.sampled_event(line);
-let is_tracepoint = self.trace.sampled_events[event.index()].kind == SampledKind::Tracepoint;
-// Without call chains, the one frame is on the event's own line.
-let text = if stack.trim_ascii().is_empty() && !is_tracepoint { &[b" ", line.fields].concat() } else { stack };
-let stack = self.stacks.parse(text, self.trace, self.symbolizer)?;
-// In a container, perf gives the id 0 to the threads outside it too.
-let thread = match line.tid {
-_ if self.in_container => self.running.get(&line.cpu).copied().flatten(),
-Some(_) => self.logging_thread(line, stack),
-None => self.thread_without_id(line.name),
-};
-let thread = match thread {
-Some(thread) => thread,
-None if is_tracepoint || stack.shows_idle_work == Some(true) => self.trace.tasks.idle_interrupts(),
-None => {
-self.trace.idle_samples += 1;
-self.has_doubtful_idle_sample |= stack.shows_idle_work.is_none();
-return Ok(());
-}
-};
-let period = line.period.unwrap_or(1);
-self.out.emit(line.cpu, EventKind::CpuSample { thread, stack: stack.id, event, period });
-Ok(())
-}
+    fn sample(&mut self, line: &EventLine<'_>, stack: &[u8]) -> Result<()> {
+        let event = self.sampled_event(line);
+        let is_tracepoint =
+            self.trace.sampled_events[event.index()].kind == SampledKind::Tracepoint;
+        // Without call chains, the one frame is on the event's own line.
+        let text = if stack.trim_ascii().is_empty() && !is_tracepoint {
+            &[b" ", line.fields].concat()
+        } else {
+            stack
+        };
+        let stack = self.stacks.parse(text, self.trace, self.symbolizer)?;
+        // In a container, perf gives the id 0 to the threads outside it too.
+        let thread = match line.tid {
+            _ if self.in_container => self.running.get(&line.cpu).copied().flatten(),
+            Some(_) => self.logging_thread(line, stack),
+            None => self.thread_without_id(line.name),
+        };
+        let thread = match thread {
+            Some(thread) => thread,
+            None if is_tracepoint || stack.shows_idle_work == Some(true) => {
+                self.trace.tasks.idle_interrupts()
+            }
+            None => {
+                self.trace.idle_samples += 1;
+                self.has_doubtful_idle_sample |= stack.shows_idle_work.is_none();
+                return Ok(());
+            }
+        };
+        let period = line.period.unwrap_or(1);
+        self.out.emit(
+            line.cpu,
+            EventKind::CpuSample {
+                thread,
+                stack: stack.id,
+                event,
+                period,
+            },
+        );
+        Ok(())
+    }
 
-fn sampled_event(&mut self, line: &EventLine<'_>) -> SampledEventId {
-if let Some(&known) = self.sampled_events.get(line.event) { return known; }
-let mut event = event_names::describe(&String::from_utf8_lossy(line.event));
-event.unit = event.unit.filter(|_| line.period.is_some());
-if self.sampled_events.len() >= MAX_SAMPLED_EVENTS {
-event.name = "other events".to_owned();
-return self.trace.sampled_event(event);
-}
-let id = self.trace.sampled_event(event);
-self.sampled_events.insert(line.event.to_vec(), id);
-id
-}
+    fn sampled_event(&mut self, line: &EventLine<'_>) -> SampledEventId {
+        if let Some(&known) = self.sampled_events.get(line.event) {
+            return known;
+        }
+        let mut event = event_names::describe(&String::from_utf8_lossy(line.event));
+        event.unit = event.unit.filter(|_| line.period.is_some());
+        if self.sampled_events.len() >= MAX_SAMPLED_EVENTS {
+            event.name = "other events".to_owned();
+            return self.trace.sampled_event(event);
+        }
+        let id = self.trace.sampled_event(event);
+        self.sampled_events.insert(line.event.to_vec(), id);
+        id
+    }
 
-/// Text without thread ids has a thread for each name. `None` for the idle thread.
-fn thread_without_id(&mut self, name: &[u8]) -> Option<ThreadId> {
-if name == b"swapper" { return None; }
-let tid = u32::MAX - self.names_without_id.intern(name);
-let thread = self.trace.tasks.thread(tid);
-self.trace.tasks.rename(thread, name);
-Some(thread)
-}
+    /// Text without thread ids has a thread for each name. `None` for the idle thread.
+    fn thread_without_id(&mut self, name: &[u8]) -> Option<ThreadId> {
+        if name == b"swapper" {
+            return None;
+        }
+        let tid = u32::MAX - self.names_without_id.intern(name);
+        let thread = self.trace.tasks.thread(tid);
+        self.trace.tasks.rename(thread, name);
+        Some(thread)
+    }
 
-fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> WokenBy {
+    fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> WokenBy {
         match stack.shows_interrupt {
             Some(true) => return WokenBy::Interrupt,
             shows => self.has_doubtful_waker |= shows.is_none(),
@@ -229,19 +301,30 @@ fn source(&mut self, line: &EventLine<'_>, stack: ParsedStack) -> WokenBy {
     }
 
     fn warn(&self, warnings: &mut Warnings) {
-let doubts = [
-(self.has_doubtful_waker, "Text without stacks or kernel symbols cannot tell an interrupt from the thread that it interrupted, so some wakers are wrong. Give wakegraph the perf.data itself."),
-(self.has_doubtful_idle_sample, IDLE_WORK_WARNING),
-(self.has_unmerged_stacks, "User stacks are printed apart from their events, and are left out. Print the text with `perf script --merge-callchains`."),
-(self.stacks.lacks_offsets && self.stacks.has_process_addresses, "Frames without names have the addresses of their process, which cannot be looked up in a library. Print the text with `perf script -F +dsoff`."),
-];
-for (_, text) in doubts.into_iter().filter(|&(applies, _)| applies) { warnings.add(WarningKind::MissingData, text); }
-}
+        let doubts = [
+            (
+                self.has_doubtful_waker,
+                "Text without stacks or kernel symbols cannot tell an interrupt from the thread that it interrupted, so some wakers are wrong. Give wakegraph the perf.data itself.",
+            ),
+            (self.has_doubtful_idle_sample, IDLE_WORK_WARNING),
+            (
+                self.has_unmerged_stacks,
+                "User stacks are printed apart from their events, and are left out. Print the text with `perf script --merge-callchains`.",
+            ),
+            (
+                self.stacks.lacks_offsets && self.stacks.has_process_addresses,
+                "Frames without names have the addresses of their process, which cannot be looked up in a library. Print the text with `perf script -F +dsoff`.",
+            ),
+        ];
+        for (_, text) in doubts.into_iter().filter(|&(applies, _)| applies) {
+            warnings.add(WarningKind::MissingData, text);
+        }
+    }
 
-/// Names the processes, which the text does not: after the main thread, or else after the
+    /// Names the processes, which the text does not: after the main thread, or else after the
     /// executable in the stacks. Without pids, the threads of one executable count as one process.
     pub fn finish(self, warnings: &mut Warnings) -> Result<()> {
-self.warn(warnings);
+        self.warn(warnings);
         if self.backward_events * 4 > self.events {
             return Err(Error::new(
                 ErrorKind::Ambiguous,
