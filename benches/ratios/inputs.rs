@@ -122,12 +122,9 @@ pub fn etl(megabytes: usize) -> String {
             let path = (round.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % 500;
             let waker_cpu = (cpu + 7) % 8;
             let waker = 100 + ((round + 63) % 64) as u32;
-            etl.at(waker_cpu, time).ready(tid, round % 4 == 0).stack(
-                time,
-                10,
-                waker,
-                &frames(KERNEL, 8, path % 5),
-            );
+            etl.at(waker_cpu, time)
+                .ready(tid, round.is_multiple_of(4))
+                .stack(time, 10, waker, &frames(KERNEL, 8, path % 5));
             etl.stack(time, 10, waker, &frames(APP, 16, path))
                 .at(waker_cpu, time + 2)
                 .switch(waker, 0);

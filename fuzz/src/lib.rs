@@ -35,7 +35,8 @@ const REPORTS: [Report; 13] = [
 
 /// Reads the input and writes reports on it. An error is a fine outcome; a panic is not.
 ///
-/// The input's length chooses the report and the options, so that a crash needs only its file to be replayed.
+/// The input's length chooses the report and the options, so that a crash needs only its file to be
+/// replayed.
 pub fn analyse(input: &[u8]) {
     let (folder, file) = &*INPUT;
     // Truncating to nothing first would make some file systems write each input to disk.

@@ -3,4 +3,7 @@
 
 use wakegraph_fuzz::{analyse, seeds};
 
-libfuzzer_sys::fuzz_target!(init: seeds::plant("etl", seeds::etl::files()), |data: &[u8]| analyse(data));
+libfuzzer_sys::fuzz_target!(
+    init: seeds::plant("etl", seeds::etl::files()),
+    |data: &[u8]| analyse(data)
+);

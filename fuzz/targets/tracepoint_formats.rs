@@ -8,7 +8,11 @@ use wakegraph_fuzz::{analyse, seeds};
 
 static RECORDING: LazyLock<Recording> = LazyLock::new(|| Recording::cut_from("metronome"));
 
-libfuzzer_sys::fuzz_target!(init: seeds::plant("tracepoint_formats", [&RECORDING.formats]), |data: &[u8]| {
+fn plant() {
+    seeds::plant("tracepoint_formats", [&RECORDING.formats]);
+}
+
+libfuzzer_sys::fuzz_target!(init: plant(), |data: &[u8]| {
     let mut recording = RECORDING.clone();
     recording.formats = data.to_vec();
     analyse(&recording.as_pipe());

@@ -254,7 +254,7 @@ impl<'a> PprofCommandLine<'a> {
         let first_input = usize::from(has_pattern_word).min(self.words.len());
         let is_url = |word: &OsString| word.to_str().is_some_and(|word| word.contains("://"));
         if self.words[first_input..].iter().any(is_url) {
-            return Err(Error::Invalid(format!("{FETCH_FIRST}")));
+            return Err(Error::Invalid(FETCH_FIRST.to_owned()));
         }
         if self.words.len() > first_input + 1 && is_program(self.words[first_input].as_ref()) {
             self.options

@@ -35,7 +35,8 @@ fn parse_modes(text: &str) -> Result<SymbolOptions, String> {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Symbols")]
 pub(super) struct SymbolArgs {
-    /// auto names the addresses that have no name, and none leaves them; also force, remote and demangle=none|templates|full, joined by colons
+    /// auto names the addresses that have no name, and none leaves them; also force, remote and
+    /// demangle=none|templates|full, joined by colons
     #[arg(long, value_name = "MODE", default_value = "auto", value_parser = parse_modes)]
     symbolize: SymbolOptions,
     /// The program that a profile is of, in place of the one that it names

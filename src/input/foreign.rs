@@ -36,19 +36,25 @@ const BY_MAGIC: &[(usize, &[u8], &str)] = &[
     (
         0,
         b"FLR\0",
-        "it is a Java Flight Recorder (JFR) file, which is not read; convert it with async-profiler's `jfrconv -o pprof FILE profile.pb.gz`",
+        "it is a Java Flight Recorder (JFR) file, which is not read; convert it with \
+         async-profiler's `jfrconv -o pprof FILE profile.pb.gz`",
     ),
     (
         0,
         b"Nettrace",
-        "it is a .NET nettrace file, which is not read; record with PerfView for an ETL, or with perf",
+        "it is a .NET nettrace file, which is not read; record with PerfView for an ETL, or with \
+         perf",
     ),
     (0, b"SIMPLEPERF", SIMPLEPERF),
 ];
 
-const SIMPLEPERF: &str = "it is a simpleperf recording, which is not read; convert the perf.data with simpleperf's `pprof_proto_generator.py -i FILE`";
-const PERFETTO: &str = "it is a Perfetto trace, which is not read; convert its stack samples with `traceconv profile --perf FILE`";
-const OTLP: &str = "it is an OpenTelemetry (OTLP) profile, which is not read; export it as pprof from the collector or the backend, as `profilecli query profile --output pprof=FILE` does for Pyroscope";
+const SIMPLEPERF: &str = "it is a simpleperf recording, which is not read; convert the perf.data \
+                          with simpleperf's `pprof_proto_generator.py -i FILE`";
+const PERFETTO: &str = "it is a Perfetto trace, which is not read; convert its stack samples with \
+                        `traceconv profile --perf FILE`";
+const OTLP: &str = "it is an OpenTelemetry (OTLP) profile, which is not read; export it as pprof \
+                    from the collector or the backend, as `profilecli query profile --output \
+                    pprof=FILE` does for Pyroscope";
 const FTRACE: &str =
     "it is ftrace text, which is not read; record with `wakegraph record` or perf instead";
 
@@ -62,15 +68,18 @@ const BY_JSON_KEY: &[(&str, &str)] = &[
     ),
     (
         "speedscope.app/file-format",
-        "it is a speedscope file, which is not read; have the profiler write folded stacks, as `py-spy record -f raw` does",
+        "it is a speedscope file, which is not read; have the profiler write folded stacks, as \
+         `py-spy record -f raw` does",
     ),
     (
         "\"traceEvents\"",
-        "it is a Chrome JSON trace, which is not read; record with `wakegraph record`, perf or ETW instead",
+        "it is a Chrome JSON trace, which is not read; record with `wakegraph record`, perf or \
+         ETW instead",
     ),
     (
         "\"preprocessedProfileVersion\"",
-        "it is a Firefox Profiler file, which is not read; give the trace or profile that it was made from",
+        "it is a Firefox Profiler file, which is not read; give the trace or profile that it was \
+         made from",
     ),
 ];
 

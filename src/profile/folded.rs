@@ -198,7 +198,8 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
     let Some([before, after]) = reader.as_two_counts()? else {
         return Ok(reader.finish());
     };
-    let text = "Each line ends in two counts, so the file is read as the change from the first to the second.";
+    let text = "Each line ends in two counts, so the file is read as the change from the first to \
+                the second.";
     warnings.add(WarningKind::Inexact, text);
     after.finish().diff(&before.finish(), BaseKind::Diff)
 }

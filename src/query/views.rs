@@ -143,17 +143,16 @@ impl Query {
                 ));
             }
         }
-        if let Some(scope) = &self.scope {
-            if shape.per_second {
-                // Merging has added the base's duration, which no rate is of.
-                profile.header.duration_ns = scope.duration_ns(shape.weight) as i64;
-                profile.add_caveat("Compared as rates: every value is per second.");
-            }
+        if let Some(scope) = self.scope.as_ref().filter(|_| shape.per_second) {
+            // Merging has added the base's duration, which no rate is of.
+            profile.header.duration_ns = scope.duration_ns(shape.weight) as i64;
+            profile.add_caveat("Compared as rates: every value is per second.");
         }
         Ok(profile)
     }
 
-    /// `as_pprof` leaves out those that pprof gives too, so that a profile's reports stay its equal.
+    /// `as_pprof` leaves out those that pprof gives too, so that a profile's reports stay its
+    /// equal.
     pub(super) fn add_warnings_to(&self, profile: &mut Profile, as_pprof: bool) {
         let is_left_out = |warning: &Warning| {
             as_pprof && self.scope.is_none() && !WARNINGS_OF_READING.contains(&warning.kind)

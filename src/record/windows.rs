@@ -60,7 +60,8 @@ impl Session {
             ));
         }
         let advice = format!(
-            "run as administrator, after `logman stop {SESSION_NAME} -ets` if a recording was killed"
+            "run as administrator, after `logman stop {SESSION_NAME} -ets` if a recording was \
+             killed"
         );
         enable_profile_privilege();
         let handle = start_session(&mut properties(file)?).map_err(|cause| {
@@ -88,7 +89,8 @@ impl Session {
         }
         if let Err(cause) = merge(&self.file) {
             say(&format!(
-                "warning: the trace lacks its PDB identities, as wpr could not merge it ({cause}); run `xperf -merge IN OUT` on this machine"
+                "warning: the trace lacks its PDB identities, as wpr could not merge it \
+                 ({cause}); run `xperf -merge IN OUT` on this machine"
             ));
         }
         Ok(())

@@ -42,8 +42,8 @@ pub enum Flow {
 /// Takes a source's threads, stacks and events.
 ///
 /// Times are nanoseconds on any clock. Rates are over the span from the first scheduler event to
-/// the last, which [`Self::advance_to`] can widen. The methods that take a time fail if it is earlier than the one before, or if an id did
-/// not come from this feed.
+/// the last, which [`Self::advance_to`] can widen. The methods that take a time fail if it is
+/// earlier than the one before, or if an id did not come from this feed.
 #[derive(Debug)]
 pub struct Feed<'a> {
     pub(crate) trace: &'a mut Trace,

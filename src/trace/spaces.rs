@@ -247,10 +247,16 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn an_address_is_in_the_latest_image_loaded_there(changes in prop::collection::vec((0..8u8, 0..4u64, 1..4u64), 1..40)) {
+        fn an_address_is_in_the_latest_image_loaded_there(
+            changes in prop::collection::vec((0..8u8, 0..4u64, 1..4u64), 1..40),
+        ) {
             let mut spaces = Spaces::default();
             let process = ProcessId(0);
             let mut present = Vec::new();
@@ -267,7 +273,8 @@ mod tests {
                     }
                     _ => {
                         let image = Image { start, end: start + length, ..Image::default() };
-                        present.push((start..start + length, spaces.load(Some(process), image, false)));
+                        let image = spaces.load(Some(process), image, false);
+                        present.push((start..start + length, image));
                     }
                 }
                 history.push((spaces.version(Some(process)), present.clone()));
@@ -275,7 +282,8 @@ mod tests {
             spaces.sort();
             for (version, present) in history {
                 for address in 0..7 {
-                    let latest = present.iter().rfind(|(range, _)| range.contains(&address)).map(|&(_, image)| image);
+                    let latest = present.iter().rfind(|(range, _)| range.contains(&address));
+                    let latest = latest.map(|&(_, image)| image);
                     prop_assert_eq!(spaces.find(Some(process), version, address), latest);
                 }
             }

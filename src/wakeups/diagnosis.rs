@@ -181,7 +181,14 @@ fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
     let span_ns = trace.span_ns();
     if ((span_ns.end - span_ns.start) as f64) < TRACED_SHARE * trace.length_ns as f64 {
         let length_s = trace.length_ns as f64 / 1e9;
-        warnings.add(WarningKind::MissingData, format!("The trace lasts {length_s:.3} s, but has the scheduler's events only {}. Rates are over that span.", from_to(&span_ns)));
+        warnings.add(
+            WarningKind::MissingData,
+            format!(
+                "The trace lasts {length_s:.3} s, but has the scheduler's events only {}. Rates \
+                 are over that span.",
+                from_to(&span_ns)
+            ),
+        );
     }
     let is_broken = match os {
         Os::Windows => trace.breaks > 0,
@@ -192,7 +199,16 @@ fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
         }
     };
     if is_broken {
-        warnings.add(WarningKind::LostEvents, format!("Switches are missing, so counts are too low: {} of {} do not follow on from the one before on their CPU. The trace may have been filtered; if so, use the original.", grouped(trace.breaks), grouped(trace.switches)));
+        warnings.add(
+            WarningKind::LostEvents,
+            format!(
+                "Switches are missing, so counts are too low: {} of {} do not follow on from the \
+                 one before on their CPU. The trace may have been filtered; if so, use the \
+                 original.",
+                grouped(trace.breaks),
+                grouped(trace.switches)
+            ),
+        );
     }
 }
 
@@ -222,8 +238,8 @@ fn check_stacks(scope: &Scope, warnings: &mut Warnings) {
         warnings.add(
             WarningKind::MissingData,
             format!(
-                "{} of {} wakeups have no stack, or none of the program's, so they show a thread but \
-                 not its code. {advice}",
+                "{} of {} wakeups have no stack, or none of the program's, so they show a thread \
+                 but not its code. {advice}",
                 grouped(without),
                 grouped(all)
             ),

@@ -289,7 +289,8 @@ impl Scheduler {
     ) {
         let state = self.threads.entry(thread);
         let stopped = state.stopped.take();
-        // A wake can reach a thread that has not stopped yet. If it is preempted, that woke nothing.
+        // A wake can reach a thread that has not stopped yet. If it is preempted, that woke
+        // nothing.
         let ready = state
             .ready
             .take()

@@ -94,7 +94,8 @@ pub fn streams() -> [Vec<u8>; 3] {
     })
 }
 
-/// A file of one compressed buffer: a byte picks the codec, two give the expanded size, and the rest is the stream.
+/// A file of one compressed buffer: a byte picks the codec, two give the expanded size, and the
+/// rest is the stream.
 pub fn around_stream(input: &[u8]) -> Option<Vec<u8>> {
     let [choice, low, high, stream @ ..] = input else {
         return None;

@@ -15,7 +15,7 @@ pub struct Profile {
     /// Entry 0 is empty. These are bytes because real profiles hold names that are not UTF-8.
     #[prost(bytes = "vec", repeated, tag = "6")]
     pub string_table: ::prost::alloc::vec::Vec<::prost::alloc::vec::Vec<u8>>,
-    /// A regular expression for whole function names. Reports leave out such a frame and its callees.
+    /// A regular expression for whole names. Reports leave out such a frame and its callees.
     #[prost(int64, tag = "7")]
     pub drop_frames: i64,
     /// The exceptions to `drop_frames`.
@@ -104,7 +104,7 @@ pub struct Location {
     /// The linker gave several functions this one address.
     #[prost(bool, tag = "5")]
     pub is_folded: bool,
-    /// `address` is one less than the return address that was recorded, so that any symbolizer finds
+    /// `address` is one less than the recorded return address, so that a symbolizer finds
     /// the line of the call.
     #[prost(bool, tag = "1000")]
     pub precedes_return_address: bool,

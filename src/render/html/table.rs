@@ -220,14 +220,17 @@ pub(super) fn interval_bound(bin: usize) -> String {
 #[derive(Template)]
 #[template(
     ext = "html",
-    source = r#"<meter align="left" value="{{ "{:.3}"|format(self.0.abs()) }}"{% if self.0 < 0.0 %} class="fell"{% endif %}></meter>"#
+    source = "<meter align=\"left\" value=\"{{ \"{:.3}\"|format(self.0.abs()) }}\"{% if self.0 < \
+              0.0 %} class=\"fell\"{% endif %}></meter>"
 )]
 pub(super) struct Bar(pub f64);
 
 #[derive(Template)]
 #[template(
     ext = "svg",
-    source = r#"<svg width="{{ width_px }}" height="20" role="img"><title>{{ title }}</title><path d="M0 19.5h{{ width_px }}" stroke="{{ NEUTRAL }}" opacity=".5"/><path d="{{ bars }}" fill="{{ THREAD }}"/></svg>"#
+    source = "<svg width=\"{{ width_px }}\" height=\"20\" role=\"img\"><title>{{ title \
+              }}</title><path d=\"M0 19.5h{{ width_px }}\" stroke=\"{{ NEUTRAL }}\" \
+              opacity=\".5\"/><path d=\"{{ bars }}\" fill=\"{{ THREAD }}\"/></svg>"
 )]
 struct Histogram {
     width_px: usize,

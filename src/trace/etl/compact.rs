@@ -142,8 +142,8 @@ fn unpack(payload: &[u8], wait_reasons: u64, packets: &mut VecDeque<CompactSwitc
             }
             None => 0,
         };
-        // The count itself is a wait reason in a kernel that has more. In the others it is the state
-        // "initialized", which no running thread is in.
+        // The count itself is a wait reason in a kernel that has more. In the others it is the
+        // state "initialized", which no running thread is in.
         let wait_reason = packet
             .leaving
             .filter(|&(_, code)| code <= wait_reasons)

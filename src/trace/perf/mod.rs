@@ -14,4 +14,5 @@ fn lost_events_warning(count: impl std::fmt::Display) -> String {
 }
 
 /// For samples of the idle thread that have no kernel symbols.
-const IDLE_WORK_WARNING: &str = "Samples of idle CPUs are left out. Without kernel symbols, the work of interrupts among them cannot be told from the idle loop.";
+const IDLE_WORK_WARNING: &str = "Samples of idle CPUs are left out. Without kernel symbols, the \
+                                 work of interrupts among them cannot be told from the idle loop.";

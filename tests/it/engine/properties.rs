@@ -73,7 +73,8 @@ proptest! {
         let scratch = Scratch::new();
         let profile = save(&scratch, &samples);
         let rows = top(&[&profile, "--trim=false"]);
-        let (net, total) = samples.iter().fold((0, 0), |(net, total), (_, value, _)| (net + value, total + value.abs()));
+        let net: i64 = samples.iter().map(|(_, value, _)| value).sum();
+        let total: i64 = samples.iter().map(|(_, value, _)| value.abs()).sum();
         prop_assert_eq!(rows.values().map(|(flat, _)| flat).sum::<i64>(), net);
         prop_assert!(rows.values().all(|(_, cum)| cum.abs() <= total));
         prop_assert_eq!(rows, model(&samples));
@@ -82,7 +83,10 @@ proptest! {
     }
 
     #[test]
-    fn pruning_changes_no_weight_of_a_node_that_it_keeps(samples in samples(-20..100), count in 1..6_usize) {
+    fn pruning_changes_no_weight_of_a_node_that_it_keeps(
+        samples in samples(-20..100),
+        count in 1..6_usize,
+    ) {
         let scratch = Scratch::new();
         let profile = save(&scratch, &samples);
         let whole = model(&samples);
@@ -120,9 +124,10 @@ proptest! {
         samples in samples(0..100),
         report in select(&["-top", "-tree", "-traces", "-tags"][..]),
         options in proptest::sample::subsequence(&[
-            "-cum", "-mean", "-noinlines", "-lines", "-nodecount=4", "-nodefraction=0.3", "-edgefraction=0.1",
-            "-focus=b", "-ignore=other", "-hide=^d", "-show=^[a-d]", "-show_from=^c", "-prune_from=a",
-            "-tagfocus=route=x", "-tagignore=1kb:", "-taghide=user", "-tagroot=route", "-relative_percentages",
+            "-cum", "-mean", "-noinlines", "-lines", "-nodecount=4", "-nodefraction=0.3",
+            "-edgefraction=0.1", "-focus=b", "-ignore=other", "-hide=^d", "-show=^[a-d]",
+            "-show_from=^c", "-prune_from=a", "-tagfocus=route=x", "-tagignore=1kb:",
+            "-taghide=user", "-tagroot=route", "-relative_percentages",
         ][..], 0..5),
     ) {
         let scratch = Scratch::new();

@@ -79,7 +79,8 @@ fn all_frames_keeps_what_the_profile_would_drop() {
 #[test]
 fn a_partly_named_export_is_completed_later() {
     let scratch = Scratch::new();
-    let script = "app 7 1.000001: 1 cycles:\n\t1248 [unknown] (/opt/demo/metronome)\n\t1500 main (/opt/demo/metronome)\n\n";
+    let script = "app 7 1.000001: 1 cycles:\n\t1248 [unknown] (/opt/demo/metronome)\n\t1500 main \
+                  (/opt/demo/metronome)\n\n";
     let export = scratch.path("export.pb.gz");
     outcome(&mut isolated(
         &scratch,

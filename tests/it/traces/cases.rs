@@ -197,7 +197,8 @@ fn short_lived_processes_are_one_finding_that_names_their_starter() {
     let summary = summary("short-lived.txt.gz", &[]);
     assert_eq!(
         first_finding(&summary),
-        "job runs as 99 short-lived processes, which cause 200 wakeups. sleeper starts them about 99 times a second, in spawn."
+        "job runs as 99 short-lived processes, which cause 200 wakeups. sleeper starts them about \
+         99 times a second, in spawn."
     );
     assert_eq!(summary["findings"][0]["function"], "spawn");
 }

@@ -106,6 +106,7 @@ fn a_process_without_a_name_is_one_process_with_few_stacks_and_missing_switches(
     let mut etl = Etl::new();
     etl.thread(AT_START, 44, 1, "first")
         .thread(AT_START, 44, 2, "second");
+    etl.image(AT_START, 44, 0x1000, 0x1000, r"C:\lib.dll");
     for round in 1..=40 {
         let tid = 1 + u32::from(round % 4 == 0);
         etl.at(0, round * 1_000).switch(0, tid);
@@ -186,23 +187,17 @@ fn corpus_windows_11_trace_says_what_it_lacks() {
         .collect();
     roots.dedup();
     assert_eq!(roots.len(), 3, "{roots:?}");
-    let frames = expected["top_woken_stacks"][0]["frames"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .rev();
-    let commonest = frames
-        .map(|frame| frame.as_str().unwrap())
-        .collect::<Vec<_>>()
-        .join(";");
-    assert_eq!(
-        folded
+    let count = |stack: &Value| -> u64 {
+        let frames = stack["frames"].as_array().unwrap().iter().rev();
+        let frames: Vec<_> = frames.map(|frame| frame.as_str().unwrap()).collect();
+        let same = folded
             .iter()
-            .filter(|(stack, _)| stack.ends_with(&commonest))
-            .map(|(_, count)| count)
-            .sum::<u64>(),
-        80
-    );
+            .filter(|(stack, _)| stack.ends_with(&frames.join(";")));
+        same.map(|(_, count)| count).sum()
+    };
+    // The other decoder has 80 and 31: it leaves four more kernel halves without a user half.
+    let stacks = &expected["top_woken_stacks"];
+    assert_eq!([count(&stacks[0]), count(&stacks[1])], [84, 31]);
 }
 
 #[test]

@@ -31,7 +31,10 @@ fn the_text_reads_the_same_however_it_was_printed_or_saved() {
             .flat_map(to_bytes)
             .collect()
     };
-    let short_switch = r"prev_comm=(.*) prev_pid=(\d+) prev_prio=(\d+) prev_state=(\S+) ==> next_comm=(.*) next_pid=(\d+) next_prio=(\d+)";
+    let short_switch = concat!(
+        r"prev_comm=(.*) prev_pid=(\d+) prev_prio=(\d+) prev_state=(\S+) ==> ",
+        r"next_comm=(.*) next_pid=(\d+) next_prio=(\d+)"
+    );
     let short = rewrite(
         &rewrite(text, short_switch, "$1:$2 [$3] $4 ==> $5:$6 [$7]"),
         r": comm=(.*) pid=(\d+) prio=(\d+) target_cpu=",

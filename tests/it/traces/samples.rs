@@ -103,11 +103,16 @@ fn the_bundled_cpu_samples_have_perf_reports_shares() {
 #[ignore = "needs perf, root and a C compiler"]
 fn live_samples_of_two_events_have_perf_reports_shares() {
     let scratch = Scratch::new();
-    let source = scratch.write("work.c", "#include <stdlib.h>
-        void touch(long pages) { volatile char *p = malloc(pages << 12); while (pages--) p[pages << 12] = 1; }
-        void touch_more(long pages) { volatile char *p = malloc(pages << 12); while (pages--) p[pages << 12] = 1; }
+    let source = scratch.write(
+        "work.c",
+        "#include <stdlib.h>
+        void touch(long pages) { volatile char *p = malloc(pages << 12); while (pages--) p[pages \
+         << 12] = 1; }
+        void touch_more(long pages) { volatile char *p = malloc(pages << 12); while (pages--) \
+         p[pages << 12] = 1; }
         void spin(void) { for (volatile long i = 0; i < 200000000; i++); }
-        int main(void) { touch(20000); spin(); touch_more(60000); }");
+        int main(void) { touch(20000); spin(); touch_more(60000); }",
+    );
     let program = scratch.path("work");
     tool("cc", &["-O0", &source, "-o", &program]);
     let recording = scratch.path("perf.data");

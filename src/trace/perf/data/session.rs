@@ -312,7 +312,8 @@ impl<'a> DataSession<'a> {
         }
     }
 
-    /// The thread for a sample of one that has ended, or of the idle thread. `None` for the idle loop.
+    /// The thread for a sample of one that has ended, or of the idle thread. `None` for the idle
+    /// loop.
     fn thread_without_id(
         &mut self,
         sample: &DecodedSample,

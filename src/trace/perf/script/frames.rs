@@ -127,7 +127,8 @@ pub(super) struct StackParser {
     /// By a 128-bit hash of the text: keeping the text itself would take many times the memory.
     stacks: HashMap<[u64; 2], ParsedStack>,
     hashers: [RandomState; 2],
-    /// Older perf prints a frame's offset in its module, and newer perf its address in the process.
+    /// Older perf prints a frame's offset in its module, and newer perf its address in the
+    /// process.
     pub has_process_addresses: bool,
     /// A frame has such an address, and no name.
     pub lacks_offsets: bool,

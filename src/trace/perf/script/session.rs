@@ -304,16 +304,20 @@ impl<'a> TextSession<'a> {
         let doubts = [
             (
                 self.has_doubtful_waker,
-                "Text without stacks or kernel symbols cannot tell an interrupt from the thread that it interrupted, so some wakers are wrong. Give wakegraph the perf.data itself.",
+                "Text without stacks or kernel symbols cannot tell an interrupt from the thread \
+                 that it interrupted, so some wakers are wrong. Give wakegraph the perf.data \
+                 itself.",
             ),
             (self.has_doubtful_idle_sample, IDLE_WORK_WARNING),
             (
                 self.has_unmerged_stacks,
-                "User stacks are printed apart from their events, and are left out. Print the text with `perf script --merge-callchains`.",
+                "User stacks are printed apart from their events, and are left out. Print the \
+                 text with `perf script --merge-callchains`.",
             ),
             (
                 self.stacks.lacks_offsets && self.stacks.has_process_addresses,
-                "Frames without names have the addresses of their process, which cannot be looked up in a library. Print the text with `perf script -F +dsoff`.",
+                "Frames without names have the addresses of their process, which cannot be looked \
+                 up in a library. Print the text with `perf script -F +dsoff`.",
             ),
         ];
         for (_, text) in doubts.into_iter().filter(|&(applies, _)| applies) {
