@@ -192,10 +192,10 @@ fn corpus_windows_11_trace_says_what_it_lacks() {
         let frames: Vec<_> = frames.map(|frame| frame.as_str().unwrap()).collect();
         let same = folded
             .iter()
-            .filter(|(stack, _)| stack.ends_with(&frames.join(";")));
+            .filter(|(stack, _)| stack.splitn(3, ';').nth(2) == Some(&frames.join(";")));
         same.map(|(_, count)| count).sum()
     };
-    // The other decoder has 80 and 31: it leaves four more kernel halves without a user half.
+    // The other decoder has 80 and 31.
     let stacks = &expected["top_woken_stacks"];
     assert_eq!([count(&stacks[0]), count(&stacks[1])], [84, 31]);
 }
