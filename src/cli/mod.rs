@@ -135,10 +135,7 @@ fn run(command: Command) -> Result<ExitCode> {
             job.options.html.command = Some(command_without_folders());
             (Report::Html, job)
         }
-        Command::Record(args) => {
-            let job = Job::new(vec![record::run(args)?]);
-            (Report::Summary(TableFormat::Text), job)
-        }
+        Command::Record(args) => return record::run(args).map(|()| ExitCode::SUCCESS),
         Command::Check(args) => return check::run(args),
         Command::Idlewakeups(args) => return idlewakeups::run(args).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {

@@ -10,6 +10,9 @@ pub(super) struct SelectionArgs {
     /// Only these processes, by name (any case, .exe optional) or id
     #[arg(short, long, value_name = "NAME,PID", value_delimiter = ',')]
     process: Vec<String>,
+    /// With -p, also the processes that those started
+    #[arg(long, requires = "process")]
+    children: bool,
     /// Only these threads, by name (any case) or id
     #[arg(long, value_name = "NAME,TID", value_delimiter = ',')]
     thread: Vec<String>,
@@ -27,6 +30,7 @@ pub(super) struct SelectionArgs {
 impl SelectionArgs {
     pub fn apply(self, options: &mut TraceOptions) {
         options.processes = self.process;
+        options.children = self.children;
         options.threads = self.thread;
         options.from_s = self.from;
         options.to_s = self.to;

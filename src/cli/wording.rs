@@ -11,6 +11,8 @@ const FLAGS: &[(Setting, &str)] = &[
     (Setting::Side, "--side"),
     (Setting::WakerSide, "--side waker"),
     (Setting::BothSides, "--side both"),
+    (Setting::RanSide, "--side ran"),
+    (Setting::Children, "--children"),
     (Setting::Weight, "--weight"),
     (Setting::CpuWeight, "--weight cpu"),
     (Setting::Frames, "--frames"),

@@ -89,4 +89,6 @@ settings! {
     Json => "JSON",
     Tsv => "TSV",
     DwarfStacks => "DWARF call graphs",
+    RanSide => "`Side::Ran`",
+    Children => "`children`",
 }

@@ -94,6 +94,12 @@ impl Query {
         {
             let fault = format!(" {sample_type} has a side of its own; leave out one of it and ");
             Some(Setting::SampleIndex + fault + Setting::Side)
+        } else if self.weight() == Weight::Cpu && trace.side == Some(Side::Ran) {
+            Some(
+                Setting::RanSide
+                    + " weighs wakeups, so it needs context switches and no "
+                    + Setting::CpuWeight,
+            )
         } else if self.weight() == Weight::Cpu && trace.side.is_some_and(|side| side != Side::Woken)
         {
             Some(
@@ -129,7 +135,10 @@ fn first_stack_option(trace: &TraceOptions, profile: &ProfileOptions) -> Option<
             Setting::Weight,
             trace.weight.is_some_and(|weight| weight != Weight::Wakeups),
         ),
-        (Setting::Side, trace.side == Some(Side::Waker)),
+        (
+            Setting::Side,
+            matches!(trace.side, Some(Side::Waker | Side::Ran)),
+        ),
         (Setting::SampleIndex, profile.sample_index.is_some()),
         (Setting::Hide, profile.hide.is_some()),
         (Setting::Show, profile.show.is_some()),

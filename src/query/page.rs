@@ -108,7 +108,15 @@ impl Query {
             ("File", self.input.contents.title()),
             ("Base", base.unwrap_or_default()),
             ("Window", window.unwrap_or_default()),
-            ("Processes", options.processes.join(", ")),
+            (
+                "Processes",
+                options.processes.join(", ")
+                    + if options.children {
+                        ", and their children"
+                    } else {
+                        ""
+                    },
+            ),
             ("Threads", options.threads.join(", ")),
             ("Counted", counted.unwrap_or_default().to_owned()),
         ];

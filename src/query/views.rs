@@ -33,6 +33,11 @@ impl Query {
     pub fn view_for(&mut self, report: &Report) -> Result<View> {
         let shape = self.shape(report.subject());
         self.prepare(Needs::Stacks(shape.weight))?;
+        if self.options.trace.side == Some(Side::Ran) {
+            let (scope, _) = self.scopes()?;
+            wakeups::require_ran_stacks(scope)
+                .map_err(|error| error.about(self.input.contents.title()))?;
+        }
         let profile = self.profile(shape)?;
         self.view_of(profile, report.is_in_pprof())
     }
@@ -60,7 +65,9 @@ impl Query {
     /// Whether the stacks that the options ask for are those of a timeline.
     pub(super) fn suits_timeline(&self) -> bool {
         let has_traces_alone = self.input.base.is_none() && !self.has_profile();
-        has_traces_alone && !self.names_a_type() && self.options.trace.side != Some(Side::Waker)
+        has_traces_alone
+            && !self.names_a_type()
+            && !matches!(self.options.trace.side, Some(Side::Waker | Side::Ran))
     }
 
     fn names_a_type(&self) -> bool {
@@ -93,7 +100,9 @@ impl Query {
             }
             Weight::Cpu => Layout::Stacks(Side::Woken),
             Weight::Wakeups | Weight::Wait | Weight::Ready | Weight::Run => {
-                Layout::Stacks(options.side.unwrap_or(usual_side))
+                // What ran takes the woken stack's place, so a graph still has the waker.
+                let side = options.side.filter(|&side| side != Side::Ran);
+                Layout::Stacks(side.unwrap_or(usual_side))
             }
         };
         // Time in the kernel or the C library is a sample's very point.

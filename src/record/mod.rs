@@ -1,52 +1,42 @@
-//! Records a trace of the whole machine. The output is replaced only by a finished recording.
+//! Records a trace of the whole machine.
 
+mod draft;
 mod plan;
-#[cfg(target_os = "linux")]
-#[path = "linux/mod.rs"]
-mod session;
-#[cfg(windows)]
-#[path = "windows.rs"]
-mod session;
-#[cfg(not(any(target_os = "linux", windows)))]
-#[path = "unsupported.rs"]
-mod session;
+cfg_select! {
+    all(target_os = "linux", target_pointer_width = "64", target_endian = "little") => {
+        mod linux;
+        use linux::Session;
+    }
+    windows => {
+        mod windows;
+        use windows::Session;
+    }
+    _ => {
+        mod unsupported;
+        use unsupported::Session;
+    }
+}
 mod stop;
-pub(crate) use plan::Plan;
 mod workload;
 
-use std::fs;
-use std::path::Path;
+use std::process::Command;
 
-use session::Session;
+use draft::Draft;
+pub(crate) use plan::{Plan, RuntimeSupport, Unwinding};
 use stop::Stop;
 use workload::Workload;
 
 use crate::messages::{Error, Result};
 
-/// Takes over Ctrl-C for the rest of the process. `say` shows a line to the user.
-pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {
-    let about_output =
-        |cause| Error::Io(cause).about(format!("cannot write {}", plan.output.display()));
-    let output = plan
-        .output
-        .canonicalize()
-        .or_else(|_| std::path::absolute(&plan.output))
-        .map_err(about_output)?;
-    if plan.output == Path::new("-") || output.exists() && !output.is_file() {
-        return Err(Error::Invalid(format!(
-            "-o {}: a recording needs the name of an ordinary file",
-            plan.output.display()
-        )));
-    }
-    let folder = output.parent().unwrap_or(&output);
-    let scratch = tempfile::Builder::new()
-        .prefix(".wakegraph-")
-        .tempdir_in(folder)
-        .map_err(about_output)?;
-    let unfinished = scratch.path().join("trace");
+/// Returns the names or ids of the processes that were followed. `say` shows a line to the user.
+///
+/// It takes over Ctrl-C for the rest of the process.
+pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<Vec<String>> {
+    let (mut draft, file) = Draft::create(&plan.output)?;
+    let stop = Stop::on_ctrl_c()?;
+    let session = Session::start(plan, file, &draft.path, &stop)?;
+    let mut followed = session.followed();
 
-    let stop = Stop::on_ctrl_c(scratch.path().to_owned())?;
-    let session = Session::start(plan, &unfinished, &stop)?;
     say(&match (plan.duration, plan.command.is_empty()) {
         (Some(duration), _) => format!(
             "Recording for up to {} s; Ctrl-C stops sooner.",
@@ -55,21 +45,32 @@ pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<()> {
         (None, true) => "Recording; Ctrl-C stops.".to_owned(),
         (None, false) => "Recording until the command ends; Ctrl-C stops sooner.".to_owned(),
     });
-    let workload = Workload::start(&plan.command, &stop)?;
+    let mut workload = None;
+    if let [program, arguments @ ..] = &plan.command[..] {
+        let mut command = Command::new(program);
+        session.prepare(command.args(arguments))?;
+        let started = workload.insert(Workload::start(command, &stop)?);
+        followed.push(started.pid.to_string());
+    }
+    draft.keep();
     stop.wait(plan.duration);
     if let Some(failure) = workload.as_ref().and_then(Workload::failure) {
         say(&format!("warning: the command failed ({failure})"));
     }
+
     let saved = session.finish(say);
     drop(workload);
-    saved?;
-
-    fs::rename(&unfinished, &output).map_err(about_output)?;
-    let megabytes = fs::metadata(&output)?.len() as f64 / 1e6;
-    let name = plan.output.display();
+    let name = draft.path.display();
+    saved.map_err(|cause| {
+        Error::Invalid(format!(
+            "{cause}. What was recorded until then is in {name}"
+        ))
+    })?;
+    let megabytes = draft.finish()? as f64 / 1e6;
     say(&format!(
-        "Saved {name} ({megabytes:.1} MB). It holds the names and command lines of all programs \
-         that ran."
+        "Saved {} ({megabytes:.1} MB). It holds the names and command lines of all programs that \
+         ran.",
+        plan.output.display()
     ));
-    Ok(())
+    Ok(followed)
 }

@@ -1,6 +1,5 @@
 //! Waits for the end of a recording without waking, as every wakeup would be in the trace.
 
-use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -20,8 +19,8 @@ pub(super) struct Stop {
 }
 
 impl Stop {
-    /// The first Ctrl-C ends the recording. Another removes `scratch` and ends the process.
-    pub fn on_ctrl_c(scratch: PathBuf) -> Result<Self> {
+    /// The first Ctrl-C ends the recording. Another ends the process.
+    pub fn on_ctrl_c() -> Result<Self> {
         let (sender, receiver) = channel();
         let stop = Self {
             sender,
@@ -32,7 +31,6 @@ impl Stop {
         let stopped_at = Arc::clone(&stop.stopped_at);
         let handler = move || {
             if stopped_at.get_or_init(Instant::now).elapsed() > SAME_PRESS {
-                let _ = std::fs::remove_dir_all(&scratch);
                 std::process::exit(INTERRUPTED);
             }
             end_recording();

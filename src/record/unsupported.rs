@@ -1,17 +1,28 @@
-//! The refusal to record on a system that has neither perf nor ETW.
+//! The refusal to record on a system for which there is no recorder.
 
+use std::fs::File;
 use std::path::Path;
+use std::process::Command;
 
-use super::{Plan, Stop};
-use crate::messages::Result;
+use super::plan::Plan;
+use super::stop::Stop;
+use crate::messages::{Error, Result};
 
 pub(super) enum Session {}
 
 impl Session {
-    pub fn start(_plan: &Plan, _file: &Path, _stop: &Stop) -> Result<Self> {
+    pub fn start(_plan: &Plan, _file: File, _path: &Path, _stop: &Stop) -> Result<Self> {
         Err(Error::Invalid(
-            "recording needs Linux or Windows; record there, and read the trace here".into(),
+            "recording needs Windows, or 64-bit little-endian Linux; on another Linux use perf, as docs/recording.md shows".into(),
         ))
+    }
+
+    pub fn followed(&self) -> Vec<String> {
+        match *self {}
+    }
+
+    pub fn prepare(&self, _command: &mut Command) -> Result<()> {
+        match *self {}
     }
 
     pub fn finish(self, _say: fn(&str)) -> Result<()> {

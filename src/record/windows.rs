@@ -26,6 +26,7 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken}
 use windows_sys::core::GUID;
 
 use super::plan::Plan;
+use super::plan::Unwinding;
 use super::stop::Stop;
 use crate::{Error, Result};
 
@@ -47,13 +48,15 @@ struct SessionProperties {
     file: [u16; MAX_NAME_UNITS],
 }
 
-pub(super) struct Session {
-    file: PathBuf,
-}
+pub(super) struct Session { file: PathBuf, processes: Vec<String> }
 
 impl Session {
-    pub fn start(plan: &Plan, file: &Path, _stop: &Stop) -> Result<Self> {
-        if plan.copies_stacks {
+    pub fn start(plan: &Plan, opened: fs::File, file: &Path, _stop: &Stop) -> Result<Self> {
+        // ETW opens the file itself.
+        drop(opened);
+        if plan.user.is_some() {
+            return Err(Error::Invalid("--user is for Linux; start the program yourself, and name it with -p".into()));
+        } else if plan.unwinding == Unwinding::Dwarf {
             return Err(Error::Invalid(
                 "--call-graph dwarf is for Linux; Windows unwinds stacks itself, so leave it out"
                     .into(),
@@ -68,11 +71,19 @@ impl Session {
             Error::Invalid(format!("cannot start an ETW session ({cause}); {advice}"))
         })?;
         let session = Self {
-            file: file.to_owned(),
-        };
+            file: file.to_owned(), processes: plan.processes.clone() };
         enable_stacks(handle)
             .map_err(|cause| Error::Invalid(format!("cannot record stacks ({cause}); {advice}")))?;
         Ok(session)
+    }
+
+    pub fn followed(&self) -> Vec<String> {
+        self.processes.clone()
+    }
+
+    /// A command needs nothing here, as ETW traces all programs alike.
+    pub fn prepare(&self, _command: &mut Command) -> Result<()> {
+        Ok(())
     }
 
     pub fn finish(self, say: fn(&str)) -> Result<()> {
@@ -223,7 +234,7 @@ fn merge(file: &Path) -> io::Result<()> {
             .get(..length as usize)
             .ok_or(io::ErrorKind::NotFound)?,
     );
-    let merged = file.with_file_name("merged.etl");
+    let merged = file.with_added_extension("merged.etl");
     let mut wpr = Command::new(Path::new(&folder).join("wpr.exe"));
     let status = wpr
         .arg("-merge")

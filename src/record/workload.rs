@@ -1,6 +1,5 @@
 //! The command that runs while a trace is recorded.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, OnceLock};
@@ -10,35 +9,30 @@ use super::Stop;
 use crate::messages::{Error, Result};
 
 pub(super) struct Workload {
-    #[cfg(unix)]
-    pid: u32,
+    pub pid: u32,
     status: Arc<OnceLock<Option<ExitStatus>>>,
 }
 
 impl Workload {
-    /// Its end stops the recording. `None` for an empty command.
-    pub fn start(command: &[OsString], stop: &Stop) -> Result<Option<Self>> {
-        let [program, arguments @ ..] = command else {
-            return Ok(None);
-        };
-        let mut child = Command::new(program)
-            .args(arguments)
-            .spawn()
-            .map_err(|cause| {
-                let name = program.display();
-                let is_here =
-                    Path::new(program).components().count() == 1 && Path::new(program).is_file();
-                let advice = if is_here {
-                    format!("write ./{name}")
-                } else {
-                    "check its name".to_owned()
-                };
-                Error::Invalid(format!(
-                    "cannot run {name}: {cause}; {advice}. Nothing was saved"
-                ))
-            })?;
+    /// Its end stops the recording.
+    pub fn start(mut command: Command, stop: &Stop) -> Result<Self> {
+        let mut child = command.spawn().map_err(|cause| {
+            let program = command.get_program();
+            let name = program.display();
+            let is_here =
+                Path::new(program).components().count() == 1 && Path::new(program).is_file();
+            let advice = if cause.kind() == std::io::ErrorKind::PermissionDenied {
+                "check its rights".to_owned()
+            } else if is_here {
+                format!("write ./{name}")
+            } else {
+                "check its name".to_owned()
+            };
+            Error::Invalid(format!(
+                "cannot run {name}: {cause}; {advice}. Nothing was saved"
+            ))
+        })?;
         let workload = Self {
-            #[cfg(unix)]
             pid: child.id(),
             status: Arc::default(),
         };
@@ -48,7 +42,7 @@ impl Workload {
             let _ = status.set(child.wait().ok());
             end_recording();
         });
-        Ok(Some(workload))
+        Ok(workload)
     }
 
     /// How it ended, if it has ended by itself with an error.

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::binary::Extent;
 use super::frame::{SymbolFrame, demangle};
 use super::identity::Identity;
-use super::module::is_jit_map;
+use super::jit::is_jit_map;
 use crate::intern::StrId;
 use crate::profile::{Code, FunctionId, FunctionRow, LineRow, LocationId, MappingId, MappingRow};
 
@@ -68,6 +68,7 @@ pub(super) fn by_module(
             let identity = Identity {
                 debug_path: code.strings[mapping.debug_path].to_owned(),
                 is_absolute: mapping.is_absolute(),
+                inode: mapping.inode,
                 ..Identity::new(&code.strings[mapping.path], &code.strings[mapping.build_id])
             };
             batches.push(Batch {

@@ -8,7 +8,7 @@ use super::binary::Binary;
 use super::decode::decode;
 use super::finder::{Finder, Need};
 use super::frame::{Resolved, demangle};
-use super::module::is_jit_map;
+use super::jit::is_jit_map;
 use super::modules::Modules;
 use crate::profile::{Code, LocationId};
 use crate::{Message, Setting};

@@ -90,7 +90,10 @@ impl Finder {
             .program
             .as_deref()
             .filter(|path| *path == Path::new(&module.path) && !module.has_id());
-        let binary = program
+        let binary = module
+            .file
+            .as_deref()
+            .or(program)
             .and_then(Binary::open)
             .or_else(|| self.search_for_binary(module, need))?;
         Some(if module.is_absolute {

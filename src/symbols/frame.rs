@@ -11,7 +11,7 @@ use crate::symbols::Demangling;
 /// One function at an address. An address in inlined code has several, innermost first.
 ///
 /// Recordings hold these, so the fields' names are part of their format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct SymbolFrame {
     /// As the symbol file spells it, so perhaps mangled.
     pub symbol: String,

@@ -7,6 +7,56 @@ use crate::messages::{Message, Setting, WarningKind, Warnings};
 
 const NAMED_MODULES: usize = 4;
 
+/// By the `ID` of os-release: the distribution's name, its debuginfod server, and its debug
+/// packages.
+const DISTRIBUTIONS: &[(&str, &str, &str, &str)] = &[
+    (
+        "debian",
+        "Debian",
+        "debuginfod.debian.net",
+        "apt install PACKAGE-dbgsym",
+    ),
+    (
+        "ubuntu",
+        "Ubuntu",
+        "debuginfod.ubuntu.com",
+        "apt install PACKAGE-dbgsym",
+    ),
+    (
+        "fedora",
+        "Fedora",
+        "debuginfod.fedoraproject.org",
+        "dnf debuginfo-install PACKAGE",
+    ),
+    (
+        "centos",
+        "CentOS",
+        "debuginfod.centos.org",
+        "dnf debuginfo-install PACKAGE",
+    ),
+    (
+        "arch",
+        "Arch",
+        "debuginfod.archlinux.org",
+        "pacman -S PACKAGE-debug",
+    ),
+    (
+        "opensuse",
+        "openSUSE",
+        "debuginfod.opensuse.org",
+        "zypper install PACKAGE-debuginfo",
+    ),
+];
+
+/// Where the first of these distributions that is known keeps the symbols of its packages.
+pub(super) fn for_packages<'a>(mut ids: impl Iterator<Item = &'a String>) -> Option<String> {
+    let (_, name, server, command) =
+        ids.find_map(|id| DISTRIBUTIONS.iter().find(|row| row.0 == id))?;
+    Some(format!(
+        "for {name}'s packages, use DEBUGINFOD_URLS=https://{server} or `{command}`"
+    ))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Remedy {
     Elf,
@@ -55,6 +105,7 @@ pub(super) struct Lack {
 pub(super) fn warn(
     lacks: Vec<Lack>,
     failures: impl FnOnce(bool) -> Vec<Message>,
+    for_packages: Option<String>,
     warnings: &mut Warnings,
 ) {
     let earlier = warnings
@@ -62,7 +113,10 @@ pub(super) fn warn(
         .iter()
         .find(|warning| warning.kind == WarningKind::MissingSymbols);
     if earlier.is_none() && !lacks.is_empty() {
-        warnings.add(WarningKind::MissingSymbols, hint(lacks, failures(true)));
+        warnings.add(
+            WarningKind::MissingSymbols,
+            hint(lacks, failures(true), for_packages),
+        );
         return;
     }
     let mut failures = failures(false);
@@ -72,7 +126,7 @@ pub(super) fn warn(
     }
 }
 
-fn hint(mut lacks: Vec<Lack>, mut causes: Vec<Message>) -> Message {
+fn hint(mut lacks: Vec<Lack>, mut causes: Vec<Message>, for_packages: Option<String>) -> Message {
     lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
     let mut seen = BTreeSet::new();
     lacks.retain(|lack| seen.insert(lack.name.clone()));
@@ -91,5 +145,7 @@ fn hint(mut lacks: Vec<Lack>, mut causes: Vec<Message>) -> Message {
         hint = hint + " (" + Message::joined(causes, "; ") + ")";
     }
     let remedies: BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
-    hint + ": " + Message::joined(remedies.into_iter().map(Remedy::message), "; ")
+    let for_packages = for_packages.filter(|_| remedies.contains(&Remedy::Elf));
+    let remedies = remedies.into_iter().map(Remedy::message);
+    hint + ": " + Message::joined(remedies.chain(for_packages.map(Message::from)), "; ")
 }

@@ -1,6 +1,7 @@
 //! What a trace says about a module, and whether a file is that module.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::binary::{Binary, Extent};
 use super::calls::{follows_call, follows_system_call};
@@ -20,6 +21,8 @@ pub(crate) struct LoadedModule<'a> {
     pub offset: u64,
     pub path: &'a str,
     pub build_id: &'a str,
+    /// Where the very file can be opened, if that is known.
+    pub file: Option<&'a Path>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +32,10 @@ pub(super) struct Identity {
     pub build_id: String,
     /// Where the linker wrote its PDB; empty if unknown.
     pub debug_path: String,
+    /// Tells apart files that have one path and no build id; otherwise 0.
+    pub inode: u64,
+    /// See [`LoadedModule::file`].
+    pub file: Option<PathBuf>,
     /// Its offsets are addresses as its symbols have them.
     pub is_absolute: bool,
     /// Empty if the input does not say, as `perf script` text does not.
@@ -43,6 +50,18 @@ impl Identity {
             path: path.to_owned(),
             build_id: build_id.to_owned(),
             ..Self::default()
+        }
+    }
+
+    pub fn of(module: &LoadedModule<'_>) -> Self {
+        Self {
+            file: module.file.map(Path::to_owned),
+            extents: [Extent {
+                offset: module.offset,
+                size: module.end - module.start,
+            }]
+            .into(),
+            ..Self::new(module.path, module.build_id)
         }
     }
 

@@ -1,6 +1,7 @@
 //! Reads the Linux kernel's symbol list.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 
 use flate2::bufread::MultiGzDecoder;
 
@@ -10,6 +11,9 @@ use super::table::{SymbolTable, SymbolTableBuilder};
 const MAX_BYTES: u64 = 256 << 20;
 /// The list has no sizes, so this keeps a module's last function from claiming what follows it.
 const MAX_FUNCTION_BYTES: u64 = 64 << 10;
+
+/// A name that ends with this marks where the code before it ends.
+pub(super) const END_MARK: &str = "text_end";
 
 #[derive(Debug)]
 pub(crate) struct Kallsyms {
@@ -48,7 +52,11 @@ pub(super) fn function(line: &str) -> Option<(u64, &str)> {
 
 impl Kallsyms {
     pub fn function_at(&self, address: u64) -> Option<&str> {
-        self.table.find(address).map(|(name, _)| name)
+        self.function_with_extent(address).map(|(name, _)| name)
+    }
+
+    pub(super) fn function_with_extent(&self, address: u64) -> Option<(&str, Range<u64>)> {
+        self.table.find(address)
     }
 
     /// `None` if the text has no function with an address.
@@ -63,7 +71,7 @@ impl Kallsyms {
             }
             // The linker's marks share addresses with functions, as `__sched_text_start` does with
             // `__schedule`.
-            let is_end = name.ends_with("text_end") || matches!(name, "_etext" | "_einittext");
+            let is_end = name.ends_with(END_MARK) || matches!(name, "_etext" | "_einittext");
             let is_mark = is_end
                 || name.ends_with("text_start")
                 || matches!(name, "_text" | "_stext" | "_sinittext");

@@ -123,6 +123,14 @@ impl Kernels {
         }
     }
 
+    /// The same with nothing found yet, for when a list may have come to hold more functions.
+    pub fn afresh(&self) -> Self {
+        Self {
+            found: Arc::default(),
+            ..self.without_misses()
+        }
+    }
+
     /// Why the list that the options name was not used.
     pub fn complaint(&self) -> Option<&String> {
         self.named.as_ref()?.complaint.get()
@@ -164,9 +172,21 @@ impl Boot {
         let id = Identity::new("", &self.build_id).elf_id();
         let could_be =
             |other: &str| other.is_empty() || id.as_ref().is_none_or(|id| same_elf_id(id, other));
-        let saved = saved
+        let (partial, whole): (Vec<_>, Vec<_>) = saved
             .iter()
             .filter(|saved| could_be(&saved.kernel_build_id))
+            .partition(|saved| saved.is_kallsyms_partial);
+        // Partial lists name all that their own recordings need, and are a last resort for others.
+        let parts = partial.iter().map(|saved| saved.kallsyms.as_str());
+        let joined: String = parts
+            .filter(|part| Kallsyms::parse(part).is_some_and(|list| is_this_boot(&list)))
+            .collect();
+        let joined = Kallsyms::parse(&joined);
+        if whole.is_empty() && joined.is_some() {
+            return joined;
+        }
+        let saved = whole
+            .iter()
             .filter_map(|saved| Kallsyms::parse(&saved.kallsyms));
 
         let is_address_telling = text_address != UNMOVED_TEXT_ADDRESS;
@@ -200,7 +220,8 @@ impl Boot {
         });
         let mut lists = saved
             .chain(copies.iter().filter_map(|path| read_list(path)))
-            .chain(running.flatten());
+            .chain(running.flatten())
+            .chain(joined);
         (text_address != 0).then(|| lists.find(is_this_boot))?
     }
 }

@@ -18,8 +18,10 @@ mod download;
 mod files;
 mod finder;
 mod frame;
+mod go_table;
 mod hint;
 mod identity;
+mod jit;
 mod kallsyms;
 mod kernel;
 mod keys;
@@ -28,6 +30,8 @@ mod module;
 mod modules;
 mod options;
 mod profiles;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) mod recording;
 mod saved;
 mod search_path;
 mod servers;
@@ -42,7 +46,11 @@ mod unwind;
 use absent::{debug_info, download};
 pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine};
 pub use disassemble::Instruction;
+pub(crate) use frame::SymbolFrame;
 pub(crate) use identity::LoadedModule;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) use jit::parse_jit_map;
+pub(crate) use jit::{is_jit_map, jit_map_path};
 pub(crate) use kallsyms::Kallsyms;
 pub use keys::WindowsKeys;
 pub(crate) use keys::hex;
@@ -51,4 +59,6 @@ pub use options::{Demangling, SymbolOptions};
 pub(crate) use saved::SavedModule;
 pub(crate) use saved::{SavedIndex, SavedSymbols};
 pub use symbolizer::Symbolizer;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) use unwind::is_python_module;
 pub(crate) use unwind::{Unwinders, UserState};

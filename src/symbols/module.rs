@@ -9,13 +9,8 @@ use super::finder::{Finder, Need};
 use super::frame::{Resolved, SymbolFrame};
 use super::identity::Identity;
 use super::table::{SymbolTable, SymbolTableBuilder};
-
-/// Whether the path is that of a perf map, in which a JIT lists the code it wrote.
-pub(super) fn is_jit_map(path: &str) -> bool {
-    path.strip_prefix("/tmp/perf-")
-        .and_then(|rest| rest.strip_suffix(".map"))
-        .is_some_and(|pid| pid.parse::<u32>().is_ok())
-}
+use crate::symbols::go_table::GoTable;
+use crate::symbols::{is_jit_map, parse_jit_map};
 
 #[derive(Default)]
 pub(super) struct Module {
@@ -23,6 +18,8 @@ pub(super) struct Module {
     segments: Option<Vec<Segment>>,
     table: SymbolTable,
     dwarf: Option<Dwarf>,
+    /// A Go program without DWARF, and where its own table of functions is.
+    go: Option<(Binary, GoTable)>,
     pdb: Option<PathBuf>,
 }
 
@@ -46,7 +43,7 @@ impl Module {
         let map = copies
             .map(PathBuf::as_path)
             .chain([Path::new(&identity.path)])
-            .find_map(read_jit_map);
+            .find_map(|path| Some(parse_jit_map(&map_regular(path)?)));
         Self {
             table: map.unwrap_or_default(),
             ..Self::default()
@@ -137,10 +134,17 @@ impl Module {
                         .map(|shared| shared.path.as_path()),
                 )
             });
+        let with_go_table = |file: Binary| GoTable::find(&file).map(|table| (file, table));
+        let go = files
+            .into_iter()
+            .flatten()
+            .filter(|_| dwarf.is_none())
+            .find_map(with_go_table);
         Self {
             segments,
             table: table.finish(),
             dwarf,
+            go,
             pdb: None,
         }
     }
@@ -171,7 +175,13 @@ impl Module {
             .as_ref()
             .map(|dwarf| dwarf.frames(address))
             .unwrap_or_default();
-        let symbol = self.table.find(address);
+        let mut symbol = self.table.find(address);
+        if let Some((file, table)) = &self.go
+            && let Some((found, extent)) = table.frames(&file.bytes, address)
+        {
+            frames = found;
+            symbol = Some(("", extent));
+        }
         match (frames.last_mut(), &symbol) {
             (Some(outermost), Some((name, _))) if is_better_name(name, &outermost.symbol) => {
                 outermost.symbol = (*name).to_owned();
@@ -194,21 +204,4 @@ fn is_better_name(in_table: &str, in_dwarf: &str) -> bool {
     in_dwarf.is_empty()
         || in_dwarf.starts_with("__") && !in_table.contains('.')
         || in_table.starts_with("_Z") && !in_dwarf.starts_with("_Z")
-}
-
-/// Reads lines such as `7f3c5e0412c0 1a4 JS:*tick /app/main.js:3:14`.
-fn read_jit_map(path: &Path) -> Option<SymbolTable> {
-    let mut table = SymbolTableBuilder::default();
-    let number = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16).ok();
-    for line in String::from_utf8_lossy(&map_regular(path)?).lines() {
-        let mut fields = line.splitn(3, ' ');
-        if let (Some(start), Some(size), Some(name)) = (
-            fields.next().and_then(number),
-            fields.next().and_then(number),
-            fields.next(),
-        ) {
-            table.push(start, size, 0, name.trim());
-        }
-    }
-    Some(table.finish())
 }

@@ -11,33 +11,26 @@ use super::identity::Identity;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedSymbols {
     pub kernel_build_id: String,
-    /// The lines of `/proc/kallsyms` that are functions.
+    /// Lines in the format of `/proc/kallsyms`.
     pub kallsyms: String,
+    /// Those lines have only the functions that the recording needs.
+    #[serde(default)]
+    pub is_kallsyms_partial: bool,
     pub modules: Vec<SavedModule>,
+    /// The `ID` and `ID_LIKE` words of the recorded machine's os-release.
+    #[serde(default)]
+    pub distribution: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedModule {
     pub path: String,
     pub build_id: String,
+    /// Without a build id, the inode that the file's mappings give; otherwise 0.
+    #[serde(default)]
+    pub inode: u64,
     /// By the offset that is looked up, which for a return address is that of the byte before.
     pub frames: BTreeMap<u64, Vec<SymbolFrame>>,
-}
-
-#[cfg(all(feature = "cli", target_os = "linux"))]
-impl SavedSymbols {
-    /// The running kernel's symbols. The list is empty without the right to see its addresses.
-    pub fn of_running_kernel() -> Self {
-        let list = std::fs::read_to_string("/proc/kallsyms").unwrap_or_default();
-        let functions = list
-            .split_inclusive('\n')
-            .filter(|line| super::kallsyms::function(line).is_some());
-        Self {
-            kernel_build_id: super::kernel::running_build_id().unwrap_or_default(),
-            kallsyms: functions.collect(),
-            modules: Vec::new(),
-        }
-    }
 }
 
 /// The frames of a module's offsets.
@@ -48,15 +41,21 @@ type FramesByOffset = BTreeMap<u64, Vec<SymbolFrame>>;
 pub(crate) struct SavedIndex {
     pub kernel_build_id: String,
     pub kallsyms: String,
-    /// By path, then by build id.
-    modules: BTreeMap<String, BTreeMap<String, FramesByOffset>>,
+    pub is_kallsyms_partial: bool,
+    pub distribution: Vec<String>,
+    /// By path, then by inode, then by build id.
+    modules: BTreeMap<String, BTreeMap<u64, BTreeMap<String, FramesByOffset>>>,
 }
 
 impl SavedIndex {
     pub fn new(saved: SavedSymbols) -> Self {
-        let mut modules = BTreeMap::<_, BTreeMap<_, FramesByOffset>>::new();
+        let mut modules = BTreeMap::<_, BTreeMap<_, BTreeMap<_, FramesByOffset>>>::new();
         for module in saved.modules {
-            let builds = modules.entry(module.path).or_default();
+            let builds = modules
+                .entry(module.path)
+                .or_default()
+                .entry(module.inode)
+                .or_default();
             builds
                 .entry(module.build_id)
                 .or_default()
@@ -65,14 +64,21 @@ impl SavedIndex {
         Self {
             kernel_build_id: saved.kernel_build_id,
             kallsyms: saved.kallsyms,
+            is_kallsyms_partial: saved.is_kallsyms_partial,
+            distribution: saved.distribution,
             modules,
         }
+    }
+
+    pub(super) fn has_path(&self, path: &str) -> bool {
+        self.modules.contains_key(path)
     }
 
     pub(super) fn frames(&self, module: &Identity, offset: u64) -> Option<&[SymbolFrame]> {
         let frames = self
             .modules
             .get(&module.path)?
+            .get(&module.inode)?
             .get(&module.build_id)?
             .get(&offset)?;
         Some(frames)

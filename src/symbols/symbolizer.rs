@@ -13,9 +13,9 @@ use super::finder::Finder;
 use super::frame::{SymbolFrame, demangle, demangle_as};
 use super::hint::{self, Lack, Remedy};
 use super::identity::{Identity, LoadedModule};
+use super::jit::is_jit_map;
 use super::kallsyms::Kallsyms;
 use super::kernel::Kernels;
-use super::module::is_jit_map;
 use super::modules::{Modules, Question};
 use super::options::SymbolOptions;
 use super::profiles;
@@ -26,7 +26,7 @@ use super::source_files::SourceFiles;
 use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::{Code, LINUX_KERNEL, LocationId, Profile, ProfileOptions};
 use crate::progress::Progress;
-use crate::symbols::binary::Extent;
+use crate::symbols::frame::Resolved;
 use crate::text::file_name;
 use crate::{Message, Warning, timings};
 
@@ -116,7 +116,12 @@ impl Symbolizer {
             |saved: &&Arc<SavedIndex>| !self.saved.iter().any(|known| Arc::ptr_eq(known, saved));
         let mut more = self.clone();
         more.saved.extend(saved.iter().filter(is_new).cloned());
-        more.kernels = Arc::new(self.kernels.without_misses());
+        let has_partial_list = more.saved.iter().any(|saved| saved.is_kallsyms_partial);
+        more.kernels = Arc::new(if has_partial_list {
+            self.kernels.afresh()
+        } else {
+            self.kernels.without_misses()
+        });
         more
     }
 
@@ -201,7 +206,8 @@ impl Symbolizer {
             failures.extend(self.kernels.complaint().map(Message::from));
             failures
         };
-        hint::warn(lacks, failures, warnings);
+        let distribution = self.saved.iter().flat_map(|saved| &saved.distribution);
+        hint::warn(lacks, failures, hint::for_packages(distribution), warnings);
     }
 
     /// The same for every sample of a profile.
@@ -226,11 +232,7 @@ impl Symbolizer {
         module: &LoadedModule<'_>,
         addresses: [u64; 2],
     ) -> bool {
-        let mut identity = Identity::new(module.path, module.build_id);
-        identity.extents.insert(Extent {
-            offset: module.offset,
-            size: module.end - module.start,
-        });
+        let identity = Identity::of(module);
         let offsets = addresses.map(|address| {
             address
                 .wrapping_sub(module.start)
@@ -253,7 +255,7 @@ impl Symbolizer {
         let questions: Vec<_> = questions.collect();
         let mut from_files = Vec::new();
         let in_kernel: Vec<Vec<_>> = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| from_files = self.modules.resolve_all(&self.finder, &questions));
+            scope.spawn(|_| from_files = self.resolve_in_files(&questions));
             // The kernel takes as long to list its symbols as a large module takes to open.
             batches
                 .iter()
@@ -281,11 +283,24 @@ impl Symbolizer {
         answers
     }
 
+    pub(super) fn resolve_in_files(&self, questions: &[Question<'_>]) -> Vec<Vec<Resolved>> {
+        self.modules.resolve_all(&self.finder, questions)
+    }
+
     /// Sorted. A name that was saved without a line may yet get one, if the user says where.
     fn offsets_for_files(&self, Batch { identity, lookups }: &Batch) -> Vec<u64> {
         let is_enough = |frames| !self.has_named_sources || has_line(frames);
+        // The recorder has taken a JIT's map if it could be trusted. What is there now may not be.
+        let is_recorded_jit = is_jit_map(&identity.path)
+            && !self.has_named_sources
+            && self
+                .saved
+                .iter()
+                .any(|saved| saved.has_path(&identity.path));
         let is_settled = |offset| {
-            is_kernel(identity) || self.saved_frames(identity, offset).is_some_and(is_enough)
+            is_kernel(identity)
+                || is_recorded_jit
+                || self.saved_frames(identity, offset).is_some_and(is_enough)
         };
         let mut offsets: Vec<_> = lookups
             .iter()
@@ -319,38 +334,6 @@ impl Symbolizer {
         let lookups = batch.lookups.iter().filter(|_| is_kernel(&batch.identity));
         lookups
             .map(|lookup| frame(lookup).into_iter().collect())
-            .collect()
-    }
-
-    /// The frames of every user address, for a recording to carry. A program without a build id
-    /// is left out, as its symbols could be taken for those of another input's build.
-    #[cfg(all(feature = "cli", target_os = "linux"))]
-    pub(crate) fn modules_to_save(&self, code: &Code) -> Vec<super::saved::SavedModule> {
-        let mut batches = batch::by_module(
-            code,
-            (0..code.locations.len()).map(|index| (LocationId::new(index), 0)),
-        );
-        batches.retain(|Batch { identity, .. }| {
-            !is_kernel(identity) && (identity.has_id() || is_jit_map(&identity.path))
-        });
-        let answers = self.resolve(code, &batches);
-        let save = |(Batch { identity, lookups }, answers): (Batch, Vec<Vec<SymbolFrame>>)| {
-            let frames = lookups
-                .iter()
-                .map(|lookup| lookup.offset)
-                .zip(answers)
-                .filter(|(_, frames)| !frames.is_empty());
-            super::saved::SavedModule {
-                path: identity.path,
-                build_id: identity.build_id,
-                frames: frames.collect(),
-            }
-        };
-        batches
-            .into_iter()
-            .zip(answers)
-            .map(save)
-            .filter(|module| !module.frames.is_empty())
             .collect()
     }
 
@@ -399,7 +382,8 @@ impl Symbolizer {
                 .filter(|lookup| code.locations[lookup.location].lines.is_empty());
             let weight = bare
                 .map(|lookup| lookup.weight)
-                .reduce(u64::saturating_add)?;
+                .reduce(u64::saturating_add)
+                .filter(|&weight| weight > 0)?;
             let (name, remedy) = match identity {
                 _ if is_kernel(identity) => ("the kernel", Remedy::Kernel),
                 _ if is_jit_map(&identity.path) => ("JIT code", Remedy::Jit),

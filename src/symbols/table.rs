@@ -35,7 +35,7 @@ impl SymbolTableBuilder {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct SymbolTable {
+pub(crate) struct SymbolTable {
     names: String,
     rows: Vec<SymbolRow>,
 }

@@ -10,12 +10,14 @@ use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
 use object::{Object, ObjectSection};
 
-use super::binary::{Binary, Extent};
+use super::binary::Binary;
 use super::calls::follows_call;
 use super::finder::{Finder, Need};
 use super::identity::{Identity, LoadedModule};
 use super::symbolizer::Symbolizer;
 use crate::panics;
+use crate::symbols::is_jit_map;
+use crate::text::file_name;
 
 /// Address spaces kept ready. A build starts thousands of processes, few of them at once.
 const MAX_SPACES: usize = 1024;
@@ -119,6 +121,13 @@ struct UnwindSpace<U> {
     unwinder: U,
     /// By start address.
     regions: BTreeMap<u64, Region>,
+    is_python: bool,
+}
+
+/// Whether the path is that of CPython's program or library.
+pub(crate) fn is_python_module(path: &str) -> bool {
+    let name = file_name(path);
+    name.starts_with("python3") || name.starts_with("libpython3") || name == "python"
 }
 
 type Files = HashMap<Identity, Option<Arc<Binary>>>;
@@ -127,24 +136,22 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
     /// `modules` come latest first.
     fn new<'a>(modules: impl Iterator<Item = LoadedModule<'a>>) -> Self {
         let mut regions = BTreeMap::<u64, Region>::new();
-        for LoadedModule {
-            start,
-            end,
-            offset,
-            path,
-            build_id,
-        } in modules.filter(|module| module.start < module.end)
-        {
+        let mut is_python = false;
+        for module in modules.filter(|module| module.start < module.end) {
+            let LoadedModule {
+                start,
+                end,
+                offset,
+                path,
+                ..
+            } = module;
+            is_python |= is_python_module(path);
             let is_hidden = regions
                 .range(..end)
                 .next_back()
                 .is_some_and(|(_, later)| later.end > start);
             if !is_hidden {
-                let mut identity = Identity::new(path, build_id);
-                identity.extents.insert(Extent {
-                    offset,
-                    size: end - start,
-                });
+                let identity = Identity::of(&module);
                 regions.insert(
                     start,
                     Region {
@@ -159,7 +166,20 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
         Self {
             unwinder: U::default(),
             regions,
+            is_python,
         }
+    }
+
+    /// Whether the address is in one of the stubs through which CPython calls each function.
+    fn is_trampoline(&self, address: u64) -> bool {
+        let is_jit =
+            |region: &Region| region.identity.is_anonymous() || is_jit_map(&region.identity.path);
+        self.is_python
+            && self
+                .regions
+                .range(..=address)
+                .next_back()
+                .is_some_and(|(_, region)| is_jit(region))
     }
 
     /// Readies the module at an address, and says whether the address belongs in a stack.
@@ -194,7 +214,8 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
             Some(file)
         });
         // A file that was taken without a build id must keep proving itself.
-        let is_trusted = region.identity.has_id() || !at.is_return_address();
+        let is_trusted =
+            region.identity.has_id() || region.identity.file.is_some() || !at.is_return_address();
         file.as_ref()
             .is_none_or(|file| is_trusted || follows_call(file, offset.wrapping_add(1)))
     }
@@ -208,12 +229,29 @@ struct Machine<U, Cache> {
     files: Files,
 }
 
+type ReadWord<'a> = &'a dyn Fn(u64) -> Option<u64>;
+
 /// Where a walk starts.
 struct WalkStart<'a, Registers> {
     instruction: u64,
     stack_pointer: u64,
     registers: Registers,
     stack: &'a [u8],
+    /// Steps out of a trampoline that has no frame pointer, and returns its caller.
+    leave_trampoline: fn(&mut Registers, ReadWord<'_>) -> Option<u64>,
+}
+
+/// Some versions of CPython's trampoline skip a word of the stack in place of saving the frame
+/// pointer.
+fn leave_x86_trampoline(registers: &mut UnwindRegsX86_64, read: ReadWord<'_>) -> Option<u64> {
+    let stack_pointer = registers.sp();
+    if registers.bp() == stack_pointer {
+        return None;
+    }
+    let caller = read(stack_pointer.checked_add(8)?)?;
+    registers.set_sp(stack_pointer.checked_add(16)?);
+    registers.set_ip(caller);
+    Some(caller)
 }
 
 impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Cache> {
@@ -232,23 +270,24 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Ca
             .spaces
             .entry(space)
             .or_insert_with(|| UnwindSpace::new(modules));
-        let mut read = |address: u64| {
-            word_at(start.stack, address.wrapping_sub(start.stack_pointer)).ok_or(())
-        };
+        let word = |address: u64| word_at(start.stack, address.wrapping_sub(start.stack_pointer));
+        let mut read = |address| word(address).ok_or(());
         let mut at = FrameAddress::from_instruction_pointer(start.instruction);
         frames.push(start.instruction);
         space.enter(at, &mut self.files, finder);
         // Each caller but the first takes at least a word of the stack.
         for _ in 0..=start.stack.len() / 8 {
-            let caller =
+            let is_trampoline = at.is_return_address() && space.is_trampoline(at.address());
+            let caller = is_trampoline
+                .then(|| (start.leave_trampoline)(&mut start.registers, &word))
+                .flatten();
+            let caller = caller.or_else(|| {
                 space
                     .unwinder
-                    .unwind_frame(at, &mut start.registers, &mut self.cache, &mut read);
-            match caller
-                .ok()
-                .flatten()
-                .and_then(FrameAddress::from_return_address)
-            {
+                    .unwind_frame(at, &mut start.registers, &mut self.cache, &mut read)
+                    .ok()?
+            });
+            match caller.and_then(FrameAddress::from_return_address) {
                 Some(caller) if space.enter(caller, &mut self.files, finder) => at = caller,
                 _ => return,
             }
@@ -301,6 +340,7 @@ impl Unwinders {
                 stack_pointer,
                 registers,
                 stack,
+                leave_trampoline: |_, _| None,
             };
             self.aarch64
                 .get_or_insert_default()
@@ -315,6 +355,7 @@ impl Unwinders {
                 stack_pointer,
                 registers,
                 stack,
+                leave_trampoline: leave_x86_trampoline,
             };
             self.x86_64
                 .get_or_insert_default()
@@ -386,6 +427,7 @@ mod tests {
             let mut frames = Vec::new();
             let start = loaded(code.address);
             let module = LoadedModule {
+                file: None,
                 start,
                 end: start + code.size,
                 offset: code.offset,

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
-pub(super) trait Fields {
+pub(crate) trait Fields {
     fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]>;
 
     fn u8_at(&self, offset: usize) -> Option<u8> {
@@ -86,7 +86,7 @@ pub(super) fn bits(word: u64, range: std::ops::Range<u32>) -> u64 {
 }
 
 /// The bytes before the first zero.
-pub(super) fn until_zero(bytes: &[u8]) -> &[u8] {
+pub(crate) fn until_zero(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes
         .iter()
         .position(|&byte| byte == 0)

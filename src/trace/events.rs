@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::stacks::StackId;
 use super::tasks::ThreadId;
 use super::wait_reason::WaitReason;
-use crate::trace::SampledEventId;
+use crate::trace::{SampledEventId, SeenBy};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
@@ -35,6 +35,14 @@ pub(crate) enum EventKind {
         stack: StackId,
         event: SampledEventId,
         period: u64,
+        seen_by: Option<SeenBy>,
+    },
+    /// A thread sets the timer that is to end its next wait.
+    Timer {
+        thread: ThreadId,
+        length_ns: u64,
+        /// How much later the kernel may let it run out.
+        slack_ns: u32,
     },
     /// The scheduler is being traced, and has nothing to tell.
     Quiet,
@@ -51,7 +59,7 @@ impl EventKind {
             | Self::IdleState(_)
             | Self::IdleExit
             | Self::Quiet => true,
-            Self::CpuSample { .. } | Self::Gap => false,
+            Self::CpuSample { .. } | Self::Timer { .. } | Self::Gap => false,
         }
     }
 }

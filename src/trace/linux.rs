@@ -11,10 +11,14 @@ pub(crate) enum Tracepoint {
     /// May fire on the target's CPU, so it counts only in a trace without `Waking`.
     Wakeup,
     CpuIdle,
+    TimerStart,
 }
 
+/// The kernel's function for the timer of a thread that sleeps.
+pub(crate) const SLEEP_TIMER_FUNCTION: &str = "hrtimer_wakeup";
+
 impl Tracepoint {
-    /// From a name without its `sched:` or `power:`.
+    /// From a name without its group, such as `sched:`.
     pub fn named(name: &[u8]) -> Option<Self> {
         Some(match name {
             b"sched_switch" => Self::Switch,
@@ -22,6 +26,7 @@ impl Tracepoint {
             b"sched_wakeup_new" => Self::WakeupNew,
             b"sched_wakeup" => Self::Wakeup,
             b"cpu_idle" => Self::CpuIdle,
+            b"hrtimer_start" => Self::TimerStart,
             _ => return None,
         })
     }

@@ -3,12 +3,12 @@
 //! A [`Source`] gives its events to a [`Feed`]. The readers of trace files are sources, and so can
 //! a recorder or a simulator of yours be.
 
-mod bytes;
+pub(crate) mod bytes;
 mod emitter;
 pub(crate) mod etl;
 mod events;
 pub(crate) mod interrupts;
-mod linux;
+pub(crate) mod linux;
 mod log;
 pub(crate) mod perf;
 mod raw_stacks;
@@ -25,10 +25,10 @@ pub(crate) use events::{Event, EventKind};
 pub use events::{Switch, WokenBy};
 pub(crate) use log::{EventLog, Logged};
 pub use sampled::SampledEventId;
-pub(crate) use sampled::{SampledEvent, SampledKind};
+pub(crate) use sampled::{SampledEvent, SampledKind, SeenBy};
 pub use source::{Feed, Flow, Source};
 pub use stacks::StackId;
 pub use tables::{Os, Trace};
-pub(crate) use tasks::Tasks;
 pub use tasks::{Process, ProcessId, Thread, ThreadId};
+pub(crate) use tasks::{Standing, Tasks};
 pub use wait_reason::WaitReason;

@@ -1,11 +1,13 @@
 //! Interns stacks of addresses while a trace is read, and turns them into locations at its end.
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use super::spaces::{ImageId, Spaces, Version};
 use super::{ProcessId, StackId, Trace};
 use crate::intern::Slices;
-use crate::profile::{Code, LocationId, LocationRow, MappingId, MappingRow};
+use crate::profile::{Code, Line, LocationId, LocationRow, MappingId, MappingRow};
+use crate::symbols::SymbolFrame;
 
 /// The kernel or the user part of a stack. The default is empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,11 +28,18 @@ pub(super) struct RawStack {
     pub version: Version,
     pub kernel: Half,
     pub user: Half,
+    /// The callers of those.
+    pub named: Option<NamedFrames>,
 }
+
+/// Frames that have names and no addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct NamedFrames(u32);
 
 pub(super) struct RawStacks {
     halves: Slices<u64>,
     promises: Vec<Half>,
+    named: IndexSet<Vec<SymbolFrame>, foldhash::fast::RandomState>,
     stacks: Vec<RawStack>,
     ids: HashMap<RawStack, StackId>,
     first_id: StackId,
@@ -42,6 +51,7 @@ impl RawStacks {
         Self {
             halves: Slices::default(),
             promises: Vec::new(),
+            named: IndexSet::default(),
             stacks: Vec::new(),
             ids: HashMap::default(),
             first_id,
@@ -51,6 +61,13 @@ impl RawStacks {
     /// Addresses, innermost first.
     pub fn half(&mut self, addresses: &[u64]) -> Half {
         Half(self.halves.intern(addresses))
+    }
+
+    /// Innermost first.
+    pub fn named(&mut self, frames: &[SymbolFrame]) -> Option<NamedFrames> {
+        let known = self.named.get_index_of(frames);
+        let index = known.unwrap_or_else(|| self.named.insert_full(frames.to_vec()).0);
+        index.try_into().ok().map(NamedFrames)
     }
 
     /// A half that stays empty unless it is fulfilled.
@@ -125,6 +142,14 @@ impl RawStacks {
                             .collect()
                     });
                 frames.extend_from_slice(locations);
+            }
+            for frame in stack
+                .named
+                .iter()
+                .flat_map(|named| &self.named[named.0 as usize])
+            {
+                let line = Line::new(&frame.symbol).at(&frame.file, frame.line.into());
+                frames.push(trace.fed_code.location(&mut trace.code, None, 0, &[line]));
             }
             trace.stacks.push(&frames);
         }

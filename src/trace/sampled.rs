@@ -18,12 +18,25 @@ pub(crate) enum SampledKind {
     Tracepoint,
 }
 
+/// How a sample comes to show the code that a thread ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum SeenBy {
+    /// By chance, so brief code is often missed.
+    Clock,
+    /// Whenever the code makes one.
+    SystemCall,
+    /// The program's event loop announces the callback.
+    Announcement,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct SampledEvent {
     pub name: String,
     pub kind: SampledKind,
     /// What its periods count. `None` if the trace does not give them.
     pub unit: Option<&'static str>,
+    /// `None` if its samples do not tell what ran after a wakeup.
+    pub seen_by: Option<SeenBy>,
 }
 
 impl SampledEvent {
@@ -33,6 +46,7 @@ impl SampledEvent {
             name: "samples".to_owned(),
             kind: SampledKind::CpuTime,
             unit: None,
+            seen_by: Some(SeenBy::Clock),
         }
     }
 }

@@ -197,12 +197,7 @@ impl Feed<'_> {
         self.emit(
             time_ns,
             Some(cpu),
-            EventKind::CpuSample {
-                thread,
-                stack,
-                event,
-                period: 1,
-            },
+            self.trace.sample(thread, stack, event, 1),
         )
     }
 

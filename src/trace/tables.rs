@@ -9,7 +9,7 @@ use super::tasks::{Process, ProcessId, Tasks, Thread, ThreadId};
 use crate::intern::Slices;
 use crate::profile::{Code, CodeIndex, Location, LocationId};
 use crate::symbols::SavedIndex;
-use crate::trace::{SampledEvent, SampledEventId};
+use crate::trace::{EventKind, SampledEvent, SampledEventId, Standing};
 
 /// The system that was traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,6 +20,14 @@ pub enum Os {
     Linux,
     /// Windows.
     Windows,
+}
+
+/// One of several traces, and how many rows the tables had before it.
+#[derive(Clone, Copy, Debug)]
+struct TracePart {
+    os: Os,
+    first_thread: usize,
+    first_process: usize,
 }
 
 /// The threads, processes and stacks of one or more traces.
@@ -37,8 +45,11 @@ pub struct Trace {
     pub(crate) sampled_events: Vec<SampledEvent>,
     /// The samples that found a CPU in its idle loop, which are left out.
     pub(crate) idle_samples: u64,
-    /// The system of each trace, and how many threads there were before it.
-    parts: Vec<(Os, usize)>,
+    /// A recorder took only a few samples of each run, so they are no profile of CPU time.
+    pub(crate) has_capped_samples: bool,
+    /// A recorder has unwound the stacks, so that they do not need frame pointers.
+    pub(crate) is_unwound: bool,
+    parts: Vec<TracePart>,
     /// What was added through a feed's public methods, so that it is added once.
     pub(super) fed_code: CodeIndex,
     fed_frames: Slices<LocationId>,
@@ -48,7 +59,7 @@ pub struct Trace {
 impl Trace {
     /// The system that a thread ran on.
     pub fn os_of(&self, thread: ThreadId) -> Os {
-        self.parts[self.number_of_trace(thread)].0
+        self.parts[self.number_of_trace(thread)].os
     }
 
     /// What perf calls a sampled event, or `samples` if the trace does not say.
@@ -58,12 +69,12 @@ impl Trace {
 
     /// The system of each trace.
     pub(crate) fn systems(&self) -> impl Iterator<Item = Os> {
-        self.parts.iter().map(|&(os, _)| os)
+        self.parts.iter().map(|part| part.os)
     }
 
     pub(super) fn set_os(&mut self, os: Os) {
-        if let Some((current, _)) = self.parts.last_mut() {
-            *current = os;
+        if let Some(current) = self.parts.last_mut() {
+            current.os = os;
         }
     }
 
@@ -79,6 +90,52 @@ impl Trace {
                     self.sampled_events.len() - 1
                 }),
         )
+    }
+
+    /// A sample of one of this trace's events.
+    pub(super) fn sample(
+        &self,
+        thread: ThreadId,
+        stack: StackId,
+        event: SampledEventId,
+        period: u64,
+    ) -> EventKind {
+        EventKind::CpuSample {
+            thread,
+            stack,
+            event,
+            period,
+            seen_by: self.sampled_events[event.index()].seen_by,
+        }
+    }
+
+    /// The parent of each process: the latest one before it with that id, or else the next.
+    pub(crate) fn parents(&self) -> Vec<Option<ProcessId>> {
+        let processes = self.tasks.processes.iter().enumerate();
+        let part_of = |index| {
+            self.parts
+                .partition_point(|part| part.first_process <= index)
+        };
+        let mut by_pid = HashMap::<_, Vec<usize>>::default();
+        for (index, process) in processes.clone() {
+            by_pid
+                .entry((part_of(index), process.pid))
+                .or_default()
+                .push(index);
+        }
+        let parent = |(index, process): (usize, &Process)| {
+            let holders = by_pid.get(&(part_of(index), Some(process.parent_pid?)))?;
+            let earlier = holders.partition_point(|&holder| holder < index);
+            Some(ProcessId::new(holders[earlier.saturating_sub(1)]))
+        };
+        processes.map(parent).collect()
+    }
+
+    /// What the recorder made of a thread's process.
+    pub(crate) fn standing(&self, thread: ThreadId) -> Standing {
+        self.tasks
+            .process_of(thread)
+            .map_or(Standing::Bystander, |process| process.standing)
     }
 
     /// A thread's id, name and process.
@@ -102,13 +159,17 @@ impl Trace {
     /// Starts on the next trace, in which the system's ids mean other threads.
     pub(crate) fn begin(&mut self) {
         self.tasks.forget_ids();
-        self.parts.push((Os::default(), self.tasks.threads.len()));
+        self.parts.push(TracePart {
+            os: Os::default(),
+            first_thread: self.tasks.threads.len(),
+            first_process: self.tasks.processes.len(),
+        });
     }
 
     /// That of a thread's trace, from 0.
     pub(crate) fn number_of_trace(&self, thread: ThreadId) -> usize {
         self.parts
-            .partition_point(|&(_, first)| first <= thread.index())
+            .partition_point(|part| part.first_thread <= thread.index())
             - 1
     }
 

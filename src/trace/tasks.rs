@@ -29,6 +29,8 @@ pub struct Thread {
     pub(crate) starter: Option<(ThreadId, StackId)>,
     /// Its end is in the trace.
     pub(crate) has_ended: bool,
+    /// How many dumps of its runtime gave names to the code in which it waits.
+    pub(crate) dumps: usize,
     /// Whether a ready event has named it.
     pub(super) was_readied: bool,
     /// The name as the trace spelled it, to notice a change without decoding.
@@ -54,6 +56,18 @@ pub struct Process {
     pub name: String,
     /// Its program and arguments.
     pub command_line: Option<String>,
+    pub(crate) standing: Standing,
+}
+
+/// What a process was to the recorder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Standing {
+    #[default]
+    Bystander,
+    /// The user asked about it, or about one of its ancestors.
+    Followed,
+    /// It is the recorder, or a program that helps it.
+    Recorder,
 }
 
 #[derive(Clone, Debug, Default)]

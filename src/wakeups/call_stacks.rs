@@ -177,7 +177,7 @@ impl CallStacks {
 
     /// `perf script` names no module for an inlined function, but the C library's names give it
     /// away.
-    fn is_inlined_wrapper(&self, frame: LocationId) -> bool {
+    pub fn is_inlined_wrapper(&self, frame: LocationId) -> bool {
         self.code.locations[frame].mapping.is_none()
             && self
                 .function_names(frame)

@@ -5,7 +5,7 @@ use super::facts::Fact;
 use super::scheduler::{Coverage, Scheduler};
 use super::window::{Counting, Window};
 use crate::trace::{Event, Trace};
-use crate::wakeups::analyses::Bursts;
+use crate::wakeups::analyses::{Bursts, RanStacks, Sightings, Timeouts};
 
 /// What the analyses have made of the windows of one or more traces.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,9 @@ pub(crate) struct Sums {
     pub(super) activity: Activity,
     pub(super) bursts: Bursts,
     pub(super) load: Load,
+    pub(super) ran: RanStacks,
+    pub(super) sightings: Sightings,
+    pub(super) timeouts: Timeouts,
     /// Empty unless the counting keeps the timeline.
     pub(super) moments: Moments,
 }
@@ -38,6 +41,9 @@ impl Sums {
         self.activity.add(fact, window);
         self.bursts.add(fact, window);
         self.load.add(fact, window);
+        self.ran.add(fact, window);
+        self.sightings.add(fact, window);
+        self.timeouts.add(fact, window);
         if self.counting.keeps_timeline {
             let whole = Window::new(self.counting, 0, self.whole_ns);
             self.moments.add(

@@ -88,6 +88,13 @@ pub(crate) fn require_cpu_samples(
     if scope.sums.has_cpu_samples()
         && (names_an_event || !has_only_tracepoints || !scope.sums.can_show_wakeups())
     {
+        if scope.trace.has_capped_samples {
+            warnings.add(
+                WarningKind::MissingData,
+                "The recorder sampled only the programs that it followed, and only the start of \
+                 each run. For a profile of CPU time, use `perf record -g`.",
+            );
+        }
         return Ok(());
     } else if let idle @ 1.. = scope.trace.idle_samples {
         warnings.add(
@@ -109,6 +116,24 @@ pub(crate) fn require_cpu_samples(
     Err(Error::new(ErrorKind::MissingData, message))
 }
 
+/// Refuses to show what ran if there are wakeups, and no sample follows any of them.
+pub(crate) fn require_ran_stacks(scope: &Scope) -> Result<()> {
+    if !scope.sums.ran.shares.is_empty() || scope.sums.pairs.wakeups.is_empty() {
+        return Ok(());
+    }
+    let advice = match scope.trace.systems().next().unwrap_or_default() {
+        Os::Linux => {
+            "`wakegraph record` takes them of a command or of the processes that it is given"
+        }
+        Os::Windows => "`wpr -start CPU` takes them",
+    };
+    let message = Setting::RanSide
+        + format!(
+            " needs samples of the code that ran after a wakeup, and the trace has none. {advice}."
+        );
+    Err(Error::new(ErrorKind::MissingData, message))
+}
+
 /// Refuses a trace that cannot show wakeups, and warns of what limits one that can.
 pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
     let traces = &scope.sums.coverage;
@@ -121,7 +146,7 @@ pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<
         check_continuity(trace, os, warnings);
     }
     check_stacks(scope, warnings);
-    if stacks_mostly_end_in_the_system(scope) {
+    if !scope.trace.is_unwound && stacks_mostly_end_in_the_system(scope) {
         let text = "Most stacks end in the system's libraries, which have no frame pointers, so \
                     they do not show the program's code. Record with ";
         warnings.add(

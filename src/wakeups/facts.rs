@@ -1,6 +1,6 @@
 //! What the scheduler did, as every analysis sees it.
 
-use crate::trace::{SampledEventId, StackId, ThreadId, WaitReason};
+use crate::trace::{SampledEventId, SeenBy, StackId, ThreadId, WaitReason};
 
 /// One thing that the scheduler did. Facts come in the order in which they end.
 ///
@@ -27,6 +27,8 @@ pub enum Fact {
     CpuSample(CpuSample),
     /// Events are missing, so what is known of this thread, or else of all, is out of date.
     Gap(Option<ThreadId>),
+    /// A wait lasted until its timeout.
+    Timeout(Timeout),
 }
 
 /// What made a thread ready to run.
@@ -88,6 +90,12 @@ impl Start {
     /// From its switch-out until it was made ready, and 0 if that came first.
     pub fn wait_ns(&self) -> Option<u64> {
         Some(self.ready?.time_ns.saturating_sub(self.stopped_ns?))
+    }
+
+    /// When it was made ready, or else now. That has a timer's rhythm, without the jitter of
+    /// getting a CPU.
+    pub(super) fn woken_ns(&self) -> u64 {
+        self.ready.map_or(self.time_ns, |ready| ready.time_ns)
     }
 
     /// From being made ready until now.
@@ -159,4 +167,19 @@ pub struct CpuSample {
     pub event: SampledEventId,
     /// How much of that the sample stands for; 1 if the trace does not say.
     pub period: u64,
+    pub(crate) seen_by: Option<SeenBy>,
+}
+
+/// The timeout that a thread gave a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timeout {
+    /// When it was set.
+    pub time_ns: u64,
+    /// The thread.
+    pub thread: ThreadId,
+    /// How long a wait it asked for.
+    pub length_ns: u64,
+    /// How much longer the kernel was allowed to make it.
+    pub slack_ns: u64,
 }

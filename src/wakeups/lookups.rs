@@ -1,14 +1,18 @@
 //! Looks up the addresses that a report needs names for, and no others.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::answers::suspect_threads;
+use super::call_stacks::CallStacks;
 use super::facts::Waker;
 use super::options::Weight;
+use super::own_code::whose;
+use super::plumbing::Whose;
 use super::scope::Scope;
 use crate::messages::Warnings;
-use crate::profile::LocationId;
+use crate::profile::{Layer, LocationId, MappingId};
 use crate::symbols::Symbolizer;
+use crate::trace::{StackId, Standing, ThreadId};
 
 /// Which stacks a report needs function names for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +20,7 @@ pub(crate) enum Needs {
     Nothing,
     /// Those that tell an interrupt's kind.
     Interrupts,
-    /// Those, and where the threads in the findings wait.
+    /// Those, and where the threads in the findings wait and what they run.
     Findings,
     Stacks(Weight),
 }
@@ -34,53 +38,119 @@ pub(crate) fn symbolize(
     }
 }
 
-/// Each with the number of wakeups or samples that pass through it.
+/// Locations, each with the number of wakeups or samples that would miss its name.
+struct Wanted<'a> {
+    stacks: &'a CallStacks,
+    counts: Vec<Option<u64>>,
+    /// Whose each location is, going by its module.
+    by_module: HashMap<Option<MappingId>, Whose>,
+}
+
+impl Wanted<'_> {
+    fn add(&mut self, frames: &[LocationId], count: u64) {
+        for frame in frames {
+            *self.counts[frame.index()].get_or_insert(0) += count;
+        }
+    }
+
+    /// The frames that may be the user's, and those that tell a runtime's doings. The system's
+    /// libraries can take long to open, so they are left out unless `is_followed`.
+    fn add_for_finding(&mut self, stack: StackId, count: u64, is_followed: bool) {
+        let mut has_own = false;
+        for &frame in self.stacks.all(stack) {
+            let location = self.stacks.code.location(frame);
+            let whose = match self.stacks.layer(frame) {
+                Layer::Kernel => continue,
+                Layer::System => Whose::System,
+                Layer::Application => *self
+                    .by_module
+                    .entry(location.mapping_id())
+                    .or_insert_with(|| whose(location, None)),
+            };
+            match whose {
+                Whose::Own | Whose::Package => self.add(&[frame], if has_own { 0 } else { count }),
+                Whose::System if !is_followed => {}
+                Whose::System | Whose::Runtime | Whose::Loop | Whose::SharedLoop => {
+                    self.add(&[frame], 0)
+                }
+            }
+            has_own |= matches!(whose, Whose::Own | Whose::Package);
+        }
+        self.add(
+            self.stacks.to_name(stack),
+            if has_own || is_followed { 0 } else { count },
+        );
+    }
+}
+
 fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
     let stacks = &scope.stacks;
-    let mut counts = vec![0; stacks.code.locations.len()];
-    let mut want = |frames: &[LocationId], count: u64| {
-        frames
-            .iter()
-            .for_each(|frame| counts[frame.index()] += count);
+    let mut wanted = Wanted {
+        stacks,
+        counts: vec![None; stacks.code.locations.len()],
+        by_module: HashMap::default(),
     };
     if needs != Needs::Stacks(Weight::Cpu) {
         for (cause, &count) in &scope.sums.causes.counts {
             cause
                 .trigger
-                .map(|stack| want(stacks.of_interrupt(stack), count));
+                .map(|stack| wanted.add(stacks.of_interrupt(stack), count));
         }
     }
-    let suspects = match needs {
-        Needs::Nothing | Needs::Interrupts => Vec::new(),
-        Needs::Findings | Needs::Stacks(_) => suspect_threads(scope),
-    };
-    for (_, stack) in suspects
-        .iter()
-        .filter_map(|&thread| scope.trace.thread(thread).starter)
-    {
-        want(stacks.to_name(stack), 1);
+    if matches!(needs, Needs::Findings | Needs::Stacks(_)) && needs != Needs::Stacks(Weight::Cpu) {
+        add_findings(scope, &mut wanted);
     }
-    let suspects: HashSet<_> = suspects.into_iter().collect();
     let weight = match needs {
         Needs::Stacks(weight) => weight,
         Needs::Nothing | Needs::Interrupts | Needs::Findings => Weight::Wakeups,
     };
     for (pair, weights) in scope.sums.pairs.by(weight) {
         if matches!(needs, Needs::Stacks(_)) && scope.selection.has(pair.thread) {
-            want(stacks.all(pair.stack), weights.count);
-            want(stacks.all(pair.waker_stack), weights.count);
-            continue;
-        }
-        if suspects.contains(&pair.thread) {
-            want(stacks.to_name(pair.stack), weights.count);
-        }
-        if pair.waker == Waker::Interrupt {
-            want(stacks.of_interrupt(pair.waker_stack), weights.count);
+            wanted.add(stacks.all(pair.stack), weights.count);
+            wanted.add(stacks.all(pair.waker_stack), weights.count);
+            let ran = scope
+                .sums
+                .ran
+                .shares
+                .get(pair)
+                .filter(|_| scope.shows_what_ran);
+            ran.into_iter()
+                .flatten()
+                .for_each(|(&stack, _)| wanted.add(stacks.all(stack), 1));
+        } else if pair.waker == Waker::Interrupt {
+            wanted.add(stacks.of_interrupt(pair.waker_stack), weights.count);
         }
     }
-    let locations = (0..counts.len()).map(LocationId::new);
+    let locations = (0..wanted.counts.len()).map(LocationId::new);
     locations
-        .zip(counts)
-        .filter(|&(_, count)| count > 0)
+        .zip(wanted.counts)
+        .filter_map(|(location, count)| Some((location, count?)))
         .collect()
+}
+
+fn add_findings(scope: &Scope, wanted: &mut Wanted<'_>) {
+    let suspects: HashSet<_> = suspect_threads(scope).into_iter().collect();
+    let is_followed = |thread| scope.trace.standing(thread) == Standing::Followed;
+    for (starter, stack) in suspects
+        .iter()
+        .filter_map(|&thread| scope.trace.thread(thread).starter)
+    {
+        let is_named = scope.trace.standing(starter) != Standing::Recorder;
+        wanted.add_for_finding(stack, is_named.into(), false);
+    }
+    for (pair, weights) in &scope.sums.pairs.wakeups {
+        if suspects.contains(&pair.thread) {
+            wanted.add_for_finding(pair.stack, weights.count, is_followed(pair.thread));
+        }
+    }
+    let process = |thread: ThreadId| scope.trace.thread(thread).process;
+    let processes: HashSet<_> = suspects.into_iter().map(process).collect();
+    for (thread, sightings) in scope.sums.sightings.threads.iter() {
+        if processes.contains(&process(thread)) {
+            let stacks: HashSet<_> = sightings.iter().map(|sighting| sighting.stack).collect();
+            for stack in stacks {
+                wanted.add_for_finding(stack, 0, false);
+            }
+        }
+    }
 }

@@ -14,7 +14,9 @@ mod facts;
 mod lookups;
 mod names;
 mod options;
+mod own_code;
 mod per_thread;
+mod plumbing;
 mod scheduler;
 mod scope;
 #[cfg(test)]
@@ -24,18 +26,22 @@ mod window;
 
 pub use answers::{
     Chain, Diff, Finding, FindingKind, Moment, Origin, OriginChange, OriginChanges, Origins,
-    ProcessList, ProcessSummary, Summary, ThreadChange, ThreadEdge, ThreadGraph, ThreadNode,
-    ThreadSummary, Timeline,
+    OwnCode, ProcessList, ProcessSummary, Summary, ThreadChange, ThreadEdge, ThreadGraph,
+    ThreadNode, ThreadSummary, Timeline,
 };
 pub(crate) use answers::{
     Layout, Shape, Spelling, columns, diff, origin_changes, origins, processes, profile, summary,
     thread_graph, timeline_profile,
 };
 pub(crate) use counter::{Counter, Sums};
-pub(crate) use diagnosis::{missed_window, require_cpu_samples, require_wakeups};
-pub use facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
+pub(crate) use diagnosis::{
+    missed_window, require_cpu_samples, require_ran_stacks, require_wakeups,
+};
+pub use facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Timeout, Waker};
 pub(crate) use lookups::{Needs, symbolize};
 pub use options::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};
 pub(crate) use scheduler::Scheduler;
 pub(crate) use scope::Scope;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) use selection::matches as matches_task;
 pub(crate) use window::Counting;

@@ -8,6 +8,8 @@ use crate::{Error, ErrorKind, Result, Setting};
 pub struct TraceOptions {
     /// Count only the wakeups of these processes: names (any case, `.exe` optional) or ids.
     pub processes: Vec<String>,
+    /// Also count the wakeups of the processes that those started, and so on.
+    pub children: bool,
     /// Count only the wakeups of these threads: names (any case) or ids.
     pub threads: Vec<String>,
     /// Start the window this many seconds into the trace.
@@ -93,6 +95,8 @@ choices! {
         Waker,
         /// The two, joined
         Both,
+        /// The code that the woken thread then ran
+        Ran,
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
 use super::per_thread::UntilGap;
 use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WaitReason, WokenBy};
+use crate::wakeups::Timeout;
 
 #[derive(Clone, Copy, Debug)]
 struct Stopped {
@@ -19,6 +20,7 @@ struct ThreadState {
     ready: Option<Ready>,
     stopped: Option<Stopped>,
     running_since_ns: Option<u64>,
+    timeout: Option<Timeout>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -108,11 +110,24 @@ impl Scheduler {
                     }
                 }
                 EventKind::IdleExit | EventKind::Quiet => {}
+                EventKind::Timer {
+                    thread,
+                    length_ns,
+                    slack_ns,
+                } => {
+                    self.threads.entry(thread).timeout = Some(Timeout {
+                        time_ns,
+                        thread,
+                        length_ns,
+                        slack_ns: slack_ns.into(),
+                    });
+                }
                 EventKind::CpuSample {
                     thread,
                     stack,
                     event,
                     period,
+                    seen_by,
                 } => {
                     self.coverage.cpu_samples += 1;
                     tell(&Fact::CpuSample(CpuSample {
@@ -121,6 +136,7 @@ impl Scheduler {
                         stack,
                         event,
                         period,
+                        seen_by,
                     }));
                 }
                 EventKind::Gap => {
@@ -296,6 +312,12 @@ impl Scheduler {
             .take()
             .filter(|_| stopped.is_none_or(|stopped| stopped.waits));
         state.running_since_ns = Some(time_ns);
+        if let Some(ready) = ready
+            && let Some(timeout) = state.timeout.take()
+            && has_run_out(timeout, ready)
+        {
+            tell(&Fact::Timeout(timeout));
+        }
         let start = Start {
             time_ns,
             cpu,
@@ -335,6 +357,18 @@ impl CpuState {
             state: self.idle_state,
         })
     }
+}
+
+/// Whether it is this timeout that made its thread ready.
+fn has_run_out(timeout: Timeout, ready: Ready) -> bool {
+    /// A timer's interrupt can be this late, and clocks this far apart.
+    const LATE_NS: u64 = 4_000_000;
+    const EARLY_NS: u64 = 10_000;
+
+    let waited_ns = ready.time_ns.saturating_sub(timeout.time_ns);
+    let earliest_ns = timeout.length_ns.saturating_sub(EARLY_NS);
+    let latest_ns = timeout.length_ns.saturating_add(timeout.slack_ns + LATE_NS);
+    ready.waker == Waker::Interrupt && (earliest_ns..=latest_ns).contains(&waited_ns)
 }
 
 fn pause(stopped: Stopped, start: &Start) -> Fact {

@@ -10,6 +10,7 @@ use super::names::TaskNames;
 use super::options::{TraceOptions, Weight};
 use super::selection::Selection;
 use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
+use crate::wakeups::Side;
 
 /// The sums of a trace, the threads of it that are asked about, and their names and stacks.
 #[derive(Debug)]
@@ -17,6 +18,8 @@ pub(crate) struct Scope {
     pub trace: Arc<Trace>,
     pub sums: Arc<Sums>,
     pub selection: Selection,
+    /// Stacks are of the code that ran after a wakeup, in place of where the thread waited.
+    pub(super) shows_what_ran: bool,
     pub(super) names: TaskNames,
     pub(super) stacks: CallStacks,
 }
@@ -30,6 +33,7 @@ impl Scope {
             selection: Selection::new(trace, &names, options),
             names,
             stacks: CallStacks::new(trace),
+            shows_what_ran: options.side == Some(Side::Ran),
         }
     }
 

@@ -4,7 +4,7 @@ use super::facts::Fact;
 use super::options::TraceOptions;
 use super::scheduler::Scheduler;
 use super::window::{Counting, Window};
-use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WokenBy};
+use crate::trace::{Event, EventKind, SampledEventId, SeenBy, StackId, Switch, ThreadId, WokenBy};
 
 pub(super) const A: ThreadId = ThreadId(0);
 pub(super) const B: ThreadId = ThreadId(1);
@@ -78,6 +78,30 @@ impl Script {
         self.interrupt(time_ns, thread)
             .wake(time_ns + 1, thread)
             .sleep(time_ns + 3, thread)
+    }
+
+    pub fn timer(self, time_ns: u64, thread: ThreadId, length_ns: u64) -> Self {
+        self.add(
+            time_ns,
+            EventKind::Timer {
+                thread,
+                length_ns,
+                slack_ns: 50_000,
+            },
+        )
+    }
+
+    pub fn sample(self, time_ns: u64, thread: ThreadId, stack: StackId) -> Self {
+        self.add(
+            time_ns,
+            EventKind::CpuSample {
+                thread,
+                stack,
+                event: SampledEventId::default(),
+                period: 1,
+                seen_by: Some(SeenBy::Clock),
+            },
+        )
     }
 
     pub fn gap(self) -> Self {

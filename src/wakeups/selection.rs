@@ -1,9 +1,11 @@
 //! Applies the process and thread filters. They come after pairing, as a trace may name its
 //! processes only at its end.
 
+use foldhash::{HashMap, HashSet};
+
 use super::names::TaskNames;
 use super::options::TraceOptions;
-use crate::trace::{ThreadId, Trace};
+use crate::trace::{ProcessId, Standing, ThreadId, Trace};
 
 /// Linux keeps this many bytes of a name.
 const LINUX_NAME_BYTES: usize = 15;
@@ -15,7 +17,8 @@ fn is_named(name: &str, wanted: &str) -> bool {
     stem(&name) == stem(&wanted) || (name.len() == LINUX_NAME_BYTES && wanted.starts_with(&name))
 }
 
-fn matches(wanted: &str, name: Option<&str>, id: Option<u32>) -> bool {
+/// Whether a user who types `wanted` means the thread or process with this name and id.
+pub(crate) fn matches(wanted: &str, name: Option<&str>, id: Option<u32>) -> bool {
     let wanted = wanted.trim();
     wanted == "*"
         || (id.is_some() && wanted.parse().ok() == id)
@@ -27,6 +30,8 @@ fn matches(wanted: &str, name: Option<&str>, id: Option<u32>) -> bool {
 pub(crate) struct Selection {
     /// By thread.
     is_selected: Vec<bool>,
+    /// The filters leave nothing out.
+    has_all: bool,
     /// The filters that match nothing in this trace, such as `process chrome`.
     pub unmatched: Vec<String>,
 }
@@ -37,7 +42,7 @@ impl Selection {
     }
 
     pub(super) fn has_all(&self) -> bool {
-        !self.is_selected.contains(&false)
+        self.has_all
     }
 
     pub(super) fn new(trace: &Trace, names: &TaskNames, options: &TraceOptions) -> Self {
@@ -53,8 +58,16 @@ impl Selection {
             matches(wanted, names.thread(thread), Some(names.tid(thread)))
         };
         let threads = (0..trace.tasks.threads.len()).map(ThreadId::new);
+        let descendants = descendants(trace, options);
+        let is_descendant = |thread| {
+            trace
+                .thread(thread)
+                .process
+                .is_some_and(|process| descendants.contains(&process))
+        };
         let passes = |thread| {
             (options.processes.is_empty()
+                || is_descendant(thread)
                 || options
                     .processes
                     .iter()
@@ -85,7 +98,14 @@ impl Selection {
             .map(|wanted| format!("process {wanted}"))
             .chain(no_thread.map(|wanted| format!("thread {wanted}")))
             .collect();
-        let is_selected: Vec<_> = threads.map(passes).collect();
+        let is_set_aside = |thread| {
+            let is_named = |wanted: &String| wanted != "*" && in_process(thread, wanted);
+            trace.standing(thread) == Standing::Recorder && !options.processes.iter().any(is_named)
+        };
+        let has_all = threads.clone().all(passes);
+        let is_selected: Vec<_> = threads
+            .map(|thread| passes(thread) && !is_set_aside(thread))
+            .collect();
         if unmatched.is_empty()
             && !options.processes.is_empty()
             && !options.threads.is_empty()
@@ -99,7 +119,36 @@ impl Selection {
         }
         Self {
             is_selected,
+            has_all,
             unmatched,
         }
     }
+}
+
+/// The processes that those of the filter started, and so on, if the options ask for them.
+fn descendants(trace: &Trace, options: &TraceOptions) -> HashSet<ProcessId> {
+    let mut found = HashSet::default();
+    if !options.children {
+        return found;
+    }
+    let mut children = HashMap::<_, Vec<_>>::default();
+    let mut ancestors = Vec::new();
+    for (index, parent) in trace.parents().into_iter().enumerate() {
+        let id = ProcessId::new(index);
+        let process = trace.process(id);
+        children.entry(parent).or_default().push(id);
+        if options
+            .processes
+            .iter()
+            .any(|wanted| matches(wanted, Some(&process.name), process.pid))
+        {
+            ancestors.push(id);
+        }
+    }
+    while let Some(ancestor) = ancestors.pop() {
+        let children = children.remove(&Some(ancestor)).unwrap_or_default();
+        found.extend(&children);
+        ancestors.extend(children);
+    }
+    found
 }

@@ -94,6 +94,10 @@ fn write_text(summary: &Summary, whole_formats: &str, out: &mut dyn Write) -> io
             write_wrapped(lead, &items.join(", "), out)?;
         }
     }
+    if let Some(count) = summary.recorder_wakeups {
+        let text = format!("{} {what} of its own, which are left out", grouped(count));
+        write_wrapped("Recorder  ", &text, out)?;
+    }
     if !summary.threads.is_empty() {
         writeln!(out)?;
         short_table(summary).write_aligned(WIDTH, out)?;
@@ -229,7 +233,7 @@ fn short_table(summary: &Summary) -> Grid {
 
 fn full_table(summary: &Summary) -> Grid {
     type TableColumn = (&'static str, fn(&ThreadSummary, &Summary) -> Entry);
-    const COLUMNS: [TableColumn; 23] = [
+    const COLUMNS: [TableColumn; 25] = [
         ("pid", |thread, _| Entry::id(thread.pid)),
         ("tid", |thread, _| Entry::id(thread.tid)),
         ("process", |thread, _| {
@@ -288,6 +292,12 @@ fn full_table(summary: &Summary) -> Grid {
         ("period_ms", |thread, _| Entry::decimal(thread.period_ms, 3)),
         ("wait_reason", |thread, _| {
             Entry::text(thread.wait_reason.as_deref())
+        }),
+        ("timeout_ms", |thread, _| {
+            Entry::decimal(thread.timeout_ms, 3)
+        }),
+        ("timer_slack_us", |thread, _| {
+            Entry::decimal(thread.timer_slack_us, 3)
         }),
     ];
     let row = |thread| {

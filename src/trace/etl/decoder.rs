@@ -110,12 +110,9 @@ impl<'a> RecordDecoder<'a> {
                         return None;
                     }
                 };
-                let kind = EventKind::CpuSample {
-                    thread,
-                    stack: StackId::default(),
-                    event: self.sampled_event,
-                    period: 1,
-                };
+                let kind = self
+                    .trace
+                    .sample(thread, StackId::default(), self.sampled_event, 1);
                 self.hold(record.ticks, cpu, kind, Some(tid), record.pointer_at(0));
             }
             hook::STACK_WALK | hook::STACK_KEY_KERNEL | hook::STACK_KEY_USER => {

@@ -1,7 +1,7 @@
 //! What `record` appends to a perf.data, where perf does not look.
 //!
 //! After perf's last byte come a gzipped JSON object, its length as a little-endian u64, the
-//! format's version as a u32, and [`MAGIC`]. Every later wakegraph must read version 1.
+//! format's version as a u32, and [`MAGIC`]. Every later wakegraph must read each version.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -11,11 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::SavedSymbols;
+use crate::text::grouped;
+use crate::trace::perf::dumps::ThreadDump;
+use crate::trace::{Process, Standing};
 
 const MAGIC: &[u8; 12] = b"WAKEGRAPHREC";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const TRAILER_BYTES: u64 = 24;
-/// Real ones hold 3 to 30 MB.
+/// Real ones hold up to 30 MB.
 const MAX_JSON_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -23,6 +26,20 @@ pub(crate) struct Attachment {
     /// (pid, command line)
     pub command_lines: Vec<(u32, String)>,
     pub symbols: SavedSymbols,
+    /// The pids of the programs that the user asked about and of their descendants, sorted.
+    #[serde(default)]
+    pub followed: Vec<u32>,
+    /// The recorder's pid, and then those of the programs that helped it.
+    #[serde(default)]
+    pub recorder: Vec<u32>,
+    #[serde(default)]
+    pub dumps: Vec<ThreadDump>,
+    /// How many user stacks were unwound from a copy.
+    #[serde(default)]
+    pub unwound_stacks: u64,
+    /// How many should have been, but came too fast, and were walked by their frame pointers.
+    #[serde(default)]
+    pub uncopied_stacks: u64,
 }
 
 fn read_array<const N: usize>(mut file: &File) -> Result<[u8; N]> {
@@ -73,22 +90,51 @@ impl Attachment {
         serde_json::from_slice(&json).map_err(|cause| damaged(&cause))
     }
 
+    /// What to say if so many stacks came too fast that a report may notice.
+    pub(super) fn warning(&self) -> Option<String> {
+        const NOTICEABLE_PART: u64 = 20;
+
+        let all = self.unwound_stacks.saturating_add(self.uncopied_stacks);
+        (self.uncopied_stacks > all / NOTICEABLE_PART).then(|| {
+            format!(
+                "Threads switched too often to unwind every stack: {} of {} follow frame \
+                 pointers, and may stop short.",
+                grouped(self.uncopied_stacks),
+                grouped(all)
+            )
+        })
+    }
+
+    /// What a process was to the recorder.
+    pub(super) fn standing(&self, process: &Process) -> Standing {
+        let is_recorder = |pid: Option<u32>| pid.is_some_and(|pid| self.recorder.contains(&pid));
+        let is_first = process.pid.is_some() && process.pid == self.recorder.first().copied();
+        // A helper is brief, so another process may come to have its pid.
+        if is_first || is_recorder(process.pid) && is_recorder(process.parent_pid) {
+            Standing::Recorder
+        } else if process
+            .pid
+            .is_some_and(|pid| self.followed.binary_search(&pid).is_ok())
+        {
+            Standing::Followed
+        } else {
+            Standing::Bystander
+        }
+    }
+
     #[cfg(all(feature = "cli", target_os = "linux"))]
-    pub fn append_to(&self, mut file: &File) -> std::io::Result<()> {
+    pub fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
         use std::io::Write;
 
         let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
         packed.write_all(&serde_json::to_vec(self)?)?;
         let packed = packed.finish()?;
-        file.seek(SeekFrom::End(0))?;
-        file.write_all(
-            &[
-                &packed[..],
-                &(packed.len() as u64).to_le_bytes(),
-                &VERSION.to_le_bytes(),
-                MAGIC,
-            ]
-            .concat(),
-        )
+        Ok([
+            &packed[..],
+            &(packed.len() as u64).to_le_bytes(),
+            &VERSION.to_le_bytes(),
+            MAGIC,
+        ]
+        .concat())
     }
 }

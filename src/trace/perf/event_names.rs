@@ -1,10 +1,14 @@
 //! What the name of one of perf's events says about it.
 
-use crate::trace::{SampledEvent, SampledKind};
+use crate::trace::{SampledEvent, SampledKind, SeenBy};
 
 /// The letters that may follow an event's name, as in `cycles:ppp`.
 const MODIFIERS: &str = "ukhIGHpPSDWebR";
 const CLOCKS: [&str; 2] = ["cpu-clock", "task-clock"];
+
+/// What `record` calls its stacks of system calls, and of the callbacks that a program announces.
+pub(crate) const SYSTEM_CALLS: &str = "syscalls";
+pub(crate) const CALLBACKS: &str = "callbacks";
 
 /// perf's names for the kernel's generic events, by their number.
 pub(super) const HARDWARE_EVENTS: &[&str] = &[
@@ -54,8 +58,16 @@ pub(super) fn describe(spelling: &str) -> SampledEvent {
         (false, true) => ":k",
         _ => "",
     };
+    let seen_by = match name {
+        _ if kind == SampledKind::CpuTime => Some(SeenBy::Clock),
+        SYSTEM_CALLS | "raw_syscalls:sys_enter" => Some(SeenBy::SystemCall),
+        _ if name.starts_with("syscalls:sys_enter_") => Some(SeenBy::SystemCall),
+        CALLBACKS => Some(SeenBy::Announcement),
+        _ => None,
+    };
     SampledEvent {
         name: [name, mode].concat(),
+        seen_by,
         kind,
         unit: Some(if is_time { "nanoseconds" } else { "count" }),
     }

@@ -2,7 +2,8 @@
 
 pub(crate) mod attachment;
 pub(crate) mod data;
-mod event_names;
+pub(crate) mod dumps;
+pub(crate) mod event_names;
 pub(crate) mod script;
 mod switch_records;
 

@@ -33,13 +33,12 @@ pub struct Intervals {
 
 impl Intervals {
     pub fn add_wakeup(&mut self, time_ns: u64) {
-        let Some(interval_ns) = self
-            .last_ns
-            .replace(time_ns)
-            .map(|last_ns| time_ns.saturating_sub(last_ns))
-        else {
-            return;
-        };
+        if let Some(last_ns) = self.last_ns.replace(time_ns) {
+            self.add(time_ns.saturating_sub(last_ns));
+        }
+    }
+
+    pub fn add(&mut self, interval_ns: u64) {
         let dropped_bits = (interval_ns | 1).ilog2().saturating_sub(PRECISION_BITS);
         let bucket = self
             .buckets
@@ -51,6 +50,10 @@ impl Intervals {
 
     pub fn count(&self) -> u64 {
         self.buckets.values().map(|bucket| bucket.count).sum()
+    }
+
+    pub fn median_ns(&self) -> Option<f64> {
+        median_ns(&self.sorted_from(0))
     }
 
     /// The median interval, if the intervals are regular.
@@ -93,14 +96,19 @@ impl Intervals {
     }
 }
 
-fn regular_median_ms(sorted: Vec<Bucket>) -> Option<f64> {
+fn median_ns(sorted: &[Bucket]) -> Option<f64> {
     let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
     let mut seen = 0;
     let is_past_half = |bucket: &&Bucket| {
         seen += bucket.count;
         seen * 2 >= total
     };
-    let median_ns = sorted.iter().find(is_past_half)?.mean_ns();
+    Some(sorted.iter().find(is_past_half)?.mean_ns())
+}
+
+fn regular_median_ms(sorted: Vec<Bucket>) -> Option<f64> {
+    let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
+    let median_ns = median_ns(&sorted)?;
     let is_close = |bucket: &&Bucket| (bucket.mean_ns() - median_ns).abs() <= TOLERANCE * median_ns;
     let close: u64 = sorted
         .iter()

@@ -23,8 +23,7 @@ impl Periods {
         if let Fact::Wakeup(start) = fact
             && window.contains(start.time_ns)
         {
-            // The ready event has the timer's rhythm; the switch adds the jitter of getting a CPU.
-            let woken_ns = start.ready.map_or(start.time_ns, |ready| ready.time_ns);
+            let woken_ns = start.woken_ns();
             let rhythm = self.threads.entry(start.thread);
             rhythm.all.add_wakeup(woken_ns);
             if start.waker() == Waker::Interrupt {

@@ -56,6 +56,31 @@ pub struct Weights {
 }
 
 impl Weights {
+    /// Those of one wakeup whose run has only begun.
+    pub fn of_wakeup(start: &Start) -> Self {
+        Self {
+            count: 1,
+            wait_ns: start.wait_ns().unwrap_or(0),
+            ready_ns: start.ready_ns().unwrap_or(0),
+            ..Self::default()
+        }
+    }
+
+    /// The count, and the wait, ready and run times.
+    pub fn amounts(&self) -> [u64; 4] {
+        [self.count, self.wait_ns, self.ready_ns, self.run_ns]
+    }
+
+    pub fn from_amounts([count, wait_ns, ready_ns, run_ns]: [u64; 4]) -> Self {
+        Self {
+            count,
+            wait_ns,
+            ready_ns,
+            run_ns,
+            periods: 0,
+        }
+    }
+
     pub fn of(&self, weight: Weight) -> u64 {
         match weight {
             Weight::Wakeups => self.count,

@@ -7,17 +7,18 @@ use super::origins::origins_by_thread;
 use super::summary::{Finding, FindingKind};
 use super::suspects::{FEWEST_WAKEUPS, Suspect, suspects};
 use crate::text::{duration_in_prose, grouped};
+use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
-use crate::trace::{Os, ThreadId};
 use crate::wakeups::analyses::{LONG_READY_NS, ThreadTotals, Trigger};
+use crate::wakeups::answers::culprit::Culprit;
 use crate::wakeups::answers::pace::{Pace, how_often};
-use crate::wakeups::answers::place::Place;
+use crate::wakeups::answers::place::{Place, UsualWait};
+use crate::wakeups::answers::ranking;
+use crate::wakeups::answers::ranking::{Bearing, Unranked};
 use crate::wakeups::answers::starters::{ShortLives, short_lives};
+use crate::wakeups::own_code::Ownership;
 use crate::wakeups::scope::Scope;
 
-const MAX_FINDINGS: usize = 8;
-/// Threads without a pattern say the least, so only the heaviest of them get a finding.
-const MAX_PATTERNLESS: usize = 3;
 /// A thread that runs for less than this, and seldom wakes another, only looked for work.
 const POLLING_RUN_NS: f64 = 1e6;
 /// The programs that record traces, in lower case.
@@ -30,23 +31,6 @@ const RECORDERS: &[&str] = &[
     "wakegraph",
     "wakegraph.exe",
     "trace-cmd",
-];
-/// How the names of Linux's own threads start, whose work is for other code.
-const HOUSEKEEPERS: &[&str] = &[
-    "rcu_",
-    "rcuo",
-    "rcub/",
-    "rcuc/",
-    "kworker/",
-    "ksoftirqd/",
-    "ktimers",
-    "migration/",
-    "kcompactd",
-    "khugepaged",
-    "kswapd",
-    "irq_work/",
-    "watchdog/",
-    "khungtaskd",
 ];
 
 /// The threads whose code or whose start a finding may name.
@@ -68,40 +52,39 @@ pub(in crate::wakeups) fn suspect_threads(scope: &Scope) -> Vec<ThreadId> {
 
 pub(super) fn findings(scope: &Scope) -> Vec<Finding> {
     let origins = origins_by_thread(scope);
-    let mut patternless = 0;
-    let mut has_room = |finding: &Finding| {
-        patternless += usize::from(finding.kind == FindingKind::Frequent);
-        finding.kind != FindingKind::Frequent || patternless <= MAX_PATTERNLESS
-    };
-    let (housekeeping, others): (Vec<_>, Vec<_>) = suspects(scope, &origins)
-        .into_iter()
-        .partition(|suspect| is_housekeeper(scope, suspect.thread));
-    let first_count = others.len();
-    let explained = others
-        .iter()
-        .chain(&housekeeping)
-        .map(|suspect| explain(scope, suspect));
-    let ranked = explained
-        .enumerate()
-        .map(|(place, finding)| (place >= first_count, finding));
-    let mut findings: Vec<_> = ranked
-        .filter(|(_, finding)| has_room(finding))
-        .take(MAX_FINDINGS)
-        .collect();
-    findings.extend(delayed_threads(scope).map(|(thread, totals)| {
-        (
-            is_housekeeper(scope, thread),
-            explain_delay(scope, thread, totals),
-        )
-    }));
-    findings.sort_by_key(|(is_last, finding)| (*is_last, Reverse(finding.wakeups)));
-    findings.into_iter().map(|(_, finding)| finding).collect()
+    let ownership = Ownership::new(&scope.stacks);
+    let mut all = Vec::new();
+    for (suspect, culprit) in with_culprits(scope, &ownership, suspects(scope, &origins)) {
+        all.push(explain(scope, &ownership, &suspect, &culprit));
+    }
+    all.extend(
+        delayed_threads(scope)
+            .map(|(thread, totals)| explain_delay(scope, &ownership, thread, totals)),
+    );
+    ranking::rank(scope, all)
 }
 
-fn is_housekeeper(scope: &Scope, thread: ThreadId) -> bool {
-    let name = scope.names.thread(thread).unwrap_or_default();
-    scope.trace.os_of(thread) == Os::Linux
-        && HOUSEKEEPERS.iter().any(|start| name.starts_with(start))
+/// The threads that take turns at one process's tasks become one suspect.
+fn with_culprits<'a, 's>(
+    scope: &Scope,
+    ownership: &Ownership<'a>,
+    suspects: Vec<Suspect<'s>>,
+) -> Vec<(Suspect<'s>, Culprit<'a>)> {
+    let process = |suspect: &Suspect<'_>| scope.trace.thread(suspect.thread).process;
+    let mut all: Vec<(Suspect<'_>, Culprit<'_>)> = Vec::new();
+    for suspect in suspects {
+        let culprit = Culprit::of(scope, ownership, &suspect);
+        let shares_tasks = |(other, its_culprit): &&mut (Suspect<'_>, Culprit<'_>)| {
+            culprit.moves_between_threads()
+                && its_culprit.moves_between_threads()
+                && process(other) == process(&suspect)
+        };
+        match all.iter_mut().find(shares_tasks) {
+            Some((heavier, _)) => heavier.absorb(suspect),
+            None => all.push((suspect, culprit)),
+        }
+    }
+    all
 }
 
 /// The two threads that most often wait long for a CPU, if they do so regularly.
@@ -133,18 +116,37 @@ fn finding_on(
         thread: scope.names.thread(thread).map(str::to_owned),
         tid: scope.names.tid(thread),
         function: place.map(|place| place.function.clone()),
-        source: place.and_then(|place| place.source.clone()),
+        source: place.and_then(Place::source),
+        code: place.and_then(Place::code),
+        cure: None,
         period_ms: None,
     }
 }
 
-fn explain(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
+fn explain(
+    scope: &Scope,
+    ownership: &Ownership<'_>,
+    suspect: &Suspect<'_>,
+    culprit: &Culprit<'_>,
+) -> Unranked {
+    let mut is_steady = false;
     let mut finding = match short_lives(scope, &suspect.threads) {
-        Some(lives) => explain_short_lives(scope, suspect, &lives),
+        Some(lives) => explain_short_lives(scope, ownership, suspect, &lives),
         None if suspect.origins[0].trigger == Trigger::Preemption => {
             explain_preemption(scope, suspect)
         }
-        None => explain_waking(scope, suspect),
+        None => {
+            let pace = Pace::of(
+                scope,
+                suspect,
+                culprit
+                    .callback
+                    .as_ref()
+                    .and_then(|callback| callback.period_ms),
+            );
+            is_steady = !matches!(pace, Pace::OneBurst(_));
+            explain_waking(scope, suspect, culprit, pace)
+        }
     };
     let process = scope.names.owner(suspect.thread).to_lowercase();
     if RECORDERS.contains(&process.as_str()) {
@@ -152,7 +154,16 @@ fn explain(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
     } else if scope.names.lacks_process_name(suspect.thread) {
         finding.text += " The trace lacks its process's name.";
     }
-    finding
+    let bearing = match &finding.code {
+        Some(_) if is_steady => Bearing::Steady,
+        None if culprit.is_runtime() => Bearing::Runtime,
+        Some(_) | None => Bearing::Plain,
+    };
+    Unranked {
+        finding,
+        thread: suspect.thread,
+        bearing,
+    }
 }
 
 /// The wakeups of the suspect's own threads, by the trigger that it has most of or by any other.
@@ -165,7 +176,12 @@ fn direct_wakeups(suspect: &Suspect<'_>, by_main_trigger: bool) -> u64 {
     origins.map(|origin| origin.direct_wakeups).sum()
 }
 
-fn explain_waking(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
+fn explain_waking(
+    scope: &Scope,
+    suspect: &Suspect<'_>,
+    culprit: &Culprit<'_>,
+    pace: Pace,
+) -> Finding {
     let trigger = suspect.origins[0].trigger;
     let never_ran = ThreadTotals::default();
     let totals = scope
@@ -177,7 +193,6 @@ fn explain_waking(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
     let direct = direct_wakeups(suspect, true);
     let otherwise = direct_wakeups(suspect, false);
     let indirect = suspect.wakeups - direct - otherwise;
-    let pace = Pace::of(scope, suspect);
     let brief_run_ns = totals
         .run
         .mean_ns()
@@ -194,10 +209,10 @@ fn explain_waking(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
         None if is_polling => FindingKind::Polling,
         None => FindingKind::Frequent,
     };
-    let place = Place::of_waits(scope, suspect.thread, true);
 
     let mut text = scope.names.long_label(suspect.thread);
-    text += &company(suspect.threads.len() - 1, pace.period_ms().is_some());
+    let each_has_the_period = pace.period_ms().is_some() && !culprit.moves_between_threads();
+    text += &company(suspect.threads.len() - 1, each_has_the_period);
     text += " wakes";
     text += &pace.phrase(scope, suspect, direct);
     text += &match trigger {
@@ -218,7 +233,7 @@ fn explain_waking(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
                 .unwrap_or_default()
         }
     };
-    text += &Place::phrase(place.as_ref());
+    text += &culprit.phrase();
     if matches!(pace, Pace::Irregular) && otherwise * 4 >= suspect.wakeups {
         text += &format!(", and{} for other reasons", how_often(scope, otherwise));
     }
@@ -236,10 +251,20 @@ fn explain_waking(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
         }
         _ => ".".to_owned(),
     };
+    let name = scope.names.thread(suspect.thread).unwrap_or_default();
+    let cure = culprit.cure(name).filter(|_| may_be_timer);
+    text.extend(cure.map(|cure| format!(" {cure}")));
     Finding {
         text,
         period_ms: pace.period_ms(),
-        ..finding_on(scope, suspect.thread, kind, suspect.wakeups, place.as_ref())
+        cure: cure.map(str::to_owned),
+        ..finding_on(
+            scope,
+            suspect.thread,
+            kind,
+            suspect.wakeups,
+            culprit.place(),
+        )
     }
 }
 
@@ -275,7 +300,12 @@ fn explain_preemption(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
     }
 }
 
-fn explain_short_lives(scope: &Scope, suspect: &Suspect<'_>, lives: &ShortLives) -> Finding {
+fn explain_short_lives(
+    scope: &Scope,
+    ownership: &Ownership<'_>,
+    suspect: &Suspect<'_>,
+    lives: &ShortLives,
+) -> Finding {
     let (name, what) = match lives.are_processes {
         true => (scope.names.process_label(suspect.thread), "processes"),
         false => (scope.names.long_label(suspect.thread), "threads"),
@@ -288,14 +318,14 @@ fn explain_short_lives(scope: &Scope, suspect: &Suspect<'_>, lives: &ShortLives)
     let place = lives
         .starter
         .as_ref()
-        .and_then(|starter| Place::of_stack(scope, starter.stack));
+        .and_then(|starter| Place::of_stack(scope, ownership, starter.stack));
     if let Some(starter) = &lives.starter {
         let name = scope.names.long_label(starter.thread);
         let often = how_often(scope, starter.starts as u64);
-        text += &format!(
-            " {name} starts them{often}{}.",
-            Place::phrase(place.as_ref())
-        );
+        let code = place
+            .as_ref()
+            .map(|place| format!(", in {}", place.label()));
+        text += &format!(" {name} starts them{often}{}.", code.unwrap_or_default());
     }
     Finding {
         text,
@@ -309,24 +339,38 @@ fn explain_short_lives(scope: &Scope, suspect: &Suspect<'_>, lives: &ShortLives)
     }
 }
 
-fn explain_delay(scope: &Scope, thread: ThreadId, totals: &ThreadTotals) -> Finding {
-    let place = Place::of_waits(scope, thread, false);
+fn explain_delay(
+    scope: &Scope,
+    ownership: &Ownership<'_>,
+    thread: ThreadId,
+    totals: &ThreadTotals,
+) -> Unranked {
+    let wait = UsualWait::of(scope, ownership, thread, false);
     let text = format!(
         "{} often waits over {} for a CPU once woken{}, and up to {}: a long ready delay.",
         scope.names.long_label(thread),
         duration_in_prose(LONG_READY_NS as f64),
-        Place::phrase(place.as_ref()),
+        wait.as_ref().map(UsualWait::phrase).unwrap_or_default(),
         duration_in_prose(totals.ready.max_ns().unwrap_or(0.0))
     );
-    Finding {
-        text,
-        ..finding_on(
-            scope,
-            thread,
-            FindingKind::ReadyDelay,
-            totals.delayed,
-            place.as_ref(),
-        )
+    let place = wait.as_ref().map(|wait| &wait.place);
+    Unranked {
+        finding: Finding {
+            text,
+            ..finding_on(
+                scope,
+                thread,
+                FindingKind::ReadyDelay,
+                totals.delayed,
+                place,
+            )
+        },
+        thread,
+        bearing: if wait.as_ref().is_some_and(UsualWait::is_in_runtime) {
+            Bearing::Runtime
+        } else {
+            Bearing::Plain
+        },
     }
 }
 

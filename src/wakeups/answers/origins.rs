@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::summary::Chain;
-use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
-use crate::wakeups::analyses::Trigger;
+use crate::trace::{Standing, ThreadId};
+use crate::wakeups::analyses::{Cause, PathStep, Trigger};
 use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::scope::Scope;
 
@@ -82,7 +82,7 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
         .causes
         .counts
         .keys()
-        .map(|cause| scope.sums.causes.paths.steps(cause.path)[0].thread)
+        .map(|cause| without_recorder(scope, *cause).1[0].thread)
         .collect();
     let first_namesake = |thread: ThreadId| match (
         scope.trace.tasks.threads[thread].process,
@@ -98,6 +98,22 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     };
     let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
     origins_by(scope, |thread| firsts[&thread])
+}
+
+/// A cause and its steps. What the recorder sets off, such as its command, starts after it.
+fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, Vec<PathStep>) {
+    let mut steps = scope.sums.causes.paths.steps(cause.path);
+    let is_recorder = |step: &PathStep| scope.trace.standing(step.thread) == Standing::Recorder;
+    if let Some(last) = steps
+        .iter()
+        .rposition(is_recorder)
+        .filter(|last| last + 1 < steps.len())
+    {
+        steps.drain(..=last);
+        cause.trigger = Trigger::Unknown;
+        cause.is_direct = steps.len() == 1;
+    }
+    (cause, steps)
 }
 
 pub(super) fn origins_by_thread(scope: &Scope) -> Vec<Origin> {
@@ -116,7 +132,7 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
     };
     let mut by_origin: BTreeMap<_, (u64, PathCounts<'_>)> = BTreeMap::new();
     for (cause, &count) in &scope.sums.causes.counts {
-        let steps = scope.sums.causes.paths.steps(cause.path);
+        let (cause, steps) = without_recorder(scope, *cause);
         if steps
             .last()
             .is_some_and(|last| scope.selection.has(last.thread))

@@ -2,49 +2,120 @@
 
 use std::collections::BTreeMap;
 
-use crate::profile::LocationId;
+use super::summary::OwnCode;
 use crate::text::file_name;
 use crate::trace::{StackId, ThreadId};
 use crate::wakeups::facts::Waker;
 use crate::wakeups::options::Frames;
+use crate::wakeups::own_code::{self, Call, Ownership};
+use crate::wakeups::plumbing::Whose;
 use crate::wakeups::scope::Scope;
 
 /// A place is named only if it has one in this many of the wakeups.
 const LEAST_PART: u64 = 5;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
+    /// It is in the user's own code.
+    pub is_own: bool,
     pub function: String,
-    /// `file:line`
-    pub source: Option<String>,
-    /// How many of how many wakeups were there, if that is under half.
-    pub minority: Option<(u64, u64)>,
+    /// The file's path, and the line or 0.
+    source: Option<(String, i64)>,
 }
 
 impl Place {
-    fn at(scope: &Scope, frame: LocationId) -> Self {
-        let location = scope.stacks.code.location(frame);
-        // The outermost of a frame's lines is the function that really runs; the others may be
-        // inlined library code.
-        let line = location.lines().last();
-        let has_source = line.filter(|line| line.line > 0 && !line.file.is_empty());
+    pub fn of_call(call: &Call<'_>) -> Self {
+        let with_file = call.line.filter(|line| !line.file.is_empty());
         Self {
-            function: line.map_or_else(|| location.address_name(), |line| line.function.to_owned()),
-            source: has_source.map(|line| format!("{}:{}", file_name(line.file), line.line)),
-            minority: None,
+            is_own: matches!(call.whose, Whose::Own | Whose::Package),
+            function: call.function(),
+            source: with_file.map(|line| (line.file.to_owned(), line.line)),
         }
     }
 
-    pub fn of_stack(scope: &Scope, stack: StackId) -> Option<Self> {
-        Some(Self::at(
-            scope,
-            *scope.stacks.shown(stack, Frames::App, false).first()?,
-        ))
+    /// The innermost function of the user's, or else the innermost that says something.
+    pub fn of_stack(scope: &Scope, ownership: &Ownership<'_>, stack: StackId) -> Option<Self> {
+        let calls = ownership.calls(stack);
+        let named_loop = || {
+            calls
+                .iter()
+                .find(|call| call.is_loop() && call.line.is_some())
+                .copied()
+        };
+        let call = own_code::innermost(&calls)
+            .or_else(named_loop)
+            .or_else(|| {
+                let frame = *scope.stacks.shown(stack, Frames::App, false).first()?;
+                let location = scope.stacks.code.location(frame);
+                // The outermost line is the function that really runs; the others are inlined.
+                Some(Call {
+                    location,
+                    line: location.lines().last(),
+                    whose: Whose::System,
+                })
+            })?;
+        Some(Self::of_call(&call))
     }
 
-    /// Where a thread most often waits. With `at_origin`, the waits that another thread ends count
-    /// only if there are no others.
-    pub fn of_waits(scope: &Scope, thread: ThreadId, at_origin: bool) -> Option<Self> {
+    /// `file:line`
+    pub fn source(&self) -> Option<String> {
+        let (file, line) = self.source.as_ref().filter(|(_, line)| *line > 0)?;
+        Some(format!("{}:{line}", file_name(file)))
+    }
+
+    pub fn code(&self) -> Option<OwnCode> {
+        self.is_own.then(|| OwnCode {
+            function: self.function.clone(),
+            file: self.source.as_ref().map(|(file, _)| file.clone()),
+            line: self
+                .source
+                .as_ref()
+                .and_then(|&(_, line)| line.try_into().ok())
+                .filter(|&line| line > 0),
+        })
+    }
+
+    /// `poll_for_work (metronome.c:19)`
+    pub fn label(&self) -> String {
+        let file = || Some(file_name(&self.source.as_ref()?.0).to_owned());
+        match self.source().or_else(file) {
+            Some(source) => format!("{} ({source})", self.function),
+            None => self.function.clone(),
+        }
+    }
+
+    /// The commonest function's commonest place, and that function's count.
+    pub fn commonest(counts: &BTreeMap<Self, u64>) -> Option<(&Self, u64)> {
+        let mut by_function = BTreeMap::new();
+        for (place, count) in counts {
+            *by_function.entry(&place.function).or_insert(0) += count;
+        }
+        let rank = |(place, count): &(&Self, &u64)| (by_function[&place.function], **count);
+        let (place, _) = counts.iter().max_by_key(rank)?;
+        Some((place, by_function[&place.function]))
+    }
+}
+
+/// Where a thread most often waits.
+#[derive(Debug)]
+pub(super) struct UsualWait<'a> {
+    pub place: Place,
+    /// Those of the commonest stack with that place, innermost first.
+    pub calls: Vec<Call<'a>>,
+    /// How many of how many wakeups were there, if that is under half.
+    minority: Option<(u64, u64)>,
+    /// How many dumps of its runtime the place is known from; 0 if it is known for each wait.
+    dumps: usize,
+}
+
+impl<'a> UsualWait<'a> {
+    /// With `at_origin`, the waits that another thread ends count only if there are no others.
+    pub fn of(
+        scope: &Scope,
+        ownership: &Ownership<'a>,
+        thread: ThreadId,
+        at_origin: bool,
+    ) -> Option<Self> {
         let pairs = || {
             scope
                 .sums
@@ -55,41 +126,68 @@ impl Place {
         };
         let starts_a_chain = |waker| !matches!(waker, Waker::Thread(_));
         let at_origin = at_origin && pairs().any(|(pair, _)| starts_a_chain(pair.waker));
-        let mut all = 0;
-        let mut by_frame = BTreeMap::new();
+        let mut by_stack = BTreeMap::new();
         for (pair, weights) in pairs().filter(|(pair, _)| !at_origin || starts_a_chain(pair.waker))
         {
-            all += weights.count;
-            if let Some(&frame) = scope.stacks.shown(pair.stack, Frames::App, false).first() {
-                *by_frame.entry(frame).or_insert(0) += weights.count;
-            }
+            *by_stack.entry(pair.stack).or_insert(0) += weights.count;
         }
-        let (&frame, _) = by_frame.iter().max_by_key(|&(_, count)| count)?;
-        let place = Self::at(scope, frame);
-        let in_function = by_frame
+        let all: u64 = by_stack.values().sum();
+        let placed =
+            |(stack, count)| Some((Place::of_stack(scope, ownership, stack)?, count, stack));
+        let placed: Vec<_> = by_stack.into_iter().filter_map(placed).collect();
+
+        // A stack that stops short of the user's code says less than one that reaches it.
+        let own = placed.iter().filter(|(place, ..)| place.is_own);
+        let prefers_own = own.map(|(_, count, _)| count).sum::<u64>() * LEAST_PART >= all;
+        let mut counts = BTreeMap::new();
+        for (place, count, _) in placed
             .iter()
-            .filter(|&(&other, _)| Self::at(scope, other).function == place.function);
-        let count: u64 = in_function.map(|(_, count)| count).sum();
-        (count * LEAST_PART >= all).then(|| Self {
+            .filter(|(place, ..)| place.is_own || !prefers_own)
+        {
+            *counts.entry(place.clone()).or_insert(0) += count;
+        }
+        let (place, count) =
+            Place::commonest(&counts).filter(|(_, count)| count * LEAST_PART >= all)?;
+        let there = placed.iter().filter(|(other, ..)| other == place);
+        let &(_, _, stack) = there.max_by_key(|(_, count, _)| count)?;
+        let calls = ownership.calls(stack);
+        let is_dumped = calls
+            .last()
+            .is_some_and(|call| call.location.mapping().is_none());
+        Some(Self {
+            place: place.clone(),
             minority: (count * 2 < all).then_some((count, all)),
-            ..place
+            dumps: if is_dumped && place.is_own {
+                scope.trace.thread(thread).dumps
+            } else {
+                0
+            },
+            calls,
         })
     }
 
+    /// Whether the thread waits in an event loop that calls the user's code back.
+    pub fn is_in_loop(&self) -> bool {
+        !self.place.is_own && self.calls.iter().any(Call::is_loop)
+    }
+
+    /// Whether it is a thread of a runtime, which shows none of the user's code.
+    pub fn is_in_runtime(&self) -> bool {
+        let is_runtime = |call: &Call<'_>| call.whose == Whose::Runtime || call.is_loop();
+        !self.place.is_own && self.calls.iter().any(is_runtime)
+    }
+
     /// `, in poll_for_work (metronome.c:19)`
-    pub fn phrase(place: Option<&Self>) -> String {
-        let Some(place) = place else {
-            return String::new();
-        };
-        let source = place
-            .source
-            .as_ref()
-            .map(|source| format!(" ({source})"))
-            .unwrap_or_default();
-        let share = place
+    pub fn phrase(&self) -> String {
+        let share = self
             .minority
             .map(|(count, all)| format!("{count} times of {all} "))
             .unwrap_or_default();
-        format!(", {share}in {}{source}", place.function)
+        let evidence = match self.dumps {
+            0 => String::new(),
+            1 => ", going by one dump of its stack".to_owned(),
+            dumps => format!(", going by {dumps} dumps of its stack"),
+        };
+        format!(", {share}in {}{evidence}", self.place.label())
     }
 }

@@ -5,6 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use smallvec::SmallVec;
 
 use super::columns::{self, Column};
+use super::shares;
 use crate::messages::Result;
 use crate::profile::{FrameKind, Label, Line, LocationId, NewSample, Profile, ProfileBuilder};
 use crate::trace::{StackId, ThreadId};
@@ -17,6 +18,9 @@ use crate::wakeups::scope::Scope;
 
 /// Values are integers, so a count per second is held in millionths.
 const MICROHERTZ_PER_HERTZ: f64 = 1e6;
+
+/// The frame on top of a woken stack that stands in for the code that ran.
+const NOT_SAMPLED: &str = "(not sampled)";
 
 /// The keys of the labels that every sample has.
 pub(super) mod label {
@@ -139,10 +143,17 @@ pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
         label_sets: IndexSet::default(),
         samples: IndexMap::default(),
     };
-    for (pair, weights) in scope.pairs(shape.weight) {
-        match shape.layout {
-            Layout::Stacks(side) => collector.add_side(pair, side, weights),
-            Layout::SixTypes => collector.add_apart(pair, weights.count),
+    for (number, (pair, weights)) in scope.pairs(shape.weight).enumerate() {
+        if !scope.shows_what_ran {
+            let stack = collector.thread_stack(pair.thread, pair.stack);
+            collector.add_pair(pair, stack, weights);
+            continue;
+        }
+        for (ran, part) in shares::by_what_ran(scope, number, pair, weights) {
+            if part.of(shape.weight) > 0 || shape.leads_with_count && part.count > 0 {
+                let stack = collector.ran_stack(pair, ran);
+                collector.add_pair(pair, stack, &part);
+            }
         }
     }
     collector.finish()
@@ -216,6 +227,36 @@ impl PairCollector<'_> {
         .concat()
     }
 
+    /// Joined to a waker, it leads through the wait to the code that ran.
+    fn ran_stack(&mut self, pair: &Pair, ran: Option<StackId>) -> Vec<LocationId> {
+        let waited = self.thread_stack(pair.thread, pair.stack);
+        let Some(ran) = ran else {
+            return [
+                vec![self.pseudo_frame(NOT_SAMPLED, FrameKind::Code)],
+                waited,
+            ]
+            .concat();
+        };
+        if self.shape.layout != Layout::Stacks(Side::Both) {
+            return self.thread_stack(pair.thread, ran);
+        }
+        let stacks = &self.scope.stacks;
+        let function = |frame| stacks.function_names(frame).last();
+        let is_in_wait = |&frame: &LocationId| {
+            let is_same = |&other: &LocationId| {
+                other == frame || function(frame).is_some() && function(frame) == function(other)
+            };
+            stacks.all(pair.stack).iter().any(is_same)
+        };
+        let ran = stacks.shown(ran, self.shape.frames, false);
+        let shared = ran
+            .iter()
+            .rev()
+            .take_while(|frame| is_in_wait(frame))
+            .count();
+        [&ran[..ran.len() - shared], &waited].concat()
+    }
+
     fn waker_stack(&mut self, pair: &Pair) -> Vec<LocationId> {
         match pair.waker {
             Waker::Thread(waker) => self.thread_stack(waker, pair.waker_stack),
@@ -256,12 +297,20 @@ impl PairCollector<'_> {
         }
     }
 
-    fn add_side(&mut self, pair: &Pair, side: Side, weights: &Weights) {
+    /// `woken` is what is shown of the woken thread.
+    fn add_pair(&mut self, pair: &Pair, woken: Vec<LocationId>, weights: &Weights) {
+        match self.shape.layout {
+            Layout::Stacks(side) => self.add_side(pair, woken, side, weights),
+            Layout::SixTypes => self.add_apart(pair, woken, weights.count),
+        }
+    }
+
+    fn add_side(&mut self, pair: &Pair, woken: Vec<LocationId>, side: Side, weights: &Weights) {
         let is_joined = side == Side::Both && pair.waker != Waker::Unknown;
         let key = SampleKey {
             waker: is_joined.then(|| self.waker_stack(pair)),
             stack: match side {
-                Side::Woken | Side::Both => self.thread_stack(pair.thread, pair.stack),
+                Side::Woken | Side::Both | Side::Ran => woken,
                 Side::Waker => self.waker_stack(pair),
             },
             labels: self.labels(pair),
@@ -279,7 +328,7 @@ impl PairCollector<'_> {
         self.add(key, &values);
     }
 
-    fn add_apart(&mut self, pair: &Pair, count: u64) {
+    fn add_apart(&mut self, pair: &Pair, stack: Vec<LocationId>, count: u64) {
         let by_interrupt = if pair.waker == Waker::Interrupt {
             count
         } else {
@@ -287,7 +336,6 @@ impl PairCollector<'_> {
         };
         let by_other = count - by_interrupt;
         let labels = self.labels(pair);
-        let stack = self.thread_stack(pair.thread, pair.stack);
         self.add(
             SampleKey {
                 stack,

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::findings::findings;
 use super::summary::{Diff, Summary, ThreadChange, ThreadSummary};
-use crate::trace::ThreadId;
+use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::ThreadTotals;
 use crate::wakeups::options::Weight;
 use crate::wakeups::scope::Scope;
@@ -17,6 +17,7 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
     let mut summary = Summary {
         duration_s: scope.duration_s(),
         lost_events: scope.trace.lost_events,
+        recorder_wakeups: recorder_wakeups(scope),
         bin_s: scope.sums.activity.bin_ns() as f64 / 1e9,
         counts_busy_wakeups: scope.sums.counting.all_wakeups,
         ..Summary::default()
@@ -68,6 +69,16 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
     summary
 }
 
+fn recorder_wakeups(scope: &Scope) -> Option<u64> {
+    let is_set_aside =
+        |thread| scope.trace.standing(thread) == Standing::Recorder && !scope.selection.has(thread);
+    let threads = scope.sums.totals.threads.iter();
+    threads
+        .filter(|&(thread, _)| is_set_aside(thread))
+        .map(|(_, totals)| totals.wakeups)
+        .reduce(|sum, wakeups| sum + wakeups)
+}
+
 fn thread_summary(
     scope: &Scope,
     thread: ThreadId,
@@ -77,6 +88,7 @@ fn thread_summary(
     let chrome = scope.names.chrome_type(thread);
     let ms = |ns: f64| ns / 1e6;
     let us = |ns: f64| ns / 1e3;
+    let timeouts = scope.sums.timeouts.threads.get(thread);
     let mut timeline = scope
         .sums
         .activity
@@ -114,6 +126,12 @@ fn thread_summary(
         max_ready_us: totals.ready.max_ns().map(us),
         avg_run_us: totals.run.mean_ns().map(us),
         period_ms: scope.period_ms(thread),
+        timeout_ms: timeouts
+            .and_then(|timeouts| timeouts.lengths.median_ns())
+            .map(ms),
+        timer_slack_us: timeouts
+            .and_then(|timeouts| timeouts.slacks.median_ns())
+            .map(us),
         wait_reason: totals
             .commonest_wait_reason()
             .and_then(|reason| reason.name())

@@ -23,9 +23,14 @@ pub struct Summary {
     pub by_interrupt: u64,
     /// Events that the recorder says it lost.
     pub lost_events: u64,
+    /// The idle wakeups of `wakegraph record` itself, which are left out of all other figures.
+    /// `None` if it did not make the trace.
+    pub recorder_wakeups: Option<u64>,
     /// What limits the trust in these figures.
     pub warnings: Vec<String>,
-    /// What to look at, the finding that explains the most wakeups first.
+    /// What to look at. The programs that the recorder followed come first, and the kernel's
+    /// housekeeping last. A runtime's threads come after the user's code in their process.
+    /// Otherwise the finding that explains more wakeups is earlier.
     pub findings: Vec<Finding>,
     /// Idle wakeups by the waker's process, or `interrupt`, `DPC` or `Unknown`.
     pub wakers: BTreeMap<String, u64>,
@@ -91,6 +96,10 @@ pub struct ThreadSummary {
     pub avg_run_us: Option<f64>,
     /// The median interval between its wakeups, if they are regular.
     pub period_ms: Option<f64>,
+    /// The median timeout that it asked for, of the waits that lasted until theirs.
+    pub timeout_ms: Option<f64>,
+    /// The median time by which the kernel was allowed to prolong those.
+    pub timer_slack_us: Option<f64>,
     /// On Windows, what it most often waited for, such as `DelayExecution`.
     pub wait_reason: Option<String>,
     /// Wakeups in each [`Summary::bin_s`] of the window.
@@ -138,12 +147,29 @@ pub struct Finding {
     pub thread: Option<String>,
     /// The thread id.
     pub tid: u32,
-    /// The function in which the thread waits, or which starts the short-lived ones.
+    /// The function in which the thread waits, the callback that it runs, or the function that
+    /// starts the short-lived ones.
     pub function: Option<String>,
     /// That function's `file:line`.
     pub source: Option<String>,
+    /// That function, if it is the user's own and not the system's or a runtime's.
+    pub code: Option<OwnCode>,
     /// The interval, if the wakeups are regular.
     pub period_ms: Option<f64>,
+    /// What stops these wakeups, if their cause is a well-known one. The text ends with it.
+    pub cure: Option<String>,
+}
+
+/// A place in the user's own code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct OwnCode {
+    /// The function's name, or without a symbol `module+0xoffset`.
+    pub function: String,
+    /// The path of its source file.
+    pub file: Option<String>,
+    /// From 1.
+    pub line: Option<u32>,
 }
 
 /// The change from a base trace, in wakeups per second.

@@ -8,7 +8,7 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashSet};
 
 use super::origins::Origin;
-use crate::trace::ThreadId;
+use crate::trace::{Standing, ThreadId};
 use crate::wakeups::scope::Scope;
 
 /// After the first, a finding must explain one in this many wakeups, and a few.
@@ -24,6 +24,14 @@ pub(super) struct Suspect<'a> {
     /// Those that start at the threads. The first is `thread`'s heaviest.
     pub origins: Vec<&'a Origin>,
     pub wakeups: u64,
+}
+
+impl Suspect<'_> {
+    pub fn absorb(&mut self, other: Self) {
+        self.threads.extend(other.threads);
+        self.origins.extend(other.origins);
+        self.wakeups += other.wakeups;
+    }
 }
 
 /// The heaviest first.
@@ -75,11 +83,14 @@ pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<
     );
     // One program that is run again and again is one suspect, though each run is too small for it.
     let mut suspects = merge_small(scope, suspects, least);
-    suspects.truncate(
-        suspects
-            .partition_point(|suspect| suspect.wakeups >= least)
-            .max(1),
-    );
+    let heaviest = suspects.first().map(|suspect| suspect.thread);
+    suspects.retain(|suspect| {
+        let is_followed = scope.trace.standing(suspect.thread) == Standing::Followed;
+        let is_asked_for = is_followed
+            && suspect.wakeups >= FEWEST_WAKEUPS
+            && scope.period_ms(suspect.thread).is_some();
+        suspect.wakeups >= least || is_asked_for || Some(suspect.thread) == heaviest
+    });
     suspects
 }
 
@@ -121,9 +132,7 @@ fn merge<'a, Key: Eq + Hash>(
                 .iter()
                 .find(|(other_ms, _)| is_same_rhythm(period_ms, *other_ms))
             {
-                merged[place].threads.extend(suspect.threads);
-                merged[place].origins.extend(suspect.origins);
-                merged[place].wakeups += suspect.wakeups;
+                merged[place].absorb(suspect);
                 continue;
             }
             known.push((period_ms, merged.len()));

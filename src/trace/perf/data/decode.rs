@@ -226,7 +226,11 @@ impl<'a> DataDecoder<'a> {
                 content,
             );
         }
-        if let Some(format) = format {
+        // A timer's expiry says nothing without the present time on its clock.
+        let is_readable = |format: &TracepointFormat| {
+            format.tracepoint != Tracepoint::TimerStart || attributes.has_monotonic_times
+        };
+        if let Some(format) = format.filter(is_readable) {
             let (kernel_tid, content) = self.decode_tracepoint(&format, &sample)?;
             self.push_sample(&attributes, flags, &sample, kernel_tid, content);
         }
@@ -243,6 +247,20 @@ impl<'a> DataDecoder<'a> {
         let raw = sample.raw;
         Some(match format.tracepoint {
             Tracepoint::CpuIdle => (0, SampleContent::Idle(format.state.number(raw)?)),
+            Tracepoint::TimerStart => {
+                let earliest_ns = format.earliest_expiry.word(raw)?;
+                let slack_ns = format.latest_expiry.word(raw)?.saturating_sub(earliest_ns);
+                // Only a timer on the wall clock expires decades after the machine started.
+                let on_our_clock = earliest_ns.checked_sub(self.session.header.wall_clock_lead_ns);
+                let content = SampleContent::Timer {
+                    function: format.function.word(raw)?,
+                    length_ns: on_our_clock
+                        .unwrap_or(earliest_ns)
+                        .saturating_sub(sample.time_ns),
+                    slack_ns: slack_ns.try_into().unwrap_or(u32::MAX),
+                };
+                (format.current_tid.number(raw)?, content)
+            }
             Tracepoint::Switch => {
                 let leaving = match format.state.number(raw)? & TASK_STATES {
                     0 => Leaving::Preempted,

@@ -35,6 +35,12 @@ impl TracepointField {
         }
     }
 
+    /// A field of 64 bits, or a pointer.
+    pub fn word(self, raw: &[u8]) -> Option<u64> {
+        raw.word_at(self.offset, self.size)
+            .filter(|_| self.size > 0)
+    }
+
     pub fn text(self, raw: &[u8]) -> &[u8] {
         let (offset, size) = match self.number(raw) {
             Some(place) if self.is_indirect => {
@@ -61,6 +67,9 @@ pub(super) struct TracepointFormat {
     pub state: TracepointField,
     pub next_name: TracepointField,
     pub next_tid: TracepointField,
+    pub function: TracepointField,
+    pub earliest_expiry: TracepointField,
+    pub latest_expiry: TracepointField,
 }
 
 impl TracepointFormat {
@@ -79,6 +88,9 @@ impl TracepointFormat {
             },
             next_name: TracepointField::at(40, 16),
             next_tid: TracepointField::at(56, 4),
+            function: TracepointField::at(16, 8),
+            latest_expiry: TracepointField::at(24, 8),
+            earliest_expiry: TracepointField::at(32, 8),
         }
     }
 }
@@ -134,6 +146,9 @@ fn parse_one(text: &str) -> Option<(u64, TracepointFormat)> {
         state: field(&["state", "prev_state"]),
         next_name: field(&["next_comm"]),
         next_tid: field(&["next_pid"]),
+        function: field(&["function"]),
+        earliest_expiry: field(&["softexpires"]),
+        latest_expiry: field(&["expires"]),
     };
     Some((id, format))
 }

@@ -17,13 +17,13 @@ use crate::trace::perf::event_names;
 use crate::trace::{SampledEventId, Trace};
 
 const PIPE_HEADER_BYTES: u64 = 16;
-const FILE_HEADER_BYTES: usize = 104;
+pub(crate) const FILE_HEADER_BYTES: usize = 104;
 /// A section is given by its offset and its size.
-const SECTION_ENTRY_BYTES: usize = 16;
-const BUILD_ID_BYTES: u8 = 20;
+pub(crate) const SECTION_ENTRY_BYTES: usize = 16;
+pub(crate) const BUILD_ID_BYTES: u8 = 20;
 
 /// Where the fields of the file's header are.
-mod field {
+pub(crate) mod field {
     pub const SIZE: usize = 8;
     pub const EVENT_SIZE: usize = 16;
     pub const EVENTS: usize = 24;
@@ -32,10 +32,18 @@ mod field {
     pub const FEATURES: usize = 72;
 }
 
-const TRACING_DATA: u64 = 1;
-const BUILD_IDS: u64 = 2;
-const ARCH: u64 = 6;
-const EVENT_NAMES: u64 = 12;
+/// The numbers of the sections that follow the records.
+pub(crate) mod feature {
+    pub const TRACING_DATA: u64 = 1;
+    pub const BUILD_IDS: u64 = 2;
+    pub const VERSION: u64 = 5;
+    pub const ARCH: u64 = 6;
+    pub const EVENT_NAMES: u64 = 12;
+    pub const CLOCKS: u64 = 29;
+}
+
+/// How the version of the program that wrote the file starts, if that is `wakegraph record`.
+pub(crate) const OUR_VERSION: &str = "wakegraph ";
 
 /// An event of the recording, and what its samples are used for.
 #[derive(Clone, Debug)]
@@ -62,6 +70,10 @@ pub(super) struct PerfHeader {
     /// By path. Two containers can have different files at one path.
     pub build_ids: HashMap<String, Vec<String>>,
     pub arch: String,
+    /// `wakegraph record` wrote it, and not perf.
+    pub is_ours: bool,
+    /// How far the wall clock was ahead of the samples' clock; 0 if unknown.
+    pub wall_clock_lead_ns: u64,
 }
 
 impl PerfHeader {
@@ -123,9 +135,16 @@ impl PerfHeader {
                 .ok_or_else(damaged)?;
         }
         let present = word(field::FEATURES)?;
-        for feature in [TRACING_DATA, BUILD_IDS, ARCH, EVENT_NAMES]
-            .into_iter()
-            .filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
+        for feature in [
+            feature::TRACING_DATA,
+            feature::BUILD_IDS,
+            feature::VERSION,
+            feature::ARCH,
+            feature::EVENT_NAMES,
+            feature::CLOCKS,
+        ]
+        .into_iter()
+        .filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
         {
             let place = u64::from((present & ((1 << feature) - 1)).count_ones());
             let entry_bytes = SECTION_ENTRY_BYTES as u64;
@@ -160,15 +179,22 @@ impl PerfHeader {
 
     pub fn add_feature(&mut self, feature: u64, mut bytes: &[u8]) {
         match feature {
-            TRACING_DATA => self.add_tracing_data(bytes),
-            BUILD_IDS => {
+            feature::TRACING_DATA => self.add_tracing_data(bytes),
+            feature::BUILD_IDS => {
                 while let Ok(Some((record, size))) = records::split(bytes) {
                     self.add_build_id(record.misc, record.body);
                     bytes = &bytes[size..];
                 }
             }
-            EVENT_NAMES => _ = self.add_names(Cursor(bytes)),
-            ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
+            feature::VERSION => {
+                self.is_ours = sized_text(&mut Cursor(bytes))
+                    .is_some_and(|text| text.starts_with(OUR_VERSION));
+            }
+            feature::CLOCKS => {
+                self.wall_clock_lead_ns = wall_clock_lead_ns(Cursor(bytes)).unwrap_or(0)
+            }
+            feature::EVENT_NAMES => _ = self.add_names(Cursor(bytes)),
+            feature::ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
             _ => {}
         }
     }
@@ -235,7 +261,10 @@ impl PerfHeader {
         self.has_switches = has(Tracepoint::Switch);
         for event in &mut self.events {
             // Without switches, the scheduler's other tracepoints are only good for a profile.
-            let is_sampled = event.format.is_none() || !self.has_switches;
+            let is_sampled = !self.has_switches
+                || event.format.is_none_or(|format| {
+                    format.tracepoint == Tracepoint::TimerStart && !self.is_ours
+                });
             let mut description = event_names::describe(&event.name);
             if trace.sampled_events.len() >= MAX_SAMPLED_EVENTS {
                 description.name = "other events".to_owned();
@@ -273,4 +302,11 @@ impl PerfHeader {
 fn sized_text(fields: &mut Cursor<'_>) -> Option<String> {
     let size = fields.u32()?;
     Some(String::from_utf8_lossy(until_zero(fields.bytes(size as usize)?)).into_owned())
+}
+
+fn wall_clock_lead_ns(mut fields: Cursor<'_>) -> Option<u64> {
+    let _version = fields.u32()?;
+    let _clock = fields.u32()?;
+    let wall_clock_ns = fields.u64()?;
+    wall_clock_ns.checked_sub(fields.u64()?)
 }

@@ -87,6 +87,11 @@ pub(super) enum SampleContent {
         flags: u8,
     },
     Idle(u32),
+    Timer {
+        function: u64,
+        length_ns: u64,
+        slack_ns: u32,
+    },
     Sampled {
         event: SampledEventId,
         period: u64,

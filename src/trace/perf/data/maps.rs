@@ -5,12 +5,18 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use crate::profile::LINUX_KERNEL;
-use crate::symbols::{Kallsyms, LoadedModule, Symbolizer};
+use crate::symbols::{Kallsyms, LoadedModule, Symbolizer, jit_map_path};
 use crate::trace::ProcessId;
+use crate::trace::perf::data::PerfHeader;
 use crate::trace::spaces::{Image, Spaces};
 
 /// How the paths of memory without a file start. Code there was written by a JIT.
 const ANONYMOUS: [&str; 5] = ["//anon", "[anon", "/dev/zero", "/anon_hugepage", "/memfd:"];
+
+/// Whether a mapping of this path is of no file.
+pub(crate) fn is_anonymous_memory(path: &str) -> bool {
+    ANONYMOUS.iter().any(|start| path.starts_with(start))
+}
 
 /// The build ids that perf lists for each path.
 type BuildIds = HashMap<String, Vec<String>>;
@@ -43,10 +49,10 @@ impl Maps {
     }
 
     pub fn add(&mut self, process: ProcessId, pid: u32, mut image: Image, build_ids: &BuildIds) {
-        if ANONYMOUS.iter().any(|start| image.path.starts_with(start)) {
+        if is_anonymous_memory(&image.path) {
             image = Image {
                 offset: image.start,
-                path: format!("/tmp/perf-{pid}.map"),
+                path: jit_map_path(pid),
                 inode: 0,
                 ..image
             };
@@ -86,12 +92,18 @@ impl Maps {
             offset: image.offset,
             path: &image.path,
             build_id: &image.build_id,
+            file: None,
         })
     }
 
     /// Takes the listed id back from a path that had more files than perf has ids for, and keeps
     /// those files apart.
-    pub fn finish(mut self, build_ids: &BuildIds) -> Spaces {
+    pub fn finish(mut self, header: &PerfHeader) -> Spaces {
+        // Our recorder has looked into each file, and saves symbols by inode where it has no id.
+        if header.is_ours {
+            return self.spaces;
+        }
+        let build_ids = &header.build_ids;
         for image in self
             .spaces
             .images

@@ -2,11 +2,11 @@
 
 mod decode;
 mod formats;
-mod header;
+pub(crate) mod header;
 mod items;
-mod maps;
-mod records;
-mod sample;
+pub(crate) mod maps;
+pub(crate) mod records;
+pub(crate) mod sample;
 mod session;
 mod zstd;
 
@@ -24,6 +24,7 @@ use crate::messages::{Result, Warning, WarningKind};
 use crate::progress::Progress;
 use crate::symbols::SavedIndex;
 use crate::trace::perf::data::header::PerfEvent;
+use crate::trace::perf::dumps::ThreadDumps;
 use crate::trace::source::{Feed, Flow, Source};
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
@@ -35,17 +36,27 @@ pub(crate) fn open(file: File) -> Box<dyn Source> {
 }
 
 fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
-    let Attachment {
-        command_lines,
-        symbols,
-        ..
-    } = Attachment::read(file)?.unwrap_or_default();
-    let saved = Arc::new(SavedIndex::new(symbols));
+    let attachment = Attachment::read(file)?;
+    let has_attachment = attachment.is_some();
+    let mut attachment = attachment.unwrap_or_default();
+    let saved = Arc::new(SavedIndex::new(std::mem::take(&mut attachment.symbols)));
     feed.trace.saved_symbols.push(Arc::clone(&saved));
     let symbolizer = feed.symbolizer.with_saved(&[saved]);
     let mut header = PerfHeader::read(file)?;
     let data = header.data.clone();
     let is_unfinished = header.is_unfinished;
+    feed.trace.has_capped_samples |= header.is_ours;
+    feed.trace.is_unwound |= attachment.unwound_stacks > 0;
+    if let Some(text) = attachment.warning() {
+        feed.warnings.add(WarningKind::MissingData, text);
+    }
+    if header.is_ours && !has_attachment {
+        feed.warnings.add(
+            WarningKind::Damaged,
+            "The recording was cut off, as by a kill or a full disk. Its events were analysed, \
+             but it has no symbols or command lines of its own.",
+        );
+    }
     let _task = feed.progress.task("Analysing", Some(data.end - data.start));
     if header.lacks_formats() {
         let mut survey = Survey {
@@ -56,12 +67,19 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         let samples = survey.samples;
         header.infer_formats(&samples);
     }
-    let mut decoder = DataDecoder::new(DataSession::new(header, feed.trace, feed.out, &symbolizer));
+    let dumps = ThreadDumps::new(std::mem::take(&mut attachment.dumps));
+    let mut decoder = DataDecoder::new(DataSession::new(
+        header,
+        &dumps,
+        feed.trace,
+        feed.out,
+        &symbolizer,
+    ));
     let cut_at = records::walk(file, data, feed.progress, &mut decoder)?;
     decoder.apply_until(u64::MAX);
     let lost = decoder.lost_events();
     let unreadable = decoder.unreadable;
-    decoder.session.finish(command_lines, feed.warnings);
+    decoder.session.finish(&attachment, feed.warnings);
 
     feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
     let warnings = &mut *feed.warnings;

@@ -12,10 +12,12 @@ use crate::progress::Progress;
 use crate::timings;
 use crate::trace::bytes::Cursor;
 
-pub(super) mod kind {
+pub(crate) mod kind {
     pub const MMAP: u32 = 1;
     pub const LOST: u32 = 2;
     pub const COMM: u32 = 3;
+    #[cfg(all(feature = "cli", target_os = "linux"))]
+    pub const EXIT: u32 = 4;
     pub const FORK: u32 = 7;
     pub const SAMPLE: u32 = 9;
     pub const MMAP2: u32 = 10;
@@ -34,8 +36,10 @@ pub(super) mod kind {
 }
 
 /// The flags in a record's header. A bit means different things in different kinds of record.
-pub(super) mod misc {
+pub(crate) mod misc {
     pub const MODE: u16 = 0b111;
+    #[cfg(all(feature = "cli", target_os = "linux"))]
+    pub const KERNEL_MODE: u16 = 1;
     pub const USER_MODE: u16 = 2;
     pub const SWITCH_IS_OUT: u16 = 1 << 13;
     pub const SWITCH_IS_PREEMPTION: u16 = 1 << 14;
@@ -47,12 +51,12 @@ pub(super) mod misc {
     pub const BUILD_ID_HAS_SIZE: u16 = 1 << 15;
 }
 
-pub(super) const RECORD_HEADER_BYTES: usize = 8;
+pub(crate) const RECORD_HEADER_BYTES: usize = 8;
 /// No kind of record has a higher number.
 const LAST_KIND: u32 = 0xff;
 const READ_BYTES: u64 = 256 << 10;
 
-pub(super) struct PerfRecord<'a> {
+pub(crate) struct PerfRecord<'a> {
     pub kind: u32,
     pub misc: u16,
     /// All after the 8-byte header.
@@ -71,7 +75,7 @@ pub(super) trait Visitor {
 
 /// The record that `bytes` starts with and its size; `Ok(None)` if it is not all there.
 #[inline]
-pub(super) fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
+pub(crate) fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
     let mut header = Cursor(bytes);
     let (Some(kind), Some(misc), Some(size)) = (header.u32(), header.u16(), header.u16()) else {
         return Ok(None);

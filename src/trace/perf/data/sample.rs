@@ -29,6 +29,7 @@ mod field {
     pub const FLAGS: usize = 40;
     pub const BRANCH_TYPE: usize = 72;
     pub const USER_REGISTERS: usize = 80;
+    pub const CLOCK: usize = 92;
 }
 
 /// The size of the first `perf_event_attr`, which left its own size at 0.
@@ -36,6 +37,8 @@ pub(super) const LEAST_ATTRIBUTE_BYTES: usize = 64;
 /// The period in the attributes is a frequency.
 const HAS_FREQUENCY: u64 = 1 << 10;
 const ID_ON_ALL_RECORDS: u64 = 1 << 18;
+const NAMES_ITS_CLOCK: u64 = 1 << 25;
+const MONOTONIC_CLOCK: u32 = 1;
 const BRANCH_INDEX: u64 = 1 << 17;
 const WORDS_PER_BRANCH: u64 = 3;
 const WORD_BYTES: usize = size_of::<u64>();
@@ -51,7 +54,7 @@ const TRACEPOINT: u32 = 2;
 
 /// The parts of a `perf_event_attr` that are needed.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Attributes {
+pub(crate) struct Attributes {
     kind: u32,
     config: u64,
     /// That of a sample that does not give its own.
@@ -60,11 +63,13 @@ pub(super) struct Attributes {
     read_format: u64,
     has_id_on_all_records: bool,
     has_branch_index: bool,
+    /// Its times are on the clock that the kernel's timers use.
+    pub has_monotonic_times: bool,
     pub register_mask: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct PerfSample<'a> {
+pub(crate) struct PerfSample<'a> {
     pub address: Option<u64>,
     /// As perf's own pid namespace sees them: 0 for a thread outside it, -1 for one that is gone.
     pub pid: u32,
@@ -99,6 +104,8 @@ impl Attributes {
             read_format: bytes.u64_at(field::READ_FORMAT)?,
             has_id_on_all_records: bytes.u64_at(field::FLAGS)? & ID_ON_ALL_RECORDS != 0,
             has_branch_index: bytes.u64_at(field::BRANCH_TYPE).unwrap_or(0) & BRANCH_INDEX != 0,
+            has_monotonic_times: bytes.u64_at(field::FLAGS)? & NAMES_ITS_CLOCK != 0
+                && bytes.u32_at(field::CLOCK) == Some(MONOTONIC_CLOCK),
             register_mask: bytes.u64_at(field::USER_REGISTERS).unwrap_or(0),
         })
     }

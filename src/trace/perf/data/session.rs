@@ -8,16 +8,18 @@ use crate::intern::Slices;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{Symbolizer, Unwinders, UserState};
-use crate::trace::linux::{self, NamedThread};
+use crate::trace::linux::{self, Leaving, NamedThread};
 use crate::trace::perf::IDLE_WORK_WARNING;
+use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::data::items::{RestOfStack, Snapshot};
 use crate::trace::perf::data::maps::Maps;
+use crate::trace::perf::dumps::ThreadDumps;
 use crate::trace::perf::event_names::LAST_REAL_TIME_NS;
 use crate::trace::perf::switch_records::{SwitchRecord, SwitchRecords};
 use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
 use crate::trace::spaces::Version;
 use crate::trace::{
-    Emitter, EventKind, ProcessId, SampledEventId, SampledKind, StackId, ThreadId, Trace, WokenBy,
+    Emitter, EventKind, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
     interrupts,
 };
 
@@ -58,6 +60,7 @@ pub(super) struct DataSession<'a> {
     out: &'a mut Emitter,
     symbolizer: &'a Symbolizer,
     unwinders: Unwinders,
+    dumps: &'a ThreadDumps,
     maps: Maps,
     switch_records: SwitchRecords,
     /// The processes whose name is that of their program, and not one that a thread took.
@@ -70,6 +73,8 @@ pub(super) struct DataSession<'a> {
     /// The thread on each CPU. It is only kept in a container.
     running: HashMap<Option<u16>, Option<ThreadId>>,
     shows_no_interrupt: HashMap<Half, bool>,
+    /// Whether the timer function at an address is that of a sleep.
+    sleep_timers: HashMap<u64, bool>,
     shows_idle_work: HashMap<Half, Option<bool>>,
     /// By cookie: a user stack that has been read ahead, or else the promise of one.
     deferred: HashMap<u64, Half>,
@@ -82,6 +87,7 @@ pub(super) struct DataSession<'a> {
 impl<'a> DataSession<'a> {
     pub fn new(
         header: PerfHeader,
+        dumps: &'a ThreadDumps,
         trace: &'a mut Trace,
         out: &'a mut Emitter,
         symbolizer: &'a Symbolizer,
@@ -96,6 +102,7 @@ impl<'a> DataSession<'a> {
             out,
             symbolizer,
             unwinders: Unwinders::default(),
+            dumps,
             maps: Maps::default(),
             switch_records: SwitchRecords::default(),
             named_by_exec: HashSet::default(),
@@ -107,6 +114,7 @@ impl<'a> DataSession<'a> {
             listed: HashMap::default(),
             in_container: false,
             shows_no_interrupt: HashMap::default(),
+            sleep_timers: HashMap::default(),
             frames: Vec::new(),
         }
     }
@@ -128,7 +136,7 @@ impl<'a> DataSession<'a> {
         match item.what {
             What::Sample(sample) => {
                 self.out.advance_to(self.span.since_start(item.time_ns));
-                if let Some(kind) = self.event(&sample) {
+                if let Some(kind) = self.event(&sample, item.time_ns) {
                     self.out.emit(sample.cpu, kind);
                 }
             }
@@ -231,7 +239,7 @@ impl<'a> DataSession<'a> {
         self.trace.tasks.rename(thread, self.names.get(name));
     }
 
-    fn event(&mut self, sample: &DecodedSample) -> Option<EventKind> {
+    fn event(&mut self, sample: &DecodedSample, time_ns: u64) -> Option<EventKind> {
         let has_ids = ![0, u32::MAX].contains(&sample.pid) && sample.tid != u32::MAX;
         self.in_container |=
             sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
@@ -245,12 +253,35 @@ impl<'a> DataSession<'a> {
         if let Some(current) = current.filter(|_| has_ids) {
             self.trace.tasks.threads[current].process = process;
         }
-        let stack = self.stack(
+        let mut stack = self.stack(
             sample,
             process.or_else(|| self.trace.tasks.threads[current?].process),
         );
+        if let (
+            Some(thread),
+            SampleContent::Switch {
+                leaving: Leaving::Waits,
+                ..
+            },
+        ) = (current, &sample.event)
+        {
+            self.name_from_dump(thread, sample.tid, time_ns, &mut stack);
+        }
+        let stack = self.raw.intern(stack);
         match sample.event {
             SampleContent::Idle(state) => Some(linux::idle_state(state)),
+            SampleContent::Timer {
+                function,
+                length_ns,
+                slack_ns,
+            } => {
+                let thread = current.filter(|_| self.is_sleep_timer(function))?;
+                Some(EventKind::Timer {
+                    thread,
+                    length_ns,
+                    slack_ns,
+                })
+            }
             SampleContent::Switch {
                 name,
                 leaving,
@@ -302,12 +333,7 @@ impl<'a> DataSession<'a> {
                     }
                     None => self.thread_without_id(sample, event)?,
                 };
-                Some(EventKind::CpuSample {
-                    thread,
-                    stack,
-                    event,
-                    period,
-                })
+                Some(self.trace.sample(thread, stack, event, period))
             }
         }
     }
@@ -354,13 +380,34 @@ impl<'a> DataSession<'a> {
         }
     }
 
-    fn stack(&mut self, sample: &DecodedSample, process: Option<ProcessId>) -> StackId {
+    fn is_sleep_timer(&mut self, function: u64) -> bool {
+        *self.sleep_timers.entry(function).or_insert_with(|| {
+            let symbols = self.maps.kernel_symbols(self.symbolizer);
+            symbols.is_some_and(|symbols| {
+                symbols.function_at(function) == Some(linux::SLEEP_TIMER_FUNCTION)
+            })
+        })
+    }
+
+    /// Puts what a dump of the thread shows in place of the frames of its interpreter.
+    fn name_from_dump(&mut self, thread: ThreadId, tid: u32, time_ns: u64, stack: &mut RawStack) {
+        let addresses = self.raw.addresses(stack.user);
+        if let Some(dump) = self.dumps.of_wait(tid, time_ns, addresses) {
+            let native = addresses[..dump.native_frames.min(addresses.len())].to_vec();
+            stack.user = self.raw.half(&native);
+            stack.named = self.raw.named(&dump.frames);
+            self.trace.tasks.threads[thread].dumps = self.dumps.of_thread(tid).len();
+        }
+    }
+
+    fn stack(&mut self, sample: &DecodedSample, process: Option<ProcessId>) -> RawStack {
         let version = self.maps.spaces.version(process);
         let mut stack = RawStack {
             process,
             version,
             kernel: sample.kernel,
             user: sample.user,
+            ..RawStack::default()
         };
         if let (Some(rest), Some(process)) = (&sample.rest, process) {
             stack.user = match **rest {
@@ -377,7 +424,7 @@ impl<'a> DataSession<'a> {
                 }
             };
         }
-        self.raw.intern(stack)
+        stack
     }
 
     fn unwind(&mut self, process: ProcessId, version: Version, snapshot: &Snapshot) -> Half {
@@ -455,8 +502,7 @@ impl<'a> DataSession<'a> {
             })
     }
 
-    /// `command_lines` are by the pid that perf saw.
-    pub fn finish(mut self, command_lines: Vec<(u32, String)>, warnings: &mut Warnings) {
+    pub fn finish(mut self, attachment: &Attachment, warnings: &mut Warnings) {
         if self.trace.idle_samples > 0
             && self.shows_idle_work.values().all(Option::is_none)
             && !self.shows_idle_work.is_empty()
@@ -465,11 +511,11 @@ impl<'a> DataSession<'a> {
         }
         self.out
             .advance_to(self.span.since_start(self.span.last_ns));
-        let command_lines: HashMap<_, _> = command_lines.into_iter().collect();
+        let command_lines: HashMap<_, _> = attachment.command_lines.iter().cloned().collect();
         for process in &mut self.trace.tasks.processes[self.first_process..] {
             process.command_line = process.pid.and_then(|pid| command_lines.get(&pid)).cloned();
+            process.standing = attachment.standing(process);
         }
-        self.raw
-            .resolve(self.maps.finish(&self.header.build_ids), self.trace);
+        self.raw.resolve(self.maps.finish(&self.header), self.trace);
     }
 }

@@ -92,7 +92,11 @@ impl<'a> TextSession<'a> {
             .strip_prefix(b"sched:")
             .or(line.event.strip_prefix(b"power:"))
             .unwrap_or(line.event);
-        let tracepoint = Tracepoint::named(short_name).filter(|_| line.time_ns.is_some());
+        // Text does not say which clock its times are on, so a timer's expiry tells no timeout.
+        let is_readable = |&tracepoint: &Tracepoint| {
+            line.time_ns.is_some() && tracepoint != Tracepoint::TimerStart
+        };
+        let tracepoint = Tracepoint::named(short_name).filter(is_readable);
         self.has_switches |= tracepoint == Some(Tracepoint::Switch);
         // Without switches, the scheduler's other tracepoints are only good for a profile.
         if tracepoint.is_none() || !self.has_switches {
@@ -148,6 +152,7 @@ impl<'a> TextSession<'a> {
     ) -> Result<bool> {
         let kind = match tracepoint {
             Tracepoint::Wakeup if self.has_waking => None,
+            Tracepoint::TimerStart => None,
             Tracepoint::CpuIdle => {
                 let Some(state) = line::idle_state(line.fields) else {
                     return Ok(false);
@@ -216,15 +221,8 @@ impl<'a> TextSession<'a> {
             }
         };
         let period = line.period.unwrap_or(1);
-        self.out.emit(
-            line.cpu,
-            EventKind::CpuSample {
-                thread,
-                stack: stack.id,
-                event,
-                period,
-            },
-        );
+        self.out
+            .emit(line.cpu, self.trace.sample(thread, stack.id, event, period));
         Ok(())
     }
 

@@ -1,0 +1,87 @@
+//! The file that a recording goes to while it lasts.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::messages::{Error, Result};
+
+/// It is the output itself if that is new, so that a killed recording is where it is looked for.
+/// Otherwise it lies beside the old file, which only a finished recording replaces.
+///
+/// It is removed when dropped, unless it has been kept.
+pub(super) struct Draft {
+    pub path: PathBuf,
+    output: PathBuf,
+    is_kept: bool,
+}
+
+impl Draft {
+    pub fn create(name: &Path) -> Result<(Self, File)> {
+        let about_output =
+            |cause| Error::Io(cause).about(format!("cannot write {}", name.display()));
+        let output = name
+            .canonicalize()
+            .or_else(|_| std::path::absolute(name))
+            .map_err(about_output)?;
+        if name == Path::new("-") || output.exists() && !output.is_file() {
+            return Err(Error::Invalid(format!(
+                "-o {}: a recording needs the name of an ordinary file",
+                name.display()
+            )));
+        }
+        let (file, path) = match create_private(&output) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => create_beside(&output),
+            created => created.map(|file| (file, output.clone())),
+        }
+        .map_err(about_output)?;
+        Ok((
+            Self {
+                path,
+                output,
+                is_kept: false,
+            },
+            file,
+        ))
+    }
+
+    pub fn keep(&mut self) {
+        self.is_kept = true;
+    }
+
+    /// Gives it the output's name, and returns its size in bytes.
+    pub fn finish(mut self) -> Result<u64> {
+        self.keep();
+        let renamed = fs::rename(&self.path, &self.output);
+        renamed.map_err(|cause| {
+            Error::Io(cause).about(format!("cannot rename {}", self.path.display()))
+        })?;
+        Ok(fs::metadata(&self.output)?.len())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if !self.is_kept {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// It follows no link that someone may have put there.
+fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path)
+}
+
+fn create_beside(output: &Path) -> io::Result<(File, PathBuf)> {
+    let mut prefix = output.file_name().unwrap_or_default().to_owned();
+    prefix.push(".partial-");
+    let folder = output.parent().unwrap_or(output);
+    Ok(tempfile::Builder::new()
+        .prefix(&prefix)
+        .make_in(folder, create_private)?
+        .keep()?)
+}

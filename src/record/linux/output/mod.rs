@@ -1,0 +1,9 @@
+//! Writes the perf.data, and gathers the symbols that are attached to it.
+
+mod description;
+mod file;
+mod used_code;
+
+pub(super) use description::{Description, SavedEvent};
+pub(super) use file::{DataFile, SavedSample, Stamp};
+pub(super) use used_code::UsedCode;

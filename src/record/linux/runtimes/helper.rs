@@ -1,0 +1,98 @@
+//! Runs a program that asks a process for its stacks, with no rights that its author could misuse.
+
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::channel;
+use std::time::Duration;
+use std::{env, thread};
+
+use nix::unistd::geteuid;
+
+use crate::record::linux::tasks::Home;
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const MOST_OUTPUT_BYTES: u64 = 32 << 20;
+
+/// Whether only root and this user can have changed what is at the path.
+pub(super) fn is_trusted(path: &Path, uid: u32) -> bool {
+    const OTHERS_MAY_WRITE: u32 = 0o022;
+    /// In such a folder, as in /tmp, others can add entries but not replace ours.
+    const STICKY: u32 = 0o1000;
+
+    let Ok(path) = path.canonicalize() else {
+        return false;
+    };
+    path.ancestors().enumerate().all(|(height, part)| {
+        part.metadata().is_ok_and(|part| {
+            let is_shared_safely = height > 0 && part.mode() & STICKY != 0;
+            [0, uid].contains(&part.uid()) && (part.mode() & OTHERS_MAY_WRITE == 0 || is_shared_safely)
+        })
+    })
+}
+
+/// The first program of this name on the PATH that this user can trust, folder and all.
+fn find(name: &str, uid: u32) -> Option<PathBuf> {
+    let folders = env::var_os("PATH")?;
+    env::split_paths(&folders).find_map(|folder| {
+        let program = folder.join(name).canonicalize().ok()?;
+        (is_trusted(&folder, uid) && is_trusted(&program, uid)).then_some(program)
+    })
+}
+
+/// What the program prints. It runs as the owner of the process that it is about, or with
+/// `prefers_root` as we do if that is safe. The error reads on from the program's name.
+pub(super) fn run(name: &str, arguments: &[&str], home: &Home, prefers_root: bool) -> Result<String, &'static str> {
+    let own_uid = geteuid().as_raw();
+    let as_us = (prefers_root || own_uid != 0).then_some(own_uid);
+    let as_owner = (own_uid == 0).then_some(home.uid);
+    let mut choices = [as_us, as_owner].into_iter().flatten();
+    let (uid, program) = choices
+        .find_map(|uid| Some((uid, find(name, uid)?)))
+        .ok_or("is not on the PATH, or only where other users can write")?;
+
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    if uid != own_uid {
+        command.uid(uid).gid(home.gid);
+    }
+    // In a group of its own, it is out of the reach of Ctrl-C.
+    let mut child = command.process_group(0).spawn().map_err(|_| "cannot be run")?;
+    let (sender, receiver) = channel();
+    if let Some(output) = child.stdout.take() {
+        thread::spawn(move || {
+            let mut bytes = Vec::new();
+            let _ = output.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes);
+            sender.send(bytes)
+        });
+    }
+    let printed = receiver.recv_timeout(PATIENCE);
+    let _ = child.kill();
+    let _ = child.wait();
+    printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|_| "did not answer")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_program_that_others_can_replace_is_not_trusted() {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("tool");
+        fs::write(&program, "").unwrap();
+        let trusts = |folder_mode, program_mode| {
+            fs::set_permissions(&folder, Permissions::from_mode(folder_mode)).unwrap();
+            fs::set_permissions(&program, Permissions::from_mode(program_mode)).unwrap();
+            is_trusted(&program, geteuid().as_raw())
+        };
+        assert!(trusts(0o755, 0o755));
+        assert!(!trusts(0o777, 0o755) && !trusts(0o755, 0o775));
+    }
+}

@@ -1,0 +1,207 @@
+//! Decides what is saved of each of the kernel's records, which it is given in time order.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::kernel::Use;
+use super::output::{DataFile, SavedEvent, SavedSample, Stamp, UsedCode};
+use super::runtimes::{self, Guests};
+use super::stacks::{StackWalker, split_callchain};
+use super::tasks::{Change, LiveProcesses, TimedChange};
+use crate::trace::Standing;
+use crate::trace::bytes::Fields;
+use crate::trace::perf::data::records::kind;
+use crate::trace::perf::data::sample::PerfSample;
+
+/// So many samples of each kind are saved of one run.
+const MOST_OF_A_RUN: u32 = 32;
+
+/// What has been saved of a thread since it last got a CPU.
+#[derive(Default)]
+struct SampledRun {
+    counts: HashMap<u64, u32>,
+    /// Its latest system call, which is not saved if the thread goes to sleep in it.
+    open_call: Option<SavedSample>,
+}
+
+pub(super) struct Scribe {
+    pub file: DataFile,
+    pub processes: LiveProcesses,
+    pub guests: Guests,
+    pub walker: StackWalker,
+    pub tally: Tally,
+}
+
+/// What the attachment is made from.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub used: UsedCode,
+    /// The processes that have been on a CPU.
+    pub pids: BTreeSet<u32>,
+    pub unwound_stacks: u64,
+    pub uncopied_stacks: u64,
+    /// By tid.
+    runs: HashMap<u32, SampledRun>,
+}
+
+fn stamp_of(sample: &PerfSample<'_>) -> Stamp {
+    Stamp { pid: sample.pid, tid: sample.tid, time_ns: sample.time_ns }
+}
+
+impl Scribe {
+    pub fn change(&mut self, TimedChange { time_ns, pid, tid, change }: TimedChange) {
+        let stamp = Stamp { pid, tid, time_ns };
+        match change {
+            Change::Start(lineage) => {
+                if pid == tid && time_ns > 0 {
+                    self.guests.retire(pid);
+                    self.processes.fork(pid, lineage);
+                }
+                self.processes.add_thread(pid, tid);
+                self.file.task(kind::FORK, stamp, lineage);
+            }
+            Change::End(lineage) => {
+                self.end_run(tid, false);
+                if self.processes.end_thread(pid, tid) {
+                    self.guests.retire(pid);
+                }
+                self.file.task(kind::EXIT, stamp, lineage);
+            }
+            Change::Name { name, is_exec } => {
+                if is_exec {
+                    self.end_run(tid, false);
+                    self.guests.retire(pid);
+                    self.processes.exec(pid);
+                }
+                self.file.name(stamp, &name, is_exec);
+            }
+            Change::Map(range) => {
+                self.guests.see_code(pid, &range);
+                self.processes.map(pid, range);
+            }
+            Change::Home(home) => self.guests.admit(home, self.processes.get(pid), time_ns),
+        }
+    }
+
+    /// A sample of a tracepoint of the whole machine.
+    pub fn tracepoint(&mut self, id: u16, used_for: Use, sample: &PerfSample<'_>, copy: CopyOfStack<'_>) {
+        let (mut kernel, mut user) = split_callchain(sample.callchain);
+        let has_user_stack = !user.is_empty();
+        if used_for == Use::Switch {
+            self.tally.pids.insert(sample.pid);
+            self.end_run(sample.tid, true);
+            if is_idle_thread(sample) {
+                kernel.clear();
+            }
+        }
+        match (copy, self.processes.find(sample.pid)) {
+            (CopyOfStack::Taken(copy), Some(process)) if has_user_stack => {
+                self.tally.unwound_stacks += 1;
+                user = self.walker.unwind(process, &copy, user);
+            }
+            (CopyOfStack::Missing, _) => self.tally.uncopied_stacks += u64::from(has_user_stack),
+            _ => {}
+        }
+        let saved = self.note_code(SavedEvent::Tracepoint(id), sample, kernel, user);
+        if used_for == Use::Switch
+            && let Some(process) = self.processes.find(sample.pid)
+        {
+            self.guests.see_wait(saved.stamp, &saved.user, process);
+        }
+        self.file.sample(&saved, Some(sample.raw));
+    }
+
+    /// A sample of the clock or of a system call of a followed thread.
+    pub fn ran(&mut self, sample: &PerfSample<'_>, is_system_call: bool) {
+        let announced = is_system_call.then(|| runtimes::announced_callback(sample.raw)).flatten();
+        let event = match announced {
+            Some(_) => SavedEvent::Callback,
+            None if is_system_call => SavedEvent::SystemCall,
+            None => SavedEvent::Clock,
+        };
+        let Some(process) = self.processes.find(sample.pid).filter(|process| process.standing == Standing::Followed) else {
+            return;
+        };
+        let run = self.tally.runs.entry(sample.tid).or_default();
+        if let Some(call) = run.open_call.take_if(|_| is_system_call) {
+            self.file.sample(&call, None);
+        }
+        let count = run.counts.entry(event.id()).or_default();
+        if *count == MOST_OF_A_RUN {
+            return;
+        }
+        *count += 1;
+
+        let (kernel, by_pointers) = split_callchain(sample.callchain);
+        let user = match announced {
+            Some(address) => {
+                if process.range_at(address).is_none() {
+                    self.processes.map(sample.pid, runtimes::range_of_announcements());
+                }
+                vec![address]
+            }
+            None => self.walker.unwind(process, sample, by_pointers),
+        };
+        let saved = self.note_code(event, sample, kernel, user);
+        match event {
+            SavedEvent::SystemCall => self.tally.runs.entry(sample.tid).or_default().open_call = Some(saved),
+            _ => self.file.sample(&saved, None),
+        }
+    }
+
+    /// Saves what is held back, before the file's records so far are written.
+    pub fn end_round(&mut self) {
+        for call in self.tally.runs.values_mut().filter_map(|run| run.open_call.take()) {
+            self.file.sample(&call, None);
+        }
+    }
+
+    fn end_run(&mut self, tid: u32, has_stopped: bool) {
+        if let Some(call) = self.tally.runs.remove(&tid).and_then(|run| run.open_call).filter(|_| !has_stopped) {
+            self.file.sample(&call, None);
+        }
+    }
+
+    /// Saves the mappings that the stack is the first to be in, and cuts it where it leaves all
+    /// code: such a word is a piece of the program's data.
+    fn note_code(&mut self, event: SavedEvent, sample: &PerfSample<'_>, kernel: Vec<u64>, mut user: Vec<u64>) -> SavedSample {
+        let stamp = stamp_of(sample);
+        self.tally.used.kernel.extend(&kernel);
+        let mut process = self.processes.find(stamp.pid);
+        let mut is_code = |(depth, &address): (usize, &u64)| {
+            let process = process.as_mut()?;
+            // A return address is looked up by the byte before it.
+            let address = address.wrapping_sub((depth > 0).into());
+            if !process.familiar.contains(&address) {
+                let range = process.range_at(address)?.clone();
+                process.familiar.insert(address);
+                if process.use_range(range.addresses.start) {
+                    self.file.mapping(stamp, &range);
+                }
+                match range.file.is_jit() {
+                    true => self.guests.see_jit_address(stamp.pid, address),
+                    false => self.tally.used.add(&range, address),
+                }
+            }
+            Some(())
+        };
+        let length = user.iter().enumerate().map_while(&mut is_code).count();
+        user.truncate(length);
+        SavedSample { event, stamp, cpu: sample.cpu.unwrap_or(0), kernel, user }
+    }
+}
+
+/// The copy of the top of a sample's user stack.
+pub(super) enum CopyOfStack<'a> {
+    Taken(PerfSample<'a>),
+    /// Copies were resting, or came too fast.
+    Missing,
+    NotWanted,
+}
+
+/// It goes by the tracepoint's own field, as in a container all outside threads have the id 0.
+fn is_idle_thread(sample: &PerfSample<'_>) -> bool {
+    const TID_FIELD: usize = 4;
+    sample.raw.u32_at(TID_FIELD) == Some(0)
+}

@@ -1,0 +1,165 @@
+//! The processes that live at the moment that a recording has got to, and the code that each has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+
+use super::change::{Lineage, MappedRange};
+use crate::symbols::LoadedModule;
+use crate::trace::Standing;
+
+#[derive(Clone, Debug)]
+struct Loaded {
+    range: MappedRange,
+    /// A stack has been in it.
+    is_used: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct LiveProcess {
+    pub standing: Standing,
+    /// It descends from the command that the recorder started.
+    pub is_of_command: bool,
+    /// It changes with the code, and no two processes have the same.
+    pub version: u64,
+    /// Addresses that need no looking at, as they have been in a stack since the code changed.
+    pub familiar: HashSet<u64>,
+    threads: HashSet<u32>,
+    /// By first address. None overlap.
+    code: BTreeMap<u64, Loaded>,
+}
+
+impl LiveProcess {
+    pub fn modules(&self) -> impl Iterator<Item = LoadedModule<'_>> {
+        self.ranges().map(MappedRange::as_module)
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = &MappedRange> {
+        self.code.values().map(|loaded| &loaded.range)
+    }
+
+    pub fn range_at(&self, address: u64) -> Option<&MappedRange> {
+        let (_, loaded) = self.code.range(..=address).next_back()?;
+        Some(&loaded.range).filter(|range| range.addresses.contains(&address))
+    }
+
+    /// Notes that a stack is in the range with this start, and says whether it is the first.
+    pub fn use_range(&mut self, start: u64) -> bool {
+        self.code.get_mut(&start).is_some_and(|loaded| !std::mem::replace(&mut loaded.is_used, true))
+    }
+
+    /// What it covers of older ranges is gone.
+    fn map(&mut self, range: MappedRange) {
+        let std::ops::Range { start, end } = range.addresses;
+        let below_end = self.code.range(..end).rev();
+        let covered = below_end.take_while(|(_, old)| old.range.addresses.end > start);
+        for old in covered.map(|(_, old)| old.clone()).collect::<Vec<_>>() {
+            let whole = &old.range.addresses;
+            self.code.remove(&whole.start);
+            for rest in [whole.start..start, end..whole.end].into_iter().filter(|rest| !rest.is_empty()) {
+                let mut part = old.clone();
+                part.range.offset = part.range.offset.wrapping_add(rest.start - whole.start);
+                part.range.addresses = rest;
+                self.code.insert(part.range.addresses.start, part);
+            }
+        }
+        self.code.insert(start, Loaded { range, is_used: false });
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct LiveProcesses {
+    by_pid: HashMap<u32, LiveProcess>,
+    versions: u64,
+    /// All that have been followed, and all that have helped the recorder.
+    pub followed: BTreeSet<u32>,
+    pub helpers: Vec<u32>,
+}
+
+impl LiveProcesses {
+    /// `followed` has the running processes to follow.
+    pub fn new(followed: BTreeSet<u32>) -> Self {
+        let mut processes = Self::default();
+        for &pid in &followed {
+            processes.get(pid).standing = Standing::Followed;
+        }
+        processes.get(std::process::id()).standing = Standing::Recorder;
+        Self { followed, ..processes }
+    }
+
+    pub fn get(&mut self, pid: u32) -> &mut LiveProcess {
+        self.by_pid.entry(pid).or_default()
+    }
+
+    pub fn find(&mut self, pid: u32) -> Option<&mut LiveProcess> {
+        self.by_pid.get_mut(&pid)
+    }
+
+    pub fn has_followed(&self) -> bool {
+        let is_live = |process: &LiveProcess| process.standing == Standing::Followed && !process.threads.is_empty();
+        self.by_pid.values().any(is_live)
+    }
+
+    fn change_code(&mut self, pid: u32) -> &mut LiveProcess {
+        self.versions += 1;
+        let process = self.by_pid.entry(pid).or_default();
+        process.version = self.versions;
+        process.familiar.clear();
+        process
+    }
+
+    pub fn add_thread(&mut self, pid: u32, tid: u32) {
+        self.get(pid).threads.insert(tid);
+    }
+
+    /// The recorder's main thread starts the command, and its other threads start helpers.
+    pub fn fork(&mut self, pid: u32, lineage: Lineage) {
+        let is_command = lineage.parent_tid == std::process::id();
+        let parent = self.get(lineage.parent_pid);
+        let child = LiveProcess {
+            standing: if is_command { Standing::Followed } else { parent.standing },
+            is_of_command: is_command || parent.is_of_command,
+            code: parent.code.clone(),
+            ..LiveProcess::default()
+        };
+        match child.standing {
+            Standing::Followed => _ = self.followed.insert(pid),
+            Standing::Recorder => self.helpers.push(pid),
+            Standing::Bystander => {}
+        }
+        self.by_pid.insert(pid, child);
+        self.change_code(pid);
+    }
+
+    pub fn exec(&mut self, pid: u32) {
+        let process = self.change_code(pid);
+        process.code.clear();
+        process.threads = [pid].into_iter().collect();
+    }
+
+    pub fn map(&mut self, pid: u32, range: MappedRange) {
+        self.change_code(pid).map(range);
+    }
+
+    /// Says whether that was the end of the process.
+    pub fn end_thread(&mut self, pid: u32, tid: u32) -> bool {
+        let threads = &mut self.get(pid).threads;
+        threads.remove(&tid);
+        threads.is_empty() && self.by_pid.remove(&pid).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapping_cuts_those_that_it_covers() {
+        let mut process = LiveProcess::default();
+        for (addresses, offset) in [(10..40, 100), (50..70, 200), (20..30, 300), (35..60, 400)] {
+            process.map(MappedRange { addresses, offset, file: Default::default() });
+        }
+        let ranges: Vec<_> = process.ranges().map(|range| (range.addresses.clone(), range.offset)).collect();
+        assert_eq!(ranges, [(10..20, 100), (20..30, 300), (30..35, 120), (35..60, 400), (60..70, 210)]);
+    }
+}

@@ -1,0 +1,123 @@
+//! Gathers what is known of the code behind a suspect's wakeups.
+
+use super::callbacks::Callback;
+use super::cures::Symptoms;
+use super::place::{Place, UsualWait};
+use super::suspects::Suspect;
+use crate::trace::ThreadId;
+use crate::wakeups::own_code::{Call, Ownership};
+use crate::wakeups::plumbing::{Whose, fits_any};
+use crate::wakeups::scope::Scope;
+
+/// A function of the user's that waits in one of these is an event loop of its own making.
+const WAITS_FOR_EVENTS: &str = "*epoll_wait *epoll_pwait *epoll_pwait2";
+
+#[derive(Debug)]
+pub(super) struct Culprit<'a> {
+    pub wait: Option<UsualWait<'a>>,
+    pub callback: Option<Callback<'a>>,
+}
+
+impl<'a> Culprit<'a> {
+    pub fn of(scope: &Scope, ownership: &Ownership<'a>, suspect: &Suspect<'_>) -> Self {
+        let wait = UsualWait::of(scope, ownership, suspect.thread, true);
+        let callback = wait
+            .as_ref()
+            .filter(|wait| may_call_back(wait))
+            .and_then(|wait| {
+                if !is_shared_loop(wait) {
+                    return Callback::of(
+                        scope,
+                        ownership,
+                        &[suspect.thread],
+                        wait,
+                        scope.period_ms(suspect.thread),
+                    );
+                }
+                Callback::of(
+                    scope,
+                    ownership,
+                    &sampled_siblings(scope, suspect.thread),
+                    wait,
+                    None,
+                )
+            });
+        Self { wait, callback }
+    }
+
+    pub fn place(&self) -> Option<&Place> {
+        let of_callback = self.callback.as_ref().map(|callback| &callback.place);
+        of_callback.or(self.wait.as_ref().map(|wait| &wait.place))
+    }
+
+    /// Whether the code runs on whichever of its process's threads is free.
+    pub fn moves_between_threads(&self) -> bool {
+        self.wait.as_ref().is_some_and(is_shared_loop)
+    }
+
+    /// Whether the thread shows a runtime's code, and none of the user's.
+    pub fn is_runtime(&self) -> bool {
+        self.callback.is_none() && self.wait.as_ref().is_some_and(UsualWait::is_in_runtime)
+    }
+
+    /// What follows "wakes every 20 ms".
+    pub fn phrase(&self) -> String {
+        match (&self.wait, &self.callback) {
+            (None, _) => String::new(),
+            (Some(wait), Some(callback)) if wait.place.is_own => wait.phrase() + &callback.phrase(),
+            (Some(_), Some(callback)) => callback.phrase(),
+            (Some(wait), None) if wait.is_in_loop() => {
+                wait.phrase() + ", an event loop whose callback was not seen"
+            }
+            (Some(wait), None) => wait.phrase(),
+        }
+    }
+
+    /// For a thread of this name that a timer wakes.
+    pub fn cure(&self, thread: &str) -> Option<&'static str> {
+        let calls = self.wait.iter().flat_map(|wait| &wait.calls);
+        let is_frequent =
+            |callback: &&Callback<'_>| callback.period_ms.is_some_and(|ms| ms < 950.0);
+        let frequent = self.callback.iter().filter(is_frequent);
+        let symptoms = Symptoms {
+            thread,
+            waits_in: calls.filter_map(|call| Some(call.line?.function)).collect(),
+            waits_in_own_code: self.wait.as_ref().is_some_and(|wait| wait.place.is_own),
+            often_runs: frequent
+                .flat_map(|callback| callback.functions.iter().copied())
+                .collect(),
+        };
+        symptoms.cure()
+    }
+}
+
+fn may_call_back(wait: &UsualWait<'_>) -> bool {
+    let waits_for_events = |call: &Call<'_>| {
+        call.line
+            .is_some_and(|line| fits_any(line.function, WAITS_FOR_EVENTS))
+    };
+    !wait.place.is_own || wait.calls.iter().any(waits_for_events)
+}
+
+fn is_shared_loop(wait: &UsualWait<'_>) -> bool {
+    !wait.place.is_own
+        && wait
+            .calls
+            .iter()
+            .any(|call| call.whose == Whose::SharedLoop)
+}
+
+/// The threads of this one's process that were seen in any code.
+fn sampled_siblings(scope: &Scope, thread: ThreadId) -> Vec<ThreadId> {
+    let process = scope.trace.thread(thread).process;
+    let sampled = scope
+        .sums
+        .sightings
+        .threads
+        .iter()
+        .filter(|(_, sightings)| !sightings.is_empty());
+    sampled
+        .map(|(sibling, _)| sibling)
+        .filter(|&sibling| scope.trace.thread(sibling).process == process)
+        .collect()
+}

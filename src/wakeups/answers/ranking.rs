@@ -1,0 +1,110 @@
+//! Puts findings in the order in which a reader should meet them.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::summary::{Finding, FindingKind};
+use crate::trace::{Os, Standing, ThreadId};
+use crate::wakeups::scope::Scope;
+
+const MAX_FINDINGS: usize = 8;
+/// Threads without a pattern say the least, so only the heaviest of them get a finding.
+const MAX_PATTERNLESS: usize = 3;
+
+/// How the names of Linux's own threads start, whose work is for other code.
+const HOUSEKEEPERS: &[&str] = &[
+    "rcu_",
+    "rcuo",
+    "rcub/",
+    "rcuc/",
+    "kworker/",
+    "ksoftirqd/",
+    "ktimers",
+    "migration/",
+    "kcompactd",
+    "khugepaged",
+    "kswapd",
+    "irq_work/",
+    "watchdog/",
+    "khungtaskd",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    Followed,
+    Other,
+    Housekeeping,
+}
+
+/// What a finding is to the others of its process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Bearing {
+    /// It names the user's code, which keeps waking.
+    Steady,
+    Plain,
+    /// It names only a runtime, which mostly wakes because the user's code does.
+    Runtime,
+}
+
+#[derive(Debug)]
+pub(super) struct Unranked {
+    pub finding: Finding,
+    pub thread: ThreadId,
+    pub bearing: Bearing,
+}
+
+/// The most wakeups come first. But the programs that were followed come before all others, a
+/// runtime comes after the user's code in its process, and the kernel's housekeeping comes last.
+pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
+    let process = |one: &Unranked| scope.trace.thread(one.thread).process;
+    let mut most_of_user = HashMap::default();
+    for steady in all.iter().filter(|one| one.bearing == Bearing::Steady) {
+        let most = most_of_user.entry(process(steady)).or_insert(0);
+        *most = steady.finding.wakeups.max(*most);
+    }
+    all.sort_by_key(|one| {
+        let wakeups = one.finding.wakeups;
+        let yields_to = most_of_user
+            .get(&process(one))
+            .filter(|_| one.bearing == Bearing::Runtime);
+        let weight = yields_to.map_or(wakeups, |&most| wakeups.min(most));
+        (
+            tier(scope, one.thread),
+            Reverse(weight),
+            yields_to.is_some(),
+            Reverse(wakeups),
+        )
+    });
+
+    let mut listed = 0;
+    let mut patternless = 0;
+    let has_room = |finding: &Finding| {
+        patternless += usize::from(finding.kind == FindingKind::Frequent);
+        match finding.kind {
+            FindingKind::ReadyDelay => true,
+            FindingKind::Frequent if patternless > MAX_PATTERNLESS => false,
+            _ => {
+                listed += 1;
+                listed <= MAX_FINDINGS
+            }
+        }
+    };
+    all.into_iter()
+        .map(|one| one.finding)
+        .filter(has_room)
+        .collect()
+}
+
+fn tier(scope: &Scope, thread: ThreadId) -> Tier {
+    let name = scope.names.thread(thread).unwrap_or_default();
+    if scope.trace.standing(thread) == Standing::Followed {
+        Tier::Followed
+    } else if scope.trace.os_of(thread) == Os::Linux
+        && HOUSEKEEPERS.iter().any(|start| name.starts_with(start))
+    {
+        Tier::Housekeeping
+    } else {
+        Tier::Other
+    }
+}
