@@ -131,12 +131,10 @@ fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
 fn add_findings(scope: &Scope, wanted: &mut Wanted<'_>) {
     let suspects: HashSet<_> = suspect_threads(scope).into_iter().collect();
     let is_followed = |thread| scope.trace.standing(thread) == Standing::Followed;
-    for (starter, stack) in suspects
-        .iter()
-        .filter_map(|&thread| scope.trace.thread(thread).starter)
-    {
-        let is_named = scope.trace.standing(starter) != Standing::Recorder;
-        wanted.add_for_finding(stack, is_named.into(), false);
+    for &thread in &suspects {
+        if let Some((_, stack)) = scope.trace.thread(thread).starter {
+            wanted.add_for_finding(stack, scope.names.is_in_crowd(thread).into(), false);
+        }
     }
     for (pair, weights) in &scope.sums.pairs.wakeups {
         if suspects.contains(&pair.thread) {

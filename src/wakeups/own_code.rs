@@ -51,17 +51,33 @@ impl<'a> Ownership<'a> {
 
     /// The calls outside the kernel, innermost first.
     pub fn calls(&self, stack: StackId) -> Vec<Call<'a>> {
-        let mut known = self.known.borrow_mut();
         let mut calls = Vec::new();
         for &frame in self.stacks.all(stack) {
             if self.stacks.layer(frame) != Layer::Kernel {
-                calls.extend_from_slice(known.entry(frame).or_insert_with(|| self.calls_at(frame)));
+                calls.extend_from_slice(&self.calls_at(frame));
             }
         }
         calls
     }
 
+    /// Whether any of a frame's functions is the user's own.
+    pub fn is_users(&self, frame: LocationId) -> bool {
+        self.stacks.layer(frame) != Layer::Kernel
+            && self
+                .calls_at(frame)
+                .iter()
+                .any(|call| call.whose == Whose::Own)
+    }
+
     fn calls_at(&self, frame: LocationId) -> SmallVec<[Call<'a>; 1]> {
+        let mut known = self.known.borrow_mut();
+        known
+            .entry(frame)
+            .or_insert_with(|| self.classify(frame))
+            .clone()
+    }
+
+    fn classify(&self, frame: LocationId) -> SmallVec<[Call<'a>; 1]> {
         let location = self.stacks.code.location(frame);
         let is_system =
             self.stacks.layer(frame) == Layer::System || self.stacks.is_inlined_wrapper(frame);

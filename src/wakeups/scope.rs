@@ -92,11 +92,20 @@ impl Scope {
         let rhythm = self.sums.periods.threads.get(thread)?;
         let totals = self.sums.totals.threads.get(thread)?;
         let is_mostly_interrupted = totals.by_interrupt * 2 >= totals.wakeups;
-        rhythm.all.period_ms().or_else(|| {
+        let by_interrupt = || {
             rhythm
                 .by_interrupt
                 .period_ms()
-                .filter(|_| is_mostly_interrupted)
-        })
+                .or_else(|| self.timer_period_ms(thread))
+        };
+        rhythm
+            .all
+            .period_ms()
+            .or_else(|| by_interrupt().filter(|_| is_mostly_interrupted))
+    }
+
+    /// That of the thread's own timeouts, if the trace has them.
+    pub(super) fn timer_period_ms(&self, thread: ThreadId) -> Option<f64> {
+        self.sums.timeouts.threads.get(thread)?.rhythm.period_ms()
     }
 }

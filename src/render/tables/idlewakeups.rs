@@ -44,6 +44,10 @@ impl Renderer<Summary> for IdleWakeupsTable {
     }
 }
 
+#[allow(
+    clippy::field_reassign_with_default,
+    reason = "other crates cannot list its fields"
+)]
 fn write(summary: &Summary, filter: &str, is_tabbed: bool, out: &mut dyn Write) -> io::Result<()> {
     let wakers = &summary.wakers_of_all_switches;
     let write_table = |table: Grid, out: &mut dyn Write| match is_tabbed {
@@ -164,10 +168,7 @@ fn write(summary: &Summary, filter: &str, is_tabbed: bool, out: &mut dyn Write) 
         .map(|time| Entry::decimal(time, 1));
         [&ids.map(Entry::id)[..], &names, &counts, &times].concat()
     };
-    #[allow(
-        clippy::field_reassign_with_default,
-        reason = "other crates cannot list its fields"
-    )]
+
     let mut totals = ThreadSummary::default();
     totals.idle_wakeups = summary.idle_wakeups;
     totals.rate = summary.rate;

@@ -9,6 +9,8 @@ use crate::wakeups::window::Window;
 pub struct ThreadTimeouts {
     pub lengths: Intervals,
     pub slacks: Intervals,
+    /// The times at which they ran out.
+    pub rhythm: Intervals,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -20,11 +22,13 @@ impl Timeouts {
     #[inline]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         if let Fact::Timeout(timeout) = fact
-            && window.contains(timeout.time_ns.saturating_add(timeout.length_ns))
+            && let end_ns = timeout.time_ns.saturating_add(timeout.length_ns)
+            && window.contains(end_ns)
         {
             let thread = self.threads.entry(timeout.thread);
             thread.lengths.add(timeout.length_ns);
             thread.slacks.add(timeout.slack_ns);
+            thread.rhythm.add_wakeup(end_ns);
         }
     }
 }

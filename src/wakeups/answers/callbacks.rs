@@ -116,7 +116,7 @@ impl<'a> Callback<'a> {
         })
     }
 
-    /// `, to run on_tick (app.c:12) in 98% of the 150 runs whose code was seen`
+    /// `, to run on_tick (app.c:12) in 98% of the 150 runs that show a callback`
     pub fn phrase(&self) -> String {
         let share = match self.all_runs {
             all @ ..FEWEST_FOR_PERCENT => format!("{} of the only {all}", self.runs),
@@ -131,7 +131,7 @@ impl<'a> Callback<'a> {
             .as_ref()
             .map(|inner| format!(", mostly inside {}", inner.label()));
         format!(
-            ", to run {} in {share} runs whose code was seen{}",
+            ", to run {} in {share} runs that show a callback{}",
             self.place.label(),
             inner.unwrap_or_default()
         )
@@ -160,6 +160,11 @@ fn candidates<'a>(
     let mut by_stack = HashMap::<StackId, Vec<&Sighting>>::default();
     for sighting in sightings {
         by_stack.entry(sighting.stack).or_default().push(sighting);
+    }
+    // A program also runs code before its loop starts.
+    let passes_loop = |stack: &StackId| ownership.calls(*stack).iter().any(Call::is_loop);
+    if wait.is_in_loop() && !wait.is_in_shared_loop() && by_stack.keys().any(passes_loop) {
+        by_stack.retain(|stack, _| passes_loop(stack));
     }
     let around_loop: HashSet<_> = own_code::users(&wait.calls).map(Call::function).collect();
     let mut candidates = BTreeMap::<_, Candidate<'a>>::new();

@@ -5,8 +5,10 @@ use super::cures::Symptoms;
 use super::place::{Place, UsualWait};
 use super::suspects::Suspect;
 use crate::trace::ThreadId;
+use crate::trace::interrupts::InterruptKind;
+use crate::wakeups::analyses::Trigger;
 use crate::wakeups::own_code::{Call, Ownership};
-use crate::wakeups::plumbing::{Whose, fits_any};
+use crate::wakeups::plumbing::fits_any;
 use crate::wakeups::scope::Scope;
 
 /// A function of the user's that waits in one of these is an event loop of its own making.
@@ -20,12 +22,13 @@ pub(super) struct Culprit<'a> {
 
 impl<'a> Culprit<'a> {
     pub fn of(scope: &Scope, ownership: &Ownership<'a>, suspect: &Suspect<'_>) -> Self {
-        let wait = UsualWait::of(scope, ownership, suspect.thread, true);
+        let wait = UsualWait::of(scope, ownership, suspect.thread, Some(suspect.trigger()));
+        let reads_disk = suspect.trigger() == Trigger::Interrupt(InterruptKind::Disk);
         let callback = wait
             .as_ref()
-            .filter(|wait| may_call_back(wait))
+            .filter(|wait| may_call_back(wait) && !reads_disk)
             .and_then(|wait| {
-                if !is_shared_loop(wait) {
+                if !wait.is_in_shared_loop() {
                     return Callback::of(
                         scope,
                         ownership,
@@ -52,7 +55,7 @@ impl<'a> Culprit<'a> {
 
     /// Whether the code runs on whichever of its process's threads is free.
     pub fn moves_between_threads(&self) -> bool {
-        self.wait.as_ref().is_some_and(is_shared_loop)
+        self.wait.as_ref().is_some_and(UsualWait::is_in_shared_loop)
     }
 
     /// Whether the thread shows a runtime's code, and none of the user's.
@@ -97,14 +100,6 @@ fn may_call_back(wait: &UsualWait<'_>) -> bool {
             .is_some_and(|line| fits_any(line.function, WAITS_FOR_EVENTS))
     };
     !wait.place.is_own || wait.calls.iter().any(waits_for_events)
-}
-
-fn is_shared_loop(wait: &UsualWait<'_>) -> bool {
-    !wait.place.is_own
-        && wait
-            .calls
-            .iter()
-            .any(|call| call.whose == Whose::SharedLoop)
 }
 
 /// The threads of this one's process that were seen in any code.

@@ -129,24 +129,18 @@ fn explain(
     suspect: &Suspect<'_>,
     culprit: &Culprit<'_>,
 ) -> Unranked {
-    let mut is_steady = false;
+    let pace = Pace::of(
+        scope,
+        suspect,
+        culprit
+            .callback
+            .as_ref()
+            .and_then(|callback| callback.period_ms),
+    );
     let mut finding = match short_lives(scope, &suspect.threads) {
         Some(lives) => explain_short_lives(scope, ownership, suspect, &lives),
-        None if suspect.origins[0].trigger == Trigger::Preemption => {
-            explain_preemption(scope, suspect)
-        }
-        None => {
-            let pace = Pace::of(
-                scope,
-                suspect,
-                culprit
-                    .callback
-                    .as_ref()
-                    .and_then(|callback| callback.period_ms),
-            );
-            is_steady = !matches!(pace, Pace::OneBurst(_));
-            explain_waking(scope, suspect, culprit, pace)
-        }
+        None if suspect.trigger() == Trigger::Preemption => explain_preemption(scope, suspect),
+        None => explain_waking(scope, suspect, culprit, pace),
     };
     let process = scope.names.owner(suspect.thread).to_lowercase();
     if RECORDERS.contains(&process.as_str()) {
@@ -154,10 +148,13 @@ fn explain(
     } else if scope.names.lacks_process_name(suspect.thread) {
         finding.text += " The trace lacks its process's name.";
     }
+    let is_passing = matches!(pace, Pace::OneBurst(_))
+        || suspect.trigger() == Trigger::Interrupt(InterruptKind::Disk);
     let bearing = match &finding.code {
-        Some(_) if is_steady => Bearing::Steady,
-        None if culprit.is_runtime() => Bearing::Runtime,
-        Some(_) | None => Bearing::Plain,
+        _ if is_passing => Bearing::Secondary,
+        Some(_) => Bearing::Steady,
+        None if culprit.is_runtime() => Bearing::Secondary,
+        None => Bearing::Plain,
     };
     Unranked {
         finding,
@@ -168,7 +165,7 @@ fn explain(
 
 /// The wakeups of the suspect's own threads, by the trigger that it has most of or by any other.
 fn direct_wakeups(suspect: &Suspect<'_>, by_main_trigger: bool) -> u64 {
-    let main = suspect.origins[0].trigger;
+    let main = suspect.trigger();
     let origins = suspect
         .origins
         .iter()
@@ -182,7 +179,7 @@ fn explain_waking(
     culprit: &Culprit<'_>,
     pace: Pace,
 ) -> Finding {
-    let trigger = suspect.origins[0].trigger;
+    let trigger = suspect.trigger();
     let never_ran = ThreadTotals::default();
     let totals = scope
         .sums
@@ -234,7 +231,9 @@ fn explain_waking(
         }
     };
     text += &culprit.phrase();
-    if matches!(pace, Pace::Irregular) && otherwise * 4 >= suspect.wakeups {
+    let is_told_in_part =
+        matches!(pace, Pace::Irregular) || otherwise > direct && !matches!(pace, Pace::OneBurst(_));
+    if is_told_in_part && otherwise * 4 >= suspect.wakeups {
         text += &format!(", and{} for other reasons", how_often(scope, otherwise));
     }
     text += &match (kind, brief_run_ns) {
@@ -345,7 +344,7 @@ fn explain_delay(
     thread: ThreadId,
     totals: &ThreadTotals,
 ) -> Unranked {
-    let wait = UsualWait::of(scope, ownership, thread, false);
+    let wait = UsualWait::of(scope, ownership, thread, None);
     let text = format!(
         "{} often waits over {} for a CPU once woken{}, and up to {}: a long ready delay.",
         scope.names.long_label(thread),
@@ -367,7 +366,7 @@ fn explain_delay(
         },
         thread,
         bearing: if wait.as_ref().is_some_and(UsualWait::is_in_runtime) {
-            Bearing::Runtime
+            Bearing::Secondary
         } else {
             Bearing::Plain
         },

@@ -26,9 +26,13 @@ impl Pace {
     /// The period of a callback goes first, as a loop may wait for it in pieces, or have others.
     pub fn of(scope: &Scope, suspect: &Suspect<'_>, callback_period_ms: Option<f64>) -> Self {
         let rhythm = scope.sums.periods.threads.get(suspect.thread);
-        let by_interrupt =
-            rhythm.filter(|_| matches!(suspect.origins[0].trigger, Trigger::Interrupt(_)));
-        let period_ms = by_interrupt.and_then(|rhythm| rhythm.by_interrupt.period_ms());
+        let by_interrupt = rhythm.filter(|_| matches!(suspect.trigger(), Trigger::Interrupt(_)));
+        let period_ms = by_interrupt.and_then(|rhythm| {
+            rhythm
+                .by_interrupt
+                .period_ms()
+                .or_else(|| scope.timer_period_ms(suspect.thread))
+        });
         if let Some(ms) = callback_period_ms
             .or(period_ms)
             .or(scope.period_ms(suspect.thread))

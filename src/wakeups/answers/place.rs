@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::summary::OwnCode;
 use crate::text::file_name;
+use crate::trace::interrupts::InterruptKind;
 use crate::trace::{StackId, ThreadId};
+use crate::wakeups::analyses::{Pair, Trigger};
+use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::facts::Waker;
 use crate::wakeups::options::Frames;
 use crate::wakeups::own_code::{self, Call, Ownership};
@@ -109,26 +112,34 @@ pub(super) struct UsualWait<'a> {
 }
 
 impl<'a> UsualWait<'a> {
-    /// With `at_origin`, the waits that another thread ends count only if there are no others.
+    /// With a `trigger`, only the waits that it ends count, unless there are none.
     pub fn of(
         scope: &Scope,
         ownership: &Ownership<'a>,
         thread: ThreadId,
-        at_origin: bool,
+        trigger: Option<Trigger<InterruptKind>>,
     ) -> Option<Self> {
-        let pairs = || {
-            scope
-                .sums
-                .pairs
-                .wakeups
-                .iter()
-                .filter(|(pair, _)| pair.thread == thread)
+        let mut kinds = InterruptKinds::new(&scope.stacks);
+        let is_by_trigger = |(pair, _): &(&Pair, _)| match (trigger, pair.waker) {
+            (Some(Trigger::Interrupt(kind)), Waker::Interrupt) => {
+                kinds.of(pair.waker_stack) == kind
+            }
+            (Some(Trigger::Unknown | Trigger::Preemption), Waker::Unknown) => true,
+            _ => false,
         };
-        let starts_a_chain = |waker| !matches!(waker, Waker::Thread(_));
-        let at_origin = at_origin && pairs().any(|(pair, _)| starts_a_chain(pair.waker));
+        let pairs = scope
+            .sums
+            .pairs
+            .wakeups
+            .iter()
+            .filter(|(pair, _)| pair.thread == thread);
+        let (by_trigger, others): (Vec<_>, Vec<_>) = pairs.partition(is_by_trigger);
         let mut by_stack = BTreeMap::new();
-        for (pair, weights) in pairs().filter(|(pair, _)| !at_origin || starts_a_chain(pair.waker))
-        {
+        for (pair, weights) in if by_trigger.is_empty() {
+            others
+        } else {
+            by_trigger
+        } {
             *by_stack.entry(pair.stack).or_insert(0) += weights.count;
         }
         let all: u64 = by_stack.values().sum();
@@ -169,6 +180,15 @@ impl<'a> UsualWait<'a> {
     /// Whether the thread waits in an event loop that calls the user's code back.
     pub fn is_in_loop(&self) -> bool {
         !self.place.is_own && self.calls.iter().any(Call::is_loop)
+    }
+
+    /// The same, if the loop's tasks move between threads.
+    pub fn is_in_shared_loop(&self) -> bool {
+        !self.place.is_own
+            && self
+                .calls
+                .iter()
+                .any(|call| call.whose == Whose::SharedLoop)
     }
 
     /// Whether it is a thread of a runtime, which shows none of the user's code.

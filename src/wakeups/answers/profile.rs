@@ -10,10 +10,12 @@ use crate::messages::Result;
 use crate::profile::{FrameKind, Label, Line, LocationId, NewSample, Profile, ProfileBuilder};
 use crate::trace::{StackId, ThreadId};
 use crate::wakeups::analyses::{Pair, Weights};
+use crate::wakeups::answers::place::Place;
 use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::facts::Waker;
 use crate::wakeups::names::UNKNOWN_WAKER;
 use crate::wakeups::options::{Frames, Ids, Side, Weight};
+use crate::wakeups::own_code::Ownership;
 use crate::wakeups::scope::Scope;
 
 /// Values are integers, so a count per second is held in millionths.
@@ -122,6 +124,7 @@ struct PairCollector<'a> {
     shape: Shape,
     builder: ProfileBuilder,
     kinds: InterruptKinds<'a>,
+    ownership: Ownership<'a>,
     /// Each thread's pseudo-frames: its own, then its process's.
     roots: HashMap<ThreadId, [LocationId; 2]>,
     label_sets: IndexSet<PairLabels, foldhash::fast::RandomState>,
@@ -139,6 +142,7 @@ pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
             Layout::Stacks(_) => columns::columns(scope, shape.weight),
         },
         kinds: InterruptKinds::new(&scope.stacks),
+        ownership: Ownership::new(&scope.stacks),
         roots: HashMap::default(),
         label_sets: IndexSet::default(),
         samples: IndexMap::default(),
@@ -227,34 +231,42 @@ impl PairCollector<'_> {
         .concat()
     }
 
-    /// Joined to a waker, it leads through the wait to the code that ran.
+    /// What ran after a pair's wakeups, or without a sample where the thread waited.
     fn ran_stack(&mut self, pair: &Pair, ran: Option<StackId>) -> Vec<LocationId> {
-        let waited = self.thread_stack(pair.thread, pair.stack);
         let Some(ran) = ran else {
-            return [
-                vec![self.pseudo_frame(NOT_SAMPLED, FrameKind::Code)],
-                waited,
-            ]
-            .concat();
+            let mark = self.pseudo_frame(NOT_SAMPLED, FrameKind::Code);
+            return [vec![mark], self.thread_stack(pair.thread, pair.stack)].concat();
         };
-        if self.shape.layout != Layout::Stacks(Side::Both) {
-            return self.thread_stack(pair.thread, ran);
-        }
-        let stacks = &self.scope.stacks;
-        let function = |frame| stacks.function_names(frame).last();
-        let is_in_wait = |&frame: &LocationId| {
-            let is_same = |&other: &LocationId| {
-                other == frame || function(frame).is_some() && function(frame) == function(other)
+        let mut stack = self.thread_stack(pair.thread, ran);
+        if self.shape.frames == Frames::App {
+            // The cost lands on the user's callback, or else on the loop that it did not leave.
+            let stacks = &self.scope.stacks;
+            let waited = stacks.shown(pair.stack, Frames::App, false);
+            let function = |frame| stacks.function_names(frame).last().ok_or(frame);
+            let says_something = |&frame: &LocationId| {
+                self.ownership.is_users(frame)
+                    || waited
+                        .iter()
+                        .any(|&other| function(other) == function(frame))
             };
-            stacks.all(pair.stack).iter().any(is_same)
-        };
-        let ran = stacks.shown(ran, self.shape.frames, false);
-        let shared = ran
-            .iter()
-            .rev()
-            .take_while(|frame| is_in_wait(frame))
-            .count();
-        [&ran[..ran.len() - shared], &waited].concat()
+            let shown = stacks.shown(ran, Frames::App, false);
+            stack.drain(..shown.iter().position(says_something).unwrap_or(0));
+        }
+        stack
+    }
+
+    /// Where what ran is shown, the wait comes between it and the waker.
+    fn joined_waker_stack(&mut self, pair: &Pair) -> Vec<LocationId> {
+        let mut stack = self.waker_stack(pair);
+        if self.scope.shows_what_ran
+            && let Some(wait) = Place::of_stack(self.scope, &self.ownership, pair.stack)
+        {
+            stack.insert(
+                0,
+                self.pseudo_frame(&format!("wait in {}", wait.function), FrameKind::Code),
+            );
+        }
+        stack
     }
 
     fn waker_stack(&mut self, pair: &Pair) -> Vec<LocationId> {
@@ -308,7 +320,7 @@ impl PairCollector<'_> {
     fn add_side(&mut self, pair: &Pair, woken: Vec<LocationId>, side: Side, weights: &Weights) {
         let is_joined = side == Side::Both && pair.waker != Waker::Unknown;
         let key = SampleKey {
-            waker: is_joined.then(|| self.waker_stack(pair)),
+            waker: is_joined.then(|| self.joined_waker_stack(pair)),
             stack: match side {
                 Side::Woken | Side::Both | Side::Ran => woken,
                 Side::Waker => self.waker_stack(pair),

@@ -37,14 +37,15 @@ enum Tier {
     Housekeeping,
 }
 
-/// What a finding is to the others of its process.
+/// What a finding is to the others of its program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Bearing {
     /// It names the user's code, which keeps waking.
     Steady,
     Plain,
-    /// It names only a runtime, which mostly wakes because the user's code does.
-    Runtime,
+    /// It is of one burst or of reading the disk, as at a start, or it names only a runtime, which
+    /// mostly wakes because the user's code does.
+    Secondary,
 }
 
 #[derive(Debug)]
@@ -54,20 +55,23 @@ pub(super) struct Unranked {
     pub bearing: Bearing,
 }
 
-/// The most wakeups come first. But the programs that were followed come before all others, a
-/// runtime comes after the user's code in its process, and the kernel's housekeeping comes last.
+/// The most wakeups come first. But the programs that were followed come before all others, what is
+/// secondary comes after the steady code of its program, and the kernel's housekeeping comes last.
 pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
-    let process = |one: &Unranked| scope.trace.thread(one.thread).process;
+    let program = |one: &Unranked| {
+        let is_followed = scope.trace.standing(one.thread) == Standing::Followed;
+        (!is_followed).then_some(scope.trace.thread(one.thread).process)
+    };
     let mut most_of_user = HashMap::default();
     for steady in all.iter().filter(|one| one.bearing == Bearing::Steady) {
-        let most = most_of_user.entry(process(steady)).or_insert(0);
+        let most = most_of_user.entry(program(steady)).or_insert(0);
         *most = steady.finding.wakeups.max(*most);
     }
     all.sort_by_key(|one| {
         let wakeups = one.finding.wakeups;
         let yields_to = most_of_user
-            .get(&process(one))
-            .filter(|_| one.bearing == Bearing::Runtime);
+            .get(&program(one))
+            .filter(|_| one.bearing == Bearing::Secondary);
         let weight = yields_to.map_or(wakeups, |&most| wakeups.min(most));
         (
             tier(scope, one.thread),

@@ -29,8 +29,8 @@ pub struct Summary {
     /// What limits the trust in these figures.
     pub warnings: Vec<String>,
     /// What to look at. The programs that the recorder followed come first, and the kernel's
-    /// housekeeping last. A runtime's threads come after the user's code in their process.
-    /// Otherwise the finding that explains more wakeups is earlier.
+    /// housekeeping last. A program's bursts and its runtime's threads come after its own steady
+    /// code. Otherwise the finding that explains more wakeups is earlier.
     pub findings: Vec<Finding>,
     /// Idle wakeups by the waker's process, or `interrupt`, `DPC` or `Unknown`.
     pub wakers: BTreeMap<String, u64>,

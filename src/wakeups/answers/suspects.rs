@@ -8,7 +8,9 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashSet};
 
 use super::origins::Origin;
+use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
+use crate::wakeups::analyses::Trigger;
 use crate::wakeups::scope::Scope;
 
 /// After the first, a finding must explain one in this many wakeups, and a few.
@@ -21,12 +23,17 @@ pub(super) struct Suspect<'a> {
     /// The one of `threads` that the finding names.
     pub thread: ThreadId,
     pub threads: Vec<ThreadId>,
-    /// Those that start at the threads. The first is `thread`'s heaviest.
+    /// Those that start at the threads. The first is `thread`'s main one.
     pub origins: Vec<&'a Origin>,
     pub wakeups: u64,
 }
 
 impl Suspect<'_> {
+    /// What starts the chains that the finding is about.
+    pub fn trigger(&self) -> Trigger<InterruptKind> {
+        self.origins[0].trigger
+    }
+
     pub fn absorb(&mut self, other: Self) {
         self.threads.extend(other.threads);
         self.origins.extend(other.origins);
@@ -49,8 +56,22 @@ fn one_for_each_thread(origins: &[Origin]) -> Vec<Suspect<'_>> {
         suspect.wakeups += origin.wakeups;
     }
     let mut suspects: Vec<_> = by_thread.into_values().collect();
+    suspects.iter_mut().for_each(put_timer_before_disk);
     suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
     suspects
+}
+
+/// A program reads much from the disk as it starts, but it is its timer that keeps waking it.
+fn put_timer_before_disk(suspect: &mut Suspect<'_>) {
+    let is_by = |origin: &Origin, kind| origin.trigger == Trigger::Interrupt(kind);
+    let is_timer = |origin: &&Origin| {
+        is_by(origin, InterruptKind::Timer) && origin.direct_wakeups >= 2 * FEWEST_WAKEUPS
+    };
+    if is_by(suspect.origins[0], InterruptKind::Disk)
+        && let Some(place) = suspect.origins.iter().position(is_timer)
+    {
+        suspect.origins[..=place].rotate_right(1);
+    }
 }
 
 /// The heaviest first. `origins` are each of one thread.

@@ -137,8 +137,11 @@ impl LiveProcesses {
         process.threads = [pid].into_iter().collect();
     }
 
+    /// The recorder is given no code, so that its own user stacks are not saved.
     pub fn map(&mut self, pid: u32, range: MappedRange) {
-        self.change_code(pid).map(range);
+        if self.get(pid).standing != Standing::Recorder {
+            self.change_code(pid).map(range);
+        }
     }
 
     /// Says whether that was the end of the process.
