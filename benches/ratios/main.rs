@@ -1,11 +1,12 @@
 //! Measures wakegraph against the tools that it replaces, and prints the table of
-//! `docs/performance.md`. `cargo bench -- profile`, `storm` or `etl` runs one group.
+//! `docs/performance.md`. `cargo bench -- profile`, `storm`, `etl` or `record` runs one group.
 
 #[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../../tests/it/etl_builder.rs"]
 mod etl_builder;
 mod inputs;
 mod measure;
+mod recorder;
 
 use measure::{Cost, measure};
 
@@ -159,6 +160,7 @@ fn main() {
         ("profile", profiles as fn()),
         ("storm", storm),
         ("etl", etl),
+        ("record", recorder::recorder),
     ] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             group();

@@ -8,6 +8,8 @@ mod etl_builder;
 mod files;
 #[cfg(all(feature = "cli", feature = "symbols"))]
 mod pictures;
+#[cfg(all(feature = "cli", feature = "symbols", target_os = "linux"))]
+mod recording;
 #[cfg(all(feature = "cli", feature = "symbols"))]
 mod support;
 #[cfg(all(feature = "cli", feature = "symbols"))]

@@ -91,7 +91,7 @@ impl Rounds {
         let start_ns = monotonic_ns();
         let mut next_ns = start_ns + FIRST_PAUSE_NS;
         loop {
-            let rings = self.taps.scheduler.iter().chain(&self.taps.copies).chain(&self.taps.ran);
+            let rings = self.taps.rings();
             let limit = Duration::from_nanos(next_ns.saturating_sub(monotonic_ns()));
             if !sleep(rings.map(|ring| ring.owner.as_fd()), end, Some(limit))? {
                 break;
@@ -104,7 +104,8 @@ impl Rounds {
             }
             let next_dump_ns = self.scribe.guests.ask_for_dumps(now_ns);
             let usual_ns = now_ns + (now_ns - start_ns).clamp(FIRST_PAUSE_NS, LONGEST_PAUSE_NS);
-            next_ns = [end_of_rest_ns, next_dump_ns].into_iter().flatten().fold(usual_ns, u64::min);
+            let settled_ns = self.taps.rings().any(Ring::is_crowded).then_some(now_ns + SETTLING_NS);
+            next_ns = [end_of_rest_ns, next_dump_ns, settled_ns].into_iter().flatten().fold(usual_ns, u64::min);
         }
         self.taps.set_enabled(false);
         self.round(monotonic_ns())
@@ -121,6 +122,13 @@ impl Rounds {
             self.time_ns = self.time_ns.max(time_ns);
             self.take(queue);
             heads.extend(self.head(queue));
+        }
+        for copies in &mut self.taps.copies {
+            // These are of samples that were lost.
+            let layout = &self.taps.copy_layout;
+            while peek_sample(copies, layout).is_some_and(|copy| copy.time_ns + COPY_DISTANCE_NS < horizon_ns) {
+                copies.pass();
+            }
         }
         self.scribe.end_round();
         self.scribe.file.commit()

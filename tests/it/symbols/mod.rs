@@ -1,4 +1,4 @@
-//! Symbols, annotated source and recording.
+//! Symbols and annotated source.
 
 mod elf;
 mod inputs;
@@ -6,7 +6,6 @@ mod kernel;
 mod pdb;
 #[cfg(target_os = "linux")]
 mod pprof_modes;
-mod record;
 mod saved;
 mod servers;
 mod source;

@@ -1,5 +1,6 @@
 //! The library, as a program without the default features uses it.
 
+mod callbacks;
 mod errors;
 mod inputs;
 mod profiles;

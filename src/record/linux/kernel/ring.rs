@@ -59,6 +59,11 @@ impl Ring {
         self.position(offset_of!(perf_event_mmap_page, data_head)).load(Ordering::Acquire)
     }
 
+    /// Whether so much is unread that it may fill up before it next wakes its reader.
+    pub fn is_crowded(&self) -> bool {
+        self.head() - self.tail >= self.data_bytes as u64 / 4
+    }
+
     /// Up to `count` of the unread bytes from `position` on, which stop at the end of the buffer.
     fn unread(&self, position: u64, count: usize) -> &[u8] {
         let start = (position % self.data_bytes as u64) as usize;

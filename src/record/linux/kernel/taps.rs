@@ -193,6 +193,10 @@ impl Taps {
         Ok((taps, tasks.collect::<io::Result<_>>()?))
     }
 
+    pub fn rings(&self) -> impl Iterator<Item = &Ring> {
+        self.scheduler.iter().chain(&self.copies).chain(&self.ran)
+    }
+
     pub fn set_enabled(&self, is_enabled: bool) {
         let events = self.copy_events.iter().chain(&self.scheduler_events);
         events.for_each(|event| event.set_enabled(is_enabled));
