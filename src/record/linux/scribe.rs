@@ -53,20 +53,20 @@ impl Scribe {
     pub fn change(&mut self, TimedChange { time_ns, pid, tid, change }: TimedChange) {
         let stamp = Stamp { pid, tid, time_ns };
         match change {
-            Change::Start(lineage) => {
+            Change::Start(parentage) => {
                 if pid == tid && time_ns > 0 {
                     self.guests.retire(pid);
-                    self.processes.fork(pid, lineage);
+                    self.processes.fork(pid, parentage);
                 }
                 self.processes.add_thread(pid, tid);
-                self.file.task(kind::FORK, stamp, lineage);
+                self.file.task(kind::FORK, stamp, parentage);
             }
-            Change::End(lineage) => {
+            Change::End(parentage) => {
                 self.end_run(tid, false);
                 if self.processes.end_thread(pid, tid) {
                     self.guests.retire(pid);
                 }
-                self.file.task(kind::EXIT, stamp, lineage);
+                self.file.task(kind::EXIT, stamp, parentage);
             }
             Change::Name { name, is_exec } => {
                 if is_exec {

@@ -85,9 +85,16 @@ impl<'a> Callback<'a> {
             let period_ms = period_ns.map(|ns| ns / 1e6);
             let is_hard_to_miss =
                 candidate.is_seen_for_sure || candidate.sightings >= 2 * times.len();
-            let is_rare = match period_ms.zip(thread_period_ms) {
-                Some((own, of_thread)) => own > MOST_PERIODS_APART * of_thread,
-                None => is_hard_to_miss && times.len() * LEAST_PART < sampled_runs.len(),
+            let shortest_gap_ms =
+                times.windows(2).map(|pair| pair[1] - pair[0]).min()? as f64 / 1e6;
+            let is_slow = |ms: f64| {
+                thread_period_ms.is_some_and(|of_thread| ms > MOST_PERIODS_APART * of_thread)
+            };
+            let is_seldom_seen =
+                is_slow(shortest_gap_ms) || times.len() * LEAST_PART < sampled_runs.len();
+            let is_rare = match period_ms.filter(|_| thread_period_ms.is_some()) {
+                Some(period_ms) => is_slow(period_ms),
+                None => is_hard_to_miss && is_seldom_seen,
             };
             let runs = period_ns.map_or(times.len() as f64, |period_ns| span_ns / period_ns + 1.0);
             let handicap = if callers.contains(&function) {
@@ -97,7 +104,7 @@ impl<'a> Callback<'a> {
             };
             // Between equals, the one that was seen more often wins.
             let score = runs / handicap + (candidate.sightings as f64).sqrt();
-            (!is_rare && times.len() > 1).then_some((score, period_ms, candidate))
+            (!is_rare).then_some((score, period_ms, candidate))
         };
         let rated = candidates.into_iter().filter_map(rate);
         let (_, period_ms, best) = rated.max_by(|a, b| a.0.total_cmp(&b.0))?;

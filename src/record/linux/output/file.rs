@@ -11,7 +11,7 @@ use perf_event_open_sys::bindings;
 
 use super::description::{Description, SavedEvent, padded};
 use crate::record::linux::kernel::attribute_bytes;
-use crate::record::linux::tasks::{Lineage, MappedRange};
+use crate::record::linux::tasks::{Parentage, MappedRange};
 use crate::trace::perf::data::header::{BUILD_ID_BYTES, FILE_HEADER_BYTES, SECTION_ENTRY_BYTES, field};
 use crate::trace::perf::data::records::{RECORD_HEADER_BYTES, kind, misc};
 
@@ -153,9 +153,9 @@ impl DataFile {
     }
 
     /// `kind` is that of a fork or of an exit.
-    pub fn task(&mut self, kind: u32, stamp: Stamp, lineage: Lineage) {
+    pub fn task(&mut self, kind: u32, stamp: Stamp, parentage: Parentage) {
         let flags = if stamp.time_ns == 0 { misc::FORK_IS_MADE_UP } else { 0 };
-        let fields = [pair(stamp.pid, lineage.parent_pid), pair(stamp.tid, lineage.parent_tid), stamp.time_ns];
+        let fields = [pair(stamp.pid, parentage.parent_pid), pair(stamp.tid, parentage.parent_tid), stamp.time_ns];
         self.stamped(kind, flags, stamp, &fields, None);
     }
 

@@ -16,9 +16,10 @@ use crate::record::linux::tasks::Home;
 const PATIENCE: Duration = Duration::from_secs(10);
 const MOST_OUTPUT_BYTES: u64 = 32 << 20;
 
-/// Whether only root and this user can have changed what is at the path.
+/// Whether only root, root's group and this user can have changed what is at the path.
 pub(super) fn is_trusted(path: &Path, uid: u32) -> bool {
-    const OTHERS_MAY_WRITE: u32 = 0o022;
+    const OTHERS_MAY_WRITE: u32 = 0o002;
+    const GROUP_MAY_WRITE: u32 = 0o020;
     /// In such a folder, as in /tmp, others can add entries but not replace ours.
     const STICKY: u32 = 0o1000;
 
@@ -28,7 +29,8 @@ pub(super) fn is_trusted(path: &Path, uid: u32) -> bool {
     path.ancestors().enumerate().all(|(height, part)| {
         part.metadata().is_ok_and(|part| {
             let is_shared_safely = height > 0 && part.mode() & STICKY != 0;
-            [0, uid].contains(&part.uid()) && (part.mode() & OTHERS_MAY_WRITE == 0 || is_shared_safely)
+            let strangers = OTHERS_MAY_WRITE | if part.gid() == 0 { 0 } else { GROUP_MAY_WRITE };
+            [0, uid].contains(&part.uid()) && (part.mode() & strangers == 0 || is_shared_safely)
         })
     })
 }
@@ -93,6 +95,6 @@ mod tests {
             is_trusted(&program, geteuid().as_raw())
         };
         assert!(trusts(0o755, 0o755));
-        assert!(!trusts(0o777, 0o755) && !trusts(0o755, 0o775));
+        assert!(!trusts(0o777, 0o755) && !trusts(0o755, 0o757));
     }
 }

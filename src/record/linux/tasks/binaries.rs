@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::procfs::Held;
+use super::procfs::HeldPath;
 use crate::symbols::recording::build_id;
 use crate::trace::perf::data::header::BUILD_ID_BYTES;
 use crate::trace::perf::data::maps::is_anonymous_memory;
@@ -30,7 +30,7 @@ pub struct MappedFile {
     pub build_id: String,
     /// For want of a build id, a number that tells it from other files at its path; otherwise 0.
     pub inode: u64,
-    pub held: Option<Held>,
+    pub held: Option<HeldPath>,
 }
 
 impl MappedFile {
@@ -81,7 +81,7 @@ impl Binaries {
 
 /// `None` unless the file at `place` is the one with this mark.
 fn open(place: &str, is_mapping: bool, path: &str, mark: &FileMark) -> Option<MappedFile> {
-    let held = Held::new(place, true)?;
+    let held = HeldPath::new(place, true)?;
     let file = fs::metadata(&held.path).ok()?;
     let mut build_id = build_id(&held.path)?;
     build_id.truncate(2 * usize::from(BUILD_ID_BYTES));

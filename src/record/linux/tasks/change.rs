@@ -18,8 +18,8 @@ pub struct TimedChange {
 
 #[derive(Debug)]
 pub enum Change {
-    Start(Lineage),
-    End(Lineage),
+    Start(Parentage),
+    End(Parentage),
     Name { name: String, is_exec: bool },
     Map(MappedRange),
     /// The process has a runtime, or code that it wrote itself.
@@ -28,7 +28,7 @@ pub enum Change {
 
 /// The thread that started a thread.
 #[derive(Clone, Copy, Debug)]
-pub struct Lineage {
+pub struct Parentage {
     pub parent_pid: u32,
     pub parent_tid: u32,
 }

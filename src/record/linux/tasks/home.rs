@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use nix::time::ClockId;
 
-use super::procfs::{self, Held, Status};
+use super::procfs::{self, HeldPath, Status};
 
 /// The largest JITs write tens of megabytes.
 const MOST_MAP_BYTES: u64 = 256 << 20;
@@ -22,8 +22,8 @@ pub struct Home {
     pub gid: u32,
     inner_pid: u32,
     started: SystemTime,
-    temporary_folder: Option<Held>,
-    working_folder: Option<Held>,
+    temporary_folder: Option<HeldPath>,
+    working_folder: Option<HeldPath>,
 }
 
 impl Home {
@@ -37,8 +37,8 @@ impl Home {
             gid: status.number("Gid", EFFECTIVE)?,
             inner_pid: status.inner_tid().unwrap_or(pid),
             started: start_time(pid)?,
-            temporary_folder: Held::new(format!("/proc/{pid}/root/tmp"), true),
-            working_folder: Held::new(format!("/proc/{pid}/cwd"), true),
+            temporary_folder: HeldPath::new(format!("/proc/{pid}/root/tmp"), true),
+            working_folder: HeldPath::new(format!("/proc/{pid}/cwd"), true),
         })
     }
 
@@ -53,7 +53,7 @@ impl Home {
     /// The process's perf map. The error says why one that is there is not trusted.
     pub fn perf_map(&self) -> Result<Option<Vec<u8>>, String> {
         let name = format!("perf-{}.map", self.inner_pid);
-        let Some(map) = self.temporary_folder.as_ref().and_then(|folder| Held::new(folder.path.join(&name), false)) else {
+        let Some(map) = self.temporary_folder.as_ref().and_then(|folder| HeldPath::new(folder.path.join(&name), false)) else {
             return Ok(None);
         };
         if !fs::metadata(&map.path).is_ok_and(|file| self.has_written(&file)) {

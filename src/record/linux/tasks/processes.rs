@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
-use super::change::{Lineage, MappedRange};
+use super::change::{Parentage, MappedRange};
 use crate::symbols::LoadedModule;
 use crate::trace::Standing;
 
@@ -113,9 +113,9 @@ impl LiveProcesses {
     }
 
     /// The recorder's main thread starts the command, and its other threads start helpers.
-    pub fn fork(&mut self, pid: u32, lineage: Lineage) {
-        let is_command = lineage.parent_tid == std::process::id();
-        let parent = self.get(lineage.parent_pid);
+    pub fn fork(&mut self, pid: u32, parentage: Parentage) {
+        let is_command = parentage.parent_tid == std::process::id();
+        let parent = self.get(parentage.parent_pid);
         let child = LiveProcess {
             standing: if is_command { Standing::Followed } else { parent.standing },
             is_of_command: is_command || parent.is_of_command,

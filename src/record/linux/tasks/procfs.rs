@@ -70,12 +70,12 @@ impl Status {
 /// A file or folder that is kept within reach, whatever becomes of its name or its mount. Holding
 /// it does not open it, which for a device or a FIFO could have effects.
 #[derive(Debug)]
-pub struct Held {
+pub struct HeldPath {
     _handle: File,
     pub path: PathBuf,
 }
 
-impl Held {
+impl HeldPath {
     /// `follows_link` is about the last part of the path.
     pub fn new(path: impl AsRef<Path>, follows_link: bool) -> Option<Self> {
         let flags = libc::O_PATH | if follows_link { 0 } else { libc::O_NOFOLLOW };

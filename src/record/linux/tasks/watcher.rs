@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::binaries::{Binaries, FileMark};
-use super::change::{Change, Lineage, MappedRange, TimedChange};
+use super::change::{Change, Parentage, MappedRange, TimedChange};
 use super::home::Home;
 use super::procfs::{self, Status};
 use crate::record::linux::kernel::{Ring, monotonic_ns};
@@ -104,7 +104,7 @@ impl Learned {
         self.read_command_line(pid);
         for tid in procfs::tids(pid) {
             let starter = if tid == pid { parent } else { pid };
-            self.add(0, pid, tid, Change::Start(Lineage { parent_pid: starter, parent_tid: starter }));
+            self.add(0, pid, tid, Change::Start(Parentage { parent_pid: starter, parent_tid: starter }));
             self.add(0, pid, tid, Change::Name { name: procfs::thread_name(pid, tid), is_exec: false });
         }
     }
@@ -124,12 +124,12 @@ impl Learned {
             kind::FORK | kind::EXIT => {
                 let parent_pid = fields.u32()?;
                 let tid = fields.u32()?;
-                let lineage = Lineage { parent_pid, parent_tid: fields.u32()? };
+                let parentage = Parentage { parent_pid, parent_tid: fields.u32()? };
                 if record.kind == kind::EXIT {
-                    self.add(time_ns, pid, tid, Change::End(lineage));
+                    self.add(time_ns, pid, tid, Change::End(parentage));
                     return None;
                 }
-                self.add(time_ns, pid, tid, Change::Start(lineage));
+                self.add(time_ns, pid, tid, Change::Start(parentage));
                 if pid == tid {
                     self.start_process(time_ns, pid, parent_pid);
                 }
