@@ -1,29 +1,49 @@
 //! Records a trace of the whole machine.
 
 mod draft;
+#[cfg(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little"
+))]
+mod linux;
 mod plan;
-cfg_select! {
-    all(target_os = "linux", target_pointer_width = "64", target_endian = "little") => {
-        mod linux;
-        use linux::Session;
-    }
-    windows => {
-        mod windows;
-        use windows::Session;
-    }
-    _ => {
-        mod unsupported;
-        use unsupported::Session;
-    }
-}
 mod stop;
+#[cfg(not(any(
+    windows,
+    all(
+        target_os = "linux",
+        target_pointer_width = "64",
+        target_endian = "little"
+    )
+)))]
+mod unsupported;
+#[cfg(windows)]
+mod windows;
 mod workload;
 
 use std::process::Command;
 
 use draft::Draft;
+#[cfg(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little"
+))]
+use linux::Session;
 pub(crate) use plan::{Plan, RuntimeSupport, Unwinding};
 use stop::Stop;
+#[cfg(not(any(
+    windows,
+    all(
+        target_os = "linux",
+        target_pointer_width = "64",
+        target_endian = "little"
+    )
+)))]
+use unsupported::Session;
+#[cfg(windows)]
+use windows::Session;
 use workload::Workload;
 
 use crate::messages::{Error, Result};

@@ -13,7 +13,9 @@ pub(super) enum Session {}
 impl Session {
     pub fn start(_plan: &Plan, _file: File, _path: &Path, _stop: &Stop) -> Result<Self> {
         Err(Error::Invalid(
-            "recording needs Windows, or 64-bit little-endian Linux; on another Linux use perf, as docs/recording.md shows".into(),
+            "recording needs Windows, or 64-bit little-endian Linux; on another Linux use perf, \
+             as docs/recording.md shows"
+                .into(),
         ))
     }
 

@@ -25,8 +25,7 @@ use windows_sys::Win32::System::SystemInformation::GetSystemDirectoryW;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 use windows_sys::core::GUID;
 
-use super::plan::Plan;
-use super::plan::Unwinding;
+use super::plan::{Plan, Unwinding};
 use super::stop::Stop;
 use crate::{Error, Result};
 
@@ -48,14 +47,19 @@ struct SessionProperties {
     file: [u16; MAX_NAME_UNITS],
 }
 
-pub(super) struct Session { file: PathBuf, processes: Vec<String> }
+pub(super) struct Session {
+    file: PathBuf,
+    processes: Vec<String>,
+}
 
 impl Session {
     pub fn start(plan: &Plan, opened: fs::File, file: &Path, _stop: &Stop) -> Result<Self> {
         // ETW opens the file itself.
         drop(opened);
         if plan.user.is_some() {
-            return Err(Error::Invalid("--user is for Linux; start the program yourself, and name it with -p".into()));
+            return Err(Error::Invalid(
+                "--user is for Linux; start the program yourself, and name it with -p".into(),
+            ));
         } else if plan.unwinding == Unwinding::Dwarf {
             return Err(Error::Invalid(
                 "--call-graph dwarf is for Linux; Windows unwinds stacks itself, so leave it out"
@@ -71,7 +75,9 @@ impl Session {
             Error::Invalid(format!("cannot start an ETW session ({cause}); {advice}"))
         })?;
         let session = Self {
-            file: file.to_owned(), processes: plan.processes.clone() };
+            file: file.to_owned(),
+            processes: plan.processes.clone(),
+        };
         enable_stacks(handle)
             .map_err(|cause| Error::Invalid(format!("cannot record stacks ({cause}); {advice}")))?;
         Ok(session)

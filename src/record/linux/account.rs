@@ -22,13 +22,27 @@ impl Account {
         if !geteuid().is_root() && user.uid != geteuid() {
             return Err(refusal("only root can run a command as another user"));
         }
-        let groups = CString::new(user.name.as_str()).ok().and_then(|name| getgrouplist(&name, user.gid).ok());
-        Ok(Self { groups: groups.unwrap_or_else(|| vec![user.gid]), user })
+        let groups = CString::new(user.name.as_str())
+            .ok()
+            .and_then(|name| getgrouplist(&name, user.gid).ok());
+        Ok(Self {
+            groups: groups.unwrap_or_else(|| vec![user.gid]),
+            user,
+        })
     }
 
     pub fn apply_to(&self, command: &mut Command) {
-        let User { name, uid, gid, dir, .. } = self.user.clone();
-        command.env("HOME", dir).env("USER", &name).env("LOGNAME", &name);
+        let User {
+            name,
+            uid,
+            gid,
+            dir,
+            ..
+        } = self.user.clone();
+        command
+            .env("HOME", dir)
+            .env("USER", &name)
+            .env("LOGNAME", &name);
         if uid == geteuid() {
             return;
         }

@@ -32,16 +32,30 @@ impl Guards {
         ];
         for (signal, handler) in handlers {
             // SAFETY: the handlers make only calls that are safe at any moment.
-            unsafe { sigaction(signal, &SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty())) }?;
+            unsafe {
+                sigaction(
+                    signal,
+                    &SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty()),
+                )
+            }?;
         }
         // Each binary that runs is held open, and each followed thread has events on each CPU.
         let (usual_files, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
         setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
-        Ok(Self { usual_files, most_files })
+        Ok(Self {
+            usual_files,
+            most_files,
+        })
     }
 
     pub fn lift_for(self, command: &mut Command) {
-        let restore = move || Ok(setrlimit(Resource::RLIMIT_NOFILE, self.usual_files, self.most_files)?);
+        let restore = move || {
+            Ok(setrlimit(
+                Resource::RLIMIT_NOFILE,
+                self.usual_files,
+                self.most_files,
+            )?)
+        };
         // SAFETY: it makes one system call, and allocates nothing.
         unsafe { command.pre_exec(restore) };
     }
@@ -54,9 +68,13 @@ extern "C" fn let_the_write_fail(_signal: i32) {}
 extern "C" fn replace_lost_page(_signal: i32, info: *mut libc::siginfo_t, _context: *mut c_void) {
     // SAFETY: the kernel gives a whole `info`. The page that is replaced could not be read.
     unsafe {
-        let page = (*info).si_addr().map_addr(|address| address & !(page_bytes() - 1));
+        let page = (*info)
+            .si_addr()
+            .map_addr(|address| address & !(page_bytes() - 1));
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED;
-        if (*info).si_code != libc::BUS_ADRERR || libc::mmap(page, page_bytes(), libc::PROT_READ, flags, -1, 0) == libc::MAP_FAILED {
+        if (*info).si_code != libc::BUS_ADRERR
+            || libc::mmap(page, page_bytes(), libc::PROT_READ, flags, -1, 0) == libc::MAP_FAILED
+        {
             libc::abort();
         }
     }

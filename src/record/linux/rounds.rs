@@ -19,11 +19,13 @@ use crate::trace::bytes::Fields;
 use crate::trace::perf::data::records::kind;
 use crate::trace::perf::data::sample::{Attributes, PerfSample};
 
-/// A round comes when a buffer is filling up, or else after this long. That is all that a kill can lose.
+/// A round comes when a buffer is filling up, or else after this long. That is all that a kill can
+/// lose.
 const LONGEST_PAUSE_NS: u64 = 1_000_000_000;
 /// The first rounds come sooner, for the sake of brief commands.
 const FIRST_PAUSE_NS: u64 = 250_000_000;
-/// Records younger than this wait for the next round, as another CPU may still be writing older ones.
+/// Records younger than this wait for the next round, as another CPU may still be writing older
+/// ones.
 const SETTLING_NS: u64 = 2_000_000;
 /// A sample and the copy of its stack are no further apart than this.
 const COPY_DISTANCE_NS: u64 = 1_000_000;
@@ -43,7 +45,12 @@ impl SharedWatcher {
     pub fn keep_watch(&self, end: &PipeReader) -> io::Result<()> {
         hurry();
         let copy = |ring: &Ring| ring.owner.as_fd().try_clone_to_owned();
-        let rings: Vec<_> = self.lock().rings.iter().map(copy).collect::<io::Result<_>>()?;
+        let rings: Vec<_> = self
+            .lock()
+            .rings
+            .iter()
+            .map(copy)
+            .collect::<io::Result<_>>()?;
         while sleep(rings.iter().map(OwnedFd::as_fd), end, None)? {
             self.lock().look();
         }
@@ -52,8 +59,16 @@ impl SharedWatcher {
 }
 
 /// Waits for one of the rings, or for so long. Returns `false` once the pipe is closed.
-fn sleep<'a>(rings: impl Iterator<Item = BorrowedFd<'a>>, end: &'a PipeReader, limit: Option<Duration>) -> io::Result<bool> {
-    let mut all: Vec<_> = [end.as_fd()].into_iter().chain(rings).map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
+fn sleep<'a>(
+    rings: impl Iterator<Item = BorrowedFd<'a>>,
+    end: &'a PipeReader,
+    limit: Option<Duration>,
+) -> io::Result<bool> {
+    let mut all: Vec<_> = [end.as_fd()]
+        .into_iter()
+        .chain(rings)
+        .map(|fd| PollFd::new(fd, PollFlags::POLLIN))
+        .collect();
     match ppoll(&mut all, limit.map(Into::into), None) {
         Ok(_) | Err(Errno::EINTR) => Ok(all[0].any() == Some(false)),
         Err(cause) => Err(cause.into()),
@@ -81,11 +96,24 @@ pub(super) struct Rounds {
 }
 
 impl Rounds {
-    pub fn new(taps: Taps, scribe: Scribe, watcher: SharedWatcher, uses: HashMap<u16, Use>) -> Self {
-        Self { taps, scribe, watcher, uses, changes: VecDeque::new(), time_ns: 0 }
+    pub fn new(
+        taps: Taps,
+        scribe: Scribe,
+        watcher: SharedWatcher,
+        uses: HashMap<u16, Use>,
+    ) -> Self {
+        Self {
+            taps,
+            scribe,
+            watcher,
+            uses,
+            changes: VecDeque::new(),
+            time_ns: 0,
+        }
     }
 
-    /// Records until the pipe is closed, or with `needs_followed` until no followed process is left.
+    /// Records until the pipe is closed, or with `needs_followed` until no followed process is
+    /// left.
     pub fn run(&mut self, end: &PipeReader, needs_followed: bool) -> io::Result<()> {
         hurry();
         let start_ns = monotonic_ns();
@@ -104,8 +132,15 @@ impl Rounds {
             }
             let next_dump_ns = self.scribe.guests.ask_for_dumps(now_ns);
             let usual_ns = now_ns + (now_ns - start_ns).clamp(FIRST_PAUSE_NS, LONGEST_PAUSE_NS);
-            let settled_ns = self.taps.rings().any(Ring::is_crowded).then_some(now_ns + SETTLING_NS);
-            next_ns = [end_of_rest_ns, next_dump_ns, settled_ns].into_iter().flatten().fold(usual_ns, u64::min);
+            let settled_ns = self
+                .taps
+                .rings()
+                .any(Ring::is_crowded)
+                .then_some(now_ns + SETTLING_NS);
+            next_ns = [end_of_rest_ns, next_dump_ns, settled_ns]
+                .into_iter()
+                .flatten()
+                .fold(usual_ns, u64::min);
         }
         self.taps.set_enabled(false);
         self.round(monotonic_ns())
@@ -114,11 +149,16 @@ impl Rounds {
     /// Saves all that is older than `horizon_ns`.
     pub fn round(&mut self, horizon_ns: u64) -> io::Result<()> {
         self.changes.extend(self.watcher.lock().take_changes());
-        self.changes.make_contiguous().sort_by_key(|change| change.time_ns);
+        self.changes
+            .make_contiguous()
+            .sort_by_key(|change| change.time_ns);
         let places = 0..self.taps.scheduler.len();
-        let queues = places.flat_map(|place| [Queue::Scheduler(place), Queue::Ran(place)]).chain([Queue::Changes]);
+        let queues = places
+            .flat_map(|place| [Queue::Scheduler(place), Queue::Ran(place)])
+            .chain([Queue::Changes]);
         let mut heads: BinaryHeap<_> = queues.filter_map(|queue| self.head(queue)).collect();
-        while let Some(Reverse((time_ns, queue))) = heads.pop().filter(|head| head.0.0 < horizon_ns) {
+        while let Some(Reverse((time_ns, queue))) = heads.pop().filter(|head| head.0.0 < horizon_ns)
+        {
             self.time_ns = self.time_ns.max(time_ns);
             self.take(queue);
             heads.extend(self.head(queue));
@@ -126,7 +166,9 @@ impl Rounds {
         for copies in &mut self.taps.copies {
             // These are of samples that were lost.
             let layout = &self.taps.copy_layout;
-            while peek_sample(copies, layout).is_some_and(|copy| copy.time_ns + COPY_DISTANCE_NS < horizon_ns) {
+            while peek_sample(copies, layout)
+                .is_some_and(|copy| copy.time_ns + COPY_DISTANCE_NS < horizon_ns)
+            {
                 copies.pass();
             }
         }
@@ -149,13 +191,18 @@ impl Rounds {
 
     fn take(&mut self, queue: Queue) {
         match queue {
-            Queue::Changes => self.changes.pop_front().into_iter().for_each(|change| self.scribe.change(change)),
+            Queue::Changes => self
+                .changes
+                .pop_front()
+                .into_iter()
+                .for_each(|change| self.scribe.change(change)),
             Queue::Scheduler(place) => {
                 self.save_scheduling(place);
                 self.taps.scheduler[place].pass();
             }
             Queue::Ran(place) => {
-                if let Some(sample) = peek_sample(&mut self.taps.ran[place], &self.taps.copy_layout) {
+                if let Some(sample) = peek_sample(&mut self.taps.ran[place], &self.taps.copy_layout)
+                {
                     let used_for = sample.raw.u16_at(0).and_then(|id| self.uses.get(&id));
                     self.scribe.ran(&sample, used_for == Some(&Use::SystemCall));
                 }
@@ -167,19 +214,36 @@ impl Rounds {
     fn save_scheduling(&mut self, place: usize) -> Option<()> {
         let record = self.taps.scheduler[place].peek()?;
         if record.kind == kind::LOST {
-            self.scribe.file.lost(self.time_ns, record.body.u64_at(LOST_COUNT_FIELD)?);
+            self.scribe
+                .file
+                .lost(self.time_ns, record.body.u64_at(LOST_COUNT_FIELD)?);
         }
-        let sample = self.taps.plain_layout.sample(record.body).filter(|_| record.kind == kind::SAMPLE)?;
+        let sample = self
+            .taps
+            .plain_layout
+            .sample(record.body)
+            .filter(|_| record.kind == kind::SAMPLE)?;
         let id = sample.raw.u16_at(0)?;
         let used_for = *self.uses.get(&id)?;
         let layout = &self.taps.copy_layout;
-        let Some(copies) = self.taps.copies.get_mut(place).filter(|_| used_for.is_scheduling()) else {
-            self.scribe.tracepoint(id, used_for, &sample, CopyOfStack::NotWanted);
+        let Some(copies) = self
+            .taps
+            .copies
+            .get_mut(place)
+            .filter(|_| used_for.is_scheduling())
+        else {
+            self.scribe
+                .tracepoint(id, used_for, &sample, CopyOfStack::NotWanted);
             return Some(());
         };
         let is_copied = seek_copy(copies, layout, &sample);
         let copy = is_copied.then(|| peek_sample(copies, layout)).flatten();
-        self.scribe.tracepoint(id, used_for, &sample, copy.map_or(CopyOfStack::Missing, CopyOfStack::Taken));
+        self.scribe.tracepoint(
+            id,
+            used_for,
+            &sample,
+            copy.map_or(CopyOfStack::Missing, CopyOfStack::Taken),
+        );
         if is_copied {
             copies.pass();
         }
@@ -188,7 +252,11 @@ impl Rounds {
 }
 
 fn peek_sample<'a>(ring: &'a mut Ring, layout: &Attributes) -> Option<PerfSample<'a>> {
-    layout.sample(ring.peek().filter(|record| record.kind == kind::SAMPLE)?.body)
+    layout.sample(
+        ring.peek()
+            .filter(|record| record.kind == kind::SAMPLE)?
+            .body,
+    )
 }
 
 /// Passes the copies of earlier samples, and says whether the next is that of this one. The two

@@ -46,11 +46,23 @@ pub(super) struct Tally {
 }
 
 fn stamp_of(sample: &PerfSample<'_>) -> Stamp {
-    Stamp { pid: sample.pid, tid: sample.tid, time_ns: sample.time_ns }
+    Stamp {
+        pid: sample.pid,
+        tid: sample.tid,
+        time_ns: sample.time_ns,
+    }
 }
 
 impl Scribe {
-    pub fn change(&mut self, TimedChange { time_ns, pid, tid, change }: TimedChange) {
+    pub fn change(
+        &mut self,
+        TimedChange {
+            time_ns,
+            pid,
+            tid,
+            change,
+        }: TimedChange,
+    ) {
         let stamp = Stamp { pid, tid, time_ns };
         match change {
             Change::Start(parentage) => {
@@ -85,7 +97,13 @@ impl Scribe {
     }
 
     /// A sample of a tracepoint of the whole machine.
-    pub fn tracepoint(&mut self, id: u16, used_for: Use, sample: &PerfSample<'_>, copy: CopyOfStack<'_>) {
+    pub fn tracepoint(
+        &mut self,
+        id: u16,
+        used_for: Use,
+        sample: &PerfSample<'_>,
+        copy: CopyOfStack<'_>,
+    ) {
         let (mut kernel, mut user) = split_callchain(sample.callchain);
         let has_user_stack = !user.is_empty();
         if used_for == Use::Switch {
@@ -114,13 +132,19 @@ impl Scribe {
 
     /// A sample of the clock or of a system call of a followed thread.
     pub fn ran(&mut self, sample: &PerfSample<'_>, is_system_call: bool) {
-        let announced = is_system_call.then(|| runtimes::announced_callback(sample.raw)).flatten();
+        let announced = is_system_call
+            .then(|| runtimes::announced_callback(sample.raw))
+            .flatten();
         let event = match announced {
             Some(_) => SavedEvent::Callback,
             None if is_system_call => SavedEvent::SystemCall,
             None => SavedEvent::Clock,
         };
-        let Some(process) = self.processes.find(sample.pid).filter(|process| process.standing == Standing::Followed) else {
+        let Some(process) = self
+            .processes
+            .find(sample.pid)
+            .filter(|process| process.standing == Standing::Followed)
+        else {
             return;
         };
         let run = self.tally.runs.entry(sample.tid).or_default();
@@ -137,7 +161,8 @@ impl Scribe {
         let user = match announced {
             Some(address) => {
                 if process.range_at(address).is_none() {
-                    self.processes.map(sample.pid, runtimes::range_of_announcements());
+                    self.processes
+                        .map(sample.pid, runtimes::range_of_announcements());
                 }
                 vec![address]
             }
@@ -145,27 +170,46 @@ impl Scribe {
         };
         let saved = self.note_code(event, sample, kernel, user);
         match event {
-            SavedEvent::SystemCall => self.tally.runs.entry(sample.tid).or_default().open_call = Some(saved),
+            SavedEvent::SystemCall => {
+                self.tally.runs.entry(sample.tid).or_default().open_call = Some(saved)
+            }
             _ => self.file.sample(&saved, None),
         }
     }
 
     /// Saves what is held back, before the file's records so far are written.
     pub fn end_round(&mut self) {
-        for call in self.tally.runs.values_mut().filter_map(|run| run.open_call.take()) {
+        for call in self
+            .tally
+            .runs
+            .values_mut()
+            .filter_map(|run| run.open_call.take())
+        {
             self.file.sample(&call, None);
         }
     }
 
     fn end_run(&mut self, tid: u32, has_stopped: bool) {
-        if let Some(call) = self.tally.runs.remove(&tid).and_then(|run| run.open_call).filter(|_| !has_stopped) {
+        if let Some(call) = self
+            .tally
+            .runs
+            .remove(&tid)
+            .and_then(|run| run.open_call)
+            .filter(|_| !has_stopped)
+        {
             self.file.sample(&call, None);
         }
     }
 
     /// Saves the mappings that the stack is the first to be in, and cuts it where it leaves all
     /// code: such a word is a piece of the program's data.
-    fn note_code(&mut self, event: SavedEvent, sample: &PerfSample<'_>, kernel: Vec<u64>, mut user: Vec<u64>) -> SavedSample {
+    fn note_code(
+        &mut self,
+        event: SavedEvent,
+        sample: &PerfSample<'_>,
+        kernel: Vec<u64>,
+        mut user: Vec<u64>,
+    ) -> SavedSample {
         let stamp = stamp_of(sample);
         self.tally.used.kernel.extend(&kernel);
         let mut process = self.processes.find(stamp.pid);
@@ -188,7 +232,13 @@ impl Scribe {
         };
         let length = user.iter().enumerate().map_while(&mut is_code).count();
         user.truncate(length);
-        SavedSample { event, stamp, cpu: sample.cpu.unwrap_or(0), kernel, user }
+        SavedSample {
+            event,
+            stamp,
+            cpu: sample.cpu.unwrap_or(0),
+            kernel,
+            user,
+        }
     }
 }
 

@@ -50,20 +50,39 @@ impl Session {
         let tracepoints = Tracepoints::read()?;
         let kernel = RunningKernel::read();
         let sleep_timer = kernel.address_of(SLEEP_TIMER_FUNCTION);
-        let (taps, task_rings) = Taps::open(&tracepoints, plan.unwinding, sleep_timer).map_err(refused)?;
-        let watcher = SharedWatcher(Arc::new(Mutex::new(Watcher::new(task_rings, taps.plain_layout))));
+        let (taps, task_rings) =
+            Taps::open(&tracepoints, plan.unwinding, sleep_timer).map_err(refused)?;
+        let watcher = SharedWatcher(Arc::new(Mutex::new(Watcher::new(
+            task_rings,
+            taps.plain_layout,
+        ))));
         follow(&taps.samplers, &targets)?;
 
         // After sudo, it is not root who will read the file.
         let sudo_id = |name| std::env::var(name).ok()?.parse().ok();
         let _ = fchown(&file, sudo_id("SUDO_UID"), sudo_id("SUDO_GID"));
-        let cannot_write = |cause| Error::Io(cause).about(format!("cannot write {}", plan.output.display()));
-        let cpu_count = taps.scheduler.last().map_or(0, |ring| u32::from(ring.cpu) + 1);
-        let mut file = DataFile::start(file, &Description::new(&tracepoints, cpu_count)).map_err(cannot_write)?;
-        file.mapping(Stamp { pid: u32::MAX, ..Stamp::default() }, &kernel_range(&kernel));
+        let cannot_write =
+            |cause| Error::Io(cause).about(format!("cannot write {}", plan.output.display()));
+        let cpu_count = taps
+            .scheduler
+            .last()
+            .map_or(0, |ring| u32::from(ring.cpu) + 1);
+        let mut file = DataFile::start(file, &Description::new(&tracepoints, cpu_count))
+            .map_err(cannot_write)?;
+        file.mapping(
+            Stamp {
+                pid: u32::MAX,
+                ..Stamp::default()
+            },
+            &kernel_range(&kernel),
+        );
 
         let asks_runtimes = plan.runtimes == RuntimeSupport::Auto;
-        let environment = if asks_runtimes && !plan.command.is_empty() { Environment::prepare() } else { Environment::default() };
+        let environment = if asks_runtimes && !plan.command.is_empty() {
+            Environment::prepare()
+        } else {
+            Environment::default()
+        };
         let mut scribe = Scribe {
             file,
             processes: LiveProcesses::new(targets.all.clone()),
@@ -73,23 +92,40 @@ impl Session {
         };
         scribe.tally.used.kernel.extend(sleep_timer);
         let samplers = Arc::clone(&taps.samplers);
-        let uses = tracepoints.all.iter().map(|known| (known.id, known.used_for)).collect();
+        let uses = tracepoints
+            .all
+            .iter()
+            .map(|known| (known.id, known.used_for))
+            .collect();
         let mut rounds = Rounds::new(taps, scribe, watcher.clone(), uses);
         // This saves the tasks that are there already, which have the time 0.
         rounds.round(1).map_err(cannot_write)?;
 
         let (end, running) = io::pipe()?;
         let end_of_watch = end.try_clone()?;
-        thread::Builder::new().name("watcher".into()).spawn(move || watcher.keep_watch(&end_of_watch))?;
+        thread::Builder::new()
+            .name("watcher".into())
+            .spawn(move || watcher.keep_watch(&end_of_watch))?;
         let needs_followed = plan.command.is_empty() && !targets.all.is_empty();
         let end_recording = stop.trigger();
         rounds.taps.set_enabled(true);
-        let rounds = thread::Builder::new().name("recorder".into()).spawn(move || {
-            let result = rounds.run(&end, needs_followed);
-            end_recording();
-            (rounds, result)
-        })?;
-        Ok(Self { running, rounds, samplers, kernel, targets, guards, account, environment })
+        let rounds = thread::Builder::new()
+            .name("recorder".into())
+            .spawn(move || {
+                let result = rounds.run(&end, needs_followed);
+                end_recording();
+                (rounds, result)
+            })?;
+        Ok(Self {
+            running,
+            rounds,
+            samplers,
+            kernel,
+            targets,
+            guards,
+            account,
+            environment,
+        })
     }
 
     /// The ids of the running processes that were asked for.
@@ -110,23 +146,39 @@ impl Session {
 
     pub fn finish(self, say: fn(&str)) -> Result<()> {
         drop(self.running);
-        let (rounds, result) = self.rounds.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let (rounds, result) = self
+            .rounds
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let cannot_write = |cause| Error::Io(cause).about("cannot write the recording");
         result.map_err(cannot_write)?;
 
-        let Scribe { file, processes, guests, tally, .. } = rounds.scribe;
+        let Scribe {
+            file,
+            processes,
+            guests,
+            tally,
+            ..
+        } = rounds.scribe;
         let named = guests.finish();
         named.notes.iter().for_each(|note| say(note));
         let mut symbols = tally.used.into_symbols(&self.kernel)?;
         symbols.modules.extend(named.modules);
         if symbols.kallsyms.is_empty() {
-            say("warning: the kernel hides its addresses, so its symbols and timeouts were not saved; next time, first run `sudo sysctl kernel.kptr_restrict=0` and record as root");
+            say(
+                "warning: the kernel hides its addresses, so its symbols and timeouts were not \
+                 saved; next time, first run `sudo sysctl kernel.kptr_restrict=0` and record as \
+                 root",
+            );
         }
         let attachment = Attachment {
             command_lines: rounds.watcher.lock().command_lines(tally.pids.into_iter()),
             symbols,
             followed: processes.followed.into_iter().collect(),
-            recorder: [std::process::id()].into_iter().chain(processes.helpers).collect(),
+            recorder: [std::process::id()]
+                .into_iter()
+                .chain(processes.helpers)
+                .collect(),
             dumps: named.dumps,
             unwound_stacks: tally.unwound_stacks,
             uncopied_stacks: tally.uncopied_stacks,
@@ -138,7 +190,11 @@ impl Session {
 
 fn follow(samplers: &Samplers, targets: &Targets) -> Result<()> {
     // All are listed first, as a thread that starts later inherits its samplers.
-    let tids: Vec<_> = targets.all.iter().flat_map(|&pid| procfs::tids(pid)).collect();
+    let tids: Vec<_> = targets
+        .all
+        .iter()
+        .flat_map(|&pid| procfs::tids(pid))
+        .collect();
     for tid in tids {
         match samplers.follow(tid, false) {
             Err(cause) if cause.raw_os_error() != Some(libc::ESRCH) => {
@@ -156,6 +212,10 @@ fn kernel_range(kernel: &RunningKernel) -> MappedRange {
     MappedRange {
         addresses: text.unwrap_or(FIRST_KERNEL_ADDRESS)..u64::MAX,
         offset: text.unwrap_or(0),
-        file: Arc::new(MappedFile { path: format!("{LINUX_KERNEL}_text"), build_id: kernel.build_id.clone(), ..MappedFile::default() }),
+        file: Arc::new(MappedFile {
+            path: format!("{LINUX_KERNEL}_text"),
+            build_id: kernel.build_id.clone(),
+            ..MappedFile::default()
+        }),
     }
 }

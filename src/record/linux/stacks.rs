@@ -9,9 +9,17 @@ use crate::trace::perf::data::sample::PerfSample;
 
 /// The kernel's and the user's addresses in the chain that the kernel walked by frame pointers.
 pub(super) fn split_callchain(callchain: &[u8]) -> (Vec<u64>, Vec<u64>) {
-    let mut words = callchain.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+    let mut words = callchain
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u64::from_le_bytes(word));
     let is_address = |&word: &u64| word < PERF_CONTEXT_MAX;
-    let kernel = words.by_ref().take_while(|&word| word != PERF_CONTEXT_USER).filter(is_address).collect();
+    let kernel = words
+        .by_ref()
+        .take_while(|&word| word != PERF_CONTEXT_USER)
+        .filter(is_address)
+        .collect();
     (kernel, words.take_while(is_address).collect())
 }
 
@@ -25,13 +33,21 @@ impl StackWalker {
     pub fn new(register_mask: u64) -> Result<Self> {
         Ok(Self {
             unwinders: Unwinders::default(),
-            symbolizer: Symbolizer::new(&SymbolOptions { offline: true, ..SymbolOptions::default() })?,
+            symbolizer: Symbolizer::new(&SymbolOptions {
+                offline: true,
+                ..SymbolOptions::default()
+            })?,
             register_mask,
         })
     }
 
     /// The user's frames, from a copy of the top of the stack and from the frame pointers' chain.
-    pub fn unwind(&mut self, process: &LiveProcess, copy: &PerfSample<'_>, by_pointers: Vec<u64>) -> Vec<u64> {
+    pub fn unwind(
+        &mut self,
+        process: &LiveProcess,
+        copy: &PerfSample<'_>,
+        by_pointers: Vec<u64>,
+    ) -> Vec<u64> {
         let state = UserState {
             arch: std::env::consts::ARCH,
             register_mask: self.register_mask,
@@ -39,8 +55,18 @@ impl StackWalker {
             stack: copy.user_stack,
         };
         let mut frames = Vec::new();
-        self.unwinders.unwind(&self.symbolizer, process.version, process.modules(), &state, &mut frames);
-        if frames.len() <= 1 { by_pointers } else { continued(frames, &by_pointers) }
+        self.unwinders.unwind(
+            &self.symbolizer,
+            process.version,
+            process.modules(),
+            &state,
+            &mut frames,
+        );
+        if frames.len() <= 1 {
+            by_pointers
+        } else {
+            continued(frames, &by_pointers)
+        }
     }
 }
 
@@ -50,7 +76,10 @@ fn continued(mut frames: Vec<u64>, by_pointers: &[u64]) -> Vec<u64> {
     let is_last = |address: &&u64| Some(**address) == last;
     // In a recursion, the same address is in both several times.
     let earlier = frames.iter().filter(is_last).count().saturating_sub(1);
-    let mut places = by_pointers.iter().enumerate().filter(|(_, address)| is_last(address));
+    let mut places = by_pointers
+        .iter()
+        .enumerate()
+        .filter(|(_, address)| is_last(address));
     if let Some((place, _)) = places.nth(earlier) {
         frames.extend(&by_pointers[place + 1..]);
     }

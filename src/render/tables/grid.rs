@@ -91,7 +91,7 @@ impl Grid {
     /// Leaves out columns with nothing in them.
     pub fn without_empty_columns(mut self) -> Self {
         for column in (0..self.headings.len()).rev() {
-            let is_blank = |entry: &Entry| matches!(entry, Entry::Text(text) | Entry::Number(text) if text.is_empty());
+            let is_blank = |(Entry::Text(text) | Entry::Number(text)): &Entry| text.is_empty();
             if self.rows.iter().all(|row| is_blank(&row[column])) {
                 self.headings.remove(column);
                 self.rows

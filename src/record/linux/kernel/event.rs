@@ -10,7 +10,13 @@ use nix::time::ClockId;
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 use perf_event_open_sys::{ioctls, perf_event_open};
 
-const SAMPLE_FIELDS: u32 = bindings::PERF_SAMPLE_IDENTIFIER | bindings::PERF_SAMPLE_IP | bindings::PERF_SAMPLE_TID | bindings::PERF_SAMPLE_TIME | bindings::PERF_SAMPLE_CPU | bindings::PERF_SAMPLE_CALLCHAIN | bindings::PERF_SAMPLE_RAW;
+const SAMPLE_FIELDS: u32 = bindings::PERF_SAMPLE_IDENTIFIER
+    | bindings::PERF_SAMPLE_IP
+    | bindings::PERF_SAMPLE_TID
+    | bindings::PERF_SAMPLE_TIME
+    | bindings::PERF_SAMPLE_CPU
+    | bindings::PERF_SAMPLE_CALLCHAIN
+    | bindings::PERF_SAMPLE_RAW;
 
 /// The present, on the clock of all events.
 pub fn monotonic_ns() -> u64 {
@@ -52,7 +58,13 @@ impl KernelEvent {
         let tid = tid.map_or(NONE, u32::cast_signed);
         // SAFETY: the attributes state their own size, and nothing else has the new descriptor.
         unsafe {
-            let fd = perf_event_open(&raw mut attributes, tid, cpu.into(), NONE, bindings::PERF_FLAG_FD_CLOEXEC.into());
+            let fd = perf_event_open(
+                &raw mut attributes,
+                tid,
+                cpu.into(),
+                NONE,
+                bindings::PERF_FLAG_FD_CLOEXEC.into(),
+            );
             Ok(Self(OwnedFd::from_raw_fd(Errno::result(fd)?)))
         }
     }
@@ -63,7 +75,11 @@ impl KernelEvent {
 
     /// It applies to the copies that child threads have inherited too.
     pub fn set_enabled(&self, is_enabled: bool) {
-        let request = if is_enabled { ioctls::ENABLE } else { ioctls::DISABLE };
+        let request = if is_enabled {
+            ioctls::ENABLE
+        } else {
+            ioctls::DISABLE
+        };
         // SAFETY: these requests take no pointer, and cannot fail on an event.
         unsafe { request(self.0.as_raw_fd(), 0) };
     }
@@ -79,7 +95,9 @@ impl KernelEvent {
     pub fn set_filter(&self, condition: &str) -> io::Result<()> {
         let condition = CString::new(condition)?;
         // SAFETY: the request only reads the text, which ends in a zero.
-        Errno::result(unsafe { ioctls::SET_FILTER(self.0.as_raw_fd(), condition.as_ptr().cast_mut()) })?;
+        Errno::result(unsafe {
+            ioctls::SET_FILTER(self.0.as_raw_fd(), condition.as_ptr().cast_mut())
+        })?;
         Ok(())
     }
 }

@@ -32,13 +32,20 @@ pub struct Ring {
 impl Ring {
     /// `data_bytes` is a power of two. A reader that polls the owner is woken each time that
     /// `wake_bytes` more have been written.
-    pub fn open(mut attributes: perf_event_attr, cpu: u16, data_bytes: usize, wake_bytes: usize) -> io::Result<Self> {
+    pub fn open(
+        mut attributes: perf_event_attr,
+        cpu: u16,
+        data_bytes: usize,
+        wake_bytes: usize,
+    ) -> io::Result<Self> {
         attributes.set_watermark(1);
         attributes.wakeup_watermark = wake_bytes as u32;
         let owner = KernelEvent::open(attributes, None, cpu)?;
         let data_bytes = data_bytes.max(page_bytes());
         let mut options = MmapOptions::new();
-        let memory = options.len(page_bytes() + data_bytes).map_raw(owner.as_fd().as_raw_fd());
+        let memory = options
+            .len(page_bytes() + data_bytes)
+            .map_raw(owner.as_fd().as_raw_fd());
         Ok(Self {
             cpu,
             memory: memory.map_err(|cause| io::Error::new(io::ErrorKind::OutOfMemory, cause))?,
@@ -56,7 +63,8 @@ impl Ring {
 
     /// How many bytes the kernel has written in all.
     pub fn head(&self) -> u64 {
-        self.position(offset_of!(perf_event_mmap_page, data_head)).load(Ordering::Acquire)
+        self.position(offset_of!(perf_event_mmap_page, data_head))
+            .load(Ordering::Acquire)
     }
 
     /// Whether so much is unread that it may fill up before it next wakes its reader.
@@ -67,15 +75,20 @@ impl Ring {
     /// Up to `count` of the unread bytes from `position` on, which stop at the end of the buffer.
     fn unread(&self, position: u64, count: usize) -> &[u8] {
         let start = (position % self.data_bytes as u64) as usize;
-        let count = count.min(self.data_bytes - start).min((self.head() - position) as usize);
+        let count = count
+            .min(self.data_bytes - start)
+            .min((self.head() - position) as usize);
         let first_page = self.memory.len() - self.data_bytes;
-        // SAFETY: the bytes are in the buffer, and the kernel leaves those between tail and head alone.
+        // SAFETY: the bytes are in the buffer, and the kernel leaves those between tail and head
+        // alone.
         unsafe { std::slice::from_raw_parts(self.memory.as_ptr().add(first_page + start), count) }
     }
 
     /// Records are whole words, so no header goes round the end.
     fn next_size(&self) -> Option<usize> {
-        let size = self.unread(self.tail, RECORD_HEADER_BYTES).u16_at(SIZE_FIELD)?;
+        let size = self
+            .unread(self.tail, RECORD_HEADER_BYTES)
+            .u16_at(SIZE_FIELD)?;
         Some(usize::from(size).max(RECORD_HEADER_BYTES))
     }
 
@@ -86,7 +99,11 @@ impl Ring {
         let bytes = if first == size {
             self.unread(self.tail, size)
         } else {
-            self.joined = [self.unread(self.tail, size), self.unread(self.tail + first as u64, size - first)].concat();
+            self.joined = [
+                self.unread(self.tail, size),
+                self.unread(self.tail + first as u64, size - first),
+            ]
+            .concat();
             &self.joined
         };
         Some(records::split(bytes).ok()??.0)
@@ -95,6 +112,7 @@ impl Ring {
     /// Gives that record's room back to the kernel.
     pub fn pass(&mut self) {
         self.tail += self.next_size().unwrap_or(0) as u64;
-        self.position(offset_of!(perf_event_mmap_page, data_tail)).store(self.tail, Ordering::Release);
+        self.position(offset_of!(perf_event_mmap_page, data_tail))
+            .store(self.tail, Ordering::Release);
     }
 }

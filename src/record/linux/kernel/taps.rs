@@ -46,7 +46,8 @@ fn tracepoint(id: u16) -> perf_event_attr {
 
 fn with_copy(mut attributes: perf_event_attr, unwinding: Unwinding) -> perf_event_attr {
     if unwinding != Unwinding::Fp {
-        attributes.sample_type |= u64::from(bindings::PERF_SAMPLE_REGS_USER | bindings::PERF_SAMPLE_STACK_USER);
+        attributes.sample_type |=
+            u64::from(bindings::PERF_SAMPLE_REGS_USER | bindings::PERF_SAMPLE_STACK_USER);
         attributes.sample_regs_user = USER_REGISTERS;
         attributes.sample_stack_user = COPIED_BYTES;
     }
@@ -85,7 +86,8 @@ pub struct Samplers {
 }
 
 impl Samplers {
-    /// Samples a thread and all that it starts, or with `from_exec` only the programs that it starts.
+    /// Samples a thread and all that it starts, or with `from_exec` only the programs that it
+    /// starts.
     pub fn follow(&self, tid: u32, from_exec: bool) -> io::Result<()> {
         for (cpu, output) in &self.outputs {
             for mut attributes in self.kinds.iter().copied() {
@@ -94,7 +96,10 @@ impl Samplers {
                 let event = KernelEvent::open(attributes, Some(tid), *cpu)?;
                 event.send_to(output)?;
                 event.set_enabled(!from_exec);
-                self.events.lock().unwrap_or_else(PoisonError::into_inner).push(event);
+                self.events
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(event);
             }
         }
         Ok(())
@@ -102,7 +107,9 @@ impl Samplers {
 
     fn set_enabled(&self, is_enabled: bool) {
         let events = self.events.lock().unwrap_or_else(PoisonError::into_inner);
-        events.iter().for_each(|event| event.set_enabled(is_enabled));
+        events
+            .iter()
+            .for_each(|event| event.set_enabled(is_enabled));
     }
 }
 
@@ -119,7 +126,7 @@ pub struct Taps {
     pub copy_layout: Attributes,
     scheduler_events: Vec<KernelEvent>,
     copy_events: Vec<KernelEvent>,
-    copy_throttle: Throttle,
+    copy_throttle: Option<Throttle>,
     ran_throttle: Throttle,
     /// About the size of a sample in `ran`.
     ran_sample_bytes: u64,
@@ -128,15 +135,28 @@ pub struct Taps {
 impl Taps {
     /// Also returns the rings of the changes to tasks, which are on at once. `sleep_timer` is the
     /// address of the kernel's function for the timers that end waits.
-    pub fn open(tracepoints: &Tracepoints, unwinding: Unwinding, sleep_timer: Option<u64>) -> io::Result<(Self, Vec<Ring>)> {
-        let unwinding = if USER_REGISTERS == 0 { Unwinding::Fp } else { unwinding };
+    pub fn open(
+        tracepoints: &Tracepoints,
+        unwinding: Unwinding,
+        sleep_timer: Option<u64>,
+    ) -> io::Result<(Self, Vec<Ring>)> {
+        let unwinding = if USER_REGISTERS == 0 {
+            Unwinding::Fp
+        } else {
+            unwinding
+        };
         let cpus = online_cpus()?;
         let share = 1 << (MOST_BYTES_OF_A_KIND / cpus.len().max(1)).ilog2();
         let mut ring_bytes = MOST_RING_BYTES.min(share);
         let (mut taps, tasks) = loop {
             match Self::open_rings(tracepoints, &cpus, unwinding, ring_bytes) {
                 // Only root may lock as much memory as it likes.
-                Err(cause) if cause.kind() == io::ErrorKind::OutOfMemory && ring_bytes > LEAST_RING_BYTES => ring_bytes /= 2,
+                Err(cause)
+                    if cause.kind() == io::ErrorKind::OutOfMemory
+                        && ring_bytes > LEAST_RING_BYTES =>
+                {
+                    ring_bytes /= 2
+                }
                 opened => break opened?,
             }
         };
@@ -145,16 +165,29 @@ impl Taps {
             let plain = tracepoint(known.id);
             match (known.used_for, sleep_timer) {
                 (Use::Switch | Use::Wake, _) => {
-                    taps.scheduler_events.extend(open_on(&taps.scheduler, plain, None)?);
+                    taps.scheduler_events
+                        .extend(open_on(&taps.scheduler, plain, None)?);
                     let copying = with_copy(without_callchain(plain), unwinding);
-                    taps.copy_events.extend(open_on(&taps.copies, copying, Some("common_pid != 0"))?);
+                    taps.copy_events.extend(open_on(
+                        &taps.copies,
+                        copying,
+                        Some("common_pid != 0"),
+                    )?);
                 }
                 (Use::Idle, _) => {
-                    taps.scheduler_events.extend(open_on(&taps.scheduler, without_callchain(plain), None)?);
+                    taps.scheduler_events.extend(open_on(
+                        &taps.scheduler,
+                        without_callchain(plain),
+                        None,
+                    )?);
                 }
                 (Use::Timer, Some(address)) => {
                     let condition = format!("function == {address:#x}");
-                    taps.scheduler_events.extend(open_on(&taps.scheduler, without_callchain(plain), Some(&condition))?);
+                    taps.scheduler_events.extend(open_on(
+                        &taps.scheduler,
+                        without_callchain(plain),
+                        Some(&condition),
+                    )?);
                 }
                 (Use::Timer, None) | (Use::SystemCall, _) => {}
             }
@@ -162,19 +195,36 @@ impl Taps {
         Ok((taps, tasks))
     }
 
-    fn open_rings(tracepoints: &Tracepoints, cpus: &[u16], unwinding: Unwinding, bytes: usize) -> io::Result<(Self, Vec<Ring>)> {
+    fn open_rings(
+        tracepoints: &Tracepoints,
+        cpus: &[u16],
+        unwinding: Unwinding,
+        bytes: usize,
+    ) -> io::Result<(Self, Vec<Ring>)> {
         const SAMPLE_BYTES_BESIDE_COPY: u64 = 256;
 
         let dummy = software(bindings::PERF_COUNT_SW_DUMMY);
-        let rings = |wake_bytes| cpus.iter().map(|&cpu| Ring::open(dummy, cpu, bytes, wake_bytes)).collect::<io::Result<Vec<_>>>();
+        let rings = |wake_bytes| {
+            cpus.iter()
+                .map(|&cpu| Ring::open(dummy, cpu, bytes, wake_bytes))
+                .collect::<io::Result<Vec<_>>>()
+        };
         let ran = rings(bytes / 2)?;
-        let outputs = ran.iter().map(|ring| Ok((ring.cpu, ring.owner.try_clone()?)));
+        let outputs = ran
+            .iter()
+            .map(|ring| Ok((ring.cpu, ring.owner.try_clone()?)));
         let copying = with_copy(dummy, unwinding);
-        let layout = |attributes| Attributes::parse(attribute_bytes(attributes)).ok_or(io::ErrorKind::InvalidData);
-        let copies_per_second = if unwinding == Unwinding::Dwarf { f64::MAX.sqrt() } else { COPIES_PER_SECOND };
+        let layout = |attributes| {
+            Attributes::parse(attribute_bytes(attributes)).ok_or(io::ErrorKind::InvalidData)
+        };
+
         let taps = Self {
             scheduler: rings(bytes / 4)?,
-            copies: if unwinding == Unwinding::Fp { Vec::new() } else { rings(bytes / 2)? },
+            copies: if unwinding == Unwinding::Fp {
+                Vec::new()
+            } else {
+                rings(bytes / 2)?
+            },
             samplers: Arc::new(Samplers {
                 kinds: sampler_kinds(tracepoints, unwinding),
                 outputs: outputs.collect::<io::Result<_>>()?,
@@ -185,11 +235,14 @@ impl Taps {
             copy_layout: layout(&copying)?,
             scheduler_events: Vec::new(),
             copy_events: Vec::new(),
-            copy_throttle: Throttle::new(copies_per_second, monotonic_ns()),
+            copy_throttle: (unwinding == Unwinding::Auto)
+                .then(|| Throttle::new(COPIES_PER_SECOND, monotonic_ns())),
             ran_throttle: Throttle::new(RAN_SAMPLES_PER_SECOND, monotonic_ns()),
             ran_sample_bytes: u64::from(copying.sample_stack_user) + SAMPLE_BYTES_BESIDE_COPY,
         };
-        let tasks = cpus.iter().map(|&cpu| open_task_ring(cpu, bytes.min(MOST_TASK_RING_BYTES)));
+        let tasks = cpus
+            .iter()
+            .map(|&cpu| open_task_ring(cpu, bytes.min(MOST_TASK_RING_BYTES)));
         Ok((taps, tasks.collect::<io::Result<_>>()?))
     }
 
@@ -206,15 +259,22 @@ impl Taps {
     /// Rests or resumes the costly events. Returns when a rest ends.
     pub fn throttle(&mut self, now_ns: u64) -> Option<u64> {
         let bytes = |rings: &[Ring]| rings.iter().map(Ring::head).sum::<u64>();
-        if self.ran_throttle.update(bytes(&self.ran) / self.ran_sample_bytes, now_ns) {
+        if self
+            .ran_throttle
+            .update(bytes(&self.ran) / self.ran_sample_bytes, now_ns)
+        {
             self.samplers.set_enabled(!self.ran_throttle.is_resting);
         }
-        if self.copy_throttle.update(bytes(&self.copies) / u64::from(COPIED_BYTES), now_ns) {
-            let is_enabled = !self.copy_throttle.is_resting;
-            self.copy_events.iter().for_each(|event| event.set_enabled(is_enabled));
+        if let Some(throttle) = &mut self.copy_throttle
+            && throttle.update(bytes(&self.copies) / u64::from(COPIED_BYTES), now_ns)
+        {
+            let is_enabled = !throttle.is_resting;
+            self.copy_events
+                .iter()
+                .for_each(|event| event.set_enabled(is_enabled));
         }
-        let throttles = [&self.ran_throttle, &self.copy_throttle];
-        throttles.into_iter().filter_map(Throttle::end_of_rest_ns).min()
+        let throttles = self.copy_throttle.iter().chain([&self.ran_throttle]);
+        throttles.filter_map(Throttle::end_of_rest_ns).min()
     }
 }
 
@@ -222,7 +282,11 @@ fn sampler_kinds(tracepoints: &Tracepoints, unwinding: Unwinding) -> Vec<perf_ev
     let mut clock = software(bindings::PERF_COUNT_SW_TASK_CLOCK);
     clock.sample_period = CLOCK_PERIOD_NS;
     let mut kinds = vec![with_copy(clock, unwinding)];
-    if let Some(known) = tracepoints.all.iter().find(|known| known.used_for == Use::SystemCall) {
+    if let Some(known) = tracepoints
+        .all
+        .iter()
+        .find(|known| known.used_for == Use::SystemCall)
+    {
         let mut calls = tracepoint(known.id);
         calls.set_exclude_callchain_kernel(1);
         kinds.push(with_copy(calls, unwinding));
@@ -230,7 +294,11 @@ fn sampler_kinds(tracepoints: &Tracepoints, unwinding: Unwinding) -> Vec<perf_ev
     kinds
 }
 
-fn open_on(rings: &[Ring], attributes: perf_event_attr, condition: Option<&str>) -> io::Result<Vec<KernelEvent>> {
+fn open_on(
+    rings: &[Ring],
+    attributes: perf_event_attr,
+    condition: Option<&str>,
+) -> io::Result<Vec<KernelEvent>> {
     let open = |ring: &Ring| {
         let event = KernelEvent::open(attributes, None, ring.cpu)?;
         event.send_to(&ring.owner)?;

@@ -15,7 +15,13 @@ pub(super) struct Throttle {
 
 impl Throttle {
     pub fn new(per_second: f64, now_ns: u64) -> Self {
-        Self { per_second, credit: per_second, time_ns: now_ns, total: 0, is_resting: false }
+        Self {
+            per_second,
+            credit: per_second,
+            time_ns: now_ns,
+            total: 0,
+            is_resting: false,
+        }
     }
 
     /// Takes the number of samples so far. Says whether a rest has begun or ended.
@@ -25,7 +31,11 @@ impl Throttle {
         self.credit = (self.credit + earned - spent).clamp(-self.per_second, self.per_second);
         self.time_ns = now_ns;
         self.total = total;
-        let least = if self.is_resting { RESUMING_SHARE * self.per_second } else { 0.0 };
+        let least = if self.is_resting {
+            RESUMING_SHARE * self.per_second
+        } else {
+            0.0
+        };
         let was_resting = std::mem::replace(&mut self.is_resting, self.credit < least);
         was_resting != self.is_resting
     }
@@ -33,7 +43,8 @@ impl Throttle {
     /// When the present rest is over.
     pub fn end_of_rest_ns(&self) -> Option<u64> {
         let seconds = RESUMING_SHARE - self.credit / self.per_second;
-        self.is_resting.then(|| self.time_ns + (seconds * 1e9) as u64 + 1)
+        self.is_resting
+            .then(|| self.time_ns + (seconds * 1e9) as u64 + 1)
     }
 }
 

@@ -1,11 +1,10 @@
 //! The tracepoints that are recorded, and how this kernel numbers and lays them out.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
-use crate::record::linux::advice;
 use crate::messages::Result;
+use crate::record::linux::advice;
 
 const MOUNT_POINTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 
@@ -72,11 +71,22 @@ impl Tracepoints {
                 Err(_) if !used_for.is_scheduling() => continue,
                 format => format?,
             };
-            let id = format.lines().find_map(|line| line.strip_prefix("ID: ")?.parse().ok());
-            all.push(KnownTracepoint { group, name, used_for, id: id.ok_or(io::ErrorKind::InvalidData)?, format });
+            let id = format
+                .lines()
+                .find_map(|line| line.strip_prefix("ID: ")?.parse().ok());
+            all.push(KnownTracepoint {
+                group,
+                name,
+                used_for,
+                id: id.ok_or(io::ErrorKind::InvalidData)?,
+                format,
+            });
         }
         let header = |name| read(name).map(|text| (name, text));
-        Ok(Self { all, headers: [header("header_page")?, header("header_event")?] })
+        Ok(Self {
+            all,
+            headers: [header("header_page")?, header("header_event")?],
+        })
     }
 }
 
@@ -84,5 +94,12 @@ impl Tracepoints {
 fn mount(place: &Path) -> bool {
     use nix::mount::MsFlags;
 
-    nix::mount::mount(Some("nodev"), place, Some("tracefs"), MsFlags::empty(), None::<&str>).is_ok()
+    nix::mount::mount(
+        Some("nodev"),
+        place,
+        Some("tracefs"),
+        MsFlags::empty(),
+        None::<&str>,
+    )
+    .is_ok()
 }

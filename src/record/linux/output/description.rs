@@ -5,7 +5,10 @@ use std::time::SystemTime;
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
 use crate::record::linux::guards::page_bytes;
-use crate::record::linux::kernel::{CLOCK_PERIOD_NS, KnownTracepoint, Tracepoints, Use, attribute_bytes, base_attributes, monotonic_ns};
+use crate::record::linux::kernel::{
+    CLOCK_PERIOD_NS, KnownTracepoint, Tracepoints, Use, attribute_bytes, base_attributes,
+    monotonic_ns,
+};
 use crate::trace::perf::data::header::{OUR_VERSION, feature};
 use crate::trace::perf::event_names::{CALLBACKS, SYSTEM_CALLS};
 
@@ -43,17 +46,39 @@ pub struct Description {
 
 impl Description {
     pub fn new(tracepoints: &Tracepoints, cpu_count: u32) -> Self {
-        let saved: Vec<_> = tracepoints.all.iter().filter(|known| known.used_for != Use::SystemCall).collect();
+        let saved: Vec<_> = tracepoints
+            .all
+            .iter()
+            .filter(|known| known.used_for != Use::SystemCall)
+            .collect();
         let mut events = Vec::new();
         let mut names = Vec::new();
         for known in &saved {
-            events.push((SavedEvent::Tracepoint(known.id), base_attributes(bindings::PERF_TYPE_TRACEPOINT, known.id.into())));
+            events.push((
+                SavedEvent::Tracepoint(known.id),
+                base_attributes(bindings::PERF_TYPE_TRACEPOINT, known.id.into()),
+            ));
             names.push(format!("{}:{}", known.group, known.name));
         }
         let samplers = [
-            (SavedEvent::Clock, "task-clock", bindings::PERF_COUNT_SW_TASK_CLOCK, CLOCK_PERIOD_NS),
-            (SavedEvent::SystemCall, SYSTEM_CALLS, bindings::PERF_COUNT_SW_DUMMY, 1),
-            (SavedEvent::Callback, CALLBACKS, bindings::PERF_COUNT_SW_DUMMY, 1),
+            (
+                SavedEvent::Clock,
+                "task-clock",
+                bindings::PERF_COUNT_SW_TASK_CLOCK,
+                CLOCK_PERIOD_NS,
+            ),
+            (
+                SavedEvent::SystemCall,
+                SYSTEM_CALLS,
+                bindings::PERF_COUNT_SW_DUMMY,
+                1,
+            ),
+            (
+                SavedEvent::Callback,
+                CALLBACKS,
+                bindings::PERF_COUNT_SW_DUMMY,
+                1,
+            ),
         ];
         for (event, name, config, period) in samplers {
             let mut attributes = base_attributes(bindings::PERF_TYPE_SOFTWARE, config.into());
@@ -63,8 +88,14 @@ impl Description {
             names.push(name.to_owned());
         }
         let features = vec![
-            (feature::TRACING_DATA, tracing_data(&tracepoints.headers, &saved)),
-            (feature::VERSION, sized_text(&[OUR_VERSION, env!("CARGO_PKG_VERSION")].concat())),
+            (
+                feature::TRACING_DATA,
+                tracing_data(&tracepoints.headers, &saved),
+            ),
+            (
+                feature::VERSION,
+                sized_text(&[OUR_VERSION, env!("CARGO_PKG_VERSION")].concat()),
+            ),
             (feature::ARCH, sized_text(std::env::consts::ARCH)),
             (CPU_COUNT_FEATURE, [cpu_count.to_le_bytes(); 2].concat()),
             (feature::EVENT_NAMES, event_names(&events, &names)),
@@ -89,7 +120,9 @@ fn sized_text(text: &str) -> Vec<u8> {
 fn event_names(events: &[(SavedEvent, perf_event_attr)], names: &[String]) -> Vec<u8> {
     const ID_COUNT: u32 = 1;
 
-    let mut bytes = [events.len() as u32, bindings::PERF_ATTR_SIZE_VER5].map(u32::to_le_bytes).concat();
+    let mut bytes = [events.len() as u32, bindings::PERF_ATTR_SIZE_VER5]
+        .map(u32::to_le_bytes)
+        .concat();
     for ((event, attributes), name) in events.iter().zip(names) {
         bytes.extend(attribute_bytes(attributes));
         bytes.extend(ID_COUNT.to_le_bytes());
@@ -103,9 +136,18 @@ fn event_names(events: &[(SavedEvent, perf_event_attr)], names: &[String]) -> Ve
 fn clocks() -> Vec<u8> {
     const VERSION: i32 = 1;
 
-    let wall_clock_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let wall_clock_ns = SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_nanos() as u64;
     let times = [wall_clock_ns, monotonic_ns()].map(u64::to_le_bytes);
-    [[VERSION, libc::CLOCK_MONOTONIC].map(i32::to_le_bytes).concat(), times.concat()].concat()
+    [
+        [VERSION, libc::CLOCK_MONOTONIC]
+            .map(i32::to_le_bytes)
+            .concat(),
+        times.concat(),
+    ]
+    .concat()
 }
 
 /// The formats of the tracepoints, laid out as the start of trace-cmd's files is.
@@ -120,7 +162,12 @@ fn tracing_data(headers: &[(&str, String)], tracepoints: &[&KnownTracepoint]) ->
     let name = |name: &str| [name.as_bytes(), &[0]].concat();
     let file = |text: &str| [&(text.len() as u64).to_le_bytes(), text.as_bytes()].concat();
     let count = |count: usize| (count as u32).to_le_bytes();
-    let mut bytes = [MAGIC_AND_VERSION, &[LITTLE_ENDIAN, WORD_BYTES], &count(page_bytes())].concat();
+    let mut bytes = [
+        MAGIC_AND_VERSION,
+        &[LITTLE_ENDIAN, WORD_BYTES],
+        &count(page_bytes()),
+    ]
+    .concat();
     for (title, text) in headers {
         bytes.extend(name(title));
         bytes.extend(file(text));

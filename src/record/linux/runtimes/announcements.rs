@@ -27,16 +27,18 @@ pub fn announced_callback(fields: &[u8]) -> Option<u64> {
     let (call, mode_field) = CALL_AND_MODE_FIELD;
     let mode = fields.u32_at(mode_field)?;
     let address = u64::from(mode & ADDRESS_BITS);
-    let is_marked = fields.u64_at(NUMBER_FIELD)?.cast_signed() == call && mode & !ADDRESS_BITS == MARK;
+    let is_marked =
+        fields.u64_at(NUMBER_FIELD)?.cast_signed() == call && mode & !ADDRESS_BITS == MARK;
     (is_marked && ADDRESSES.contains(&address)).then_some(address)
 }
-
-
 
 pub fn range_of_announcements() -> MappedRange {
     MappedRange {
         addresses: ADDRESSES,
         offset: ADDRESSES.start,
-        file: Arc::new(MappedFile { path: "//anon".to_owned(), ..MappedFile::default() }),
+        file: Arc::new(MappedFile {
+            path: "//anon".to_owned(),
+            ..MappedFile::default()
+        }),
     }
 }

@@ -1,9 +1,8 @@
 //! Takes dumps on a thread of its own, as one can take long or hang.
 
-use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread;
+use std::{io, thread};
 
 use foldhash::HashMap;
 
@@ -32,12 +31,22 @@ pub(super) struct DumpAnswer {
 pub(super) fn start() -> io::Result<(Sender<DumpRequest>, Receiver<DumpAnswer>)> {
     let (requests, requested) = channel();
     let (answered, answers) = channel();
-    let serve = move || requested.into_iter().try_for_each(|request| answered.send(answer(&request)).ok());
+    let serve = move || {
+        requested
+            .into_iter()
+            .try_for_each(|request| answered.send(answer(&request)).ok())
+    };
     thread::Builder::new().name("dumper".into()).spawn(serve)?;
     Ok((requests, answers))
 }
 
-fn answer(DumpRequest { runtime, home, modules }: &DumpRequest) -> DumpAnswer {
+fn answer(
+    DumpRequest {
+        runtime,
+        home,
+        modules,
+    }: &DumpRequest,
+) -> DumpAnswer {
     let pid = home.pid;
     let stacks = match runtime {
         Runtime::Python => python::dump(home, modules),
@@ -47,12 +56,20 @@ fn answer(DumpRequest { runtime, home, modules }: &DumpRequest) -> DumpAnswer {
     let time_ns = monotonic_ns();
     let asleep = |tid| {
         let status = Status::of(pid, tid);
-        status.is_asleep().then(|| (status.inner_tid().unwrap_or(tid), tid))
+        status
+            .is_asleep()
+            .then(|| (status.inner_tid().unwrap_or(tid), tid))
     };
     let tids: HashMap<_, _> = procfs::tids(pid).into_iter().filter_map(asleep).collect();
     let stacks = stacks.map(|stacks| {
         let with_frames = stacks.into_iter().filter(|stack| !stack.frames.is_empty());
-        with_frames.filter_map(|stack| Some((*tids.get(&stack.inner_tid)?, stack.frames))).collect()
+        with_frames
+            .filter_map(|stack| Some((*tids.get(&stack.inner_tid)?, stack.frames)))
+            .collect()
     });
-    DumpAnswer { pid, time_ns, stacks }
+    DumpAnswer {
+        pid,
+        time_ns,
+        stacks,
+    }
 }

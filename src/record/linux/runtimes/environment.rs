@@ -34,12 +34,20 @@ impl Environment {
             }
             value
         };
-        let mut variables = vec![(Runtime::Node, "NODE_OPTIONS", before("NODE_OPTIONS", NODE_OPTIONS.as_ref(), " "))];
+        let mut variables = vec![(
+            Runtime::Node,
+            "NODE_OPTIONS",
+            before("NODE_OPTIONS", NODE_OPTIONS.as_ref(), " "),
+        )];
         if std::env::var_os("PYTHONPERFSUPPORT").is_none() {
             variables.push((Runtime::Python, "PYTHONPERFSUPPORT", "1".into()));
         }
         if let Ok(folder) = install_python_files() {
-            variables.push((Runtime::Python, "PYTHONPATH", before("PYTHONPATH", folder.as_ref(), ":")));
+            variables.push((
+                Runtime::Python,
+                "PYTHONPATH",
+                before("PYTHONPATH", folder.as_ref(), ":"),
+            ));
         }
         Self { variables }
     }
@@ -50,7 +58,10 @@ impl Environment {
 
     /// The variables that are set for this runtime's sake.
     pub(super) fn names_for(&self, runtime: Runtime) -> impl Iterator<Item = &'static str> {
-        self.variables.iter().filter(move |row| row.0 == runtime).map(|row| row.1)
+        self.variables
+            .iter()
+            .filter(move |row| row.0 == runtime)
+            .map(|row| row.1)
     }
 }
 
@@ -59,7 +70,9 @@ impl Environment {
 fn install_python_files() -> io::Result<PathBuf> {
     let base = match geteuid().is_root() {
         true => PathBuf::from("/run"),
-        false => std::env::var_os("XDG_RUNTIME_DIR").ok_or(io::ErrorKind::NotFound)?.into(),
+        false => std::env::var_os("XDG_RUNTIME_DIR")
+            .ok_or(io::ErrorKind::NotFound)?
+            .into(),
     };
     let folder = base.join("wakegraph-python");
     fs::create_dir_all(&folder)?;
@@ -76,7 +89,8 @@ fn install_python_files() -> io::Result<PathBuf> {
 fn replace(folder: &Path, name: &str, text: &str) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    file.as_file()
+        .set_permissions(Permissions::from_mode(0o644))?;
     file.persist(folder.join(name))?;
     Ok(())
 }

@@ -7,7 +7,6 @@ use std::sync::mpsc::{Receiver, Sender};
 
 use foldhash::HashMap;
 
-
 use super::dumper::{self, DumpAnswer, DumpRequest};
 use super::environment::{Environment, NODE_OPTIONS};
 use super::jit_names::frame_of;
@@ -92,7 +91,11 @@ impl Guests {
             return;
         }
         let pid = home.pid;
-        let since_ns = if time_ns == 0 { monotonic_ns() } else { time_ns };
+        let since_ns = if time_ns == 0 {
+            monotonic_ns()
+        } else {
+            time_ns
+        };
         let guest = Guest {
             home,
             runtime: None,
@@ -126,11 +129,19 @@ impl Guests {
 
     /// A thread leaves its CPU at these user addresses.
     pub fn see_wait(&mut self, stamp: Stamp, addresses: &[u64], process: &LiveProcess) {
-        let Some(guest) = self.by_pid.get_mut(&stamp.pid).filter(|_| !addresses.is_empty()) else {
+        let Some(guest) = self
+            .by_pid
+            .get_mut(&stamp.pid)
+            .filter(|_| !addresses.is_empty())
+        else {
             return;
         };
         guest.wait_count += 1;
-        let is_jit = |&address: &u64| process.range_at(address).is_some_and(|range| range.file.is_jit());
+        let is_jit = |&address: &u64| {
+            process
+                .range_at(address)
+                .is_some_and(|range| range.file.is_jit())
+        };
         let first_jit = addresses.iter().position(is_jit);
         let telling = match (guest.runtime, first_jit) {
             // Each Python function has a trampoline of its own, so these tell the whole stack.
@@ -138,7 +149,10 @@ impl Guests {
             (Some(Runtime::Python | Runtime::Java), _) => addresses.len().min(TELLING_FRAMES),
             (Some(Runtime::Node) | None, _) => return,
         };
-        let kind = WaitKind { waits_at: addresses[..telling].to_vec(), native_frames: first_jit.unwrap_or(telling) };
+        let kind = WaitKind {
+            waits_at: addresses[..telling].to_vec(),
+            native_frames: first_jit.unwrap_or(telling),
+        };
         let waits = guest.waits.entry(stamp.tid).or_default();
         if waits.back().is_none_or(|(_, last)| *last != kind) {
             waits.drain(..waits.len().saturating_sub(REMEMBERED_WAITS));
@@ -155,7 +169,9 @@ impl Guests {
         for guest in self.by_pid.values_mut().filter(|guest| guest.is_followed) {
             match guest.due_ns() {
                 Some(due_ns) if due_ns <= now_ns => guest.ask(requests),
-                Some(due_ns) if !guest.has_dump => next_ns = next_ns.into_iter().chain([due_ns]).min(),
+                Some(due_ns) if !guest.has_dump => {
+                    next_ns = next_ns.into_iter().chain([due_ns]).min()
+                }
                 _ => {}
             }
         }
@@ -168,7 +184,14 @@ impl Guests {
         }
     }
 
-    fn take_answer(&mut self, DumpAnswer { pid, time_ns, stacks }: DumpAnswer) {
+    fn take_answer(
+        &mut self,
+        DumpAnswer {
+            pid,
+            time_ns,
+            stacks,
+        }: DumpAnswer,
+    ) {
         let Some(guest) = self.by_pid.get_mut(&pid) else {
             return;
         };
@@ -181,8 +204,16 @@ impl Guests {
             let waits = guest.waits.get(&tid).into_iter().flatten();
             if let Some((_, kind)) = waits.rev().find(|(since_ns, _)| *since_ns <= time_ns) {
                 guest.has_dump = true;
-                guest.has_event_loop |= frames.iter().any(|frame| frame.file.ends_with("asyncio/base_events.py"));
-                self.names.dumps.push(ThreadDump { tid, time_ns, waits_at: kind.waits_at.clone(), native_frames: kind.native_frames, frames });
+                guest.has_event_loop |= frames
+                    .iter()
+                    .any(|frame| frame.file.ends_with("asyncio/base_events.py"));
+                self.names.dumps.push(ThreadDump {
+                    tid,
+                    time_ns,
+                    waits_at: kind.waits_at.clone(),
+                    native_frames: kind.native_frames,
+                    frames,
+                });
             }
         }
     }
@@ -204,9 +235,15 @@ impl Guests {
             let table = parse_jit_map(map.as_deref().unwrap_or_default());
             let frames = |&address: &u64| Some((address, vec![frame_of(table.find(address)?.0)]));
             let frames: BTreeMap<_, _> = addresses.iter().filter_map(frames).collect();
-            self.names.modules.push(SavedModule { path: jit_map_path(pid), frames, ..SavedModule::default() });
+            self.names.modules.push(SavedModule {
+                path: jit_map_path(pid),
+                frames,
+                ..SavedModule::default()
+            });
         }
-        let Some((guest, runtime)) = guest.and_then(|guest| guest.runtime.map(|runtime| (guest, runtime))) else {
+        let Some((guest, runtime)) =
+            guest.and_then(|guest| guest.runtime.map(|runtime| (guest, runtime)))
+        else {
             return;
         };
         if guest.is_of_command && self.environment.names_for(runtime).next().is_some() {
@@ -230,20 +267,37 @@ impl Guests {
     pub fn finish(mut self) -> RuntimeNames {
         if let Some(requests) = self.requests.take() {
             // A Python process that is not followed is read too, as it cannot notice.
-            let is_wanted = |guest: &&mut Guest| guest.is_followed || guest.runtime == Some(Runtime::Python);
-            let waiting = self.by_pid.values_mut().filter(is_wanted).filter(|guest| guest.due_ns().is_some());
+            let is_wanted =
+                |guest: &&mut Guest| guest.is_followed || guest.runtime == Some(Runtime::Python);
+            let waiting = self
+                .by_pid
+                .values_mut()
+                .filter(is_wanted)
+                .filter(|guest| guest.due_ns().is_some());
             waiting.for_each(|guest| guest.ask(&requests));
             drop(requests);
             while let Ok(answer) = self.answers.recv_timeout(PATIENCE) {
                 self.take_answer(answer);
             }
         }
-        let pids: BTreeSet<_> = self.by_pid.keys().chain(self.jit_addresses.keys()).copied().collect();
+        let pids: BTreeSet<_> = self
+            .by_pid
+            .keys()
+            .chain(self.jit_addresses.keys())
+            .copied()
+            .collect();
         pids.into_iter().for_each(|pid| self.retire(pid));
 
-        let variables: Vec<_> = self.started.iter().flat_map(|&runtime| self.environment.names_for(runtime)).collect();
+        let variables: Vec<_> = self
+            .started
+            .iter()
+            .flat_map(|&runtime| self.environment.names_for(runtime))
+            .collect();
         if !variables.is_empty() {
-            let note = format!("Set {} for the command, to get its functions' names; --runtimes none stops that.", variables.join(" and "));
+            let note = format!(
+                "Set {} for the command, to get its functions' names; --runtimes none stops that.",
+                variables.join(" and ")
+            );
             self.names.notes.insert(0, note);
         }
         self.names
@@ -268,21 +322,34 @@ impl Guest {
     fn ask(&mut self, requests: &Sender<DumpRequest>) {
         if let Some(runtime) = self.runtime {
             self.next_dump_ns = None;
-            let _ = requests.send(DumpRequest { runtime, home: Arc::clone(&self.home), modules: self.modules.clone() });
+            let _ = requests.send(DumpRequest {
+                runtime,
+                home: Arc::clone(&self.home),
+                modules: self.modules.clone(),
+            });
         }
     }
 
     /// What would add the names that a followed process lacks.
     fn lack(&self, runtime: Runtime, has_map: bool) -> Option<String> {
-        if !self.is_followed || self.wait_count < FEWEST_WAITS || has_map && runtime != Runtime::Java {
+        if !self.is_followed
+            || self.wait_count < FEWEST_WAITS
+            || has_map && runtime != Runtime::Java
+        {
             return None;
         }
         match (runtime, &self.dump_failure) {
-            (Runtime::Node, _) => Some(format!("Node's functions have no names. Start it with NODE_OPTIONS=\"{NODE_OPTIONS}\"")),
-            (_, Some(cause)) if !self.has_dump => Some(format!("{runtime:?}'s functions have no names, as {cause}")),
-            _ if self.has_event_loop && !self.is_of_command => {
-                Some("asyncio's callbacks have no names. Start the program with `wakegraph record -- COMMAND`".to_owned())
+            (Runtime::Node, _) => Some(format!(
+                "Node's functions have no names. Start it with NODE_OPTIONS=\"{NODE_OPTIONS}\""
+            )),
+            (_, Some(cause)) if !self.has_dump => {
+                Some(format!("{runtime:?}'s functions have no names, as {cause}"))
             }
+            _ if self.has_event_loop && !self.is_of_command => Some(
+                "asyncio's callbacks have no names. Start the program with `wakegraph record -- \
+                 COMMAND`"
+                    .to_owned(),
+            ),
             _ => None,
         }
     }

@@ -46,7 +46,12 @@ fn find(name: &str, uid: u32) -> Option<PathBuf> {
 
 /// What the program prints. It runs as the owner of the process that it is about, or with
 /// `prefers_root` as we do if that is safe. The error reads on from the program's name.
-pub(super) fn run(name: &str, arguments: &[&str], home: &Home, prefers_root: bool) -> Result<String, &'static str> {
+pub(super) fn run(
+    name: &str,
+    arguments: &[&str],
+    home: &Home,
+    prefers_root: bool,
+) -> Result<String, &'static str> {
     let own_uid = geteuid().as_raw();
     let as_us = (prefers_root || own_uid != 0).then_some(own_uid);
     let as_owner = (own_uid == 0).then_some(home.uid);
@@ -56,13 +61,23 @@ pub(super) fn run(name: &str, arguments: &[&str], home: &Home, prefers_root: boo
         .ok_or("is not on the PATH, or only where other users can write")?;
 
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args(arguments)
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .current_dir("/");
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     if uid != own_uid {
         command.uid(uid).gid(home.gid);
     }
     // In a group of its own, it is out of the reach of Ctrl-C.
-    let mut child = command.process_group(0).spawn().map_err(|_| "cannot be run")?;
+    let mut child = command
+        .process_group(0)
+        .spawn()
+        .map_err(|_| "cannot be run")?;
     let (sender, receiver) = channel();
     if let Some(output) = child.stdout.take() {
         thread::spawn(move || {
@@ -74,7 +89,9 @@ pub(super) fn run(name: &str, arguments: &[&str], home: &Home, prefers_root: boo
     let printed = receiver.recv_timeout(PATIENCE);
     let _ = child.kill();
     let _ = child.wait();
-    printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|_| "did not answer")
+    printed
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .map_err(|_| "did not answer")
 }
 
 #[cfg(test)]

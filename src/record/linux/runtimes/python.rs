@@ -24,19 +24,41 @@ struct SpiedFrame {
 
 /// `modules` are those of the process that may hold the interpreter.
 pub(super) fn dump(home: &Home, modules: &[MappedRange]) -> Result<Vec<RuntimeStack>, String> {
-    if let Some(stacks) = Interpreter::find(home.pid, modules).and_then(|interpreter| interpreter.stacks()) {
+    if let Some(stacks) =
+        Interpreter::find(home.pid, modules).and_then(|interpreter| interpreter.stacks())
+    {
         return Ok(stacks);
     }
-    let fault = |cause| format!("its version or its memory cannot be read, and py-spy (pip install py-spy) {cause}");
+    let fault = |cause| {
+        format!("its version or its memory cannot be read, and py-spy (pip install py-spy) {cause}")
+    };
     let pid = home.pid.to_string();
-    let printed = helper::run("py-spy", &["dump", "--nonblocking", "--json", "--pid", &pid], home, true).map_err(fault)?;
-    let threads: Vec<SpiedThread> = serde_json::from_str(&printed).map_err(|_| fault("could not read it"))?;
-    let frame = |frame: SpiedFrame| SymbolFrame { symbol: frame.name, file: frame.filename, line: frame.line.try_into().unwrap_or(0) };
+    let printed = helper::run(
+        "py-spy",
+        &["dump", "--nonblocking", "--json", "--pid", &pid],
+        home,
+        true,
+    )
+    .map_err(fault)?;
+    let threads: Vec<SpiedThread> =
+        serde_json::from_str(&printed).map_err(|_| fault("could not read it"))?;
+    let frame = |frame: SpiedFrame| SymbolFrame {
+        symbol: frame.name,
+        file: frame.filename,
+        line: frame.line.try_into().unwrap_or(0),
+    };
     let stack = |thread: SpiedThread| {
         Some(RuntimeStack {
             // py-spy gives the ids that we see, where it can.
-            inner_tid: thread.os_thread_id.map(|tid| Status::of(home.pid, tid).inner_tid().unwrap_or(tid))?,
-            frames: thread.frames.into_iter().map(frame).take(MOST_FRAMES).collect(),
+            inner_tid: thread
+                .os_thread_id
+                .map(|tid| Status::of(home.pid, tid).inner_tid().unwrap_or(tid))?,
+            frames: thread
+                .frames
+                .into_iter()
+                .map(frame)
+                .take(MOST_FRAMES)
+                .collect(),
         })
     };
     Ok(threads.into_iter().filter_map(stack).collect())

@@ -55,23 +55,51 @@ const LAYOUTS: &[StructLayout] = {
     use Offset::{Fixed, Published};
 
     const V3_12: StructLayout = StructLayout {
-        minor_version: 12, first_interpreter: Fixed(40), first_thread: Fixed(72), tid: Fixed(144),
-        path_to_frame: &[Fixed(56), Fixed(0)], frame_code: 0, frame_caller: 8, frame_owner: 70,
-        first_line: 68, first_instruction: 192, letters: [40, 56],
+        minor_version: 12,
+        first_interpreter: Fixed(40),
+        first_thread: Fixed(72),
+        tid: Fixed(144),
+        path_to_frame: &[Fixed(56), Fixed(0)],
+        frame_code: 0,
+        frame_caller: 8,
+        frame_owner: 70,
+        first_line: 68,
+        first_instruction: 192,
+        letters: [40, 56],
     };
     const V3_13: StructLayout = StructLayout {
-        minor_version: 13, first_interpreter: Published(40), first_thread: Published(72), tid: Published(200),
-        path_to_frame: &[Published(184)], first_instruction: 200, ..V3_12
+        minor_version: 13,
+        first_interpreter: Published(40),
+        first_thread: Published(72),
+        tid: Published(200),
+        path_to_frame: &[Published(184)],
+        first_instruction: 200,
+        ..V3_12
     };
     &[
         StructLayout {
-            minor_version: 11, first_interpreter: Fixed(40), first_thread: Fixed(16), tid: Fixed(160),
-            path_to_frame: &[Fixed(56), Fixed(8)], frame_code: 32, frame_caller: 48, frame_owner: 69,
-            first_line: 72, first_instruction: 184, letters: [48, 72],
+            minor_version: 11,
+            first_interpreter: Fixed(40),
+            first_thread: Fixed(16),
+            tid: Fixed(160),
+            path_to_frame: &[Fixed(56), Fixed(8)],
+            frame_code: 32,
+            frame_caller: 48,
+            frame_owner: 69,
+            first_line: 72,
+            first_instruction: 184,
+            letters: [48, 72],
         },
         V3_12,
         V3_13,
-        StructLayout { minor_version: 14, tid: Published(224), path_to_frame: &[Published(208)], frame_owner: 74, first_instruction: 208, ..V3_13 },
+        StructLayout {
+            minor_version: 14,
+            tid: Published(224),
+            path_to_frame: &[Published(208)],
+            frame_owner: 74,
+            first_instruction: 208,
+            ..V3_13
+        },
     ]
 };
 
@@ -81,12 +109,16 @@ struct Memory(File);
 impl Memory {
     fn bytes(&self, base: u64, offset: u64, count: u64) -> Option<Vec<u8>> {
         let mut bytes = vec![0; count as usize];
-        self.0.read_exact_at(&mut bytes, base.checked_add(offset)?).ok()?;
+        self.0
+            .read_exact_at(&mut bytes, base.checked_add(offset)?)
+            .ok()?;
         Some(bytes)
     }
 
     fn word(&self, base: u64, offset: u64) -> Option<u64> {
-        Some(u64::from_le_bytes(self.bytes(base, offset, 8)?.try_into().ok()?))
+        Some(u64::from_le_bytes(
+            self.bytes(base, offset, 8)?.try_into().ok()?,
+        ))
     }
 
     fn pointer(&self, base: u64, offset: u64) -> Option<u64> {
@@ -111,9 +143,16 @@ impl Interpreter {
             runtime.zip(version)
         })?;
         let minor_version = u64::from(memory.word(version, 0)?.to_le_bytes()[MINOR_VERSION_BYTE]);
-        let layout = LAYOUTS.iter().find(|layout| layout.minor_version == minor_version)?;
-        let is_free_threaded = matches!(layout.tid, Offset::Published(_)) && memory.word(runtime, field::IS_FREE_THREADED)? != 0;
-        (!is_free_threaded).then_some(Self { memory, runtime, layout })
+        let layout = LAYOUTS
+            .iter()
+            .find(|layout| layout.minor_version == minor_version)?;
+        let is_free_threaded = matches!(layout.tid, Offset::Published(_))
+            && memory.word(runtime, field::IS_FREE_THREADED)? != 0;
+        (!is_free_threaded).then_some(Self {
+            memory,
+            runtime,
+            layout,
+        })
     }
 
     fn follow(&self, base: u64, offset: Offset) -> Option<u64> {
@@ -126,15 +165,28 @@ impl Interpreter {
 
     pub fn stacks(&self) -> Option<Vec<RuntimeStack>> {
         let layout = self.layout;
-        let first = self.follow(self.runtime, layout.first_interpreter).and_then(|interpreter| self.follow(interpreter, layout.first_thread));
-        let threads = std::iter::successors(first, |&thread| self.memory.pointer(thread, field::NEXT_THREAD));
+        let first = self
+            .follow(self.runtime, layout.first_interpreter)
+            .and_then(|interpreter| self.follow(interpreter, layout.first_thread));
+        let threads = std::iter::successors(first, |&thread| {
+            self.memory.pointer(thread, field::NEXT_THREAD)
+        });
         let stack = |thread| {
-            let innermost = layout.path_to_frame.iter().try_fold(thread, |base, &offset| self.follow(base, offset));
-            let frames = std::iter::successors(innermost, |&frame| self.memory.pointer(frame, layout.frame_caller));
-            let frames = frames.take(MOST_FRAMES).filter(|&frame| self.is_of_function(frame));
+            let innermost = layout
+                .path_to_frame
+                .iter()
+                .try_fold(thread, |base, &offset| self.follow(base, offset));
+            let frames = std::iter::successors(innermost, |&frame| {
+                self.memory.pointer(frame, layout.frame_caller)
+            });
+            let frames = frames
+                .take(MOST_FRAMES)
+                .filter(|&frame| self.is_of_function(frame));
             Some(RuntimeStack {
                 inner_tid: self.follow(thread, layout.tid)?.try_into().ok()?,
-                frames: frames.map(|frame| self.frame(frame)).collect::<Option<_>>()?,
+                frames: frames
+                    .map(|frame| self.frame(frame))
+                    .collect::<Option<_>>()?,
             })
         };
         Some(threads.take(MOST_THREADS).filter_map(stack).collect())
@@ -143,7 +195,9 @@ impl Interpreter {
     /// The other frames only mark where C code has called the interpreter.
     fn is_of_function(&self, frame: u64) -> bool {
         const FIRST_OWNER_OF_MARKS: u8 = 3;
-        self.memory.bytes(frame, self.layout.frame_owner, 1).is_some_and(|owner| owner[0] < FIRST_OWNER_OF_MARKS)
+        self.memory
+            .bytes(frame, self.layout.frame_owner, 1)
+            .is_some_and(|owner| owner[0] < FIRST_OWNER_OF_MARKS)
     }
 
     fn frame(&self, frame: u64) -> Option<SymbolFrame> {
@@ -153,9 +207,18 @@ impl Interpreter {
         let memory = &self.memory;
         let code = memory.pointer(frame, self.layout.frame_code)? & !TAG_BITS;
         let first_instruction = code.checked_add(self.layout.first_instruction)?;
-        let instruction = memory.word(frame, field::FRAME_INSTRUCTION)?.saturating_sub(first_instruction) / INSTRUCTION_BYTES;
+        let instruction = memory
+            .word(frame, field::FRAME_INSTRUCTION)?
+            .saturating_sub(first_instruction)
+            / INSTRUCTION_BYTES;
         let table = memory.pointer(code, field::CODE_LINES)?;
-        let table = memory.bytes(table, field::BYTES, memory.word(table, field::LENGTH)?.min(MOST_LINE_TABLE_BYTES))?;
+        let table = memory.bytes(
+            table,
+            field::BYTES,
+            memory
+                .word(table, field::LENGTH)?
+                .min(MOST_LINE_TABLE_BYTES),
+        )?;
         let first_line = memory.word(code, self.layout.first_line)? as u32;
         Some(SymbolFrame {
             symbol: self.text(memory.pointer(code, field::CODE_NAME)?)?,
@@ -170,14 +233,27 @@ impl Interpreter {
         const IS_ASCII: u64 = 1 << 6;
 
         let state = self.memory.word(string, field::STRING_STATE)?;
-        let width = Some(state >> WIDTH_SHIFT & WIDTH_BITS).filter(|width| [1, 2, 4].contains(width))?;
-        let length = self.memory.word(string, field::LENGTH).filter(|&length| length <= MOST_TEXT_LENGTH)?;
+        let width =
+            Some(state >> WIDTH_SHIFT & WIDTH_BITS).filter(|width| [1, 2, 4].contains(width))?;
+        let length = self
+            .memory
+            .word(string, field::LENGTH)
+            .filter(|&length| length <= MOST_TEXT_LENGTH)?;
         let start = self.layout.letters[usize::from(state & IS_ASCII == 0)];
         let letter = |bytes: &[u8]| {
-            let number = bytes.iter().rev().fold(0, |number, &byte| number << u8::BITS | u32::from(byte));
+            let number = bytes
+                .iter()
+                .rev()
+                .fold(0, |number, &byte| number << u8::BITS | u32::from(byte));
             char::from_u32(number).unwrap_or(char::REPLACEMENT_CHARACTER)
         };
-        Some(self.memory.bytes(string, start, length * width)?.chunks(width as usize).map(letter).collect())
+        Some(
+            self.memory
+                .bytes(string, start, length * width)?
+                .chunks(width as usize)
+                .map(letter)
+                .collect(),
+        )
     }
 }
 
@@ -211,6 +287,12 @@ fn signed_number(bytes: &[u8]) -> i64 {
 
     let length = bytes.iter().take_while(|&byte| byte & GOES_ON != 0).count() + 1;
     let digits = bytes.iter().take(length.min(MOST_BYTES)).rev();
-    let number = digits.fold(0, |number, byte| number << 6 | i64::from(byte & (GOES_ON - 1)));
-    if number & 1 == 1 { -(number >> 1) } else { number >> 1 }
+    let number = digits.fold(0, |number, byte| {
+        number << 6 | i64::from(byte & (GOES_ON - 1))
+    });
+    if number & 1 == 1 {
+        -(number >> 1)
+    } else {
+        number >> 1
+    }
 }

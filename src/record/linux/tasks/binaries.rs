@@ -44,7 +44,11 @@ impl MappedFile {
         let held = &self.held.as_ref()?.path;
         let identity = |path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
         let own = Path::new(&self.path);
-        Some(if identity(own) == identity(held) { own } else { held })
+        Some(if identity(own) == identity(held) {
+            own
+        } else {
+            held
+        })
     }
 }
 
@@ -54,9 +58,18 @@ pub(super) struct Binaries(HashMap<(String, FileMark), Arc<MappedFile>>);
 impl Binaries {
     /// `relatives` are the process that has mapped the file at `addresses`, and then others that
     /// are likely to see the same files.
-    pub fn hold(&mut self, path: String, mark: FileMark, addresses: &Range<u64>, relatives: &[u32]) -> Arc<MappedFile> {
+    pub fn hold(
+        &mut self,
+        path: String,
+        mark: FileMark,
+        addresses: &Range<u64>,
+        relatives: &[u32],
+    ) -> Arc<MappedFile> {
         if is_anonymous_memory(&path) || !path.starts_with('/') {
-            return Arc::new(MappedFile { path, ..MappedFile::default() });
+            return Arc::new(MappedFile {
+                path,
+                ..MappedFile::default()
+            });
         }
         let key = (path, mark);
         if let Some(known) = self.0.get(&key) {
@@ -64,16 +77,30 @@ impl Binaries {
         }
         let (path, mark) = &key;
         let Range { start, end } = addresses;
-        let mapping = relatives.first().map(|pid| (format!("/proc/{pid}/map_files/{start:x}-{end:x}"), true));
-        let roots = relatives.iter().map(|pid| format!("/proc/{pid}/root{path}"));
-        let mut places = mapping.into_iter().chain(roots.chain([path.clone()]).map(|place| (place, false)));
+        let mapping = relatives
+            .first()
+            .map(|pid| (format!("/proc/{pid}/map_files/{start:x}-{end:x}"), true));
+        let roots = relatives
+            .iter()
+            .map(|pid| format!("/proc/{pid}/root{path}"));
+        let mut places = mapping
+            .into_iter()
+            .chain(roots.chain([path.clone()]).map(|place| (place, false)));
         let has_room = self.0.len() < MOST_HELD;
-        let Some(found) = has_room.then(|| places.find_map(|(place, is_mapping)| open(&place, is_mapping, path, mark))).flatten() else {
+        let Some(found) = has_room
+            .then(|| places.find_map(|(place, is_mapping)| open(&place, is_mapping, path, mark)))
+            .flatten()
+        else {
             let (build_id, inode) = match key.1 {
                 FileMark::BuildId(id) => (id, 0),
                 FileMark::Inode { inode, .. } => (String::new(), inode),
             };
-            return Arc::new(MappedFile { path: key.0, build_id, inode, held: None });
+            return Arc::new(MappedFile {
+                path: key.0,
+                build_id,
+                inode,
+                held: None,
+            });
         };
         Arc::clone(self.0.entry(key).or_insert(Arc::new(found)))
     }

@@ -20,7 +20,10 @@ pub struct TimedChange {
 pub enum Change {
     Start(Parentage),
     End(Parentage),
-    Name { name: String, is_exec: bool },
+    Name {
+        name: String,
+        is_exec: bool,
+    },
     Map(MappedRange),
     /// The process has a runtime, or code that it wrote itself.
     Home(Arc<Home>),

@@ -53,25 +53,40 @@ impl Home {
     /// The process's perf map. The error says why one that is there is not trusted.
     pub fn perf_map(&self) -> Result<Option<Vec<u8>>, String> {
         let name = format!("perf-{}.map", self.inner_pid);
-        let Some(map) = self.temporary_folder.as_ref().and_then(|folder| HeldPath::new(folder.path.join(&name), false)) else {
+        let Some(map) = self
+            .temporary_folder
+            .as_ref()
+            .and_then(|folder| HeldPath::new(folder.path.join(&name), false))
+        else {
             return Ok(None);
         };
         if !fs::metadata(&map.path).is_ok_and(|file| self.has_written(&file)) {
-            return Err(format!("/tmp/{name} was not used, as it is older than that process, or not its owner's alone."));
+            return Err(format!(
+                "/tmp/{name} was not used, as it is older than that process, or not its owner's \
+                 alone."
+            ));
         }
         let mut bytes = Vec::new();
-        let read = File::open(&map.path).and_then(|file| file.take(MOST_MAP_BYTES).read_to_end(&mut bytes));
+        let read = File::open(&map.path)
+            .and_then(|file| file.take(MOST_MAP_BYTES).read_to_end(&mut bytes));
         Ok(read.ok().map(|_| bytes))
     }
 
     /// Removes the logs that V8 leaves in the working folder whenever it writes a perf map.
     pub fn remove_v8_logs(&self) {
         let end = format!("-{}-v8.log", self.inner_pid);
-        let folder = self.working_folder.iter().filter_map(|folder| folder.path.read_dir().ok());
+        let folder = self
+            .working_folder
+            .iter()
+            .filter_map(|folder| folder.path.read_dir().ok());
         for entry in folder.flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_idle_log = |file: fs::Metadata| self.has_written(&file) && file.len() <= MOST_IDLE_LOG_BYTES;
-            if name.starts_with("isolate-0x") && name.ends_with(&end) && entry.metadata().is_ok_and(is_idle_log) {
+            let is_idle_log =
+                |file: fs::Metadata| self.has_written(&file) && file.len() <= MOST_IDLE_LOG_BYTES;
+            if name.starts_with("isolate-0x")
+                && name.ends_with(&end)
+                && entry.metadata().is_ok_and(is_idle_log)
+            {
                 let _ = fs::remove_file(entry.path());
             }
         }
@@ -86,7 +101,13 @@ fn start_time(pid: u32) -> Option<SystemTime> {
     const MARGIN: Duration = Duration::from_secs(1);
 
     let stat = procfs::text(format!("/proc/{pid}/stat"));
-    let ticks: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(START_FIELD)?.parse().ok()?;
+    let ticks: u64 = stat
+        .rsplit_once(')')?
+        .1
+        .split_whitespace()
+        .nth(START_FIELD)?
+        .parse()
+        .ok()?;
     let since_boot = Duration::from(ClockId::CLOCK_BOOTTIME.now().ok()?);
     Some(SystemTime::now() - since_boot + TICK.mul_f64(ticks as f64) - MARGIN)
 }

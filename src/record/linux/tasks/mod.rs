@@ -8,7 +8,7 @@ pub(super) mod procfs;
 mod watcher;
 
 pub(super) use binaries::MappedFile;
-pub(super) use change::{Change, Parentage, MappedRange, TimedChange};
+pub(super) use change::{Change, MappedRange, Parentage, TimedChange};
 pub(super) use home::Home;
 pub(super) use processes::{LiveProcess, LiveProcesses};
 pub(super) use watcher::Watcher;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
-use super::change::{Parentage, MappedRange};
+use super::change::{MappedRange, Parentage};
 use crate::symbols::LoadedModule;
 use crate::trace::Standing;
 
@@ -45,7 +45,9 @@ impl LiveProcess {
 
     /// Notes that a stack is in the range with this start, and says whether it is the first.
     pub fn use_range(&mut self, start: u64) -> bool {
-        self.code.get_mut(&start).is_some_and(|loaded| !std::mem::replace(&mut loaded.is_used, true))
+        self.code
+            .get_mut(&start)
+            .is_some_and(|loaded| !std::mem::replace(&mut loaded.is_used, true))
     }
 
     /// What it covers of older ranges is gone.
@@ -56,14 +58,23 @@ impl LiveProcess {
         for old in covered.map(|(_, old)| old.clone()).collect::<Vec<_>>() {
             let whole = &old.range.addresses;
             self.code.remove(&whole.start);
-            for rest in [whole.start..start, end..whole.end].into_iter().filter(|rest| !rest.is_empty()) {
+            for rest in [whole.start..start, end..whole.end]
+                .into_iter()
+                .filter(|rest| !rest.is_empty())
+            {
                 let mut part = old.clone();
                 part.range.offset = part.range.offset.wrapping_add(rest.start - whole.start);
                 part.range.addresses = rest;
                 self.code.insert(part.range.addresses.start, part);
             }
         }
-        self.code.insert(start, Loaded { range, is_used: false });
+        self.code.insert(
+            start,
+            Loaded {
+                range,
+                is_used: false,
+            },
+        );
     }
 }
 
@@ -84,7 +95,10 @@ impl LiveProcesses {
             processes.get(pid).standing = Standing::Followed;
         }
         processes.get(std::process::id()).standing = Standing::Recorder;
-        Self { followed, ..processes }
+        Self {
+            followed,
+            ..processes
+        }
     }
 
     pub fn get(&mut self, pid: u32) -> &mut LiveProcess {
@@ -96,7 +110,9 @@ impl LiveProcesses {
     }
 
     pub fn has_followed(&self) -> bool {
-        let is_live = |process: &LiveProcess| process.standing == Standing::Followed && !process.threads.is_empty();
+        let is_live = |process: &LiveProcess| {
+            process.standing == Standing::Followed && !process.threads.is_empty()
+        };
         self.by_pid.values().any(is_live)
     }
 
@@ -117,7 +133,11 @@ impl LiveProcesses {
         let is_command = parentage.parent_tid == std::process::id();
         let parent = self.get(parentage.parent_pid);
         let child = LiveProcess {
-            standing: if is_command { Standing::Followed } else { parent.standing },
+            standing: if is_command {
+                Standing::Followed
+            } else {
+                parent.standing
+            },
             is_of_command: is_command || parent.is_of_command,
             code: parent.code.clone(),
             ..LiveProcess::default()
@@ -160,9 +180,25 @@ mod tests {
     fn a_mapping_cuts_those_that_it_covers() {
         let mut process = LiveProcess::default();
         for (addresses, offset) in [(10..40, 100), (50..70, 200), (20..30, 300), (35..60, 400)] {
-            process.map(MappedRange { addresses, offset, file: Default::default() });
+            process.map(MappedRange {
+                addresses,
+                offset,
+                file: Default::default(),
+            });
         }
-        let ranges: Vec<_> = process.ranges().map(|range| (range.addresses.clone(), range.offset)).collect();
-        assert_eq!(ranges, [(10..20, 100), (20..30, 300), (30..35, 120), (35..60, 400), (60..70, 210)]);
+        let ranges: Vec<_> = process
+            .ranges()
+            .map(|range| (range.addresses.clone(), range.offset))
+            .collect();
+        assert_eq!(
+            ranges,
+            [
+                (10..20, 100),
+                (20..30, 300),
+                (30..35, 120),
+                (35..60, 400),
+                (60..70, 210)
+            ]
+        );
     }
 }

@@ -11,7 +11,9 @@ const MOST_COMMAND_LINE_BYTES: u64 = 32 << 10;
 
 fn numbers_in(folder: &str) -> Vec<u32> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
 }
 
 pub fn pids() -> Vec<u32> {
@@ -28,15 +30,21 @@ pub fn text(path: String) -> String {
 }
 
 pub fn thread_name(pid: u32, tid: u32) -> String {
-    text(format!("/proc/{pid}/task/{tid}/comm")).trim_end_matches('\n').to_owned()
+    text(format!("/proc/{pid}/task/{tid}/comm"))
+        .trim_end_matches('\n')
+        .to_owned()
 }
 
 /// Kernel threads have none, and neither has a process that is just starting or ending.
 pub fn command_line(pid: u32) -> Option<String> {
     let mut bytes = Vec::new();
     let file = File::open(format!("/proc/{pid}/cmdline")).ok()?;
-    file.take(MOST_COMMAND_LINE_BYTES).read_to_end(&mut bytes).ok()?;
-    let line = String::from_utf8_lossy(&bytes).trim_end_matches(['\0', ' ']).replace('\0', " ");
+    file.take(MOST_COMMAND_LINE_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    let line = String::from_utf8_lossy(&bytes)
+        .trim_end_matches(['\0', ' '])
+        .replace('\0', " ");
     (!line.is_empty()).then_some(line)
 }
 
@@ -49,7 +57,10 @@ impl Status {
     }
 
     pub fn words(&self, field: &str) -> std::str::SplitWhitespace<'_> {
-        let value = self.0.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        let value = self
+            .0
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
         value.unwrap_or_default().split_whitespace()
     }
 
@@ -79,7 +90,14 @@ impl HeldPath {
     /// `follows_link` is about the last part of the path.
     pub fn new(path: impl AsRef<Path>, follows_link: bool) -> Option<Self> {
         let flags = libc::O_PATH | if follows_link { 0 } else { libc::O_NOFOLLOW };
-        let handle = File::options().read(true).custom_flags(flags).open(path).ok()?;
-        Some(Self { path: format!("/proc/self/fd/{}", handle.as_raw_fd()).into(), _handle: handle })
+        let handle = File::options()
+            .read(true)
+            .custom_flags(flags)
+            .open(path)
+            .ok()?;
+        Some(Self {
+            path: format!("/proc/self/fd/{}", handle.as_raw_fd()).into(),
+            _handle: handle,
+        })
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::binaries::{Binaries, FileMark};
-use super::change::{Change, Parentage, MappedRange, TimedChange};
+use super::change::{Change, MappedRange, Parentage, TimedChange};
 use super::home::Home;
 use super::procfs::{self, Status};
 use crate::record::linux::kernel::{Ring, monotonic_ns};
@@ -45,7 +45,11 @@ impl Watcher {
             found.list_threads(pid);
             found.list_code(pid, 0);
         }
-        Self { rings, layout, found }
+        Self {
+            rings,
+            layout,
+            found,
+        }
     }
 
     /// Takes what is in the rings.
@@ -65,9 +69,13 @@ impl Watcher {
             }
         }
         if has_lost {
-            procfs::pids().into_iter().for_each(|pid| self.found.list_code(pid, monotonic_ns()));
+            procfs::pids()
+                .into_iter()
+                .for_each(|pid| self.found.list_code(pid, monotonic_ns()));
         }
-        fresh.iter().for_each(|&pid| self.found.read_command_line(pid));
+        fresh
+            .iter()
+            .for_each(|&pid| self.found.read_command_line(pid));
         self.found.stirred.extend(fresh);
     }
 
@@ -82,14 +90,24 @@ impl Watcher {
 
     /// Those of the processes with these pids.
     pub fn command_lines(&mut self, pids: impl Iterator<Item = u32>) -> Vec<(u32, String)> {
-        let line = |pid| Some((pid, procfs::command_line(pid).or(self.found.command_lines.remove(&pid))?));
+        let line = |pid| {
+            Some((
+                pid,
+                procfs::command_line(pid).or(self.found.command_lines.remove(&pid))?,
+            ))
+        };
         pids.filter_map(line).collect()
     }
 }
 
 impl Learned {
     fn add(&mut self, time_ns: u64, pid: u32, tid: u32, change: Change) {
-        self.changes.push(TimedChange { time_ns, pid, tid, change });
+        self.changes.push(TimedChange {
+            time_ns,
+            pid,
+            tid,
+            change,
+        });
     }
 
     fn read_command_line(&mut self, pid: u32) {
@@ -104,13 +122,32 @@ impl Learned {
         self.read_command_line(pid);
         for tid in procfs::tids(pid) {
             let starter = if tid == pid { parent } else { pid };
-            self.add(0, pid, tid, Change::Start(Parentage { parent_pid: starter, parent_tid: starter }));
-            self.add(0, pid, tid, Change::Name { name: procfs::thread_name(pid, tid), is_exec: false });
+            self.add(
+                0,
+                pid,
+                tid,
+                Change::Start(Parentage {
+                    parent_pid: starter,
+                    parent_tid: starter,
+                }),
+            );
+            self.add(
+                0,
+                pid,
+                tid,
+                Change::Name {
+                    name: procfs::thread_name(pid, tid),
+                    is_exec: false,
+                },
+            );
         }
     }
 
     fn list_code(&mut self, pid: u32, time_ns: u64) {
-        for mapping in procfs::text(format!("/proc/{pid}/maps")).lines().filter_map(Listed::parse) {
+        for mapping in procfs::text(format!("/proc/{pid}/maps"))
+            .lines()
+            .filter_map(Listed::parse)
+        {
             self.map(time_ns, pid, pid, mapping);
         }
     }
@@ -124,7 +161,10 @@ impl Learned {
             kind::FORK | kind::EXIT => {
                 let parent_pid = fields.u32()?;
                 let tid = fields.u32()?;
-                let parentage = Parentage { parent_pid, parent_tid: fields.u32()? };
+                let parentage = Parentage {
+                    parent_pid,
+                    parent_tid: fields.u32()?,
+                };
                 if record.kind == kind::EXIT {
                     self.add(time_ns, pid, tid, Change::End(parentage));
                     return None;
@@ -139,7 +179,8 @@ impl Learned {
                 let name = String::from_utf8_lossy(until_zero(fields.0)).into_owned();
                 let is_exec = record.misc & misc::COMM_IS_EXEC != 0;
                 if is_exec {
-                    // If the new program is gone too soon, no command line is better than its parent's.
+                    // If the new program is gone too soon, no command line is better than its
+                    // parent's.
                     self.command_lines.remove(&pid);
                     self.with_home.remove(&pid);
                 }
@@ -163,13 +204,30 @@ impl Learned {
     }
 
     fn map(&mut self, time_ns: u64, pid: u32, tid: u32, mapping: Listed) {
-        let Listed { addresses, offset, mark, path } = mapping;
-        let relatives: Vec<_> = [pid].into_iter().chain(self.parents.get(&pid).copied()).collect();
+        let Listed {
+            addresses,
+            offset,
+            mark,
+            path,
+        } = mapping;
+        let relatives: Vec<_> = [pid]
+            .into_iter()
+            .chain(self.parents.get(&pid).copied())
+            .collect();
         let file = self.binaries.hold(path, mark, &addresses, &relatives);
         if file.is_jit() || Runtime::of_module(&file.path).is_some() {
             self.find_home(time_ns, pid);
         }
-        self.add(time_ns, pid, tid, Change::Map(MappedRange { addresses, offset, file }));
+        self.add(
+            time_ns,
+            pid,
+            tid,
+            Change::Map(MappedRange {
+                addresses,
+                offset,
+                file,
+            }),
+        );
     }
 
     fn find_home(&mut self, time_ns: u64, pid: u32) {
@@ -199,11 +257,17 @@ impl Listed {
         let offset = number(fields.next()?)?;
         let (major, minor) = fields.next()?.split_once(':')?;
         let inode = fields.next()?.parse().ok()?;
-        let path = fields.next().map(str::trim_start).filter(|path| !path.is_empty());
+        let path = fields
+            .next()
+            .map(str::trim_start)
+            .filter(|path| !path.is_empty());
         Some(Self {
             addresses: number(start)?..number(end)?,
             offset,
-            mark: FileMark::Inode { device: number(minor)? << u32::BITS | number(major)?, inode },
+            mark: FileMark::Inode {
+                device: number(minor)? << u32::BITS | number(major)?,
+                inode,
+            },
             path: path.unwrap_or("//anon").to_owned(),
         })
     }
@@ -217,12 +281,20 @@ impl Listed {
         let offset = fields.u64()?;
         let mut mark = Cursor(fields.bytes(MARK_BYTES)?);
         let mark = if flags & misc::MMAP_HAS_BUILD_ID == 0 {
-            FileMark::Inode { device: mark.u64()?, inode: mark.u64()? }
+            FileMark::Inode {
+                device: mark.u64()?,
+                inode: mark.u64()?,
+            }
         } else {
             let [size, _, _, _] = mark.array()?;
             FileMark::BuildId(hex(mark.bytes(size.into())?))
         };
         let _protection_and_sharing = fields.u64()?;
-        Some(Self { addresses, offset, mark, path: String::from_utf8_lossy(until_zero(fields.0)).into_owned() })
+        Some(Self {
+            addresses,
+            offset,
+            mark,
+            path: String::from_utf8_lossy(until_zero(fields.0)).into_owned(),
+        })
     }
 }
