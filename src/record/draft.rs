@@ -20,10 +20,7 @@ impl Draft {
     pub fn create(name: &Path) -> Result<(Self, File)> {
         let about_output =
             |cause| Error::Io(cause).about(format!("cannot write {}", name.display()));
-        let output = name
-            .canonicalize()
-            .or_else(|_| std::path::absolute(name))
-            .map_err(about_output)?;
+        let output = follow_own_links(name).map_err(about_output)?;
         if name == Path::new("-") || output.exists() && !output.is_file() {
             return Err(Error::Invalid(format!(
                 "-o {}: a recording needs the name of an ordinary file",
@@ -68,7 +65,38 @@ impl Drop for Draft {
     }
 }
 
-/// It follows no link that someone may have put there.
+/// Another user's link could lead root to replace any file.
+fn follow_own_links(name: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+
+    let mut path = std::path::absolute(name)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else {
+            break;
+        };
+        if !is_ours(&path.symlink_metadata()?) {
+            return Err(io::Error::other("it is a link that another user made"));
+        }
+        path = path.with_file_name("").join(target);
+    }
+    Ok(path)
+}
+
+#[cfg(unix)]
+fn is_ours(link: &fs::Metadata) -> bool {
+    let owner = std::os::unix::fs::MetadataExt::uid(link);
+    // SAFETY: the call takes nothing and cannot fail.
+    owner == 0
+        || owner == unsafe { libc::geteuid() }
+        || std::env::var("SUDO_UID") == Ok(owner.to_string())
+}
+
+#[cfg(not(unix))]
+fn is_ours(_link: &fs::Metadata) -> bool {
+    true
+}
+
+/// It fails if anything is there, even a link.
 fn create_private(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]

@@ -22,8 +22,6 @@ mod unsupported;
 mod windows;
 mod workload;
 
-use std::process::Command;
-
 use draft::Draft;
 #[cfg(all(
     target_os = "linux",
@@ -67,8 +65,8 @@ pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<Vec<String>> {
     });
     let mut workload = None;
     if let [program, arguments @ ..] = &plan.command[..] {
-        let mut command = Command::new(program);
-        session.prepare(command.args(arguments))?;
+        let mut command = session.command(program)?;
+        command.args(arguments);
         let started = workload.insert(Workload::start(command, &stop)?);
         followed.push(started.pid.to_string());
     }

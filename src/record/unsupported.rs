@@ -23,7 +23,7 @@ impl Session {
         match *self {}
     }
 
-    pub fn prepare(&self, _command: &mut Command) -> Result<()> {
+    pub fn command(&self, _program: &std::ffi::OsStr) -> Result<Command> {
         match *self {}
     }
 

@@ -88,8 +88,8 @@ impl Session {
     }
 
     /// A command needs nothing here, as ETW traces all programs alike.
-    pub fn prepare(&self, _command: &mut Command) -> Result<()> {
-        Ok(())
+    pub fn command(&self, program: &std::ffi::OsStr) -> Result<Command> {
+        Ok(Command::new(program))
     }
 
     pub fn finish(self, say: fn(&str)) -> Result<()> {

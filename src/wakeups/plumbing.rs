@@ -20,6 +20,9 @@ pub(super) enum Whose {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Sign {
     Function,
+    /// The same, unless the code is known to be in another language.
+    GoFunction,
+    RustFunction,
     /// The path of the source file.
     File,
     /// The file name of the binary.
@@ -83,13 +86,15 @@ const PLUMBING: &[(Whose, Sign, &str)] = &[
     (
         Whose::Runtime,
         Sign::Function,
-        "std::* __gnu_cxx::* __gthread* base::*",
+        "std::* __gnu_cxx::* __gthread* base::internal::* base::WaitableEvent* \
+         base::ConditionVariable* base::PlatformThread* base::RunLoop* base::sequence_manager::* \
+         base::TaskAnnotator*",
     ),
     (Whose::Runtime, Sign::File, "/usr/include/* */include/c++/*"),
     // Rust
     (
         Whose::Runtime,
-        Sign::Function,
+        Sign::RustFunction,
         "core::* alloc::* <std::* <core::* <alloc::* <*core::ops::function::* __rust_*",
     ),
     (
@@ -106,17 +111,17 @@ const PLUMBING: &[(Whose, Sign, &str)] = &[
     // Go
     (
         Whose::Runtime,
-        Sign::Function,
+        Sign::GoFunction,
         "runtime.* runtime/* internal/* syscall.* time.* os.* os/* sync.* sync/* net.* net/*",
     ),
     (
         Whose::Runtime,
-        Sign::Function,
+        Sign::GoFunction,
         "io.* io/* bufio.* bytes.* context.* crypto/* encoding/* errors.* fmt.* log.* log/*",
     ),
     (
         Whose::Runtime,
-        Sign::Function,
+        Sign::GoFunction,
         "math.* math/* path/* reflect.* slices.* sort.* strconv.* strings.* golang.org/x/*",
     ),
     (Whose::Runtime, Sign::File, "*_amd64.s *_arm64.s"),

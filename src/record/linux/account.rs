@@ -1,7 +1,9 @@
 //! Runs the command as another user.
 
 use std::ffi::CString;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use nix::unistd::{Gid, Uid, User, geteuid, getgrouplist, setgid, setgroups, setuid};
@@ -29,6 +31,19 @@ impl Account {
             groups: groups.unwrap_or_else(|| vec![user.gid]),
             user,
         })
+    }
+
+    /// It goes by the mode's bits alone.
+    pub fn may_write(&self, folder: &Path) -> bool {
+        self.user.uid.is_root()
+            || folder.metadata().is_ok_and(|folder| {
+                let bit = match () {
+                    () if folder.uid() == self.user.uid.as_raw() => libc::S_IWUSR,
+                    () if self.groups.contains(&Gid::from_raw(folder.gid())) => libc::S_IWGRP,
+                    () => libc::S_IWOTH,
+                };
+                folder.mode() & bit != 0
+            })
     }
 
     pub fn apply_to(&self, command: &mut Command) {

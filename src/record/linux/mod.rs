@@ -9,6 +9,7 @@ mod guards;
 mod kernel;
 mod output;
 mod rounds;
+mod run_lengths;
 mod runtimes;
 mod scribe;
 mod session;

@@ -125,7 +125,9 @@ impl Rounds {
                 break;
             }
             let now_ns = monotonic_ns();
-            let end_of_rest_ns = self.taps.throttle(now_ns);
+            let end_of_rest_ns = self
+                .taps
+                .throttle(now_ns, || self.scribe.tally.run_lengths.brief_threads());
             self.round(now_ns - SETTLING_NS)?;
             if needs_followed && !self.scribe.processes.has_followed() {
                 break;
@@ -142,7 +144,7 @@ impl Rounds {
                 .flatten()
                 .fold(usual_ns, u64::min);
         }
-        self.taps.set_enabled(false);
+        self.taps.stop();
         self.round(monotonic_ns())
     }
 

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::kernel::Use;
 use super::output::{DataFile, SavedEvent, SavedSample, Stamp, UsedCode};
+use super::run_lengths::RunLengths;
 use super::runtimes::{self, Guests};
 use super::stacks::{StackWalker, split_callchain};
 use super::tasks::{Change, LiveProcesses, TimedChange};
@@ -41,6 +42,7 @@ pub(super) struct Tally {
     pub pids: BTreeSet<u32>,
     pub unwound_stacks: u64,
     pub uncopied_stacks: u64,
+    pub run_lengths: RunLengths,
     /// By tid.
     runs: HashMap<u32, SampledRun>,
 }
@@ -75,6 +77,7 @@ impl Scribe {
             }
             Change::End(parentage) => {
                 self.end_run(tid, false);
+                self.tally.run_lengths.forget(tid);
                 if self.processes.end_thread(pid, tid) {
                     self.guests.retire(pid);
                 }
@@ -108,6 +111,12 @@ impl Scribe {
         let has_user_stack = !user.is_empty();
         if used_for == Use::Switch {
             self.tally.pids.insert(sample.pid);
+            let is_followed = self.processes.is_followed(sample.pid, sample.tid);
+            self.tally.run_lengths.switch(
+                sample.cpu,
+                sample.time_ns,
+                is_followed.then_some(sample.tid),
+            );
             self.end_run(sample.tid, true);
             if is_idle_thread(sample) {
                 kernel.clear();

@@ -1,5 +1,6 @@
 //! Starts a recording, and finishes its file.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, PipeWriter};
 use std::os::unix::fs::fchown;
@@ -7,6 +8,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
+
+use nix::unistd::{AccessFlags, access};
 
 use super::account::Account;
 use super::advice;
@@ -56,7 +59,7 @@ impl Session {
             task_rings,
             taps.plain_layout,
         ))));
-        follow(&taps.samplers, &targets)?;
+        follow(&taps.sampling.samplers, &targets)?;
 
         // After sudo, it is not root who will read the file.
         let sudo_id = |name| std::env::var(name).ok()?.parse().ok();
@@ -78,11 +81,15 @@ impl Session {
         );
 
         let asks_runtimes = plan.runtimes == RuntimeSupport::Auto;
-        let environment = if asks_runtimes && !plan.command.is_empty() {
-            Environment::prepare()
-        } else {
-            Environment::default()
-        };
+        let here = Path::new(".");
+        let may_write_here = access(here, AccessFlags::W_OK).is_ok()
+            && account
+                .as_ref()
+                .is_none_or(|account| account.may_write(here));
+        let program = plan.command.first().filter(|_| asks_runtimes);
+        let environment = program
+            .map(|program| Environment::prepare(program, may_write_here))
+            .unwrap_or_default();
         let mut scribe = Scribe {
             file,
             processes: LiveProcesses::new(targets.all.clone()),
@@ -91,7 +98,7 @@ impl Session {
             tally: Tally::default(),
         };
         scribe.tally.used.kernel.extend(sleep_timer);
-        let samplers = Arc::clone(&taps.samplers);
+        let samplers = Arc::clone(&taps.sampling.samplers);
         let uses = tracepoints
             .all
             .iter()
@@ -108,7 +115,7 @@ impl Session {
             .spawn(move || watcher.keep_watch(&end_of_watch))?;
         let needs_followed = plan.command.is_empty() && !targets.all.is_empty();
         let end_recording = stop.trigger();
-        rounds.taps.set_enabled(true);
+        rounds.taps.start();
         let rounds = thread::Builder::new()
             .name("recorder".into())
             .spawn(move || {
@@ -134,14 +141,16 @@ impl Session {
     }
 
     /// Readies a command to be started by the calling thread, which must be the main one.
-    pub fn prepare(&self, command: &mut Command) -> Result<()> {
-        self.guards.lift_for(command);
-        self.environment.apply_to(command);
+    pub fn command(&self, program: &OsStr) -> Result<Command> {
+        let mut command = Command::new(program);
+        self.guards.lift_for(&mut command);
+        self.environment.apply_to(&mut command);
         if let Some(account) = &self.account {
-            account.apply_to(command);
+            account.apply_to(&mut command);
         }
         let inherited = self.samplers.follow(std::process::id(), true);
-        inherited.map_err(|cause| advice::for_refused_event(&cause))
+        inherited.map_err(|cause| advice::for_refused_event(&cause))?;
+        Ok(command)
     }
 
     pub fn finish(self, say: fn(&str)) -> Result<()> {

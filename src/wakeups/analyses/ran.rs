@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::stacks::{Pair, Weights};
-use crate::trace::StackId;
+use crate::trace::{SeenBy, StackId};
 use crate::wakeups::facts::Fact;
 use crate::wakeups::per_thread::UntilGap;
 use crate::wakeups::window::Window;
@@ -17,6 +17,8 @@ struct OpenRun {
     /// `None` if the run does not follow a wakeup that counts.
     wakeup: Option<(Pair, Weights)>,
     samples: HashMap<StackId, u64>,
+    /// Its loop has announced a callback, which says more than any sample.
+    is_announced: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,12 +38,17 @@ impl RanStacks {
                     .wakeup(fact)
                     .map(|start| (Pair::of_wakeup(start), Weights::of_wakeup(start)));
                 run.samples.clear();
+                run.is_announced = false;
             }
             Fact::CpuSample(sample)
                 if sample.seen_by.is_some() && sample.stack != StackId::default() =>
             {
                 let run = self.runs.entry(sample.thread);
-                if run.wakeup.is_some() {
+                let is_announcement = sample.seen_by == Some(SeenBy::Announcement);
+                if is_announcement && !std::mem::replace(&mut run.is_announced, true) {
+                    run.samples.clear();
+                }
+                if run.wakeup.is_some() && is_announcement == run.is_announced {
                     *run.samples.entry(sample.stack).or_default() += 1;
                 }
             }

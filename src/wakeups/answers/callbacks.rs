@@ -19,9 +19,10 @@ const WRAPPERS: &str = "main main.main *.func1 *.func2 *.func3 *.func4 *.gowrap*
                         *::operator()";
 /// A wrapper must run this many times as often as what it calls to be named in its place.
 const WRAPPER_HANDICAP: f64 = 4.0;
-/// A callback that cannot be missed is no reason for the wakeups if it is in under one in this many
-/// runs.
-const LEAST_PART: usize = 10;
+/// A callback that cannot be missed is no reason for the wakeups if so many times as many runs
+/// show no callback at all. Threads that share a loop wake several times for each task.
+const MOST_UNEXPLAINED: usize = 2;
+const MOST_UNEXPLAINED_IF_SHARED: usize = 10;
 /// Nor is one whose period is this many times the thread's.
 const MOST_PERIODS_APART: f64 = 2.5;
 /// With fewer runs than this, a share is given as a count.
@@ -65,19 +66,26 @@ impl<'a> Callback<'a> {
         thread_period_ms: Option<f64>,
     ) -> Option<Self> {
         let sightings = sightings(scope, threads);
-        let sampled_runs: HashSet<_> = sightings.iter().map(|sighting| sighting.woken_ns).collect();
+        let mut unexplained: BTreeSet<_> =
+            sightings.iter().map(|sighting| sighting.woken_ns).collect();
         let (candidates, callers) = candidates(ownership, &sightings, wait);
         let all_runs: HashSet<_> = candidates
             .values()
             .flat_map(|candidate| &candidate.runs)
             .collect();
+        unexplained.retain(|run| !all_runs.contains(run));
+        let most_unexplained = if wait.is_in_shared_loop() {
+            MOST_UNEXPLAINED_IF_SHARED
+        } else {
+            MOST_UNEXPLAINED
+        };
         let all_runs = all_runs.len();
 
         let rhythms = threads
             .iter()
             .filter_map(|&thread| scope.sums.periods.threads.get(thread));
         let wakeups: u64 = rhythms.map(|rhythm| rhythm.all.count() + 1).sum();
-        let rate = |(function, candidate): (String, Candidate<'a>)| {
+        let rate = |(identity, candidate): (Place, Candidate<'a>)| {
             let times: Vec<_> = candidate.runs.iter().copied().collect();
             let span_ns = (times.last()? - times.first()?) as f64;
             // It cannot have run more often than its threads woke.
@@ -90,14 +98,12 @@ impl<'a> Callback<'a> {
             let is_slow = |ms: f64| {
                 thread_period_ms.is_some_and(|of_thread| ms > MOST_PERIODS_APART * of_thread)
             };
+            let unexplained = unexplained.range(times.first()?..=times.last()?).count();
             let is_seldom_seen =
-                is_slow(shortest_gap_ms) || times.len() * LEAST_PART < sampled_runs.len();
-            let is_rare = match period_ms.filter(|_| thread_period_ms.is_some()) {
-                Some(period_ms) => is_slow(period_ms),
-                None => is_hard_to_miss && is_seldom_seen,
-            };
+                is_slow(shortest_gap_ms) || unexplained >= most_unexplained * (times.len() - 1);
+            let is_rare = period_ms.is_some_and(is_slow) || is_hard_to_miss && is_seldom_seen;
             let runs = period_ns.map_or(times.len() as f64, |period_ns| span_ns / period_ns + 1.0);
-            let handicap = if callers.contains(&function) {
+            let handicap = if callers.contains(&identity) {
                 WRAPPER_HANDICAP
             } else {
                 1.0
@@ -163,7 +169,7 @@ fn candidates<'a>(
     ownership: &Ownership<'a>,
     sightings: &[Sighting],
     wait: &UsualWait<'_>,
-) -> (BTreeMap<String, Candidate<'a>>, HashSet<String>) {
+) -> (BTreeMap<Place, Candidate<'a>>, BTreeSet<Place>) {
     let mut by_stack = HashMap::<StackId, Vec<&Sighting>>::default();
     for sighting in sightings {
         by_stack.entry(sighting.stack).or_default().push(sighting);
@@ -175,7 +181,7 @@ fn candidates<'a>(
     }
     let around_loop: HashSet<_> = own_code::users(&wait.calls).map(Call::function).collect();
     let mut candidates = BTreeMap::<_, Candidate<'a>>::new();
-    let mut callers = HashSet::default();
+    let mut callers = BTreeSet::new();
     for (stack, sightings) in by_stack {
         let mut calls = ownership.calls(stack);
         calls.retain(|call| !around_loop.contains(&call.function()));
@@ -187,9 +193,11 @@ fn candidates<'a>(
             .iter()
             .rposition(|call| !fits_any(&call.function(), WRAPPERS))
             .unwrap_or(0);
-        callers.extend(own[depth + 1..].iter().map(|call| call.function()));
+        callers.extend(own[depth + 1..].iter().map(|call| Place::of_function(call)));
 
-        let candidate = candidates.entry(own[depth].function()).or_default();
+        let candidate = candidates
+            .entry(Place::of_function(own[depth]))
+            .or_default();
         let count = sightings.len() as u64;
         *candidate
             .places

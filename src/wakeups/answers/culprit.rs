@@ -8,7 +8,7 @@ use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
 use crate::wakeups::analyses::Trigger;
 use crate::wakeups::own_code::{Call, Ownership};
-use crate::wakeups::plumbing::fits_any;
+use crate::wakeups::plumbing::{Whose, fits_any};
 use crate::wakeups::scope::Scope;
 
 /// A function of the user's that waits in one of these is an event loop of its own making.
@@ -58,6 +58,10 @@ impl<'a> Culprit<'a> {
         self.wait.as_ref().is_some_and(UsualWait::is_in_shared_loop)
     }
 
+    pub fn is_loop_without_callback(&self) -> bool {
+        self.callback.is_none() && self.wait.as_ref().is_some_and(UsualWait::is_in_loop)
+    }
+
     /// Whether the thread shows a runtime's code, and none of the user's.
     pub fn is_runtime(&self) -> bool {
         self.callback.is_none() && self.wait.as_ref().is_some_and(UsualWait::is_in_runtime)
@@ -79,6 +83,11 @@ impl<'a> Culprit<'a> {
     /// For a thread of this name that a timer wakes.
     pub fn cure(&self, thread: &str) -> Option<&'static str> {
         let calls = self.wait.iter().flat_map(|wait| &wait.calls);
+        // How a runtime carries out a dumped function's wait is not the user's doing.
+        let is_dumped =
+            |call: &&Call<'_>| call.location.mapping().is_none() && call.whose == Whose::Runtime;
+        let has_dump = calls.clone().any(|call| is_dumped(&call));
+        let calls = calls.filter(|call| !has_dump || call.location.mapping().is_none());
         let is_frequent =
             |callback: &&Callback<'_>| callback.period_ms.is_some_and(|ms| ms < 950.0);
         let frequent = self.callback.iter().filter(is_frequent);

@@ -36,7 +36,7 @@ const CURES: &[(Symptom, &str)] = &[
     ),
     (
         Symptom::AsksFor(
-            "*::recv_timeout *::recv_deadline java.util.concurrent.*Queue.poll \
+            "*::recv_timeout *mpmc::*::recv* *::recv_deadline java.util.concurrent.*Queue.poll \
              java.util.concurrent.*Deque.poll* Queue.get g_async_queue_timeout_pop*",
         ),
         "This is a timeout on a queue: wait without one, and send a message when it is time to \

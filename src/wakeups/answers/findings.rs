@@ -7,8 +7,8 @@ use super::origins::origins_by_thread;
 use super::summary::{Finding, FindingKind};
 use super::suspects::{FEWEST_WAKEUPS, Suspect, suspects};
 use crate::text::{duration_in_prose, grouped};
-use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
+use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::{LONG_READY_NS, ThreadTotals, Trigger};
 use crate::wakeups::answers::culprit::Culprit;
 use crate::wakeups::answers::pace::{Pace, how_often};
@@ -145,6 +145,10 @@ fn explain(
     let process = scope.names.owner(suspect.thread).to_lowercase();
     if RECORDERS.contains(&process.as_str()) {
         finding.text += " It is a recorder of traces.";
+    } else if culprit.is_loop_without_callback()
+        && scope.trace.standing(suspect.thread) == Standing::Followed
+    {
+        finding.text += " A longer recording may catch a brief callback.";
     } else if scope.names.lacks_process_name(suspect.thread) {
         finding.text += " The trace lacks its process's name.";
     }
@@ -153,6 +157,7 @@ fn explain(
     let bearing = match &finding.code {
         _ if is_passing => Bearing::Secondary,
         Some(_) => Bearing::Steady,
+        None if culprit.is_loop_without_callback() => Bearing::UnnamedLoop,
         None if culprit.is_runtime() => Bearing::Secondary,
         None => Bearing::Plain,
     };
@@ -231,10 +236,13 @@ fn explain_waking(
         }
     };
     text += &culprit.phrase();
-    let is_told_in_part =
-        matches!(pace, Pace::Irregular) || otherwise > direct && !matches!(pace, Pace::OneBurst(_));
-    if is_told_in_part && otherwise * 4 >= suspect.wakeups {
+    if matches!(pace, Pace::Irregular) && otherwise * 4 >= suspect.wakeups && otherwise <= direct {
         text += &format!(", and{} for other reasons", how_often(scope, otherwise));
+    } else if otherwise > direct && !matches!(pace, Pace::OneBurst(_)) {
+        text += &format!(
+            ", and {} times in all for other reasons",
+            grouped(otherwise)
+        );
     }
     text += &match (kind, brief_run_ns) {
         (FindingKind::Chain, _) => format!(

@@ -100,15 +100,17 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     origins_by(scope, |thread| firsts[&thread])
 }
 
-/// A cause and its steps. What the recorder sets off, such as its command, starts after it.
+/// A cause and its steps. A chain starts at the recorder's command, and not at the recorder.
 fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, Vec<PathStep>) {
     let mut steps = scope.sums.causes.paths.steps(cause.path);
     let is_recorder = |step: &PathStep| scope.trace.standing(step.thread) == Standing::Recorder;
-    if let Some(last) = steps
-        .iter()
-        .rposition(is_recorder)
-        .filter(|last| last + 1 < steps.len())
-    {
+    let starts_next = |&last: &usize| {
+        let starter = steps
+            .get(last + 1)
+            .and_then(|next| scope.trace.thread(next.thread).starter);
+        starter.is_some_and(|(starter, _)| starter == steps[last].thread)
+    };
+    if let Some(last) = steps.iter().rposition(is_recorder).filter(starts_next) {
         steps.drain(..=last);
         cause.trigger = Trigger::Unknown;
         cause.is_direct = steps.len() == 1;
@@ -116,8 +118,13 @@ fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, Vec<PathStep>) {
     (cause, steps)
 }
 
+/// What the recorder itself sets off is left out, unless it is asked for.
 pub(super) fn origins_by_thread(scope: &Scope) -> Vec<Origin> {
-    origins_by(scope, |thread| thread)
+    let mut origins = origins_by(scope, |thread| thread);
+    origins.retain(|origin| {
+        scope.trace.standing(origin.id) != Standing::Recorder || scope.selection.has(origin.id)
+    });
+    origins
 }
 
 fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> Vec<Origin> {

@@ -11,11 +11,14 @@ use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::facts::Waker;
 use crate::wakeups::options::Frames;
 use crate::wakeups::own_code::{self, Call, Ownership};
-use crate::wakeups::plumbing::Whose;
+use crate::wakeups::plumbing::{Whose, fits_any};
 use crate::wakeups::scope::Scope;
 
 /// A place is named only if it has one in this many of the wakeups.
 const LEAST_PART: u64 = 5;
+const NAMELESS: &str = "(anonymous) *<lambda>";
+/// A function with such a name may only be a way to wait, so its caller is named too.
+const WAIT_HELPERS: &str = "*sleep* *Sleep* *wait* *Wait* *delay* *Delay* *pause* *nap*";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
@@ -34,6 +37,17 @@ impl Place {
             function: call.function(),
             source: with_file.map(|line| (line.file.to_owned(), line.line)),
         }
+    }
+
+    /// The same for all calls of one function. Only its line tells one without a name from others.
+    pub fn of_function(call: &Call<'_>) -> Self {
+        let mut place = Self::of_call(call);
+        if let Some((_, line)) = &mut place.source
+            && !fits_any(&place.function, NAMELESS)
+        {
+            *line = 0;
+        }
+        place
     }
 
     /// The innermost function of the user's, or else the innermost that says something.
@@ -208,6 +222,14 @@ impl<'a> UsualWait<'a> {
             1 => ", going by one dump of its stack".to_owned(),
             dumps => format!(", going by {dumps} dumps of its stack"),
         };
-        format!(", {share}in {}{evidence}", self.place.label())
+        let caller = own_code::users(&self.calls)
+            .nth(1)
+            .filter(|_| self.place.is_own && fits_any(&self.place.function, WAIT_HELPERS));
+        let caller = caller.map(|call| format!(" from {}", Place::of_call(call).label()));
+        format!(
+            ", {share}in {}{}{evidence}",
+            self.place.label(),
+            caller.unwrap_or_default()
+        )
     }
 }

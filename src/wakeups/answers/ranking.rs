@@ -38,10 +38,12 @@ enum Tier {
 }
 
 /// What a finding is to the others of its program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Bearing {
     /// It names the user's code, which keeps waking.
     Steady,
+    /// An event loop keeps waking for code that was not seen.
+    UnnamedLoop,
     Plain,
     /// It is of one burst or of reading the disk, as at a start, or it names only a runtime, which
     /// mostly wakes because the user's code does.
@@ -62,21 +64,26 @@ pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
         let is_followed = scope.trace.standing(one.thread) == Standing::Followed;
         (!is_followed).then_some(scope.trace.thread(one.thread).process)
     };
-    let mut most_of_user = HashMap::default();
-    for steady in all.iter().filter(|one| one.bearing == Bearing::Steady) {
-        let most = most_of_user.entry(program(steady)).or_insert(0);
-        *most = steady.finding.wakeups.max(*most);
+    let mut heaviest = HashMap::default();
+    for one in &all {
+        let most = heaviest.entry((program(one), one.bearing)).or_insert(0);
+        *most = one.finding.wakeups.max(*most);
     }
     all.sort_by_key(|one| {
+        let betters: &[Bearing] = match one.bearing {
+            Bearing::Steady | Bearing::Plain => &[],
+            Bearing::UnnamedLoop => &[Bearing::Steady],
+            Bearing::Secondary => &[Bearing::Steady, Bearing::UnnamedLoop],
+        };
+        let limits = betters
+            .iter()
+            .filter_map(|&better| heaviest.get(&(program(one), better)));
         let wakeups = one.finding.wakeups;
-        let yields_to = most_of_user
-            .get(&program(one))
-            .filter(|_| one.bearing == Bearing::Secondary);
-        let weight = yields_to.map_or(wakeups, |&most| wakeups.min(most));
+        let weight = limits.clone().copied().fold(wakeups, u64::min);
         (
             tier(scope, one.thread),
             Reverse(weight),
-            yields_to.is_some(),
+            limits.count(),
             Reverse(wakeups),
         )
     });

@@ -277,3 +277,45 @@ fn live_stripped_binary_gets_the_distributions_line() {
         "{warnings}"
     );
 }
+
+#[test]
+#[ignore = "needs cc, GLib and root"]
+fn live_callback_is_seen_beside_a_busy_thread() {
+    let scratch = Scratch::new();
+    let glib = build(&scratch, "glib.c").remove(0);
+    let script = format!("timeout 3 dd if=/dev/zero of=/dev/null bs=1 & {glib} 3");
+    let recording = Recording::by(&scratch, &["--", "sh", "-c", &script], |_| {});
+    let folded = run(&[
+        "folded",
+        "--side=ran",
+        "--all-wakeups",
+        "-p",
+        "glib",
+        "--focus=poll_for_work",
+        &recording.trace,
+    ]);
+    let counts = folded
+        .lines()
+        .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap());
+    assert!(counts.sum::<u64>() >= 30, "{folded}");
+}
+
+#[test]
+#[ignore = "needs node and root"]
+fn live_arrow_functions_are_told_apart_by_their_lines() {
+    let scratch = Scratch::new();
+    let script = "setInterval(() => { for (let step = 0; step < 1e7; step++); }, \
+                  1000);\nsetInterval(() => require('fs').existsSync('/no/such/job'), \
+                  100);\nsetTimeout(process.exit, 3500);\n";
+    let recording = Recording::by(
+        &scratch,
+        &["--", "node", &scratch.write("app.js", script)],
+        |_| {},
+    );
+    assert_eq!(
+        recording.summary()["findings"][0]["code"]["line"],
+        2,
+        "{}",
+        recording.printed
+    );
+}

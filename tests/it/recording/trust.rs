@@ -157,3 +157,40 @@ fn live_recording_holds_no_stack_memory_and_no_arguments() {
             .any(|word| word == b"!SECRET!")
     );
 }
+
+#[test]
+#[ignore = "needs root"]
+fn live_recording_follows_no_link_of_another_user() {
+    let scratch = Scratch::new();
+    let target = scratch.write("target", "root's own");
+    let link = scratch.path("link");
+    std::os::unix::fs::symlink("target", &link).unwrap();
+    std::os::unix::fs::lchown(&link, Some(NOBODY), None).unwrap();
+    assert!(crate::support::refusal(&["record", "-o", &link, "true"]).contains("another user"));
+    assert_eq!(fs::read_to_string(&target).unwrap(), "root's own");
+
+    std::os::unix::fs::lchown(&link, Some(0), None).unwrap();
+    crate::support::run(&["record", "-o", &link, "true"]);
+    assert!(fs::read(target).unwrap().starts_with(b"PERFILE2"));
+}
+
+#[test]
+#[ignore = "needs node and root"]
+fn live_node_keeps_its_output_where_it_cannot_write_a_log() {
+    let scratch = open_scratch();
+    for command in [
+        &["node", "-p", "'hello'"][..],
+        &["env", "node", "-p", "'hello'"],
+    ] {
+        let recording = Recording::by(
+            &scratch,
+            &[&["--user", "nobody", "--"], command].concat(),
+            |_| {},
+        );
+        assert!(
+            recording.printed.starts_with("hello\n") && !recording.printed.contains("MemoryChunk"),
+            "{}",
+            recording.printed
+        );
+    }
+}

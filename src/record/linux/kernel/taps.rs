@@ -4,13 +4,14 @@
 //! counted: the scheduler's events, copies of stacks for those, samples of what the followed
 //! programs ran, and changes to tasks and their mappings.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Mutex;
 use std::{fs, io};
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
 use super::event::{KernelEvent, attribute_bytes, base_attributes, monotonic_ns};
 use super::ring::Ring;
+use super::samplers::{Samplers, Sampling};
 use super::throttle::Throttle;
 use super::tracefs::{Tracepoints, Use};
 use crate::record::plan::Unwinding;
@@ -20,7 +21,7 @@ use crate::trace::perf::data::sample::Attributes;
 pub const CLOCK_PERIOD_NS: u64 = 50_000;
 /// How much of a stack is copied. Frame pointers, if there are any, lead on from there.
 const COPIED_BYTES: u32 = 8192;
-const RAN_SAMPLES_PER_SECOND: f64 = 5000.0;
+
 const COPIES_PER_SECOND: f64 = 10_000.0;
 
 /// The size of one CPU's buffer, and of all CPUs' buffers of one kind.
@@ -76,43 +77,6 @@ pub fn check_rights() -> io::Result<()> {
     KernelEvent::open(software(bindings::PERF_COUNT_SW_DUMMY), None, cpu).map(drop)
 }
 
-/// The events that sample the followed threads. They count only while such a thread runs, and so
-/// wake no idle CPU.
-#[derive(Debug)]
-pub struct Samplers {
-    kinds: Vec<perf_event_attr>,
-    outputs: Vec<(u16, KernelEvent)>,
-    events: Mutex<Vec<KernelEvent>>,
-}
-
-impl Samplers {
-    /// Samples a thread and all that it starts, or with `from_exec` only the programs that it
-    /// starts.
-    pub fn follow(&self, tid: u32, from_exec: bool) -> io::Result<()> {
-        for (cpu, output) in &self.outputs {
-            for mut attributes in self.kinds.iter().copied() {
-                attributes.set_inherit(1);
-                attributes.set_enable_on_exec(from_exec.into());
-                let event = KernelEvent::open(attributes, Some(tid), *cpu)?;
-                event.send_to(output)?;
-                event.set_enabled(!from_exec);
-                self.events
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push(event);
-            }
-        }
-        Ok(())
-    }
-
-    fn set_enabled(&self, is_enabled: bool) {
-        let events = self.events.lock().unwrap_or_else(PoisonError::into_inner);
-        events
-            .iter()
-            .for_each(|event| event.set_enabled(is_enabled));
-    }
-}
-
 /// Each list of rings has one for each CPU, in the same order.
 #[derive(Debug)]
 pub struct Taps {
@@ -120,14 +84,15 @@ pub struct Taps {
     /// Empty if stacks follow frame pointers.
     pub copies: Vec<Ring>,
     pub ran: Vec<Ring>,
-    pub samplers: Arc<Samplers>,
+    pub sampling: Sampling,
     /// The layout of the scheduler's samples, and that of the others.
     pub plain_layout: Attributes,
     pub copy_layout: Attributes,
     scheduler_events: Vec<KernelEvent>,
     copy_events: Vec<KernelEvent>,
     copy_throttle: Option<Throttle>,
-    ran_throttle: Throttle,
+    /// How many copies the throttle has been told of.
+    copy_count: u64,
     /// About the size of a sample in `ran`.
     ran_sample_bytes: u64,
 }
@@ -225,10 +190,10 @@ impl Taps {
             } else {
                 rings(bytes / 2)?
             },
-            samplers: Arc::new(Samplers {
+            sampling: Sampling::new(Samplers {
                 kinds: sampler_kinds(tracepoints, unwinding),
                 outputs: outputs.collect::<io::Result<_>>()?,
-                events: Mutex::default(),
+                inherited: Mutex::default(),
             }),
             ran,
             plain_layout: layout(&dummy)?,
@@ -237,7 +202,7 @@ impl Taps {
             copy_events: Vec::new(),
             copy_throttle: (unwinding == Unwinding::Auto)
                 .then(|| Throttle::new(COPIES_PER_SECOND, monotonic_ns())),
-            ran_throttle: Throttle::new(RAN_SAMPLES_PER_SECOND, monotonic_ns()),
+            copy_count: 0,
             ran_sample_bytes: u64::from(copying.sample_stack_user) + SAMPLE_BYTES_BESIDE_COPY,
         };
         let tasks = cpus
@@ -250,31 +215,45 @@ impl Taps {
         self.scheduler.iter().chain(&self.copies).chain(&self.ran)
     }
 
-    pub fn set_enabled(&self, is_enabled: bool) {
+    pub fn start(&self) {
         let events = self.copy_events.iter().chain(&self.scheduler_events);
-        events.for_each(|event| event.set_enabled(is_enabled));
-        self.samplers.set_enabled(is_enabled);
+        events.for_each(|event| event.set_enabled(true));
     }
 
-    /// Rests or resumes the costly events. Returns when a rest ends.
-    pub fn throttle(&mut self, now_ns: u64) -> Option<u64> {
+    pub fn stop(&mut self) {
+        let events = self.scheduler_events.iter().chain(&self.copy_events);
+        events.for_each(|event| event.set_enabled(false));
+        self.sampling.stop();
+    }
+
+    /// Rests or resumes the costly events, and returns when a rest ends. `brief_threads` gives the
+    /// followed threads that wake often and run little.
+    pub fn throttle(
+        &mut self,
+        now_ns: u64,
+        brief_threads: impl FnOnce() -> Vec<u32>,
+    ) -> Option<u64> {
         let bytes = |rings: &[Ring]| rings.iter().map(Ring::head).sum::<u64>();
-        if self
-            .ran_throttle
-            .update(bytes(&self.ran) / self.ran_sample_bytes, now_ns)
-        {
-            self.samplers.set_enabled(!self.ran_throttle.is_resting);
-        }
+        let samples = bytes(&self.ran) / self.ran_sample_bytes;
+        let end_of_samplers_rest = self.sampling.update(samples, now_ns, brief_threads);
+
+        let copies = bytes(&self.copies) / u64::from(COPIED_BYTES);
+        let new_copies = copies - std::mem::replace(&mut self.copy_count, copies);
         if let Some(throttle) = &mut self.copy_throttle
-            && throttle.update(bytes(&self.copies) / u64::from(COPIED_BYTES), now_ns)
+            && throttle.spend(new_copies, now_ns)
         {
-            let is_enabled = !throttle.is_resting;
             self.copy_events
                 .iter()
-                .for_each(|event| event.set_enabled(is_enabled));
+                .for_each(|event| event.set_enabled(!throttle.is_resting));
         }
-        let throttles = self.copy_throttle.iter().chain([&self.ran_throttle]);
-        throttles.filter_map(Throttle::end_of_rest_ns).min()
+        let end_of_copies_rest = self
+            .copy_throttle
+            .as_ref()
+            .and_then(Throttle::end_of_rest_ns);
+        end_of_samplers_rest
+            .into_iter()
+            .chain(end_of_copies_rest)
+            .min()
     }
 }
 

@@ -9,7 +9,6 @@ pub(super) struct Throttle {
     per_second: f64,
     credit: f64,
     time_ns: u64,
-    total: u64,
     pub is_resting: bool,
 }
 
@@ -19,18 +18,18 @@ impl Throttle {
             per_second,
             credit: per_second,
             time_ns: now_ns,
-            total: 0,
+
             is_resting: false,
         }
     }
 
-    /// Takes the number of samples so far. Says whether a rest has begun or ended.
-    pub fn update(&mut self, total: u64, now_ns: u64) -> bool {
+    /// Takes the number of samples since the last call. Says whether a rest has begun or ended.
+    pub fn spend(&mut self, samples: u64, now_ns: u64) -> bool {
         let earned = self.per_second * (now_ns - self.time_ns) as f64 / 1e9;
-        let spent = (total - self.total) as f64;
+        let spent = samples as f64;
         self.credit = (self.credit + earned - spent).clamp(-self.per_second, self.per_second);
         self.time_ns = now_ns;
-        self.total = total;
+
         let least = if self.is_resting {
             RESUMING_SHARE * self.per_second
         } else {
@@ -56,11 +55,11 @@ mod tests {
     fn a_flood_gets_a_rest_that_pays_for_it_and_a_trickle_none() {
         const SECOND: u64 = 1_000_000_000;
         let mut throttle = Throttle::new(1000.0, 0);
-        assert!(!throttle.update(900, SECOND) && !throttle.update(1800, 2 * SECOND));
-        assert!(throttle.update(3300, 2 * SECOND) && throttle.is_resting);
+        assert!(!throttle.spend(900, SECOND) && !throttle.spend(900, 2 * SECOND));
+        assert!(throttle.spend(1500, 2 * SECOND) && throttle.is_resting);
         let end_ns = throttle.end_of_rest_ns().unwrap();
         assert_eq!(end_ns / 1_000_000, 2750);
-        assert!(!throttle.update(3300, end_ns - SECOND / 10));
-        assert!(throttle.update(3300, end_ns) && !throttle.is_resting);
+        assert!(!throttle.spend(0, end_ns - SECOND / 10));
+        assert!(throttle.spend(0, end_ns) && !throttle.is_resting);
     }
 }

@@ -14,6 +14,10 @@ use super::runtime::Runtime;
 
 pub(super) const NODE_OPTIONS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
 
+/// With a perf map, V8 also writes a log: into the working folder, or failing that into the
+/// program's output. These send it nowhere, but `NODE_OPTIONS` does not take them.
+const NODE_ARGUMENTS: [&str; 2] = ["--logfile=/dev/null", "--no-logfile-per-isolate"];
+
 const PYTHON_FILES: [(&str, &str); 2] = [
     ("sitecustomize.py", include_str!("sitecustomize.py")),
     ("wakegraph_asyncio.py", include_str!("wakegraph_asyncio.py")),
@@ -23,10 +27,13 @@ const PYTHON_FILES: [(&str, &str); 2] = [
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     variables: Vec<(Runtime, &'static str, OsString)>,
+    /// They go before the command's own.
+    arguments: &'static [&'static str],
 }
 
 impl Environment {
-    pub fn prepare() -> Self {
+    /// `may_write_here` says whether the program can make files in the working folder.
+    pub fn prepare(program: &OsStr, may_write_here: bool) -> Self {
         let before = |name, first: &OsStr, separator| {
             let mut value = first.to_owned();
             if let Some(old) = std::env::var_os(name).filter(|old| !old.is_empty()) {
@@ -34,11 +41,20 @@ impl Environment {
             }
             value
         };
-        let mut variables = vec![(
-            Runtime::Node,
-            "NODE_OPTIONS",
-            before("NODE_OPTIONS", NODE_OPTIONS.as_ref(), " "),
-        )];
+        let is_node = Runtime::of_module(&program.to_string_lossy()) == Some(Runtime::Node);
+        let arguments = if is_node && !may_write_here {
+            &NODE_ARGUMENTS[..]
+        } else {
+            &[]
+        };
+        let mut variables = Vec::new();
+        if may_write_here || is_node {
+            variables.push((
+                Runtime::Node,
+                "NODE_OPTIONS",
+                before("NODE_OPTIONS", NODE_OPTIONS.as_ref(), " "),
+            ));
+        }
         if std::env::var_os("PYTHONPERFSUPPORT").is_none() {
             variables.push((Runtime::Python, "PYTHONPERFSUPPORT", "1".into()));
         }
@@ -49,10 +65,14 @@ impl Environment {
                 before("PYTHONPATH", folder.as_ref(), ":"),
             ));
         }
-        Self { variables }
+        Self {
+            variables,
+            arguments,
+        }
     }
 
     pub fn apply_to(&self, command: &mut Command) {
+        command.args(self.arguments);
         command.envs(self.variables.iter().map(|(_, name, value)| (name, value)));
     }
 

@@ -225,7 +225,9 @@ impl Guests {
         let guest = self.by_pid.remove(&pid);
         let map = match guest.as_ref().filter(|_| !addresses.is_empty()) {
             Some(guest) => guest.home.perf_map().unwrap_or_else(|refusal| {
-                self.note(format!("warning: {refusal}"));
+                if guest.is_followed && guest.runtime != Some(Runtime::Java) {
+                    self.note(format!("warning: {refusal}"));
+                }
                 None
             }),
             None => None,

@@ -1,5 +1,6 @@
 //! Reads the stacks of CPython 3.11 to 3.14 from its memory, without stopping it.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
@@ -9,8 +10,9 @@ use crate::symbols::SymbolFrame;
 use crate::symbols::recording::variables;
 
 const MOST_THREADS: usize = 4096;
-const MOST_TEXT_LENGTH: u64 = 4096;
-const MOST_LINE_TABLE_BYTES: u64 = 1 << 20;
+const MOST_TEXT_LENGTH: u64 = 1024;
+/// One dump reads no more than this. A usual frame takes under a kilobyte.
+const MOST_BYTES_READ: u64 = 4 << 20;
 
 /// Where the fields are that all these versions have at the same place.
 mod field {
@@ -104,12 +106,17 @@ const LAYOUTS: &[StructLayout] = {
 };
 
 /// A process's memory, none of which is trusted to make sense.
-struct Memory(File);
+struct Memory {
+    file: File,
+    bytes_left: Cell<u64>,
+}
 
 impl Memory {
     fn bytes(&self, base: u64, offset: u64, count: u64) -> Option<Vec<u8>> {
+        self.bytes_left
+            .set(self.bytes_left.get().checked_sub(count)?);
         let mut bytes = vec![0; count as usize];
-        self.0
+        self.file
             .read_exact_at(&mut bytes, base.checked_add(offset)?)
             .ok()?;
         Some(bytes)
@@ -137,7 +144,10 @@ impl Interpreter {
     pub fn find(pid: u32, modules: &[MappedRange]) -> Option<Self> {
         const MINOR_VERSION_BYTE: usize = 2;
 
-        let memory = Memory(File::open(format!("/proc/{pid}/mem")).ok()?);
+        let memory = Memory {
+            file: File::open(format!("/proc/{pid}/mem")).ok()?,
+            bytes_left: Cell::new(MOST_BYTES_READ),
+        };
         let (runtime, version) = modules.iter().find_map(|module| {
             let [runtime, version] = variables(&module.as_module(), ["_PyRuntime", "Py_Version"])?;
             runtime.zip(version)
@@ -212,13 +222,7 @@ impl Interpreter {
             .saturating_sub(first_instruction)
             / INSTRUCTION_BYTES;
         let table = memory.pointer(code, field::CODE_LINES)?;
-        let table = memory.bytes(
-            table,
-            field::BYTES,
-            memory
-                .word(table, field::LENGTH)?
-                .min(MOST_LINE_TABLE_BYTES),
-        )?;
+        let table = memory.bytes(table, field::BYTES, memory.word(table, field::LENGTH)?)?;
         let first_line = memory.word(code, self.layout.first_line)? as u32;
         Some(SymbolFrame {
             symbol: self.text(memory.pointer(code, field::CODE_NAME)?)?,

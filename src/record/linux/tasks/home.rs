@@ -42,12 +42,17 @@ impl Home {
         })
     }
 
-    /// Whether it is a plain file that this process may have written, and no other user.
+    /// Whether it is a plain file that this process may have written, and nobody outside its group.
     fn has_written(&self, file: &fs::Metadata) -> bool {
-        const OTHERS_MAY_WRITE: u32 = 0o002;
+        let strangers = libc::S_IWOTH
+            | if file.gid() == self.gid {
+                0
+            } else {
+                libc::S_IWGRP
+            };
 
         let is_fresh = file.modified().is_ok_and(|time| time >= self.started);
-        file.is_file() && file.uid() == self.uid && file.mode() & OTHERS_MAY_WRITE == 0 && is_fresh
+        file.is_file() && file.uid() == self.uid && file.mode() & strangers == 0 && is_fresh
     }
 
     /// The process's perf map. The error says why one that is there is not trusted.

@@ -109,6 +109,14 @@ impl LiveProcesses {
         self.by_pid.get_mut(&pid)
     }
 
+    /// Whether it is a live thread of a followed process.
+    pub fn is_followed(&self, pid: u32, tid: u32) -> bool {
+        let process = self.by_pid.get(&pid);
+        process.is_some_and(|process| {
+            process.standing == Standing::Followed && process.threads.contains(&tid)
+        })
+    }
+
     pub fn has_followed(&self) -> bool {
         let is_live = |process: &LiveProcess| {
             process.standing == Standing::Followed && !process.threads.is_empty()
