@@ -48,6 +48,10 @@ pub enum Report {
     Folded,
     /// One interactive page.
     Html,
+    /// Why the CPUs of a trace left idle.
+    Exits(TableFormat),
+    /// Why the threads of a trace were late.
+    Waits(TableFormat),
 }
 
 /// What a report shows of a trace, unless the options say otherwise.
@@ -94,7 +98,11 @@ impl Report {
 
     pub(crate) fn subject(&self) -> Subject {
         match self {
-            Self::Summary(_) | Self::Chains(_) | Self::Processes(_) => Subject::Threads,
+            Self::Summary(_)
+            | Self::Chains(_)
+            | Self::Processes(_)
+            | Self::Exits(_)
+            | Self::Waits(_) => Subject::Threads,
             Self::Top
             | Self::Tree
             | Self::Peek(_)

@@ -5,7 +5,8 @@ use clap::{Parser, Subcommand};
 use super::check::CheckArgs;
 use super::idlewakeups::IdleWakeupsArgs;
 use super::record::RecordArgs;
-use super::report_args::{HtmlArgs, MatchArgs, ReportArgs, TableArgs, TraceReportArgs};
+use super::report_args::{HtmlArgs, MatchArgs, ReportArgs, TableArgs, TraceReportArgs, WaitsArgs};
+use super::watch::WatchArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,6 +43,10 @@ pub(super) enum Command {
     Summary(TableArgs<TraceReportArgs>),
     /// The origins of wakeups, and the chains of threads that each sets off
     Chains(TableArgs<TraceReportArgs>),
+    /// Why the CPUs left idle, and their time in each idle state
+    Exits(TableArgs<TraceReportArgs>),
+    /// Why threads were late: their time in each state, and the longest waits
+    Waits(TableArgs<WaitsArgs>),
     /// The processes in a trace
     Processes(TableArgs<TraceReportArgs>),
     /// Functions by weight
@@ -82,7 +87,9 @@ pub(super) enum Command {
     Folded(ReportArgs),
     /// Record a trace, then print its summary
     Record(RecordArgs),
-    /// Fail, with exit status 1, if a trace wakes too often
+    /// See live what wakes the machine
+    Watch(WatchArgs),
+    /// Fail, with exit status 1, if a trace or a command wakes too often, or is too costly or slow
     Check(CheckArgs),
     /// Take the flags and defaults of google/IdleWakeups
     Idlewakeups(IdleWakeupsArgs),

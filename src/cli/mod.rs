@@ -10,9 +10,11 @@ mod output;
 mod pprof_spelling;
 mod profile_args;
 mod record;
+mod recorder_args;
 mod report_args;
 mod symbol_args;
 mod trace_args;
+mod watch;
 mod wording;
 
 use std::ffi::OsString;
@@ -111,6 +113,13 @@ fn run(command: Command) -> Result<ExitCode> {
             Report::Processes(args.format.format()),
             args.report.into_job()?,
         ),
+        Command::Exits(args) => (Report::Exits(args.format.format()), args.report.into_job()?),
+        Command::Waits(args) => {
+            let mut job = args.report.report.into_job()?;
+            job.options.trace.all_waits = args.report.all_waits;
+            (Report::Waits(args.format.format()), job)
+        }
+        Command::Watch(args) => return watch::run(args).map(|()| ExitCode::SUCCESS),
         Command::Top(args) => (Report::Top, args.into_job()?),
         Command::Tree(args) => (Report::Tree, args.into_job()?),
         Command::Peek(args) => (Report::Peek(args.pattern), args.report.into_job()?),
@@ -159,6 +168,8 @@ fn write_report(job: &Job, input: &Input, report: &Report, started: Instant) -> 
         Report::Summary(text),
         Report::Chains(text),
         Report::Processes(text),
+        Report::Exits(text),
+        Report::Waits(text),
     ]
     .contains(report);
     let were_shown = has_own_warnings

@@ -106,13 +106,15 @@ fn extension(report: &Report) -> &'static str {
         Report::Callgrind => "callgrind",
         Report::Pprof => "pb.gz",
         Report::Firefox => "json",
-        Report::Summary(format) | Report::Chains(format) | Report::Processes(format) => {
-            match format {
-                TableFormat::Json => "json",
-                TableFormat::Tsv => "tsv",
-                TableFormat::Text => "txt",
-            }
-        }
+        Report::Summary(format)
+        | Report::Chains(format)
+        | Report::Processes(format)
+        | Report::Exits(format)
+        | Report::Waits(format) => match format {
+            TableFormat::Json => "json",
+            TableFormat::Tsv => "tsv",
+            TableFormat::Text => "txt",
+        },
         Report::Top
         | Report::Tree
         | Report::Peek(_)

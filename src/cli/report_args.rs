@@ -105,6 +105,15 @@ impl FormatArgs {
 }
 
 #[derive(Debug, Args)]
+pub(super) struct WaitsArgs {
+    /// Also list sleeps that end on their own timeout, and waits for a thread or process to end
+    #[arg(long)]
+    pub all_waits: bool,
+    #[command(flatten)]
+    pub report: TraceReportArgs,
+}
+
+#[derive(Debug, Args)]
 pub(super) struct MatchArgs {
     /// A regular expression for function names
     #[arg(value_name = "RE")]

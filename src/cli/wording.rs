@@ -13,6 +13,7 @@ const FLAGS: &[(Setting, &str)] = &[
     (Setting::BothSides, "--side both"),
     (Setting::RanSide, "--side ran"),
     (Setting::Children, "--children"),
+    (Setting::AllWaits, "--all-waits"),
     (Setting::Weight, "--weight"),
     (Setting::CpuWeight, "--weight cpu"),
     (Setting::Frames, "--frames"),
@@ -56,7 +57,7 @@ pub(super) fn wording() -> Wording {
 fn spell(term: Term) -> String {
     let spelling = match term {
         Term::Report(name) => Some(format!("wakegraph {name}")),
-        Term::WholeReport(name @ ("summary" | "chains" | "processes")) => {
+        Term::WholeReport(name @ ("summary" | "chains" | "processes" | "exits" | "waits")) => {
             Some(format!("wakegraph {name} --json"))
         }
         Term::WholeReport(name) => Some(format!("wakegraph {name} --trim=false")),

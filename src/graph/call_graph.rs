@@ -11,7 +11,6 @@ use super::paths::SamplePaths;
 use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, unconnected, weigh_nodes};
 use crate::profile::{Role, ValueFormat, View};
-use crate::text::Percent;
 use crate::timings;
 
 /// The functions of a view and the calls between them, with the lightest left out.
@@ -221,12 +220,7 @@ impl CallGraph {
         });
         let mut lines = self.view.legend(&self.format);
         let text = |value| self.format.text(value);
-        let share = Percent(shown, total);
-        lines.push(format!(
-            "Showing nodes accounting for {}, {share} of {} total",
-            text(shown),
-            text(total)
-        ));
+        lines.push(self.view.showing("nodes", shown, &self.format));
         if total == 0 {
             return lines;
         }

@@ -116,12 +116,13 @@ fn draw_node(graph: &CallGraph, index: NodeIndex, heaviest: i64) -> DrawnNode {
     let frame = view.frame(node.frame);
     let flat = node.flat.value();
     let cum = node.cum.value();
-    let with_share = |value| {
-        format!(
+    let with_share = |value| match view.has_shares() {
+        true => format!(
             "{} ({})",
             amount(graph, value),
             Percent(value, view.total())
-        )
+        ),
+        false => amount(graph, value),
     };
     let amount_lines = match flat {
         _ if flat == cum || frame.kind() != FrameKind::Code => vec![with_share(cum)],

@@ -91,4 +91,5 @@ settings! {
     DwarfStacks => "DWARF call graphs",
     RanSide => "`Side::Ran`",
     Children => "`children`",
+    AllWaits => "`all_waits`",
 }

@@ -59,7 +59,7 @@ impl View {
         lines.extend(date_time(profile.time_ns()).and_then(|time| entry("Time", &time)));
         if profile.duration_ns() != 0 {
             let busy = Quantity::new(self.total(), self.sample_type().unit, "nanoseconds");
-            let load = match busy.symbol == "ns" && busy.number != 0.0 {
+            let load = match busy.symbol == "ns" && busy.number != 0.0 && self.has_shares() {
                 true => format!(
                     "({:>6})",
                     Percent(busy.number as i64, profile.duration_ns())
@@ -76,6 +76,17 @@ impl View {
             lines.push(Emptiness::NoSamples.to_string());
         }
         lines
+    }
+
+    /// How much of the total a report shows. `parts` names what it is made of, such as `nodes`.
+    pub(crate) fn showing(&self, parts: &str, shown: i64, format: &ValueFormat) -> String {
+        let [amount, whole] = [shown, self.total()].map(|value| format.text(value));
+        if self.has_shares() {
+            let share = Percent(shown, self.total());
+            format!("Showing {parts} accounting for {amount}, {share} of {whole} total")
+        } else {
+            format!("Showing means; that of all samples is {whole}")
+        }
     }
 
     /// The description, or with compact labels only the caveats, and then the active filters.

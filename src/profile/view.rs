@@ -14,6 +14,7 @@ use super::options::{Granularity, ProfileOptions};
 use super::samples::{Role, Sample};
 use super::units::ValueFormat;
 use crate::messages::{Error, ErrorKind, Message, Result, Setting, Warning, WarningKind, Warnings};
+use crate::text::Percent;
 
 /// Why a view has nothing to show. It displays as a sentence without its full stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,6 +148,21 @@ impl View {
     /// base.
     pub fn total(&self) -> i64 {
         self.total
+    }
+
+    /// A part of a whole as a percentage. One mean of a trace is no part of another, and gets a
+    /// dash.
+    pub fn percent(&self, part: i64, whole: i64) -> String {
+        if self.has_shares() {
+            Percent(part, whole).to_string()
+        } else {
+            "-".to_owned()
+        }
+    }
+
+    /// Whether its values are parts of its total. For a profile's means it says so, as pprof does.
+    pub fn has_shares(&self) -> bool {
+        !(self.options.mean && self.has_threads)
     }
 
     /// A value's share of the total, from -1 to 1.

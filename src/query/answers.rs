@@ -1,10 +1,13 @@
 //! The figures about a trace's wakeups, as plain data.
 
+use std::collections::BTreeMap;
+
 use super::state::Query;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::timings;
 use crate::wakeups::{
-    self, Chain, Needs, OriginChanges, Origins, ProcessList, Summary, ThreadGraph,
+    self, Chain, Footprint, IdleExits, Needs, OriginChanges, Origins, ProcessList, Summary,
+    ThreadGraph, WaitReport, Weight,
 };
 
 impl Query {
@@ -62,6 +65,40 @@ impl Query {
             processes: wakeups::processes(scope),
             warnings: self.spelled_warnings(),
         })
+    }
+
+    /// Why the CPUs left idle, and how they spent their time there.
+    pub fn idle_exits(&mut self) -> Result<IdleExits> {
+        self.prepare(Needs::Exits)?;
+        let (scope, base) = self.scopes()?;
+        Ok(IdleExits {
+            warnings: self.spelled_warnings(),
+            ..wakeups::idle_exits(scope, base)
+        })
+    }
+
+    /// Each thread's time in each state, and the longest waits.
+    pub fn waits(&mut self) -> Result<WaitReport> {
+        self.prepare(Needs::Waits)?;
+        let (scope, base) = self.scopes()?;
+        Ok(WaitReport {
+            warnings: self.spelled_warnings(),
+            ..wakeups::wait_report(scope, base)
+        })
+    }
+
+    /// What the chosen threads take from the machine, and what they took in any base.
+    pub fn footprints(&mut self) -> Result<(Footprint, Option<Footprint>)> {
+        self.warn_of_misfits(true);
+        self.prepare(Needs::Nothing)?;
+        let (scope, base) = self.scopes()?;
+        Ok((wakeups::footprint(scope), base.map(wakeups::footprint)))
+    }
+
+    /// By tid, the code that a finding would name for each of so many threads that woke most often.
+    pub fn code_by_thread(&mut self, most_threads: usize) -> Result<BTreeMap<u32, String>> {
+        self.prepare(Needs::Stacks(Weight::Wakeups))?;
+        Ok(wakeups::code_by_thread(self.scopes()?.0, most_threads))
     }
 
     /// Who wakes whom among threads.

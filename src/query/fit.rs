@@ -94,11 +94,14 @@ impl Query {
         {
             let fault = format!(" {sample_type} has a side of its own; leave out one of it and ");
             Some(Setting::SampleIndex + fault + Setting::Side)
-        } else if self.weight() == Weight::Cpu && trace.side == Some(Side::Ran) {
+        } else if (self.weight() == Weight::Cpu || self.weighs_pauses())
+            && trace.side == Some(Side::Ran)
+        {
             Some(
                 Setting::RanSide
-                    + " weighs wakeups, so it needs context switches and no "
-                    + Setting::CpuWeight,
+                    + " weighs wakeups, so it needs context switches and a "
+                    + Setting::Weight
+                    + " of those",
             )
         } else if self.weight() == Weight::Cpu && trace.side.is_some_and(|side| side != Side::Woken)
         {

@@ -63,7 +63,14 @@ impl Query {
             command_lines
                 .extend(processes.filter_map(|process| process.pid.zip(process.command_line)));
         }
+        // What a trace lacks for its exits is said in their own section, and not at the top.
+        let known = self.warnings.clone();
+        let mut exits = self.idle_exits()?;
+        exits.warnings.drain(..known.as_slice().len());
+        self.warnings = known;
         Ok(TracePage {
+            exits: Some(exits),
+            waits: Some(self.waits()?),
             summary,
             chains: self.chains()?,
             thread_graph: (knows_wakers && !drawing.edges.is_empty()).then_some(drawing),

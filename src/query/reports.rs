@@ -29,6 +29,8 @@ impl Query {
             }
             Report::Chains(format) => write(table(format), &self.origins()?, out),
             Report::Processes(format) => write(table(format), &self.processes()?, out),
+            Report::Exits(format) => write(table(format), &self.idle_exits()?, out),
+            Report::Waits(format) => write(table(format), &self.waits()?, out),
             Report::Top => write(render::Top, &self.view_for(report)?, out),
             Report::Tree => write(render::Tree, &self.view_for(report)?, out),
             Report::Peek(text) => write(render::Peek(pattern(text)?), &self.view_for(report)?, out),

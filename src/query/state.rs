@@ -188,6 +188,10 @@ impl Query {
                 Needs::Stacks(Weight::Cpu) => {
                     wakeups::require_cpu_samples(scope, names_an_event, &mut lacks)
                 }
+                Needs::Exits => wakeups::require_exits(scope, &mut lacks),
+                Needs::Waits | Needs::Stacks(Weight::Blocked | Weight::Preempted) => {
+                    wakeups::require_switches(scope, &mut lacks)
+                }
                 _ => wakeups::require_wakeups(scope, &mut lacks),
             };
             is_usable.map_err(|error| error.about(&title))?;

@@ -1,6 +1,7 @@
 //! Decides what a report sees of a trace, and makes the one profile that it is written from.
 
 use super::state::Query;
+use crate::Message;
 use crate::input::Contents;
 use crate::messages::{Error, ErrorKind, Result, Setting, Warning, WarningKind};
 use crate::profile::{BaseKind, Profile, View};
@@ -46,6 +47,11 @@ impl Query {
     /// is left out.
     pub fn timeline(&mut self) -> Result<Timeline> {
         self.scopes()?;
+        if self.weighs_pauses() {
+            let cause = Message::from("a timeline has wakeups or CPU samples; give another ")
+                + Setting::Weight;
+            return Err(Error::new(ErrorKind::InvalidOption, cause));
+        }
         if let (Some(scope), Some(traces)) = (&mut self.scope, &self.input.contents.traces)
             && !scope.sums.counting.keeps_timeline
         {
@@ -64,10 +70,19 @@ impl Query {
 
     /// Whether the stacks that the options ask for are those of a timeline.
     pub(super) fn suits_timeline(&self) -> bool {
-        let has_traces_alone = self.input.base.is_none() && !self.has_profile();
+        let has_traces_alone =
+            self.input.base.is_none() && !self.has_profile() && !self.weighs_pauses();
         has_traces_alone
             && !self.names_a_type()
             && !matches!(self.options.trace.side, Some(Side::Waker | Side::Ran))
+    }
+
+    /// Whether what is weighed need not end in a wakeup.
+    pub(super) fn weighs_pauses(&self) -> bool {
+        matches!(
+            self.options.trace.weight,
+            Some(Weight::Blocked | Weight::Preempted)
+        )
     }
 
     fn names_a_type(&self) -> bool {
@@ -99,7 +114,12 @@ impl Query {
                 Layout::SixTypes
             }
             Weight::Cpu => Layout::Stacks(Side::Woken),
-            Weight::Wakeups | Weight::Wait | Weight::Ready | Weight::Run => {
+            Weight::Wakeups
+            | Weight::Wait
+            | Weight::Ready
+            | Weight::Run
+            | Weight::Blocked
+            | Weight::Preempted => {
                 // What ran takes the woken stack's place, so a graph still has the waker.
                 let side = options.side.filter(|&side| side != Side::Ran);
                 Layout::Stacks(side.unwrap_or(usual_side))

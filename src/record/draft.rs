@@ -32,6 +32,12 @@ impl Draft {
             created => created.map(|file| (file, output.clone())),
         }
         .map_err(about_output)?;
+        #[cfg(unix)]
+        {
+            // After sudo, it is not root who will read the file.
+            let sudo_id = |name| std::env::var(name).ok()?.parse().ok();
+            let _ = std::os::unix::fs::fchown(&file, sudo_id("SUDO_UID"), sudo_id("SUDO_GID"));
+        }
         Ok((
             Self {
                 path,

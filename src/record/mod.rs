@@ -6,7 +6,7 @@ mod draft;
     target_pointer_width = "64",
     target_endian = "little"
 ))]
-mod linux;
+pub(crate) mod linux;
 mod plan;
 mod stop;
 #[cfg(not(any(
@@ -21,6 +21,9 @@ mod unsupported;
 #[cfg(windows)]
 mod windows;
 mod workload;
+
+use std::path::Path;
+use std::process::ExitStatus;
 
 use draft::Draft;
 #[cfg(all(
@@ -46,11 +49,16 @@ use workload::Workload;
 
 use crate::messages::{Error, Result};
 
-/// Returns the names or ids of the processes that were followed. `say` shows a line to the user.
-///
-/// It takes over Ctrl-C for the rest of the process.
-pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<Vec<String>> {
-    let (mut draft, file) = Draft::create(&plan.output)?;
+pub(crate) struct Recorded {
+    /// The names or ids of the processes that were followed.
+    pub followed: Vec<String>,
+    /// How the command ended, if it failed by itself.
+    pub failure: Option<ExitStatus>,
+}
+
+/// `say` shows a line to the user. It takes over Ctrl-C for the rest of the process.
+pub(crate) fn record(plan: &Plan, output: &Path, say: fn(&str)) -> Result<Recorded> {
+    let (mut draft, file) = Draft::create(output)?;
     let stop = Stop::on_ctrl_c()?;
     let session = Session::start(plan, file, &draft.path, &stop)?;
     let mut followed = session.followed();
@@ -72,7 +80,8 @@ pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<Vec<String>> {
     }
     draft.keep();
     stop.wait(plan.duration);
-    if let Some(failure) = workload.as_ref().and_then(Workload::failure) {
+    let failure = workload.as_ref().and_then(Workload::failure);
+    if let Some(failure) = failure {
         say(&format!("warning: the command failed ({failure})"));
     }
 
@@ -88,7 +97,7 @@ pub(crate) fn record(plan: &Plan, say: fn(&str)) -> Result<Vec<String>> {
     say(&format!(
         "Saved {} ({megabytes:.1} MB). It holds the names and command lines of all programs that \
          ran.",
-        plan.output.display()
+        output.display()
     ));
-    Ok(followed)
+    Ok(Recorded { followed, failure })
 }

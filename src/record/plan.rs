@@ -1,7 +1,6 @@
 //! What to record.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 /// How user stacks are taken on Linux.
@@ -30,7 +29,6 @@ pub(crate) enum RuntimeSupport {
     expect(dead_code, reason = "runtimes are for Linux")
 )]
 pub(crate) struct Plan {
-    pub output: PathBuf,
     pub duration: Option<Duration>,
     pub unwinding: Unwinding,
     pub runtimes: RuntimeSupport,

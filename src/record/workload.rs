@@ -50,8 +50,20 @@ impl Workload {
         self.status
             .get()
             .copied()?
-            .filter(|status| status.code().is_some_and(|code| code != 0))
+            .filter(|&status| !status.success() && !was_asked_to_end(status))
     }
+}
+
+/// Ctrl-C reaches the command too.
+#[cfg(unix)]
+fn was_asked_to_end(status: ExitStatus) -> bool {
+    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+    matches!(signal, Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP))
+}
+
+#[cfg(not(unix))]
+fn was_asked_to_end(_status: ExitStatus) -> bool {
+    false
 }
 
 /// Like perf, asks a command that outlasts the recording to end.

@@ -11,7 +11,7 @@ use super::svg::{MAX_NAME_CHARS, XmlText};
 use crate::Result;
 use crate::graph::{CallTree, TreeNode};
 use crate::profile::{FOLDED_JOINT, FrameId, FrameKind, Layer, View};
-use crate::text::{Percent, short_name};
+use crate::text::short_name;
 
 const SCRIPT: &str = include_str!("../../templates/svg/flame.js");
 const ROW_PX: usize = 19;
@@ -157,7 +157,7 @@ impl Flame {
                 weight: XmlText::new(&format!(
                     "{sign}{} ({})",
                     view.format().text(value),
-                    Percent(value, view.total())
+                    view.percent(value, view.total())
                 )),
                 colour: if view.is_diff() {
                     Tint::of_change(node)

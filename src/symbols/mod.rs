@@ -60,5 +60,7 @@ pub(crate) use saved::SavedModule;
 pub(crate) use saved::{SavedIndex, SavedSymbols};
 pub use symbolizer::Symbolizer;
 #[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) use table::SymbolTable;
+#[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use unwind::is_python_module;
 pub(crate) use unwind::{Unwinders, UserState};

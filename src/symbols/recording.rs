@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use object::{Object, ObjectSegment, ObjectSymbol};
 
@@ -38,6 +39,20 @@ pub(crate) fn variables<const N: usize>(
 }
 
 impl Symbolizer {
+    /// One that asks no server.
+    pub(crate) fn offline() -> crate::Result<Self> {
+        Self::new(&super::SymbolOptions {
+            offline: true,
+            ..Default::default()
+        })
+    }
+
+    /// The same, but it opens no file, and has only the symbols that recordings carry.
+    pub(crate) fn with_saved_only(mut self) -> Self {
+        self.opens_files = false;
+        self
+    }
+
     /// The frames at those offsets of each module that have any.
     pub(crate) fn frames_to_save(
         &self,
@@ -71,6 +86,7 @@ pub(crate) struct RunningKernel {
     pub build_id: String,
     /// Empty without the right to see the kernel's addresses.
     list: String,
+    symbols: OnceLock<Option<Kallsyms>>,
 }
 
 impl RunningKernel {
@@ -78,6 +94,7 @@ impl RunningKernel {
         Self {
             build_id: super::kernel::running_build_id().unwrap_or_default(),
             list: std::fs::read_to_string("/proc/kallsyms").unwrap_or_default(),
+            symbols: OnceLock::new(),
         }
     }
 
@@ -88,7 +105,7 @@ impl RunningKernel {
 
     /// The part of the list that names these addresses, with the end of each function.
     pub fn list_for(&self, addresses: impl Iterator<Item = u64>) -> String {
-        let Some(symbols) = Kallsyms::parse(&self.list) else {
+        let Some(symbols) = self.symbols.get_or_init(|| Kallsyms::parse(&self.list)) else {
             return String::new();
         };
         let mut lines: BTreeSet<_> = symbols

@@ -8,7 +8,7 @@ use super::frame::SymbolFrame;
 use super::identity::Identity;
 
 /// Symbols that were saved with a recording.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedSymbols {
     pub kernel_build_id: String,
     /// Lines in the format of `/proc/kallsyms`.
@@ -22,7 +22,7 @@ pub(crate) struct SavedSymbols {
     pub distribution: Vec<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedModule {
     pub path: String,
     pub build_id: String,

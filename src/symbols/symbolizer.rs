@@ -39,6 +39,7 @@ pub struct Symbolizer {
     options: Arc<SymbolOptions>,
     /// A folder or a server was named.
     has_named_sources: bool,
+    pub(super) opens_files: bool,
     finder: Arc<Finder>,
     kernels: Arc<Kernels>,
     modules: Arc<Modules>,
@@ -82,6 +83,7 @@ impl Symbolizer {
         Ok(Self {
             options: Arc::new(options.clone()),
             has_named_sources,
+            opens_files: true,
             finder: Arc::new(Finder::new(search, Arc::new(servers))),
             kernels: Arc::new(Kernels::new(options.kallsyms.as_deref())?),
             modules: Arc::default(),
@@ -298,7 +300,8 @@ impl Symbolizer {
                 .iter()
                 .any(|saved| saved.has_path(&identity.path));
         let is_settled = |offset| {
-            is_kernel(identity)
+            !self.opens_files
+                || is_kernel(identity)
                 || is_recorded_jit
                 || self.saved_frames(identity, offset).is_some_and(is_enough)
         };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::stacks::StackId;
 use super::tasks::ThreadId;
 use super::wait_reason::WaitReason;
-use crate::trace::{SampledEventId, SeenBy};
+use crate::trace::{Handling, SampledEventId, SeenBy};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
@@ -29,6 +29,15 @@ pub(crate) enum EventKind {
     IdleState(u32),
     /// The CPU left its idle state.
     IdleExit,
+    /// The CPU's switch from idle, which comes next, ends a stay in the idle state with this index.
+    LeftState(u32),
+    /// The kernel handles an interrupt, a timer or deferred work, which `code` names.
+    Handler {
+        handling: Handling,
+        code: StackId,
+        /// How long it took, if it is logged at its end; otherwise 0.
+        duration_ns: u32,
+    },
     /// It stands for `period` of its event.
     CpuSample {
         thread: ThreadId,
@@ -58,8 +67,9 @@ impl EventKind {
             | Self::Ready { .. }
             | Self::IdleState(_)
             | Self::IdleExit
+            | Self::LeftState(_)
             | Self::Quiet => true,
-            Self::CpuSample { .. } | Self::Timer { .. } | Self::Gap => false,
+            Self::CpuSample { .. } | Self::Timer { .. } | Self::Handler { .. } | Self::Gap => false,
         }
     }
 }
@@ -71,6 +81,8 @@ pub struct Switch {
     pub(crate) to: Option<ThreadId>,
     /// `from` stopped to wait, and was not preempted.
     pub(crate) from_waits: bool,
+    /// Its wait cannot be interrupted, as one for a disk cannot.
+    pub(crate) from_blocks: bool,
     /// Why it waits, which only Windows says.
     pub(crate) wait_reason: Option<WaitReason>,
     /// Linux logs where a thread stops.
@@ -90,6 +102,7 @@ impl Switch {
             from,
             to,
             from_waits: true,
+            from_blocks: false,
             wait_reason: None,
             from_stack: StackId::default(),
             to_stack: StackId::default(),
@@ -103,6 +116,15 @@ impl Switch {
     pub fn preempted(self) -> Self {
         Self {
             from_waits: false,
+            ..self
+        }
+    }
+
+    /// The same, but the thread that stops is blocked, as by a disk, and not merely asleep.
+    #[must_use]
+    pub fn blocked(self) -> Self {
+        Self {
+            from_blocks: true,
             ..self
         }
     }

@@ -1,5 +1,6 @@
 //! What Linux's scheduler tracepoints mean, whichever format they come in.
 
+use crate::trace::handlers::{HANDLER_TRACEPOINTS, HandlerTracepoint};
 use crate::trace::{EventKind, StackId, Switch, Tasks, ThreadId, WokenBy};
 
 /// The tracepoints that are read.
@@ -12,6 +13,7 @@ pub(crate) enum Tracepoint {
     Wakeup,
     CpuIdle,
     TimerStart,
+    Handler(&'static HandlerTracepoint),
 }
 
 /// The kernel's function for the timer of a thread that sleeps.
@@ -27,8 +29,17 @@ impl Tracepoint {
             b"sched_wakeup" => Self::Wakeup,
             b"cpu_idle" => Self::CpuIdle,
             b"hrtimer_start" => Self::TimerStart,
-            _ => return None,
+            _ => Self::Handler(
+                HANDLER_TRACEPOINTS
+                    .iter()
+                    .find(|handler| handler.name.as_bytes() == name)?,
+            ),
         })
+    }
+
+    /// Whether its samples can be a profile too, beside the scheduler's events.
+    pub fn is_extra(self) -> bool {
+        matches!(self, Self::TimerStart | Self::Handler(_))
     }
 }
 
@@ -44,6 +55,7 @@ pub(crate) struct NamedThread<'a> {
 pub(crate) enum Leaving {
     Preempted,
     Waits,
+    Blocks,
     Exits,
 }
 
@@ -62,6 +74,7 @@ pub(crate) fn switch(
 ) -> Switch {
     let switch = Switch {
         from_waits: leaving != Leaving::Preempted,
+        from_blocks: leaving == Leaving::Blocks,
         to_runs_timers: runs_timers(to.name),
         ..Switch::new(named_thread(tasks, from), named_thread(tasks, to)).stopping_at(stack)
     };

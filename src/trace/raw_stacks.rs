@@ -99,7 +99,7 @@ impl RawStacks {
     }
 
     pub fn intern(&mut self, stack: RawStack) -> StackId {
-        if stack.kernel.is_empty() && stack.user.is_empty() {
+        if stack.kernel.is_empty() && stack.user.is_empty() && stack.named.is_none() {
             return StackId::default();
         }
         let stack = RawStack {

@@ -184,6 +184,12 @@ impl Feed<'_> {
         self.emit(time_ns, Some(cpu), EventKind::IdleState(state))
     }
 
+    /// A CPU leaves its idle state. If a source never says so, its switches from idle stand for
+    /// that.
+    pub fn idle_exit(&mut self, time_ns: u64, cpu: u16) -> Result<()> {
+        self.emit(time_ns, Some(cpu), EventKind::IdleExit)
+    }
+
     /// A sampler finds a thread running at this stack.
     pub fn cpu_sample(
         &mut self,

@@ -48,9 +48,21 @@ const NAMES: &[&str] = &[
     "WrMdlCache",
     "WrRcu",
 ];
+const EXECUTIVE: u8 = 0;
+const POOL_ALLOCATION: u8 = 3;
+const WR_EXECUTIVE: u8 = 7;
+const WR_POOL_ALLOCATION: u8 = 10;
+const WR_VIRTUAL_MEMORY: u8 = 18;
+const WR_PAGE_OUT: u8 = 19;
+const WR_PROCESS_IN_SWAP: u8 = 23;
+const WR_RESOURCE: u8 = 27;
+const WR_MUTEX: u8 = 29;
 const WR_QUANTUM_END: u8 = 30;
 const WR_YIELD_EXECUTION: u8 = 33;
+const WR_FAST_MUTEX: u8 = 34;
+const WR_RUNDOWN: u8 = 36;
 const WR_DEFERRED_PREEMPT: u8 = 38;
+const WR_PHYSICAL_FAULT: u8 = 39;
 
 /// Why a Windows thread waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -73,6 +85,25 @@ impl WaitReason {
             "WrAlertByThreadId" | "WrKeyedEvent" => "from a lock or condition variable",
             _ => return None,
         })
+    }
+
+    /// Whether the thread waits for I/O, memory or a lock of the kernel's.
+    pub(super) fn is_blocking(self) -> bool {
+        matches!(
+            self.0,
+            EXECUTIVE..=POOL_ALLOCATION
+                | WR_EXECUTIVE..=WR_POOL_ALLOCATION
+                | WR_VIRTUAL_MEMORY
+                | WR_PAGE_OUT
+                | WR_PROCESS_IN_SWAP
+                | WR_RESOURCE..=WR_MUTEX
+                | WR_FAST_MUTEX..=WR_RUNDOWN
+                | WR_PHYSICAL_FAULT
+        )
+    }
+
+    pub(crate) fn is_sleep(self) -> bool {
+        matches!(self.name(), Some("DelayExecution" | "WrDelayExecution"))
     }
 
     pub(super) fn is_preemption(self) -> bool {

@@ -5,7 +5,7 @@ use super::facts::Fact;
 use super::scheduler::{Coverage, Scheduler};
 use super::window::{Counting, Window};
 use crate::trace::{Event, Trace};
-use crate::wakeups::analyses::{Bursts, RanStacks, Sightings, Timeouts};
+use crate::wakeups::analyses::{Bursts, Exits, RanStacks, Sightings, Timeouts, Waits};
 
 /// What the analyses have made of the windows of one or more traces.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,8 @@ pub(crate) struct Sums {
     pub(super) ran: RanStacks,
     pub(super) sightings: Sightings,
     pub(super) timeouts: Timeouts,
+    pub(super) exits: Exits,
+    pub(super) waits: Waits,
     /// Empty unless the counting keeps the timeline.
     pub(super) moments: Moments,
 }
@@ -44,6 +46,8 @@ impl Sums {
         self.ran.add(fact, window);
         self.sightings.add(fact, window);
         self.timeouts.add(fact, window);
+        self.exits.add(fact, window);
+        self.waits.add(fact, window);
         if self.counting.keeps_timeline {
             let whole = Window::new(self.counting, 0, self.whole_ns);
             self.moments.add(
@@ -131,6 +135,7 @@ impl Counter {
         sums.whole_ns = sums
             .whole_ns
             .saturating_add(window.overlap_ns(0, length_ns));
+        sums.exits.end_trace(coverage.logged_exits > 0);
         sums.coverage.push(coverage);
         sums.duration_ns = sums.duration_ns.saturating_add(window_ns);
         sums.load.end_trace(window_ns);

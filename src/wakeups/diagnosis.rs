@@ -134,8 +134,46 @@ pub(crate) fn require_ran_stacks(scope: &Scope) -> Result<()> {
     Err(Error::new(ErrorKind::MissingData, message))
 }
 
-/// Refuses a trace that cannot show wakeups, and warns of what limits one that can.
-pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
+/// Refuses a trace that cannot show idle exits, and says what one that can lacks.
+pub(crate) fn require_exits(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
+    if scope
+        .sums
+        .coverage
+        .iter()
+        .any(|trace| trace.logged_exits == 0 || trace.switches > 0)
+    {
+        require_switches(scope, &mut Warnings::default())?;
+    }
+    for (trace, os) in scope.sums.coverage.iter().zip(scope.trace.systems()) {
+        let lack = match (os, trace.logged_exits, trace.handlers) {
+            (Os::Linux, 0, _) => {
+                "The trace has no cpu_idle events, so exits are inferred from its switches and \
+                 interrupts. Record with `wakegraph record`."
+            }
+            (Os::Linux, _, 0) => {
+                "The trace has no events of interrupts or timers, so an exit that reaches no \
+                 thread has no known cause. Record with `wakegraph record`."
+            }
+            (Os::Windows, _, 0) => {
+                "The trace has no DPCs or interrupts, so it shows only the exits that reach a \
+                 thread. Add DPC+INTERRUPT to xperf's flags."
+            }
+            (Os::Windows, ..) => {
+                "Windows logs no idle exits, so each cluster of interrupts, DPCs and a switch on \
+                 an idle CPU counts as one."
+            }
+            (Os::Linux, ..) if trace.switches == 0 => {
+                "The trace has no context switches, so no exit is charged to a thread."
+            }
+            (Os::Linux, ..) => continue,
+        };
+        warnings.add(WarningKind::MissingData, lack);
+    }
+    Ok(())
+}
+
+/// Refuses a trace without the switches of whole CPUs, and warns of the events that it lacks.
+pub(crate) fn require_switches(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
     let traces = &scope.sums.coverage;
     for ((number, trace), os) in (1..).zip(traces).zip(scope.trace.systems()) {
         let name = match traces.len() {
@@ -145,6 +183,12 @@ pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<
         check_events(scope, trace, os, &name, warnings)?;
         check_continuity(trace, os, warnings);
     }
+    Ok(())
+}
+
+/// The same, and warns of what else limits its wakeups.
+pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
+    require_switches(scope, warnings)?;
     check_stacks(scope, warnings);
     if !scope.trace.is_unwound && stacks_mostly_end_in_the_system(scope) {
         let text = "Most stacks end in the system's libraries, which have no frame pointers, so \

@@ -1,6 +1,6 @@
 //! What the scheduler did, as every analysis sees it.
 
-use crate::trace::{SampledEventId, SeenBy, StackId, ThreadId, WaitReason};
+use crate::trace::{ExitKind, SampledEventId, SeenBy, StackId, ThreadId, WaitReason};
 
 /// One thing that the scheduler did. Facts come in the order in which they end.
 ///
@@ -29,6 +29,12 @@ pub enum Fact {
     Gap(Option<ThreadId>),
     /// A wait lasted until its timeout.
     Timeout(Timeout),
+    /// A CPU left idle, whether or not a thread then ran.
+    IdleExit(IdleExit),
+    /// A CPU was in one of its idle states.
+    IdleStay(IdleStay),
+    /// The part of a run that is in the trace, if the run began before it or outlasts it.
+    CutRun(Run),
 }
 
 /// What made a thread ready to run.
@@ -79,6 +85,10 @@ pub struct Start {
     pub stopped_ns: Option<u64>,
     /// Why it had been waiting.
     pub wait_reason: Option<WaitReason>,
+    /// The thread that had the CPU until now.
+    pub previous: Option<ThreadId>,
+    /// Where that one stops.
+    pub previous_stack: StackId,
 }
 
 impl Start {
@@ -137,6 +147,50 @@ pub struct Pause {
     pub start_ns: u64,
     /// For a wait, when it was made ready if the trace says. Otherwise its switch-in.
     pub end_ns: u64,
+    /// It is a wait that cannot be interrupted, as one for a disk is.
+    pub is_blocked: bool,
+    /// It is a wait that is known to have lasted until its own timeout.
+    pub has_run_out: bool,
+    /// What ended a wait, or the thread that had the CPU in place of a preempted one.
+    pub by: Waker,
+    /// That one's stack.
+    pub by_stack: StackId,
+}
+
+/// A CPU leaves idle, for exactly one cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct IdleExit {
+    /// When.
+    pub time_ns: u64,
+    /// The CPU.
+    pub cpu: u16,
+    /// How long it had been idle.
+    pub idle_ns: Option<u64>,
+    /// The kind of the cause.
+    pub kind: ExitKind,
+    /// The thread that ran first.
+    pub thread: Option<ThreadId>,
+    /// The handler that is the cause, as a stack of one frame.
+    pub code: StackId,
+    /// The trace has no event for it, and it follows from a switch or a handler.
+    pub is_inferred: bool,
+}
+
+/// A CPU's time in one idle state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct IdleStay {
+    /// The CPU.
+    pub cpu: u16,
+    /// The state's index.
+    pub state: u32,
+    /// When the CPU entered it, or else when it ran out of threads.
+    pub start_ns: u64,
+    /// When the CPU left it.
+    pub end_ns: u64,
+    /// The trace has no event for its end, which is the next switch.
+    pub is_inferred: bool,
 }
 
 /// A CPU's time without a thread.

@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::answers::suspect_threads;
+use super::analyses::{CauseSums, Delay};
+use super::answers::{stalls, suspect_threads, waits};
 use super::call_stacks::CallStacks;
 use super::facts::Waker;
 use super::options::Weight;
@@ -23,6 +24,10 @@ pub(crate) enum Needs {
     /// Those, and where the threads in the findings wait and what they run.
     Findings,
     Stacks(Weight),
+    /// None, and the trace need only have idle exits.
+    Exits,
+    /// Those of the longest waits.
+    Waits,
 }
 
 /// Looks up each distinct address once.
@@ -32,10 +37,36 @@ pub(crate) fn symbolize(
     symbolizer: &Symbolizer,
     warnings: &mut Warnings,
 ) {
-    if needs != Needs::Nothing {
-        let wanted = wanted_locations(scope, needs);
+    let passes: &[fn(&Scope, Needs) -> Vec<_>] = match needs {
+        Needs::Nothing | Needs::Exits => &[],
+        Needs::Interrupts | Needs::Findings | Needs::Stacks(_) => &[wanted_locations],
+        Needs::Waits => &[ends_of_waits, stacks_of_longest_waits],
+    };
+    for pass in passes {
+        let wanted = pass(scope, needs);
         symbolizer.symbolize_locations(&mut scope.stacks.code, &wanted, warnings);
     }
+}
+
+/// The kernel's part of each waker's stack, which tells a timeout from a stall.
+fn ends_of_waits(scope: &Scope, _: Needs) -> Vec<(LocationId, u64)> {
+    let mut wanted = Wanted::new(&scope.stacks);
+    waits::candidates(scope)
+        .for_each(|delay| wanted.add(scope.stacks.of_interrupt(delay.pause.by_stack), 1));
+    wanted.into_locations()
+}
+
+fn stacks_of_longest_waits(scope: &Scope, _: Needs) -> Vec<(LocationId, u64)> {
+    let mut wanted = Wanted::new(&scope.stacks);
+    for longest in waits::longest(scope) {
+        for delay in std::iter::successors(Some(longest), |delay| delay.before.as_deref()) {
+            for stack in [delay.pause.stack, delay.pause.by_stack] {
+                wanted.add(scope.stacks.all(stack), 0);
+            }
+            wanted.add_for_finding(delay.pause.stack, 1, true);
+        }
+    }
+    wanted.into_locations()
 }
 
 /// Locations, each with the number of wakeups or samples that would miss its name.
@@ -46,7 +77,23 @@ struct Wanted<'a> {
     by_module: HashMap<Option<MappingId>, Whose>,
 }
 
-impl Wanted<'_> {
+impl<'a> Wanted<'a> {
+    fn new(stacks: &'a CallStacks) -> Self {
+        Self {
+            stacks,
+            counts: vec![None; stacks.code.locations.len()],
+            by_module: HashMap::default(),
+        }
+    }
+
+    fn into_locations(self) -> Vec<(LocationId, u64)> {
+        let locations = (0..self.counts.len()).map(LocationId::new);
+        locations
+            .zip(self.counts)
+            .filter_map(|(location, count)| Some((location, count?)))
+            .collect()
+    }
+
     fn add(&mut self, frames: &[LocationId], count: u64) {
         for frame in frames {
             *self.counts[frame.index()].get_or_insert(0) += count;
@@ -85,13 +132,9 @@ impl Wanted<'_> {
 
 fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
     let stacks = &scope.stacks;
-    let mut wanted = Wanted {
-        stacks,
-        counts: vec![None; stacks.code.locations.len()],
-        by_module: HashMap::default(),
-    };
+    let mut wanted = Wanted::new(stacks);
     if needs != Needs::Stacks(Weight::Cpu) {
-        for (cause, &count) in &scope.sums.causes.counts {
+        for (cause, &CauseSums { wakeups: count, .. }) in &scope.sums.causes.sums {
             cause
                 .trigger
                 .map(|stack| wanted.add(stacks.of_interrupt(stack), count));
@@ -102,7 +145,7 @@ fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
     }
     let weight = match needs {
         Needs::Stacks(weight) => weight,
-        Needs::Nothing | Needs::Interrupts | Needs::Findings => Weight::Wakeups,
+        _ => Weight::Wakeups,
     };
     for (pair, weights) in scope.sums.pairs.by(weight) {
         if matches!(needs, Needs::Stacks(_)) && scope.selection.has(pair.thread) {
@@ -121,11 +164,7 @@ fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
             wanted.add(stacks.of_interrupt(pair.waker_stack), weights.count);
         }
     }
-    let locations = (0..wanted.counts.len()).map(LocationId::new);
-    locations
-        .zip(wanted.counts)
-        .filter_map(|(location, count)| Some((location, count?)))
-        .collect()
+    wanted.into_locations()
 }
 
 fn add_findings(scope: &Scope, wanted: &mut Wanted<'_>) {
@@ -140,6 +179,11 @@ fn add_findings(scope: &Scope, wanted: &mut Wanted<'_>) {
         if suspects.contains(&pair.thread) {
             wanted.add_for_finding(pair.stack, weights.count, is_followed(pair.thread));
         }
+    }
+    for Delay { pause, .. } in stalls::candidates(scope) {
+        wanted.add_for_finding(pause.stack, 0, true);
+        wanted.add_for_finding(pause.by_stack, 0, false);
+        wanted.add(scope.stacks.of_interrupt(pause.by_stack), 0);
     }
     let process = |thread: ThreadId| scope.trace.thread(thread).process;
     let processes: HashSet<_> = suspects.into_iter().map(process).collect();

@@ -11,6 +11,7 @@ mod chrome;
 mod counter;
 mod diagnosis;
 mod facts;
+mod idling;
 mod lookups;
 mod names;
 mod options;
@@ -24,20 +25,26 @@ mod script;
 mod selection;
 mod window;
 
+pub use analyses::{TimingKind, WaitState, WakeupTiming};
 pub use answers::{
-    Chain, Diff, Finding, FindingKind, Moment, Origin, OriginChange, OriginChanges, Origins,
-    OwnCode, ProcessList, ProcessSummary, Summary, ThreadChange, ThreadEdge, ThreadGraph,
-    ThreadNode, ThreadSummary, Timeline,
+    Chain, Diff, ExitCause, ExitChange, Finding, FindingKind, Footprint, IdleExits, LongWait,
+    Moment, Origin, OriginChange, OriginChanges, Origins, OwnCode, Percentiles, ProcessCost,
+    ProcessList, ProcessSummary, SpanClass, StateResidency, Summary, ThreadChange, ThreadEdge,
+    ThreadFootprint, ThreadGraph, ThreadNode, ThreadSummary, ThreadWaits, Timeline, WaitChange,
+    WaitReport,
 };
 pub(crate) use answers::{
-    Layout, Shape, Spelling, columns, diff, origin_changes, origins, processes, profile, summary,
-    thread_graph, timeline_profile,
+    Layout, Shape, Spelling, code_by_thread, columns, diff, footprint, idle_exits, origin_changes,
+    origins, processes, profile, summary, thread_graph, timeline_profile, wait_report,
 };
 pub(crate) use counter::{Counter, Sums};
 pub(crate) use diagnosis::{
-    missed_window, require_cpu_samples, require_ran_stacks, require_wakeups,
+    missed_window, require_cpu_samples, require_exits, require_ran_stacks, require_switches,
+    require_wakeups,
 };
-pub use facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Timeout, Waker};
+pub use facts::{
+    CpuSample, Fact, IdleExit, IdleSpan, IdleStay, Pause, Ready, Run, Start, Timeout, Waker,
+};
 pub(crate) use lookups::{Needs, symbolize};
 pub use options::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};
 pub(crate) use scheduler::Scheduler;

@@ -148,6 +148,18 @@ impl TaskNames {
         }
     }
 
+    /// The same without ids, by which threads of different traces are matched.
+    pub fn lasting_label(&self, thread: ThreadId) -> String {
+        let process = self.process_label(thread);
+        match self
+            .thread(thread)
+            .filter(|name| !process.starts_with(name))
+        {
+            Some(name) => format!("{name} ({process})"),
+            None => process,
+        }
+    }
+
     /// What the summary calls a waker.
     pub fn waker_process(&self, woken: ThreadId, waker: Waker) -> &str {
         match waker {

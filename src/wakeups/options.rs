@@ -18,6 +18,8 @@ pub struct TraceOptions {
     pub to_s: Option<f64>,
     /// Also count the wakeups that found the CPU busy.
     pub all_wakeups: bool,
+    /// Among the longest waits, also list those that are no stall, such as a sleep.
+    pub all_waits: bool,
     /// Whose stacks to show. By default both for graphs and HTML, else the woken thread's.
     pub side: Option<Side>,
     /// What to weigh stacks by. By default wakeups, or CPU samples if there are no switches.
@@ -113,12 +115,16 @@ choices! {
         Run,
         /// The number of CPU samples
         Cpu,
+        /// The time in waits that cannot be interrupted, as for a disk
+        Blocked,
+        /// The time for which a thread that could run was kept off the CPU
+        Preempted,
     }
 }
 
 impl Weight {
     pub(crate) fn is_time(self) -> bool {
-        matches!(self, Self::Wait | Self::Ready | Self::Run)
+        !matches!(self, Self::Wakeups | Self::Cpu)
     }
 }
 

@@ -6,13 +6,17 @@ use super::facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
 use super::per_thread::UntilGap;
 use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WaitReason, WokenBy};
 use crate::wakeups::Timeout;
+use crate::wakeups::idling::Idling;
 
 #[derive(Clone, Copy, Debug)]
 struct Stopped {
     time_ns: u64,
     stack: StackId,
     waits: bool,
+    blocks: bool,
     reason: Option<WaitReason>,
+    /// The thread that got its CPU.
+    successor: Option<ThreadId>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,6 +55,8 @@ pub(crate) struct Coverage {
     pub ready_events: u64,
     pub stacks: u64,
     pub cpu_samples: u64,
+    pub logged_exits: u64,
+    pub handlers: u64,
 }
 
 impl Coverage {
@@ -69,11 +75,24 @@ impl Coverage {
     }
 }
 
+/// How a thread comes onto a CPU.
+#[derive(Clone, Copy, Debug)]
+struct Arrival {
+    time_ns: u64,
+    cpu: Option<u16>,
+    switch: Switch,
+    is_from_idle: bool,
+    /// How long the thread before it had that CPU.
+    previous_run_ns: u64,
+}
+
 /// Follows the threads and CPUs of one trace.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scheduler {
     threads: UntilGap<ThreadState>,
     cpus: Vec<CpuState>,
+    /// By CPU.
+    idling: Vec<Idling>,
     gaps: u64,
     coverage: Coverage,
     /// The starts from idle of the threads that are running timers. See [`Self::passes_on_idle`].
@@ -104,12 +123,15 @@ impl Scheduler {
                     self.threads.entry(thread).ready = Some(ready);
                     tell(&Fact::Ready(ready));
                 }
-                EventKind::IdleState(state) => {
+                EventKind::IdleState(_)
+                | EventKind::LeftState(_)
+                | EventKind::IdleExit
+                | EventKind::Handler { .. } => {
                     if let Some(cpu) = cpu {
-                        self.cpu(cpu).idle_state = Some(state);
+                        self.idle_event(time_ns, cpu, kind, tell);
                     }
                 }
-                EventKind::IdleExit | EventKind::Quiet => {}
+                EventKind::Quiet => {}
                 EventKind::Timer {
                     thread,
                     length_ns,
@@ -141,22 +163,71 @@ impl Scheduler {
                 }
                 EventKind::Gap => {
                     self.gaps += 1;
+                    self.idling
+                        .iter_mut()
+                        .for_each(|idling| idling.forget(tell));
                     self.forget(None, tell);
                 }
             }
         }
     }
 
-    /// Ends the idle spans that last to the end of the trace.
+    fn idle_event(
+        &mut self,
+        time_ns: u64,
+        cpu: u16,
+        kind: EventKind,
+        tell: &mut impl FnMut(&Fact),
+    ) {
+        if let EventKind::IdleState(state) | EventKind::LeftState(state) = kind {
+            self.cpu(cpu).idle_state = Some(state);
+        }
+        let is_untouched = self.gaps == 0 && self.cpu(cpu).running.is_none();
+        let first_ns = is_untouched.then_some(self.coverage.first_ns.unwrap_or(time_ns));
+        let idling = self.idling(cpu);
+        match kind {
+            EventKind::IdleState(state) => idling.enter(time_ns, state, tell),
+            EventKind::LeftState(state) => idling.name_state(state, first_ns),
+            EventKind::Handler {
+                handling,
+                code,
+                duration_ns,
+            } => {
+                idling.handle(time_ns, duration_ns, (handling, code), tell);
+                self.coverage.handlers += 1;
+            }
+            _ => {
+                idling.exit(time_ns, tell);
+                self.coverage.logged_exits += 1;
+            }
+        }
+    }
+
+    fn idling(&mut self, cpu: u16) -> &mut Idling {
+        if self.idling.len() <= usize::from(cpu) {
+            self.idling
+                .extend((self.idling.len() as u16..=cpu).map(Idling::new));
+        }
+        &mut self.idling[usize::from(cpu)]
+    }
+
+    /// Ends the idle spans and the runs that last to the end of the trace.
     pub fn finish(self, length_ns: u64, tell: &mut impl FnMut(&Fact)) -> Coverage {
         self.withheld
             .iter()
             .for_each(|&start| tell(&Fact::Wakeup(start)));
         for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
-            if state.running == Some(None) {
-                tell(&state.idle_until(cpu, self.coverage.last_ns));
+            match state.running {
+                Some(None) => tell(&state.idle_until(cpu, self.coverage.last_ns)),
+                Some(Some(thread)) if state.gaps == self.gaps => {
+                    tell(&state.run_until(cpu, thread, self.coverage.last_ns))
+                }
+                Some(Some(_)) | None => {}
             }
         }
+        self.idling
+            .iter()
+            .for_each(|idling| idling.finish(self.coverage.last_ns, tell));
         Coverage {
             length_ns,
             ..self.coverage
@@ -215,14 +286,25 @@ impl Scheduler {
         self.coverage.partial += u64::from(switch.is_partial);
         self.coverage.stacks += u64::from(has_stack);
         let is_from_idle = leaves_idle || self.passes_on_idle(switch, tell);
+        let mut previous_run_ns = 0;
         if let Some(cpu) = cpu.filter(|_| !switch.is_partial) {
+            previous_run_ns = time_ns.saturating_sub(self.cpu(cpu).since_ns);
             self.hand_over(time_ns, cpu, switch, tell);
+            self.idling(cpu)
+                .switch(time_ns, switch.from, switch.to, tell);
         }
         if let Some(thread) = switch.from {
             self.stop(time_ns, cpu, thread, switch, tell);
         }
         if let Some(thread) = switch.to {
-            self.start(time_ns, cpu, thread, switch, is_from_idle, tell);
+            let arrival = Arrival {
+                time_ns,
+                cpu,
+                switch,
+                is_from_idle,
+                previous_run_ns,
+            };
+            self.start(thread, arrival, tell);
         }
     }
 
@@ -257,8 +339,12 @@ impl Scheduler {
             runs_timers: switch.to_runs_timers,
             ..before
         };
-        if switch.from.is_none() {
-            tell(&before.idle_until(cpu, time_ns));
+        match switch.from {
+            None => tell(&before.idle_until(cpu, time_ns)),
+            Some(thread) if before.running.is_none() && self.gaps == 0 => {
+                tell(&before.run_until(cpu, thread, time_ns))
+            }
+            Some(_) => {}
         }
         if let Some(expected) = before.running.filter(|&expected| expected != switch.from) {
             // Switches are missing here, so what is known of these two threads is out of date.
@@ -282,6 +368,8 @@ impl Scheduler {
             time_ns,
             stack: switch.from_stack,
             waits: switch.from_waits,
+            blocks: switch.from_blocks,
+            successor: switch.to,
             reason: switch.wait_reason,
         });
         if let Some(start_ns) = state.running_since_ns.take() {
@@ -294,15 +382,14 @@ impl Scheduler {
         }
     }
 
-    fn start(
-        &mut self,
-        time_ns: u64,
-        cpu: Option<u16>,
-        thread: ThreadId,
-        switch: Switch,
-        is_from_idle: bool,
-        tell: &mut impl FnMut(&Fact),
-    ) {
+    fn start(&mut self, thread: ThreadId, arrival: Arrival, tell: &mut impl FnMut(&Fact)) {
+        let Arrival {
+            time_ns,
+            cpu,
+            switch,
+            is_from_idle,
+            previous_run_ns,
+        } = arrival;
         let state = self.threads.entry(thread);
         let stopped = state.stopped.take();
         // A wake can reach a thread that has not stopped yet. If it is preempted, that woke
@@ -312,10 +399,13 @@ impl Scheduler {
             .take()
             .filter(|_| stopped.is_none_or(|stopped| stopped.waits));
         state.running_since_ns = Some(time_ns);
-        if let Some(ready) = ready
-            && let Some(timeout) = state.timeout.take()
-            && has_run_out(timeout, ready)
-        {
+        let timeout = ready.and_then(|ready| {
+            state
+                .timeout
+                .take()
+                .filter(|&timeout| has_run_out(timeout, ready))
+        });
+        if let Some(timeout) = timeout {
             tell(&Fact::Timeout(timeout));
         }
         let start = Start {
@@ -333,9 +423,14 @@ impl Scheduler {
             ready,
             stopped_ns: stopped.map(|stopped| stopped.time_ns),
             wait_reason: stopped.and_then(|stopped| stopped.reason),
+            previous: switch.from,
+            previous_stack: switch.from_stack,
         };
         if let Some(stopped) = stopped {
-            tell(&pause(stopped, &start));
+            tell(&match stopped.waits {
+                true => wait(stopped, &start, timeout.is_some()),
+                false => preemption(stopped, &start, previous_run_ns),
+            });
         }
         let is_wakeup = ready.is_some() || stopped.map_or(is_from_idle, |stopped| stopped.waits);
         if !is_wakeup {
@@ -349,6 +444,15 @@ impl Scheduler {
 }
 
 impl CpuState {
+    fn run_until(&self, cpu: u16, thread: ThreadId, end_ns: u64) -> Fact {
+        Fact::CutRun(Run {
+            thread,
+            cpu: Some(cpu),
+            start_ns: self.since_ns,
+            end_ns,
+        })
+    }
+
     fn idle_until(&self, cpu: u16, end_ns: u64) -> Fact {
         Fact::Idle(IdleSpan {
             cpu,
@@ -371,21 +475,49 @@ fn has_run_out(timeout: Timeout, ready: Ready) -> bool {
     ready.waker == Waker::Interrupt && (earliest_ns..=latest_ns).contains(&waited_ns)
 }
 
-fn pause(stopped: Stopped, start: &Start) -> Fact {
-    let pause = Pause {
+fn wait(stopped: Stopped, start: &Start, has_run_out: bool) -> Fact {
+    Fact::Wait(Pause {
+        thread: start.thread,
+        stack: start.stack,
+        start_ns: stopped.time_ns,
+        end_ns: start
+            .wait_ns()
+            .map_or(start.time_ns, |wait_ns| stopped.time_ns + wait_ns),
+        is_blocked: stopped.blocks,
+        has_run_out: has_run_out
+            || start
+                .ready
+                .is_none_or(|ready| ready.waker == Waker::Interrupt)
+                && stopped.reason.is_some_and(WaitReason::is_sleep),
+        by: start.waker(),
+        by_stack: start
+            .ready
+            .map(|ready| ready.waker_stack)
+            .unwrap_or_default(),
+    })
+}
+
+/// It is blamed on the thread that has just had the CPU for half of it, or else on the one that
+/// took the CPU away.
+fn preemption(stopped: Stopped, start: &Start, previous_run_ns: u64) -> Fact {
+    let had_most = previous_run_ns >= (start.time_ns - stopped.time_ns) / 2;
+    let previous = start.previous.filter(|_| had_most);
+    Fact::Preemption(Pause {
         thread: start.thread,
         stack: start.stack,
         start_ns: stopped.time_ns,
         end_ns: start.time_ns,
-    };
-    match (stopped.waits, start.wait_ns()) {
-        (false, _) => Fact::Preemption(pause),
-        (true, None) => Fact::Wait(pause),
-        (true, Some(wait_ns)) => Fact::Wait(Pause {
-            end_ns: pause.start_ns + wait_ns,
-            ..pause
-        }),
-    }
+        is_blocked: false,
+        has_run_out: false,
+        by: previous
+            .or(stopped.successor)
+            .map_or(Waker::Unknown, Waker::Thread),
+        by_stack: if previous.is_some() {
+            start.previous_stack
+        } else {
+            StackId::default()
+        },
+    })
 }
 
 #[cfg(test)]
@@ -405,6 +537,11 @@ mod tests {
         script.facts().into_iter().filter_map(span).collect()
     }
 
+    fn last_start(script: &Script) -> Option<Fact> {
+        let mut facts = script.facts().into_iter();
+        facts.rfind(|fact| matches!(fact, Fact::Wakeup(_) | Fact::Resumption(_)))
+    }
+
     #[test]
     fn a_sleep_is_a_run_an_idle_span_and_a_wait_that_ends_at_the_ready_event() {
         let script = Script::default()
@@ -421,7 +558,7 @@ mod tests {
                 ("wait", 30, 70)
             ]
         );
-        let Some(&Fact::Wakeup(start)) = script.facts().last() else {
+        let Some(Fact::Wakeup(start)) = last_start(&script) else {
             panic!("no wakeup")
         };
         assert_eq!(
@@ -437,9 +574,7 @@ mod tests {
             .preempt(10, A, B)
             .hand_over(25, B, A);
         assert!(spans(&script).contains(&("preemption", 10, 25)));
-        assert!(
-            matches!(script.facts().last(), Some(Fact::Resumption(start)) if start.thread == A)
-        );
+        assert!(matches!(last_start(&script), Some(Fact::Resumption(start)) if start.thread == A));
     }
 
     #[test]
@@ -450,7 +585,7 @@ mod tests {
             .interrupt(20, A)
             .gap()
             .wake(30, A);
-        let Some(&Fact::Wakeup(start)) = script.facts().last() else {
+        let Some(Fact::Wakeup(start)) = last_start(&script) else {
             panic!("no wakeup")
         };
         assert_eq!((start.ready, start.stopped_ns), (None, None));

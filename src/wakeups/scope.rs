@@ -11,6 +11,8 @@ use super::options::{TraceOptions, Weight};
 use super::selection::Selection;
 use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
 use crate::wakeups::Side;
+use crate::wakeups::analyses::ThreadTimes;
+use crate::wakeups::options::Frames;
 
 /// The sums of a trace, the threads of it that are asked about, and their names and stacks.
 #[derive(Debug)]
@@ -20,6 +22,8 @@ pub(crate) struct Scope {
     pub selection: Selection,
     /// Stacks are of the code that ran after a wakeup, in place of where the thread waited.
     pub(super) shows_what_ran: bool,
+    pub(super) lists_all_waits: bool,
+    pub(super) frames: Option<Frames>,
     pub(super) names: TaskNames,
     pub(super) stacks: CallStacks,
 }
@@ -34,6 +38,8 @@ impl Scope {
             names,
             stacks: CallStacks::new(trace),
             shows_what_ran: options.side == Some(Side::Ran),
+            lists_all_waits: options.all_waits,
+            frames: options.frames,
         }
     }
 
@@ -67,6 +73,28 @@ impl Scope {
     /// `None` if the window has no length.
     pub(super) fn rate(&self, count: u64) -> Option<f64> {
         (self.sums.duration_ns > 0).then(|| count as f64 / self.duration_s())
+    }
+
+    /// A time as milliseconds for each second of the window.
+    pub(super) fn ms_per_s(&self, time_ns: u64) -> Option<f64> {
+        self.rate(time_ns).map(|ns_per_s| ns_per_s / 1e6)
+    }
+
+    pub(super) fn cpu_ns(&self, thread: ThreadId) -> u64 {
+        self.sums
+            .waits
+            .threads
+            .get(thread)
+            .map_or(0, ThreadTimes::cpu_ns)
+    }
+
+    /// The selected threads' times on and off the CPU.
+    pub(super) fn times(&self) -> impl Iterator<Item = (ThreadId, &ThreadTimes)> {
+        self.sums
+            .waits
+            .threads
+            .iter()
+            .filter(|&(thread, _)| self.selection.has(thread))
     }
 
     /// Those of the selected threads.

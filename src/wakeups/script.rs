@@ -4,7 +4,9 @@ use super::facts::Fact;
 use super::options::TraceOptions;
 use super::scheduler::Scheduler;
 use super::window::{Counting, Window};
-use crate::trace::{Event, EventKind, SampledEventId, SeenBy, StackId, Switch, ThreadId, WokenBy};
+use crate::trace::{
+    Event, EventKind, Handling, SampledEventId, SeenBy, StackId, Switch, ThreadId, WokenBy,
+};
 
 pub(super) const A: ThreadId = ThreadId(0);
 pub(super) const B: ThreadId = ThreadId(1);
@@ -101,6 +103,32 @@ impl Script {
                 period: 1,
                 seen_by: Some(SeenBy::Clock),
             },
+        )
+    }
+
+    pub fn enter(self, time_ns: u64) -> Self {
+        self.add(time_ns, EventKind::IdleState(1))
+    }
+
+    pub fn exit(self, time_ns: u64) -> Self {
+        self.add(time_ns, EventKind::IdleExit)
+    }
+
+    pub fn handle(self, time_ns: u64, handling: Handling) -> Self {
+        self.add(
+            time_ns,
+            EventKind::Handler {
+                handling,
+                code: StackId::default(),
+                duration_ns: 0,
+            },
+        )
+    }
+
+    pub fn block(self, time_ns: u64, thread: ThreadId) -> Self {
+        self.add(
+            time_ns,
+            EventKind::Switch(Switch::new(Some(thread), None).blocked()),
         )
     }
 

@@ -32,6 +32,8 @@ pub(crate) struct Selection {
     is_selected: Vec<bool>,
     /// The filters leave nothing out.
     has_all: bool,
+    /// There is a filter, whatever it leaves out.
+    pub(super) is_filtered: bool,
     /// The filters that match nothing in this trace, such as `process chrome`.
     pub unmatched: Vec<String>,
 }
@@ -120,6 +122,7 @@ impl Selection {
         Self {
             is_selected,
             has_all,
+            is_filtered: !options.processes.is_empty() || !options.threads.is_empty(),
             unmatched,
         }
     }

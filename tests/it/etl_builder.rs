@@ -269,6 +269,16 @@ impl Etl {
         self.record(0x0532, 2, 0, &words(&[tid, u32::from(by_dpc) << 16]))
     }
 
+    /// A handler that began at `start_us` ends now. `hook` says which kind it is.
+    pub fn handler(&mut self, hook: u16, start_us: u64, routine: u64) -> &mut Self {
+        let payload = [
+            &self.ticks(start_us)[..],
+            &routine.to_le_bytes()[..self.pointer],
+            &[0; 4],
+        ];
+        self.record(hook, 2, 0, &payload.concat())
+    }
+
     pub fn sample(&mut self, tid: u32, address: u64) -> &mut Self {
         self.record(
             0x0f2e,

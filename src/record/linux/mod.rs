@@ -6,6 +6,7 @@
 mod account;
 mod advice;
 mod guards;
+mod history;
 mod kernel;
 mod output;
 mod rounds;
@@ -13,8 +14,12 @@ mod run_lengths;
 mod runtimes;
 mod scribe;
 mod session;
+mod setup;
 mod stacks;
 mod targets;
 mod tasks;
+mod watch;
 
+pub(crate) use history::History;
 pub(super) use session::Session;
+pub(crate) use watch::{Progressed, Watch};

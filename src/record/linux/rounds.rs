@@ -12,10 +12,12 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
 use super::guards::hurry;
-use super::kernel::{Ring, Taps, Use, monotonic_ns};
+use super::kernel::{Ring, Taps, Tracepoints, Use, monotonic_ns};
 use super::scribe::{CopyOfStack, Scribe};
 use super::tasks::{TimedChange, Watcher};
+use crate::messages::Result;
 use crate::trace::bytes::Fields;
+use crate::trace::perf::data::formats::TracepointField;
 use crate::trace::perf::data::records::kind;
 use crate::trace::perf::data::sample::{Attributes, PerfSample};
 
@@ -88,8 +90,8 @@ pub(super) struct Rounds {
     pub taps: Taps,
     pub scribe: Scribe,
     pub watcher: SharedWatcher,
-    /// What each tracepoint is for, by its id.
-    uses: HashMap<u16, Use>,
+    /// What each tracepoint is for and where it names a function, by its id.
+    uses: HashMap<u16, (Use, TracepointField)>,
     changes: VecDeque<TimedChange>,
     /// That of the last record taken.
     time_ns: u64,
@@ -100,8 +102,13 @@ impl Rounds {
         taps: Taps,
         scribe: Scribe,
         watcher: SharedWatcher,
-        uses: HashMap<u16, Use>,
+        tracepoints: &Tracepoints,
     ) -> Self {
+        let uses = tracepoints
+            .all
+            .iter()
+            .map(|known| (known.id, (known.used_for, known.function_field())))
+            .collect();
         Self {
             taps,
             scribe,
@@ -113,8 +120,14 @@ impl Rounds {
     }
 
     /// Records until the pipe is closed, or with `needs_followed` until no followed process is
-    /// left.
-    pub fn run(&mut self, end: &PipeReader, needs_followed: bool) -> io::Result<()> {
+    /// left. After each round, `take` is given the time up to which the records are whole, and
+    /// whether that round was the last. It returns any time by which it wants another.
+    pub fn run(
+        &mut self,
+        end: &PipeReader,
+        needs_followed: bool,
+        mut take: impl FnMut(&mut Self, u64, bool) -> Result<Option<u64>>,
+    ) -> Result<()> {
         hurry();
         let start_ns = monotonic_ns();
         let mut next_ns = start_ns + FIRST_PAUSE_NS;
@@ -128,7 +141,9 @@ impl Rounds {
             let end_of_rest_ns = self
                 .taps
                 .throttle(now_ns, || self.scribe.tally.run_lengths.brief_threads());
-            self.round(now_ns - SETTLING_NS)?;
+            self.round(now_ns - SETTLING_NS);
+            let wanted_ns =
+                take(self, now_ns - SETTLING_NS, false)?.map(|horizon_ns| horizon_ns + SETTLING_NS);
             if needs_followed && !self.scribe.processes.has_followed() {
                 break;
             }
@@ -139,17 +154,19 @@ impl Rounds {
                 .rings()
                 .any(Ring::is_crowded)
                 .then_some(now_ns + SETTLING_NS);
-            next_ns = [end_of_rest_ns, next_dump_ns, settled_ns]
+            next_ns = [end_of_rest_ns, next_dump_ns, settled_ns, wanted_ns]
                 .into_iter()
                 .flatten()
                 .fold(usual_ns, u64::min);
         }
+        let end_ns = monotonic_ns();
         self.taps.stop();
-        self.round(monotonic_ns())
+        self.round(monotonic_ns());
+        take(self, end_ns, true).map(drop)
     }
 
     /// Saves all that is older than `horizon_ns`.
-    pub fn round(&mut self, horizon_ns: u64) -> io::Result<()> {
+    pub fn round(&mut self, horizon_ns: u64) {
         self.changes.extend(self.watcher.lock().take_changes());
         self.changes
             .make_contiguous()
@@ -175,7 +192,6 @@ impl Rounds {
             }
         }
         self.scribe.end_round();
-        self.scribe.file.commit()
     }
 
     fn head(&mut self, queue: Queue) -> Option<Reverse<(u64, Queue)>> {
@@ -206,7 +222,8 @@ impl Rounds {
                 if let Some(sample) = peek_sample(&mut self.taps.ran[place], &self.taps.copy_layout)
                 {
                     let used_for = sample.raw.u16_at(0).and_then(|id| self.uses.get(&id));
-                    self.scribe.ran(&sample, used_for == Some(&Use::SystemCall));
+                    self.scribe
+                        .ran(&sample, matches!(used_for, Some((Use::SystemCall, _))));
                 }
                 self.taps.ran[place].pass();
             }
@@ -217,7 +234,7 @@ impl Rounds {
         let record = self.taps.scheduler[place].peek()?;
         if record.kind == kind::LOST {
             self.scribe
-                .file
+                .records
                 .lost(self.time_ns, record.body.u64_at(LOST_COUNT_FIELD)?);
         }
         let sample = self
@@ -226,7 +243,12 @@ impl Rounds {
             .sample(record.body)
             .filter(|_| record.kind == kind::SAMPLE)?;
         let id = sample.raw.u16_at(0)?;
-        let used_for = *self.uses.get(&id)?;
+        let (used_for, function) = *self.uses.get(&id)?;
+        self.scribe
+            .tally
+            .used
+            .kernel
+            .extend(function.word(sample.raw));
         let layout = &self.taps.copy_layout;
         let Some(copies) = self
             .taps

@@ -1,17 +1,20 @@
 //! Decides what is saved of each of the kernel's records, which it is given in time order.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 
 use foldhash::HashMap;
 
 use super::kernel::Use;
-use super::output::{DataFile, SavedEvent, SavedSample, Stamp, UsedCode};
+use super::output::{Records, SavedEvent, SavedSample, Stamp, UsedCode};
 use super::run_lengths::RunLengths;
-use super::runtimes::{self, Guests};
+use super::runtimes::{self, Guests, RuntimeNames};
 use super::stacks::{StackWalker, split_callchain};
-use super::tasks::{Change, LiveProcesses, TimedChange};
+use super::tasks::{Change, LiveProcesses, Parentage, TimedChange, Watcher};
+use crate::symbols::recording::RunningKernel;
 use crate::trace::Standing;
 use crate::trace::bytes::Fields;
+use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::data::records::kind;
 use crate::trace::perf::data::sample::PerfSample;
 
@@ -27,7 +30,7 @@ struct SampledRun {
 }
 
 pub(super) struct Scribe {
-    pub file: DataFile,
+    pub records: Records,
     pub processes: LiveProcesses,
     pub guests: Guests,
     pub walker: StackWalker,
@@ -70,18 +73,27 @@ impl Scribe {
             Change::Start(parentage) => {
                 if pid == tid && time_ns > 0 {
                     self.guests.retire(pid);
+                    self.introduce(parentage.parent_pid, time_ns);
                     self.processes.fork(pid, parentage);
                 }
+                if pid == tid {
+                    self.processes
+                        .get(pid)
+                        .introduce_as_child_of(parentage.parent_pid);
+                }
                 self.processes.add_thread(pid, tid);
-                self.file.task(kind::FORK, stamp, parentage);
+                self.records
+                    .task(kind::FORK, stamp, parentage, time_ns == 0);
             }
             Change::End(parentage) => {
                 self.end_run(tid, false);
+                self.introduce(pid, time_ns);
+                self.guests.end_thread(pid, tid);
                 self.tally.run_lengths.forget(tid);
                 if self.processes.end_thread(pid, tid) {
                     self.guests.retire(pid);
                 }
-                self.file.task(kind::EXIT, stamp, parentage);
+                self.records.task(kind::EXIT, stamp, parentage, false);
             }
             Change::Name { name, is_exec } => {
                 if is_exec {
@@ -89,13 +101,43 @@ impl Scribe {
                     self.guests.retire(pid);
                     self.processes.exec(pid);
                 }
-                self.file.name(stamp, &name, is_exec);
+                self.records.name(stamp, &name, is_exec);
+                if pid == tid {
+                    self.processes.get(pid).name = name;
+                }
             }
             Change::Map(range) => {
                 self.guests.see_code(pid, &range);
                 self.processes.map(pid, range);
             }
             Change::Home(home) => self.guests.admit(home, self.processes.get(pid), time_ns),
+        }
+    }
+
+    /// Saves the names of a process and its ancestors, unless the records so far have them.
+    pub fn introduce(&mut self, mut pid: u32, time_ns: u64) {
+        while let Some(process) = self
+            .processes
+            .find(pid)
+            .filter(|process| !process.is_introduced && pid != 0)
+        {
+            process.is_introduced = true;
+            let stamp = Stamp {
+                pid,
+                tid: pid,
+                time_ns,
+            };
+            pid = process.parent_pid;
+            self.records.task(
+                kind::FORK,
+                stamp,
+                Parentage {
+                    parent_pid: pid,
+                    parent_tid: pid,
+                },
+                true,
+            );
+            self.records.name(stamp, &process.name, false);
         }
     }
 
@@ -130,13 +172,18 @@ impl Scribe {
             (CopyOfStack::Missing, _) => self.tally.uncopied_stacks += u64::from(has_user_stack),
             _ => {}
         }
-        let saved = self.note_code(SavedEvent::Tracepoint(id), sample, kernel, user);
+        let saved = self.note_code(
+            SavedEvent::of_tracepoint(id, used_for),
+            sample,
+            kernel,
+            user,
+        );
         if used_for == Use::Switch
             && let Some(process) = self.processes.find(sample.pid)
         {
             self.guests.see_wait(saved.stamp, &saved.user, process);
         }
-        self.file.sample(&saved, Some(sample.raw));
+        self.records.sample(&saved, Some(sample.raw));
     }
 
     /// A sample of the clock or of a system call of a followed thread.
@@ -158,7 +205,7 @@ impl Scribe {
         };
         let run = self.tally.runs.entry(sample.tid).or_default();
         if let Some(call) = run.open_call.take_if(|_| is_system_call) {
-            self.file.sample(&call, None);
+            self.records.sample(&call, None);
         }
         let count = run.counts.entry(event.id()).or_default();
         if *count == MOST_OF_A_RUN {
@@ -182,11 +229,11 @@ impl Scribe {
             SavedEvent::SystemCall => {
                 self.tally.runs.entry(sample.tid).or_default().open_call = Some(saved)
             }
-            _ => self.file.sample(&saved, None),
+            _ => self.records.sample(&saved, None),
         }
     }
 
-    /// Saves what is held back, before the file's records so far are written.
+    /// Saves what is held back.
     pub fn end_round(&mut self) {
         for call in self
             .tally
@@ -194,7 +241,32 @@ impl Scribe {
             .values_mut()
             .filter_map(|run| run.open_call.take())
         {
-            self.file.sample(&call, None);
+            self.records.sample(&call, None);
+        }
+        self.records.end_round();
+    }
+
+    /// What the records since the last attachment need beside them.
+    pub fn take_attachment(
+        &mut self,
+        named: RuntimeNames,
+        watcher: &mut Watcher,
+        kernel: &RunningKernel,
+    ) -> Attachment {
+        let tally = &mut self.tally;
+        let mut symbols = take(&mut tally.used).into_symbols(&self.walker.symbolizer, kernel);
+        symbols.modules.extend(named.modules);
+        Attachment {
+            command_lines: watcher.command_lines(take(&mut tally.pids).into_iter()),
+            symbols,
+            followed: self.processes.followed.iter().copied().collect(),
+            recorder: [std::process::id()]
+                .into_iter()
+                .chain(take(&mut self.processes.helpers))
+                .collect(),
+            dumps: named.dumps,
+            unwound_stacks: take(&mut tally.unwound_stacks),
+            uncopied_stacks: take(&mut tally.uncopied_stacks),
         }
     }
 
@@ -206,7 +278,7 @@ impl Scribe {
             .and_then(|run| run.open_call)
             .filter(|_| !has_stopped)
         {
-            self.file.sample(&call, None);
+            self.records.sample(&call, None);
         }
     }
 
@@ -220,6 +292,7 @@ impl Scribe {
         mut user: Vec<u64>,
     ) -> SavedSample {
         let stamp = stamp_of(sample);
+        self.introduce(stamp.pid, stamp.time_ns);
         self.tally.used.kernel.extend(&kernel);
         let mut process = self.processes.find(stamp.pid);
         let mut is_code = |(depth, &address): (usize, &u64)| {
@@ -230,7 +303,7 @@ impl Scribe {
                 let range = process.range_at(address)?.clone();
                 process.familiar.insert(address);
                 if process.use_range(range.addresses.start) {
-                    self.file.mapping(stamp, &range);
+                    self.records.mapping(stamp, &range);
                 }
                 match range.file.is_jit() {
                     true => self.guests.see_jit_address(stamp.pid, address),

@@ -4,7 +4,7 @@ use perf_event_open_sys::bindings::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 
 use super::tasks::LiveProcess;
 use crate::messages::Result;
-use crate::symbols::{SymbolOptions, Symbolizer, Unwinders, UserState};
+use crate::symbols::{Symbolizer, Unwinders, UserState};
 use crate::trace::perf::data::sample::PerfSample;
 
 /// The kernel's and the user's addresses in the chain that the kernel walked by frame pointers.
@@ -25,18 +25,15 @@ pub(super) fn split_callchain(callchain: &[u8]) -> (Vec<u64>, Vec<u64>) {
 
 pub(super) struct StackWalker {
     unwinders: Unwinders,
-    symbolizer: Symbolizer,
-    register_mask: u64,
+    pub symbolizer: Symbolizer,
+    pub register_mask: u64,
 }
 
 impl StackWalker {
     pub fn new(register_mask: u64) -> Result<Self> {
         Ok(Self {
             unwinders: Unwinders::default(),
-            symbolizer: Symbolizer::new(&SymbolOptions {
-                offline: true,
-                ..SymbolOptions::default()
-            })?,
+            symbolizer: Symbolizer::offline()?,
             register_mask,
         })
     }

@@ -3,6 +3,7 @@
 //! Everything that matters is plain markup, which the page's scripts then make interactive.
 
 mod budget;
+mod costs;
 mod data;
 mod document;
 mod download;

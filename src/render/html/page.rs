@@ -3,7 +3,7 @@
 use crate::graph::Drawing;
 use crate::profile::{Profile, View};
 use crate::symbols::{AnnotatedCode, AnnotatedSource};
-use crate::wakeups::{Chain, Summary};
+use crate::wakeups::{Chain, IdleExits, Summary, WaitReport};
 
 /// What an HTML report holds beyond the default.
 #[derive(Clone, Debug, Default)]
@@ -66,6 +66,10 @@ pub struct TracePage {
     pub summary: Summary,
     /// The wake chains.
     pub chains: Vec<Chain>,
+    /// Why the CPUs left idle. Its warnings are shown beside it.
+    pub exits: Option<IdleExits>,
+    /// Why threads were late.
+    pub waits: Option<WaitReport>,
     /// Who wakes whom.
     pub thread_graph: Option<Drawing>,
     /// (pid, command line)

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::budget::Budget;
+use super::costs::CostSections;
 use super::names::process_name;
 use super::number::{self, ratio};
 use super::page::TracePage;
@@ -20,6 +21,7 @@ pub(super) struct TraceSections {
     pub threads: Table,
     pub intervals_hint: String,
     pub wakers: Table,
+    pub costs: CostSections,
     pub c_states: Option<Table>,
     pub chains: Option<Table>,
     pub command_lines: Option<Table>,
@@ -64,6 +66,7 @@ impl TraceSections {
             },
             changes: summary.diff.as_ref().map(|diff| change_table(diff, budget)),
             timeline: RateChart::new(summary),
+            costs: CostSections::new(trace, budget),
             intervals_hint: if bins.is_empty() {
                 String::new()
             } else {
@@ -198,6 +201,19 @@ fn chain_table(chains: &[Chain]) -> Table {
             "Wakeups of the last thread that came this way",
             |chain| Some(Cell::count(chain.wakeups)),
         )
+        .number(
+            "CPU ms",
+            "Per second, of all the threads on the way",
+            |chain| chain.cpu_ms_per_s.map(rate_cell),
+        )
+        .text("When", |chain| {
+            Cell::text(
+                &chain
+                    .timing
+                    .map(|timing| timing.label())
+                    .unwrap_or_default(),
+            )
+        })
         .build()
 }
 

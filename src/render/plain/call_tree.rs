@@ -7,7 +7,7 @@ use crate::Result;
 use crate::graph::{CallTree, Pruning};
 use crate::profile::{FOLDED_JOINT, View};
 use crate::render::renderer::Renderer;
-use crate::text::{Percent, Terminal};
+use crate::text::Terminal;
 
 /// Deeper rows give their depth as a number, or a deep stack would print its square in spaces.
 const MOST_INDENTS: usize = 64;
@@ -44,13 +44,7 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let mut legend = view.legend(&format);
     legend.extend(view.emptiness_note());
     let shown = root.cum.value();
-    let total = view.total();
-    let amount = format.text(shown);
-    let share = Percent(shown, total);
-    let whole = format.text(total);
-    legend.push(format!(
-        "Showing stacks accounting for {amount}, {share} of {whole} total"
-    ));
+    legend.push(view.showing("stacks", shown, &format));
     if !root.flat.is_zero() {
         legend.push(format!(
             "Samples without a stack account for {}",
@@ -94,7 +88,7 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
                 out,
                 "{:>10} {:>6} ",
                 Terminal(&format.text(value)),
-                Percent(value, total)
+                view.percent(value, view.total())
             )?;
         }
         let indent = 2 * (node.depth - 1).min(MOST_INDENTS);

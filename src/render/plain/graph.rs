@@ -9,7 +9,7 @@ use super::lines::write_lines;
 use crate::graph::{CallGraph, Edge, Pruning};
 use crate::profile::{Pattern, View};
 use crate::render::renderer::Renderer;
-use crate::text::{Percent, Terminal};
+use crate::text::Terminal;
 use crate::{Error, ErrorKind, Message, Result, Setting, Term};
 
 const USUAL_TREE_NODES: usize = 80;
@@ -26,7 +26,7 @@ fn write_figures(
     let cum = graph.node(row).cum.value();
     *running = running.saturating_add(flat);
     let [flat_share, sum_share, cum_share] =
-        [flat, *running, cum].map(|value| Percent(value, graph.view().total()));
+        [flat, *running, cum].map(|value| graph.view().percent(value, graph.view().total()));
     let [flat, cum] = [flat, cum].map(|value| graph.format().text(value));
     write!(
         out,
@@ -157,7 +157,9 @@ fn write_edges(
         };
         // As in pprof, these are sums even in a view of means.
         let weight = graph.format().text(edge.amount.sum);
-        let share = Percent(edge.amount.sum, graph.node(row).cum.value());
+        let share = graph
+            .view()
+            .percent(edge.amount.sum, graph.node(row).cum.value());
         writeln!(
             out,
             "{:>50} {share:>6} |   {}{note}",

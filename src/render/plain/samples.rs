@@ -103,7 +103,7 @@ impl Renderer for Tags {
         let format = view.format();
         let total = view.total();
         let share = |value| {
-            if total > 0 {
+            if total > 0 && view.has_shares() {
                 format!(" ({:>6})", Percent(value, total))
             } else {
                 String::new()

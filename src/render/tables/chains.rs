@@ -7,7 +7,7 @@ use super::tabular::{TableFormat, Tabular, write_json, write_warnings};
 use crate::Result;
 use crate::render::renderer::Renderer;
 use crate::text::{Terminal, grouped};
-use crate::wakeups::{Origin, OriginChange, OriginChanges, Origins};
+use crate::wakeups::{Origin, OriginChange, OriginChanges, Origins, WakeupTiming};
 
 const SHOWN_ORIGINS: usize = 12;
 const SHOWN_CHAINS: usize = 4;
@@ -38,7 +38,11 @@ fn all_chains(origins: &[Origin]) -> Grid {
             ]
             .map(Entry::text);
             let counts = [origin.wakeups, origin.direct_wakeups, chain.wakeups].map(Entry::count);
-            [&texts[..], &counts].concat()
+            let cost = [
+                Entry::decimal(chain.cpu_ms_per_s, 3),
+                Entry::text(chain.timing.map(|timing| timing.label()).as_deref()),
+            ];
+            [&texts[..], &counts, &cost].concat()
         })
     });
     let headings = vec![
@@ -49,6 +53,8 @@ fn all_chains(origins: &[Origin]) -> Grid {
         "origin_wakeups",
         "origin_direct_wakeups",
         "chain_wakeups",
+        "chain_cpu_ms_per_s",
+        "chain_timing",
     ];
     Grid {
         headings,
@@ -73,6 +79,7 @@ fn write_text(origins: &[Origin], whole_formats: &str, out: &mut dyn Write) -> i
         {
             name += &format!("  [{}]", origin.process);
         }
+        name += &cost(origin.cpu_ms_per_s, origin.timing);
         writeln!(
             out,
             "{:>7}  {share:>5.1}%  {:>7}  {}",
@@ -90,7 +97,7 @@ fn write_text(origins: &[Origin], whole_formats: &str, out: &mut dyn Write) -> i
                 out,
                 "{:>31}  {}",
                 chain.wakeups,
-                Terminal(&chain.steps.join(" → "))
+                Terminal(&(chain.steps.join(" → ") + &cost(chain.cpu_ms_per_s, chain.timing)))
             )?;
         }
     }
@@ -101,6 +108,13 @@ fn write_text(origins: &[Origin], whole_formats: &str, out: &mut dyn Write) -> i
         ),
         _ => Ok(()),
     }
+}
+
+/// `  (steady, 2.9 CPU ms/s)`
+fn cost(cpu_ms_per_s: Option<f64>, timing: Option<WakeupTiming>) -> String {
+    let text =
+        |(ms, timing): (f64, WakeupTiming)| format!("  ({}, {ms:.1} CPU ms/s)", timing.label());
+    cpu_ms_per_s.zip(timing).map(text).unwrap_or_default()
 }
 
 impl Renderer<OriginChanges> for Tabular {

@@ -8,9 +8,12 @@ use super::tabular::{TableFormat, Tabular, write_json, write_warnings};
 use crate::Result;
 use crate::render::renderer::Renderer;
 use crate::text::grouped;
-use crate::wakeups::{Diff, Summary, ThreadChange, ThreadSummary};
+use crate::wakeups::{Diff, ProcessCost, Summary, ThreadChange, ThreadSummary};
 
 const SHOWN_THREADS: usize = 20;
+const SHOWN_PROCESSES: usize = 6;
+/// A process that takes this much CPU time is shown however seldom it wakes.
+const BUSY_MS_PER_S: f64 = 10.0;
 const SHOWN_WAKERS: usize = 8;
 const SHOWN_CHANGES: usize = 10;
 
@@ -50,13 +53,18 @@ fn write_text(summary: &Summary, whole_formats: &str, out: &mut dyn Write) -> io
     }
     for (rank, finding) in summary.findings.iter().enumerate() {
         let share = percent_of(finding.wakeups, summary.idle_wakeups).unwrap_or(0.0);
-        write_wrapped(
-            &format!("{}. {share:>3.0}%  ", rank + 1),
-            &finding.text,
-            out,
-        )?;
+        let share = if finding.wakeups == 0 {
+            String::new()
+        } else {
+            format!("{share:.0}%")
+        };
+        write_wrapped(&format!("{}. {share:>4}  ", rank + 1), &finding.text, out)?;
     }
     if !summary.findings.is_empty() {
+        writeln!(out)?;
+    }
+    if !summary.processes.is_empty() {
+        process_table(&summary.processes).write_aligned(WIDTH, out)?;
         writeln!(out)?;
     }
     let share = |part| {
@@ -172,6 +180,43 @@ fn change_table(threads: &[ThreadChange], headings: [&'static str; 6]) -> Grid {
         headings: headings.to_vec(),
         rows: threads.iter().map(row).collect(),
     }
+}
+
+/// Those that wake most often, and then those that take the most CPU time.
+fn process_table(processes: &[ProcessCost]) -> Grid {
+    let (wakers, others) = processes.split_at(processes.len().min(SHOWN_PROCESSES));
+    let mut busy: Vec<_> = others
+        .iter()
+        .filter(|process| process.cpu_ms_per_s >= Some(BUSY_MS_PER_S))
+        .collect();
+    busy.sort_by(|a, b| {
+        b.cpu_ms_per_s
+            .partial_cmp(&a.cpu_ms_per_s)
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
+    let row = |process: &ProcessCost| {
+        vec![
+            Entry::id(process.pid),
+            Entry::text(process.process.as_deref()),
+            Entry::text(process.process_type.as_deref()),
+            Entry::decimal(process.rate, 1),
+            Entry::decimal(process.caused_rate, 1),
+            Entry::decimal(process.cpu_ms_per_s, 1),
+        ]
+    };
+    let shown = wakers.iter().chain(busy.into_iter().take(SHOWN_PROCESSES));
+    Grid {
+        headings: vec![
+            "PID",
+            "Process",
+            "Type",
+            "Wakeups/s",
+            "Of others/s",
+            "CPU ms/s",
+        ],
+        rows: shown.map(row).collect(),
+    }
+    .without_empty_columns()
 }
 
 fn short_table(summary: &Summary) -> Grid {

@@ -18,11 +18,11 @@ pub enum TableFormat {
     Tsv,
 }
 
-/// A trace's summary, chains or processes, as a table.
+/// A trace's summary, chains, processes, exits or waits, as a table.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tabular {
     pub(super) format: TableFormat,
-    wording: Wording,
+    pub(super) wording: Wording,
 }
 
 impl Tabular {

@@ -10,7 +10,7 @@ use super::stacks::{Held, StackMatcher};
 use crate::trace::bytes::Fields;
 use crate::trace::raw_stacks::{RawStack, RawStacks};
 use crate::trace::{
-    Emitter, EventKind, ProcessId, SampledEvent, SampledEventId, StackId, Switch, Trace,
+    Emitter, EventKind, Handling, ProcessId, SampledEvent, SampledEventId, StackId, Switch, Trace,
     WaitReason, WokenBy,
 };
 
@@ -91,7 +91,7 @@ impl<'a> RecordDecoder<'a> {
                     self.hold(
                         record.ticks,
                         cpu,
-                        EventKind::IdleState(c_state.into()),
+                        EventKind::LeftState(c_state.into()),
                         None,
                         None,
                     );
@@ -99,6 +99,11 @@ impl<'a> RecordDecoder<'a> {
                 self.switch(switch, cpu);
             }
             hook::READY_THREAD => self.ready(record, cpu)?,
+            hook::INTERRUPT | hook::MESSAGE_INTERRUPT => {
+                self.handler(Handling::Irq, record, cpu)?
+            }
+            hook::DPC => self.handler(Handling::Softirq, record, cpu)?,
+            hook::TIMER_DPC => self.handler(Handling::Timer, record, cpu)?,
             hook::CPU_SAMPLE => {
                 let tid = payload.u32_at(record.pointer)?;
                 let flags = payload.u8_at(record.pointer + SAMPLE_FLAGS_AFTER_ADDRESS)?;
@@ -176,11 +181,31 @@ impl<'a> RecordDecoder<'a> {
         Some(())
     }
 
+    /// Its record has the time at which it began, and then its routine's address.
+    fn handler(&mut self, handling: Handling, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
+        let began_ns = self.clock.ns(record.payload.u64_at(0)?);
+        let duration_ns = self.clock.ns(record.ticks).saturating_sub(began_ns);
+        let raw = &mut self.matcher.raw;
+        let routine = RawStack {
+            kernel: raw.half(&[record.pointer_at(size_of::<u64>())?]),
+            version: self.objects.spaces.version(None),
+            ..RawStack::default()
+        };
+        let kind = EventKind::Handler {
+            handling,
+            code: raw.intern(routine),
+            duration_ns: duration_ns.try_into().unwrap_or(0),
+        };
+        self.hold(record.ticks, cpu, kind, None, None);
+        Some(())
+    }
+
     pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
         let tasks = &mut self.trace.tasks;
         self.swapping_in.remove(&switch.new_tid);
         let kind = EventKind::Switch(Switch {
             from_waits: switch.old_waits,
+            from_blocks: switch.wait_reason.is_some_and(WaitReason::is_blocking),
             wait_reason: switch.wait_reason,
             ..Switch::new(
                 tasks.busy_thread(switch.old_tid),

@@ -17,6 +17,10 @@ pub(super) mod hook {
     pub const READY_THREAD: u16 = 0x0532;
     pub const THREAD_NAME: u16 = 0x0548;
     pub const CPU_SAMPLE: u16 = 0x0f2e;
+    pub const MESSAGE_INTERRUPT: u16 = 0x0f32;
+    pub const INTERRUPT: u16 = 0x0f43;
+    pub const DPC: u16 = 0x0f44;
+    pub const TIMER_DPC: u16 = 0x0f45;
     pub const IMAGE_UNLOAD: u16 = 0x1402;
     pub const IMAGE_AT_END: u16 = 0x1404;
     pub const IMAGE_LOAD_IN_OWN_GROUP: u16 = 0x140a;

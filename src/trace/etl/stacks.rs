@@ -234,7 +234,10 @@ impl StackMatcher {
             .take_while(|&place| self.held[place].ticks == subject.ticks)
         {
             let event = &self.held[place];
-            let takes_stack = !matches!(event.kind, EventKind::Gap | EventKind::IdleState(_));
+            let takes_stack = !matches!(
+                event.kind,
+                EventKind::Gap | EventKind::LeftState(_) | EventKind::Handler { .. }
+            );
             let rank = match (event.cpu == subject.cpu, event.tid) {
                 _ if !takes_stack
                     || !event.stack.kernel.is_empty()

@@ -21,7 +21,7 @@ const TRAILER_BYTES: u64 = 24;
 /// Real ones hold up to 30 MB.
 const MAX_JSON_BYTES: u64 = 256 << 20;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Attachment {
     /// (pid, command line)
     pub command_lines: Vec<(u32, String)>,
@@ -120,6 +120,24 @@ impl Attachment {
         } else {
             Standing::Bystander
         }
+    }
+
+    /// That of a recording which goes on with the events of the later one.
+    #[cfg(all(feature = "cli", target_os = "linux"))]
+    pub fn followed_by(mut self, later: Self) -> Self {
+        self.command_lines.extend(later.command_lines);
+        self.symbols.kallsyms += &later.symbols.kallsyms;
+        self.symbols.modules.extend(later.symbols.modules);
+        self.followed.extend(later.followed);
+        self.followed.sort_unstable();
+        self.followed.dedup();
+        self.recorder.extend(later.recorder.into_iter().skip(1));
+        self.dumps
+            .retain(|old| later.dumps.iter().all(|new| new.tid != old.tid));
+        self.dumps.extend(later.dumps);
+        self.unwound_stacks += later.unwound_stacks;
+        self.uncopied_stacks += later.uncopied_stacks;
+        self
     }
 
     #[cfg(all(feature = "cli", target_os = "linux"))]

@@ -1,8 +1,10 @@
 //! Wakeups by the chain of threads that led to them.
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::paths::{PathId, PathTree};
+use super::spread::Spread;
 use crate::trace::StackId;
 use crate::wakeups::facts::{Fact, Start, Waker};
 use crate::wakeups::per_thread::UntilGap;
@@ -40,8 +42,27 @@ pub struct Cause {
     pub path: PathId,
 }
 
+/// What a cause has led to.
+#[derive(Clone, Debug, Default)]
+pub struct CauseSums {
+    pub wakeups: u64,
+    /// The time of all the runs, whether or not their wakeups count.
+    pub cpu_ns: u64,
+    pub spread: Spread,
+}
+
+impl CauseSums {
+    pub fn merge(&mut self, other: &Self) {
+        self.wakeups += other.wakeups;
+        self.cpu_ns = self.cpu_ns.saturating_add(other.cpu_ns);
+        self.spread.merge(&other.spread);
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Lineage {
+    /// The row of `own`.
+    row: Option<usize>,
     /// What set the thread running.
     own: Option<Cause>,
     /// What had set its latest waker running.
@@ -51,7 +72,7 @@ struct Lineage {
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Causes {
     pub paths: PathTree,
-    pub counts: HashMap<Cause, u64>,
+    pub sums: IndexMap<Cause, CauseSums, RandomState>,
     threads: UntilGap<Lineage>,
 }
 
@@ -66,23 +87,36 @@ impl Causes {
                 self.threads.entry(ready.thread).of_waker = self.cause_of_waker(ready.waker);
                 return;
             }
+            Fact::Run(run) | Fact::CutRun(run) => {
+                if let Some(row) = self.threads.entry(run.thread).row {
+                    let sums = &mut self.sums[row];
+                    sums.cpu_ns = sums
+                        .cpu_ns
+                        .saturating_add(window.overlap_ns(run.start_ns, run.end_ns));
+                }
+                return;
+            }
             Fact::Gap(thread) => return self.threads.forget(*thread),
             _ => return,
         };
         let cause = earlier.unwrap_or_else(|| self.cause_of_start(start));
-        self.threads.entry(start.thread).own = Some(cause);
-        match window.wakeup(fact) {
-            Some(_) if matches!(fact, Fact::Wakeup(_)) => self.count(cause),
-            Some(_) => {
-                let path = self.paths.extend(None, start.thread);
-                self.count(Cause {
-                    trigger: Trigger::Preemption,
-                    is_direct: true,
-                    path,
-                });
-            }
-            None => {}
+        let mut row = self.row(cause);
+        let lineage = self.threads.entry(start.thread);
+        lineage.own = Some(cause);
+        lineage.row = Some(row);
+        if window.wakeup(fact).is_none() {
+            return;
         }
+        if matches!(fact, Fact::Resumption(_)) {
+            let path = self.paths.extend(None, start.thread);
+            row = self.row(Cause {
+                trigger: Trigger::Preemption,
+                is_direct: true,
+                path,
+            });
+        }
+        self.sums[row].wakeups += 1;
+        self.sums[row].spread.add(window.place(start.time_ns));
     }
 
     fn cause_of_waker(&mut self, waker: Waker) -> Option<Cause> {
@@ -113,11 +147,14 @@ impl Causes {
         }
     }
 
-    fn count(&mut self, mut cause: Cause) {
-        if self.counts.len() >= MAX_CAUSES && !self.counts.contains_key(&cause) {
+    fn row(&mut self, mut cause: Cause) -> usize {
+        if self.sums.len() >= MAX_CAUSES && !self.sums.contains_key(&cause) {
             cause.trigger = cause.trigger.map(|_| StackId::default());
         }
-        *self.counts.entry(cause).or_default() += 1;
+        let entry = self.sums.entry(cause);
+        let row = entry.index();
+        entry.or_default();
+        row
     }
 }
 
@@ -138,14 +175,19 @@ mod tests {
                 .map(|step| step.thread)
                 .collect()
         };
-        let chain = |(cause, &count): (&Cause, _)| {
+        let chain = |(cause, &CauseSums { wakeups: count, .. }): (&Cause, _)| {
             (
                 threads(cause.path),
                 cause.trigger != Trigger::Unknown,
                 count,
             )
         };
-        let mut chains: Vec<_> = causes.counts.iter().map(chain).collect();
+        let mut chains: Vec<_> = causes
+            .sums
+            .iter()
+            .filter(|(_, sums)| sums.wakeups > 0)
+            .map(chain)
+            .collect();
         chains.sort();
         chains
     }
@@ -169,7 +211,7 @@ mod tests {
             .sleep(2, A)
             .wake(3, B);
         let pong = ping.signal(4, A).sleep(5, B).wake(6, A);
-        let counts = pong.run(Causes::add).counts;
+        let counts = pong.run(Causes::add).sums;
         assert_eq!(counts.keys().filter(|cause| cause.is_direct).count(), 1);
         assert_eq!(
             chains(pong),

@@ -53,7 +53,11 @@ impl Intervals {
     }
 
     pub fn median_ns(&self) -> Option<f64> {
-        median_ns(&self.sorted_from(0))
+        self.percentile_ns(50)
+    }
+
+    pub fn percentile_ns(&self, percent: u64) -> Option<f64> {
+        percentile_ns(&self.sorted_from(0), percent)
     }
 
     /// The median interval, if the intervals are regular.
@@ -96,19 +100,19 @@ impl Intervals {
     }
 }
 
-fn median_ns(sorted: &[Bucket]) -> Option<f64> {
+fn percentile_ns(sorted: &[Bucket], percent: u64) -> Option<f64> {
     let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
     let mut seen = 0;
-    let is_past_half = |bucket: &&Bucket| {
+    let is_past = |bucket: &&Bucket| {
         seen += bucket.count;
-        seen * 2 >= total
+        seen * 100 >= total * percent
     };
-    Some(sorted.iter().find(is_past_half)?.mean_ns())
+    Some(sorted.iter().find(is_past)?.mean_ns())
 }
 
 fn regular_median_ms(sorted: Vec<Bucket>) -> Option<f64> {
     let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
-    let median_ns = median_ns(&sorted)?;
+    let median_ns = percentile_ns(&sorted, 50)?;
     let is_close = |bucket: &&Bucket| (bucket.mean_ns() - median_ns).abs() <= TOLERANCE * median_ns;
     let close: u64 = sorted
         .iter()

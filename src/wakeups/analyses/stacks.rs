@@ -4,7 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use crate::trace::{SampledEventId, StackId, ThreadId};
-use crate::wakeups::facts::{CpuSample, Fact, Start, Waker};
+use crate::wakeups::facts::{CpuSample, Fact, Pause, Start, Waker};
 use crate::wakeups::options::Weight;
 use crate::wakeups::per_thread::PerThread;
 use crate::wakeups::window::Window;
@@ -85,7 +85,7 @@ impl Weights {
         match weight {
             Weight::Wakeups => self.count,
             Weight::Cpu => self.periods,
-            Weight::Wait => self.wait_ns,
+            Weight::Wait | Weight::Blocked | Weight::Preempted => self.wait_ns,
             Weight::Ready => self.ready_ns,
             Weight::Run => self.run_ns,
         }
@@ -99,17 +99,36 @@ type WeightsByPair = IndexMap<Pair, Weights, RandomState>;
 pub(in crate::wakeups) struct Pairs {
     pub wakeups: WeightsByPair,
     pub cpu_samples: WeightsByPair,
+    /// These two count whether or not the CPU was idle at their end.
+    blocked: WeightsByPair,
+    preempted: WeightsByPair,
     /// The row that each thread's run is added to.
     running: PerThread<Option<usize>>,
+}
+
+fn add_pause(pairs: &mut WeightsByPair, pause: &Pause, window: &Window) {
+    if let overlap_ns @ 1.. = window.overlap_ns(pause.start_ns, pause.end_ns) {
+        let pair = Pair {
+            thread: pause.thread,
+            stack: pause.stack,
+            waker: pause.by,
+            waker_stack: pause.by_stack,
+            event: SampledEventId::default(),
+        };
+        let weights = pairs.entry(pair).or_default();
+        weights.count += 1;
+        weights.wait_ns = weights.wait_ns.saturating_add(overlap_ns);
+    }
 }
 
 impl Pairs {
     /// Those that have this weight.
     pub fn by(&self, weight: Weight) -> &WeightsByPair {
-        if weight == Weight::Cpu {
-            &self.cpu_samples
-        } else {
-            &self.wakeups
+        match weight {
+            Weight::Wakeups | Weight::Wait | Weight::Ready | Weight::Run => &self.wakeups,
+            Weight::Cpu => &self.cpu_samples,
+            Weight::Blocked => &self.blocked,
+            Weight::Preempted => &self.preempted,
         }
     }
 
@@ -126,6 +145,8 @@ impl Pairs {
                     weights.run_ns = weights.run_ns.saturating_add(run.duration_ns());
                 }
             }
+            Fact::Wait(pause) if pause.is_blocked => add_pause(&mut self.blocked, pause, window),
+            Fact::Preemption(pause) => add_pause(&mut self.preempted, pause, window),
             Fact::CpuSample(sample) if window.contains(sample.time_ns) => {
                 let weights = self.cpu_samples.entry(Pair::of_sample(sample)).or_default();
                 weights.count += 1;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::trace::WaitReason;
+use crate::trace::{ThreadId, WaitReason};
 use crate::wakeups::facts::{Fact, Start, Waker};
 use crate::wakeups::per_thread::{PerThread, UntilGap};
 use crate::wakeups::window::Window;
@@ -44,6 +44,8 @@ pub struct ThreadTotals {
     pub switches_by_waker: HashMap<Waker, u64>,
     pub wakeups: u64,
     pub by_interrupt: u64,
+    /// Its wakeups that do not count, by the thread that had the CPU.
+    pub displaced: HashMap<ThreadId, u64>,
     pub wait: Durations,
     pub ready: Durations,
     pub run: Durations,
@@ -113,6 +115,8 @@ impl Totals {
                     *totals.switches_by_waker.entry(start.waker()).or_default() += 1;
                     if is_counted {
                         totals.add_wakeup(start);
+                    } else if let Some(previous) = start.previous.filter(|_| !goes_on) {
+                        *totals.displaced.entry(previous).or_default() += 1;
                     }
                 }
             }

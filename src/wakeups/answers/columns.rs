@@ -51,6 +51,8 @@ pub(crate) fn columns(scope: &Scope, weight: Weight) -> Vec<Column> {
         Weight::Wait => time("wait"),
         Weight::Ready => time("ready"),
         Weight::Run => time("run"),
+        Weight::Blocked => time("blocked"),
+        Weight::Preempted => time("preempted"),
         Weight::Cpu => of_samples(scope),
     }
 }

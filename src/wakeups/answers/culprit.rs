@@ -1,9 +1,11 @@
 //! Gathers what is known of the code behind a suspect's wakeups.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use super::callbacks::Callback;
 use super::cures::Symptoms;
 use super::place::{Place, UsualWait};
-use super::suspects::Suspect;
 use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
 use crate::wakeups::analyses::Trigger;
@@ -21,9 +23,14 @@ pub(super) struct Culprit<'a> {
 }
 
 impl<'a> Culprit<'a> {
-    pub fn of(scope: &Scope, ownership: &Ownership<'a>, suspect: &Suspect<'_>) -> Self {
-        let wait = UsualWait::of(scope, ownership, suspect.thread, Some(suspect.trigger()));
-        let reads_disk = suspect.trigger() == Trigger::Interrupt(InterruptKind::Disk);
+    pub fn of(
+        scope: &Scope,
+        ownership: &Ownership<'a>,
+        thread: ThreadId,
+        trigger: Option<Trigger<InterruptKind>>,
+    ) -> Self {
+        let wait = UsualWait::of(scope, ownership, thread, trigger);
+        let reads_disk = trigger == Some(Trigger::Interrupt(InterruptKind::Disk));
         let callback = wait
             .as_ref()
             .filter(|wait| may_call_back(wait) && !reads_disk)
@@ -32,15 +39,15 @@ impl<'a> Culprit<'a> {
                     return Callback::of(
                         scope,
                         ownership,
-                        &[suspect.thread],
+                        &[thread],
                         wait,
-                        scope.period_ms(suspect.thread),
+                        scope.period_ms(thread),
                     );
                 }
                 Callback::of(
                     scope,
                     ownership,
-                    &sampled_siblings(scope, suspect.thread),
+                    &sampled_siblings(scope, thread),
                     wait,
                     None,
                 )
@@ -101,6 +108,29 @@ impl<'a> Culprit<'a> {
         };
         symptoms.cure()
     }
+}
+
+/// The code that each of the threads that woke most often waits in or runs, by tid.
+pub(crate) fn code_by_thread(scope: &Scope, most_threads: usize) -> BTreeMap<u32, String> {
+    let mut threads: Vec<_> = scope
+        .threads()
+        .filter(|(_, totals)| totals.wakeups > 0)
+        .collect();
+    threads.sort_by_key(|(_, totals)| Reverse(totals.wakeups));
+    let ownership = Ownership::new(&scope.stacks);
+    let code = |(thread, _)| {
+        Some((
+            scope.names.tid(thread),
+            Culprit::of(scope, &ownership, thread, None)
+                .place()?
+                .label(),
+        ))
+    };
+    threads
+        .into_iter()
+        .take(most_threads)
+        .filter_map(code)
+        .collect()
 }
 
 fn may_call_back(wait: &UsualWait<'_>) -> bool {

@@ -6,10 +6,13 @@ use std::cmp::Reverse;
 use super::origins::origins_by_thread;
 use super::summary::{Finding, FindingKind};
 use super::suspects::{FEWEST_WAKEUPS, Suspect, suspects};
+use super::{costs, exits, stalls};
 use crate::text::{duration_in_prose, grouped};
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
-use crate::wakeups::analyses::{LONG_READY_NS, ThreadTotals, Trigger};
+use crate::wakeups::analyses::{
+    CauseSums, Delay, LONG_READY_NS, ThreadTotals, TimingKind, Trigger, WakeupTiming,
+};
 use crate::wakeups::answers::culprit::Culprit;
 use crate::wakeups::answers::pace::{Pace, how_often};
 use crate::wakeups::answers::place::{Place, UsualWait};
@@ -53,9 +56,24 @@ pub(in crate::wakeups) fn suspect_threads(scope: &Scope) -> Vec<ThreadId> {
 pub(super) fn findings(scope: &Scope) -> Vec<Finding> {
     let origins = origins_by_thread(scope);
     let ownership = Ownership::new(&scope.stacks);
-    let mut all = Vec::new();
+    let stalls = stalls::stalls(scope, &ownership);
+    let mut all: Vec<_> = stalls
+        .iter()
+        .map(|stall| explain_stall(scope, &ownership, stall))
+        .collect();
+    for (finding, exits) in exits::findings(scope) {
+        all.push(Unranked {
+            finding,
+            weight: exits,
+            thread: None,
+            bearing: Bearing::Plain,
+        });
+    }
     for (suspect, culprit) in with_culprits(scope, &ownership, suspects(scope, &origins)) {
-        all.push(explain(scope, &ownership, &suspect, &culprit));
+        let has_stalled = stalls
+            .iter()
+            .any(|stall| stall.pause.thread == suspect.thread);
+        all.push(explain(scope, &ownership, &suspect, &culprit, has_stalled));
     }
     all.extend(
         delayed_threads(scope)
@@ -73,7 +91,7 @@ fn with_culprits<'a, 's>(
     let process = |suspect: &Suspect<'_>| scope.trace.thread(suspect.thread).process;
     let mut all: Vec<(Suspect<'_>, Culprit<'_>)> = Vec::new();
     for suspect in suspects {
-        let culprit = Culprit::of(scope, ownership, &suspect);
+        let culprit = Culprit::of(scope, ownership, suspect.thread, Some(suspect.trigger()));
         let shares_tasks = |(other, its_culprit): &&mut (Suspect<'_>, Culprit<'_>)| {
             culprit.moves_between_threads()
                 && its_culprit.moves_between_threads()
@@ -109,8 +127,6 @@ fn finding_on(
     place: Option<&Place>,
 ) -> Finding {
     Finding {
-        kind,
-        text: String::new(),
         wakeups,
         process: Some(scope.names.process_label(thread)),
         thread: scope.names.thread(thread).map(str::to_owned),
@@ -118,8 +134,7 @@ fn finding_on(
         function: place.map(|place| place.function.clone()),
         source: place.and_then(Place::source),
         code: place.and_then(Place::code),
-        cure: None,
-        period_ms: None,
+        ..Finding::new(kind, String::new())
     }
 }
 
@@ -128,6 +143,7 @@ fn explain(
     ownership: &Ownership<'_>,
     suspect: &Suspect<'_>,
     culprit: &Culprit<'_>,
+    has_stalled: bool,
 ) -> Unranked {
     let pace = Pace::of(
         scope,
@@ -140,8 +156,27 @@ fn explain(
     let mut finding = match short_lives(scope, &suspect.threads) {
         Some(lives) => explain_short_lives(scope, ownership, suspect, &lives),
         None if suspect.trigger() == Trigger::Preemption => explain_preemption(scope, suspect),
-        None => explain_waking(scope, suspect, culprit, pace),
+        None => explain_waking(scope, suspect, culprit, pace, has_stalled),
     };
+    let mut sums = CauseSums::default();
+    suspect
+        .origins
+        .iter()
+        .for_each(|origin| sums.merge(&origin.sums));
+    finding.cpu_ms_per_s = scope.ms_per_s(sums.cpu_ns);
+    // What the sentence is about says more than the rest, such as a start's reads from the disk.
+    let main = suspect
+        .origins
+        .iter()
+        .filter(|origin| origin.trigger == suspect.trigger() || matches!(pace, Pace::OneBurst(_)));
+    let mut main_sums = CauseSums::default();
+    main.for_each(|origin| main_sums.merge(&origin.sums));
+    finding.timing = main_sums.spread.timing(scope.sums.duration_ns);
+    let says_when = matches!(pace, Pace::OneBurst(_)) && finding.kind != FindingKind::ShortLived;
+    finding.text += &costs::sentence(finding.timing.filter(|_| !says_when), finding.cpu_ms_per_s);
+    finding
+        .text
+        .extend(finding.cure.iter().map(|cure| format!(" {cure}")));
     let process = scope.names.owner(suspect.thread).to_lowercase();
     if RECORDERS.contains(&process.as_str()) {
         finding.text += " It is a recorder of traces.";
@@ -162,8 +197,9 @@ fn explain(
         None => Bearing::Plain,
     };
     Unranked {
+        weight: finding.wakeups,
         finding,
-        thread: suspect.thread,
+        thread: Some(suspect.thread),
         bearing,
     }
 }
@@ -183,6 +219,7 @@ fn explain_waking(
     suspect: &Suspect<'_>,
     culprit: &Culprit<'_>,
     pace: Pace,
+    has_stalled: bool,
 ) -> Finding {
     let trigger = suspect.trigger();
     let never_ran = ThreadTotals::default();
@@ -203,8 +240,10 @@ fn explain_waking(
         trigger,
         Trigger::Interrupt(InterruptKind::Timer | InterruptKind::Other)
     );
-    let is_polling =
-        brief_run_ns.is_some() && may_be_timer && totals.productive * 10 <= totals.wakeups;
+    let is_polling = brief_run_ns.is_some()
+        && !has_stalled
+        && may_be_timer
+        && totals.productive * 10 <= totals.wakeups;
     let kind = match pace.period_ms() {
         _ if indirect * 4 >= suspect.wakeups => FindingKind::Chain,
         Some(_) => FindingKind::Periodic,
@@ -260,7 +299,7 @@ fn explain_waking(
     };
     let name = scope.names.thread(suspect.thread).unwrap_or_default();
     let cure = culprit.cure(name).filter(|_| may_be_timer);
-    text.extend(cure.map(|cure| format!(" {cure}")));
+
     Finding {
         text,
         period_ms: pace.period_ms(),
@@ -372,12 +411,34 @@ fn explain_delay(
                 place,
             )
         },
-        thread,
+        weight: totals.delayed,
+        thread: Some(thread),
         bearing: if wait.as_ref().is_some_and(UsualWait::is_in_runtime) {
             Bearing::Secondary
         } else {
             Bearing::Plain
         },
+    }
+}
+
+fn explain_stall(scope: &Scope, ownership: &Ownership<'_>, stall: &Delay) -> Unranked {
+    let pause = &stall.pause;
+    let place = Place::of_stack(scope, ownership, pause.stack);
+    let timing = WakeupTiming {
+        kind: TimingKind::Uneven,
+        start_s: pause.start_ns as f64 / 1e9,
+        end_s: pause.end_ns as f64 / 1e9,
+    };
+    let finding = Finding {
+        text: stalls::text(scope, ownership, stall, place.as_ref()),
+        timing: Some(timing),
+        ..finding_on(scope, pause.thread, FindingKind::Stall, 0, place.as_ref())
+    };
+    Unranked {
+        finding,
+        weight: 0,
+        thread: Some(pause.thread),
+        bearing: Bearing::Stall,
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::summary::Chain;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
-use crate::wakeups::analyses::{Cause, PathStep, Trigger};
+use crate::wakeups::analyses::{Cause, CauseSums, PathStep, Trigger, WakeupTiming};
 use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::scope::Scope;
 
@@ -16,7 +16,7 @@ use crate::wakeups::scope::Scope;
 const SKIPPED: &str = "…";
 
 /// Wakeups by the threads that they came through.
-type PathCounts<'a> = BTreeMap<Vec<&'a str>, u64>;
+type PathCounts<'a> = BTreeMap<Vec<&'a str>, CauseSums>;
 
 /// Where wakeups start. It serializes to the JSON of the `chains` report.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -66,8 +66,14 @@ pub struct Origin {
     pub wakeups: u64,
     /// Those in which the source itself woke the thread.
     pub direct_wakeups: u64,
+    /// The CPU time of all the threads that it sets running, in milliseconds a second.
+    pub cpu_ms_per_s: Option<f64>,
+    /// When its wakeups happen.
+    pub timing: Option<WakeupTiming>,
     /// The commonest first.
     pub chains: Vec<Chain>,
+    #[serde(skip)]
+    pub(super) sums: CauseSums,
     #[serde(skip)]
     pub(super) id: ThreadId,
     #[serde(skip)]
@@ -80,7 +86,7 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     let starts: BTreeSet<_> = scope
         .sums
         .causes
-        .counts
+        .sums
         .keys()
         .map(|cause| without_recorder(scope, *cause).1[0].thread)
         .collect();
@@ -138,7 +144,7 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             .as_str()
     };
     let mut by_origin: BTreeMap<_, (u64, PathCounts<'_>)> = BTreeMap::new();
-    for (cause, &count) in &scope.sums.causes.counts {
+    for (cause, sums) in &scope.sums.causes.sums {
         let (cause, steps) = without_recorder(scope, *cause);
         if steps
             .last()
@@ -158,8 +164,8 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             let mut path: Vec<_> = path.collect();
             path.dedup();
             let (direct, paths) = by_origin.entry(origin).or_default();
-            *direct += if cause.is_direct { count } else { 0 };
-            *paths.entry(path).or_default() += count;
+            *direct += if cause.is_direct { sums.wakeups } else { 0 };
+            paths.entry(path).or_default().merge(sums);
         }
     }
     let origin = |((id, trigger), (direct_wakeups, paths)): (
@@ -171,17 +177,23 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             Trigger::Preemption => "preemption",
             Trigger::Interrupt(kind) => kind.name().unwrap_or(scope.names.interrupt_word(id)),
         };
+        let mut sums = CauseSums::default();
+        paths.values().for_each(|path| sums.merge(path));
         Origin {
             source,
             thread: label(id).to_owned(),
             process: scope.names.process_label(id),
-            wakeups: paths.values().sum(),
+            wakeups: sums.wakeups,
+            cpu_ms_per_s: scope.ms_per_s(sums.cpu_ns),
+            timing: sums.spread.timing(scope.sums.duration_ns),
+            sums,
             direct_wakeups,
-            chains: longest_chains(source, &paths),
+            chains: longest_chains(scope, source, &paths),
             id,
             trigger,
         }
     };
+    by_origin.retain(|_, (_, paths)| paths.values().any(|path| path.wakeups > 0));
     let mut origins: Vec<_> = by_origin.into_iter().map(origin).collect();
     origins.sort_by_key(|origin| std::cmp::Reverse(origin.wakeups));
     origins
@@ -189,31 +201,37 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
 
 /// The paths that end somewhere. A step that is rarely taken does not count as going on, or
 /// each chain would be shown with its rarest tail.
-fn longest_chains(source: &str, paths: &PathCounts<'_>) -> Vec<Chain> {
+fn longest_chains(scope: &Scope, source: &str, paths: &PathCounts<'_>) -> Vec<Chain> {
     const RARE: u64 = 10;
-    let wakeups_of = |path: &[&str]| paths.get(path).copied().unwrap_or(0);
+
     let mut onwards: BTreeMap<&[&str], u64> = BTreeMap::new();
-    for (path, &wakeups) in paths {
+    for (path, sums) in paths {
         for length in 1..path.len() {
             let most = onwards.entry(&path[..length]).or_default();
-            *most = wakeups.max(*most);
+            *most = sums.wakeups.max(*most);
         }
     }
     let ends =
-        |path: &[&str], wakeups: u64| onwards.get(path).is_none_or(|&most| most * RARE < wakeups);
-    let chain = |(path, &wakeups): (&Vec<&str>, &u64)| Chain {
-        steps: std::iter::once(&source)
-            .chain(path)
-            .map(|&step| step.to_owned())
-            .collect(),
-        wakeups,
-        total_wakeups: (1..=path.len())
-            .map(|length| wakeups_of(&path[..length]))
-            .sum(),
+        |path: &[&str], wakeups: u64| onwards.get(path).map_or(0, |most| most * RARE) < wakeups;
+    let chain = |(path, last): (&Vec<&str>, &CauseSums)| {
+        let mut all = CauseSums::default();
+        (1..=path.len())
+            .filter_map(|length| paths.get(&path[..length]))
+            .for_each(|step| all.merge(step));
+        Chain {
+            steps: std::iter::once(&source)
+                .chain(path)
+                .map(|&step| step.to_owned())
+                .collect(),
+            wakeups: last.wakeups,
+            total_wakeups: all.wakeups,
+            cpu_ms_per_s: scope.ms_per_s(all.cpu_ns),
+            timing: last.spread.timing(scope.sums.duration_ns),
+        }
     };
     let mut chains: Vec<_> = paths
         .iter()
-        .filter(|(path, wakeups)| ends(path, **wakeups))
+        .filter(|(path, sums)| ends(path, sums.wakeups))
         .map(chain)
         .collect();
     chains.sort_by_key(|chain| std::cmp::Reverse((chain.wakeups, chain.total_wakeups)));

@@ -30,7 +30,7 @@ const HOUSEKEEPERS: &[&str] = &[
     "khungtaskd",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Tier {
     Followed,
     Other,
@@ -48,12 +48,16 @@ pub(super) enum Bearing {
     /// It is of one burst or of reading the disk, as at a start, or it names only a runtime, which
     /// mostly wakes because the user's code does.
     Secondary,
+    /// It explains no wakeups, and comes right after the heaviest finding of its program.
+    Stall,
 }
 
 #[derive(Debug)]
 pub(super) struct Unranked {
     pub finding: Finding,
-    pub thread: ThreadId,
+    /// Its wakeups or its idle exits.
+    pub weight: u64,
+    pub thread: Option<ThreadId>,
     pub bearing: Bearing,
 }
 
@@ -61,25 +65,39 @@ pub(super) struct Unranked {
 /// secondary comes after the steady code of its program, and the kernel's housekeeping comes last.
 pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
     let program = |one: &Unranked| {
-        let is_followed = scope.trace.standing(one.thread) == Standing::Followed;
-        (!is_followed).then_some(scope.trace.thread(one.thread).process)
+        let thread = one
+            .thread
+            .filter(|&thread| scope.trace.standing(thread) != Standing::Followed);
+        (
+            tier(scope, one.thread),
+            thread.map(|thread| scope.trace.thread(thread).process),
+        )
     };
     let mut heaviest = HashMap::default();
     for one in &all {
         let most = heaviest.entry((program(one), one.bearing)).or_insert(0);
-        *most = one.finding.wakeups.max(*most);
+        *most = one.weight.max(*most);
     }
     all.sort_by_key(|one| {
         let betters: &[Bearing] = match one.bearing {
             Bearing::Steady | Bearing::Plain => &[],
+            Bearing::Stall => &[
+                Bearing::Steady,
+                Bearing::UnnamedLoop,
+                Bearing::Plain,
+                Bearing::Secondary,
+            ],
             Bearing::UnnamedLoop => &[Bearing::Steady],
             Bearing::Secondary => &[Bearing::Steady, Bearing::UnnamedLoop],
         };
         let limits = betters
             .iter()
             .filter_map(|&better| heaviest.get(&(program(one), better)));
-        let wakeups = one.finding.wakeups;
-        let weight = limits.clone().copied().fold(wakeups, u64::min);
+        let wakeups = one.weight;
+        let weight = match one.bearing {
+            Bearing::Stall => limits.clone().next().copied().unwrap_or(0),
+            _ => limits.clone().copied().fold(wakeups, u64::min),
+        };
         (
             tier(scope, one.thread),
             Reverse(weight),
@@ -93,7 +111,7 @@ pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
     let has_room = |finding: &Finding| {
         patternless += usize::from(finding.kind == FindingKind::Frequent);
         match finding.kind {
-            FindingKind::ReadyDelay => true,
+            FindingKind::ReadyDelay | FindingKind::Stall => true,
             FindingKind::Frequent if patternless > MAX_PATTERNLESS => false,
             _ => {
                 listed += 1;
@@ -107,7 +125,10 @@ pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
         .collect()
 }
 
-fn tier(scope: &Scope, thread: ThreadId) -> Tier {
+fn tier(scope: &Scope, thread: Option<ThreadId>) -> Tier {
+    let Some(thread) = thread else {
+        return Tier::Other;
+    };
     let name = scope.names.thread(thread).unwrap_or_default();
     if scope.trace.standing(thread) == Standing::Followed {
         Tier::Followed

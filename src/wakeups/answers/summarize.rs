@@ -66,6 +66,7 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
         .sort_by_key(|thread| (Reverse(thread.idle_wakeups), thread.tid));
     summary.rate = scope.rate(summary.idle_wakeups);
     summary.findings = findings(scope);
+    summary.processes = super::costs::process_costs(scope);
     summary
 }
 
@@ -125,6 +126,7 @@ fn thread_summary(
         avg_ready_us: totals.ready.mean_ns().map(us),
         max_ready_us: totals.ready.max_ns().map(us),
         avg_run_us: totals.run.mean_ns().map(us),
+        cpu_ms_per_s: scope.ms_per_s(scope.cpu_ns(thread)),
         period_ms: scope.period_ms(thread),
         timeout_ms: timeouts
             .and_then(|timeouts| timeouts.lengths.median_ns())

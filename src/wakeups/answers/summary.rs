@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::wakeups::analyses::WakeupTiming;
+
 /// Who woke the CPU in a trace. It serializes to the JSON of the `summary` report.
 ///
 /// With [`crate::TraceOptions::all_wakeups`], every count of idle wakeups also includes the
@@ -32,6 +34,8 @@ pub struct Summary {
     /// housekeeping last. A program's bursts and its runtime's threads come after its own steady
     /// code. Otherwise the finding that explains more wakeups is earlier.
     pub findings: Vec<Finding>,
+    /// The processes that ran, those that woke most often first.
+    pub processes: Vec<ProcessCost>,
     /// Idle wakeups by the waker's process, or `interrupt`, `DPC` or `Unknown`.
     pub wakers: BTreeMap<String, u64>,
     /// Idle wakeups by the index of the idle state that the CPU left, 0 being the shallowest.
@@ -50,6 +54,28 @@ pub struct Summary {
     /// As `wakers`, but for every context switch, whether or not it is an idle wakeup.
     #[serde(skip)]
     pub wakers_of_all_switches: BTreeMap<String, u64>,
+}
+
+/// What one process costs. A value that the trace cannot give is `None`.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ProcessCost {
+    /// Its id.
+    pub pid: Option<u32>,
+    /// Its name.
+    pub process: Option<String>,
+    /// A Chrome process's label, such as `renderer`.
+    pub process_type: Option<String>,
+    /// How often one of its threads took a CPU out of idle.
+    pub idle_wakeups: u64,
+    /// Those per second.
+    pub rate: Option<f64>,
+    /// The idle wakeups of other processes' threads whose waker was one of its own.
+    pub caused_wakeups: u64,
+    /// Those per second.
+    pub caused_rate: Option<f64>,
+    /// Its CPU time, in milliseconds a second.
+    pub cpu_ms_per_s: Option<f64>,
 }
 
 /// The idle wakeups of one thread. A value that the trace cannot give is `None`.
@@ -94,6 +120,8 @@ pub struct ThreadSummary {
     pub max_ready_us: Option<f64>,
     /// The mean time from switch-in to switch-out.
     pub avg_run_us: Option<f64>,
+    /// Its CPU time, in milliseconds a second.
+    pub cpu_ms_per_s: Option<f64>,
     /// The median interval between its wakeups, if they are regular.
     pub period_ms: Option<f64>,
     /// The median timeout that it asked for, of the waits that lasted until theirs.
@@ -129,6 +157,10 @@ pub enum FindingKind {
     ShortLived,
     /// A busy thread is preempted, and goes on on a CPU that was idle.
     Preempted,
+    /// A thread is held up for long, by a lock, by I/O or for want of a CPU.
+    Stall,
+    /// A device or a timer of the kernel's takes CPUs out of idle, and no thread then runs.
+    Interrupts,
 }
 
 /// One thing to look at, in plain words.
@@ -139,13 +171,17 @@ pub struct Finding {
     pub kind: FindingKind,
     /// The finding as a sentence or two.
     pub text: String,
-    /// The idle wakeups that it explains.
+    /// The idle wakeups that it explains. A stall and interrupts explain none.
     pub wakeups: u64,
+    /// The CPU time of all that those set running, in milliseconds a second.
+    pub cpu_ms_per_s: Option<f64>,
+    /// When they happen, or when the stall does.
+    pub timing: Option<WakeupTiming>,
     /// The process, with its Chrome type if it has one.
     pub process: Option<String>,
     /// The thread's name.
     pub thread: Option<String>,
-    /// The thread id.
+    /// The thread id; 0 for interrupts.
     pub tid: u32,
     /// The function in which the thread waits, the callback that it runs, or the function that
     /// starts the short-lived ones.
@@ -156,8 +192,29 @@ pub struct Finding {
     pub code: Option<OwnCode>,
     /// The interval, if the wakeups are regular.
     pub period_ms: Option<f64>,
-    /// What stops these wakeups, if their cause is a well-known one. The text ends with it.
+    /// What stops these wakeups, if their cause is a well-known one. The text has it too.
     pub cure: Option<String>,
+}
+
+impl Finding {
+    /// One that is about no thread.
+    pub(super) fn new(kind: FindingKind, text: String) -> Self {
+        Self {
+            kind,
+            text,
+            wakeups: 0,
+            cpu_ms_per_s: None,
+            timing: None,
+            process: None,
+            thread: None,
+            tid: 0,
+            function: None,
+            source: None,
+            code: None,
+            period_ms: None,
+            cure: None,
+        }
+    }
 }
 
 /// A place in the user's own code.
@@ -210,4 +267,8 @@ pub struct Chain {
     pub wakeups: u64,
     /// The idle wakeups of all the threads on the way.
     pub total_wakeups: u64,
+    /// Their CPU time when they came this way, in milliseconds a second.
+    pub cpu_ms_per_s: Option<f64>,
+    /// When the last thread's wakeups happen.
+    pub timing: Option<WakeupTiming>,
 }

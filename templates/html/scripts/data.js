@@ -50,6 +50,7 @@ function formatValue(value) {
 /** @param {number} value */
 function formatShare(value) {
   const signDisplay = data.isDiff ? "exceptZero" : "auto";
+  if (data.isMean) return "mean";
   const share = data.total === 0 ? 0 : value / data.total;
   return share.toLocaleString("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay });
 }

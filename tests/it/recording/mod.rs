@@ -1,9 +1,11 @@
 //! `record`. The tests with `live` in their names trace this machine: they need root, and one at
 //! a time a quiet machine, as a busy one has no idle wakeups.
 
+mod costs;
 mod recorder;
 mod styles;
 mod trust;
+mod watch;
 
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;

@@ -304,7 +304,7 @@ fn a_busy_machine_points_to_all_wakeups() {
 fn a_chain_is_followed_from_its_timer_to_its_end() {
     assert!(
         run(&["chains", &fixture(METRONOME)])
-            .contains("26  timer → ui producer → relay → consumer\n")
+            .contains("26  timer → ui producer → relay → consumer  (uneven 0.40–2.43 s, ")
     );
     let origins = json(&["chains", "--json", &fixture(METRONOME)])["origins"].clone();
     assert_eq!(
@@ -335,9 +335,12 @@ fn a_ping_pong_folds_into_one_chain() {
         script.switch(1 - cpu, time_us + 20, IDLE, "R", woken, &[]);
     }
     let chains: Value = serde_json::from_str(&report_on(&script.0, &["chains", "--json"])).unwrap();
+    let [chain] = &chains["origins"][0]["chains"].as_array().unwrap()[..] else {
+        panic!("{chains:#}")
+    };
     assert_eq!(
-        chains["origins"][0]["chains"],
-        json!([{"steps": ["timer", "ping", "pong"], "wakeups": 500, "total_wakeups": 1001}])
+        json!([chain["steps"], chain["wakeups"], chain["total_wakeups"]]),
+        json!([["timer", "ping", "pong"], 500, 1001])
     );
 }
 

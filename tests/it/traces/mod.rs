@@ -2,9 +2,11 @@
 
 mod answers;
 mod cases;
+mod check;
 mod command_line;
 mod damage;
 mod etl;
+mod exits;
 mod expected;
 mod findings;
 mod idlewakeups;
@@ -12,6 +14,7 @@ mod inputs;
 mod perf_data;
 mod perf_text;
 mod samples;
+mod waits;
 mod warnings;
 
 use std::collections::BTreeMap;

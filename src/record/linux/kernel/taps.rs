@@ -15,6 +15,7 @@ use super::samplers::{Samplers, Sampling};
 use super::throttle::Throttle;
 use super::tracefs::{Tracepoints, Use};
 use crate::record::plan::Unwinding;
+use crate::trace::Handling;
 use crate::trace::perf::data::sample::Attributes;
 
 /// A followed thread is sampled each time that it has run for this long.
@@ -154,6 +155,15 @@ impl Taps {
                         Some(&condition),
                     )?);
                 }
+                (Use::Handler(handling), _) => {
+                    // Without one of these, the causes of some exits are less exact, and no more.
+                    let events = open_on(
+                        &taps.scheduler,
+                        without_callchain(plain),
+                        condition_for(handling),
+                    );
+                    taps.scheduler_events.extend(events.unwrap_or_default());
+                }
                 (Use::Timer, None) | (Use::SystemCall, _) => {}
             }
         }
@@ -254,6 +264,16 @@ impl Taps {
             .into_iter()
             .chain(end_of_copies_rest)
             .min()
+    }
+}
+
+/// Only what an idle CPU handles can be why it woke. The softirqs for timers, the scheduler and RCU
+/// say less than what raised them.
+fn condition_for(handling: Handling) -> Option<&'static str> {
+    match handling {
+        Handling::Work => None,
+        Handling::Softirq => Some("common_pid == 0 && vec != 1 && vec < 7"),
+        _ => Some("common_pid == 0"),
     }
 }
 

@@ -5,6 +5,8 @@ use std::{fs, io};
 
 use crate::messages::Result;
 use crate::record::linux::advice;
+use crate::trace::handlers::{HANDLER_TRACEPOINTS, Handling};
+use crate::trace::perf::data::formats::{self, TracepointField};
 
 const MOUNT_POINTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 
@@ -16,6 +18,7 @@ pub enum Use {
     Idle,
     Timer,
     SystemCall,
+    Handler(Handling),
 }
 
 /// A recording needs the first three.
@@ -45,6 +48,18 @@ pub struct KnownTracepoint {
     pub format: String,
 }
 
+impl KnownTracepoint {
+    /// Its field with the address of a function of the kernel's, which is empty in most.
+    pub fn function_field(&self) -> TracepointField {
+        let parsed = formats::parse(self.format.as_bytes());
+        parsed
+            .into_values()
+            .next()
+            .map(|format| format.function)
+            .unwrap_or_default()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Tracepoints {
     pub all: Vec<KnownTracepoint>,
@@ -66,7 +81,10 @@ impl Tracepoints {
     fn read_in(tracefs: &Path) -> io::Result<Self> {
         let read = |name: &str| fs::read_to_string(tracefs.join("events").join(name));
         let mut all = Vec::new();
-        for &(group, name, used_for) in TRACEPOINTS {
+        let handlers = HANDLER_TRACEPOINTS
+            .iter()
+            .map(|handler| (handler.group, handler.name, Use::Handler(handler.handling)));
+        for (group, name, used_for) in TRACEPOINTS.iter().copied().chain(handlers) {
             let format = match read(&format!("{group}/{name}/format")) {
                 Err(_) if !used_for.is_scheduling() => continue,
                 format => format?,

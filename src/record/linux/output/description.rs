@@ -19,6 +19,8 @@ const CPU_COUNT_FEATURE: u64 = 7;
 pub enum SavedEvent {
     /// The kernel's tracepoint with this id.
     Tracepoint(u16),
+    /// The same, without a stack.
+    Bare(u16),
     Clock,
     /// It has no fields, as a call's arguments are the program's data.
     SystemCall,
@@ -26,6 +28,14 @@ pub enum SavedEvent {
 }
 
 impl SavedEvent {
+    pub fn of_tracepoint(id: u16, used_for: Use) -> Self {
+        if used_for.is_scheduling() {
+            Self::Tracepoint(id)
+        } else {
+            Self::Bare(id)
+        }
+    }
+
     /// The id that its samples carry.
     pub fn id(self) -> u64 {
         const FIRST_TRACEPOINT: u64 = 4;
@@ -33,11 +43,12 @@ impl SavedEvent {
             Self::Clock => 1,
             Self::SystemCall => 2,
             Self::Callback => 3,
-            Self::Tracepoint(id) => FIRST_TRACEPOINT + u64::from(id),
+            Self::Tracepoint(id) | Self::Bare(id) => FIRST_TRACEPOINT + u64::from(id),
         }
     }
 }
 
+#[derive(Clone)]
 pub struct Description {
     pub events: Vec<(SavedEvent, perf_event_attr)>,
     /// The sections by their numbers, in order.
@@ -54,9 +65,14 @@ impl Description {
         let mut events = Vec::new();
         let mut names = Vec::new();
         for known in &saved {
+            let mut attributes = base_attributes(bindings::PERF_TYPE_TRACEPOINT, known.id.into());
+            if !known.used_for.is_scheduling() {
+                attributes.sample_type &=
+                    !u64::from(bindings::PERF_SAMPLE_IP | bindings::PERF_SAMPLE_CALLCHAIN);
+            }
             events.push((
-                SavedEvent::Tracepoint(known.id),
-                base_attributes(bindings::PERF_TYPE_TRACEPOINT, known.id.into()),
+                SavedEvent::of_tracepoint(known.id, known.used_for),
+                attributes,
             ));
             names.push(format!("{}:{}", known.group, known.name));
         }

@@ -2,8 +2,10 @@
 
 mod description;
 mod file;
+mod records;
 mod used_code;
 
 pub(super) use description::{Description, SavedEvent};
-pub(super) use file::{DataFile, SavedSample, Stamp};
+pub(super) use file::DataFile;
+pub(super) use records::{Records, SavedSample, Stamp};
 pub(super) use used_code::UsedCode;

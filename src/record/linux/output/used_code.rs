@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use crate::messages::Result;
 use crate::record::linux::tasks::{MappedRange, procfs};
 use crate::symbols::recording::RunningKernel;
-use crate::symbols::{LoadedModule, SavedModule, SavedSymbols, SymbolOptions, Symbolizer};
+use crate::symbols::{LoadedModule, SavedModule, SavedSymbols, Symbolizer};
 
 #[derive(Default)]
 pub struct UsedCode {
@@ -30,11 +29,7 @@ impl UsedCode {
         offsets.insert((address - range.addresses.start).wrapping_add(range.offset));
     }
 
-    pub fn into_symbols(self, kernel: &RunningKernel) -> Result<SavedSymbols> {
-        let symbolizer = Symbolizer::new(&SymbolOptions {
-            offline: true,
-            ..SymbolOptions::default()
-        })?;
+    pub fn into_symbols(self, symbolizer: &Symbolizer, kernel: &RunningKernel) -> SavedSymbols {
         let questions = self.files.values().map(|(range, offsets)| {
             let module = LoadedModule {
                 file: range.file.path_to_read(),
@@ -53,7 +48,7 @@ impl UsedCode {
             .kernel
             .iter()
             .flat_map(|&address| [address, address.wrapping_sub(1)]);
-        Ok(SavedSymbols {
+        SavedSymbols {
             kernel_build_id: kernel.build_id.clone(),
             kallsyms: kernel.list_for(addresses),
             is_kallsyms_partial: true,
@@ -66,7 +61,7 @@ impl UsedCode {
                 })
                 .collect(),
             distribution: distribution(),
-        })
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Follows the processes that have a runtime or a JIT, and gathers the names of their code.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
@@ -14,7 +14,7 @@ use super::runtime::Runtime;
 use crate::record::linux::kernel::monotonic_ns;
 use crate::record::linux::output::Stamp;
 use crate::record::linux::tasks::{Home, LiveProcess, MappedRange};
-use crate::symbols::{SavedModule, jit_map_path, parse_jit_map};
+use crate::symbols::{SavedModule, SymbolTable, jit_map_path, parse_jit_map};
 use crate::trace::Standing;
 use crate::trace::perf::dumps::ThreadDump;
 
@@ -49,6 +49,9 @@ struct Guest {
     has_dump: bool,
     has_event_loop: bool,
     dump_failure: Option<String>,
+    /// Its perf map as it was last read, and that file's size.
+    map: Option<SymbolTable>,
+    map_bytes: Option<u64>,
 }
 
 /// The names that the runtimes gave.
@@ -109,6 +112,8 @@ impl Guests {
             has_dump: false,
             has_event_loop: false,
             dump_failure: None,
+            map: None,
+            map_bytes: None,
         };
         self.by_pid.insert(pid, guest);
         process.ranges().for_each(|range| self.see_code(pid, range));
@@ -218,31 +223,58 @@ impl Guests {
         }
     }
 
+    pub fn end_thread(&mut self, pid: u32, tid: u32) {
+        self.take_answers();
+        self.by_pid
+            .get_mut(&pid)
+            .map(|guest| guest.waits.remove(&tid));
+    }
+
+    /// Names the addresses of a JIT's code that the process's stacks have had since the last call.
+    fn name_jit_code(&mut self, pid: u32) {
+        let Some(addresses) = self.jit_addresses.remove(&pid) else {
+            return;
+        };
+        if let Some(refusal) = self.by_pid.get_mut(&pid).and_then(Guest::read_map) {
+            self.note(format!("warning: {refusal}"));
+        }
+        let map = self.by_pid.get(&pid).and_then(|guest| guest.map.as_ref());
+        let frames = |&address: &u64| Some((address, vec![frame_of(map?.find(address)?.0)]));
+        // It is saved even without names, so that no report looks for a map by itself.
+        self.names.modules.push(SavedModule {
+            path: jit_map_path(pid),
+            frames: addresses.iter().filter_map(frames).collect(),
+            ..SavedModule::default()
+        });
+    }
+
+    /// The names of the JIT code since the last call, and each thread's latest dumps.
+    pub fn take_recent_names(&mut self) -> RuntimeNames {
+        const KEPT_DUMPS: usize = 3;
+
+        let pids: Vec<_> = self.jit_addresses.keys().copied().collect();
+        pids.into_iter().for_each(|pid| self.name_jit_code(pid));
+        let names = std::mem::take(&mut self.names);
+        let mut counts = HashMap::<u32, usize>::default();
+        let is_kept = |dump: &&ThreadDump| {
+            let count = counts.entry(dump.tid).or_default();
+            *count += 1;
+            *count <= KEPT_DUMPS
+                && self
+                    .by_pid
+                    .values()
+                    .any(|guest| guest.waits.contains_key(&dump.tid))
+        };
+        self.names.dumps = names.dumps.iter().rev().filter(is_kept).cloned().collect();
+        self.names.dumps.reverse();
+        names
+    }
+
     /// Takes the names of a process that has ended, or will run no more of its code.
     pub fn retire(&mut self, pid: u32) {
         self.take_answers();
-        let addresses = self.jit_addresses.remove(&pid).unwrap_or_default();
+        self.name_jit_code(pid);
         let guest = self.by_pid.remove(&pid);
-        let map = match guest.as_ref().filter(|_| !addresses.is_empty()) {
-            Some(guest) => guest.home.perf_map().unwrap_or_else(|refusal| {
-                if guest.is_followed && guest.runtime != Some(Runtime::Java) {
-                    self.note(format!("warning: {refusal}"));
-                }
-                None
-            }),
-            None => None,
-        };
-        if !addresses.is_empty() {
-            // It is saved even without names, so that no report looks for a map by itself.
-            let table = parse_jit_map(map.as_deref().unwrap_or_default());
-            let frames = |&address: &u64| Some((address, vec![frame_of(table.find(address)?.0)]));
-            let frames: BTreeMap<_, _> = addresses.iter().filter_map(frames).collect();
-            self.names.modules.push(SavedModule {
-                path: jit_map_path(pid),
-                frames,
-                ..SavedModule::default()
-            });
-        }
         let Some((guest, runtime)) =
             guest.and_then(|guest| guest.runtime.map(|runtime| (guest, runtime)))
         else {
@@ -254,7 +286,7 @@ impl Guests {
                 guest.home.remove_v8_logs();
             }
         }
-        if let Some(lack) = guest.lack(runtime, map.is_some()) {
+        if let Some(lack) = guest.lack(runtime) {
             self.note(format!("warning: {lack}."));
         }
     }
@@ -266,7 +298,7 @@ impl Guests {
     }
 
     /// Takes one more dump of each process that is still there.
-    pub fn finish(mut self) -> RuntimeNames {
+    pub fn finish(&mut self) -> RuntimeNames {
         if let Some(requests) = self.requests.take() {
             // A Python process that is not followed is read too, as it cannot notice.
             let is_wanted =
@@ -302,11 +334,25 @@ impl Guests {
             );
             self.names.notes.insert(0, note);
         }
-        self.names
+        std::mem::take(&mut self.names)
     }
 }
 
 impl Guest {
+    /// Reads its perf map if that has changed. Returns why it is not trusted, if that matters.
+    fn read_map(&mut self) -> Option<String> {
+        let bytes = self.home.perf_map_bytes();
+        if std::mem::replace(&mut self.map_bytes, bytes) == bytes {
+            return None;
+        }
+        let read = self
+            .home
+            .perf_map()
+            .map(|text| self.map = text.as_deref().map(parse_jit_map));
+        read.err()
+            .filter(|_| self.is_followed && self.runtime != Some(Runtime::Java))
+    }
+
     /// `None` if it is not to be asked.
     fn due_ns(&self) -> Option<u64> {
         /// A JVM is given this long to start its threads.
@@ -333,10 +379,10 @@ impl Guest {
     }
 
     /// What would add the names that a followed process lacks.
-    fn lack(&self, runtime: Runtime, has_map: bool) -> Option<String> {
+    fn lack(&self, runtime: Runtime) -> Option<String> {
         if !self.is_followed
             || self.wait_count < FEWEST_WAITS
-            || has_map && runtime != Runtime::Java
+            || self.map.is_some() && runtime != Runtime::Java
         {
             return None;
         }

@@ -13,5 +13,5 @@ mod runtime;
 
 pub(super) use announcements::{announced_callback, range_of_announcements};
 pub(super) use environment::Environment;
-pub(super) use guests::Guests;
+pub(super) use guests::{Guests, RuntimeNames};
 pub(super) use runtime::Runtime;

@@ -56,6 +56,10 @@ impl MappedFile {
 pub(super) struct Binaries(HashMap<(String, FileMark), Arc<MappedFile>>);
 
 impl Binaries {
+    pub fn release_unused(&mut self) {
+        self.0.retain(|_, file| Arc::strong_count(file) > 1);
+    }
+
     /// `relatives` are the process that has mapped the file at `addresses`, and then others that
     /// are likely to see the same files.
     pub fn hold(

@@ -55,9 +55,23 @@ impl Home {
         file.is_file() && file.uid() == self.uid && file.mode() & strangers == 0 && is_fresh
     }
 
+    /// The size of what is in its perf map's place, trusted or not.
+    pub fn perf_map_bytes(&self) -> Option<u64> {
+        let path = self
+            .temporary_folder
+            .as_ref()?
+            .path
+            .join(self.perf_map_name());
+        Some(path.symlink_metadata().ok()?.len())
+    }
+
+    fn perf_map_name(&self) -> String {
+        format!("perf-{}.map", self.inner_pid)
+    }
+
     /// The process's perf map. The error says why one that is there is not trusted.
     pub fn perf_map(&self) -> Result<Option<Vec<u8>>, String> {
-        let name = format!("perf-{}.map", self.inner_pid);
+        let name = self.perf_map_name();
         let Some(map) = self
             .temporary_folder
             .as_ref()

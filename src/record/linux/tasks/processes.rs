@@ -17,6 +17,10 @@ struct Loaded {
 
 #[derive(Debug, Default)]
 pub struct LiveProcess {
+    pub name: String,
+    pub parent_pid: u32,
+    /// The records so far have those two.
+    pub is_introduced: bool,
     pub standing: Standing,
     /// It descends from the command that the recorder started.
     pub is_of_command: bool,
@@ -30,6 +34,11 @@ pub struct LiveProcess {
 }
 
 impl LiveProcess {
+    pub fn introduce_as_child_of(&mut self, parent_pid: u32) {
+        self.parent_pid = parent_pid;
+        self.is_introduced = true;
+    }
+
     pub fn modules(&self) -> impl Iterator<Item = LoadedModule<'_>> {
         self.ranges().map(MappedRange::as_module)
     }
@@ -132,6 +141,31 @@ impl LiveProcesses {
         process
     }
 
+    /// Forgets what has been saved, so that the records from now on can be read by themselves.
+    pub fn start_afresh(&mut self) {
+        for process in self
+            .by_pid
+            .values_mut()
+            .filter(|process| process.is_introduced)
+        {
+            process.is_introduced = false;
+            process.familiar.clear();
+            process
+                .code
+                .values_mut()
+                .for_each(|loaded| loaded.is_used = false);
+        }
+        self.followed.retain(|pid| self.by_pid.contains_key(pid));
+        let helpers = self.by_pid.iter().filter(|&(&pid, process)| {
+            process.standing == Standing::Recorder && pid != std::process::id()
+        });
+        self.helpers = helpers.map(|(&pid, _)| pid).collect();
+    }
+
+    pub fn has(&self, pid: u32) -> bool {
+        self.by_pid.contains_key(&pid)
+    }
+
     pub fn add_thread(&mut self, pid: u32, tid: u32) {
         self.get(pid).threads.insert(tid);
     }
@@ -148,6 +182,7 @@ impl LiveProcesses {
             },
             is_of_command: is_command || parent.is_of_command,
             code: parent.code.clone(),
+            name: parent.name.clone(),
             ..LiveProcess::default()
         };
         match child.standing {

@@ -93,10 +93,21 @@ impl Watcher {
         let line = |pid| {
             Some((
                 pid,
-                procfs::command_line(pid).or(self.found.command_lines.remove(&pid))?,
+                procfs::command_line(pid)
+                    .or_else(|| self.found.command_lines.get(&pid).cloned())?,
             ))
         };
         pids.filter_map(line).collect()
+    }
+
+    /// Lets go of the processes that have ended, and of the files that only they had.
+    pub fn forget_ended(&mut self, is_live: impl Fn(u32) -> bool) {
+        let found = &mut self.found;
+        let is_needed = |pid: &u32| is_live(*pid) || found.stirred.contains(pid);
+        found.command_lines.retain(|pid, _| is_needed(pid));
+        found.parents.retain(|pid, _| is_needed(pid));
+        found.with_home.retain(is_needed);
+        found.binaries.release_unused();
     }
 }
 

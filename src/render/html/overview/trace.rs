@@ -179,21 +179,30 @@ fn frames(process: Option<&str>, thread: &str) -> Option<[XmlText; 2]> {
 
 fn finding(finding: &Finding, summary: &Summary) -> Card {
     let share = ratio(finding.wakeups as f64, summary.idle_wakeups as f64);
-    let thread = finding
-        .thread
-        .clone()
-        .unwrap_or_else(|| format!("thread {}", finding.tid));
+    let thread = match (finding.kind, &finding.thread) {
+        (FindingKind::Interrupts, _) => finding.function.clone().unwrap_or_default(),
+        (_, Some(name)) => name.clone(),
+        (_, None) => format!("thread {}", finding.tid),
+    };
     let process = finding
         .process
         .as_ref()
         .filter(|&process| *process != thread);
     Card {
         amount: text(&match summary.rate {
+            _ if finding.wakeups == 0 => finding
+                .timing
+                .map(|timing| duration(timing.end_s - timing.start_s))
+                .unwrap_or_default(),
             Some(rate) => format!("{}/s", rounded(rate * share)),
             None => grouped(finding.wakeups),
         }),
         bar: Bar(share),
-        share: format!("{} of all", percent(share)),
+        share: if finding.wakeups == 0 {
+            String::new()
+        } else {
+            format!("{} of all", percent(share))
+        },
         context: process.map(|process| text(&format!("in {process}"))),
         subject: XmlText::capped(&thread, MAX_SUBJECT_CHARS),
         tag: match finding.kind {
@@ -204,6 +213,8 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             FindingKind::ReadyDelay => "waits for a CPU",
             FindingKind::ShortLived => "short-lived",
             FindingKind::Preempted => "preempted",
+            FindingKind::Stall => "stall",
+            FindingKind::Interrupts => "no thread",
             _ => "frequent",
         },
         text: text(&finding.text),

@@ -8,6 +8,7 @@ use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
 use crate::symbols::hex;
+use crate::trace::Handling;
 use crate::trace::bytes::{Cursor, Fields, until_zero};
 use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::perf::data::header::PerfEvent;
@@ -36,6 +37,9 @@ const ARM_KERNEL_HALF: u64 = 1 << 55;
 
 /// The bits of a switch's `prev_state` that are states. A preempted thread has none of them.
 const TASK_STATES: u32 = 0xff;
+const TASK_UNINTERRUPTIBLE: u32 = 0x02;
+/// Before Linux 4.14, an idle kernel thread has this beside the bit above.
+const TASK_IS_NO_LOAD: u32 = 0x400;
 const TASK_DEAD: u32 = 0x10;
 const TASK_ZOMBIE: u32 = 0x20;
 
@@ -247,6 +251,21 @@ impl<'a> DataDecoder<'a> {
         let raw = sample.raw;
         Some(match format.tracepoint {
             Tracepoint::CpuIdle => (0, SampleContent::Idle(format.state.number(raw)?)),
+            Tracepoint::Handler(tracepoint) => {
+                let subject = match tracepoint.handling {
+                    Handling::Timer | Handling::Work => format.function.word(raw)?,
+                    Handling::Irq => names.intern(format.name.text(raw)).into(),
+                    Handling::Softirq => format.state.number(raw)?.into(),
+                    _ => 0,
+                };
+                (
+                    format.current_tid.number(raw)?,
+                    SampleContent::Handler {
+                        tracepoint,
+                        subject,
+                    },
+                )
+            }
             Tracepoint::TimerStart => {
                 let earliest_ns = format.earliest_expiry.word(raw)?;
                 let slack_ns = format.latest_expiry.word(raw)?.saturating_sub(earliest_ns);
@@ -262,7 +281,9 @@ impl<'a> DataDecoder<'a> {
                 (format.current_tid.number(raw)?, content)
             }
             Tracepoint::Switch => {
-                let leaving = match format.state.number(raw)? & TASK_STATES {
+                let state = format.state.number(raw)?;
+                let leaving = match state & TASK_STATES {
+                    TASK_UNINTERRUPTIBLE if state & TASK_IS_NO_LOAD == 0 => Leaving::Blocks,
                     0 => Leaving::Preempted,
                     TASK_DEAD | TASK_ZOMBIE => Leaving::Exits,
                     _ => Leaving::Waits,

@@ -9,7 +9,7 @@ use crate::trace::bytes::{Fields, until_zero};
 use crate::trace::linux::Tracepoint;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct TracepointField {
+pub(crate) struct TracepointField {
     offset: usize,
     size: usize,
     /// The field holds the length and place of its text, which follows the fixed fields.
@@ -56,9 +56,10 @@ impl TracepointField {
     }
 }
 
-/// The fields that are read. A switch's `prev_` fields are in `name`, `tid` and `state`.
+/// The fields that are read. A switch's `prev_` fields are in `name`, `tid` and `state`,
+/// and a softirq's number is in `state` too.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct TracepointFormat {
+pub(crate) struct TracepointFormat {
     pub tracepoint: Tracepoint,
     pub flags: TracepointField,
     pub current_tid: TracepointField,
@@ -112,7 +113,7 @@ pub(super) fn current_tid(raw: &[u8]) -> Option<u32> {
 ///
 /// print fmt: ...
 /// ```
-pub(super) fn parse(tracing_data: &[u8]) -> HashMap<u64, TracepointFormat> {
+pub(crate) fn parse(tracing_data: &[u8]) -> HashMap<u64, TracepointFormat> {
     let mut starts = memmem::find_iter(tracing_data, "name: ").peekable();
     let mut formats = HashMap::default();
     while let Some(start) = starts.next() {
@@ -141,9 +142,9 @@ fn parse_one(text: &str) -> Option<(u64, TracepointFormat)> {
         tracepoint,
         flags: field(&["common_flags"]),
         current_tid: field(&["common_pid"]),
-        name: field(&["comm", "prev_comm"]),
+        name: field(&["comm", "prev_comm", "name"]),
         tid: field(&["pid", "prev_pid"]),
-        state: field(&["state", "prev_state"]),
+        state: field(&["state", "prev_state", "vec"]),
         next_name: field(&["next_comm"]),
         next_tid: field(&["next_pid"]),
         function: field(&["function"]),

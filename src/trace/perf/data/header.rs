@@ -262,9 +262,9 @@ impl PerfHeader {
         for event in &mut self.events {
             // Without switches, the scheduler's other tracepoints are only good for a profile.
             let is_sampled = !self.has_switches
-                || event.format.is_none_or(|format| {
-                    format.tracepoint == Tracepoint::TimerStart && !self.is_ours
-                });
+                || event
+                    .format
+                    .is_none_or(|format| format.tracepoint.is_extra() && !self.is_ours);
             let mut description = event_names::describe(&event.name);
             if trace.sampled_events.len() >= MAX_SAMPLED_EVENTS {
                 description.name = "other events".to_owned();

@@ -1,6 +1,7 @@
 //! The records of a perf.data as small values, which wait to be put in time order.
 
 use crate::trace::SampledEventId;
+use crate::trace::handlers::HandlerTracepoint;
 use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::raw_stacks::Half;
@@ -87,6 +88,11 @@ pub(super) enum SampleContent {
         flags: u8,
     },
     Idle(u32),
+    /// Its subject is a function's address, a device's name or a softirq's number.
+    Handler {
+        tracepoint: &'static HandlerTracepoint,
+        subject: u64,
+    },
     Timer {
         function: u64,
         length_ns: u64,

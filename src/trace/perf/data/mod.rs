@@ -1,7 +1,7 @@
 //! Reads perf.data, as a file or as saved from a pipe.
 
 mod decode;
-mod formats;
+pub(crate) mod formats;
 pub(crate) mod header;
 mod items;
 pub(crate) mod maps;
@@ -32,11 +32,24 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
 }
 
 pub(crate) fn open(file: File) -> Box<dyn Source> {
-    Box::new(move |feed: &mut Feed<'_>| read(&file, feed).map(|()| Flow::End))
+    Box::new(move |feed: &mut Feed<'_>| {
+        read(&file, Attachment::read(&file)?, feed).map(|()| Flow::End)
+    })
 }
 
-fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
-    let attachment = Attachment::read(file)?;
+/// The same for a recording whose attachment is at hand, and which is known to last this long.
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) fn open_with(file: File, attachment: Attachment, length_ns: u64) -> impl Source {
+    let mut attachment = Some(attachment);
+    move |feed: &mut Feed<'_>| {
+        read(&file, attachment.take(), feed)?;
+        feed.out.advance_to(length_ns);
+        feed.out.emit(None, crate::trace::EventKind::Quiet);
+        Ok(Flow::End)
+    }
+}
+
+fn read(file: &File, attachment: Option<Attachment>, feed: &mut Feed<'_>) -> Result<()> {
     let has_attachment = attachment.is_some();
     let mut attachment = attachment.unwrap_or_default();
     let saved = Arc::new(SavedIndex::new(std::mem::take(&mut attachment.symbols)));

@@ -7,7 +7,8 @@ use super::items::{DecodedSample, Item, SampleContent, What};
 use crate::intern::Slices;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
-use crate::symbols::{Symbolizer, Unwinders, UserState};
+use crate::symbols::{SymbolFrame, Symbolizer, Unwinders, UserState};
+use crate::trace::handlers::{HandlerTracepoint, softirq_name};
 use crate::trace::linux::{self, Leaving, NamedThread};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
@@ -19,7 +20,7 @@ use crate::trace::perf::switch_records::{SwitchRecord, SwitchRecords};
 use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
 use crate::trace::spaces::Version;
 use crate::trace::{
-    Emitter, EventKind, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
+    Emitter, EventKind, Handling, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
     interrupts,
 };
 
@@ -75,6 +76,8 @@ pub(super) struct DataSession<'a> {
     shows_no_interrupt: HashMap<Half, bool>,
     /// Whether the timer function at an address is that of a sleep.
     sleep_timers: HashMap<u64, bool>,
+    /// By tracepoint and subject.
+    handlers: HashMap<(&'static str, u64), EventKind>,
     shows_idle_work: HashMap<Half, Option<bool>>,
     /// By cookie: a user stack that has been read ahead, or else the promise of one.
     deferred: HashMap<u64, Half>,
@@ -115,6 +118,7 @@ impl<'a> DataSession<'a> {
             in_container: false,
             shows_no_interrupt: HashMap::default(),
             sleep_timers: HashMap::default(),
+            handlers: HashMap::default(),
             frames: Vec::new(),
         }
     }
@@ -270,6 +274,10 @@ impl<'a> DataSession<'a> {
         let stack = self.raw.intern(stack);
         match sample.event {
             SampleContent::Idle(state) => Some(linux::idle_state(state)),
+            SampleContent::Handler {
+                tracepoint,
+                subject,
+            } => Some(self.handler(tracepoint, subject)),
             SampleContent::Timer {
                 function,
                 length_ns,
@@ -378,6 +386,37 @@ impl<'a> DataSession<'a> {
         {
             thread.process = self.listed.get(&thread.tid).map(|listed| listed.0);
         }
+    }
+
+    fn handler(&mut self, tracepoint: &HandlerTracepoint, subject: u64) -> EventKind {
+        *self
+            .handlers
+            .entry((tracepoint.name, subject))
+            .or_insert_with(|| {
+                let name = match tracepoint.handling {
+                    Handling::Irq => {
+                        String::from_utf8_lossy(self.names.get(subject as u32)).into_owned()
+                    }
+                    Handling::Softirq => softirq_name(subject).to_owned(),
+                    _ => {
+                        let symbols = self.maps.kernel_symbols(self.symbolizer);
+                        let function = symbols
+                            .as_ref()
+                            .and_then(|symbols| symbols.function_at(subject));
+                        function.map_or_else(|| format!("{subject:#x}"), str::to_owned)
+                    }
+                };
+                let (handling, name) = tracepoint.describe(&name);
+                let named = self.raw.named(&[SymbolFrame::named(name)]);
+                EventKind::Handler {
+                    handling,
+                    code: self.raw.intern(RawStack {
+                        named,
+                        ..RawStack::default()
+                    }),
+                    duration_ns: 0,
+                }
+            })
     }
 
     fn is_sleep_timer(&mut self, function: u64) -> bool {

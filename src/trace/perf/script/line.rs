@@ -232,6 +232,7 @@ pub(super) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, Leaving, NamedTh
     let leaving = match state.first()? {
         b'R' => Leaving::Preempted,
         b'X' | b'Z' | b'x' => Leaving::Exits,
+        b'D' if !state.contains(&b'N') => Leaving::Blocks,
         _ => Leaving::Waits,
     };
     Some((from, leaving, to))
@@ -248,6 +249,19 @@ pub(super) fn woken(fields: &[u8]) -> Option<NamedThread<'_>> {
         })
     };
     long().or_else(|| Some(short_task(fields)?.0))
+}
+
+/// The function, device or softirq in `function=tick_sched_timer now=…`, `work struct 0x…:
+/// function vmstat_update`, `irq=25 name=virtio0` or `vec=3 [action=NET_RX]`.
+pub(super) fn handler_subject(fields: &[u8]) -> &[u8] {
+    let function = around_last(fields, b"function=").or_else(|| around_last(fields, b"function "));
+    match function.or_else(|| around_last(fields, b"[action=")) {
+        Some((_, rest)) => rest
+            .split(|byte| b" /+]".contains(byte))
+            .next()
+            .unwrap_or(rest),
+        None => around_last(fields, b" name=").map_or(&[], |(_, name)| name),
+    }
 }
 
 /// `state=1 cpu_id=0`

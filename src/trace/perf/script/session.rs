@@ -7,7 +7,7 @@ use super::line::{self, EventLine};
 use crate::intern::Slices;
 use crate::limits::MAX_SAMPLED_EVENTS;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
-use crate::profile::MappingId;
+use crate::profile::{Line, MappingId};
 use crate::symbols::Symbolizer;
 use crate::text::file_name;
 use crate::trace::linux::{self, Tracepoint};
@@ -89,8 +89,8 @@ impl<'a> TextSession<'a> {
         self.advance_to(line);
         let short_name = line
             .event
-            .strip_prefix(b"sched:")
-            .or(line.event.strip_prefix(b"power:"))
+            .rsplit(|&byte| byte == b':')
+            .next()
             .unwrap_or(line.event);
         // Text does not say which clock its times are on, so a timer's expiry tells no timeout.
         let is_readable = |&tracepoint: &Tracepoint| {
@@ -99,7 +99,7 @@ impl<'a> TextSession<'a> {
         let tracepoint = Tracepoint::named(short_name).filter(is_readable);
         self.has_switches |= tracepoint == Some(Tracepoint::Switch);
         // Without switches, the scheduler's other tracepoints are only good for a profile.
-        if tracepoint.is_none() || !self.has_switches {
+        if tracepoint.is_none_or(Tracepoint::is_extra) || !self.has_switches {
             self.sample(line, stack)?;
         }
         match tracepoint {
@@ -153,6 +153,20 @@ impl<'a> TextSession<'a> {
         let kind = match tracepoint {
             Tracepoint::Wakeup if self.has_waking => None,
             Tracepoint::TimerStart => None,
+            Tracepoint::Handler(handler) => {
+                let subject = String::from_utf8_lossy(line::handler_subject(line.fields));
+                let (handling, name) = handler.describe(&subject);
+                let trace = &mut *self.trace;
+                let location =
+                    trace
+                        .fed_code
+                        .location(&mut trace.code, None, 0, &[Line::new(name)]);
+                Some(EventKind::Handler {
+                    handling,
+                    code: trace.intern_stack(&[location]),
+                    duration_ns: 0,
+                })
+            }
             Tracepoint::CpuIdle => {
                 let Some(state) = line::idle_state(line.fields) else {
                     return Ok(false);

@@ -1,0 +1,105 @@
+//! What the screen shows of the last few seconds.
+
+use crate::record::linux::History;
+use crate::wakeups::{IdleExits, ProcessCost, ThreadSummary};
+use crate::{Input, QueryOptions, Report, Result, Summary, TableFormat};
+
+/// The code of so many threads is looked for.
+const NAMED_THREADS: usize = 60;
+
+/// What a row is of, from one refresh to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum RowId {
+    Process(u32),
+    Thread(u32),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct WatchRow {
+    pub id: RowId,
+    pub name: String,
+    pub rate: f64,
+    pub period_ms: Option<f64>,
+    pub cpu_ms_per_s: f64,
+    pub code: String,
+}
+
+pub(super) struct Figures {
+    pub summary: Summary,
+    pub exits: IdleExits,
+    pub processes: Vec<WatchRow>,
+    pub threads: Vec<WatchRow>,
+    input: Input,
+    options: QueryOptions,
+}
+
+impl Figures {
+    pub fn of(history: &History, slices: usize, mut options: QueryOptions) -> Result<Self> {
+        let input = history.read(slices, &mut options.trace)?;
+        let mut query = input.query(&options)?;
+        let summary = query.summary()?;
+        let code = query.code_by_thread(NAMED_THREADS)?;
+        let code_of = |thread: &ThreadSummary| code.get(&thread.tid).cloned().unwrap_or_default();
+        let of_thread = |thread: &ThreadSummary| {
+            let name = thread.name.as_deref().unwrap_or("thread");
+            let process = thread.process.as_deref().filter(|&process| process != name);
+            WatchRow {
+                id: RowId::Thread(thread.tid),
+                name: with_note(name, thread.process_type.as_deref().or(process)),
+                rate: thread.rate.unwrap_or(0.0),
+                period_ms: thread.period_ms,
+                cpu_ms_per_s: thread.cpu_ms_per_s.unwrap_or(0.0),
+                code: code_of(thread),
+            }
+        };
+        let of_process = |process: &ProcessCost| {
+            let heaviest = summary
+                .threads
+                .iter()
+                .find(|thread| thread.pid == process.pid);
+            Some(WatchRow {
+                id: RowId::Process(process.pid?),
+                name: with_note(
+                    process.process.as_deref().unwrap_or("process"),
+                    process.process_type.as_deref(),
+                ),
+                rate: process.rate.unwrap_or(0.0),
+                period_ms: heaviest.and_then(|thread| thread.period_ms),
+                cpu_ms_per_s: process.cpu_ms_per_s.unwrap_or(0.0),
+                code: heaviest.map(code_of).unwrap_or_default(),
+            })
+        };
+        // The exits are the whole machine's, whatever is followed.
+        let mut whole = options.clone();
+        whole.trace.processes.clear();
+        Ok(Self {
+            exits: input.query(&whole)?.idle_exits()?,
+            processes: summary.processes.iter().filter_map(of_process).collect(),
+            threads: summary.threads.iter().map(of_thread).collect(),
+            summary,
+            input,
+            options,
+        })
+    }
+
+    /// The chains that lead to a row's wakeups, and its stacks.
+    pub fn details(&self, id: RowId) -> Result<String> {
+        let mut options = self.options.clone();
+        options.trace.processes.clear();
+        match id {
+            RowId::Process(pid) => options.trace.processes.push(pid.to_string()),
+            RowId::Thread(tid) => options.trace.threads.push(tid.to_string()),
+        }
+        let mut query = self.input.query(&options)?;
+        let mut text = Vec::new();
+        for report in [Report::Chains(TableFormat::Text), Report::CallTree] {
+            query.render(&report, &mut text)?;
+            text.push(b'\n');
+        }
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+}
+
+fn with_note(name: &str, note: Option<&str>) -> String {
+    note.map_or_else(|| name.to_owned(), |note| format!("{name} ({note})"))
+}

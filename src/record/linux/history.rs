@@ -1,0 +1,129 @@
+//! The last stretch of a recording that is watched. It is kept in slices, of which any run can be
+//! read or saved as a trace of its own.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::path::Path;
+
+use nix::sys::memfd::{MFdFlags, memfd_create};
+
+use super::output::{DataFile, Description};
+use crate::input::{Input, Reader};
+use crate::messages::{Error, Result};
+use crate::record::draft::Draft;
+use crate::report::Report;
+use crate::symbols::Symbolizer;
+use crate::trace::perf::attachment::Attachment;
+use crate::trace::perf::data::open_with;
+use crate::wakeups::TraceOptions;
+
+/// The oldest slices go once the rest last this long, or all take this much room.
+const KEPT_NS: u64 = 60_000_000_000;
+const MOST_BYTES: usize = 64 << 20;
+/// So much before a window is read with it, for the stacks of the waits that end in it.
+const LEAD_NS: u64 = 3_000_000_000;
+
+pub(crate) struct Slice {
+    pub(super) records: Vec<u8>,
+    pub(super) attachment: Attachment,
+    pub(super) start_ns: u64,
+    pub(super) end_ns: u64,
+    pub(super) first_sample_ns: Option<u64>,
+}
+
+impl Slice {
+    pub fn seconds(&self) -> f64 {
+        (self.end_ns - self.start_ns) as f64 / 1e9
+    }
+}
+
+pub(crate) struct History {
+    description: Description,
+    kernel_record: Vec<u8>,
+    /// Only the followed programs count.
+    is_of_followed: bool,
+    slices: VecDeque<Slice>,
+}
+
+impl History {
+    pub(super) fn new(
+        description: Description,
+        kernel_record: Vec<u8>,
+        is_of_followed: bool,
+    ) -> Self {
+        Self {
+            description,
+            kernel_record,
+            is_of_followed,
+            slices: VecDeque::new(),
+        }
+    }
+
+    /// It keeps the last `needed` slices whatever their age, if they have room.
+    pub fn push(&mut self, slice: Slice, needed: usize) {
+        let end_ns = slice.end_ns;
+        self.slices.push_back(slice);
+        while self.slices.len() > 1 {
+            let bytes: usize = self.slices.iter().map(|slice| slice.records.len()).sum();
+            let is_old = self.slices.len() > needed && end_ns - self.slices[0].end_ns >= KEPT_NS;
+            if !is_old && bytes <= MOST_BYTES {
+                break;
+            }
+            self.slices.pop_front();
+        }
+    }
+
+    /// Writes the slices from this one on, and returns what must be attached.
+    fn write(&self, first: usize, file: File) -> Result<(DataFile, Attachment)> {
+        let mut file = DataFile::start(file, &self.description)?;
+        let slices = self.slices.range(first..);
+        let records = [&self.kernel_record]
+            .into_iter()
+            .chain(slices.clone().map(|slice| &slice.records));
+        file.commit(records.map(Vec::as_slice).collect::<Vec<_>>().concat())?;
+        let attachment = slices
+            .map(|slice| slice.attachment.clone())
+            .reduce(Attachment::followed_by);
+        Ok((file, attachment.unwrap_or_default()))
+    }
+
+    /// Reads the last so many slices, and sets the options that choose them and their processes.
+    pub fn read(&self, count: usize, options: &mut TraceOptions) -> Result<Input> {
+        let nothing = || Error::Invalid("nothing has been recorded yet".to_owned());
+        let start_ns = self
+            .slices
+            .get(self.slices.len().saturating_sub(count))
+            .ok_or_else(nothing)?
+            .start_ns;
+        let first = self
+            .slices
+            .partition_point(|slice| slice.end_ns + LEAD_NS <= start_ns);
+        let zero_ns = self
+            .slices
+            .range(first..)
+            .find_map(|slice| slice.first_sample_ns)
+            .ok_or_else(nothing)?;
+        let end_ns = self.slices.back().ok_or_else(nothing)?.end_ns;
+
+        let memory =
+            memfd_create("wakegraph", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from)?;
+        let (file, attachment) = self.write(first, memory.into())?;
+        options.from_s = Some(start_ns.saturating_sub(zero_ns) as f64 / 1e9);
+        if self.is_of_followed {
+            options.processes = attachment.followed.iter().map(u32::to_string).collect();
+        }
+        let source = open_with(file.file, attachment, end_ns.saturating_sub(zero_ns));
+        let reader =
+            Reader::new(Symbolizer::offline()?.with_saved_only()).only_for(options, &Report::Top);
+        reader.read_source("this machine", source)?.finish()
+    }
+
+    /// Saves all that is kept, and returns how many seconds that is.
+    pub fn save(&self, path: &Path) -> Result<f64> {
+        let (draft, file) = Draft::create(path)?;
+        let (file, attachment) = self.write(0, file)?;
+        file.append(&attachment.to_bytes()?)?;
+        draft.finish()?;
+        Ok(self.slices.iter().map(Slice::seconds).sum())
+    }
+}

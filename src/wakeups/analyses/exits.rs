@@ -1,0 +1,118 @@
+//! Idle exits by their causes, and the time in each idle state.
+
+use foldhash::HashMap;
+
+use crate::trace::{ExitKind, StackId, ThreadId};
+use crate::wakeups::facts::Fact;
+use crate::wakeups::window::Window;
+
+/// Where each class of idle span starts.
+pub const SPAN_STARTS_NS: [u64; 5] = [0, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ExitKey {
+    pub kind: ExitKind,
+    pub thread: Option<ThreadId>,
+    pub code: StackId,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ExitCounts {
+    pub exits: u64,
+    /// Of the spans that they ended, the number and the total time in each class.
+    pub spans: [(u64, u64); SPAN_STARTS_NS.len()],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ExitTally {
+    pub causes: HashMap<ExitKey, ExitCounts>,
+    /// Entries and nanoseconds, by CPU and state.
+    pub states: HashMap<(u16, u32), (u64, u64)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::wakeups) struct Exits {
+    /// One for each trace that has ended.
+    pub traces: Vec<ExitTally>,
+    logged: ExitTally,
+    inferred: ExitTally,
+}
+
+impl Exits {
+    #[inline]
+    pub fn add(&mut self, fact: &Fact, window: &Window) {
+        match fact {
+            Fact::IdleExit(exit) if window.contains(exit.time_ns) => {
+                let key = ExitKey {
+                    kind: exit.kind,
+                    thread: exit.thread,
+                    code: exit.code,
+                };
+                let counts = self.tally(exit.is_inferred).causes.entry(key).or_default();
+                counts.exits += 1;
+                if let Some(idle_ns) = exit.idle_ns {
+                    let (spans, sum_ns) = &mut counts.spans
+                        [SPAN_STARTS_NS.partition_point(|&start| start <= idle_ns) - 1];
+                    *spans += 1;
+                    *sum_ns = sum_ns.saturating_add(idle_ns);
+                }
+            }
+            Fact::IdleStay(stay) => {
+                let overlap_ns = window.overlap_ns(stay.start_ns, stay.end_ns);
+                if overlap_ns > 0 || window.contains(stay.start_ns) {
+                    let (entries, sum_ns) = self
+                        .tally(stay.is_inferred)
+                        .states
+                        .entry((stay.cpu, stay.state))
+                        .or_default();
+                    *entries += u64::from(window.contains(stay.start_ns));
+                    *sum_ns = sum_ns.saturating_add(overlap_ns);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn tally(&mut self, is_inferred: bool) -> &mut ExitTally {
+        if is_inferred {
+            &mut self.inferred
+        } else {
+            &mut self.logged
+        }
+    }
+
+    /// Inferred exits count only in a trace that logs none.
+    pub fn end_trace(&mut self, logs_exits: bool) {
+        let logged = std::mem::take(&mut self.logged);
+        let inferred = std::mem::take(&mut self.inferred);
+        self.traces.push(if logs_exits { logged } else { inferred });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wakeups::script::{A, Script};
+
+    #[test]
+    fn a_stay_counts_as_far_as_it_is_in_the_window() {
+        let mut script = Script::default()
+            .tick(0, A)
+            .enter(10)
+            .exit(30)
+            .enter(40)
+            .exit(100);
+        script.options.from_s = Some(20e-9);
+        let mut exits = script.run(Exits::add);
+        exits.end_trace(true);
+        assert_eq!(exits.traces[0].states[&(0, 1)], (1, 70));
+        assert_eq!(
+            exits.traces[0]
+                .causes
+                .values()
+                .map(|counts| counts.exits)
+                .sum::<u64>(),
+            2
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! How some wakeups are spread over the window, in a few bins.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+/// Bins double in width as the trace goes on, so that there are never more than this.
+const BINS: usize = 32;
+const FIRST_BIN_NS: u64 = 1_000_000;
+/// A burst has four fifths of the wakeups in at most this share of the window.
+const BURST_TIME_SHARE: f64 = 0.25;
+/// Steady wakeups need at least this share for that.
+const STEADY_TIME_SHARE: f64 = 0.5;
+
+/// How wakeups are spread over time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TimingKind {
+    /// They go on through most of the window.
+    Steady,
+    /// Four fifths of them are in a quarter of the window or less.
+    Burst,
+    /// Neither, or they are too few to tell.
+    #[default]
+    Uneven,
+}
+
+/// When wakeups happen. Times count from the start of the window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct WakeupTiming {
+    /// How they are spread.
+    pub kind: TimingKind,
+    /// The start of the burst, or else the first of them.
+    pub start_s: f64,
+    /// Its end, or else the last of them.
+    pub end_s: f64,
+}
+
+impl WakeupTiming {
+    /// `steady`, `at 1.20 s`, `burst 1.20–1.35 s` or `uneven 0.10–9.30 s`.
+    pub fn label(&self) -> String {
+        let [start, end] = [self.start_s, self.end_s].map(|seconds| format!("{seconds:.2}"));
+        match self.kind {
+            TimingKind::Steady => "steady".to_owned(),
+            _ if start == end => format!("at {start} s"),
+            TimingKind::Burst => format!("burst {start}–{end} s"),
+            TimingKind::Uneven => format!("uneven {start}–{end} s"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Spread {
+    bins: [u32; BINS],
+    doublings: u32,
+    /// From the first time to the last.
+    times_ns: Option<Range<u64>>,
+}
+
+impl Spread {
+    #[inline]
+    pub fn add(&mut self, time_ns: u64) {
+        self.widen_for(time_ns);
+        let bin = &mut self.bins[((time_ns / FIRST_BIN_NS) >> self.doublings) as usize];
+        *bin = bin.saturating_add(1);
+        self.times_ns.get_or_insert(time_ns..time_ns).end = time_ns;
+    }
+
+    fn widen_for(&mut self, time_ns: u64) {
+        while (time_ns / FIRST_BIN_NS) >> self.doublings >= BINS as u64 {
+            self.double();
+        }
+    }
+
+    fn double(&mut self) {
+        let pairs = self.bins.as_chunks::<2>().0;
+        self.bins = std::array::from_fn(|bin| {
+            pairs
+                .get(bin)
+                .map_or(0, |pair| pair[0].saturating_add(pair[1]))
+        });
+        self.doublings += 1;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let mut other = other.clone();
+        (self.doublings..other.doublings).for_each(|_| self.double());
+        (other.doublings..self.doublings).for_each(|_| other.double());
+        self.bins = std::array::from_fn(|bin| self.bins[bin].saturating_add(other.bins[bin]));
+        let both = self.times_ns.take().into_iter().chain(other.times_ns);
+        self.times_ns = both.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+    }
+
+    /// `None` without wakeups.
+    pub fn timing(&self, window_ns: u64) -> Option<WakeupTiming> {
+        const FEWEST: u64 = 3;
+
+        let mut spread = self.clone();
+        spread.widen_for(window_ns);
+        let times_ns = self.times_ns.clone()?;
+        let bin_ns = FIRST_BIN_NS << spread.doublings;
+        let counts = spread.bins.map(u64::from);
+        let all: u64 = counts.iter().sum();
+        let ranges = (1..=BINS)
+            .flat_map(|length| (0..=BINS - length).map(move |start| start..start + length));
+        let most = ranges
+            .into_iter()
+            .find(|bins| counts[bins.clone()].iter().sum::<u64>() * 5 >= all * 4)?;
+        let start_ns = times_ns.start.max(bin_ns.saturating_mul(most.start as u64));
+        let end_ns = times_ns.end.min(bin_ns.saturating_mul(most.end as u64));
+        let share = end_ns.saturating_sub(start_ns) as f64 / window_ns as f64;
+        let occupied = counts[most.clone()]
+            .iter()
+            .filter(|&&count| count > 0)
+            .count() as u64;
+        let (kind, shown_ns) = match share {
+            _ if all < FEWEST => (TimingKind::Uneven, times_ns),
+            ..=BURST_TIME_SHARE => (TimingKind::Burst, start_ns..end_ns),
+            STEADY_TIME_SHARE.. if occupied * 3 >= 2 * all.min(most.len() as u64) => {
+                (TimingKind::Steady, times_ns)
+            }
+            _ => (TimingKind::Uneven, times_ns),
+        };
+        Some(WakeupTiming {
+            kind,
+            start_s: shown_ns.start as f64 / 1e9,
+            end_s: shown_ns.end as f64 / 1e9,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn timing(parts: &[Range<u64>], step_ms: usize) -> (TimingKind, f64) {
+        let mut all = Spread::default();
+        for part in parts {
+            let mut spread = Spread::default();
+            part.clone()
+                .step_by(step_ms)
+                .for_each(|ms| spread.add(ms * 1_000_000));
+            all.merge(&spread);
+        }
+        let timing = all.timing(10_000_000_000).unwrap();
+        (timing.kind, timing.start_s)
+    }
+
+    #[test]
+    fn steady_wakeups_one_burst_and_two_bursts_are_told_apart() {
+        assert_eq!(
+            timing(&[0..4000, 4000..10_000], 20),
+            (TimingKind::Steady, 0.0)
+        );
+        assert_eq!(
+            timing(&[500..5000, 5500..10_000], 1000),
+            (TimingKind::Steady, 0.5)
+        );
+        assert_eq!(
+            timing(&[3100..3400, 9000..9010], 1),
+            (TimingKind::Burst, 3.1)
+        );
+        assert_eq!(
+            timing(&[100..400, 9000..9300], 1),
+            (TimingKind::Uneven, 0.1)
+        );
+    }
+}

@@ -1,0 +1,351 @@
+//! Why threads were late: their time in each state, and the longest waits.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::place::Place;
+use crate::trace::interrupts::InterruptKind;
+use crate::trace::{StackId, Standing, ThreadId};
+use crate::wakeups::analyses::{Delay, MOST_LONGEST, ThreadTimes, WaitState};
+use crate::wakeups::call_stacks::InterruptKinds;
+use crate::wakeups::facts::Waker;
+use crate::wakeups::options::Frames;
+use crate::wakeups::own_code::Ownership;
+use crate::wakeups::plumbing::fits_any;
+use crate::wakeups::scope::Scope;
+
+/// Where a thread or process that ends wakes those that wait for that.
+const ENDINGS: &str = "do_exit do_notify_parent mm_release exit_mm_release PspExitThread";
+
+/// Why threads were late. It serializes to the JSON of the `waits` report.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct WaitReport {
+    /// The length of the analysed window.
+    pub duration_s: f64,
+    /// Those that were blocked, ready or preempted for longest come first.
+    pub threads: Vec<ThreadWaits>,
+    /// The longest first.
+    pub longest: Vec<LongWait>,
+    /// Those are only of the programs that the recorder followed, as no filter was given.
+    pub is_of_followed: bool,
+    /// The change from a base, if one was given, the largest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<WaitChange>>,
+    /// What limits the trust in these figures.
+    pub warnings: Vec<String>,
+}
+
+/// One thread's time in each state. What the start or the end of the trace cuts is left out.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ThreadWaits {
+    /// The process id.
+    pub pid: Option<u32>,
+    /// The thread id.
+    pub tid: u32,
+    /// The process's name.
+    pub process: Option<String>,
+    /// The thread's last name.
+    pub name: Option<String>,
+    /// On a CPU.
+    pub run_ms: f64,
+    /// See [`WaitState`], as for the next three.
+    pub asleep_ms: f64,
+    /// Blocked.
+    pub blocked_ms: f64,
+    /// Ready after a wakeup.
+    pub ready_ms: f64,
+    /// Preempted.
+    pub preempted_ms: f64,
+    /// The times from being woken to getting a CPU.
+    pub ready_us: Percentiles,
+}
+
+/// They are `None` without values. The maximum is exact, and the others are within 1%.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Percentiles {
+    /// The median.
+    pub p50: Option<f64>,
+    /// The 99th percentile.
+    pub p99: Option<f64>,
+    /// The largest.
+    pub max: Option<f64>,
+}
+
+/// One wait.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LongWait {
+    /// The thread's state.
+    pub kind: WaitState,
+    /// From the start of its trace.
+    pub start_s: f64,
+    /// How long it lasted.
+    pub duration_ms: f64,
+    /// The process id.
+    pub pid: Option<u32>,
+    /// The thread id.
+    pub tid: u32,
+    /// The process's name.
+    pub process: Option<String>,
+    /// The thread's last name.
+    pub name: Option<String>,
+    /// The functions in which it waited, innermost first.
+    pub stack: Vec<String>,
+    /// The innermost of those that is the user's, with its file and line.
+    pub place: Option<String>,
+    /// The waker, or the thread that had the CPU instead.
+    pub by: Option<String>,
+    /// The waker's functions, or those in which the other thread left the CPU.
+    pub by_stack: Vec<String>,
+    /// The innermost of those that is the user's.
+    pub by_place: Option<String>,
+    /// The wait that the waker was in meanwhile, then its waker's, and so on. Theirs are empty.
+    pub critical_path: Vec<LongWait>,
+}
+
+impl LongWait {
+    /// The thread, its state and its place, and what ended it, as a clause.
+    pub fn description(&self) -> String {
+        let in_place = |place: &Option<String>| {
+            place
+                .as_ref()
+                .map(|place| format!(" in {place}"))
+                .unwrap_or_default()
+        };
+        let by = self.by.as_ref().map(|by| match self.kind {
+            WaitState::Asleep | WaitState::Blocked => {
+                format!(", woken by {by}{}", in_place(&self.by_place))
+            }
+            WaitState::Ready | WaitState::Preempted => format!(", while the CPU ran {by}"),
+        });
+        let name = self
+            .name
+            .as_deref()
+            .or(self.process.as_deref())
+            .unwrap_or("thread");
+        format!(
+            "{name} ({}) {}{}{}",
+            self.tid,
+            self.kind.name(),
+            in_place(&self.place),
+            by.unwrap_or_default()
+        )
+    }
+}
+
+/// The threads of one name, before and after.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct WaitChange {
+    /// The threads' name and process.
+    pub name: String,
+    /// Their time blocked, ready or preempted in the base, in milliseconds a second.
+    pub base_late_ms_per_s: f64,
+    /// The same now.
+    pub late_ms_per_s: f64,
+    /// Their longest wait in the base.
+    pub base_longest_ms: f64,
+    /// The same now.
+    pub longest_ms: f64,
+}
+
+fn ms(ns: u64) -> f64 {
+    ns as f64 / 1e6
+}
+
+fn late_ns(times: &ThreadTimes) -> u64 {
+    let late = [WaitState::Blocked, WaitState::Ready, WaitState::Preempted];
+    late.into_iter().fold(0, |sum, state| {
+        times.off_ns[state as usize].saturating_add(sum)
+    })
+}
+
+/// All but the warnings.
+pub(crate) fn wait_report(scope: &Scope, base: Option<&Scope>) -> WaitReport {
+    let mut threads: Vec<_> = scope
+        .times()
+        .filter(|(_, times)| times.run_ns > 0 || times.off_ns != [0; 4])
+        .collect();
+    threads.sort_by_key(|(_, times)| Reverse((late_ns(times), times.run_ns)));
+    let ownership = Ownership::new(&scope.stacks);
+    let with_path = |delay: &Delay| {
+        let steps = std::iter::successors(delay.before.as_deref(), |step| step.before.as_deref());
+        let overlapping = steps.take_while(|step| step.pause.end_ns > delay.pause.start_ns);
+        LongWait {
+            critical_path: overlapping
+                .map(|step| long_wait(scope, &ownership, step))
+                .collect(),
+            ..long_wait(scope, &ownership, delay)
+        }
+    };
+    WaitReport {
+        duration_s: scope.duration_s(),
+        threads: threads
+            .into_iter()
+            .map(|(thread, times)| thread_waits(scope, thread, times))
+            .collect(),
+        longest: longest(scope).into_iter().map(with_path).collect(),
+        is_of_followed: is_of_followed(scope),
+        changes: base.map(|base| changes(scope, base)),
+        warnings: Vec::new(),
+    }
+}
+
+fn thread_waits(scope: &Scope, thread: ThreadId, times: &ThreadTimes) -> ThreadWaits {
+    let off_ms = |state| ms(times.off_ns[state as usize]);
+    let percentile_us = |percent| times.ready.percentile_ns(percent).map(|ns| ns / 1e3);
+    ThreadWaits {
+        pid: scope.names.pid(thread),
+        tid: scope.names.tid(thread),
+        process: scope.names.process(thread).map(str::to_owned),
+        name: scope.names.thread(thread).map(str::to_owned),
+        run_ms: ms(times.run_ns),
+        asleep_ms: off_ms(WaitState::Asleep),
+        blocked_ms: off_ms(WaitState::Blocked),
+        ready_ms: off_ms(WaitState::Ready),
+        preempted_ms: off_ms(WaitState::Preempted),
+        ready_us: Percentiles {
+            p50: percentile_us(50),
+            p99: percentile_us(99),
+            max: (times.ready.count() > 0).then(|| times.max_ready_ns as f64 / 1e3),
+        },
+    }
+}
+
+/// The rest of a machine is full of threads that only wait for work.
+fn is_of_followed(scope: &Scope) -> bool {
+    let processes = &scope.trace.tasks.processes;
+    !scope.selection.is_filtered
+        && processes
+            .iter()
+            .any(|process| process.standing == Standing::Followed)
+}
+
+/// The waits that may be listed. Kernel symbols tell which of them are.
+pub(in crate::wakeups) fn candidates(scope: &Scope) -> impl Iterator<Item = &Delay> {
+    let is_of_followed = is_of_followed(scope);
+    let threads = scope.times().filter(move |&(thread, _)| {
+        !is_of_followed || scope.trace.standing(thread) == Standing::Followed
+    });
+    threads.flat_map(|(_, times)| times.longest())
+}
+
+/// Those that hold a thread up. A sleep does not, nor a wait for a thread or process to end.
+pub(super) fn hold_ups(scope: &Scope) -> impl Iterator<Item = &Delay> {
+    let mut kinds = InterruptKinds::new(&scope.stacks);
+    let mut is_meant = move |Delay { state, pause, .. }: &Delay| match (state, pause.by) {
+        (WaitState::Ready | WaitState::Preempted, _) => false,
+        _ if pause.has_run_out => true,
+        (_, Waker::Interrupt) => kinds.of(pause.by_stack) == InterruptKind::Timer,
+        _ => {
+            let mut functions = scope
+                .stacks
+                .of_interrupt(pause.by_stack)
+                .iter()
+                .flat_map(|&frame| scope.stacks.function_names(frame));
+            functions.any(|function| fits_any(function, ENDINGS))
+        }
+    };
+
+    candidates(scope).filter(move |delay| scope.lists_all_waits || !is_meant(delay))
+}
+
+pub(in crate::wakeups) fn longest(scope: &Scope) -> Vec<&Delay> {
+    let mut delays: Vec<_> = hold_ups(scope).collect();
+    delays.sort_by_key(|delay| Reverse(delay.duration_ns()));
+    delays.truncate(MOST_LONGEST);
+    delays
+}
+
+fn functions(scope: &Scope, stack: StackId, is_interrupt: bool) -> Vec<String> {
+    let mut functions = Vec::new();
+    for &frame in scope
+        .stacks
+        .shown(stack, scope.frames.unwrap_or(Frames::App), is_interrupt)
+    {
+        let known = functions.len();
+        functions.extend(scope.stacks.function_names(frame).map(str::to_owned));
+        if functions.len() == known {
+            functions.push(scope.stacks.code.address_name(frame));
+        }
+    }
+    functions
+}
+
+/// The waker, or the thread that had the CPU instead.
+pub(super) fn by(scope: &Scope, delay: &Delay) -> Option<String> {
+    let pause = &delay.pause;
+    match pause.by {
+        Waker::Unknown => None,
+        Waker::Interrupt => Some(scope.names.interrupt_label(
+            pause.thread,
+            InterruptKinds::new(&scope.stacks).of(pause.by_stack),
+        )),
+        Waker::Thread(thread) => Some(scope.names.long_label(thread)),
+    }
+}
+
+fn long_wait(scope: &Scope, ownership: &Ownership<'_>, delay: &Delay) -> LongWait {
+    let pause = &delay.pause;
+    let is_by_interrupt = pause.by == Waker::Interrupt;
+    let place = |stack| Place::of_stack(scope, ownership, stack).map(|place| place.label());
+    LongWait {
+        kind: delay.state,
+        start_s: pause.start_ns as f64 / 1e9,
+        duration_ms: ms(delay.duration_ns()),
+        pid: scope.names.pid(pause.thread),
+        tid: scope.names.tid(pause.thread),
+        process: scope.names.process(pause.thread).map(str::to_owned),
+        name: scope.names.thread(pause.thread).map(str::to_owned),
+        stack: functions(scope, pause.stack, false),
+        place: place(pause.stack),
+        by: by(scope, delay),
+        by_stack: functions(scope, pause.by_stack, is_by_interrupt),
+        by_place: place(pause.by_stack).filter(|_| !is_by_interrupt),
+        critical_path: Vec::new(),
+    }
+}
+
+fn changes(scope: &Scope, base: &Scope) -> Vec<WaitChange> {
+    let mut by_name = BTreeMap::<_, [(f64, f64); 2]>::new();
+    for (side, scope) in [base, scope].into_iter().enumerate() {
+        for (thread, times) in scope.times().filter(|(_, times)| late_ns(times) > 0) {
+            let (late_ms_per_s, _) = &mut by_name
+                .entry(scope.names.lasting_label(thread))
+                .or_default()[side];
+            *late_ms_per_s += scope.ms_per_s(late_ns(times)).unwrap_or(0.0);
+        }
+        for delay in hold_ups(scope) {
+            let (_, longest_ms) = &mut by_name
+                .entry(scope.names.lasting_label(delay.pause.thread))
+                .or_default()[side];
+            *longest_ms = longest_ms.max(ms(delay.duration_ns()));
+        }
+    }
+    let change = |(
+        name,
+        [
+            (base_late_ms_per_s, base_longest_ms),
+            (late_ms_per_s, longest_ms),
+        ],
+    ): (_, [_; 2])| WaitChange {
+        name,
+        base_late_ms_per_s,
+        late_ms_per_s,
+        base_longest_ms,
+        longest_ms,
+    };
+    let size = |change: &WaitChange| {
+        (change.late_ms_per_s - change.base_late_ms_per_s)
+            .abs()
+            .max((change.longest_ms - change.base_longest_ms).abs())
+    };
+    let mut changes: Vec<_> = by_name.into_iter().map(change).collect();
+    changes.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    changes
+}

@@ -1,0 +1,162 @@
+//! `exits`, `waits` and `check` on programs whose costs are known.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Recording, Running, build};
+use crate::support::{Scratch, json, refusal, text, tool, wakegraph};
+
+fn costs(scratch: &Scratch, mode: &str) -> Vec<String> {
+    [build(scratch, "costs.c"), vec![mode.to_owned()]].concat()
+}
+
+fn rows<'a>(report: &'a Value, key: &str) -> &'a [Value] {
+    report[key].as_array().unwrap()
+}
+
+#[test]
+#[ignore = "needs perf, cc and root"]
+fn live_exits_are_those_that_perf_prints_and_nearly_all_have_a_cause() {
+    let scratch = Scratch::new();
+    let trace = Recording::of_command(&scratch, &[], &build(&scratch, "sleep_loop.c")).trace;
+    let printed = tool("perf", &["script", "-G", "-F", "event,trace", "-i", &trace]);
+    let expected = printed.matches("power:cpu_idle: state=4294967295").count() as u64;
+
+    let exits = json(&["exits", "--json", &trace]);
+    let sum = |is_counted: fn(&&Value) -> bool| -> u64 {
+        let causes = rows(&exits, "causes").iter().filter(is_counted);
+        causes.map(|cause| cause["exits"].as_u64().unwrap()).sum()
+    };
+    assert!(expected > 150);
+    assert_eq!(exits["idle_exits"], expected);
+    assert_eq!(sum(|_| true), expected);
+    assert!(
+        sum(|cause| cause["kind"] == "unknown") * 20 < expected,
+        "{exits:#}"
+    );
+    assert!(
+        sum(|cause| cause["name"] == "sleep_loop") >= 75,
+        "{exits:#}"
+    );
+}
+
+#[test]
+#[ignore = "needs cc and root"]
+fn live_wait_for_a_mutex_is_first_and_names_its_holder() {
+    let scratch = Scratch::new();
+    let recording = Recording::of_command(&scratch, &[], &costs(&scratch, "mutex"));
+    let first = json(&["waits", "--json", &recording.trace])["longest"][0].clone();
+    let has = |key, function: &str| rows(&first, key).contains(&function.into());
+    assert!(
+        (280.0..330.0).contains(&first["duration_ms"].as_f64().unwrap()),
+        "{first:#}"
+    );
+    assert_eq!(first["kind"], "asleep");
+    assert!(
+        first["by"].as_str().unwrap().starts_with("holder"),
+        "{first:#}"
+    );
+    assert!(
+        has("stack", "read_cache") && has("by_stack", "rebuild_cache"),
+        "{first:#}"
+    );
+
+    let finding = recording.summary()["findings"][0]["text"].to_string();
+    assert!(
+        ["stalls", "read_cache", "rebuild_cache"]
+            .iter()
+            .all(|word| finding.contains(word)),
+        "{finding}"
+    );
+}
+
+#[test]
+#[ignore = "needs cc and root"]
+fn live_thread_that_a_real_time_one_starves_is_preempted_by_it() {
+    let scratch = Scratch::new();
+    let trace = Recording::of_command(&scratch, &[], &costs(&scratch, "starve")).trace;
+    let first = json(&["waits", "--json", &trace])["longest"][0].clone();
+    assert_eq!(
+        [&first["kind"], &first["name"]],
+        ["preempted", "costs"],
+        "{first:#}"
+    );
+    assert!(first["duration_ms"].as_f64().unwrap() > 150.0, "{first:#}");
+    assert!(
+        first["by"].as_str().unwrap().starts_with("mixer"),
+        "{first:#}"
+    );
+}
+
+#[test]
+#[ignore = "needs cc and root"]
+fn live_check_beside_a_busy_loop_fails_a_poller_and_passes_a_calm_program() {
+    let scratch = Scratch::new();
+    let program = build(&scratch, "costs.c").remove(0);
+    let _busy = Running::start(&[program.clone(), "spin".into()], |_| {});
+    let check = |options: &[&str], rate| {
+        let limit = ["check", "--max-rate", "20"];
+        let output = wakegraph(&[&limit, options, &["--", &program, rate, "2"]].concat())
+            .output()
+            .unwrap();
+        (output.status.code(), text(&output.stdout))
+    };
+    let (status, printed) = check(&[], "49.5");
+    let rate: f64 = printed.split(' ').nth(1).unwrap().parse().unwrap();
+    assert!(
+        status == Some(1) && (40.0..52.0).contains(&rate),
+        "{printed}"
+    );
+    assert_eq!(check(&[], "5").0, Some(0));
+    assert_eq!(check(&["--idle-only"], "49.5").0, Some(0));
+    assert!(refusal(&["check", "--max-rate", "20", "--", "false"]).contains("was not judged"));
+}
+
+/// By thread id, the sum of its run times and its longest delay, in milliseconds.
+fn timehist(trace: &str) -> BTreeMap<u64, (f64, f64)> {
+    let table = tool(
+        "perf",
+        &["sched", "timehist", "--no-call-graph", "-f", "-i", trace],
+    );
+    let mut threads = BTreeMap::new();
+    for line in table
+        .lines()
+        .skip(3)
+        .filter(|line| !line.contains("<idle>"))
+    {
+        let (task, figures) = line.rsplit_once(']').unwrap();
+        let ids = task.rsplit_once('[').unwrap().1;
+        let tid = ids.split('/').next().unwrap().parse().unwrap();
+        let figures: Vec<f64> = figures
+            .split_whitespace()
+            .map(|figure| figure.parse().unwrap())
+            .collect();
+        let (run, delay): &mut (f64, f64) = threads.entry(tid).or_default();
+        *run += figures[2];
+        *delay = delay.max(figures[1]);
+    }
+    threads
+}
+
+#[test]
+#[ignore = "needs perf, cc and root"]
+fn live_run_times_and_ready_delays_are_those_of_perf_sched() {
+    let scratch = Scratch::new();
+    let trace = Recording::of_command(&scratch, &[], &build(&scratch, "sleep_loop.c")).trace;
+    let expected = timehist(&trace);
+    let waits = json(&["waits", "--json", "-p", "sleep_loop", &trace]);
+    assert_eq!(rows(&waits, "threads").len(), 2);
+    for thread in rows(&waits, "threads") {
+        let (run_ms, delay_ms) = expected[&thread["tid"].as_u64().unwrap()];
+        // perf cuts each of its rows down to whole microseconds.
+        assert!(
+            (thread["run_ms"].as_f64().unwrap() - run_ms).abs() < 0.25,
+            "{thread:#} {run_ms}"
+        );
+        assert!(
+            (thread["ready_us"]["max"].as_f64().unwrap() - delay_ms * 1e3).abs() < 1.5,
+            "{thread:#} {delay_ms}"
+        );
+    }
+}

@@ -1,0 +1,97 @@
+//! The limits of `check`, and what keeps it from passing by accident.
+
+use super::waits::late_thread;
+use super::{Script, TIMER};
+use crate::support::{Scratch, refusal, text, wakegraph};
+
+fn check(trace: &str, options: &[&str]) -> (Option<i32>, String) {
+    let scratch = Scratch::new();
+    let output = wakegraph(&[&["check", &scratch.write("trace", trace)], options].concat())
+        .output()
+        .unwrap();
+    (output.status.code(), text(&output.stdout))
+}
+
+/// It wakes 50 times in a second, on an idle CPU.
+fn poller(name: &str) -> Script {
+    let mut script = Script::default();
+    for round in 0..50 {
+        script.nap(round * 20_407, (name, 7));
+    }
+    script
+}
+
+#[test]
+fn a_wakeup_counts_if_its_cpu_ran_something_outside_the_selection() {
+    let (poller, busy) = (("poller", 7), ("busy", 8));
+    let mut script = Script::default();
+    for time_us in (0..50).map(|round| round * 20_407) {
+        script
+            .waking(0, time_us, busy, poller, TIMER)
+            .switch(0, time_us + 10, busy, "R", poller, &[])
+            .switch(0, time_us + 60, poller, "S", busy, &["app_sleep"]);
+    }
+    let limit = |options: &[&str]| check(&script.0, &[&["--max-rate", "20"], options].concat());
+    let (status, printed) = limit(&["-p", "poller"]);
+    assert!(
+        status == Some(1) && printed.starts_with("FAILED: 50.0 wakeups"),
+        "{printed}"
+    );
+    assert_eq!(limit(&["-p", "poller", "--idle-only"]).0, Some(0));
+    assert_eq!(limit(&["-p", "poller,busy"]).0, Some(0));
+}
+
+#[test]
+fn lost_events_are_an_error_only_if_they_could_change_the_verdict() {
+    let trace = poller("poller").0 + "poller 7/7 [000] 101.000005: PERF_RECORD_LOST lost 30\n";
+    let status = |limit| check(&trace, &["--max-rate", limit]).0;
+    assert_eq!(["40", "60", "90"].map(status), [Some(1), Some(2), Some(0)]);
+}
+
+#[test]
+fn a_process_that_only_the_base_has_is_an_error() {
+    let scratch = Scratch::new();
+    let [new, base] = ["other", "poller"].map(|name| scratch.write(name, poller(name).0));
+    let message = refusal(&[
+        "check",
+        &new,
+        "--diff-base",
+        &base,
+        "--max-increase",
+        "10",
+        "-p",
+        "poller",
+    ]);
+    assert!(
+        message.contains("only the base has a process poller"),
+        "{message}"
+    );
+}
+
+#[test]
+fn cpu_time_and_waits_have_limits() {
+    let status =
+        |options: &[&str]| check(&late_thread(), &[options, &["--thread", "main"]].concat()).0;
+    assert_eq!(
+        ["33", "34"].map(|ms| status(&["--max-cpu", ms])),
+        [Some(1), Some(0)]
+    );
+    assert_eq!(
+        ["299", "300ms"].map(|ms| status(&["--max-wait", ms])),
+        [Some(1), Some(0)]
+    );
+}
+
+#[test]
+fn markdown_keeps_a_name_as_text() {
+    let (status, markdown) = check(&poller("`@all`<b>").0, &["--max-rate", "20", "--markdown"]);
+    assert!(
+        status == Some(1)
+            && markdown.contains("| **FAILED** | 50.0 wakeups per second; the limit is 20 |"),
+        "{markdown}"
+    );
+    assert!(
+        markdown.contains("- **50.0/s** `'@all'<b> ('@all'<b>), tid 7`\n"),
+        "{markdown}"
+    );
+}

@@ -1,0 +1,157 @@
+//! Why threads were late.
+
+use serde_json::{Value, json};
+
+use super::{IDLE, Script, TIMER, Task, first_finding, parse_folded, report_on, summary_of};
+
+const MAIN: Task<'_> = ("main", 1);
+const HOLDER: Task<'_> = ("holder", 2);
+const HOG: Task<'_> = ("hog", 3);
+const DISK: &[&str] = &[
+    "try_to_wake_up",
+    "blk_update_request",
+    "asm_common_interrupt",
+];
+
+/// `main` sleeps 500 ms on a timer, waits 300 ms for a lock whose holder reads a disk for 250 ms,
+/// is ready for 2 ms, and is preempted for 40 ms.
+pub fn late_thread() -> String {
+    let mut script = Script::default();
+    for round in 0..30 {
+        script.nap(round * 100, MAIN);
+    }
+    let ms = |ms: u64| 3000 + ms * 1000;
+    script
+        .waking(0, ms(500), IDLE, MAIN, TIMER)
+        .switch(0, ms(500), IDLE, "R", MAIN, &[])
+        .switch(1, ms(500), IDLE, "R", HOLDER, &[])
+        .switch(
+            0,
+            ms(510),
+            MAIN,
+            "S",
+            HOG,
+            &["__schedule", "app_pthread_mutex_lock", "app_draw"],
+        )
+        .switch(
+            1,
+            ms(520),
+            HOLDER,
+            "D",
+            IDLE,
+            &["__schedule", "io_schedule", "app_load"],
+        )
+        .waking(1, ms(770), IDLE, HOLDER, DISK)
+        .switch(1, ms(770), IDLE, "R", HOLDER, &[])
+        .waking(1, ms(810), HOLDER, MAIN, &["try_to_wake_up", "app_release"])
+        .switch(0, ms(812), HOG, "R", MAIN, &["__schedule", "app_crunch"])
+        .switch(0, ms(820), MAIN, "R+", HOG, &["__schedule", "app_paint"])
+        .switch(0, ms(860), HOG, "S", MAIN, &["__schedule", "app_rest"])
+        .switch(0, ms(870), MAIN, "S", IDLE, &["__schedule", "app_sleep"]);
+    script.0
+}
+
+fn waits(options: &[&str]) -> Value {
+    serde_json::from_str(&report_on(
+        late_thread(),
+        &[&["waits", "--json"], options].concat(),
+    ))
+    .unwrap()
+}
+
+fn brief(wait: &Value) -> Value {
+    json!([wait["name"], wait["kind"], wait["duration_ms"], wait["by"]])
+}
+
+#[test]
+fn the_four_states_are_kept_apart() {
+    let waits = waits(&[]);
+    let threads = waits["threads"].as_array().unwrap();
+    let of = |tid| threads.iter().find(|thread| thread["tid"] == tid).unwrap();
+    assert_eq!(
+        [
+            &of(1)["blocked_ms"],
+            &of(1)["preempted_ms"],
+            &of(1)["run_ms"]
+        ],
+        [0.0, 40.0, 29.5]
+    );
+    assert_eq!(
+        [&of(1)["ready_us"]["p50"], &of(1)["ready_us"]["max"]],
+        [10.0, 2000.0]
+    );
+    assert_eq!([&of(2)["blocked_ms"], &of(2)["asleep_ms"]], [250.0, 0.0]);
+}
+
+#[test]
+fn the_longest_wait_is_followed_back_through_its_waker() {
+    let longest = waits(&["--thread", "main"])["longest"].clone();
+    assert_eq!(
+        brief(&longest[0]),
+        json!(["main", "asleep", 300.0, "holder"])
+    );
+    assert_eq!(longest[0]["by_stack"], json!(["app_release"]));
+    assert_eq!(
+        brief(&longest[0]["critical_path"][0]),
+        json!(["holder", "blocked", 250.0, "disk interrupt"])
+    );
+    assert_eq!(
+        brief(&longest[1]),
+        json!(["main", "preempted", 40.0, "hog"])
+    );
+    assert_eq!(brief(&longest[2]), json!(["main", "ready", 2.0, "hog"]));
+}
+
+#[test]
+fn a_sleep_that_runs_out_is_listed_only_if_asked_for() {
+    assert_eq!(waits(&["--all-waits"])["longest"][0]["duration_ms"], 500.04);
+}
+
+#[test]
+fn a_stall_is_a_finding() {
+    let summary = summary_of(late_thread());
+    let findings = summary["findings"].to_string();
+    assert!(
+        findings.contains("main stalls for 300 ms"),
+        "{}",
+        first_finding(&summary)
+    );
+}
+
+#[test]
+fn stacks_are_weighed_by_time_blocked_or_preempted() {
+    let weighed = |weight| -> Vec<_> {
+        let folded = report_on(
+            late_thread(),
+            &["folded", "--weight", weight, "--thread", "main,holder"],
+        );
+        let row = |(stack, ns): (String, u64)| {
+            (
+                stack
+                    .split(';')
+                    .find(|frame| frame.starts_with("app_"))
+                    .unwrap()
+                    .to_owned(),
+                ns,
+            )
+        };
+        parse_folded(&folded).into_iter().map(row).collect()
+    };
+    assert_eq!(weighed("blocked"), [("app_load".to_owned(), 250_000_000)]);
+    assert_eq!(weighed("preempted"), [("app_paint".to_owned(), 40_000_000)]);
+}
+
+#[test]
+fn a_mean_has_no_share() {
+    for report in ["top", "tree", "dot"] {
+        let text = report_on(late_thread(), &[report, "--weight", "wait", "--mean"]);
+        let words = text.split([' ', '(', ')', '\n']);
+        let shares: Vec<_> = words
+            .filter(|word| {
+                word.strip_suffix('%')
+                    .is_some_and(|number| number.parse::<f64>().is_ok())
+            })
+            .collect();
+        assert!(text.contains("app_sleep") && shares.is_empty(), "{text}");
+    }
+}
