@@ -8,7 +8,14 @@ use std::path::Path;
 use crate::{Error, Result};
 
 /// Commands whose arguments are never pprof's.
-const UNTOUCHED_COMMANDS: &[&str] = &["idlewakeups", "record", "completions", "man", "help"];
+const UNTOUCHED_COMMANDS: &[&str] = &[
+    "idlewakeups",
+    "record",
+    "watch",
+    "completions",
+    "man",
+    "help",
+];
 
 /// pprof's output formats, with our command and options for each.
 const FORMATS: &[(&str, &str, &[&str])] = &[
@@ -99,6 +106,13 @@ pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Resul
     };
     while let Some(argument) = line.rest.next() {
         match argument.to_str() {
+            // A program may follow, whose words are neither ours nor pprof's.
+            Some("--") if line.command == Some("check") => {
+                let program: Vec<_> = line.rest.by_ref().collect();
+                let mut arguments = line.finish()?;
+                arguments.extend([argument].into_iter().chain(program));
+                return Ok(arguments);
+            }
             Some("--") => line.words.extend(&mut line.rest),
             Some(flag) if flag.len() > 1 && flag.starts_with('-') => line.add_flag(flag)?,
             None if argument.as_encoded_bytes().starts_with(b"-") => line.options.push(argument),

@@ -79,7 +79,7 @@ impl View {
     }
 
     /// How much of the total a report shows. `parts` names what it is made of, such as `nodes`.
-    pub(crate) fn showing(&self, parts: &str, shown: i64, format: &ValueFormat) -> String {
+    pub fn showing(&self, parts: &str, shown: i64, format: &ValueFormat) -> String {
         let [amount, whole] = [shown, self.total()].map(|value| format.text(value));
         if self.has_shares() {
             let share = Percent(shown, self.total());

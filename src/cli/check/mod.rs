@@ -132,13 +132,13 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
 }
 
 /// Records any command, into the folder that it returns. The words after `--` are inputs if they
-/// come after other inputs, or start with a trace.
+/// come after other inputs, or can all be read as such.
 fn choose_input(
     job: &mut Job,
     recorder: RecorderArgs,
     command: Vec<OsString>,
 ) -> Result<Option<TempDir>> {
-    if !job.inputs.is_empty() || command.first().is_none_or(is_trace) {
+    if !job.inputs.is_empty() || are_inputs(&command) {
         job.inputs.extend(command.into_iter().map(Into::into));
         return Ok(None);
     }
@@ -165,7 +165,13 @@ fn choose_input(
     Ok(Some(folder))
 }
 
-fn is_trace(word: &OsString) -> bool {
-    let reader = || Reader::default().only_for(&TraceOptions::default(), &Report::Top);
-    word == "-" || Path::new(word).is_file() && reader().read_path(word).is_ok()
+fn are_inputs(words: &[OsString]) -> bool {
+    let read = || {
+        Reader::default()
+            .only_for(&TraceOptions::default(), &Report::Top)
+            .read_paths(words)?
+            .finish()
+    };
+    words.first().is_none_or(|word| word == "-")
+        || words.iter().all(|word| Path::new(word).is_file()) && read().is_ok()
 }

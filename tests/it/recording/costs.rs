@@ -1,7 +1,5 @@
 //! `exits`, `waits` and `check` on programs whose costs are known.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::{Recording, Running, build};
@@ -111,52 +109,4 @@ fn live_check_beside_a_busy_loop_fails_a_poller_and_passes_a_calm_program() {
     assert_eq!(check(&[], "5").0, Some(0));
     assert_eq!(check(&["--idle-only"], "49.5").0, Some(0));
     assert!(refusal(&["check", "--max-rate", "20", "--", "false"]).contains("was not judged"));
-}
-
-/// By thread id, the sum of its run times and its longest delay, in milliseconds.
-fn timehist(trace: &str) -> BTreeMap<u64, (f64, f64)> {
-    let table = tool(
-        "perf",
-        &["sched", "timehist", "--no-call-graph", "-f", "-i", trace],
-    );
-    let mut threads = BTreeMap::new();
-    for line in table
-        .lines()
-        .skip(3)
-        .filter(|line| !line.contains("<idle>"))
-    {
-        let (task, figures) = line.rsplit_once(']').unwrap();
-        let ids = task.rsplit_once('[').unwrap().1;
-        let tid = ids.split('/').next().unwrap().parse().unwrap();
-        let figures: Vec<f64> = figures
-            .split_whitespace()
-            .map(|figure| figure.parse().unwrap())
-            .collect();
-        let (run, delay): &mut (f64, f64) = threads.entry(tid).or_default();
-        *run += figures[2];
-        *delay = delay.max(figures[1]);
-    }
-    threads
-}
-
-#[test]
-#[ignore = "needs perf, cc and root"]
-fn live_run_times_and_ready_delays_are_those_of_perf_sched() {
-    let scratch = Scratch::new();
-    let trace = Recording::of_command(&scratch, &[], &build(&scratch, "sleep_loop.c")).trace;
-    let expected = timehist(&trace);
-    let waits = json(&["waits", "--json", "-p", "sleep_loop", &trace]);
-    assert_eq!(rows(&waits, "threads").len(), 2);
-    for thread in rows(&waits, "threads") {
-        let (run_ms, delay_ms) = expected[&thread["tid"].as_u64().unwrap()];
-        // perf cuts each of its rows down to whole microseconds.
-        assert!(
-            (thread["run_ms"].as_f64().unwrap() - run_ms).abs() < 0.25,
-            "{thread:#} {run_ms}"
-        );
-        assert!(
-            (thread["ready_us"]["max"].as_f64().unwrap() - delay_ms * 1e3).abs() < 1.5,
-            "{thread:#} {delay_ms}"
-        );
-    }
 }

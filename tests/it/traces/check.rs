@@ -2,7 +2,7 @@
 
 use super::waits::late_thread;
 use super::{Script, TIMER};
-use crate::support::{Scratch, refusal, text, wakegraph};
+use crate::support::{Scratch, refusal, run, text, wakegraph};
 
 fn check(trace: &str, options: &[&str]) -> (Option<i32>, String) {
     let scratch = Scratch::new();
@@ -94,4 +94,11 @@ fn markdown_keeps_a_name_as_text() {
         markdown.contains("- **50.0/s** `'@all'<b> ('@all'<b>), tid 7`\n"),
         "{markdown}"
     );
+}
+
+#[test]
+fn a_trace_after_two_dashes_is_an_input_and_no_command() {
+    let scratch = Scratch::new();
+    let trace = scratch.write("trace", poller("poller").0);
+    assert!(run(&["check", "--max-rate", "60", "--", &trace]).starts_with("ok: 50.0"));
 }

@@ -1,8 +1,13 @@
 //! Why threads were late.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use super::{IDLE, Script, TIMER, Task, first_finding, parse_folded, report_on, summary_of};
+use super::{
+    IDLE, Script, TIMER, Task, first_finding, gunzipped, parse_folded, report_on, summary_of,
+};
+use crate::support::{Scratch, json, tool};
 
 const MAIN: Task<'_> = ("main", 1);
 const HOLDER: Task<'_> = ("holder", 2);
@@ -153,5 +158,57 @@ fn a_mean_has_no_share() {
             })
             .collect();
         assert!(text.contains("app_sleep") && shares.is_empty(), "{text}");
+    }
+}
+
+/// By thread id, the sum of its run times and its longest delay, in milliseconds.
+fn timehist(trace: &str) -> BTreeMap<i64, (f64, f64)> {
+    let table = tool(
+        "perf",
+        &["sched", "timehist", "--no-call-graph", "-f", "-i", trace],
+    );
+    let mut threads = BTreeMap::new();
+    // The idle thread and unnamed ones have no id in brackets after their CPU.
+    for line in table.lines().filter(|line| line.matches(']').count() > 1) {
+        let (task, figures) = line.rsplit_once(']').unwrap();
+        let ids = task.rsplit_once('[').unwrap().1;
+        let tid = ids.split('/').next().unwrap().parse().unwrap();
+        let figures: Vec<f64> = figures
+            .split_whitespace()
+            .map(|figure| figure.parse().unwrap())
+            .collect();
+        let (run, delay): &mut (f64, f64) = threads.entry(tid).or_default();
+        *run += figures[2];
+        *delay = delay.max(figures[1]);
+    }
+    threads
+}
+
+/// No thread of this trace ends. perf gives the last run of one that does to thread -1.
+#[test]
+#[ignore = "needs perf"]
+fn run_times_and_ready_delays_are_those_of_perf_sched() {
+    let scratch = Scratch::new();
+    let trace = scratch.write("trace", gunzipped("linux/desktop.perf.data.gz"));
+    let expected = timehist(&trace);
+    let waits = json(&["waits", "--json", "--symbolize", "none", &trace]);
+    let threads = waits["threads"].as_array().unwrap();
+    assert_eq!(threads.len(), 41);
+    for thread in threads {
+        let (run_ms, delay_ms) = expected
+            .get(&thread["tid"].as_i64().unwrap())
+            .copied()
+            .unwrap_or_default();
+        let max_us = thread["ready_us"]["max"].as_f64().unwrap_or(0.0);
+        // perf cuts each of its rows down to whole microseconds.
+        let excess_ms = thread["run_ms"].as_f64().unwrap() - run_ms;
+        assert!(
+            (-1e-6..run_ms / 200.0 + 0.01).contains(&excess_ms),
+            "{thread:#} {run_ms}"
+        );
+        assert!(
+            (max_us - delay_ms * 1e3).abs() < 1.001,
+            "{thread:#} {delay_ms}"
+        );
     }
 }

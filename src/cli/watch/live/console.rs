@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 use std::thread;
 
+use nix::sys::signal::{SigHandler, Signal, raise, signal};
 use nix::sys::termios::{self, LocalFlags, SetArg, SpecialCharacterIndices, Termios};
 
 /// Another screen, with no cursor and no wrapping of lines; and back.
@@ -56,6 +57,8 @@ impl Console {
             raw.control_chars[key as usize] = libc::_POSIX_VDISABLE;
         }
         raw.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
+        // SAFETY: the handler makes one call, which is safe at any moment.
+        unsafe { signal(Signal::SIGQUIT, SigHandler::Handler(end_in_order)) }?;
         termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &raw)?;
         let console = Self { usual };
         io::stdout().write_all(ENTER.as_bytes())?;
@@ -103,6 +106,10 @@ impl Console {
         out.write_all(format!("\x1b[H{}", lines.join("\r\n")).as_bytes())?;
         out.flush()
     }
+}
+
+extern "C" fn end_in_order(_: libc::c_int) {
+    let _ = raise(Signal::SIGTERM);
 }
 
 impl Drop for Console {
