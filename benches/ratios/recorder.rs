@@ -1,4 +1,5 @@
-//! What `record` costs: on a quiet machine, and for a program that does nothing but system calls.
+//! What `record` and `watch` cost: on a quiet machine, and for a program that does nothing but
+//! system calls.
 
 use std::process::Command;
 
@@ -7,6 +8,7 @@ use serde_json::Value;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_wakegraph");
 const TRACE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/recording");
 const QUIET_SECONDS: f64 = 30.0;
+const WATCH_SECONDS: f64 = 60.0;
 const DD_RUNS: usize = 5;
 
 /// Its standard output and its standard error.
@@ -39,6 +41,22 @@ fn dd_seconds(recorder: &[&str]) -> f64 {
     time.split(' ').next().unwrap().parse().unwrap()
 }
 
+/// The sum of what GNU time printed for `%U %S`.
+fn cpu_seconds(said: &str) -> f64 {
+    said.split_whitespace()
+        .map(|word| word.parse::<f64>().unwrap())
+        .sum()
+}
+
+/// `script` gives it a terminal, and `sleep` keeps that terminal's keyboard open.
+fn watch_percent() -> f64 {
+    let watch = format!("time -o {TRACE} -f '%U %S' {PROGRAM} watch -d {WATCH_SECONDS}");
+    let in_terminal = format!("sleep {WATCH_SECONDS} | script -qec \"exec {watch}\" /dev/null");
+    let [screen, _] = run(&["sh", "-c", &in_terminal]);
+    assert!(screen.contains("Why the CPUs left idle"));
+    100.0 * cpu_seconds(&std::fs::read_to_string(TRACE).unwrap()) / WATCH_SECONDS
+}
+
 pub fn recorder() {
     println!("\n| `record` | Measured | Target | Met |\n|---|---|---|---|");
     let record = [PROGRAM, "record", "-q", "-o", TRACE];
@@ -48,17 +66,14 @@ pub fn recorder() {
         &["-d", &QUIET_SECONDS.to_string()],
     ]
     .concat());
-    let cpu_seconds: f64 = said
-        .split_whitespace()
-        .map(|word| word.parse::<f64>().unwrap())
-        .sum();
+
     let [summary, _] = run(&[PROGRAM, "summary", "--json", TRACE]);
     let summary: Value = serde_json::from_str(&summary).unwrap();
     let wakeups = summary["recorder_wakeups"].as_f64().unwrap();
     let bytes = std::fs::metadata(TRACE).unwrap().len();
     row(
         "CPU time in 30 quiet seconds, with its start and its summary",
-        100.0 * cpu_seconds / QUIET_SECONDS,
+        100.0 * cpu_seconds(&said) / QUIET_SECONDS,
         "% of a core",
         1.0,
     );
@@ -69,6 +84,13 @@ pub fn recorder() {
         2.0,
     );
     row("its file", bytes as f64 / 1e6, " MB", 3.0);
+
+    row(
+        "`watch` in a terminal, for 60 quiet seconds",
+        watch_percent(),
+        "% of a core",
+        1.0,
+    );
 
     let mut ratios =
         [(); DD_RUNS].map(|()| dd_seconds(&[&record[..], &["--"]].concat()) / dd_seconds(&[]));

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::path::Path;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::output::{DataFile, Description};
@@ -81,10 +83,15 @@ impl History {
             .into_iter()
             .chain(slices.clone().map(|slice| &slice.records));
         file.commit(records.map(Vec::as_slice).collect::<Vec<_>>().concat())?;
-        let attachment = slices
+        let mut attachment = slices
             .map(|slice| slice.attachment.clone())
-            .reduce(Attachment::followed_by);
-        Ok((file, attachment.unwrap_or_default()))
+            .reduce(Attachment::followed_by)
+            .unwrap_or_default();
+        // Most kernel functions are in every slice.
+        let kallsyms = &mut attachment.symbols.kallsyms;
+        let lines: IndexSet<_, RandomState> = kallsyms.split_inclusive('\n').collect();
+        *kallsyms = lines.into_iter().collect();
+        Ok((file, attachment))
     }
 
     /// Reads the last so many slices, and sets the options that choose them and their processes.

@@ -70,10 +70,15 @@ impl Figures {
             })
         };
         // The exits are the whole machine's, whatever is followed.
-        let mut whole = options.clone();
-        whole.trace.processes.clear();
+        let exits = if options.trace.processes.is_empty() {
+            query.idle_exits()?
+        } else {
+            let mut whole = options.clone();
+            whole.trace.processes.clear();
+            input.query(&whole)?.idle_exits()?
+        };
         Ok(Self {
-            exits: input.query(&whole)?.idle_exits()?,
+            exits,
             processes: summary.processes.iter().filter_map(of_process).collect(),
             threads: summary.threads.iter().map(of_thread).collect(),
             summary,
