@@ -140,6 +140,8 @@ fn properties(file: &Path) -> Result<SessionProperties> {
         &kernel_providers::IMAGE_LOAD_PROVIDER,
         &kernel_providers::CONTEXT_SWITCH_PROVIDER,
         &kernel_providers::THREAD_DISPATCHER_PROVIDER,
+        &kernel_providers::DPC_PROVIDER,
+        &kernel_providers::INTERRUPT_PROVIDER,
     ];
     let mut properties = SessionProperties {
         // With no flush timer, a buffer is written only when it is full.

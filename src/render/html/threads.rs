@@ -202,7 +202,7 @@ fn chain_table(chains: &[Chain]) -> Table {
             |chain| Some(Cell::count(chain.wakeups)),
         )
         .number(
-            "CPU ms",
+            "CPU ms/s",
             "Per second, of all the threads on the way",
             |chain| chain.cpu_ms_per_s.map(rate_cell),
         )

@@ -285,7 +285,8 @@ fn explain_waking(
     }
     text += &match (kind, brief_run_ns) {
         (FindingKind::Chain, _) => format!(
-            ", and sets off {indirect} more wakeups{}.",
+            ", and sets off {indirect} more wakeup{}{}.",
+            if indirect == 1 { "" } else { "s" },
             commonest_chain(suspect)
         ),
         (_, Some(run_ns)) if is_polling => format!(

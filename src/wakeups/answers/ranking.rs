@@ -11,6 +11,8 @@ use crate::wakeups::scope::Scope;
 const MAX_FINDINGS: usize = 8;
 /// Threads without a pattern say the least, so only the heaviest of them get a finding.
 const MAX_PATTERNLESS: usize = 3;
+/// A stall matters more than fewer wakeups than this.
+const TRIFLING_WAKEUPS: u64 = 20;
 
 /// How the names of Linux's own threads start, whose work is for other code.
 const HOUSEKEEPERS: &[&str] = &[
@@ -48,7 +50,8 @@ pub(super) enum Bearing {
     /// It is of one burst or of reading the disk, as at a start, or it names only a runtime, which
     /// mostly wakes because the user's code does.
     Secondary,
-    /// It explains no wakeups, and comes right after the heaviest finding of its program.
+    /// It explains no wakeups, and comes right after the heaviest finding of its program, unless
+    /// that is a trifle.
     Stall,
 }
 
@@ -95,7 +98,10 @@ pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
             .filter_map(|&better| heaviest.get(&(program(one), better)));
         let wakeups = one.weight;
         let weight = match one.bearing {
-            Bearing::Stall => limits.clone().next().copied().unwrap_or(0),
+            Bearing::Stall => limits
+                .clone()
+                .next()
+                .map_or(0, |&most| most.max(TRIFLING_WAKEUPS)),
             _ => limits.clone().copied().fold(wakeups, u64::min),
         };
         (

@@ -57,8 +57,10 @@ function setUpTable(element) {
       (heading, at) => (heading.ariaSort = at !== column ? null : descending ? "descending" : "ascending"),
     );
     const sorted = headings[column] ? sortedRows(rows, column, descending) : rows;
-    const matches = view.get(filterSetting).trim() ? matcher(view.get(filterSetting)) : () => true;
-    const wanted = sorted.filter((row) => all("td:not([align])", row).some((cell) => matches(cell.textContent ?? "")));
+    const matches = view.get(filterSetting).trim() ? matcher(view.get(filterSetting)) : null;
+    const wanted = matches
+      ? sorted.filter((row) => all("td:not([align])", row).some((cell) => matches(cell.textContent ?? "")))
+      : sorted;
     const isLong = wanted.length > SHORT_TABLE_ROWS + 3;
     const shown = new Set(isLong && !view.get(allSetting) ? wanted.slice(0, SHORT_TABLE_ROWS) : wanted);
     for (const row of rows) row.hidden = !row.classList.toggle("shown", shown.has(row));

@@ -60,7 +60,7 @@ fn live_wait_for_a_mutex_is_first_and_names_its_holder() {
         "{first:#}"
     );
 
-    let finding = recording.summary()["findings"][0]["text"].to_string();
+    let finding = recording.printed.split("\n2.").next().unwrap();
     assert!(
         ["stalls", "read_cache", "rebuild_cache"]
             .iter()
