@@ -49,6 +49,17 @@ test("the thread and waker tables hold the summary's counts", () =>
     assert.deepEqual(Object.fromEntries(wakers), summary.wakers);
   }));
 
+test("the tables of idle states and waits hold the figures of exits and waits", () =>
+  visit(browser, desktop, async (page) => {
+    const { states } = JSON.parse(wakegraph("exits", "--json", DESKTOP));
+    assert.deepEqual(
+      (await tableRows(page, "residency")).map((row) => numberIn(row[2])),
+      states.map((/** @type {{ entries: number }} */ state) => state.entries),
+    );
+    const { longest } = JSON.parse(wakegraph("waits", "--json", DESKTOP));
+    assert.match(await page.$eval("#waits tbody tr", (row) => row.textContent ?? ""), RegExp(`\\(${longest[0].tid}\\)`));
+  }));
+
 test("threads sort by value both ways, with unknown values last, and can be filtered", () =>
   visit(browser, desktop, async (page) => {
     const periodic = summary.threads.filter((thread) => thread.period_ms !== null);

@@ -53,10 +53,18 @@ impl Figures {
             }
         };
         let of_process = |process: &ProcessCost| {
-            let heaviest = summary
+            let mut threads = summary
                 .threads
                 .iter()
-                .find(|thread| thread.pid == process.pid);
+                .filter(|thread| thread.pid == process.pid);
+            let named = summary
+                .findings
+                .iter()
+                .filter(|finding| finding.code.is_some());
+            let heaviest = named
+                .filter_map(|finding| threads.clone().find(|thread| thread.tid == finding.tid))
+                .next()
+                .or_else(|| threads.next());
             Some(WatchRow {
                 id: RowId::Process(process.pid?),
                 name: with_note(
