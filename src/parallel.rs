@@ -9,6 +9,15 @@ const LEAST_ROWS_PER_PART: usize = 8_192;
 /// Each part has tables of its own, which cost memory and must be added up afterwards.
 const MOST_PARTS: usize = 4;
 
+/// While the result lives, the calling thread does all its parallel work itself.
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) fn stay_on_this_thread() -> std::io::Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread();
+    pool.build().map_err(std::io::Error::other)
+}
+
 /// Splits `0..rows` into one or more ranges, and returns what `work` makes of each, in order.
 pub(crate) fn in_parts<T: Send>(rows: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
     let most = (rows / LEAST_ROWS_PER_PART).min(MOST_PARTS);

@@ -34,7 +34,8 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
-    #[inline]
+    /// Where it is inlined, the kind of fact is known, and most analyses fall away.
+    #[inline(always)]
     fn add(&mut self, fact: &Fact, window: &Window) {
         self.totals.add(fact, window);
         self.pairs.add(fact, window);
@@ -111,8 +112,11 @@ impl Counter {
         };
         self.first_event_ns = self.first_event_ns.or_else(first);
         let window = self.window();
-        self.scheduler
-            .add(events, &mut |fact| self.sums.add(fact, &window));
+        self.scheduler.add(
+            events,
+            #[inline(always)]
+            |fact| self.sums.add(fact, &window),
+        );
     }
 
     /// That of the trace that is being counted.

@@ -134,7 +134,7 @@ fn wanted_locations(scope: &Scope, needs: Needs) -> Vec<(LocationId, u64)> {
     let stacks = &scope.stacks;
     let mut wanted = Wanted::new(stacks);
     if needs != Needs::Stacks(Weight::Cpu) {
-        for (cause, &CauseSums { wakeups: count, .. }) in &scope.sums.causes.sums {
+        for (cause, &CauseSums { wakeups: count, .. }) in scope.sums.causes.all() {
             cause
                 .trigger
                 .map(|stack| wanted.add(stacks.of_interrupt(stack), count));

@@ -96,6 +96,20 @@ impl History {
 
     /// Reads the last so many slices, and sets the options that choose them and their processes.
     pub fn read(&self, count: usize, options: &mut TraceOptions) -> Result<Input> {
+        self.read_with_lead(count, LEAD_NS, options)
+    }
+
+    /// The same for counts alone, which need nothing from before those slices.
+    pub fn read_for_counts(&self, count: usize, options: &mut TraceOptions) -> Result<Input> {
+        self.read_with_lead(count, 0, options)
+    }
+
+    fn read_with_lead(
+        &self,
+        count: usize,
+        lead_ns: u64,
+        options: &mut TraceOptions,
+    ) -> Result<Input> {
         let nothing = || Error::Invalid("nothing has been recorded yet".to_owned());
         let start_ns = self
             .slices
@@ -104,7 +118,7 @@ impl History {
             .start_ns;
         let first = self
             .slices
-            .partition_point(|slice| slice.end_ns + LEAD_NS <= start_ns);
+            .partition_point(|slice| slice.end_ns + lead_ns <= start_ns);
         let zero_ns = self
             .slices
             .range(first..)

@@ -92,6 +92,7 @@ fn cut_slices(recorder: Recorder, length: Duration, tell: impl Fn(Slice)) -> Res
         needs_followed,
         ..
     } = recorder;
+    let _alone = crate::parallel::stay_on_this_thread()?;
     let length_ns = length.as_nanos() as u64;
     let mut start_ns = monotonic_ns();
     let mut due_ns = start_ns + length_ns;

@@ -1,7 +1,7 @@
 //! Wakeups by the chain of threads that led to them.
 
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
 use super::paths::{PathId, PathTree};
 use super::spread::Spread;
@@ -72,7 +72,9 @@ struct Lineage {
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Causes {
     pub paths: PathTree,
-    pub sums: IndexMap<Cause, CauseSums, RandomState>,
+    /// Kept apart from their sums, so that a search stays in the CPU's cache.
+    rows: IndexSet<Cause, RandomState>,
+    sums: Vec<CauseSums>,
     threads: UntilGap<Lineage>,
 }
 
@@ -147,13 +149,18 @@ impl Causes {
         }
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (&Cause, &CauseSums)> {
+        self.rows.iter().zip(&self.sums)
+    }
+
     fn row(&mut self, mut cause: Cause) -> usize {
-        if self.sums.len() >= MAX_CAUSES && !self.sums.contains_key(&cause) {
+        if let Some(row) = self.rows.get_index_of(&cause) {
+            return row;
+        } else if self.rows.len() >= MAX_CAUSES {
             cause.trigger = cause.trigger.map(|_| StackId::default());
         }
-        let entry = self.sums.entry(cause);
-        let row = entry.index();
-        entry.or_default();
+        let (row, _) = self.rows.insert_full(cause);
+        self.sums.resize_with(self.rows.len(), CauseSums::default);
         row
     }
 }
@@ -183,8 +190,7 @@ mod tests {
             )
         };
         let mut chains: Vec<_> = causes
-            .sums
-            .iter()
+            .all()
             .filter(|(_, sums)| sums.wakeups > 0)
             .map(chain)
             .collect();
@@ -211,8 +217,8 @@ mod tests {
             .sleep(2, A)
             .wake(3, B);
         let pong = ping.signal(4, A).sleep(5, B).wake(6, A);
-        let counts = pong.run(Causes::add).sums;
-        assert_eq!(counts.keys().filter(|cause| cause.is_direct).count(), 1);
+        let counts = pong.run(Causes::add).rows;
+        assert_eq!(counts.iter().filter(|cause| cause.is_direct).count(), 1);
         assert_eq!(
             chains(pong),
             [

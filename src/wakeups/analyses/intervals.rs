@@ -53,11 +53,7 @@ impl Intervals {
     }
 
     pub fn median_ns(&self) -> Option<f64> {
-        self.percentile_ns(50)
-    }
-
-    pub fn percentile_ns(&self, percent: u64) -> Option<f64> {
-        percentile_ns(&self.sorted_from(0), percent)
+        median_ns(&self.sorted_from(0))
     }
 
     /// The median interval, if the intervals are regular.
@@ -100,19 +96,19 @@ impl Intervals {
     }
 }
 
-fn percentile_ns(sorted: &[Bucket], percent: u64) -> Option<f64> {
+fn median_ns(sorted: &[Bucket]) -> Option<f64> {
     let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
     let mut seen = 0;
     let is_past = |bucket: &&Bucket| {
         seen += bucket.count;
-        seen * 100 >= total * percent
+        seen * 2 >= total
     };
     Some(sorted.iter().find(is_past)?.mean_ns())
 }
 
 fn regular_median_ms(sorted: Vec<Bucket>) -> Option<f64> {
     let total: u64 = sorted.iter().map(|bucket| bucket.count).sum();
-    let median_ns = percentile_ns(&sorted, 50)?;
+    let median_ns = median_ns(&sorted)?;
     let is_close = |bucket: &&Bucket| (bucket.mean_ns() - median_ns).abs() <= TOLERANCE * median_ns;
     let close: u64 = sorted
         .iter()

@@ -8,6 +8,7 @@ mod intervals;
 mod load;
 mod paths;
 mod periods;
+mod quantiles;
 mod ran;
 mod sightings;
 mod spread;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::intervals::Intervals;
+use super::quantiles::Quantiles;
 use crate::trace::{StackId, ThreadId};
 use crate::wakeups::facts::{Fact, Pause, Start, Waker};
 use crate::wakeups::per_thread::{PerThread, UntilGap};
@@ -76,8 +76,7 @@ pub struct ThreadTimes {
     pub cut_run_ns: u64,
     /// By [`WaitState`].
     pub off_ns: [u64; 4],
-    pub ready: Intervals,
-    pub max_ready_ns: u64,
+    pub ready: Quantiles,
     /// The longest first.
     longest: [Vec<Arc<Delay>>; CLASSES],
     /// What a wait must exceed to be among those.
@@ -157,9 +156,7 @@ impl Waits {
             return;
         };
         if window.contains(start.time_ns) {
-            let times = self.threads.entry(start.thread);
-            times.ready.add(ready_ns);
-            times.max_ready_ns = times.max_ready_ns.max(ready_ns);
+            self.threads.entry(start.thread).ready.add(ready_ns);
         }
         let pause = Pause {
             thread: start.thread,

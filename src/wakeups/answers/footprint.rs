@@ -21,6 +21,8 @@ pub struct Footprint {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ThreadFootprint {
+    /// The process id.
+    pub pid: Option<u32>,
     /// The thread id.
     pub tid: u32,
     /// Its last name.
@@ -42,6 +44,7 @@ pub(crate) fn footprint(scope: &Scope) -> Footprint {
         let displaced = totals.into_iter().flat_map(|totals| &totals.displaced);
         let cpu_ns = scope.cpu_ns(thread);
         (cpu_ns > 0 || totals.is_some_and(|totals| totals.switches > 0)).then(|| ThreadFootprint {
+            pid: scope.names.pid(thread),
             tid: scope.names.tid(thread),
             name: scope.names.thread(thread).map(str::to_owned),
             process: scope.names.process_label(thread),

@@ -86,9 +86,8 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     let starts: BTreeSet<_> = scope
         .sums
         .causes
-        .sums
-        .keys()
-        .map(|cause| without_recorder(scope, *cause).1[0].thread)
+        .all()
+        .map(|(cause, _)| without_recorder(scope, *cause).1[0].thread)
         .collect();
     let first_namesake = |thread: ThreadId| match (
         scope.trace.tasks.threads[thread].process,
@@ -144,7 +143,7 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             .as_str()
     };
     let mut by_origin: BTreeMap<_, (u64, PathCounts<'_>)> = BTreeMap::new();
-    for (cause, sums) in &scope.sums.causes.sums {
+    for (cause, sums) in scope.sums.causes.all() {
         let (cause, steps) = without_recorder(scope, *cause);
         if steps
             .last()

@@ -198,7 +198,7 @@ pub(crate) fn wait_report(scope: &Scope, base: Option<&Scope>) -> WaitReport {
 
 fn thread_waits(scope: &Scope, thread: ThreadId, times: &ThreadTimes) -> ThreadWaits {
     let off_ms = |state| ms(times.off_ns[state as usize]);
-    let percentile_us = |percent| times.ready.percentile_ns(percent).map(|ns| ns / 1e3);
+    let percentile_us = |percent| times.ready.percentile_ns(percent).map(|ns| ns as f64 / 1e3);
     ThreadWaits {
         pid: scope.names.pid(thread),
         tid: scope.names.tid(thread),
@@ -212,7 +212,7 @@ fn thread_waits(scope: &Scope, thread: ThreadId, times: &ThreadTimes) -> ThreadW
         ready_us: Percentiles {
             p50: percentile_us(50),
             p99: percentile_us(99),
-            max: (times.ready.count() > 0).then(|| times.max_ready_ns as f64 / 1e3),
+            max: times.ready.max_ns().map(|ns| ns as f64 / 1e3),
         },
     }
 }

@@ -1,14 +1,18 @@
 //! What the screen shows of the last few seconds.
 
+use foldhash::HashMap;
+
 use crate::record::linux::History;
 use crate::wakeups::{IdleExits, ProcessCost, ThreadSummary};
-use crate::{Input, QueryOptions, Report, Result, Summary, TableFormat};
+use crate::{Input, Query, QueryOptions, Report, Result, Summary, TableFormat};
 
 /// The code of so many threads is looked for.
 const NAMED_THREADS: usize = 60;
+/// A thread that wakes this often a second gets its row at once.
+const LEAST_NEW_RATE: f64 = 1.0;
 
 /// What a row is of, from one refresh to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum RowId {
     Process(u32),
     Thread(u32),
@@ -77,22 +81,48 @@ impl Figures {
                 code: heaviest.map(code_of).unwrap_or_default(),
             })
         };
-        // The exits are the whole machine's, whatever is followed.
-        let exits = if options.trace.processes.is_empty() {
-            query.idle_exits()?
-        } else {
-            let mut whole = options.clone();
-            whole.trace.processes.clear();
-            input.query(&whole)?.idle_exits()?
-        };
         Ok(Self {
-            exits,
+            exits: exits_of_machine(&input, &mut query, &options)?,
             processes: summary.processes.iter().filter_map(of_process).collect(),
             threads: summary.threads.iter().map(of_thread).collect(),
             summary,
             input,
             options,
         })
+    }
+
+    /// Renews the counts, which is far less work than finding each row's period and code again.
+    /// Returns `false`, and changes nothing, if a thread without a row has begun to matter.
+    pub fn recount(&mut self, history: &History, slices: usize) -> Result<bool> {
+        let mut options = self.options.clone();
+        let input = history.read_for_counts(slices, &mut options.trace)?;
+        let mut query = input.query(&options)?;
+        let (now, _) = query.footprints()?;
+        let seconds = now.duration_s;
+        let mut sums: HashMap<RowId, (f64, f64)> = HashMap::default();
+        for thread in &now.threads {
+            let rate = thread.idle_wakeups as f64 / seconds;
+            let id = RowId::Thread(thread.tid);
+            if rate >= LEAST_NEW_RATE && self.threads.iter().all(|row| row.id != id) {
+                return Ok(false);
+            }
+            for id in [id].into_iter().chain(thread.pid.map(RowId::Process)) {
+                let sum = sums.entry(id).or_default();
+                *sum = (sum.0 + rate, sum.1 + thread.cpu_ms / seconds);
+            }
+        }
+        for rows in [&mut self.processes, &mut self.threads] {
+            for row in rows.iter_mut() {
+                (row.rate, row.cpu_ms_per_s) = sums.get(&row.id).copied().unwrap_or_default();
+            }
+            rows.sort_by(|a, b| b.rate.total_cmp(&a.rate));
+        }
+        let wakeups: u64 = now.threads.iter().map(|thread| thread.idle_wakeups).sum();
+        self.summary.rate = Some(wakeups as f64 / seconds);
+        self.summary.duration_s = seconds;
+        self.summary.lost_events = now.lost_events;
+        self.exits = exits_of_machine(&input, &mut query, &options)?;
+        Ok(true)
     }
 
     /// The chains that lead to a row's wakeups, and its stacks.
@@ -111,6 +141,16 @@ impl Figures {
         }
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
+}
+
+/// Whatever is followed.
+fn exits_of_machine(input: &Input, query: &mut Query, options: &QueryOptions) -> Result<IdleExits> {
+    if options.trace.processes.is_empty() {
+        return query.idle_exits();
+    }
+    let mut whole = options.clone();
+    whole.trace.processes.clear();
+    input.query(&whole)?.idle_exits()
 }
 
 fn with_note(name: &str, note: Option<&str>) -> String {

@@ -35,10 +35,7 @@ pub(super) fn run(
 ) -> Result<()> {
     let is_batch = batch || json || !io::stdout().is_terminal() || !io::stdin().is_terminal();
     // A few seconds of events are too little work to wake other threads for.
-    let one_thread = rayon::ThreadPoolBuilder::new()
-        .num_threads(1)
-        .use_current_thread();
-    let _pool = one_thread.build().map_err(io::Error::other)?;
+    let _alone = crate::parallel::stay_on_this_thread()?;
     // A slice is at most a second long.
     let slices_each = interval.as_secs_f64().ceil() as u32;
     let slice_length = interval / slices_each;

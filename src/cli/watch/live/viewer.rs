@@ -1,7 +1,7 @@
 //! What the user has chosen to see, and what each key does.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::console::{Console, Key, Look};
 use super::figures::{Figures, RowId, WatchRow};
@@ -30,7 +30,10 @@ pub(super) struct Viewer {
     console: Console,
     options: QueryOptions,
     window_slices: usize,
+    started: Instant,
     figures: Option<Figures>,
+    /// When the figures were last made in full.
+    made: Instant,
     mode: Mode,
     order: Order,
     filter: String,
@@ -51,7 +54,9 @@ impl Viewer {
             console,
             options,
             window_slices: WINDOW.max(interval).div_duration_f64(slice_length).round() as usize,
+            started: Instant::now(),
             figures: None,
+            made: Instant::now(),
             mode: Mode::Tables,
             order: Order::Wakeups,
             filter: String::new(),
@@ -64,11 +69,22 @@ impl Viewer {
     }
 
     pub fn refresh(&mut self, history: &History) -> Result<()> {
-        self.figures = Some(Figures::of(
-            history,
-            self.window_slices,
-            self.options.clone(),
-        )?);
+        let age = self.made.elapsed();
+        let is_recounted = match &mut self.figures {
+            // While the window fills, periods and code become known.
+            Some(figures) if age < WINDOW && self.made > self.started + WINDOW => {
+                figures.recount(history, self.window_slices)?
+            }
+            _ => false,
+        };
+        if !is_recounted {
+            self.figures = Some(Figures::of(
+                history,
+                self.window_slices,
+                self.options.clone(),
+            )?);
+            self.made = Instant::now();
+        }
         self.draw()
     }
 
