@@ -10,7 +10,8 @@ use super::frame::{Resolved, SymbolFrame};
 use super::identity::Identity;
 use super::table::{SymbolTable, SymbolTableBuilder};
 use crate::symbols::go_table::GoTable;
-use crate::symbols::{is_jit_map, parse_jit_map};
+use crate::symbols::is_jit_map;
+use crate::symbols::jit::parse_jit_map;
 
 #[derive(Default)]
 pub(super) struct Module {

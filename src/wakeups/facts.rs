@@ -89,6 +89,8 @@ pub struct Start {
     pub previous: Option<ThreadId>,
     /// Where that one stops.
     pub previous_stack: StackId,
+    /// How long that one had run.
+    pub previous_run_ns: u64,
 }
 
 impl Start {

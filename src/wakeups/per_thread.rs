@@ -50,6 +50,15 @@ impl<T: Default> UntilGap<T> {
         value
     }
 
+    /// Those that are not forgotten.
+    pub fn iter(&self) -> impl Iterator<Item = (ThreadId, &T)> {
+        let known = self
+            .values
+            .iter()
+            .filter(|(_, (gaps, _))| *gaps == self.gaps);
+        known.map(|(thread, (_, value))| (thread, value))
+    }
+
     /// Forgets one thread, or else all.
     pub fn forget(&mut self, thread: Option<ThreadId>) {
         match thread {

@@ -212,7 +212,7 @@ impl Scheduler {
         &mut self.idling[usize::from(cpu)]
     }
 
-    /// Ends the idle spans and the runs that last to the end of the trace.
+    /// Ends the idle spans, runs, preemptions and blocks that last to the end of the trace.
     pub fn finish(self, length_ns: u64, tell: &mut impl FnMut(&Fact)) -> Coverage {
         self.withheld
             .iter()
@@ -225,6 +225,13 @@ impl Scheduler {
                 }
                 Some(Some(_)) | None => {}
             }
+        }
+        for (thread, state) in self.threads.iter() {
+            let stopped = state.stopped.filter(|_| !self.coverage.is_of_some_tasks());
+            let end_ns = self.coverage.last_ns;
+            stopped
+                .and_then(|stopped| unended(thread, stopped, state.ready, end_ns))
+                .inspect(&mut *tell);
         }
         self.idling
             .iter()
@@ -426,11 +433,12 @@ impl Scheduler {
             wait_reason: stopped.and_then(|stopped| stopped.reason),
             previous: switch.from,
             previous_stack: switch.from_stack,
+            previous_run_ns,
         };
         if let Some(stopped) = stopped {
             tell(&match stopped.waits {
                 true => wait(stopped, &start, timeout.is_some()),
-                false => preemption(stopped, &start, previous_run_ns),
+                false => preemption(stopped, &start),
             });
         }
         let is_wakeup = ready.is_some() || stopped.map_or(is_from_idle, |stopped| stopped.waits);
@@ -498,10 +506,31 @@ fn wait(stopped: Stopped, start: &Start, has_run_out: bool) -> Fact {
     })
 }
 
+/// A sleep is left out, as its thread may have ended.
+fn unended(thread: ThreadId, stopped: Stopped, ready: Option<Ready>, end_ns: u64) -> Option<Fact> {
+    let pause = Pause {
+        thread,
+        stack: stopped.stack,
+        start_ns: stopped.time_ns,
+        end_ns,
+        is_blocked: stopped.blocks,
+        has_run_out: false,
+        by: Waker::Unknown,
+        by_stack: StackId::default(),
+    };
+    match (stopped.waits, stopped.successor) {
+        (false, Some(successor)) => Some(Fact::Preemption(Pause {
+            by: Waker::Thread(successor),
+            ..pause
+        })),
+        _ => (stopped.blocks && ready.is_none()).then_some(Fact::Wait(pause)),
+    }
+}
+
 /// It is blamed on the thread that has just had the CPU for half of it, or else on the one that
 /// took the CPU away.
-fn preemption(stopped: Stopped, start: &Start, previous_run_ns: u64) -> Fact {
-    let had_most = previous_run_ns >= (start.time_ns - stopped.time_ns) / 2;
+fn preemption(stopped: Stopped, start: &Start) -> Fact {
+    let had_most = start.previous_run_ns >= (start.time_ns - stopped.time_ns) / 2;
     let previous = start.previous.filter(|_| had_most);
     Fact::Preemption(Pause {
         thread: start.thread,

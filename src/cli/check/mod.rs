@@ -21,7 +21,7 @@ use super::{messages, output};
 use crate::input::Reader;
 use crate::record::record;
 use crate::wakeups::TraceOptions;
-use crate::{Error, ErrorKind, Report, Result, TableFormat, WarningKind};
+use crate::{Error, ErrorKind, Report, Result, TableFormat, Warning, WarningKind};
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("limit").required(true).multiple(true))]
@@ -89,6 +89,17 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
         verdicts.push(judge.wait(&query.waits()?.longest, most));
     }
     verdicts::require_certainty(&verdicts)?;
+    let is_loss = |warning: &Warning| warning.kind == WarningKind::LostEvents;
+    let is_counted = now.lost_events > 0 || base.as_ref().is_some_and(|base| base.lost_events > 0);
+    if !is_counted
+        && input.warnings().iter().any(is_loss)
+        && verdicts.iter().all(|verdict| verdict.passes)
+    {
+        return Err(Error::Invalid(
+            "an unknown number of events were lost, which could change the verdict; record again"
+                .to_owned(),
+        ));
+    }
 
     // A busy machine misleads only if wakeups of a busy CPU are left out.
     let counts_idle_only = args.idle_only
@@ -132,7 +143,7 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
 }
 
 /// Records any command, into the folder that it returns. The words after `--` are inputs if they
-/// come after other inputs, or can all be read as such.
+/// come after other inputs, or together can be read as a trace.
 fn choose_input(
     job: &mut Job,
     recorder: RecorderArgs,
@@ -173,5 +184,6 @@ fn are_inputs(words: &[OsString]) -> bool {
             .finish()
     };
     words.first().is_none_or(|word| word == "-")
-        || words.iter().all(|word| Path::new(word).is_file()) && read().is_ok()
+        || words.iter().all(|word| Path::new(word).is_file())
+            && read().is_ok_and(|input| input.trace().is_some())
 }

@@ -105,7 +105,7 @@ impl<'a> Judge<'a> {
             .sum::<u64>() as f64;
         (
             per_second(seen, trace),
-            per_second(seen + trace.lost_events as f64, trace),
+            per_second(seen + unseen(trace) as f64, trace),
         )
     }
 
@@ -124,7 +124,7 @@ impl<'a> Judge<'a> {
             format!("{rate:.1} wakeups per second; the limit is {most}"),
             self.now.threads.iter().map(culprit).collect(),
             if rate <= most && at_most > most {
-                self.now.lost_events
+                unseen(self.now)
             } else {
                 0
             },
@@ -166,8 +166,8 @@ impl<'a> Judge<'a> {
             ),
             by_name.into_iter().map(culprit).collect(),
             match passes {
-                true if !is_within(at_most, base_rate) => self.now.lost_events,
-                false if is_within(rate, base_at_most) => base.lost_events,
+                true if !is_within(at_most, base_rate) => unseen(self.now),
+                false if is_within(rate, base_at_most) => unseen(base),
                 _ => 0,
             },
         )
@@ -220,6 +220,11 @@ impl<'a> Judge<'a> {
             if passes { self.now.lost_events } else { 0 },
         )
     }
+}
+
+/// The most wakeups that may be missing.
+fn unseen(trace: &Footprint) -> u64 {
+    trace.lost_events.saturating_add(trace.missing_switches)
 }
 
 fn per_second(amount: f64, trace: &Footprint) -> f64 {

@@ -20,6 +20,9 @@ const WAIT_REASON_COUNTS: [(u32, u64); 5] = [
     (26_100, 43),
 ];
 
+/// The state of a thread that has ended.
+pub(super) const TERMINATED: u8 = 4;
+
 /// A record has its first time, then a table of threads, their priorities and the packets.
 const THREAD_TABLE_AT: usize = 8;
 const PACKETS_AT: usize = 88;
@@ -148,11 +151,14 @@ fn unpack(payload: &[u8], wait_reasons: u64, packets: &mut VecDeque<CompactSwitc
             .leaving
             .filter(|&(_, code)| code <= wait_reasons)
             .map(|(_, code)| WaitReason(code as u8));
+        let has_ended = packet
+            .leaving
+            .is_some_and(|(_, code)| code == wait_reasons + u64::from(TERMINATED));
         packets.push_back(CompactSwitch {
             ticks,
             old_tid,
             new_tid: 0,
-            old_waits: wait_reason.is_some(),
+            old_waits: wait_reason.is_some() || has_ended,
             wait_reason,
         });
         offset += packet.bytes;

@@ -78,7 +78,7 @@ impl<'a> RecordDecoder<'a> {
                 let c_state = payload.u8_at(SWITCH_C_STATE_AT)?;
                 let reason = payload.u8_at(SWITCH_WAIT_REASON_AT)?;
                 let state = payload.u8_at(SWITCH_OLD_STATE_AT)?;
-                let old_waits = state == WAITING
+                let old_waits = [WAITING, super::compact::TERMINATED].contains(&state)
                     || !(PREEMPTED_STATES.contains(&state) || WaitReason(reason).is_preemption());
                 let switch = CompactSwitch {
                     ticks: record.ticks,

@@ -1,5 +1,6 @@
 //! Each thread's time on and off the CPU, and its longest waits with the waits behind them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -15,6 +16,7 @@ pub const MOST_LONGEST: usize = 20;
 /// Shorter waits than this are no part of a critical path, which has at most so many steps.
 const SHORTEST_STEP_NS: u64 = 1_000_000;
 const MOST_STEPS: u8 = 8;
+const SHORTEST_KEPT_FOR_STACKS_NS: u64 = 10_000_000;
 
 /// Why a thread is off the CPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -58,6 +60,19 @@ impl Delay {
     }
 }
 
+/// The delay with no more than so many steps, itself included.
+fn nearest_steps(delay: &Arc<Delay>, steps: u8) -> Arc<Delay> {
+    if delay.steps <= steps {
+        return Arc::clone(delay);
+    }
+    let before = delay.before.as_ref().filter(|_| steps > 1);
+    Arc::new(Delay {
+        before: before.map(|before| nearest_steps(before, steps - 1)),
+        steps,
+        ..**delay
+    })
+}
+
 /// Sleeps that may be timeouts have classes of their own, so that they push out no stall.
 const CLASSES: usize = 6;
 
@@ -81,6 +96,8 @@ pub struct ThreadTimes {
     longest: [Vec<Arc<Delay>>; CLASSES],
     /// What a wait must exceed to be among those.
     least_ns: [u64; CLASSES],
+    /// The longest for each stack and waker's stack, which harmless waits cannot push out.
+    by_stacks: BTreeMap<(StackId, StackId), Arc<Delay>>,
 }
 
 impl ThreadTimes {
@@ -89,7 +106,22 @@ impl ThreadTimes {
     }
 
     pub fn longest(&self) -> impl Iterator<Item = &Delay> {
-        self.longest.iter().flatten().map(Arc::as_ref)
+        let listed = || self.longest.iter().flatten();
+        let others = self
+            .by_stacks
+            .values()
+            .filter(move |delay| listed().all(|other| !Arc::ptr_eq(other, delay)));
+        listed().chain(others).map(Arc::as_ref)
+    }
+
+    fn keep_for_its_stacks(&mut self, delay: &Arc<Delay>) {
+        let kept = self
+            .by_stacks
+            .entry((delay.pause.stack, delay.pause.by_stack))
+            .or_insert_with(|| Arc::clone(delay));
+        if delay.duration_ns() > kept.duration_ns() {
+            *kept = Arc::clone(delay);
+        }
     }
 
     fn keep(&mut self, class: usize, delay: &Arc<Delay>) {
@@ -158,6 +190,9 @@ impl Waits {
         if window.contains(start.time_ns) {
             self.threads.entry(start.thread).ready.add(ready_ns);
         }
+        let hog = start
+            .previous
+            .filter(|_| start.previous_run_ns >= ready_ns / 2);
         let pause = Pause {
             thread: start.thread,
             stack: start.stack,
@@ -165,10 +200,8 @@ impl Waits {
             end_ns: start.time_ns,
             is_blocked: false,
             has_run_out: false,
-            by: start.previous.map_or(Waker::Unknown, Waker::Thread),
-            by_stack: start
-                .previous
-                .map_or(StackId::default(), |_| start.previous_stack),
+            by: hog.map_or(Waker::Unknown, Waker::Thread),
+            by_stack: hog.map_or(StackId::default(), |_| start.previous_stack),
         };
         self.add_pause(WaitState::Ready, &pause, window);
     }
@@ -186,6 +219,9 @@ impl Waits {
             if is_among_longest {
                 self.threads.entry(pause.thread).keep(class, &delay);
             }
+            if overlap_ns > 0 && duration_ns >= SHORTEST_KEPT_FOR_STACKS_NS {
+                self.threads.entry(pause.thread).keep_for_its_stacks(&delay);
+            }
         }
     }
 
@@ -193,10 +229,9 @@ impl Waits {
         let recent = self.recent.entry(thread);
         let is_wait = matches!(state, WaitState::Asleep | WaitState::Blocked)
             && matches!(pause.by, Waker::Thread(_));
-        let is_step = |before: &Arc<Delay>| {
-            is_wait && before.pause.end_ns > pause.start_ns && before.steps < MOST_STEPS
-        };
+        let is_step = |before: &Arc<Delay>| is_wait && before.pause.end_ns > pause.start_ns;
         let before = recent.of_waker.take().filter(is_step);
+        let before = before.map(|before| nearest_steps(&before, MOST_STEPS - 1));
         let delay = Arc::new(Delay {
             state,
             pause,

@@ -11,6 +11,8 @@ pub struct Footprint {
     pub duration_s: f64,
     /// Events that the recorder says it lost.
     pub lost_events: u64,
+    /// Switches that do not follow on from the one before. Each may hide a wakeup.
+    pub missing_switches: u64,
     /// The chosen threads that ran.
     pub threads: Vec<ThreadFootprint>,
     /// The process filters that match nothing in this trace.
@@ -65,6 +67,13 @@ pub(crate) fn footprint(scope: &Scope) -> Footprint {
     Footprint {
         duration_s: scope.duration_s(),
         lost_events: scope.trace.lost_events,
+        missing_switches: scope
+            .sums
+            .coverage
+            .iter()
+            .filter(|trace| !trace.is_of_some_tasks())
+            .map(|trace| trace.breaks)
+            .sum(),
         threads: threads
             .filter(|&thread| scope.selection.has(thread))
             .filter_map(of_thread)

@@ -212,3 +212,75 @@ fn run_times_and_ready_delays_are_those_of_perf_sched() {
         );
     }
 }
+
+fn longest_in(script: &Script) -> Value {
+    let waits = report_on(&script.0, &["waits", "--json", "--thread", "main"]);
+    serde_json::from_str::<Value>(&waits).unwrap()["longest"][0].clone()
+}
+
+#[test]
+fn a_hang_that_outlasts_the_trace_is_a_wait() {
+    for (state, kind) in [("R+", "preempted"), ("D", "blocked")] {
+        let mut script = Script::default();
+        script
+            .switch(0, 0, IDLE, "R", MAIN, &[])
+            .switch(0, 1000, MAIN, state, HOG, &[]);
+        script.switch(1, 501_000, IDLE, "R", HOLDER, &[]);
+        let longest = longest_in(&script);
+        assert_eq!(
+            json!([longest["kind"], longest["duration_ms"]]),
+            json!([kind, 500.0])
+        );
+    }
+}
+
+#[test]
+fn a_thread_that_ran_for_a_moment_is_not_blamed_for_a_long_delay() {
+    let mut script = Script::default();
+    script
+        .switch(0, 0, IDLE, "R", HOG, &[])
+        .waking(0, 1000, HOG, MAIN, TIMER)
+        .switch(0, 500_990, HOG, "S", HOLDER, &[])
+        .switch(0, 501_000, HOLDER, "S", MAIN, &[]);
+    assert_eq!(
+        brief(&longest_in(&script)),
+        json!(["main", "ready", 500.0, null])
+    );
+}
+
+#[test]
+fn many_longer_sleeps_do_not_push_out_a_stall() {
+    let mut script = Script::default();
+    for second in 0..30 {
+        script.nap(second * 1_000_000, MAIN);
+    }
+    script
+        .waking(0, 29_300_060, IDLE, MAIN, DISK)
+        .switch(0, 29_300_070, IDLE, "R", MAIN, &[]);
+    assert_eq!(longest_in(&script)["duration_ms"], 300.0);
+}
+
+#[test]
+fn a_long_critical_path_keeps_its_nearest_steps() {
+    let tasks: Vec<_> = (2..12).map(|tid| ("helper", tid)).chain([MAIN]).collect();
+    let mut script = Script::default();
+    for (place, &task) in (0..).zip(&tasks) {
+        script.nap(place * 100, task);
+    }
+    script
+        .waking(0, 100_000, IDLE, tasks[0], DISK)
+        .switch(0, 100_000, IDLE, "R", tasks[0], &[]);
+    for (time_us, pair) in (100_100..).step_by(100).zip(tasks.windows(2)) {
+        script
+            .waking(0, time_us, pair[0], pair[1], &["app_pass"])
+            .switch(0, time_us, pair[0], "S", pair[1], &[]);
+    }
+    let path = longest_in(&script)["critical_path"].clone();
+    let tids: Vec<_> = path
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|step| &step["tid"])
+        .collect();
+    assert_eq!(tids, [11, 10, 9, 8, 7, 6, 5]);
+}
