@@ -8,10 +8,6 @@ use super::trouble::Trouble;
 /// Above the largest PDBs, which are Chromium's.
 const MAX_FILE_BYTES: u64 = 16 << 30;
 
-#[cfg_attr(
-    not(feature = "symbols"),
-    expect(dead_code, reason = "nothing is downloaded")
-)]
 pub(super) struct Terms {
     pub headers: Vec<(String, String)>,
     pub max_bytes: u64,

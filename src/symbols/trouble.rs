@@ -9,6 +9,10 @@ pub(super) enum Trouble {
     /// Asking again would only waste time.
     Broken(String),
     /// It made no progress for this long, and is not asked again either.
+    #[cfg_attr(
+        not(feature = "symbols"),
+        expect(dead_code, reason = "nothing is downloaded")
+    )]
     Stalled(std::time::Duration),
 }
 
