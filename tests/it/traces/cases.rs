@@ -198,7 +198,7 @@ fn short_lived_processes_are_one_finding_that_names_their_starter() {
     assert_eq!(
         first_finding(&summary),
         "job runs as 99 short-lived processes, which cause 200 wakeups. sleeper starts them about \
-         99 times a second, in spawn."
+         100 times a second, in spawn. Steady; 71 ms of CPU a second."
     );
     assert_eq!(summary["findings"][0]["function"], "spawn");
 }
