@@ -34,8 +34,7 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
-    /// Where it is inlined, the kind of fact is known, and most analyses fall away.
-    #[inline(always)]
+    #[inline]
     fn add(&mut self, fact: &Fact, window: &Window) {
         self.totals.add(fact, window);
         self.pairs.add(fact, window);
@@ -112,11 +111,8 @@ impl Counter {
         };
         self.first_event_ns = self.first_event_ns.or_else(first);
         let window = self.window();
-        self.scheduler.add(
-            events,
-            #[inline(always)]
-            |fact| self.sums.add(fact, &window),
-        );
+        self.scheduler
+            .add(events, |fact| self.sums.add(fact, &window));
     }
 
     /// That of the trace that is being counted.

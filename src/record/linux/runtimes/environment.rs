@@ -15,8 +15,8 @@ use super::runtime::Runtime;
 pub(super) const NODE_OPTIONS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
 
 /// With a perf map, V8 also writes a log: into the working folder, or failing that into the
-/// program's output. These send it nowhere, but `NODE_OPTIONS` does not take them.
-const NODE_ARGUMENTS: [&str; 2] = ["--logfile=/dev/null", "--no-logfile-per-isolate"];
+/// program's output. These send it to a nameless file, but `NODE_OPTIONS` does not take them.
+const NODE_ARGUMENTS: [&str; 2] = ["--logfile=+", "--no-logfile-per-isolate"];
 
 const PYTHON_FILES: [(&str, &str); 2] = [
     ("sitecustomize.py", include_str!("sitecustomize.py")),
