@@ -112,7 +112,7 @@ impl Counter {
         self.first_event_ns = self.first_event_ns.or_else(first);
         let window = self.window();
         self.scheduler
-            .add(events, |fact| self.sums.add(fact, &window));
+            .add(events, &mut |fact| self.sums.add(fact, &window));
     }
 
     /// That of the trace that is being counted.

@@ -100,8 +100,7 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn add(&mut self, events: &[Event], mut tell: impl FnMut(&Fact)) {
-        let tell = &mut tell;
+    pub fn add(&mut self, events: &[Event], tell: &mut impl FnMut(&Fact)) {
         for &Event { time_ns, cpu, kind } in events {
             if kind.is_scheduling() {
                 self.coverage.first_ns.get_or_insert(time_ns);

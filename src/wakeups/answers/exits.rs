@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::changes::by_largest_change;
 use super::summary::{Finding, FindingKind};
 use crate::text::{duration_in_prose, file_name, grouped};
 use crate::trace::{ExitKind, Standing};
@@ -226,13 +227,11 @@ fn span_class(scope: &Scope, class: usize) -> SpanClass {
 }
 
 fn changes(before: &[ExitCause], now: &[ExitCause]) -> Vec<ExitChange> {
-    let mut rates = BTreeMap::new();
-    for (side, causes) in [before, now].into_iter().enumerate() {
-        for cause in causes {
-            rates.entry((cause.kind, &cause.name)).or_insert([0.0; 2])[side] =
-                cause.rate.unwrap_or(0.0);
-        }
-    }
+    let rates = [before, now].map(|causes| {
+        causes
+            .iter()
+            .map(|cause| ((cause.kind, &cause.name), cause.rate.unwrap_or(0.0)))
+    });
     let change = |((kind, name), [base_rate, rate]): ((_, &String), [f64; 2])| ExitChange {
         kind,
         name: name.clone(),
@@ -240,9 +239,7 @@ fn changes(before: &[ExitCause], now: &[ExitCause]) -> Vec<ExitChange> {
         rate,
         change: rate - base_rate,
     };
-    let mut changes: Vec<_> = rates.into_iter().map(change).collect();
-    changes.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
-    changes
+    by_largest_change(rates).into_iter().map(change).collect()
 }
 
 /// The devices and kernel timers that matter beside the wakeups, each with its exits.

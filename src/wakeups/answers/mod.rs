@@ -2,6 +2,7 @@
 
 mod beat;
 mod callbacks;
+mod changes;
 mod columns;
 mod costs;
 mod culprit;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::changes::by_largest_change;
 use super::summary::Chain;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
@@ -239,25 +240,21 @@ fn longest_chains(scope: &Scope, source: &str, paths: &PathCounts<'_>) -> Vec<Ch
 
 /// Matches origins by name, as ids differ from run to run.
 pub(crate) fn origin_changes(scope: &Scope, base: &Scope) -> Vec<OriginChange> {
-    let mut rates = BTreeMap::new();
-    for (side, scope) in [base, scope].into_iter().enumerate() {
-        for origin in origins(scope) {
+    let rates = [base, scope].map(|scope| {
+        origins(scope).into_iter().map(move |origin| {
             let thread = scope
                 .names
                 .thread(origin.id)
                 .unwrap_or("a thread without a name");
             let name = format!("{} → {thread}  [{}]", origin.source, origin.process);
-            let rate = scope.rate(origin.wakeups).unwrap_or(0.0);
-            rates.entry(name).or_insert([0.0; 2])[side] += rate;
-        }
-    }
+            (name, scope.rate(origin.wakeups).unwrap_or(0.0))
+        })
+    });
     let change = |(origin, [base_rate, rate]): (String, [f64; 2])| OriginChange {
         origin,
         base_rate,
         rate,
         change: rate - base_rate,
     };
-    let mut changes: Vec<_> = rates.into_iter().map(change).collect();
-    changes.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
-    changes
+    by_largest_change(rates).into_iter().map(change).collect()
 }
