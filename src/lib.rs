@@ -24,11 +24,13 @@ mod query;
 mod record;
 pub mod render;
 mod report;
+mod scratch;
 pub mod symbols;
 pub mod text;
 pub mod timings;
 pub mod trace;
 pub mod wakeups;
+mod wire;
 
 pub use analysis::Analysis;
 /// The body of the `wakegraph` program, and no part of the library's interface.

@@ -11,6 +11,10 @@ pub(crate) const FREE_PROFILE_EXPANSION_BYTES: u64 = 32 << 20;
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;
 /// The ETL buffers held at once, one for each CPU.
 pub(crate) const MAX_RESIDENT_BUFFER_BYTES: u64 = 512 << 20;
+/// The buffers in a trace.dat: its CPUs times its instances.
+pub(crate) const MAX_CPU_BUFFERS: usize = 65_536;
+/// The frames in all the stacks of a profile that stores them as a tree or as events.
+pub(crate) const MAX_UNFOLDED_FRAMES: usize = 100_000_000;
 /// A line of text, or one event of `perf script` with its stack.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 /// Frames in one stack.

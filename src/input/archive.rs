@@ -25,13 +25,16 @@ pub(super) struct Archive {
 /// What a member of the archive seems to be, the most wanted first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    /// An unmerged PerfView recording has its scheduler events in the kernel's file.
+    /// It has the scheduler's events, among the traces of an unmerged PerfView recording or of an
+    /// Android bug report.
     KernelTrace,
     Trace,
     Profile,
     /// A log file can look like folded stacks, and nobody knows what an archive holds.
     Doubtful,
 }
+
+const SCHEDULER_TRACES: [&str; 2] = ["kernel.etl", "systrace.pftrace"];
 
 fn unreadable(error: ZipError) -> Error {
     Error::new(
@@ -91,11 +94,16 @@ impl Archive {
             member.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
             let rank = match identify_through_gzip(&head) {
                 Ok(Wrapping::Plain(Reading::TraceFile(_)))
-                    if name.to_ascii_lowercase().ends_with("kernel.etl") =>
+                    if SCHEDULER_TRACES
+                        .iter()
+                        .any(|end| name.to_ascii_lowercase().ends_with(end)) =>
                 {
                     Rank::KernelTrace
                 }
-                Ok(Wrapping::Plain(Reading::TraceFile(_) | Reading::TraceText(_))) => Rank::Trace,
+                Ok(
+                    Wrapping::Plain(Reading::TraceFile(_) | Reading::TraceText(_))
+                    | Wrapping::Packed(_),
+                ) => Rank::Trace,
                 Ok(Wrapping::Plain(Reading::ProfileBytes(_))) => Rank::Profile,
                 Ok(_) => Rank::Doubtful,
                 Err(_) => continue,
@@ -141,7 +149,7 @@ impl Archive {
             }
             let place = namesakes.entry(name.to_lowercase()).or_default();
             if *place == folders.len() {
-                folders.push(tempfile::tempdir()?);
+                folders.push(crate::scratch::folder()?);
             }
             let folder = &folders[std::mem::replace(place, *place + 1)];
             unpacked += io::copy(

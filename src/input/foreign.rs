@@ -1,7 +1,7 @@
 //! Names the files that are not read, and says how to convert each.
 
 use crate::messages::{Error, ErrorKind, Message, Result, Setting};
-use crate::profile::pprof::{self, OtherProtobuf};
+use crate::profile::pprof;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
@@ -30,11 +30,6 @@ const BY_MAGIC: &[(usize, &[u8], &str)] = &[
     ),
     (
         0,
-        b"\x17\x08\x44tracing",
-        "it is a trace-cmd file; record with `wakegraph record` or perf instead",
-    ),
-    (
-        0,
         b"FLR\0",
         "it is a Java Flight Recorder (JFR) file, which is not read; convert it with \
          async-profiler's `jfrconv -o pprof FILE profile.pb.gz`",
@@ -45,32 +40,33 @@ const BY_MAGIC: &[(usize, &[u8], &str)] = &[
         "it is a .NET nettrace file, which is not read; record with PerfView for an ETL, or with \
          perf",
     ),
-    (0, b"SIMPLEPERF", SIMPLEPERF),
+    (
+        0,
+        b"SIMPLEPERF",
+        "it is the output of `simpleperf report-sample`; give the perf.data that it was made from",
+    ),
+    (
+        0,
+        b"go 1.",
+        "it is a Go execution trace, not a profile; open it with `go tool trace`, whose -pprof option makes profiles of it",
+    ),
+    (
+        0,
+        b"--- symbol",
+        "it is the output of `jeprof --raw`; give the heap profile that it was made from",
+    ),
 ];
-
-const SIMPLEPERF: &str = "it is a simpleperf recording, which is not read; convert the perf.data \
-                          with simpleperf's `pprof_proto_generator.py -i FILE`";
-const PERFETTO: &str = "it is a Perfetto trace, which is not read; convert its stack samples with \
-                        `traceconv profile --perf FILE`";
 const OTLP: &str = "it is an OpenTelemetry (OTLP) profile, which is not read; export it as pprof \
                     from the collector or the backend, as `profilecli query profile --output \
                     pprof=FILE` does for Pyroscope";
-const FTRACE: &str =
-    "it is ftrace text, which is not read; record with `wakegraph record` or perf instead";
+
+const GOROUTINE_DUMP: &str = "it starts with \"goroutine\" and is a dump of stacks, as `goroutine?debug=2` \
+    gives; fetch the profile without `?debug=2`";
 
 /// (a key near the start of a JSON file, what to say)
 const BY_JSON_KEY: &[(&str, &str)] = &[
     ("\"resourceProfiles\"", OTLP),
     ("\"resource_profiles\"", OTLP),
-    (
-        "\"callFrame\"",
-        "it is a V8 CPU profile, which is not read; record with the pprof package for Node instead",
-    ),
-    (
-        "speedscope.app/file-format",
-        "it is a speedscope file, which is not read; have the profiler write folded stacks, as \
-         `py-spy record -f raw` does",
-    ),
     (
         "\"traceEvents\"",
         "it is a Chrome JSON trace, which is not read; record with `wakegraph record`, perf or \
@@ -96,25 +92,15 @@ pub(super) fn refuse(head: &[u8], text: &[u8]) -> Result<()> {
         ));
     }
     match by_magic(head)
-        .or_else(|| as_protobuf(head))
+        .or_else(|| pprof::is_otlp(head).then_some(OTLP))
         .or_else(|| as_text(&String::from_utf8_lossy(text)))
     {
         Some(advice) => Err(Error::new(ErrorKind::UnsupportedFormat, advice)),
-        None => pprof::refuse_legacy(head),
+        None => Ok(()),
     }
 }
 
 fn by_magic(head: &[u8]) -> Option<&'static str> {
-    /// The byte of a perf.data's header with the first features that only simpleperf has.
-    const SIMPLEPERF_FEATURES_AT: usize = 88;
-    const FILE_HEADER_START: &[u8] = b"PERFILE2\x68";
-    if head.starts_with(FILE_HEADER_START)
-        && head
-            .get(SIMPLEPERF_FEATURES_AT)
-            .is_some_and(|&features| features != 0)
-    {
-        return Some(SIMPLEPERF);
-    }
     let has = |offset: usize, magic| {
         head.get(offset..)
             .is_some_and(|rest| rest.starts_with(magic))
@@ -125,38 +111,16 @@ fn by_magic(head: &[u8]) -> Option<&'static str> {
         .map(|&(.., advice)| advice)
 }
 
-fn as_protobuf(head: &[u8]) -> Option<&'static str> {
-    Some(match pprof::other_protobuf(head)? {
-        OtherProtobuf::Otlp => OTLP,
-        OtherProtobuf::Perfetto => PERFETTO,
-    })
-}
-
 fn as_text(text: &str) -> Option<&'static str> {
     let start = text.trim_start();
-    if start.starts_with(['{', '['])
-        && let Some(&(_, advice)) = BY_JSON_KEY.iter().find(|(key, _)| text.contains(key))
+    if start.starts_with("goroutine ")
+        && start
+            .lines()
+            .next()
+            .is_some_and(|line| line.ends_with("]:"))
     {
-        return Some(advice);
+        return Some(GOROUTINE_DUMP);
     }
-    let is_systrace = start.starts_with('<') && text.contains("<title>Android System Trace");
-    let is_ftrace = |line: &str| {
-        line.starts_with("# tracer: ") || line == "TRACE:" || is_ftrace_event(line).is_some()
-    };
-    (is_systrace || text.lines().any(is_ftrace)).then_some(FTRACE)
-}
-
-/// `<idle>-0     (-----) [001] d..2  19.523181: sched_switch: …`. perf has a space before the
-/// thread's id, and the event's system before its name.
-fn is_ftrace_event(line: &str) -> Option<()> {
-    let (task, rest) = line.split_once(" [")?;
-    let task = task
-        .rsplit_once(" (")
-        .map_or(task, |(task, _)| task)
-        .trim_end();
-    task.rsplit_once('-')?.1.parse::<u32>().ok()?;
-    let (before, after) = rest.split_once(": ")?;
-    before.rsplit(' ').next()?.parse::<f64>().ok()?;
-    let event = after.split_whitespace().next()?.strip_suffix(':')?;
-    (event.contains('_') && !event.contains([':', '/'])).then_some(())
+    let has_key = |(key, _): &&(&str, _)| start.starts_with(['{', '[']) && text.contains(key);
+    BY_JSON_KEY.iter().find(has_key).map(|&(_, advice)| advice)
 }

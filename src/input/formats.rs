@@ -6,15 +6,24 @@ use std::io::{BufRead, Read};
 use super::stream::{Bytes, decode_text};
 use super::zstd;
 use crate::messages::{Error, ErrorKind, Result, Warnings};
-use crate::profile::{Profile, folded, pprof};
-use crate::trace::{Source, etl, perf};
+use crate::profile::{Profile, folded, legacy, pprof, speedscope, v8};
+use crate::text::elide;
+use crate::trace::{Source, etl, ftrace_text, perf, perfetto, trace_cmd};
 
 /// The first that recognizes an input reads it, so the surest signs come first.
 #[rustfmt::skip]
 const FORMATS: &[Format] = &[
     format("an ETL file", etl::recognize, Reading::TraceFile(etl::open)),
     format("a perf.data", perf::data::recognize, Reading::TraceFile(perf::data::open)),
+    format("a trace.dat", trace_cmd::recognize, Reading::TraceFile(trace_cmd::open)),
+    format("a Perfetto trace", perfetto::recognize, Reading::TraceFile(perfetto::open)),
+    packing("atrace's output", ftrace_text::compressed::recognize, ftrace_text::compressed::unpack),
+    format("ftrace text", ftrace_text::recognize, Reading::TraceText(ftrace_text::open)),
     format("`perf script` text", perf::script::recognize, Reading::TraceText(perf::script::open)),
+    format("a legacy CPU profile", legacy::cpu::recognize, Reading::ProfileBytes(legacy::cpu::read)),
+    format("a legacy text profile", legacy::recognize, Reading::ProfileText(legacy::read)),
+    format("a V8 .cpuprofile", v8::recognize, Reading::ProfileText(v8::read)),
+    format("speedscope's JSON", speedscope::recognize, Reading::ProfileText(speedscope::read)),
     format("a pprof profile", pprof::recognize, Reading::ProfileBytes(pprof::read)),
     format("folded stacks", folded::recognize, Reading::ProfileText(folded::read)),
 ];
@@ -23,16 +32,28 @@ struct Format {
     name: &'static str,
     /// It is given the input's start, which for a format of text is UTF-8.
     recognize: fn(&[u8]) -> bool,
-    reading: Reading,
+    wrapping: Wrapping,
 }
 
 const fn format(name: &'static str, recognize: fn(&[u8]) -> bool, reading: Reading) -> Format {
     Format {
         name,
         recognize,
-        reading,
+        wrapping: Wrapping::Plain(reading),
     }
 }
+
+/// A tool's own way to compress one of the other formats.
+const fn packing(name: &'static str, recognize: fn(&[u8]) -> bool, unpack: Unpack) -> Format {
+    Format {
+        name,
+        recognize,
+        wrapping: Wrapping::Packed(unpack),
+    }
+}
+
+/// It is given the input's start, and then all of it.
+type Unpack = for<'a> fn(&[u8], Box<dyn BufRead + 'a>) -> std::io::Result<Bytes<'a>>;
 
 /// What a format's reader takes, and what it makes of it. Text comes as UTF-8.
 #[derive(Clone, Copy)]
@@ -50,6 +71,7 @@ pub(super) enum Wrapping {
     Gzip,
     Zstd,
     Zip,
+    Packed(Unpack),
     Plain(Reading),
 }
 
@@ -66,19 +88,42 @@ pub(super) fn identify(head: &[u8]) -> Result<Wrapping> {
     }
     let mut text = Vec::new();
     decode_text(head).read_to_end(&mut text)?;
-    super::foreign::refuse(head, &text)?;
-    let is_it = |format: &&Format| match format.reading {
-        Reading::TraceFile(_) | Reading::ProfileBytes(_) => (format.recognize)(head),
-        Reading::TraceText(_) | Reading::ProfileText(_) => (format.recognize)(&text),
+    let is_it = |format: &&Format| match format.wrapping {
+        Wrapping::Plain(Reading::TraceText(_) | Reading::ProfileText(_)) => {
+            (format.recognize)(&text)
+        }
+        _ => (format.recognize)(head),
     };
-    let format = FORMATS.iter().find(is_it).ok_or_else(unknown)?;
-    Ok(Wrapping::Plain(format.reading))
+    let wrapping = FORMATS.iter().find(is_it).map(|format| format.wrapping);
+    // These have sure signs. Other files can look like a profile, or have a line of a trace.
+    if !matches!(wrapping, Some(Wrapping::Plain(Reading::TraceFile(_)))) {
+        super::foreign::refuse(head, &text)?;
+    }
+    wrapping.ok_or_else(|| unknown(&text))
 }
 
-fn unknown() -> Error {
+/// Its first line often says what it is, as that of a server's error page does.
+fn unknown(text: &[u8]) -> Error {
+    const QUOTED_CHARACTERS: usize = 80;
+    let first_line = text
+        .trim_ascii_start()
+        .split(|&byte| byte == b'\n' || byte == b'\r')
+        .next();
+    let is_prose = |line: &&str| {
+        !line.is_empty() && !line.contains(|letter: char| letter.is_control() && letter != '\t')
+    };
+    let start = match first_line
+        .map(String::from_utf8_lossy)
+        .as_deref()
+        .filter(is_prose)
+    {
+        Some(line) => format!(", and it starts with {:?}", elide(line, QUOTED_CHARACTERS)),
+        None => String::new(),
+    };
     let mut names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
     let last = names.pop().unwrap_or_default();
     let others = names.join(", ");
-    let text = format!("its format is unknown; give {others} or {last}, plain, gzipped or zipped");
+    let text =
+        format!("its format is unknown{start}. Give {others} or {last}, plain, gzipped or zipped");
     Error::new(ErrorKind::UnknownFormat, text)
 }

@@ -129,12 +129,7 @@ impl<'a> Stream<'a> {
 }
 
 pub(super) fn spool(bytes: &mut dyn Read) -> Result<File> {
-    let mut file = tempfile::tempfile().map_err(|error| {
-        io::Error::new(
-            error.kind(),
-            format!("cannot make a temporary file ({error}); set TMPDIR to a folder with room"),
-        )
-    })?;
+    let mut file = crate::scratch::file()?;
     let mut writer = BufWriter::with_capacity(1 << 20, &mut file);
     io::copy(bytes, &mut writer)?;
     writer.flush()?;

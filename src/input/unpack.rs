@@ -66,6 +66,11 @@ pub(super) fn unpack<'a>(
                 let decoder = ZstdFrames::new(buffered(stream));
                 Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
             }
+            Wrapping::Packed(unpack) => {
+                let head = stream.head.clone();
+                let decoder = unpack(&head, Box::new(buffered(stream)))?;
+                Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
+            }
             Wrapping::Zip => {
                 let mut archive = Archive::open(stream.into_file()?, ledger)?;
                 let member = archive.main_member(warnings)?;

@@ -144,6 +144,16 @@ impl ProfileBuilder {
             .location(&mut self.code, Some(module), address, lines)
     }
 
+    /// Adds a module before any location needs it, so that modules keep their order.
+    pub(crate) fn add_module(&mut self, module: Mapping<'_>) {
+        self.index.mapping(&mut self.code, module);
+    }
+
+    /// An entry for stacks that has only an address.
+    pub(crate) fn bare_location(&mut self, address: u64) -> LocationId {
+        self.index.location(&mut self.code, None, address, &[])
+    }
+
     /// Adds a sample.
     ///
     /// # Errors

@@ -17,6 +17,8 @@ const SYSTEM_LIBRARIES: &[&str] = &[
     "libstdc++",
     "libc++",
     "libgcc_s",
+    "libart",
+    "libutils",
     "[vdso]",
     "linux",
     "ntdll",

@@ -35,6 +35,9 @@ pub struct Profile {
     /// Indexed by [`LabelsId`].
     pub(crate) labels: Arc<Slices<LabelRow>>,
     pub(crate) header: Header,
+    /// The same samples with the frames that their file printed for people to read. It stands in
+    /// for this one if the user gives no binary in which to look the addresses up.
+    pub(crate) as_printed: Option<Arc<Profile>>,
 }
 
 /// What a profile says about itself.
@@ -70,6 +73,7 @@ impl Profile {
             samples: Arc::new(samples),
             labels: Arc::new(labels),
             header,
+            as_printed: None,
         }
     }
 

@@ -130,7 +130,7 @@ fn gather_evidence(code: &Code, numbers: &[Option<usize>], batches: &mut [Batch]
 }
 
 /// Adds frames to a [`Code`], with one function for each name and file.
-pub(super) struct FrameWriter<'a> {
+pub(crate) struct FrameWriter<'a> {
     pub code: &'a mut Code,
     functions: HashMap<(StrId, StrId), FunctionId>,
 }

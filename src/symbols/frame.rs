@@ -40,7 +40,7 @@ pub(super) struct Resolved {
 }
 
 /// The name without its parameters, as perf shows it.
-pub(super) fn demangle(symbol: &str) -> String {
+pub(crate) fn demangle(symbol: &str) -> String {
     demangle_as(symbol, Demangling::Templates)
 }
 

@@ -45,8 +45,9 @@ mod unwind;
 #[cfg(not(feature = "symbols"))]
 use absent::{debug_info, download};
 pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine};
+pub(crate) use batch::FrameWriter;
 pub use disassemble::Instruction;
-pub(crate) use frame::SymbolFrame;
+pub(crate) use frame::{SymbolFrame, demangle};
 pub(crate) use identity::LoadedModule;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use jit::parse_jit_map;
@@ -59,8 +60,7 @@ pub use options::{Demangling, SymbolOptions};
 pub(crate) use saved::SavedModule;
 pub(crate) use saved::{SavedIndex, SavedSymbols};
 pub use symbolizer::Symbolizer;
-#[cfg(all(feature = "cli", target_os = "linux"))]
-pub(crate) use table::SymbolTable;
+pub(crate) use table::{SymbolTable, SymbolTableBuilder};
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use unwind::is_python_module;
 pub(crate) use unwind::{Unwinders, UserState};

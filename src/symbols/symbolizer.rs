@@ -214,8 +214,11 @@ impl Symbolizer {
 
     /// The same for every sample of a profile.
     pub(crate) fn symbolize_profile(&self, profile: &mut Profile, warnings: &mut Warnings) {
+        let as_printed = profile.as_printed.take().filter(|_| !self.is_disabled());
         if let Some(binary) = &self.options.binary {
             profiles::set_program(profile.code_mut(), binary);
+        } else if let Some(as_printed) = as_printed {
+            *profile = Arc::unwrap_or_clone(as_printed);
         }
         if self.options.disabled {
             return;

@@ -10,7 +10,7 @@ struct SymbolRow {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct SymbolTableBuilder(SymbolTable);
+pub(crate) struct SymbolTableBuilder(SymbolTable);
 
 impl SymbolTableBuilder {
     /// Adds a symbol, which ends early if another starts inside it. Of those with one start, the

@@ -68,6 +68,13 @@ impl<'a> Cursor<'a> {
         self.array().map(u64::from_le_bytes)
     }
 
+    /// Text up to a zero, which is taken too.
+    pub fn text(&mut self) -> Option<String> {
+        let text = until_zero(self.0);
+        self.bytes(text.len() + 1)?;
+        Some(String::from_utf8_lossy(text).into_owned())
+    }
+
     /// The bytes of so many `u64`s.
     #[inline]
     pub fn u64s(&mut self, count: u64) -> Option<&'a [u8]> {
@@ -77,6 +84,32 @@ impl<'a> Cursor<'a> {
     /// An integer of 8 bytes if `size` says so, else of 4.
     pub fn word(&mut self, size: usize) -> Option<u64> {
         self.bytes(size)?.word_at(0, size)
+    }
+}
+
+/// The byte order of a machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ByteOrder {
+    #[default]
+    Little,
+    Big,
+}
+
+impl ByteOrder {
+    /// The integer of 1, 2, 4 or 8 bytes at an offset.
+    #[inline]
+    pub fn integer(self, bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
+        let as_little = match size {
+            1 => bytes.u8_at(offset)?.into(),
+            2 => bytes.u16_at(offset)?.into(),
+            4 => bytes.u32_at(offset)?.into(),
+            8 => bytes.u64_at(offset)?,
+            _ => return None,
+        };
+        Some(match self {
+            Self::Little => as_little,
+            Self::Big => as_little.swap_bytes() >> (u64::BITS as usize - 8 * size),
+        })
     }
 }
 

@@ -149,7 +149,7 @@ impl RawStacks {
                 .flat_map(|named| &self.named[named.0 as usize])
             {
                 let line = Line::new(&frame.symbol).at(&frame.file, frame.line.into());
-                frames.push(trace.fed_code.location(&mut trace.code, None, 0, &[line]));
+                frames.push(trace.location(None, 0, &[line]));
             }
             trace.stacks.push(&frames);
         }

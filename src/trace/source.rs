@@ -96,9 +96,7 @@ impl Feed<'_> {
 
     /// An entry for stacks, as for [`crate::profile::ProfileBuilder::location`].
     pub fn location(&mut self, lines: &[Line<'_>]) -> LocationId {
-        self.trace
-            .fed_code
-            .location(&mut self.trace.code, None, 0, lines)
+        self.trace.location(None, 0, lines)
     }
 
     /// The same at an address in a module. Without lines, it is looked up if a report needs it.
@@ -108,9 +106,7 @@ impl Feed<'_> {
         address: u64,
         lines: &[Line<'_>],
     ) -> LocationId {
-        self.trace
-            .fed_code
-            .location(&mut self.trace.code, Some(module), address, lines)
+        self.trace.location(Some(module), address, lines)
     }
 
     /// The stack of these locations, innermost first.

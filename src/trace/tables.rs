@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::stacks::{StackId, Stacks};
 use super::tasks::{Process, ProcessId, Tasks, Thread, ThreadId};
 use crate::intern::Slices;
-use crate::profile::{Code, CodeIndex, Location, LocationId};
+use crate::profile::{Code, CodeIndex, Line, Location, LocationId, Mapping};
 use crate::symbols::SavedIndex;
 use crate::trace::{EventKind, SampledEvent, SampledEventId, Standing};
 
@@ -28,6 +28,8 @@ struct TracePart {
     os: Os,
     first_thread: usize,
     first_process: usize,
+    /// How to record what it lacks, if its format has a way of its own.
+    advice: Option<&'static str>,
 }
 
 /// The threads, processes and stacks of one or more traces.
@@ -51,7 +53,7 @@ pub struct Trace {
     pub(crate) is_unwound: bool,
     parts: Vec<TracePart>,
     /// What was added through a feed's public methods, so that it is added once.
-    pub(super) fed_code: CodeIndex,
+    fed_code: CodeIndex,
     fed_frames: Slices<LocationId>,
     fed_stacks: HashMap<u32, StackId>,
 }
@@ -76,6 +78,43 @@ impl Trace {
         if let Some(current) = self.parts.last_mut() {
             current.os = os;
         }
+    }
+
+    pub(super) fn set_advice(&mut self, advice: &'static str) {
+        if let Some(current) = self.parts.last_mut() {
+            current.advice = Some(advice);
+        }
+    }
+
+    /// How to record a trace like the one with this number, with all that reports use.
+    pub(crate) fn recording_advice(&self, number: usize) -> &'static str {
+        self.parts[number].advice.unwrap_or(match self.parts[number].os {
+        Os::Linux => {
+            "Record with `wakegraph record`, or with `perf record -a -g -e sched:sched_switch -e \
+             sched:sched_waking -e sched:sched_wakeup_new -e power:cpu_idle`."
+        }
+        Os::Windows => {
+            "Record with `wpr -start CPU`, or with `xperf -on \
+             PROC_THREAD+LOADER+CSWITCH+DISPATCHER -stackwalk CSwitch+ReadyThread`."
+        }
+    })
+    }
+
+    /// An entry for stacks. The same one gives the same id.
+    pub(super) fn location(
+        &mut self,
+        module: Option<Mapping<'_>>,
+        address: u64,
+        lines: &[Line<'_>],
+    ) -> LocationId {
+        self.fed_code
+            .location(&mut self.code, module, address, lines)
+    }
+
+    /// The stack of one frame that has only a name.
+    pub(super) fn named_stack(&mut self, name: &str) -> StackId {
+        let location = self.location(None, 0, &[Line::new(name)]);
+        self.intern_stack(&[location])
     }
 
     /// Events of one name are one event, whichever trace they are in.
@@ -163,6 +202,7 @@ impl Trace {
             os: Os::default(),
             first_thread: self.tasks.threads.len(),
             first_process: self.tasks.processes.len(),
+            advice: None,
         });
     }
 

@@ -21,19 +21,6 @@ const TRACED_SHARE: f64 = 0.9;
 /// The same if over one in this many wakeups has no stack.
 const WAKEUPS_PER_MISSING_STACK: u64 = 5;
 
-fn recording_advice(os: Os) -> &'static str {
-    match os {
-        Os::Linux => {
-            "Record with `wakegraph record`, or with `perf record -a -g -e sched:sched_switch -e \
-             sched:sched_waking -e sched:sched_wakeup_new -e power:cpu_idle`."
-        }
-        Os::Windows => {
-            "Record with `wpr -start CPU`, or with `xperf -on \
-             PROC_THREAD+LOADER+CSWITCH+DISPATCHER -stackwalk CSwitch+ReadyThread`."
-        }
-    }
-}
-
 /// What to say if a trace ends before the window starts.
 pub(crate) fn missed_window(scope: &Scope) -> Option<String> {
     let from_ns = scope.sums.counting.from_ns;
@@ -175,12 +162,12 @@ pub(crate) fn require_exits(scope: &Scope, warnings: &mut Warnings) -> Result<()
 /// Refuses a trace without the switches of whole CPUs, and warns of the events that it lacks.
 pub(crate) fn require_switches(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
     let traces = &scope.sums.coverage;
-    for ((number, trace), os) in (1..).zip(traces).zip(scope.trace.systems()) {
+    for (number, (trace, os)) in traces.iter().zip(scope.trace.systems()).enumerate() {
         let name = match traces.len() {
             1 => "the trace".to_owned(),
-            _ => format!("trace {number} of these"),
+            _ => format!("trace {} of these", number + 1),
         };
-        check_events(scope, trace, os, &name, warnings)?;
+        check_events(scope, number, os, &name, warnings)?;
         check_continuity(trace, os, warnings);
     }
     Ok(())
@@ -206,12 +193,13 @@ pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<
 
 fn check_events(
     scope: &Scope,
-    trace: &Coverage,
+    number: usize,
     os: Os,
     name: &str,
     warnings: &mut Warnings,
 ) -> Result<()> {
-    let advice = recording_advice(os);
+    let trace = &scope.sums.coverage[number];
+    let advice = scope.trace.recording_advice(number);
     if trace.switches == 0 {
         let cause = format!("{name} has no context switches, so it cannot show wakeups. {advice}");
         let mut message = Message::from(cause);
@@ -303,7 +291,9 @@ fn check_stacks(scope: &Scope, warnings: &mut Warnings) {
     if let Some(&thread) = threads.first()
         && (without - firsts) * WAKEUPS_PER_MISSING_STACK > all
     {
-        let advice = recording_advice(scope.trace.os_of(thread));
+        let advice = scope
+            .trace
+            .recording_advice(scope.trace.number_of_trace(thread));
         warnings.add(
             WarningKind::MissingData,
             format!(

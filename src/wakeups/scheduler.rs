@@ -348,7 +348,11 @@ impl Scheduler {
         };
         match switch.from {
             None => tell(&before.idle_until(cpu, time_ns)),
-            Some(thread) if before.running.is_none() && self.gaps == 0 => {
+            Some(thread)
+                if before.running.is_none()
+                    && self.gaps == 0
+                    && self.threads.entry(thread).running_since_ns.is_none() =>
+            {
                 tell(&before.run_until(cpu, thread, time_ns))
             }
             Some(_) => {}

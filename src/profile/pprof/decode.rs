@@ -3,7 +3,6 @@
 use prost::Message;
 
 use super::records::{Fault, Ids, Outline, damaged};
-use super::wire::{Value, Wire};
 use super::{field, proto};
 use crate::intern::{Slices, StrId};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_STACK_DEPTH};
@@ -16,6 +15,7 @@ use crate::profile::code::{
 use crate::profile::labels::{LabelRow, LabelsId};
 use crate::profile::model::{Header, Profile, SampleTypeRow};
 use crate::profile::samples::{Sample, Samples, Wakers};
+use crate::wire::{Value, Wire};
 
 #[derive(Default)]
 struct ProfileDecoder {

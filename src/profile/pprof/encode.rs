@@ -130,7 +130,7 @@ impl Encoder<'_> {
     fn record(&mut self, table: u64, message: &impl Message) -> io::Result<()> {
         self.buffer.clear();
         self.buffer
-            .push((table << super::wire::KIND_BITS | super::wire::LENGTH_DELIMITED) as u8);
+            .push((table << crate::wire::KIND_BITS | crate::wire::LENGTH_DELIMITED) as u8);
         message.encode_length_delimited(&mut self.buffer)?;
         self.out.write_all(&self.buffer)
     }

@@ -7,7 +7,6 @@ mod field;
 mod proto;
 mod records;
 mod sniff;
-mod wire;
 
 pub(crate) use decode::read;
-pub(crate) use sniff::{OtherProtobuf, other_protobuf, recognize, refuse_legacy};
+pub(crate) use sniff::{is_otlp, recognize};

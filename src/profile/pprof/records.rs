@@ -5,9 +5,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 use prost::Message;
 
-use super::wire::{Value, Wire, WireError};
 use super::{field, proto};
 use crate::messages::{Error, ErrorKind, Result};
+use crate::wire::{Value, Wire, WireError};
 
 /// What is wrong with a record. It is worded to follow the record's name.
 #[derive(Debug, thiserror::Error)]

@@ -17,7 +17,7 @@ use super::scribe::{CopyOfStack, Scribe};
 use super::tasks::{TimedChange, Watcher};
 use crate::messages::Result;
 use crate::trace::bytes::Fields;
-use crate::trace::perf::data::formats::TracepointField;
+use crate::trace::linux::formats::TracepointField;
 use crate::trace::perf::data::records::kind;
 use crate::trace::perf::data::sample::{Attributes, PerfSample};
 

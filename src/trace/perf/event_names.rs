@@ -11,7 +11,7 @@ pub(crate) const SYSTEM_CALLS: &str = "syscalls";
 pub(crate) const CALLBACKS: &str = "callbacks";
 
 /// perf's names for the kernel's generic events, by their number.
-pub(super) const HARDWARE_EVENTS: &[&str] = &[
+pub(crate) const HARDWARE_EVENTS: &[&str] = &[
     "cycles",
     "instructions",
     "cache-references",
@@ -42,7 +42,7 @@ pub(super) const SOFTWARE_EVENTS: &[&str] = &[
 pub(super) const LAST_REAL_TIME_NS: u64 = i64::MAX as u64;
 
 /// The kinds of core in one machine each have an event for the same thing, which gets one name.
-pub(super) fn describe(spelling: &str) -> SampledEvent {
+pub(crate) fn describe(spelling: &str) -> SampledEvent {
     let (name, modifiers) = split(spelling);
     let name = if name == "cpu-cycles" { "cycles" } else { name };
     let is_clock = CLOCKS.contains(&name);

@@ -6,7 +6,7 @@ use std::{fs, io};
 use crate::messages::Result;
 use crate::record::linux::advice;
 use crate::trace::handlers::{HANDLER_TRACEPOINTS, Handling};
-use crate::trace::perf::data::formats::{self, TracepointField};
+use crate::trace::linux::formats::{self, TracepointField};
 
 const MOUNT_POINTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 

@@ -1,15 +1,17 @@
 //! Decodes records into small values and puts them in time order. perf writes each CPU's
 //! buffer in turn, so they come out of order.
 
-use super::formats::{self, TracepointFormat};
 use super::header::PerfHeader;
 use super::items::{DecodedSample, Item, SampleContent, Snapshot, What};
 use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
+use super::simpleperf;
 use crate::symbols::hex;
 use crate::trace::Handling;
 use crate::trace::bytes::{Cursor, Fields, until_zero};
+use crate::trace::linux::Context;
+use crate::trace::linux::formats::{self, TracepointFormat};
 use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::perf::data::header::PerfEvent;
 use crate::trace::perf::data::items::RestOfStack;
@@ -34,14 +36,6 @@ const ARM_LINK_REGISTER_ONLY: u64 = 1 << 30;
 const ARM_SIGNATURE: u64 = 0xffff << 48;
 /// It is set in the kernel's addresses, signed or not.
 const ARM_KERNEL_HALF: u64 = 1 << 55;
-
-/// The bits of a switch's `prev_state` that are states. A preempted thread has none of them.
-const TASK_STATES: u32 = 0xff;
-const TASK_UNINTERRUPTIBLE: u32 = 0x02;
-/// Before Linux 4.14, an idle kernel thread has this beside the bit above.
-const TASK_IS_NO_LOAD: u32 = 0x400;
-const TASK_DEAD: u32 = 0x10;
-const TASK_ZOMBIE: u32 = 0x20;
 
 pub(super) struct DataDecoder<'a> {
     pub session: DataSession<'a>,
@@ -126,6 +120,11 @@ impl<'a> DataDecoder<'a> {
             kind::LOST_SAMPLES => {
                 self.lost_in_sum = self.lost_in_sum.saturating_add(fields.u64()?);
                 return Some(());
+            }
+            simpleperf::FIRST_KIND.. => {
+                // Its tracepoints' formats and its events' ids come before the first sample.
+                self.roles_are_stale |= self.role_updates == 0;
+                return header.add_simpleperf_record(kind, body);
             }
             kind::ATTRIBUTES | kind::TRACING_DATA if self.role_updates == MAX_ROLE_UPDATES => {
                 return None;
@@ -281,13 +280,7 @@ impl<'a> DataDecoder<'a> {
                 (format.current_tid.number(raw)?, content)
             }
             Tracepoint::Switch => {
-                let state = format.state.number(raw)?;
-                let leaving = match state & TASK_STATES {
-                    TASK_UNINTERRUPTIBLE if state & TASK_IS_NO_LOAD == 0 => Leaving::Blocks,
-                    0 => Leaving::Preempted,
-                    TASK_DEAD | TASK_ZOMBIE => Leaving::Exits,
-                    _ => Leaving::Waits,
-                };
+                let leaving = Leaving::of_state(format.state.number(raw)?);
                 let name = names.intern(format.name.text(raw));
                 let next_name = names.intern(format.next_name.text(raw));
                 (
@@ -302,12 +295,12 @@ impl<'a> DataDecoder<'a> {
             }
             tracepoint @ (Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew) => {
                 let name = names.intern(format.name.text(raw));
-                let flags = format.flags.number(raw).unwrap_or(0) as u8;
+                let context = Context::of_flags(format.flags.number(raw).unwrap_or(0));
                 let content = SampleContent::Ready {
                     tracepoint,
                     tid: format.tid.number(raw)?,
                     name,
-                    flags,
+                    context,
                 };
                 (
                     format.current_tid.number(raw).unwrap_or(sample.tid),

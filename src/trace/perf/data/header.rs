@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::formats::{self, TracepointFormat};
 use super::records::{self, misc};
 use super::sample::{Attributes, LEAST_ATTRIBUTE_BYTES};
+use super::simpleperf::{self, ForHeader, Simpleperf};
 use crate::limits::{MAX_RECORD_BYTES, MAX_SAMPLED_EVENTS};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::hex;
 use crate::trace::bytes::{Cursor, Fields, read_at, until_zero};
 use crate::trace::linux::Tracepoint;
+use crate::trace::linux::formats::{self, TracepointFormat};
 use crate::trace::perf::event_names;
 use crate::trace::{SampledEventId, Trace};
 
@@ -41,6 +42,16 @@ pub(crate) mod feature {
     pub const EVENT_NAMES: u64 = 12;
     pub const CLOCKS: u64 = 29;
 }
+
+const FEATURE_BITS: u64 = 256;
+const READ_FEATURES: [u64; 6] = [
+    feature::TRACING_DATA,
+    feature::BUILD_IDS,
+    feature::VERSION,
+    feature::ARCH,
+    feature::EVENT_NAMES,
+    feature::CLOCKS,
+];
 
 /// How the version of the program that wrote the file starts, if that is `wakegraph record`.
 pub(crate) const OUR_VERSION: &str = "wakegraph ";
@@ -74,6 +85,10 @@ pub(super) struct PerfHeader {
     pub is_ours: bool,
     /// How far the wall clock was ahead of the samples' clock; 0 if unknown.
     pub wall_clock_lead_ns: u64,
+    /// What simpleperf adds, if it wrote the file.
+    pub simpleperf: Option<Simpleperf>,
+    /// The samples that simpleperf takes of a thread as it leaves its CPU.
+    pub off_cpu_event: Option<SampledEventId>,
 }
 
 impl PerfHeader {
@@ -134,19 +149,14 @@ impl PerfHeader {
                 .filter(|()| id_bytes <= MAX_RECORD_BYTES)
                 .ok_or_else(damaged)?;
         }
-        let present = word(field::FEATURES)?;
-        for feature in [
-            feature::TRACING_DATA,
-            feature::BUILD_IDS,
-            feature::VERSION,
-            feature::ARCH,
-            feature::EVENT_NAMES,
-            feature::CLOCKS,
-        ]
-        .into_iter()
-        .filter(|feature| present >> feature & 1 == 1 && !is_unfinished)
-        {
-            let place = u64::from((present & ((1 << feature) - 1)).count_ones());
+        let is_present = |feature: &u64| {
+            let byte = head.u8_at(field::FEATURES + *feature as usize / 8);
+            byte.is_some_and(|byte| byte >> (feature % 8) & 1 == 1 && !is_unfinished)
+        };
+        for (place, feature) in (0..).zip((0..FEATURE_BITS).filter(is_present)) {
+            if !READ_FEATURES.contains(&feature) && !simpleperf::FEATURES.contains(&feature) {
+                continue;
+            }
             let entry_bytes = SECTION_ENTRY_BYTES as u64;
             match section(data_end + entry_bytes * place, entry_bytes)?
                 .map(|entry| pointed_at(&entry))
@@ -195,6 +205,11 @@ impl PerfHeader {
             }
             feature::EVENT_NAMES => _ = self.add_names(Cursor(bytes)),
             feature::ARCH => self.arch = sized_text(&mut Cursor(bytes)).unwrap_or_default(),
+            _ if simpleperf::FEATURES.contains(&feature) => {
+                self.simpleperf
+                    .get_or_insert_default()
+                    .add_feature(feature, bytes);
+            }
             _ => {}
         }
     }
@@ -208,6 +223,20 @@ impl PerfHeader {
             let ids = fields.u32()?;
             event.name = sized_text(&mut fields)?;
             fields.u64s(ids.into())?;
+        }
+        Some(())
+    }
+
+    /// `None` if the record is damaged.
+    pub fn add_simpleperf_record(&mut self, kind: u32, body: &[u8]) -> Option<()> {
+        match self
+            .simpleperf
+            .get_or_insert_default()
+            .add_record(kind, body)?
+        {
+            ForHeader::Nothing => {}
+            ForHeader::TracingData(bytes) => self.add_tracing_data(&bytes),
+            ForHeader::EventIds(ids) => self.event_by_id.extend(ids),
         }
         Some(())
     }
@@ -245,11 +274,18 @@ impl PerfHeader {
 
     pub fn assign_roles(&mut self, trace: &mut Trace) {
         for event in &mut self.events {
-            event.format = event
+            let id = event
                 .attributes
                 .tracepoint_id()
-                .and_then(|id| self.formats.get(&id))
-                .copied();
+                .filter(|_| event.attributes.has_fields());
+            event.format = id.and_then(|id| self.formats.get(&id)).copied();
+            if let Some(name) = self
+                .simpleperf
+                .as_ref()
+                .and_then(|file| file.event_name(&event.attributes))
+            {
+                name.clone_into(&mut event.name);
+            }
         }
         let has = |tracepoint| {
             self.events
@@ -270,6 +306,9 @@ impl PerfHeader {
                 description.name = "other events".to_owned();
             }
             event.sampled = is_sampled.then(|| trace.sampled_event(description));
+            if event.name == simpleperf::OFF_CPU_EVENT && self.simpleperf.is_some() {
+                self.off_cpu_event = event.sampled;
+            }
             event
                 .format
                 .take_if(|format| format.tracepoint == Tracepoint::Wakeup && has_waking);

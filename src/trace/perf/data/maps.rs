@@ -24,6 +24,8 @@ type BuildIds = HashMap<String, Vec<String>>;
 #[derive(Default)]
 pub(super) struct Maps {
     pub spaces: Spaces,
+    /// Those that the file itself has.
+    pub own_kernel_symbols: Option<Arc<Kallsyms>>,
     /// The files that were mapped from each path, of the mappings without a build id of their own.
     inodes: HashMap<String, HashSet<u64>>,
 }
@@ -80,6 +82,9 @@ impl Maps {
     }
 
     pub fn kernel_symbols(&self, symbolizer: &Symbolizer) -> Option<Arc<Kallsyms>> {
+        if self.own_kernel_symbols.is_some() {
+            return self.own_kernel_symbols.clone();
+        }
         let image = &self.spaces.images[self.spaces.kernel?];
         symbolizer.kernel(image.start, &image.build_id)
     }

@@ -1,13 +1,14 @@
 //! Reads perf.data, as a file or as saved from a pipe.
 
 mod decode;
-pub(crate) mod formats;
 pub(crate) mod header;
 mod items;
 pub(crate) mod maps;
+mod off_cpu;
 pub(crate) mod records;
 pub(crate) mod sample;
 mod session;
+mod simpleperf;
 mod zstd;
 
 use std::fs::File;

@@ -52,8 +52,10 @@ pub(crate) mod misc {
 }
 
 pub(crate) const RECORD_HEADER_BYTES: usize = 8;
-/// No kind of record has a higher number.
+/// No kind of record of perf's has a higher number.
 const LAST_KIND: u32 = 0xff;
+/// These have the high half of their size in place of flags.
+pub(super) const SIMPLEPERF_KINDS: Range<u32> = 0x8000..0x8100;
 const READ_BYTES: u64 = 256 << 10;
 
 pub(crate) struct PerfRecord<'a> {
@@ -81,7 +83,13 @@ pub(crate) fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()>
         return Ok(None);
     };
     let mut size = usize::from(size);
-    if size < RECORD_HEADER_BYTES || kind > LAST_KIND {
+    let is_simpleperfs = SIMPLEPERF_KINDS.contains(&kind);
+    if is_simpleperfs {
+        size |= usize::from(misc) << u16::BITS;
+    }
+    if !(RECORD_HEADER_BYTES..=MAX_RECORD_BYTES).contains(&size)
+        || kind > LAST_KIND && !is_simpleperfs
+    {
         return Err(());
     }
     if matches!(kind, kind::TRACING_DATA | kind::AUXTRACE) {

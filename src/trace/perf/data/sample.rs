@@ -114,6 +114,16 @@ impl Attributes {
         (self.kind == TRACEPOINT).then_some(self.config)
     }
 
+    /// Its `type` and `config`, which say what it counts.
+    pub fn identity(&self) -> (u32, u64) {
+        (self.kind, self.config)
+    }
+
+    /// Whether its samples hold the fields of their tracepoint.
+    pub fn has_fields(&self) -> bool {
+        self.count(RAW) == 1
+    }
+
     /// What perf would call the event, for a file that does not say.
     pub fn usual_name(&self) -> String {
         // The upper half of a generic event's number says which kind of core counts it.

@@ -4,12 +4,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::header::PerfHeader;
 use super::items::{DecodedSample, Item, SampleContent, What};
+use super::off_cpu::OffCpu;
+use super::simpleperf::Simpleperf;
 use crate::intern::Slices;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{SymbolFrame, Symbolizer, Unwinders, UserState};
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
-use crate::trace::linux::{self, Leaving, NamedThread};
+use crate::trace::linux::{self, Context, Leaving, NamedThread};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::data::items::{RestOfStack, Snapshot};
@@ -23,10 +25,6 @@ use crate::trace::{
     Emitter, EventKind, Handling, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
     interrupts,
 };
-
-/// Bits of a tracepoint's `common_flags`.
-const IN_HARD_INTERRUPT: u8 = 0x08 | 0x40;
-const IN_SOFTIRQ: u8 = 0x10;
 
 /// The times of the first and last sample.
 #[derive(Default)]
@@ -64,6 +62,7 @@ pub(super) struct DataSession<'a> {
     dumps: &'a ThreadDumps,
     maps: Maps,
     switch_records: SwitchRecords,
+    off_cpu: OffCpu,
     /// The processes whose name is that of their program, and not one that a thread took.
     named_by_exec: HashSet<ProcessId>,
     first_process: usize,
@@ -108,6 +107,7 @@ impl<'a> DataSession<'a> {
             dumps,
             maps: Maps::default(),
             switch_records: SwitchRecords::default(),
+            off_cpu: OffCpu::default(),
             named_by_exec: HashSet::default(),
             running: HashMap::default(),
             shows_idle_work: HashMap::default(),
@@ -125,6 +125,11 @@ impl<'a> DataSession<'a> {
 
     pub fn assign_roles(&mut self) {
         self.header.assign_roles(self.trace);
+        self.maps.own_kernel_symbols = self
+            .header
+            .simpleperf
+            .as_ref()
+            .and_then(Simpleperf::kernel_symbols);
     }
 
     pub fn is_arm64(&self) -> bool {
@@ -158,10 +163,14 @@ impl<'a> DataSession<'a> {
                 self.maps.add_kernel(*image, &self.header.build_ids)
             }
             What::Map {
-                pid: 0 | u32::MAX, ..
+                pid: u32::MAX,
+                image,
+            } => {
+                if let Some(simpleperf) = &mut self.header.simpleperf {
+                    simpleperf.add_kernel_module(&image);
+                }
             }
-            | What::Name { pid: 0, .. }
-            | What::Fork { pid: 0, .. } => {}
+            What::Map { pid: 0, .. } | What::Name { pid: 0, .. } | What::Fork { pid: 0, .. } => {}
             What::Map { pid, image } => self.maps.add(
                 self.trace.tasks.process(pid),
                 pid,
@@ -232,9 +241,24 @@ impl<'a> DataSession<'a> {
         {
             tasks.threads[thread].process = Some(tasks.process(pid));
             self.name_as_listed(thread, tid);
+            if !record.is_out {
+                self.end_off_cpu(thread, record.cpu);
+            }
         }
         if let Some(switch) = self.switch_records.switch(record, &mut self.trace.tasks) {
+            let stack = switch.from.and_then(|thread| self.off_cpu.stack(thread));
+            let switch = switch.stopping_at(stack.unwrap_or_default());
             self.out.emit(record.cpu, EventKind::Switch(switch));
+        }
+    }
+
+    /// Emits the time that a thread has been off its CPU, if simpleperf saw it leave.
+    fn end_off_cpu(&mut self, thread: ThreadId, cpu: Option<u16>) {
+        if let Some(event) = self.header.off_cpu_event
+            && let Some((stack, duration_ns)) = self.off_cpu.end(thread, self.out.clock.now_ns)
+        {
+            self.out
+                .emit(cpu, self.trace.sample(thread, stack, event, duration_ns));
         }
     }
 
@@ -315,9 +339,9 @@ impl<'a> DataSession<'a> {
                 tracepoint,
                 tid,
                 name,
-                flags,
+                context,
             } => {
-                let source = self.source(current, flags, sample.kernel);
+                let source = self.source(current, context, sample.kernel);
                 linux::ready(
                     &mut self.trace.tasks,
                     tracepoint,
@@ -341,6 +365,11 @@ impl<'a> DataSession<'a> {
                     }
                     None => self.thread_without_id(sample, event)?,
                 };
+                self.end_off_cpu(thread, sample.cpu);
+                if Some(event) == self.header.off_cpu_event {
+                    self.off_cpu.begin(thread, stack, self.out.clock.now_ns);
+                    return None;
+                }
                 Some(self.trace.sample(thread, stack, event, period))
             }
         }
@@ -511,12 +540,10 @@ impl<'a> DataSession<'a> {
         })
     }
 
-    fn source(&mut self, current: Option<ThreadId>, flags: u8, kernel: Half) -> WokenBy {
-        match current {
-            Some(thread)
-                if flags & IN_HARD_INTERRUPT == 0
-                    && (flags & IN_SOFTIRQ == 0 || self.runs_softirq_itself(thread, kernel)) =>
-            {
+    fn source(&mut self, current: Option<ThreadId>, context: Context, kernel: Half) -> WokenBy {
+        match (current, context) {
+            (Some(thread), Context::Thread) => WokenBy::Thread(thread),
+            (Some(thread), Context::Softirq) if self.runs_softirq_itself(thread, kernel) => {
                 WokenBy::Thread(thread)
             }
             _ => WokenBy::Interrupt,
@@ -555,6 +582,12 @@ impl<'a> DataSession<'a> {
             process.command_line = process.pid.and_then(|pid| command_lines.get(&pid)).cloned();
             process.standing = attachment.standing(process);
         }
+        let first_location = self.trace.code.locations.len();
         self.raw.resolve(self.maps.finish(&self.header), self.trace);
+        if let Some(simpleperf) = self.header.simpleperf {
+            simpleperf.name_locations(&mut self.trace.code, first_location);
+            self.trace.is_unwound = true;
+            self.trace.set_advice(super::simpleperf::ADVICE);
+        }
     }
 }

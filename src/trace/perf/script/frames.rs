@@ -6,7 +6,6 @@ use foldhash::HashMap;
 use foldhash::quality::RandomState;
 use memchr::memmem;
 
-use super::line::{first_word, number};
 use crate::intern::StrId;
 use crate::limits::MAX_STACK_DEPTH;
 use crate::messages::{Error, ErrorKind, Result};
@@ -16,6 +15,7 @@ use crate::profile::{
 };
 use crate::symbols::Symbolizer;
 use crate::text::file_name;
+use crate::trace::linux::text::{first_word, hex, number};
 use crate::trace::{StackId, Trace, interrupts};
 
 type FileLine<'a> = (&'a [u8], i64);
@@ -72,10 +72,6 @@ impl<'a> FrameLine<'a> {
     fn is_inlined(&self) -> bool {
         self.module == Some(b"inlined")
     }
-}
-
-fn hex(digits: &[u8]) -> Option<u64> {
-    u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
 }
 
 /// Whether a module's path is that of a file, and not of memory that has none.

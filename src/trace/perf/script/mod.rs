@@ -7,13 +7,14 @@ mod session;
 use std::io::{self, Read};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use crate::trace::skipped::SkippedLines;
 use frames::{FrameLine, is_frame, source_line};
 use line::EventLine;
 use memchr::{memchr2_iter, memmem};
 use session::TextSession;
 
 use crate::limits::MAX_LINE_BYTES;
-use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind};
+use crate::messages::{Error, ErrorKind, Result, WarningKind};
 use crate::trace::source::{Feed, Flow, Source};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -71,8 +72,7 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
     let mut scanner = Scanner {
         session: TextSession::new(feed.trace, feed.out, feed.symbolizer),
         lines_before: 0,
-        skipped: 0,
-        first_skipped: 0,
+        skipped: SkippedLines::default(),
         perf_lost_chunks: false,
         is_timed: true,
     };
@@ -100,7 +100,6 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
     let Scanner {
         session,
         skipped,
-        first_skipped,
         perf_lost_chunks,
         ..
     } = scanner;
@@ -108,15 +107,7 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
     session.finish(feed.warnings)?;
     feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
     let warnings = &mut *feed.warnings;
-    if skipped > 0 {
-        let lines = if skipped == 1 {
-            "1 line that is no whole event was".to_owned()
-        } else {
-            format!("{skipped} lines that are no whole events were")
-        };
-        let text = format!("{lines} skipped, the first at line {first_skipped}.");
-        warnings.push(Warning::new(WarningKind::Skipped, text).at_line(first_skipped));
-    }
+    warnings.extend(skipped.warning());
     if lost > 0 || perf_lost_chunks {
         let count = if lost > 0 {
             lost.to_string()
@@ -145,8 +136,7 @@ fn send_chunks(text: &mut dyn Read, sender: SyncSender<io::Result<Vec<u8>>>) {
 struct Scanner<'a> {
     session: TextSession<'a>,
     lines_before: u64,
-    skipped: u64,
-    first_skipped: u64,
+    skipped: SkippedLines,
     perf_lost_chunks: bool,
     is_timed: bool,
 }
@@ -189,7 +179,7 @@ impl Scanner<'_> {
                         self.perf_lost_chunks |= memmem::find(line, b" and lost ").is_some();
                         match open {
                             Some(open) => open.strays.push(number),
-                            None => self.skip(number, 1),
+                            None => self.skipped.add(number, 1),
                         }
                     }
                 }
@@ -199,7 +189,7 @@ impl Scanner<'_> {
         }
         match open {
             Some(last) if is_end && is_cut(&text[last.stack_start..]) => {
-                self.skip(last.number, number + 1 - last.number)
+                self.skipped.add(last.number, number + 1 - last.number)
             }
             Some(last) if is_end => self.close(&last, &text[last.stack_start..])?,
             Some(last) => (start, number) = (last.start, last.number),
@@ -230,17 +220,13 @@ impl Scanner<'_> {
             .event(&event.line, stack)
             .map_err(|error| error.at_line(event.number))?
         {
-            self.skip(event.number, 1);
+            self.skipped.add(event.number, 1);
         }
-        event.strays.iter().for_each(|&number| self.skip(number, 1));
+        event
+            .strays
+            .iter()
+            .for_each(|&number| self.skipped.add(number, 1));
         Ok(())
-    }
-
-    fn skip(&mut self, first: u64, count: u64) {
-        if self.skipped == 0 {
-            self.first_skipped = first;
-        }
-        self.skipped += count;
     }
 }
 

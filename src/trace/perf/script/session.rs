@@ -7,7 +7,7 @@ use super::line::{self, EventLine};
 use crate::intern::Slices;
 use crate::limits::MAX_SAMPLED_EVENTS;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
-use crate::profile::{Line, MappingId};
+use crate::profile::MappingId;
 use crate::symbols::Symbolizer;
 use crate::text::file_name;
 use crate::trace::linux::{self, Tracepoint};
@@ -126,7 +126,7 @@ impl<'a> TextSession<'a> {
                 let count = line
                     .fields
                     .strip_prefix(b"lost ")
-                    .and_then(line::number)
+                    .and_then(linux::text::number)
                     .unwrap_or(1);
                 self.lost_events = self.lost_events.saturating_add(count);
                 self.out.emit(line.cpu, EventKind::Gap);
@@ -154,27 +154,22 @@ impl<'a> TextSession<'a> {
             Tracepoint::Wakeup if self.has_waking => None,
             Tracepoint::TimerStart => None,
             Tracepoint::Handler(handler) => {
-                let subject = String::from_utf8_lossy(line::handler_subject(line.fields));
+                let subject = String::from_utf8_lossy(linux::text::handler_subject(line.fields));
                 let (handling, name) = handler.describe(&subject);
-                let trace = &mut *self.trace;
-                let location =
-                    trace
-                        .fed_code
-                        .location(&mut trace.code, None, 0, &[Line::new(name)]);
                 Some(EventKind::Handler {
                     handling,
-                    code: trace.intern_stack(&[location]),
+                    code: self.trace.named_stack(name),
                     duration_ns: 0,
                 })
             }
             Tracepoint::CpuIdle => {
-                let Some(state) = line::idle_state(line.fields) else {
+                let Some(state) = linux::text::idle_state(line.fields) else {
                     return Ok(false);
                 };
                 Some(linux::idle_state(state))
             }
             Tracepoint::Switch => {
-                let Some((from, leaving, to)) = line::switch(line.fields) else {
+                let Some((from, leaving, to)) = linux::text::switch(line.fields) else {
                     return Ok(false);
                 };
                 self.in_container |= line.tid.is_some_and(|tid| tid != from.tid);
@@ -191,7 +186,7 @@ impl<'a> TextSession<'a> {
                 Some(EventKind::Switch(switch))
             }
             Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => {
-                let Some(woken) = line::woken(line.fields) else {
+                let Some(woken) = linux::text::woken(line.fields) else {
                     return Ok(false);
                 };
                 self.has_waking |= tracepoint == Tracepoint::Waking;

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use crate::trace::bytes::{Fields, until_zero};
-use crate::trace::linux::Tracepoint;
+use super::meaning::Tracepoint;
+use crate::trace::bytes::{ByteOrder, until_zero};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct TracepointField {
@@ -14,6 +14,7 @@ pub(crate) struct TracepointField {
     size: usize,
     /// The field holds the length and place of its text, which follows the fixed fields.
     is_indirect: bool,
+    order: ByteOrder,
 }
 
 impl TracepointField {
@@ -22,30 +23,32 @@ impl TracepointField {
             offset,
             size,
             is_indirect: false,
+            order: ByteOrder::Little,
         }
     }
 
     /// Its low 32 bits; `None` if the format lacks it.
     pub fn number(self, raw: &[u8]) -> Option<u32> {
-        match self.size {
-            0 => None,
-            1 => raw.u8_at(self.offset).map(u32::from),
-            2 => raw.u16_at(self.offset).map(u32::from),
-            _ => raw.u32_at(self.offset),
-        }
+        self.word(raw).map(|word| word as u32)
     }
 
-    /// A field of 64 bits, or a pointer.
+    /// All its bits.
+    #[inline]
     pub fn word(self, raw: &[u8]) -> Option<u64> {
-        raw.word_at(self.offset, self.size)
-            .filter(|_| self.size > 0)
+        self.order.integer(raw, self.offset, self.size)
+    }
+
+    pub fn offset(self) -> usize {
+        self.offset
+    }
+
+    pub fn size(self) -> usize {
+        self.size
     }
 
     pub fn text(self, raw: &[u8]) -> &[u8] {
-        let (offset, size) = match self.number(raw) {
-            Some(place) if self.is_indirect => {
-                (usize::from(place as u16), (place >> u16::BITS) as usize)
-            }
+        let (offset, size) = match self.is_indirect.then(|| self.number(raw)).flatten() {
+            Some(place) => (usize::from(place as u16), (place >> u16::BITS) as usize),
             _ => (self.offset, self.size),
         };
         until_zero(
@@ -97,7 +100,7 @@ impl TracepointFormat {
 }
 
 /// The thread that logged any tracepoint, which is at the same place in all.
-pub(super) fn current_tid(raw: &[u8]) -> Option<u32> {
+pub(crate) fn current_tid(raw: &[u8]) -> Option<u32> {
     TracepointFormat::usual(Tracepoint::Switch)
         .current_tid
         .number(raw)
@@ -118,43 +121,67 @@ pub(crate) fn parse(tracing_data: &[u8]) -> HashMap<u64, TracepointFormat> {
     let mut formats = HashMap::default();
     while let Some(start) = starts.next() {
         let text = &tracing_data[start..starts.peek().copied().unwrap_or(tracing_data.len())];
-        formats.extend(parse_one(&String::from_utf8_lossy(text)));
+        let text = String::from_utf8_lossy(text);
+        let layout = Layout::parse(&text, ByteOrder::Little);
+        formats.extend(layout.and_then(|layout| Some((layout.id, layout.tracepoint_format()?))));
     }
     formats
 }
 
-fn parse_one(text: &str) -> Option<(u64, TracepointFormat)> {
-    let mut lines = text.lines();
-    let tracepoint = Tracepoint::named(lines.next()?.strip_prefix("name: ")?.as_bytes())?;
-    let id = lines.next()?.strip_prefix("ID: ")?.parse().ok()?;
-    let fields: Vec<_> = lines
-        .take_while(|line| !line.starts_with("print fmt"))
-        .filter_map(parse_field)
-        .collect();
-    let field = |names: &[&str]| {
-        fields
-            .iter()
-            .find(|field| names.contains(&field.0))
-            .map(|field| field.1)
-            .unwrap_or_default()
-    };
-    let format = TracepointFormat {
-        tracepoint,
-        flags: field(&["common_flags"]),
-        current_tid: field(&["common_pid"]),
-        name: field(&["comm", "prev_comm", "name"]),
-        tid: field(&["pid", "prev_pid"]),
-        state: field(&["state", "prev_state", "vec"]),
-        next_name: field(&["next_comm"]),
-        next_tid: field(&["next_pid"]),
-        function: field(&["function"]),
-        earliest_expiry: field(&["softexpires"]),
-        latest_expiry: field(&["expires"]),
-    };
-    Some((id, format))
+/// The format of any event of the kernel's.
+pub(crate) struct Layout<'a> {
+    pub name: &'a str,
+    pub id: u64,
+    fields: Vec<(&'a str, TracepointField)>,
 }
 
-fn parse_field(line: &str) -> Option<(&str, TracepointField)> {
+impl<'a> Layout<'a> {
+    pub fn parse(text: &'a str, order: ByteOrder) -> Option<Self> {
+        let mut lines = text.lines();
+        Some(Self {
+            name: lines.next()?.strip_prefix("name: ")?,
+            id: lines.next()?.strip_prefix("ID: ")?.parse().ok()?,
+            ..Self::of_fields(text, order)
+        })
+    }
+
+    /// One without a name, from the lines that describe fields.
+    pub fn of_fields(text: &'a str, order: ByteOrder) -> Self {
+        let lines = text
+            .lines()
+            .take_while(|line| !line.starts_with("print fmt"));
+        Self {
+            name: "",
+            id: 0,
+            fields: lines.filter_map(|line| parse_field(line, order)).collect(),
+        }
+    }
+
+    /// The first field that has one of these names, or else one that reads as `None`.
+    pub fn field(&self, names: &[&str]) -> TracepointField {
+        let found = self.fields.iter().find(|field| names.contains(&field.0));
+        found.map(|field| field.1).unwrap_or_default()
+    }
+
+    /// `None` if it is no tracepoint that is read.
+    pub fn tracepoint_format(&self) -> Option<TracepointFormat> {
+        Some(TracepointFormat {
+            tracepoint: Tracepoint::named(self.name.as_bytes())?,
+            flags: self.field(&["common_flags"]),
+            current_tid: self.field(&["common_pid"]),
+            name: self.field(&["comm", "prev_comm", "name"]),
+            tid: self.field(&["pid", "prev_pid"]),
+            state: self.field(&["state", "prev_state", "vec"]),
+            next_name: self.field(&["next_comm"]),
+            next_tid: self.field(&["next_pid"]),
+            function: self.field(&["function"]),
+            earliest_expiry: self.field(&["softexpires"]),
+            latest_expiry: self.field(&["expires"]),
+        })
+    }
+}
+
+fn parse_field(line: &str, order: ByteOrder) -> Option<(&str, TracepointField)> {
     let mut parts = line.split(';').map(str::trim);
     let declaration = parts.next()?.strip_prefix("field:")?;
     let name = declaration.rsplit(' ').next()?.split('[').next()?;
@@ -166,6 +193,7 @@ fn parse_field(line: &str) -> Option<(&str, TracepointField)> {
             offset,
             size,
             is_indirect: declaration.starts_with("__data_loc"),
+            order,
         },
     ))
 }
@@ -175,7 +203,7 @@ fn parse_field(line: &str) -> Option<(&str, TracepointField)> {
 ///
 /// A switch and `cpu_idle` have shapes of their own. The three wake events share one, but the
 /// kernel numbers them next to the switch: upwards in some builds, and downwards in others.
-pub(super) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointFormat> {
+pub(crate) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointFormat> {
     /// A sample is padded, and older kernels' wake events have one more field.
     const SWITCH_BYTES: RangeInclusive<usize> = 64..=68;
     const WAKE_BYTES: RangeInclusive<usize> = 36..=44;

@@ -59,6 +59,50 @@ pub(crate) enum Leaving {
     Exits,
 }
 
+impl Leaving {
+    /// From the number in a switch's `prev_state`.
+    pub fn of_state(state: u32) -> Self {
+        /// A preempted thread has none of these bits.
+        const STATES: u32 = 0xff;
+        const UNINTERRUPTIBLE: u32 = 0x02;
+        /// Before Linux 4.14, an idle kernel thread has this beside the bit above.
+        const IS_NO_LOAD: u32 = 0x400;
+        const DEAD: u32 = 0x10;
+        const ZOMBIE: u32 = 0x20;
+        match state & STATES {
+            0 => Self::Preempted,
+            DEAD | ZOMBIE => Self::Exits,
+            _ if state & (UNINTERRUPTIBLE | IS_NO_LOAD) == UNINTERRUPTIBLE => Self::Blocks,
+            _ => Self::Waits,
+        }
+    }
+}
+
+/// What a CPU was running when it logged a tracepoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Context {
+    Thread,
+    Softirq,
+    HardInterrupt,
+    /// The trace does not say.
+    Unknown,
+}
+
+impl Context {
+    /// From a tracepoint's `common_flags`.
+    pub fn of_flags(flags: u32) -> Self {
+        const HARD_OR_NMI: u32 = 0x08 | 0x40;
+        const SOFTIRQ: u32 = 0x10;
+        if flags & HARD_OR_NMI != 0 {
+            Self::HardInterrupt
+        } else if flags & SOFTIRQ != 0 {
+            Self::Softirq
+        } else {
+            Self::Thread
+        }
+    }
+}
+
 fn named_thread(tasks: &mut Tasks, task: NamedThread<'_>) -> Option<ThreadId> {
     let thread = tasks.busy_thread(task.tid)?;
     tasks.rename(thread, task.name);

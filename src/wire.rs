@@ -1,10 +1,10 @@
 //! Walks the fields of a protobuf message without copying them.
 
 /// A field's key is its number, and below that one of these kinds of value.
-pub(super) const KIND_BITS: u32 = 3;
+pub(crate) const KIND_BITS: u32 = 3;
 const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
-pub(super) const LENGTH_DELIMITED: u64 = 2;
+pub(crate) const LENGTH_DELIMITED: u64 = 2;
 const FIXED_32: u64 = 5;
 /// Each byte of a varint has seven bits of it, and one that says whether more follow.
 const MORE_FOLLOW: u8 = 0x80;
@@ -12,7 +12,7 @@ const LONGEST_VARINT: usize = 10;
 
 /// Why bytes are not a protobuf message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum WireError {
+pub(crate) enum WireError {
     #[error("is cut short")]
     Cut,
     #[error("is not valid protobuf")]
@@ -20,16 +20,16 @@ pub(super) enum WireError {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Value<'a> {
+pub(crate) enum Value<'a> {
     Number(u64),
     Bytes(&'a [u8]),
-    /// A 32- or 64-bit value. No field of a profile is one.
+    /// A 32- or 64-bit value. No field that is read is one.
     Fixed,
 }
 
 /// The part of a message that has not been read yet.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Wire<'a>(pub &'a [u8]);
+pub(crate) struct Wire<'a>(pub &'a [u8]);
 
 impl<'a> Wire<'a> {
     pub fn is_empty(self) -> bool {
@@ -37,7 +37,7 @@ impl<'a> Wire<'a> {
     }
 
     #[inline(always)]
-    fn varint(&mut self) -> Result<u64, WireError> {
+    pub fn varint(&mut self) -> Result<u64, WireError> {
         // Location ids are most of a profile, and their lengths are as good as random, so those
         // of up to three bytes are decoded without branching on the length.
         if let Some(&word) = self.0.first_chunk::<4>() {
@@ -90,6 +90,27 @@ impl<'a> Wire<'a> {
         self.varint().ok().map(|key| key >> KIND_BITS)
     }
 
+    /// The fields up to the end, or up to the first fault.
+    #[inline]
+    pub fn fields(mut self) -> impl Iterator<Item = Result<(u64, Value<'a>), WireError>> {
+        std::iter::from_fn(move || {
+            (!self.is_empty()).then(|| self.field().inspect_err(|_| self.0 = &[]))
+        })
+    }
+
+    /// The values of the fields 1 to `N`. One that is missing is 0.
+    #[inline]
+    pub fn first_fields<const N: usize>(mut self) -> Result<[Value<'a>; N], WireError> {
+        let mut values = [Value::Number(0); N];
+        while !self.is_empty() {
+            let (number, value) = self.field()?;
+            if number <= N as u64 {
+                values[number as usize - 1] = value;
+            }
+        }
+        Ok(values)
+    }
+
     /// The next field's number and value.
     #[inline]
     pub fn field(&mut self) -> Result<(u64, Value<'a>), WireError> {
@@ -109,7 +130,22 @@ impl<'a> Wire<'a> {
     }
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    /// 0 if it is no number.
+    pub fn number(self) -> u64 {
+        match self {
+            Self::Number(number) => number,
+            Self::Bytes(_) | Self::Fixed => 0,
+        }
+    }
+
+    /// Empty if it is no string or message.
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Number(_) | Self::Fixed => &[],
+        }
+    }
     /// Visits the numbers of a repeated field, packed or not.
     #[inline(always)]
     pub fn for_each_number<E: From<WireError>>(

@@ -1,0 +1,58 @@
+//! What the readers of JSON profiles share.
+
+use std::io::{BufRead, Read};
+
+use memchr::memmem;
+use serde::de::DeserializeOwned;
+
+use crate::limits::{MAX_PROFILE_BYTES, MAX_STACK_DEPTH, MAX_UNFOLDED_FRAMES};
+use crate::messages::{Error, ErrorKind, Result};
+
+/// Whether a text starts an object, and has this key.
+pub(super) fn has_key(head: &[u8], key: &str) -> bool {
+    head.trim_ascii_start().starts_with(b"{")
+        && memmem::find(head, format!("\"{key}\"").as_bytes()).is_some()
+}
+
+/// All of a profile that is text.
+pub(super) fn whole_text(text: &mut dyn BufRead) -> Result<String> {
+    let mut bytes = Vec::new();
+    if text.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_PROFILE_BYTES {
+        let text = format!(
+            "the profile is larger than the limit of {} MiB",
+            MAX_PROFILE_BYTES >> 20
+        );
+        return Err(Error::new(ErrorKind::TooLarge, text));
+    }
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+pub(super) fn parse<T: DeserializeOwned>(text: &mut dyn BufRead, format: &str) -> Result<T> {
+    serde_json::from_str(&whole_text(text)?).map_err(|fault| damaged(format, &fault.to_string()))
+}
+
+pub(super) fn damaged(format: &str, fault: &str) -> Error {
+    Error::new(
+        ErrorKind::Damaged,
+        format!("the {format} is cut or damaged ({fault}); export it again"),
+    )
+}
+
+/// A small file can describe stacks of any total size, so their frames are counted.
+#[derive(Default)]
+pub(super) struct FrameBudget(usize);
+
+impl FrameBudget {
+    pub fn spend(&mut self, depth: usize) -> Result<()> {
+        self.0 += depth;
+        if depth <= MAX_STACK_DEPTH && self.0 <= MAX_UNFOLDED_FRAMES {
+            return Ok(());
+        }
+        let text = format!(
+            "its stacks pass the limit of {MAX_STACK_DEPTH} frames in one, or of \
+             {MAX_UNFOLDED_FRAMES} in all"
+        );
+        Err(Error::new(ErrorKind::TooLarge, text))
+    }
+}

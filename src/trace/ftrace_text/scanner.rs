@@ -1,0 +1,202 @@
+//! Decides what each line of ftrace's text is, and passes its event on.
+
+use memchr::memmem;
+
+use super::line::TracerLine;
+use super::listing::PsTable;
+use super::stacks::{StackEntries, StackPart};
+use crate::intern::Slices;
+use crate::messages::{Error, ErrorKind, Result, Warnings};
+use crate::trace::linux::text::{self, first_word, hex, id, number, split_at_last};
+use crate::trace::linux::{Entry, Tracepoint, Tracer, TracerEvent};
+use crate::trace::skipped::SkippedLines;
+use crate::trace::{Emitter, Trace};
+
+const ADVICE: &str = "Record with `wakegraph record`, or enable ftrace's events sched_switch, \
+    sched_waking, sched_wakeup_new and cpu_idle, and its option stacktrace.";
+
+/// How the lines start that tools print around the trace.
+const REMARKS: [&str; 7] = [
+    "TRACE:",
+    "capturing trace",
+    "cpus=",
+    "version = ",
+    "CPU ",
+    "PROCESS DUMP",
+    "done",
+];
+
+pub(super) struct LineScanner<'a> {
+    tracer: Tracer<'a>,
+    stacks: StackEntries,
+    instances: Slices<u8>,
+    /// It is in a web page, so lines that are no events are expected.
+    is_page: bool,
+    table: Option<PsTable>,
+    skipped: SkippedLines,
+    /// The CPU and the number of events that were lost before the next line.
+    loss: Option<(u16, u64)>,
+}
+
+impl<'a> LineScanner<'a> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter, is_page: bool) -> Self {
+        Self {
+            tracer: Tracer::new(trace, out),
+            stacks: StackEntries::default(),
+            instances: Slices::default(),
+            is_page,
+            table: None,
+            skipped: SkippedLines::default(),
+            loss: None,
+        }
+    }
+
+    pub fn scan(&mut self, line: &[u8], line_number: u64) -> Result<()> {
+        // Older systrace pages hold the text as one JavaScript string.
+        let line = line.strip_suffix(b"\\n\\").unwrap_or(line).trim_ascii();
+        if line.is_empty() {
+            return Ok(());
+        } else if let Some(frame) = line.strip_prefix(b"=>") {
+            return self.stacks.add_frame(frame);
+        }
+        self.stacks.end(&mut self.tracer);
+        let is_understood = match TracerLine::parse(line) {
+            Some(event) => self.event(&event)?,
+            None => self.other_line(line).is_some() || self.is_page,
+        };
+        if !is_understood {
+            self.skipped.add(line_number, 1);
+        }
+        Ok(())
+    }
+
+    /// Returns `false` if the event is one that is read, and its fields make no sense.
+    fn event(&mut self, line: &TracerLine<'_>) -> Result<bool> {
+        let time_ns = line.time_ns.ok_or_else(|| {
+            let text = "its times are counts and not seconds; record with the trace clock local, \
+                        global, mono or boot";
+            Error::new(ErrorKind::UnsupportedFormat, text)
+        })?;
+        if let Some((cpu, count)) = self.loss.take() {
+            self.tracer.add_loss(time_ns, cpu, count);
+        }
+        if let Some(pid) = line.pid {
+            self.tracer.roster.list_thread(line.tid, pid);
+        }
+        let entry = match (line.event, Tracepoint::named(line.event)) {
+            (_, Some(Tracepoint::TimerStart)) => Ok(None),
+            (_, Some(tracepoint)) => self.entry(tracepoint, line.fields).map(Some).ok_or(()),
+            (b"task_newtask", _) => Ok(self.new_task(line.fields)),
+            (b"<stack trace>" | b"kernel_stack", _) => {
+                return self.begin_stack(line, StackPart::Kernel);
+            }
+            (b"<user stack trace>" | b"user_stack", _) => {
+                return self.begin_stack(line, StackPart::User);
+            }
+            _ => Ok(None),
+        };
+        let Ok(Some(entry)) = entry else {
+            self.tracer.pass_over(time_ns, line.cpu);
+            return Ok(entry.is_ok());
+        };
+        let (instance, name) = line.instance_and_name();
+        if let (Entry::Ready { .. }, Some(name)) = (entry, name) {
+            self.tracer.roster.list_name(line.tid, name);
+        }
+        self.tracer.add(TracerEvent {
+            instance: self.instances.intern(instance) as u16,
+            context: line.context,
+            tid: line.tid,
+            ..TracerEvent::new(time_ns, line.cpu, entry)
+        });
+        Ok(true)
+    }
+
+    fn entry(&mut self, tracepoint: Tracepoint, fields: &[u8]) -> Option<Entry> {
+        let tracer = &mut self.tracer;
+        Some(match tracepoint {
+            Tracepoint::Switch => {
+                let (from, leaving, to) = text::switch(fields)?;
+                Entry::Switch {
+                    from: tracer.thread(from.tid, from.name),
+                    leaving,
+                    to: tracer.thread(to.tid, to.name),
+                }
+            }
+            Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => {
+                let woken = text::woken(fields)?;
+                Entry::ready(tracepoint, tracer.thread(woken.tid, woken.name))
+            }
+            Tracepoint::CpuIdle => Entry::Idle(text::idle_state(fields)?),
+            Tracepoint::Handler(handler) => tracer.handler(handler, text::handler_subject(fields)),
+            Tracepoint::TimerStart => return None,
+        })
+    }
+
+    /// `pid=1718 comm=sh clone_flags=1200011 oom_score_adj=0`
+    fn new_task(&mut self, fields: &[u8]) -> Option<Entry> {
+        const FLAGS: &[u8] = b" clone_flags=";
+        let (tid, rest) = first_word(fields.strip_prefix(b"pid=")?);
+        let flags_at = memmem::rfind(rest, FLAGS)?;
+        let (flags, _) = first_word(&rest[flags_at + FLAGS.len()..]);
+        let thread = self
+            .tracer
+            .thread(id(tid)?, rest[..flags_at].strip_prefix(b"comm=")?);
+        Some(Entry::new_task(
+            thread,
+            hex(flags.strip_prefix(b"0x").unwrap_or(flags))?,
+        ))
+    }
+
+    fn begin_stack(&mut self, line: &TracerLine<'_>, part: StackPart) -> Result<bool> {
+        self.stacks.begin(line.cpu, part);
+        // trace-cmd prints the first user frame on the entry's own line.
+        if let Some(frame) = line.fields.strip_prefix(b"=>") {
+            self.stacks.add_frame(frame)?;
+        }
+        Ok(true)
+    }
+
+    /// `None` if it is nothing that is known.
+    fn other_line(&mut self, line: &[u8]) -> Option<()> {
+        if let Some(counts) = line.strip_prefix(b"# entries-in-buffer/entries-written:") {
+            let overwritten = split_at_last(first_word(counts).0, b'/')
+                .and_then(|(kept, written)| number(written)?.checked_sub(number(kept)?));
+            self.tracer.lost_in_sum = overwritten.unwrap_or(0);
+        } else if let Some(loss) = parse_loss(line) {
+            let earlier = self.loss.map_or(0, |(_, count)| count);
+            self.loss = Some((loss.0, loss.1.saturating_add(earlier)));
+        } else if let Some(table) = PsTable::headed(line) {
+            self.table = Some(table);
+        } else if !line.starts_with(b"#")
+            && !REMARKS
+                .iter()
+                .any(|start| line.starts_with(start.as_bytes()))
+        {
+            self.table = self
+                .table
+                .filter(|table| table.add_row(line, &mut self.tracer).is_some());
+            self.table?;
+        }
+        Some(())
+    }
+
+    pub fn finish(mut self, warnings: &mut Warnings) {
+        self.stacks.end(&mut self.tracer);
+        if let Some((_, count)) = self.loss {
+            self.tracer.lost_in_sum = self.tracer.lost_in_sum.max(count);
+        }
+        self.tracer.finish(ADVICE, warnings);
+        warnings.extend(self.skipped.warning());
+    }
+}
+
+/// The kernel's `CPU:3 [LOST 1234 EVENTS]`, or trace-cmd's `CPU:3 [1234 EVENTS DROPPED]`. Either
+/// may lack the count.
+fn parse_loss(line: &[u8]) -> Option<(u16, u64)> {
+    let (cpu, rest) = first_word(&line[memmem::find(line, b"CPU:")? + "CPU:".len()..]);
+    let words = rest.strip_prefix(b"[")?.strip_suffix(b"]")?;
+    memmem::find(words, b"EVENTS")?;
+    let count = words.split(|&byte| byte == b' ').find_map(number);
+    Some((number(cpu)?.try_into().ok()?, count.unwrap_or(0)))
+}

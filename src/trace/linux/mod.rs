@@ -1,0 +1,16 @@
+//! What all formats of Linux traces share: the kernel's tracepoints, as bytes and as text.
+
+pub(crate) mod formats;
+mod meaning;
+mod queue;
+mod roster;
+pub(super) mod text;
+mod tracer;
+mod tracer_event;
+
+pub(crate) use meaning::{
+    Context, Leaving, NamedThread, SLEEP_TIMER_FUNCTION, Tracepoint, idle_state, ready, switch,
+};
+pub(super) use roster::ListedProcess;
+pub(super) use tracer::Tracer;
+pub(super) use tracer_event::{Entry, TracedThread, TracerEvent, UNKNOWN_TID};

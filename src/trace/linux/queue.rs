@@ -1,0 +1,99 @@
+//! Holds the tracer's events back until their stacks have come, and drops the events that a second
+//! instance has logged too.
+
+use std::collections::VecDeque;
+
+use super::tracer_event::{Entry, TracerEvent, UNKNOWN_TID};
+use crate::trace::StackId;
+
+/// A stack follows its event at once on that CPU, but other CPUs' events can come between.
+const HELD_EVENTS: usize = 512;
+/// A sampler and the tracer see one tracepoint within this time.
+const SAME_EVENT_NS: u64 = 200_000;
+
+#[derive(Clone, Copy, Default)]
+struct CpuQueue {
+    /// The number of its latest event, if a stack that comes now is that event's.
+    latest: Option<u64>,
+    /// A sampler's stack that has come before its event.
+    early_stack: Option<TracerEvent>,
+    /// By kind of entry, the first instance that had one.
+    instances: [Option<u16>; Entry::KINDS],
+}
+
+#[derive(Default)]
+pub(super) struct EventQueue {
+    events: VecDeque<TracerEvent>,
+    /// How many have left.
+    released: u64,
+    cpus: Vec<CpuQueue>,
+}
+
+impl EventQueue {
+    /// Takes an event, and gives back an old one if enough are held.
+    #[inline]
+    pub fn push(&mut self, mut event: TracerEvent) -> Option<TracerEvent> {
+        if self.cpus.len() <= usize::from(event.cpu) {
+            self.cpus
+                .resize(usize::from(event.cpu) + 1, CpuQueue::default());
+        }
+        if let Entry::StackOf { .. } = event.entry {
+            self.offer_stack(event);
+            return None;
+        }
+        let cpu = &mut self.cpus[usize::from(event.cpu)];
+        if let Some(kind) = event.entry.kind()
+            && *cpu.instances[kind].get_or_insert(event.instance) != event.instance
+        {
+            cpu.latest = None;
+            return None;
+        }
+        if let Some(sample) = cpu
+            .early_stack
+            .take_if(|sample| is_stack_of(sample, &event))
+        {
+            event.stack = sample.stack;
+        }
+        cpu.latest = Some(self.released + self.events.len() as u64);
+        self.events.push_back(event);
+        (self.events.len() > HELD_EVENTS).then(|| self.pop())?
+    }
+
+    pub fn pop(&mut self) -> Option<TracerEvent> {
+        self.released += 1;
+        self.events.pop_front()
+    }
+
+    /// Notes that a CPU has logged an event that is not read.
+    pub fn pass_over(&mut self, cpu: u16) {
+        if let Some(cpu) = self.cpus.get_mut(usize::from(cpu)) {
+            cpu.latest = None;
+        }
+    }
+
+    /// The event that a stack on this CPU belongs to.
+    pub fn latest(&mut self, cpu: u16) -> Option<&mut TracerEvent> {
+        let number = self.cpus.get(usize::from(cpu))?.latest?;
+        self.events
+            .get_mut(number.checked_sub(self.released)? as usize)
+    }
+
+    fn offer_stack(&mut self, sample: TracerEvent) {
+        match self.latest(sample.cpu) {
+            Some(event) if is_stack_of(&sample, event) => event.stack = sample.stack,
+            _ => self.cpus[usize::from(sample.cpu)].early_stack = Some(sample),
+        }
+    }
+}
+
+fn is_stack_of(sample: &TracerEvent, event: &TracerEvent) -> bool {
+    let is_same_tracepoint = matches!(
+        (sample.entry, event.entry),
+        (Entry::StackOf { is_switch: true }, Entry::Switch { .. })
+            | (Entry::StackOf { is_switch: false }, Entry::Ready { .. })
+    );
+    is_same_tracepoint
+        && event.stack == StackId::default()
+        && [sample.tid, UNKNOWN_TID].contains(&event.tid)
+        && sample.time_ns.abs_diff(event.time_ns) <= SAME_EVENT_NS
+}

@@ -1,0 +1,130 @@
+//! Puts the threads of an ftrace trace into processes, which its events do not name.
+
+use foldhash::HashMap;
+
+use super::meaning::NamedThread;
+use crate::text::file_name;
+use crate::trace::{ProcessId, Tasks, ThreadId};
+
+/// A process as a tool beside the tracer found it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ListedProcess {
+    pub time_ns: u64,
+    pub pid: u32,
+    pub parent_pid: Option<u32>,
+    pub command_line: String,
+}
+
+pub(crate) struct Roster {
+    first_thread: usize,
+    /// By tid.
+    pids: HashMap<u32, u32>,
+    names: HashMap<u32, Vec<u8>>,
+    /// Those that no process has been given yet, the latest first once sorted.
+    listed: Vec<ListedProcess>,
+    is_sorted: bool,
+}
+
+impl Roster {
+    pub fn new(tasks: &Tasks) -> Self {
+        Self {
+            first_thread: tasks.threads.len(),
+            pids: HashMap::default(),
+            names: HashMap::default(),
+            listed: Vec::new(),
+            is_sorted: true,
+        }
+    }
+
+    /// A later holder of the same tid gets its process when it starts.
+    pub fn list_thread(&mut self, tid: u32, pid: u32) {
+        if tid != 0 && pid != 0 {
+            self.pids.entry(tid).or_insert(pid);
+        }
+    }
+
+    /// For a thread that no event names.
+    pub fn list_name(&mut self, tid: u32, name: &[u8]) {
+        self.names.entry(tid).or_insert_with(|| name.to_vec());
+    }
+
+    pub fn list_process(&mut self, process: ListedProcess) {
+        if process.pid != 0 {
+            self.list_thread(process.pid, process.pid);
+            self.listed.push(process);
+            self.is_sorted = false;
+        }
+    }
+
+    /// Gives a thread the process that was listed for it, unless it has one.
+    pub fn place(&self, tasks: &mut Tasks, thread: ThreadId) -> Option<ProcessId> {
+        if tasks.threads[thread].process.is_none() {
+            let pid = *self.pids.get(&tasks.threads[thread].tid)?;
+            tasks.threads[thread].process = Some(tasks.process(pid));
+        }
+        tasks.threads[thread].process
+    }
+
+    /// A thread or a process starts, and any earlier holder of its id is over.
+    pub fn start(
+        &mut self,
+        tasks: &mut Tasks,
+        time_ns: u64,
+        parent: Option<ThreadId>,
+        child: NamedThread<'_>,
+        is_process: bool,
+    ) {
+        let mut process = parent.and_then(|parent| self.place(tasks, parent));
+        if is_process {
+            self.describe_until(tasks, time_ns);
+            let parent_pid = process.and_then(|parent| tasks.processes[parent].pid);
+            tasks.release_pid(child.tid);
+            let new = tasks.process(child.tid);
+            tasks.processes[new].parent_pid = parent_pid;
+            process = Some(new);
+        }
+        tasks.release_tid(child.tid);
+        let thread = tasks.thread(child.tid);
+        tasks.rename(thread, child.name);
+        tasks.threads[thread].process = process;
+    }
+
+    fn describe_until(&mut self, tasks: &mut Tasks, time_ns: u64) {
+        if !std::mem::replace(&mut self.is_sorted, true) {
+            self.listed.sort_by_key(|listed| listed.time_ns);
+            self.listed.reverse();
+        }
+        while let Some(listed) = self.listed.pop_if(|listed| listed.time_ns <= time_ns) {
+            let id = tasks.process(listed.pid);
+            let process = &mut tasks.processes[id];
+            process.parent_pid = listed.parent_pid.or(process.parent_pid);
+            if let Some(program) = listed.command_line.split_whitespace().next() {
+                // A kernel thread's name, such as `kworker/0:1`, is no path.
+                let is_path = program.starts_with(['/', '.']);
+                process.name = if is_path { file_name(program) } else { program }.to_owned();
+                process.command_line = Some(listed.command_line);
+            }
+        }
+    }
+
+    /// A process that was not listed gets the name of its main thread.
+    pub fn finish(mut self, tasks: &mut Tasks) {
+        self.describe_until(tasks, u64::MAX);
+        for thread in (self.first_thread..tasks.threads.len()).map(ThreadId::new) {
+            let tid = tasks.threads[thread].tid;
+            if let Some(name) = self
+                .names
+                .get(&tid)
+                .filter(|_| tasks.threads[thread].name.is_empty())
+            {
+                tasks.rename(thread, name);
+            }
+            if let Some(process) = self.place(tasks, thread)
+                && tasks.processes[process].pid == Some(tid)
+                && tasks.processes[process].name.is_empty()
+            {
+                tasks.processes[process].name = tasks.threads[thread].name.clone();
+            }
+        }
+    }
+}

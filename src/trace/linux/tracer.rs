@@ -1,0 +1,317 @@
+//! Turns the events of the kernel's tracer, ftrace, into OS-neutral ones. Its text, trace-cmd's
+//! files and Perfetto's all come through here.
+
+use foldhash::HashMap;
+
+use super::meaning::{self, Context, Leaving, NamedThread};
+use super::queue::EventQueue;
+use super::roster::Roster;
+use super::tracer_event::{Entry, ReadyTracepoint, TracedThread, TracerEvent, UNKNOWN_TID};
+use crate::intern::Slices;
+use crate::messages::{WarningKind, Warnings};
+use crate::profile::{LINUX_KERNEL, Layer, Line, LocationId, Mapping};
+use crate::text::grouped;
+use crate::trace::handlers::HandlerTracepoint;
+use crate::trace::{Emitter, EventKind, StackId, Switch, ThreadId, Trace, WokenBy, interrupts};
+
+pub(crate) struct Tracer<'a> {
+    pub trace: &'a mut Trace,
+    pub roster: Roster,
+    out: &'a mut Emitter,
+    names: Slices<u8>,
+    queue: EventQueue,
+    start_ns: Option<u64>,
+    last_ns: u64,
+    /// By CPU, the tid that its last switch brought, for events that do not have their own.
+    running: Vec<u32>,
+    /// By tracepoint, and the number of the subject's name.
+    handlers: HashMap<(&'static str, u32), Entry>,
+    /// The stack of an inner and an outer part.
+    joined: HashMap<[StackId; 2], StackId>,
+    shows_interrupt: HashMap<StackId, Option<bool>>,
+    has_waking: bool,
+    has_doubtful_waker: bool,
+    /// Losses are counted where they happen, and in the tracer's totals.
+    lost_on_the_way: u64,
+    pub lost_in_sum: u64,
+    has_gaps: bool,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(trace: &'a mut Trace, out: &'a mut Emitter) -> Self {
+        Self {
+            roster: Roster::new(&trace.tasks),
+            trace,
+            out,
+            names: Slices::default(),
+            queue: EventQueue::default(),
+            start_ns: None,
+            last_ns: 0,
+            running: Vec::new(),
+            handlers: HashMap::default(),
+            joined: HashMap::default(),
+            shows_interrupt: HashMap::default(),
+            has_waking: false,
+            has_doubtful_waker: false,
+            lost_on_the_way: 0,
+            lost_in_sum: 0,
+            has_gaps: false,
+        }
+    }
+
+    /// A number that stands for a thread's name.
+    pub fn name(&mut self, name: &[u8]) -> u32 {
+        self.names.intern(name)
+    }
+
+    pub fn thread(&mut self, tid: u32, name: &[u8]) -> TracedThread {
+        TracedThread {
+            tid,
+            name: self.name(name),
+        }
+    }
+
+    /// `subject` is the function, device or softirq that the event names.
+    pub fn handler(&mut self, tracepoint: &HandlerTracepoint, subject: &[u8]) -> Entry {
+        let key = (tracepoint.name, self.names.intern(subject));
+        *self.handlers.entry(key).or_insert_with(|| {
+            let subject = String::from_utf8_lossy(subject);
+            let (handling, name) = tracepoint.describe(&subject);
+            Entry::Handler {
+                handling,
+                code: self.trace.named_stack(name),
+            }
+        })
+    }
+
+    /// A frame in the kernel. Its function may be empty, and its address 0.
+    pub fn kernel_frame(&mut self, address: u64, function: &str) -> LocationId {
+        let kernel = Mapping {
+            limit: u64::MAX,
+            ..Mapping::new(LINUX_KERNEL)
+        };
+        let line = (!function.is_empty()).then(|| Line::new(function));
+        self.trace.location(Some(kernel), address, line.as_slice())
+    }
+
+    /// Takes the next event in time.
+    #[inline]
+    pub fn add(&mut self, event: TracerEvent) {
+        self.note_time(event.time_ns);
+        if let Some(oldest) = self.queue.push(event) {
+            self.apply(oldest);
+        }
+    }
+
+    /// Notes an event that is not read, so that its stack goes to no other.
+    pub fn pass_over(&mut self, time_ns: u64, cpu: u16) {
+        self.note_time(time_ns);
+        self.queue.pass_over(cpu);
+    }
+
+    /// Adds frames to the outer end of the stack of a CPU's latest event.
+    pub fn add_stack(&mut self, cpu: u16, outer: StackId) {
+        let Some(event) = self.queue.latest(cpu) else {
+            return;
+        };
+        let parts = [event.stack, outer];
+        event.stack = *self.joined.entry(parts).or_insert_with(|| {
+            let frames = parts.map(|part| self.trace.stacks.frames(part)).concat();
+            self.trace.intern_stack(&frames)
+        });
+    }
+
+    /// Events of a CPU are missing before this time. `count` is 0 if it is not known.
+    pub fn add_loss(&mut self, time_ns: u64, cpu: u16, count: u64) {
+        self.lost_on_the_way = self.lost_on_the_way.saturating_add(count);
+        self.add(TracerEvent::new(time_ns, cpu, Entry::Lost));
+    }
+
+    fn note_time(&mut self, time_ns: u64) {
+        self.start_ns.get_or_insert(time_ns);
+        self.last_ns = self.last_ns.max(time_ns);
+    }
+
+    fn advance_to(&mut self, time_ns: u64) {
+        self.out
+            .advance_to(time_ns.saturating_sub(self.start_ns.unwrap_or(0)));
+    }
+
+    fn apply(&mut self, event: TracerEvent) {
+        self.advance_to(event.time_ns);
+        if self.running.len() <= usize::from(event.cpu) {
+            self.running.resize(usize::from(event.cpu) + 1, UNKNOWN_TID);
+        }
+        if let Some(kind) = self.translate(event) {
+            self.out.emit(Some(event.cpu), kind);
+        }
+    }
+
+    fn translate(&mut self, event: TracerEvent) -> Option<EventKind> {
+        let cpu = usize::from(event.cpu);
+        let tid = if event.tid == UNKNOWN_TID {
+            self.running[cpu]
+        } else {
+            event.tid
+        };
+        match event.entry {
+            Entry::Switch {
+                mut from,
+                leaving,
+                to,
+            } => {
+                let before = std::mem::replace(&mut self.running[cpu], to.tid);
+                let is_partial = from.tid == UNKNOWN_TID && before == UNKNOWN_TID;
+                if from.tid == UNKNOWN_TID {
+                    from.tid = if is_partial { 0 } else { before };
+                }
+                let stack = if from.tid == 0 {
+                    StackId::default()
+                } else {
+                    event.stack
+                };
+                let [from, to] = [from, to].map(|thread| named(&self.names, thread));
+                let switch = meaning::switch(&mut self.trace.tasks, from, leaving, to, stack);
+                if let Some(ended) = switch.from.filter(|_| leaving == Leaving::Exits) {
+                    self.roster.place(&mut self.trace.tasks, ended);
+                }
+                Some(EventKind::Switch(Switch {
+                    is_partial,
+                    ..switch
+                }))
+            }
+            Entry::Ready {
+                by: ReadyTracepoint::Wakeup,
+                ..
+            } if self.has_waking => None,
+            Entry::Ready { by, thread } => {
+                self.has_waking |= by == ReadyTracepoint::Waking;
+                let source = self.source(tid, event.context, event.stack);
+                let thread = named(&self.names, thread);
+                meaning::ready(
+                    &mut self.trace.tasks,
+                    by.tracepoint(),
+                    thread,
+                    source,
+                    event.stack,
+                )
+            }
+            Entry::Idle(state) => Some(meaning::idle_state(state)),
+            Entry::Handler { handling, code } => Some(EventKind::Handler {
+                handling,
+                code,
+                duration_ns: 0,
+            }),
+            Entry::NewTask { thread, is_process } => {
+                let parent = self.busy_thread(tid);
+                let child = named(&self.names, thread);
+                self.roster.start(
+                    &mut self.trace.tasks,
+                    event.time_ns,
+                    parent,
+                    child,
+                    is_process,
+                );
+                None
+            }
+            Entry::Sample {
+                event: sampled,
+                period,
+            } => {
+                let thread = self.busy_thread(tid);
+                self.trace.idle_samples += u64::from(thread.is_none());
+                Some(
+                    self.trace
+                        .sample(thread?, event.stack, sampled, period.into()),
+                )
+            }
+            Entry::StackOf { .. } => None,
+            Entry::Lost => {
+                self.has_gaps = true;
+                self.running[cpu] = UNKNOWN_TID;
+                Some(EventKind::Gap)
+            }
+        }
+    }
+
+    fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
+        (tid != UNKNOWN_TID).then(|| self.trace.tasks.busy_thread(tid))?
+    }
+
+    fn source(&mut self, tid: u32, context: Context, stack: StackId) -> WokenBy {
+        if context == Context::HardInterrupt || tid == 0 {
+            return WokenBy::Interrupt;
+        }
+        let thread = self.busy_thread(tid);
+        let is_softirq_thread = |trace: &Trace| {
+            thread.is_some_and(|thread| trace.thread(thread).name.starts_with("ksoftirqd"))
+        };
+        let is_interrupt = match context {
+            Context::Softirq if !is_softirq_thread(self.trace) => {
+                self.shows_interrupt(stack).unwrap_or(true)
+            }
+            Context::Unknown => self.shows_interrupt(stack).unwrap_or_else(|| {
+                self.has_doubtful_waker = true;
+                false
+            }),
+            _ => false,
+        };
+        match thread {
+            _ if is_interrupt => WokenBy::Interrupt,
+            Some(thread) => WokenBy::Thread(thread),
+            None => WokenBy::Running,
+        }
+    }
+
+    fn shows_interrupt(&mut self, stack: StackId) -> Option<bool> {
+        *self.shows_interrupt.entry(stack).or_insert_with(|| {
+            let in_kernel = self
+                .trace
+                .stack(stack)
+                .filter(|frame| frame.layer() == Layer::Kernel);
+            interrupts::is_in_interrupt(
+                in_kernel
+                    .flat_map(|frame| frame.lines())
+                    .map(|line| line.function),
+            )
+        })
+    }
+
+    /// `advice` says how to record a trace of this format that has all that reports use.
+    pub fn finish(mut self, advice: &'static str, warnings: &mut Warnings) {
+        while let Some(event) = self.queue.pop() {
+            self.apply(event);
+        }
+        self.advance_to(self.last_ns);
+        self.roster.finish(&mut self.trace.tasks);
+        self.trace.set_advice(advice);
+        if self.has_doubtful_waker {
+            warnings.add(
+                WarningKind::MissingData,
+                "The trace does not say which events were logged in an interrupt, so a thread \
+                 that was interrupted may be named as a waker.",
+            );
+        }
+        let lost = self.lost_on_the_way.max(self.lost_in_sum);
+        self.trace.lost_events = self.trace.lost_events.saturating_add(lost);
+        if lost > 0 || self.has_gaps {
+            let count = if lost > 0 {
+                grouped(lost)
+            } else {
+                "some".to_owned()
+            };
+            let text = format!(
+                "The kernel's tracer lost or overwrote {count} events, so counts are too low. \
+                 Record with larger buffers."
+            );
+            warnings.add(WarningKind::LostEvents, text);
+        }
+    }
+}
+
+fn named(names: &Slices<u8>, thread: TracedThread) -> NamedThread<'_> {
+    NamedThread {
+        tid: thread.tid,
+        name: names.get(thread.name),
+    }
+}

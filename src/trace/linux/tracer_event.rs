@@ -1,0 +1,133 @@
+//! An event of the kernel's tracer as a small value, whichever file it came from.
+
+use super::meaning::{Context, Leaving, Tracepoint};
+use crate::trace::{Handling, SampledEventId, StackId};
+
+/// For an event that does not say which thread logged it.
+pub(crate) const UNKNOWN_TID: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TracerEvent {
+    pub time_ns: u64,
+    pub cpu: u16,
+    /// Tells apart the tracer's instances, each of which may have logged the same event.
+    pub instance: u16,
+    pub context: Context,
+    /// The thread that was running.
+    pub tid: u32,
+    pub stack: StackId,
+    pub entry: Entry,
+}
+
+/// A thread as an event names it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TracedThread {
+    pub tid: u32,
+    /// From [`super::Tracer::name`]; 0 for none.
+    pub name: u32,
+}
+
+/// What an event says.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Entry {
+    /// `from` may have [`UNKNOWN_TID`].
+    Switch {
+        from: TracedThread,
+        leaving: Leaving,
+        to: TracedThread,
+    },
+    Ready {
+        by: ReadyTracepoint,
+        thread: TracedThread,
+    },
+    Idle(u32),
+    Handler {
+        handling: Handling,
+        code: StackId,
+    },
+    NewTask {
+        thread: TracedThread,
+        is_process: bool,
+    },
+    Sample {
+        event: SampledEventId,
+        period: u32,
+    },
+    /// A sampler's stack for the switch or the ready event that is logged just before or after.
+    StackOf {
+        is_switch: bool,
+    },
+    /// Events are missing before this point.
+    Lost,
+}
+
+/// The [`Tracepoint`]s that make a thread ready, in one byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ReadyTracepoint {
+    Waking,
+    Wakeup,
+    WakeupNew,
+}
+
+impl ReadyTracepoint {
+    pub fn tracepoint(self) -> Tracepoint {
+        match self {
+            Self::Waking => Tracepoint::Waking,
+            Self::Wakeup => Tracepoint::Wakeup,
+            Self::WakeupNew => Tracepoint::WakeupNew,
+        }
+    }
+}
+
+impl Entry {
+    /// The kinds that [`Self::kind`] tells apart.
+    pub(super) const KINDS: usize = 16;
+
+    /// `tracepoint` is one of those that make a thread ready.
+    pub fn ready(tracepoint: Tracepoint, thread: TracedThread) -> Self {
+        let by = match tracepoint {
+            Tracepoint::Wakeup => ReadyTracepoint::Wakeup,
+            Tracepoint::WakeupNew => ReadyTracepoint::WakeupNew,
+            _ => ReadyTracepoint::Waking,
+        };
+        Self::Ready { by, thread }
+    }
+
+    /// From the fields of `task_newtask`.
+    pub fn new_task(thread: TracedThread, clone_flags: u64) -> Self {
+        const CLONE_THREAD: u64 = 0x1_0000;
+        Self::NewTask {
+            thread,
+            is_process: clone_flags & CLONE_THREAD == 0,
+        }
+    }
+
+    /// A number for the tracepoint that it came from, if it came from one.
+    pub(super) fn kind(self) -> Option<usize> {
+        const FIRST_READY: usize = 3;
+        const FIRST_HANDLER: usize = 6;
+        match self {
+            Self::Switch { .. } => Some(0),
+            Self::Idle(_) => Some(1),
+            Self::NewTask { .. } => Some(2),
+            Self::Ready { by, .. } => Some(FIRST_READY + by as usize),
+            Self::Handler { handling, .. } => Some(FIRST_HANDLER + handling as usize),
+            Self::Sample { .. } | Self::StackOf { .. } | Self::Lost => None,
+        }
+    }
+}
+
+impl TracerEvent {
+    /// One without a stack, in the first instance, of which no more is known.
+    pub fn new(time_ns: u64, cpu: u16, entry: Entry) -> Self {
+        Self {
+            time_ns,
+            cpu,
+            instance: 0,
+            context: Context::Unknown,
+            tid: UNKNOWN_TID,
+            stack: StackId::default(),
+            entry,
+        }
+    }
+}
