@@ -19,7 +19,7 @@ const FORMAT: &str = "V8 profile";
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CpuProfile {
-    nodes: Vec<TreeNode>,
+    nodes: Vec<CallNode>,
     #[serde(default)]
     start_time: f64,
     #[serde(default)]
@@ -33,7 +33,7 @@ struct CpuProfile {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct TreeNode {
+struct CallNode {
     id: i64,
     call_frame: CallFrame,
     #[serde(default)]

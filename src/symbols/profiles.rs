@@ -1,5 +1,7 @@
 //! Readies a profile for its lookups, and chooses the addresses that need one.
 
+use crate::intern::StrId;
+use crate::profile::MappingId;
 use std::path::Path;
 
 use crate::profile::{Code, FrameKind, LocationId, LocationRow, MappingRow, Profile};
@@ -18,10 +20,12 @@ pub(super) fn set_program(code: &mut Code, binary: &Path) {
             .for_each(|location| location.mapping = Some(mapping));
     }
     let path = code.strings.intern(&binary.to_string_lossy());
-    code.mappings
-        .iter_mut()
-        .take(1)
-        .for_each(|program| program.path = path);
+    let program = &mut code.mappings[MappingId::default()];
+    // A legacy profile without a list of modules has one nameless mapping of all addresses.
+    if (program.path, program.start, program.limit) == (StrId::default(), 0, u64::MAX) {
+        program.limit = 0;
+    }
+    program.path = path;
 }
 
 /// It is given again if symbols are still missing.

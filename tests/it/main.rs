@@ -16,4 +16,6 @@ mod support;
 mod symbols;
 mod toolkit;
 #[cfg(all(feature = "cli", feature = "symbols"))]
+mod tracer_builder;
+#[cfg(all(feature = "cli", feature = "symbols"))]
 mod traces;

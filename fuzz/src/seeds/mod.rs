@@ -3,6 +3,8 @@
 
 pub mod etl;
 pub mod perf_data;
+#[path = "../../../tests/it/tracer_builder/mod.rs"]
+pub mod tracer;
 
 use std::fs;
 use std::io::Read;
@@ -27,6 +29,12 @@ pub fn unzipped(name: &str) -> Vec<u8> {
         .read_to_end(&mut bytes)
         .unwrap();
     bytes
+}
+
+/// The profiles in `fixtures/other`.
+pub fn other_profiles() -> impl Iterator<Item = Vec<u8>> {
+    let files = fs::read_dir(format!("{FUZZ}/../fixtures/other")).unwrap();
+    files.map(|entry| fs::read(entry.unwrap().path()).unwrap())
 }
 
 /// The small profiles that each hold one oddity.

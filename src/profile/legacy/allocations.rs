@@ -18,6 +18,7 @@ macro_rules! allocators {
 pub(super) const ALLOCATOR: Overhead = Overhead {
     dropped: allocators!(),
     kept: r"runtime\.(panic|reflectcall|call[0-9]*)",
+    library: None,
 };
 
 pub(super) const JEMALLOC: Overhead = Overhead {
@@ -26,6 +27,7 @@ pub(super) const JEMALLOC: Overhead = Overhead {
         "|r?allocx|mallocx|aligned_alloc|(_rjem_|je_|prof_backtrace|imalloc).*"
     ),
     kept: "",
+    library: Some("libjemalloc"),
 };
 
 /// The objects and bytes that sampled ones stand for, if the allocator sampled once in so many

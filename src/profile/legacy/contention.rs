@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::draft::{LegacyDraft, Overhead};
 use super::java;
-use super::text::{TextLine, setting, step_back};
+use super::text::{NumberedLine, setting, step_back};
 use crate::messages::{Result, Warnings};
 use crate::profile::builder::ProfileBuilder;
 use crate::profile::samples::overflow;
@@ -16,12 +16,13 @@ const UNLOCKING: Overhead = Overhead {
               |(SpinLock::)?(Slow)?Unlock.*\
               |(SpinLockHolder::)?~SpinLockHolder.*",
     kept: "",
+    library: None,
 };
 
 /// Settings, and then lines such as `81432 3 @ 0x46c4a5 0x4a1b2c`: a delay and a count.
 pub(super) fn parse<'a>(
-    first: TextLine<'a>,
-    lines: &[TextLine<'a>],
+    first: NumberedLine<'a>,
+    lines: &[NumberedLine<'a>],
     _: &mut Warnings,
 ) -> Result<LegacyDraft<'a>> {
     let (settings, lines) = lines.split_at(

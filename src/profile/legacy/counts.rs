@@ -1,7 +1,7 @@
 //! Reads profiles that count stacks: Go's of goroutines and threads, and lists of C++ threads.
 
 use super::draft::{LegacyDraft, Overhead};
-use super::text::{TextLine, address, step_back};
+use super::text::{NumberedLine, address, step_back};
 use crate::limits::MAX_STACK_DEPTH;
 use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::builder::ProfileBuilder;
@@ -20,8 +20,8 @@ fn draft<'a>(name: &str) -> LegacyDraft<'a> {
 
 /// Lines such as `3 @ 0x43a1b6 0x406c2d`.
 pub(super) fn parse<'a>(
-    first: TextLine<'a>,
-    lines: &[TextLine<'a>],
+    first: NumberedLine<'a>,
+    lines: &[NumberedLine<'a>],
     warnings: &mut Warnings,
 ) -> Result<LegacyDraft<'a>> {
     let (name, total) = heading(first.text).ok_or_else(|| first.damaged())?;
@@ -50,8 +50,8 @@ pub(super) fn parse<'a>(
 /// Each thread has a line `--- Thread 7f794ab90940 (name: main/14748) stack: ---`, and then its
 /// addresses among other words.
 pub(super) fn parse_threads<'a>(
-    first: TextLine<'a>,
-    lines: &[TextLine<'a>],
+    first: NumberedLine<'a>,
+    lines: &[NumberedLine<'a>],
     _: &mut Warnings,
 ) -> Result<LegacyDraft<'a>> {
     let mut draft = draft("thread");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::memory_map::MemoryMap;
-use super::text::{TextLine, address};
+use super::text::{NumberedLine, address};
 use crate::messages::Result;
 use crate::profile::builder::{NewSample, ProfileBuilder};
 use crate::profile::code::LocationId;
@@ -18,12 +18,15 @@ use crate::profile::model::Profile;
 pub(super) struct Overhead {
     pub dropped: &'static str,
     pub kept: &'static str,
+    /// A part of the name of its library, whose frames go even if they have no names.
+    pub library: Option<&'static str>,
 }
 
 impl Overhead {
     pub const SAMPLER: Self = Self {
         dropped: "ProfileData::(Add|prof_handler)|CpuProfiler::prof_handler|__pthread_sighandler|__restore",
         kept: "",
+        library: None,
     };
 }
 
@@ -68,7 +71,7 @@ impl<'a> LegacyDraft<'a> {
 
     /// Takes a comment, which may be a frame such as `#  0x4a1b  main.work+0x2b  /src/main.go:12`.
     /// Returns `false` for any other line.
-    pub fn add_comment(&mut self, line: TextLine<'a>) -> bool {
+    pub fn add_comment(&mut self, line: NumberedLine<'a>) -> bool {
         let frame = || {
             let (first, rest) = line
                 .text
@@ -100,7 +103,7 @@ impl<'a> LegacyDraft<'a> {
         }
     }
 
-    pub fn finish(self, memory_map: &[TextLine<'_>]) -> Result<Profile> {
+    pub fn finish(self, memory_map: &[NumberedLine<'_>]) -> Result<Profile> {
         let mut builder = self.builder.clone();
         let mut map = MemoryMap::parse(memory_map);
         if self.names.is_none() {
@@ -125,7 +128,11 @@ impl<'a> LegacyDraft<'a> {
                 (_, Some(module)) => builder.location_in(module, address, &[]),
                 (_, None) => builder.bare_location(address),
             };
-            let addresses = sample.addresses.iter();
+            let is_overhead = |address: &&u64| {
+                let module = self.overhead.library.zip(map.find(**address));
+                module.is_some_and(|(library, module)| module.path.contains(library))
+            };
+            let addresses = sample.addresses.iter().skip_while(is_overhead);
             addresses
                 .map(|&address| *locations.entry(address).or_insert_with(|| locate(address)))
                 .collect()

@@ -2,7 +2,7 @@
 
 use super::allocations::{ALLOCATOR, JEMALLOC, estimate};
 use super::draft::{LegacyDraft, Overhead};
-use super::text::{TextLine, addresses, numbers, step_back};
+use super::text::{NumberedLine, addresses, numbers, step_back};
 use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::builder::ProfileBuilder;
 
@@ -62,8 +62,8 @@ impl HeapDraft<'_> {
 
 /// `heap profile: 3: 96 [7: 224] @ heap/1048576`, and then such counts with a stack on each line.
 pub(super) fn parse<'a>(
-    first: TextLine<'a>,
-    lines: &[TextLine<'a>],
+    first: NumberedLine<'a>,
+    lines: &[NumberedLine<'a>],
     warnings: &mut Warnings,
 ) -> Result<LegacyDraft<'a>> {
     let heading = || {
@@ -107,11 +107,11 @@ pub(super) fn parse<'a>(
 /// `heap_v2/524288`, and then for the total and for each `@ STACK` a line `t*: 3: 96 [0: 0]`.
 /// Those for single threads are passed over.
 pub(super) fn parse_jemalloc<'a>(
-    first: TextLine<'a>,
-    lines: &[TextLine<'a>],
+    first: NumberedLine<'a>,
+    lines: &[NumberedLine<'a>],
     _: &mut Warnings,
 ) -> Result<LegacyDraft<'a>> {
-    let counts = |block: &[TextLine<'_>]| {
+    let counts = |block: &[NumberedLine<'_>]| {
         let counts = block.iter().find_map(|line| line.text.strip_prefix("t*:"));
         counts
             .and_then(numbers)

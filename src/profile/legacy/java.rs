@@ -2,7 +2,7 @@
 
 use super::allocations::{ALLOCATOR, estimate};
 use super::draft::LegacyDraft;
-use super::text::{TextLine, address, setting};
+use super::text::{NumberedLine, address, setting};
 use crate::messages::{Result, Warnings};
 use crate::profile::builder::ProfileBuilder;
 use crate::profile::location::Line;
@@ -12,8 +12,8 @@ const SAMPLING_BYTES: i64 = 512 << 10;
 
 /// Settings, and then lines such as `7048 1 @ 0x03 0x04`: bytes and objects.
 pub(super) fn parse_heap<'a>(
-    _: TextLine<'a>,
-    lines: &[TextLine<'a>],
+    _: NumberedLine<'a>,
+    lines: &[NumberedLine<'a>],
     _: &mut Warnings,
 ) -> Result<LegacyDraft<'a>> {
     let mut settings = lines.iter().filter_map(|line| setting(line.text));
@@ -37,9 +37,9 @@ pub(super) fn parse_heap<'a>(
 
 /// Gives the draft the lines that are names. Returns those that are samples.
 pub(super) fn take_names<'a>(
-    lines: &[TextLine<'a>],
+    lines: &[NumberedLine<'a>],
     draft: &mut LegacyDraft<'a>,
-) -> Vec<TextLine<'a>> {
+) -> Vec<NumberedLine<'a>> {
     let names = draft.names.insert(Default::default());
     let mut samples = Vec::new();
     for &line in lines {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::text::{TextLine, setting};
+use super::text::{NumberedLine, setting};
 use crate::profile::location::Mapping;
 
 /// Where a program that is not position-independent is loaded on x86-64.
@@ -11,7 +11,7 @@ const FIXED_PROGRAM_START: u64 = 0x40_0000;
 const MOST_VARIABLES: usize = 16;
 
 #[derive(Default)]
-struct MappedFile {
+struct ListedFile {
     addresses: Range<u64>,
     offset: u64,
     path: String,
@@ -20,7 +20,7 @@ struct MappedFile {
 
 pub(super) struct MemoryMap {
     /// The program comes first.
-    files: Vec<MappedFile>,
+    files: Vec<ListedFile>,
     /// The places in that, by address.
     sorted: Vec<usize>,
     /// Some addresses are in no file, and are taken to be in the program that the user names.
@@ -28,8 +28,8 @@ pub(super) struct MemoryMap {
 }
 
 impl MemoryMap {
-    pub fn parse(lines: &[TextLine<'_>]) -> Self {
-        let mut files: Vec<MappedFile> = Vec::new();
+    pub fn parse(lines: &[NumberedLine<'_>]) -> Self {
+        let mut files: Vec<ListedFile> = Vec::new();
         let mut variables: Vec<(String, String)> = Vec::new();
         for line in lines {
             match (parse_file(line.text), setting(line.text)) {
@@ -49,7 +49,7 @@ impl MemoryMap {
                 _ => {}
             }
         }
-        if let Some(program) = files.iter().position(MappedFile::could_be_program) {
+        if let Some(program) = files.iter().position(ListedFile::could_be_program) {
             files.swap(0, program);
         }
         // The start of a program may have been moved to huge pages.
@@ -93,13 +93,13 @@ impl MemoryMap {
     pub fn modules(&self) -> impl Iterator<Item = Mapping<'_>> {
         self.files
             .iter()
-            .map(MappedFile::module)
+            .map(ListedFile::module)
             .chain(self.module_of_strays())
     }
 
     pub fn find(&self, address: u64) -> Option<Mapping<'_>> {
         self.file_at(address)
-            .map(MappedFile::module)
+            .map(ListedFile::module)
             .or(self.module_of_strays())
             .filter(|_| address != 0)
     }
@@ -116,13 +116,13 @@ impl MemoryMap {
             .partition_point(|&place| self.files[place].addresses.start <= address)
     }
 
-    fn file_at(&self, address: u64) -> Option<&MappedFile> {
+    fn file_at(&self, address: u64) -> Option<&ListedFile> {
         let file = &self.files[self.sorted[self.count_below(address).checked_sub(1)?]];
         file.addresses.contains(&address).then_some(file)
     }
 }
 
-impl MappedFile {
+impl ListedFile {
     fn module(&self) -> Mapping<'_> {
         Mapping {
             start: self.addresses.start,
@@ -166,7 +166,7 @@ impl MappedFile {
 
 /// The file of a line, and whether it may hold code. A line is as in `/proc/self/maps`, or
 /// `0x400000-0x4fd000: /bin/server (@1000) 9f8e7d`, in which all after the addresses may be missing.
-fn parse_file(line: &str) -> Option<(MappedFile, bool)> {
+fn parse_file(line: &str) -> Option<(ListedFile, bool)> {
     let hex = |word: &str| u64::from_str_radix(word.strip_prefix("0x").unwrap_or(word), 16).ok();
     // A logger may have put `server.cc:12] ` before it.
     let line = line
@@ -178,9 +178,9 @@ fn parse_file(line: &str) -> Option<(MappedFile, bool)> {
     let addresses = hex(start)?..hex(words.next()?.trim_end_matches(':'))?;
     let permissions = words.next_if(|word| word.chars().all(|letter| "-rwxps".contains(letter)));
     let words: Vec<_> = words.filter(|&word| word != "(deleted)").collect();
-    let mut file = MappedFile {
+    let mut file = ListedFile {
         addresses,
-        ..MappedFile::default()
+        ..ListedFile::default()
     };
     match words[..] {
         [offset, device, inode, ref path @ ..]

@@ -16,12 +16,13 @@ use super::json::whole_text;
 use super::model::Profile;
 use crate::messages::{Error, ErrorKind, Result, Warnings};
 use draft::LegacyDraft;
-use text::{Body, TextLine};
+use text::{NumberedLine, ProfileBody};
 
 /// A title or a note may stand above the heading.
 const HEADING_REACH: usize = 10;
 
-type Parser = for<'a> fn(TextLine<'a>, &[TextLine<'a>], &mut Warnings) -> Result<LegacyDraft<'a>>;
+type Parser =
+    for<'a> fn(NumberedLine<'a>, &[NumberedLine<'a>], &mut Warnings) -> Result<LegacyDraft<'a>>;
 
 /// What reads the lines below this heading.
 fn parser(heading: &str) -> Option<Parser> {
@@ -54,9 +55,9 @@ pub(crate) fn read(text: &mut dyn BufRead, warnings: &mut Warnings) -> Result<Pr
     let (heading, parse) = lines
         .find_map(|line| Some((line, parser(line.text)?)))
         .ok_or_else(|| Error::new(ErrorKind::UnknownFormat, "the profile has no heading"))?;
-    let Body {
+    let ProfileBody {
         samples,
         memory_map,
-    } = Body::split(lines);
+    } = ProfileBody::split(lines);
     parse(heading, &samples, warnings)?.finish(&memory_map)
 }

@@ -8,15 +8,15 @@ const MEMORY_MAP_HEADINGS: [&str; 2] = ["MAPPED_LIBRARIES:", "--- Memory map: --
 
 /// A line that is not empty, without the space around it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct TextLine<'a> {
+pub(super) struct NumberedLine<'a> {
     pub number: u64,
     pub text: &'a str,
 }
 
-pub(super) fn lines(text: &str) -> impl Iterator<Item = TextLine<'_>> {
+pub(super) fn lines(text: &str) -> impl Iterator<Item = NumberedLine<'_>> {
     let numbered = text.split('\n').zip(1..);
     let lines = numbered.flat_map(|(line, number)| {
-        line.split('\r').map(move |text| TextLine {
+        line.split('\r').map(move |text| NumberedLine {
             number,
             text: text.trim(),
         })
@@ -25,14 +25,14 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = TextLine<'_>> {
 }
 
 /// The lines below a profile's heading.
-pub(super) struct Body<'a> {
-    pub samples: Vec<TextLine<'a>>,
-    pub memory_map: Vec<TextLine<'a>>,
+pub(super) struct ProfileBody<'a> {
+    pub samples: Vec<NumberedLine<'a>>,
+    pub memory_map: Vec<NumberedLine<'a>>,
 }
 
-impl<'a> Body<'a> {
-    pub fn split(mut lines: impl Iterator<Item = TextLine<'a>>) -> Self {
-        let is_sample = |line: &TextLine<'_>| {
+impl<'a> ProfileBody<'a> {
+    pub fn split(mut lines: impl Iterator<Item = NumberedLine<'a>>) -> Self {
+        let is_sample = |line: &NumberedLine<'_>| {
             !MEMORY_MAP_HEADINGS
                 .iter()
                 .any(|heading| line.text.contains(heading))
@@ -44,7 +44,7 @@ impl<'a> Body<'a> {
     }
 }
 
-impl TextLine<'_> {
+impl NumberedLine<'_> {
     pub fn damaged(self) -> Error {
         let text = format!(
             "{:?} is not what this kind of profile has; the file is cut or damaged",

@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memchr_iter, memmem};
 
-use crate::trace::linux::Context;
+use crate::trace::linux::CpuContext;
 use crate::trace::linux::text::{first_word, id, last_word, number, split_at_last, time_ns};
 
 /// `  RenderThread-7591  ( 7459) [004] d.h3   538.802714: sched_wakeup: comm=…`
@@ -16,7 +16,7 @@ pub(super) struct TracerLine<'a> {
     pub tid: u32,
     pub pid: Option<u32>,
     pub cpu: u16,
-    pub context: Context,
+    pub context: CpuContext,
     /// `None` if the tracer's clock does not count seconds.
     pub time_ns: Option<u64>,
     /// Without its colon.
@@ -113,17 +113,17 @@ fn cpu_and_flags(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
 }
 
 /// The first two flags say whether interrupts are off, and whether a switch is due.
-fn context(flags: &[u8]) -> Context {
+fn context(flags: &[u8]) -> CpuContext {
     match flags.get(2..) {
-        None => Context::Unknown,
+        None => CpuContext::Unknown,
         Some(rest)
             if rest
                 .iter()
                 .any(|flag| matches!(flag, b'h' | b'H' | b'z' | b'Z')) =>
         {
-            Context::HardInterrupt
+            CpuContext::HardInterrupt
         }
-        Some(rest) if rest.contains(&b's') => Context::Softirq,
-        Some(_) => Context::Thread,
+        Some(rest) if rest.contains(&b's') => CpuContext::Softirq,
+        Some(_) => CpuContext::Thread,
     }
 }

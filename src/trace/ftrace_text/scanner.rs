@@ -8,7 +8,7 @@ use super::stacks::{StackEntries, StackPart};
 use crate::intern::Slices;
 use crate::messages::{Error, ErrorKind, Result, Warnings};
 use crate::trace::linux::text::{self, first_word, hex, id, number, split_at_last};
-use crate::trace::linux::{Entry, Tracepoint, Tracer, TracerEvent};
+use crate::trace::linux::{Tracepoint, Tracer, TracerEntry, TracerEvent};
 use crate::trace::skipped::SkippedLines;
 use crate::trace::{Emitter, Trace};
 
@@ -100,7 +100,7 @@ impl<'a> LineScanner<'a> {
             return Ok(entry.is_ok());
         };
         let (instance, name) = line.instance_and_name();
-        if let (Entry::Ready { .. }, Some(name)) = (entry, name) {
+        if let (TracerEntry::Ready { .. }, Some(name)) = (entry, name) {
             self.tracer.roster.list_name(line.tid, name);
         }
         self.tracer.add(TracerEvent {
@@ -112,12 +112,12 @@ impl<'a> LineScanner<'a> {
         Ok(true)
     }
 
-    fn entry(&mut self, tracepoint: Tracepoint, fields: &[u8]) -> Option<Entry> {
+    fn entry(&mut self, tracepoint: Tracepoint, fields: &[u8]) -> Option<TracerEntry> {
         let tracer = &mut self.tracer;
         Some(match tracepoint {
             Tracepoint::Switch => {
                 let (from, leaving, to) = text::switch(fields)?;
-                Entry::Switch {
+                TracerEntry::Switch {
                     from: tracer.thread(from.tid, from.name),
                     leaving,
                     to: tracer.thread(to.tid, to.name),
@@ -125,16 +125,16 @@ impl<'a> LineScanner<'a> {
             }
             Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => {
                 let woken = text::woken(fields)?;
-                Entry::ready(tracepoint, tracer.thread(woken.tid, woken.name))
+                TracerEntry::ready(tracepoint, tracer.thread(woken.tid, woken.name))
             }
-            Tracepoint::CpuIdle => Entry::Idle(text::idle_state(fields)?),
+            Tracepoint::CpuIdle => TracerEntry::Idle(text::idle_state(fields)?),
             Tracepoint::Handler(handler) => tracer.handler(handler, text::handler_subject(fields)),
             Tracepoint::TimerStart => return None,
         })
     }
 
     /// `pid=1718 comm=sh clone_flags=1200011 oom_score_adj=0`
-    fn new_task(&mut self, fields: &[u8]) -> Option<Entry> {
+    fn new_task(&mut self, fields: &[u8]) -> Option<TracerEntry> {
         const FLAGS: &[u8] = b" clone_flags=";
         let (tid, rest) = first_word(fields.strip_prefix(b"pid=")?);
         let flags_at = memmem::rfind(rest, FLAGS)?;
@@ -142,7 +142,7 @@ impl<'a> LineScanner<'a> {
         let thread = self
             .tracer
             .thread(id(tid)?, rest[..flags_at].strip_prefix(b"comm=")?);
-        Some(Entry::new_task(
+        Some(TracerEntry::new_task(
             thread,
             hex(flags.strip_prefix(b"0x").unwrap_or(flags))?,
         ))

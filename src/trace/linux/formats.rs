@@ -122,20 +122,20 @@ pub(crate) fn parse(tracing_data: &[u8]) -> HashMap<u64, TracepointFormat> {
     while let Some(start) = starts.next() {
         let text = &tracing_data[start..starts.peek().copied().unwrap_or(tracing_data.len())];
         let text = String::from_utf8_lossy(text);
-        let layout = Layout::parse(&text, ByteOrder::Little);
+        let layout = EventLayout::parse(&text, ByteOrder::Little);
         formats.extend(layout.and_then(|layout| Some((layout.id, layout.tracepoint_format()?))));
     }
     formats
 }
 
 /// The format of any event of the kernel's.
-pub(crate) struct Layout<'a> {
+pub(crate) struct EventLayout<'a> {
     pub name: &'a str,
     pub id: u64,
     fields: Vec<(&'a str, TracepointField)>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> EventLayout<'a> {
     pub fn parse(text: &'a str, order: ByteOrder) -> Option<Self> {
         let mut lines = text.lines();
         Some(Self {

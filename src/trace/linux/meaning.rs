@@ -80,7 +80,7 @@ impl Leaving {
 
 /// What a CPU was running when it logged a tracepoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Context {
+pub(crate) enum CpuContext {
     Thread,
     Softirq,
     HardInterrupt,
@@ -88,7 +88,7 @@ pub(crate) enum Context {
     Unknown,
 }
 
-impl Context {
+impl CpuContext {
     /// From a tracepoint's `common_flags`.
     pub fn of_flags(flags: u32) -> Self {
         const HARD_OR_NMI: u32 = 0x08 | 0x40;

@@ -9,8 +9,8 @@ mod tracer;
 mod tracer_event;
 
 pub(crate) use meaning::{
-    Context, Leaving, NamedThread, SLEEP_TIMER_FUNCTION, Tracepoint, idle_state, ready, switch,
+    CpuContext, Leaving, NamedThread, SLEEP_TIMER_FUNCTION, Tracepoint, idle_state, ready, switch,
 };
 pub(super) use roster::ListedProcess;
 pub(super) use tracer::Tracer;
-pub(super) use tracer_event::{Entry, TracedThread, TracerEvent, UNKNOWN_TID};
+pub(super) use tracer_event::{TracedThread, TracerEntry, TracerEvent, UNKNOWN_TID};

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::tracer_event::{Entry, TracerEvent, UNKNOWN_TID};
+use super::tracer_event::{TracerEntry, TracerEvent, UNKNOWN_TID};
 use crate::trace::StackId;
 
 /// A stack follows its event at once on that CPU, but other CPUs' events can come between.
@@ -15,10 +15,12 @@ const SAME_EVENT_NS: u64 = 200_000;
 struct CpuQueue {
     /// The number of its latest event, if a stack that comes now is that event's.
     latest: Option<u64>,
+    /// The thread that its last switch brought, for the events that do not name theirs.
+    running: Option<u32>,
     /// A sampler's stack that has come before its event.
     early_stack: Option<TracerEvent>,
     /// By kind of entry, the first instance that had one.
-    instances: [Option<u16>; Entry::KINDS],
+    instances: [Option<u16>; TracerEntry::KINDS],
 }
 
 #[derive(Default)]
@@ -37,7 +39,7 @@ impl EventQueue {
             self.cpus
                 .resize(usize::from(event.cpu) + 1, CpuQueue::default());
         }
-        if let Entry::StackOf { .. } = event.entry {
+        if let TracerEntry::StackOf { .. } = event.entry {
             self.offer_stack(event);
             return None;
         }
@@ -47,6 +49,14 @@ impl EventQueue {
         {
             cpu.latest = None;
             return None;
+        }
+        if event.tid == UNKNOWN_TID {
+            event.tid = cpu.running.unwrap_or(UNKNOWN_TID);
+        }
+        match event.entry {
+            TracerEntry::Switch { to, .. } => cpu.running = Some(to.tid),
+            TracerEntry::Lost => cpu.running = None,
+            _ => {}
         }
         if let Some(sample) = cpu
             .early_stack
@@ -89,11 +99,16 @@ impl EventQueue {
 fn is_stack_of(sample: &TracerEvent, event: &TracerEvent) -> bool {
     let is_same_tracepoint = matches!(
         (sample.entry, event.entry),
-        (Entry::StackOf { is_switch: true }, Entry::Switch { .. })
-            | (Entry::StackOf { is_switch: false }, Entry::Ready { .. })
+        (
+            TracerEntry::StackOf { is_switch: true },
+            TracerEntry::Switch { .. }
+        ) | (
+            TracerEntry::StackOf { is_switch: false },
+            TracerEntry::Ready { .. }
+        )
     );
     is_same_tracepoint
         && event.stack == StackId::default()
-        && [sample.tid, UNKNOWN_TID].contains(&event.tid)
+        && sample.tid == event.tid
         && sample.time_ns.abs_diff(event.time_ns) <= SAME_EVENT_NS
 }

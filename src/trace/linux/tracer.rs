@@ -3,10 +3,10 @@
 
 use foldhash::HashMap;
 
-use super::meaning::{self, Context, Leaving, NamedThread};
+use super::meaning::{self, CpuContext, Leaving, NamedThread};
 use super::queue::EventQueue;
 use super::roster::Roster;
-use super::tracer_event::{Entry, ReadyTracepoint, TracedThread, TracerEvent, UNKNOWN_TID};
+use super::tracer_event::{ReadyTracepoint, TracedThread, TracerEntry, TracerEvent, UNKNOWN_TID};
 use crate::intern::Slices;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::{LINUX_KERNEL, Layer, Line, LocationId, Mapping};
@@ -22,10 +22,8 @@ pub(crate) struct Tracer<'a> {
     queue: EventQueue,
     start_ns: Option<u64>,
     last_ns: u64,
-    /// By CPU, the tid that its last switch brought, for events that do not have their own.
-    running: Vec<u32>,
     /// By tracepoint, and the number of the subject's name.
-    handlers: HashMap<(&'static str, u32), Entry>,
+    handlers: HashMap<(&'static str, u32), TracerEntry>,
     /// The stack of an inner and an outer part.
     joined: HashMap<[StackId; 2], StackId>,
     shows_interrupt: HashMap<StackId, Option<bool>>,
@@ -47,7 +45,6 @@ impl<'a> Tracer<'a> {
             queue: EventQueue::default(),
             start_ns: None,
             last_ns: 0,
-            running: Vec::new(),
             handlers: HashMap::default(),
             joined: HashMap::default(),
             shows_interrupt: HashMap::default(),
@@ -72,12 +69,12 @@ impl<'a> Tracer<'a> {
     }
 
     /// `subject` is the function, device or softirq that the event names.
-    pub fn handler(&mut self, tracepoint: &HandlerTracepoint, subject: &[u8]) -> Entry {
+    pub fn handler(&mut self, tracepoint: &HandlerTracepoint, subject: &[u8]) -> TracerEntry {
         let key = (tracepoint.name, self.names.intern(subject));
         *self.handlers.entry(key).or_insert_with(|| {
             let subject = String::from_utf8_lossy(subject);
             let (handling, name) = tracepoint.describe(&subject);
-            Entry::Handler {
+            TracerEntry::Handler {
                 handling,
                 code: self.trace.named_stack(name),
             }
@@ -124,7 +121,7 @@ impl<'a> Tracer<'a> {
     /// Events of a CPU are missing before this time. `count` is 0 if it is not known.
     pub fn add_loss(&mut self, time_ns: u64, cpu: u16, count: u64) {
         self.lost_on_the_way = self.lost_on_the_way.saturating_add(count);
-        self.add(TracerEvent::new(time_ns, cpu, Entry::Lost));
+        self.add(TracerEvent::new(time_ns, cpu, TracerEntry::Lost));
     }
 
     fn note_time(&mut self, time_ns: u64) {
@@ -139,31 +136,22 @@ impl<'a> Tracer<'a> {
 
     fn apply(&mut self, event: TracerEvent) {
         self.advance_to(event.time_ns);
-        if self.running.len() <= usize::from(event.cpu) {
-            self.running.resize(usize::from(event.cpu) + 1, UNKNOWN_TID);
-        }
         if let Some(kind) = self.translate(event) {
             self.out.emit(Some(event.cpu), kind);
         }
     }
 
     fn translate(&mut self, event: TracerEvent) -> Option<EventKind> {
-        let cpu = usize::from(event.cpu);
-        let tid = if event.tid == UNKNOWN_TID {
-            self.running[cpu]
-        } else {
-            event.tid
-        };
+        let tid = event.tid;
         match event.entry {
-            Entry::Switch {
+            TracerEntry::Switch {
                 mut from,
                 leaving,
                 to,
             } => {
-                let before = std::mem::replace(&mut self.running[cpu], to.tid);
-                let is_partial = from.tid == UNKNOWN_TID && before == UNKNOWN_TID;
+                let is_partial = from.tid == UNKNOWN_TID && tid == UNKNOWN_TID;
                 if from.tid == UNKNOWN_TID {
-                    from.tid = if is_partial { 0 } else { before };
+                    from.tid = if is_partial { 0 } else { tid };
                 }
                 let stack = if from.tid == 0 {
                     StackId::default()
@@ -180,11 +168,11 @@ impl<'a> Tracer<'a> {
                     ..switch
                 }))
             }
-            Entry::Ready {
+            TracerEntry::Ready {
                 by: ReadyTracepoint::Wakeup,
                 ..
             } if self.has_waking => None,
-            Entry::Ready { by, thread } => {
+            TracerEntry::Ready { by, thread } => {
                 self.has_waking |= by == ReadyTracepoint::Waking;
                 let source = self.source(tid, event.context, event.stack);
                 let thread = named(&self.names, thread);
@@ -196,13 +184,13 @@ impl<'a> Tracer<'a> {
                     event.stack,
                 )
             }
-            Entry::Idle(state) => Some(meaning::idle_state(state)),
-            Entry::Handler { handling, code } => Some(EventKind::Handler {
+            TracerEntry::Idle(state) => Some(meaning::idle_state(state)),
+            TracerEntry::Handler { handling, code } => Some(EventKind::Handler {
                 handling,
                 code,
                 duration_ns: 0,
             }),
-            Entry::NewTask { thread, is_process } => {
+            TracerEntry::NewTask { thread, is_process } => {
                 let parent = self.busy_thread(tid);
                 let child = named(&self.names, thread);
                 self.roster.start(
@@ -214,7 +202,7 @@ impl<'a> Tracer<'a> {
                 );
                 None
             }
-            Entry::Sample {
+            TracerEntry::Sample {
                 event: sampled,
                 period,
             } => {
@@ -225,10 +213,9 @@ impl<'a> Tracer<'a> {
                         .sample(thread?, event.stack, sampled, period.into()),
                 )
             }
-            Entry::StackOf { .. } => None,
-            Entry::Lost => {
+            TracerEntry::StackOf { .. } => None,
+            TracerEntry::Lost => {
                 self.has_gaps = true;
-                self.running[cpu] = UNKNOWN_TID;
                 Some(EventKind::Gap)
             }
         }
@@ -238,8 +225,8 @@ impl<'a> Tracer<'a> {
         (tid != UNKNOWN_TID).then(|| self.trace.tasks.busy_thread(tid))?
     }
 
-    fn source(&mut self, tid: u32, context: Context, stack: StackId) -> WokenBy {
-        if context == Context::HardInterrupt || tid == 0 {
+    fn source(&mut self, tid: u32, context: CpuContext, stack: StackId) -> WokenBy {
+        if context == CpuContext::HardInterrupt || tid == 0 {
             return WokenBy::Interrupt;
         }
         let thread = self.busy_thread(tid);
@@ -247,10 +234,10 @@ impl<'a> Tracer<'a> {
             thread.is_some_and(|thread| trace.thread(thread).name.starts_with("ksoftirqd"))
         };
         let is_interrupt = match context {
-            Context::Softirq if !is_softirq_thread(self.trace) => {
+            CpuContext::Softirq if !is_softirq_thread(self.trace) => {
                 self.shows_interrupt(stack).unwrap_or(true)
             }
-            Context::Unknown => self.shows_interrupt(stack).unwrap_or_else(|| {
+            CpuContext::Unknown => self.shows_interrupt(stack).unwrap_or_else(|| {
                 self.has_doubtful_waker = true;
                 false
             }),

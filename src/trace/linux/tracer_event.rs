@@ -1,6 +1,6 @@
 //! An event of the kernel's tracer as a small value, whichever file it came from.
 
-use super::meaning::{Context, Leaving, Tracepoint};
+use super::meaning::{CpuContext, Leaving, Tracepoint};
 use crate::trace::{Handling, SampledEventId, StackId};
 
 /// For an event that does not say which thread logged it.
@@ -12,11 +12,11 @@ pub(crate) struct TracerEvent {
     pub cpu: u16,
     /// Tells apart the tracer's instances, each of which may have logged the same event.
     pub instance: u16,
-    pub context: Context,
+    pub context: CpuContext,
     /// The thread that was running.
     pub tid: u32,
     pub stack: StackId,
-    pub entry: Entry,
+    pub entry: TracerEntry,
 }
 
 /// A thread as an event names it.
@@ -29,7 +29,7 @@ pub(crate) struct TracedThread {
 
 /// What an event says.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Entry {
+pub(crate) enum TracerEntry {
     /// `from` may have [`UNKNOWN_TID`].
     Switch {
         from: TracedThread,
@@ -79,7 +79,7 @@ impl ReadyTracepoint {
     }
 }
 
-impl Entry {
+impl TracerEntry {
     /// The kinds that [`Self::kind`] tells apart.
     pub(super) const KINDS: usize = 16;
 
@@ -119,12 +119,12 @@ impl Entry {
 
 impl TracerEvent {
     /// One without a stack, in the first instance, of which no more is known.
-    pub fn new(time_ns: u64, cpu: u16, entry: Entry) -> Self {
+    pub fn new(time_ns: u64, cpu: u16, entry: TracerEntry) -> Self {
         Self {
             time_ns,
             cpu,
             instance: 0,
-            context: Context::Unknown,
+            context: CpuContext::Unknown,
             tid: UNKNOWN_TID,
             stack: StackId::default(),
             entry,

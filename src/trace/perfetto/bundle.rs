@@ -3,7 +3,7 @@
 use super::interned::InternedTables;
 use crate::trace::handlers::softirq_name;
 use crate::trace::linux::{
-    Context, Entry, Leaving, TracedThread, Tracepoint, Tracer, TracerEvent, UNKNOWN_TID,
+    CpuContext, Leaving, TracedThread, Tracepoint, Tracer, TracerEntry, TracerEvent, UNKNOWN_TID,
 };
 use crate::wire::{Value, Wire, WireError};
 
@@ -122,7 +122,7 @@ impl BundleDecoder {
             .then(|| events[first..].iter().map(|event| event.time_ns).min())
             .flatten()
         {
-            events.insert(first, TracerEvent::new(time_ns, cpu, Entry::Lost));
+            events.insert(first, TracerEvent::new(time_ns, cpu, TracerEntry::Lost));
         }
         for event in &mut events[first..] {
             event.cpu = cpu;
@@ -209,19 +209,21 @@ impl BundleDecoder {
         };
         // Ready events come first, as one that has a switch's time was logged before it.
         for (row, time) in times(compact::WAKING_TIME) {
-            let entry = Entry::ready(
+            let entry = TracerEntry::ready(
                 Tracepoint::Waking,
                 thread(compact::WAKING_TID, compact::WAKING_NAME, row)?,
             );
             let flags = cell(compact::WAKING_FLAGS, row);
-            let context = flags.map_or(Context::Unknown, |flags| Context::of_flags(flags as u32));
+            let context = flags.map_or(CpuContext::Unknown, |flags| {
+                CpuContext::of_flags(flags as u32)
+            });
             events.push(TracerEvent {
                 context,
                 ..TracerEvent::new(time, 0, entry)
             });
         }
         for (row, time) in times(compact::SWITCH_TIME) {
-            let entry = Entry::Switch {
+            let entry = TracerEntry::Switch {
                 from: TracedThread {
                     tid: UNKNOWN_TID,
                     name: 0,
@@ -244,14 +246,14 @@ fn decode_event(
 ) -> Result<Option<TracerEvent>, WireError> {
     let mut time = 0;
     let mut tid = 0;
-    let mut context = Context::Unknown;
+    let mut context = CpuContext::Unknown;
     let mut entry = None;
     let mut rest = Wire(bytes);
     while !rest.is_empty() {
         match rest.field()? {
             (event::TIME, Value::Number(number)) => time = number,
             (event::TID, Value::Number(number)) => tid = number as u32,
-            (event::FLAGS, Value::Number(flags)) => context = Context::of_flags(flags as u32),
+            (event::FLAGS, Value::Number(flags)) => context = CpuContext::of_flags(flags as u32),
             (tracepoint, Value::Bytes(fields)) => {
                 entry = decode_entry(tracepoint, Wire(fields), interned, tracer)?
             }
@@ -271,12 +273,12 @@ fn decode_entry(
     fields: Wire<'_>,
     interned: &InternedTables,
     tracer: &mut Tracer<'_>,
-) -> Result<Option<Entry>, WireError> {
+) -> Result<Option<TracerEntry>, WireError> {
     let mut thread =
         |tid: Value<'_>, name: Value<'_>| tracer.thread(tid.number() as u32, name.bytes());
     let mut ready = |tracepoint| {
         let [name, tid] = fields.first_fields()?;
-        Ok::<_, WireError>(Entry::ready(tracepoint, thread(tid, name)))
+        Ok::<_, WireError>(TracerEntry::ready(tracepoint, thread(tid, name)))
     };
     Ok(Some(match number {
         event::SCHED_WAKING => ready(Tracepoint::Waking)?,
@@ -284,7 +286,7 @@ fn decode_entry(
         event::SCHED_WAKEUP_NEW => ready(Tracepoint::WakeupNew)?,
         event::SCHED_SWITCH => {
             let [name, tid, _priority, state, next_name, next_tid] = fields.first_fields()?;
-            Entry::Switch {
+            TracerEntry::Switch {
                 from: thread(tid, name),
                 leaving: Leaving::of_state(state.number() as u32),
                 to: thread(next_tid, next_name),
@@ -292,11 +294,11 @@ fn decode_entry(
         }
         event::CPU_IDLE => {
             let [state] = fields.first_fields()?;
-            Entry::Idle(state.number() as u32)
+            TracerEntry::Idle(state.number() as u32)
         }
         event::TASK_NEWTASK => {
             let [tid, name, clone_flags] = fields.first_fields()?;
-            Entry::new_task(thread(tid, name), clone_flags.number())
+            TracerEntry::new_task(thread(tid, name), clone_flags.number())
         }
         _ => return decode_handler(number, fields, interned, tracer),
     }))
@@ -307,7 +309,7 @@ fn decode_handler(
     fields: Wire<'_>,
     interned: &InternedTables,
     tracer: &mut Tracer<'_>,
-) -> Result<Option<Entry>, WireError> {
+) -> Result<Option<TracerEntry>, WireError> {
     let name = match number {
         event::IPI_ENTRY => "ipi_entry",
         event::SOFTIRQ_ENTRY => "softirq_entry",

@@ -111,9 +111,11 @@ fn is_packet(mut packet: Wire<'_>, is_whole: bool) -> bool {
     let mut has_sign = false;
     while !packet.is_empty() {
         let before = packet;
-        // A bundle starts with its CPU, and a listed process with its id.
-        let starts_with_number =
-            |message: &[u8]| matches!(Wire(message).field(), Ok((1, Value::Number(_))));
+        // A bundle starts with its CPU, and a listed process with its id. More follows.
+        let starts_with_number = |message: &[u8]| {
+            let mut rest = Wire(message);
+            matches!(rest.field(), Ok((1, Value::Number(_)))) && !rest.is_empty()
+        };
         has_sign |= match packet.field() {
             Ok((field::WRITER_UID | field::TIME | field::SEQUENCE, Value::Number(_))) => true,
             Ok((

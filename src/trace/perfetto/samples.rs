@@ -10,7 +10,7 @@ use super::proto::{InternedFrame, Sampler, StackSample};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_SAMPLED_EVENTS, MAX_STACK_DEPTH};
 use crate::profile::{LINUX_KERNEL, Line, LocationId, Mapping};
 use crate::symbols::{demangle, hex};
-use crate::trace::linux::{Entry, Tracepoint, Tracer, TracerEvent};
+use crate::trace::linux::{Tracepoint, Tracer, TracerEntry, TracerEvent};
 use crate::trace::perf::event_names::{self, HARDWARE_EVENTS};
 use crate::trace::{SampledEvent, StackId, Trace};
 
@@ -30,7 +30,7 @@ const SOFTWARE_COUNTERS: [&str; 9] = [
 #[derive(Default)]
 pub(super) struct SampleDecoder {
     /// What a sample is, by its context.
-    entries: HashMap<usize, Entry>,
+    entries: HashMap<usize, TracerEntry>,
     /// By the number of the tables, and the id in them.
     stacks: HashMap<(usize, u64), StackId>,
     frames: HashMap<(usize, u64), Option<LocationId>>,
@@ -89,9 +89,9 @@ impl SampleDecoder {
 }
 
 /// What the samples of a sampler are.
-fn entry(sampler: Option<&Sampler>, trace: &mut Trace) -> Entry {
+fn entry(sampler: Option<&Sampler>, trace: &mut Trace) -> TracerEntry {
     let Some(sampler) = sampler.filter(|_| trace.sampled_events.len() < MAX_SAMPLED_EVENTS) else {
-        return Entry::Sample {
+        return TracerEntry::Sample {
             event: trace.sampled_event(SampledEvent::plain()),
             period: 1,
         };
@@ -113,10 +113,10 @@ fn entry(sampler: Option<&Sampler>, trace: &mut Trace) -> Entry {
     // Samples of every such event are its stacks. Those of only some are a profile like any other.
     match Tracepoint::named(name.rsplit(':').next().unwrap_or_default().as_bytes()) {
         Some(Tracepoint::Switch) if sampler.period() == 1 => {
-            return Entry::StackOf { is_switch: true };
+            return TracerEntry::StackOf { is_switch: true };
         }
         Some(Tracepoint::Waking) if sampler.period() == 1 => {
-            return Entry::StackOf { is_switch: false };
+            return TracerEntry::StackOf { is_switch: false };
         }
         _ => {}
     }
@@ -127,7 +127,7 @@ fn entry(sampler: Option<&Sampler>, trace: &mut Trace) -> Entry {
     };
     let period = u32::try_from(period).ok().filter(|&period| period > 0);
     event.unit = event.unit.filter(|_| period.is_some());
-    Entry::Sample {
+    TracerEntry::Sample {
         event: trace.sampled_event(event),
         period: period.unwrap_or(1),
     }

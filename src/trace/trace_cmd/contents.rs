@@ -3,7 +3,7 @@
 use super::file::damaged;
 use crate::messages::Result;
 use crate::trace::bytes::ByteOrder;
-use crate::trace::linux::formats::{Layout, TracepointField};
+use crate::trace::linux::formats::{EventLayout, TracepointField};
 
 /// The events of one CPU in one instance of the tracer.
 pub(super) struct CpuBuffer {
@@ -42,7 +42,7 @@ pub(super) struct DatContents {
 
 impl DatContents {
     pub fn page_layout(&self, order: ByteOrder) -> Result<PageLayout> {
-        let layout = Layout::of_fields(&self.page_format, order);
+        let layout = EventLayout::of_fields(&self.page_format, order);
         let page = PageLayout {
             time: layout.field(&["timestamp"]),
             length: layout.field(&["commit"]),

@@ -12,8 +12,8 @@ use crate::profile::{LocationId, Mapping};
 use crate::symbols::{Kallsyms, Symbolizer};
 use crate::trace::bytes::ByteOrder;
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
-use crate::trace::linux::formats::{Layout, TracepointField, TracepointFormat};
-use crate::trace::linux::{Context, Entry, Leaving, Tracepoint, Tracer, TracerEvent};
+use crate::trace::linux::formats::{EventLayout, TracepointField, TracepointFormat};
+use crate::trace::linux::{CpuContext, Leaving, Tracepoint, Tracer, TracerEntry, TracerEvent};
 use crate::trace::{Handling, StackId};
 
 /// Every record starts with the number of its format.
@@ -40,7 +40,7 @@ enum RecordFormat {
 }
 
 impl RecordFormat {
-    fn of(layout: &Layout<'_>) -> Option<Self> {
+    fn of(layout: &EventLayout<'_>) -> Option<Self> {
         let frames_at = layout.field(&["caller"]).offset();
         Some(match layout.name {
             "task_newtask" => Self::NewTask {
@@ -63,7 +63,7 @@ impl RecordFormat {
     }
 }
 
-pub(super) struct RecordDecoder<'a> {
+pub(super) struct DatDecoder<'a> {
     pub tracer: Tracer<'a>,
     /// By id.
     formats: Vec<Option<Box<RecordFormat>>>,
@@ -75,13 +75,13 @@ pub(super) struct RecordDecoder<'a> {
     /// By pid.
     modules: HashMap<u32, Vec<(Range<u64>, &'a str)>>,
     /// By tracepoint, and the address of the function.
-    handlers: HashMap<(&'static str, u64), Entry>,
+    handlers: HashMap<(&'static str, u64), TracerEntry>,
     raw_stacks: Slices<u8>,
     /// By the process, which is `None` for the kernel, and the number of the raw stack.
     stacks: HashMap<(Option<u32>, u32), StackId>,
 }
 
-impl<'a> RecordDecoder<'a> {
+impl<'a> DatDecoder<'a> {
     pub fn new(
         contents: &'a DatContents,
         order: ByteOrder,
@@ -92,7 +92,7 @@ impl<'a> RecordDecoder<'a> {
         for layout in contents
             .event_formats
             .iter()
-            .filter_map(|text| Layout::parse(text, order))
+            .filter_map(|text| EventLayout::parse(text, order))
         {
             if let (Ok(id), Some(format)) = (u16::try_from(layout.id), RecordFormat::of(&layout)) {
                 formats.resize_with(formats.len().max(usize::from(id) + 1), || None);
@@ -144,7 +144,7 @@ impl<'a> RecordDecoder<'a> {
                 let context = format
                     .flags
                     .number(raw)
-                    .map_or(Context::Unknown, Context::of_flags);
+                    .map_or(CpuContext::Unknown, CpuContext::of_flags);
                 let tid = format.current_tid.number(raw)?;
                 let entry = match format.tracepoint {
                     Tracepoint::Handler(handler)
@@ -168,7 +168,7 @@ impl<'a> RecordDecoder<'a> {
                 let thread = self.tracer.thread(tid.number(raw)?, name.text(raw));
                 self.tracer.add(event(
                     parent.number(raw)?,
-                    Entry::new_task(thread, clone_flags.word(raw)?),
+                    TracerEntry::new_task(thread, clone_flags.word(raw)?),
                 ));
             }
             RecordFormat::KernelStack { depth, frames_at } => {
@@ -192,7 +192,7 @@ impl<'a> RecordDecoder<'a> {
         Some(())
     }
 
-    fn function_handler(&mut self, handler: &HandlerTracepoint, function: u64) -> Entry {
+    fn function_handler(&mut self, handler: &HandlerTracepoint, function: u64) -> TracerEntry {
         if let Some(&known) = self.handlers.get(&(handler.name, function)) {
             return known;
         }
@@ -254,18 +254,18 @@ impl<'a> RecordDecoder<'a> {
     }
 }
 
-fn entry(format: &TracepointFormat, raw: &[u8], tracer: &mut Tracer<'_>) -> Option<Entry> {
+fn entry(format: &TracepointFormat, raw: &[u8], tracer: &mut Tracer<'_>) -> Option<TracerEntry> {
     Some(match format.tracepoint {
-        Tracepoint::Switch => Entry::Switch {
+        Tracepoint::Switch => TracerEntry::Switch {
             from: tracer.thread(format.tid.number(raw)?, format.name.text(raw)),
             leaving: Leaving::of_state(format.state.number(raw)?),
             to: tracer.thread(format.next_tid.number(raw)?, format.next_name.text(raw)),
         },
-        Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => Entry::ready(
+        Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => TracerEntry::ready(
             format.tracepoint,
             tracer.thread(format.tid.number(raw)?, format.name.text(raw)),
         ),
-        Tracepoint::CpuIdle => Entry::Idle(format.state.number(raw)?),
+        Tracepoint::CpuIdle => TracerEntry::Idle(format.state.number(raw)?),
         Tracepoint::Handler(handler) if handler.handling == Handling::Softirq => {
             tracer.handler(handler, softirq_name(format.state.word(raw)?).as_bytes())
         }

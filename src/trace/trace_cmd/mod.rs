@@ -15,7 +15,7 @@ use crate::limits::MAX_RESIDENT_BUFFER_BYTES;
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::trace::linux::Tracer;
 use crate::trace::{Feed, Flow, Source};
-use decoder::RecordDecoder;
+use decoder::DatDecoder;
 use pages::CpuRecords;
 
 const ADVICE: &str = "Record with `wakegraph record`, or with `trace-cmd record -T -e sched_switch \
@@ -38,7 +38,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         .map(|buffer| buffer.size)
         .fold(0, u64::saturating_add);
     let _task = feed.progress.task("Analysing", Some(stored_bytes));
-    let mut decoder = RecordDecoder::new(
+    let mut decoder = DatDecoder::new(
         &contents,
         file.order,
         Tracer::new(feed.trace, feed.out),

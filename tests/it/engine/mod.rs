@@ -6,6 +6,7 @@ mod dot;
 mod folded;
 mod joined;
 pub mod made;
+mod other_formats;
 mod parity;
 mod properties;
 mod reading;

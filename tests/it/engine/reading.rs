@@ -99,34 +99,6 @@ fn a_damaged_profile_is_refused_with_the_record_at_fault() {
 }
 
 #[test]
-fn a_legacy_format_is_named_with_the_command_that_converts_it() {
-    let scratch = Scratch::new();
-    let cpu: Vec<u8> = [0_u64, 3, 0, 10_000, 0, 0, 1, 0]
-        .iter()
-        .flat_map(|word| word.to_le_bytes())
-        .collect();
-    for (bytes, format, command) in [
-        (cpu, "gperftools CPU", "pprof -proto"),
-        (
-            b"heap profile:   1:  64 [ 1: 64] @ heapprofile\n".to_vec(),
-            "heap profile",
-            "pprof -proto",
-        ),
-        (
-            b"heap_v2/524288\n  t*: 28106: 56637512 [0: 0]\n".to_vec(),
-            "jemalloc",
-            "jeprof",
-        ),
-    ] {
-        let message = refusal(&["top", &scratch.write("legacy", bytes)]);
-        assert!(
-            message.contains(format) && message.contains(command),
-            "{message}"
-        );
-    }
-}
-
-#[test]
 fn ids_may_be_huge_and_strings_repeated() {
     let mut made = Made::counts();
     made.first_id = u64::MAX - 100;

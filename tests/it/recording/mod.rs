@@ -4,6 +4,7 @@
 mod costs;
 mod recorder;
 mod styles;
+mod trace_cmd;
 mod trust;
 mod watch;
 

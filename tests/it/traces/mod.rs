@@ -9,11 +9,13 @@ mod etl;
 mod exits;
 mod expected;
 mod findings;
+mod ftrace;
 mod idlewakeups;
 mod inputs;
 mod perf_data;
 mod perf_text;
 mod samples;
+mod simpleperf;
 mod waits;
 mod warnings;
 

@@ -293,15 +293,9 @@ fn a_whole_file_of_another_format_is_named_and_not_called_damaged() {
             "OTLP",
         ),
         (b"{\"resourceProfiles\": []}", "OTLP"),
-        (
-            b"\x0a\x06\x32\x02\x10\x06\x50\x01\x0a\x02\x50\x01",
-            "Perfetto",
-        ),
-        (b"# tracer: nop\n#\n", "ftrace"),
-        (
-            b"  <idle>-0  [001] d..2  19.523181: sched_switch: prev_comm=swapper/1\n",
-            "ftrace",
-        ),
+        (b"go 1.26 trace\0\0\0", "Go execution trace"),
+        (b"goroutine 1 [running]:\nmain.main()\n", "debug=2"),
+        (b"404 page not found\n", "\"404 page not found\""),
     ];
     for (content, name) in files {
         let message = refusal(&["top", &scratch.write("input", content)]);

@@ -10,7 +10,7 @@ use super::simpleperf;
 use crate::symbols::hex;
 use crate::trace::Handling;
 use crate::trace::bytes::{Cursor, Fields, until_zero};
-use crate::trace::linux::Context;
+use crate::trace::linux::CpuContext;
 use crate::trace::linux::formats::{self, TracepointFormat};
 use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::perf::data::header::PerfEvent;
@@ -295,7 +295,7 @@ impl<'a> DataDecoder<'a> {
             }
             tracepoint @ (Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew) => {
                 let name = names.intern(format.name.text(raw));
-                let context = Context::of_flags(format.flags.number(raw).unwrap_or(0));
+                let context = CpuContext::of_flags(format.flags.number(raw).unwrap_or(0));
                 let content = SampleContent::Ready {
                     tracepoint,
                     tid: format.tid.number(raw)?,

@@ -2,7 +2,7 @@
 
 use crate::trace::SampledEventId;
 use crate::trace::handlers::HandlerTracepoint;
-use crate::trace::linux::{Context, Leaving, Tracepoint};
+use crate::trace::linux::{CpuContext, Leaving, Tracepoint};
 use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
@@ -85,7 +85,7 @@ pub(super) enum SampleContent {
         tracepoint: Tracepoint,
         tid: u32,
         name: u32,
-        context: Context,
+        context: CpuContext,
     },
     Idle(u32),
     /// Its subject is a function's address, a device's name or a softirq's number.

@@ -11,7 +11,7 @@ use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{SymbolFrame, Symbolizer, Unwinders, UserState};
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
-use crate::trace::linux::{self, Context, Leaving, NamedThread};
+use crate::trace::linux::{self, CpuContext, Leaving, NamedThread};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::data::items::{RestOfStack, Snapshot};
@@ -540,10 +540,10 @@ impl<'a> DataSession<'a> {
         })
     }
 
-    fn source(&mut self, current: Option<ThreadId>, context: Context, kernel: Half) -> WokenBy {
+    fn source(&mut self, current: Option<ThreadId>, context: CpuContext, kernel: Half) -> WokenBy {
         match (current, context) {
-            (Some(thread), Context::Thread) => WokenBy::Thread(thread),
-            (Some(thread), Context::Softirq) if self.runs_softirq_itself(thread, kernel) => {
+            (Some(thread), CpuContext::Thread) => WokenBy::Thread(thread),
+            (Some(thread), CpuContext::Softirq) if self.runs_softirq_itself(thread, kernel) => {
                 WokenBy::Thread(thread)
             }
             _ => WokenBy::Interrupt,
