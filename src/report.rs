@@ -52,6 +52,8 @@ pub enum Report {
     Exits(TableFormat),
     /// Why the threads of a trace were late.
     Waits(TableFormat),
+    /// The rows of `Top` as a gzipped pprof profile.
+    TopProto,
 }
 
 /// What a report shows of a trace, unless the options say otherwise.
@@ -93,6 +95,7 @@ impl Report {
                 | Self::List(_)
                 | Self::Disasm(_)
                 | Self::Pprof
+                | Self::TopProto
         )
     }
 
@@ -112,6 +115,7 @@ impl Report {
             | Self::List(_)
             | Self::Disasm(_)
             | Self::FlameGraph
+            | Self::TopProto
             | Self::Folded => Subject::Stacks,
             Self::Traces | Self::Raw => Subject::WholeStacks,
             Self::Dot | Self::Svg | Self::Html => Subject::Graph,

@@ -1,5 +1,7 @@
 //! The commands and their options, from which help, completions and the man page all come.
 
+use crate::cli::report_args::GraphArgs;
+use crate::cli::report_args::ServeArgs;
 use clap::{Parser, Subcommand};
 
 use super::check::CheckArgs;
@@ -19,7 +21,7 @@ Examples:
 
 Exit status: 0 on success, 1 if `check` fails, 2 on any error.";
 
-/// Finds the code that wakes the CPU, in ETW and perf traces, and reports on any pprof profile
+/// Finds the code that wakes the CPU, in Windows, Linux and Android traces, and reports on any pprof profile
 #[derive(Debug, Parser)]
 #[command(name = "wakegraph", version, after_help = EXAMPLES, max_term_width = 120)]
 #[command(
@@ -70,7 +72,7 @@ pub(super) enum Command {
     /// Annotated machine code of the matching functions, or of the one at an address
     Disasm(MatchArgs),
     /// The graph, for Graphviz
-    Dot(ReportArgs),
+    Dot(GraphArgs),
     /// The graph, drawn without Graphviz
     Svg(ReportArgs),
     /// A flame graph, as SVG
@@ -81,10 +83,17 @@ pub(super) enum Command {
     Callgrind(ReportArgs),
     /// A gzipped pprof profile
     Pprof(ReportArgs),
+    /// The rows of top as a pprof profile
+    #[command(hide = true)]
+    Topproto(ReportArgs),
     /// A profile for the Firefox Profiler
     Firefox(ReportArgs),
     /// Folded stacks, one to a line
     Folded(ReportArgs),
+    /// Explore in a browser, with every view drawn on request
+    Serve(ServeArgs),
+    /// Explore at pprof's prompt
+    Shell(ReportArgs),
     /// Record a trace, then print its summary
     Record(RecordArgs),
     /// See live what wakes the machine

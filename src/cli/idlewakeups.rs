@@ -10,9 +10,9 @@ use clap::{ArgAction, Args};
 use regex::RegexBuilder;
 
 use super::job::Job;
+use super::messages;
 use super::symbol_args::SymbolArgs;
 use super::trace_args::parse_seconds;
-use super::{messages, output};
 use crate::query::Query;
 use crate::render::{IdleWakeupsTable, Pprof, Renderer};
 use crate::text::{Terminal, file_name};
@@ -208,7 +208,7 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
             .with_files_renamed(shorten)
             .with_comments_first(comments.iter().map(String::as_str))
             .filtered(&job.options.profile)?;
-        output::replace_file(&args.output_file_name, &mut |out| {
+        super::destination::replace_file(&args.output_file_name, &mut |out| {
             Pprof.render(&profile, out)
         })?;
         if args.verbose_output {

@@ -2,6 +2,10 @@
 
 mod args;
 mod check;
+mod command_line;
+mod destination;
+mod fetch;
+mod form;
 mod idlewakeups;
 mod job;
 mod man;
@@ -12,6 +16,10 @@ mod profile_args;
 mod record;
 mod recorder_args;
 mod report_args;
+#[cfg(feature = "serve")]
+mod serve;
+mod settings;
+mod shell;
 mod symbol_args;
 mod trace_args;
 mod watch;
@@ -25,10 +33,10 @@ use std::time::Instant;
 
 use args::{Cli, Command, DEFAULT_COMMAND};
 use clap::{CommandFactory, FromArgMatches};
+use form::Form;
 use job::Job;
 
 use self::wording::wording;
-use crate::text::file_name;
 use crate::wakeups::Weight;
 use crate::{ErrorKind, Input, Report, Result, TableFormat, panics};
 
@@ -55,7 +63,8 @@ fn hide_caught_panics() {
     }));
 }
 
-fn parse(arguments: Vec<OsString>) -> Result<Command> {
+/// Also returns the command that draws the graph of the same inputs.
+fn parse(arguments: Vec<OsString>) -> Result<(Command, String)> {
     let definition = Cli::command();
     let mut arguments = pprof_spelling::translate(arguments, &definition)?;
     if arguments
@@ -71,10 +80,10 @@ fn parse(arguments: Vec<OsString>) -> Result<Command> {
     {
         arguments = idlewakeups::normalize(arguments, command);
     }
+    let graph_command = command_line::for_graph(&arguments);
     let matches = definition.get_matches_from(std::iter::once("wakegraph".into()).chain(arguments));
-    Ok(Cli::from_arg_matches(&matches)
-        .unwrap_or_else(|error| error.exit())
-        .command)
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    Ok((cli.command, graph_command))
 }
 
 /// Whether the first argument is an input or an option, and not a command or a mistyped one.
@@ -85,22 +94,32 @@ fn starts_default_command(first: &OsString, definition: &clap::Command) -> bool 
     !is_ours && (Path::new(first).exists() || !word.chars().all(|c| c.is_ascii_alphabetic()))
 }
 
-fn run(command: Command) -> Result<ExitCode> {
+fn run((command, graph_command): (Command, String)) -> Result<ExitCode> {
+    let described = |mut job: Job| {
+        job.options.html.command = Some(command_line::as_typed());
+        job.options.html.graph_command = Some(graph_command.clone());
+        job
+    };
     let (report, job) = match command {
         Command::Default(args) => {
-            let format = args.format.format();
-            let job = args.report.into_job()?;
-            let is_cpu = job.options.trace.weight == Some(Weight::Cpu);
-            let started = Instant::now();
-            let input = job.read(&Report::Summary(format))?;
-            let is_summary = format != TableFormat::Text || (input.has_wakeups() && !is_cpu);
-            let report = if is_summary {
-                Report::Summary(format)
-            } else {
-                Report::Top
-            };
-            return write_report(&job, &input, &report, started);
+            return write_default(&described(args.report.into_job()?), args.format.format());
         }
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => {
+            return serve::run(
+                described(args.report.into_job()?),
+                &args.http,
+                !args.no_browser,
+            );
+        }
+        #[cfg(not(feature = "serve"))]
+        Command::Serve(_) => {
+            return Err(crate::Error::Invalid(
+                "this build lacks the `serve` feature".to_owned(),
+            ));
+        }
+        Command::Shell(args) => return shell::run(described(args.into_job()?)),
+        Command::Topproto(args) => (Report::TopProto, args.into_job()?),
         Command::Summary(args) => (
             Report::Summary(args.format.format()),
             args.report.into_job()?,
@@ -130,7 +149,14 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Raw(args) => (Report::Raw, args.into_job()?),
         Command::List(args) => (Report::List(args.pattern), args.report.into_job()?),
         Command::Disasm(args) => (Report::Disasm(args.pattern), args.report.into_job()?),
-        Command::Dot(args) => (Report::Dot, args.into_job()?),
+        Command::Dot(args) => {
+            let form = args
+                .image
+                .as_deref()
+                .and_then(Form::image)
+                .unwrap_or(Form::of(&Report::Dot));
+            return write_form(&args.report.into_job()?, form);
+        }
         Command::Svg(args) => (Report::Svg, args.into_job()?),
         Command::Flamegraph(args) => (Report::FlameGraph, args.into_job()?),
         Command::Callgrind(args) => (Report::Callgrind, args.into_job()?),
@@ -138,10 +164,9 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Folded(args) => (Report::Folded, args.into_job()?),
         Command::Firefox(args) => (Report::Firefox, args.into_job()?),
         Command::Html(args) => {
-            let mut job = args.report.into_job()?;
+            let mut job = described(args.report.into_job()?);
             job.options.html.source = args.source;
             job.options.html.command_lines = args.command_lines;
-            job.options.html.command = Some(command_without_folders());
             (Report::Html, job)
         }
         Command::Record(args) => return record::run(args).map(|()| ExitCode::SUCCESS),
@@ -156,13 +181,38 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Man => return Ok(man::write(&mut io::stdout()).map(|()| ExitCode::SUCCESS)?),
     };
-    let started = Instant::now();
-    write_report(&job, &job.read(&report)?, &report, started)
+    write_form(&job, Form::of(&report))
 }
 
-fn write_report(job: &Job, input: &Input, report: &Report, started: Instant) -> Result<ExitCode> {
+/// Without a command, the output's name chooses the report, or else the input does.
+fn write_default(job: &Job, format: TableFormat) -> Result<ExitCode> {
+    if format != TableFormat::Text {
+        return write_form(job, Form::of(&Report::Summary(format)));
+    } else if let Some(form) = job.output.output.as_deref().and_then(Form::named) {
+        return write_form(job, form);
+    }
+    let started = Instant::now();
+    let input = job.read(&Report::Summary(format))?;
+    let is_summary = input.has_wakeups() && job.options.trace.weight != Some(Weight::Cpu);
+    let report = if is_summary {
+        Report::Summary(format)
+    } else {
+        Report::Top
+    };
+    write_report(job, &input, &Form::of(&report), started)
+}
+
+fn write_form(job: &Job, form: Form) -> Result<ExitCode> {
+    let started = Instant::now();
+    let (form, misfit) = form.fitted_to(job.output.output.as_deref());
+    let code = write_report(job, &job.read(&form.report)?, &form, started)?;
+    messages::warn(misfit.filter(|_| !job.output.quiet).as_slice());
+    Ok(code)
+}
+
+fn write_report(job: &Job, input: &Input, form: &Form, started: Instant) -> Result<ExitCode> {
     let mut query = input.query(&job.options)?;
-    let result = output::deliver(report, &job.output, &mut |out| query.render(report, out));
+    let result = output::deliver(form, &job.output, &mut |out| form.write(&mut query, out));
     let text = TableFormat::Text;
     let has_own_warnings = [
         Report::Summary(text),
@@ -171,7 +221,7 @@ fn write_report(job: &Job, input: &Input, report: &Report, started: Instant) -> 
         Report::Exits(text),
         Report::Waits(text),
     ]
-    .contains(report);
+    .contains(&form.report);
     let were_shown = has_own_warnings
         && result.is_ok()
         && job.output.output.is_none()
@@ -183,30 +233,4 @@ fn write_report(job: &Job, input: &Input, report: &Report, started: Instant) -> 
         messages::print_timings(started, input.stored_bytes());
     }
     result.map(|()| ExitCode::SUCCESS)
-}
-
-/// This run's command line for a report that others will read, who need not learn the user's
-/// folders or a symbol server's address.
-fn command_without_folders() -> String {
-    let shorten = |argument: OsString| {
-        let argument = argument.to_string_lossy();
-        let (option, value) = match argument.split_once('=') {
-            Some((option, value)) if option.starts_with('-') => (format!("{option}="), value),
-            _ => (String::new(), &*argument),
-        };
-        let is_path =
-            value.contains(['/', '\\']) && Path::new(value).parent().is_some_and(Path::exists);
-        let value = if value.contains("://") {
-            "SERVER"
-        } else if is_path {
-            file_name(value.trim_end_matches('/'))
-        } else {
-            value
-        };
-        format!("{option}{}", shlex::try_quote(value).unwrap_or_default())
-    };
-    std::iter::once("wakegraph".to_owned())
-        .chain(std::env::args_os().skip(1).map(shorten))
-        .collect::<Vec<_>>()
-        .join(" ")
 }

@@ -1,10 +1,8 @@
 //! Translates a pprof command line into ours.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 
+use super::destination::is_program;
 use crate::{Error, Result};
 
 /// Commands whose arguments are never pprof's.
@@ -35,6 +33,18 @@ const FORMATS: &[(&str, &str, &[&str])] = &[
     ("callgrind", "callgrind", &[]),
     ("kcachegrind", "callgrind", &["--open"]),
     ("proto", "pprof", &[]),
+    ("topproto", "topproto", &[]),
+    ("png", "dot", &["--image=png"]),
+    ("pdf", "dot", &["--image=pdf"]),
+    ("gif", "dot", &["--image=gif"]),
+    ("ps", "dot", &["--image=ps"]),
+    ("eog", "svg", &["--open", "--viewer=eog"]),
+    (
+        "evince",
+        "dot",
+        &["--image=pdf", "--open", "--viewer=evince"],
+    ),
+    ("gv", "dot", &["--image=ps", "--open", "--viewer=gv"]),
 ];
 const COMMANDS_WITH_A_PATTERN: &[&str] = &["peek", "list", "disasm"];
 
@@ -56,32 +66,6 @@ const SHORTHANDS: &[(&str, &[&str])] = &[
     ("help", &["--help"]),
 ];
 
-/// pprof's flags that have no counterpart, and what to do instead.
-const LACKING: &[(&[&str], &str)] = &[
-    (
-        &["http", "no-browser"],
-        "`wakegraph html INPUT --open` makes an interactive page that needs no server",
-    ),
-    (&["weblist"], "use `wakegraph html INPUT --source RE`"),
-    (
-        &["png", "pdf", "gif", "ps", "eog", "evince", "gv"],
-        "use -svg, or pipe -dot to Graphviz, as in `| dot -Tpng`",
-    ),
-    (&["topproto"], "use -top or -proto"),
-    (
-        &["seconds", "timeout", "tls-ca", "tls-cert", "tls-key"],
-        FETCH_FIRST,
-    ),
-    (&["buildid"], "name the binary with --symbol-path"),
-    (
-        &["tools"],
-        "wakegraph reads binaries itself, so leave it out",
-    ),
-    (&["intel-syntax"], "leave it out"),
-];
-const FETCH_FIRST: &str =
-    "wakegraph reads files, so fetch the profile first, as in `curl -o cpu.pb.gz URL`";
-
 /// `arguments` excludes the program's name. Our own spellings keep their meaning.
 pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Result<Vec<OsString>> {
     let first = arguments
@@ -101,6 +85,7 @@ pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Resul
         rest,
         command,
         pattern: None,
+        is_weblist: false,
         words: Vec::new(),
         options: Vec::new(),
     };
@@ -128,6 +113,7 @@ struct PprofCommandLine<'a> {
     command: Option<&'a str>,
     /// That of `-peek` and its like.
     pattern: Option<OsString>,
+    is_weblist: bool,
     /// The arguments that are not options.
     words: Vec<OsString>,
     options: Vec<OsString>,
@@ -151,10 +137,19 @@ impl<'a> PprofCommandLine<'a> {
             .strip_prefix("--")
             .unwrap_or(&spelling[1..])
             .replace('_', "-");
-        if let Some(option) = self
+        if name == "weblist" {
+            self.set_format("html", &[], spelling, None)?;
+            self.is_weblist = true;
+            self.add_flag(&value.map_or("--source".to_owned(), |pattern| {
+                format!("--source={pattern}")
+            }))
+        } else if let Some(option) = self
             .our_options()
             .find(|option| option.get_long() == Some(&name))
         {
+            if name == "http" {
+                self.set_format("serve", &[], spelling, None)?;
+            }
             self.add_option(option, &name, spelling, value)
         } else if let Some(&(_, command, options)) =
             FORMATS.iter().find(|(format, ..)| *format == name)
@@ -167,13 +162,6 @@ impl<'a> PprofCommandLine<'a> {
                 self.options.extend(options.iter().map(OsString::from));
             }
             Ok(())
-        } else if let Some((_, advice)) = LACKING
-            .iter()
-            .find(|(names, _)| names.contains(&name.as_str()))
-        {
-            Err(Error::Invalid(format!(
-                "pprof's {spelling} is not supported; {advice}"
-            )))
         } else if spelling.starts_with("--") {
             // clap suggests what may have been meant.
             self.options.push(flag.into());
@@ -266,9 +254,16 @@ impl<'a> PprofCommandLine<'a> {
                 .command
                 .is_some_and(|name| COMMANDS_WITH_A_PATTERN.contains(&name));
         let first_input = usize::from(has_pattern_word).min(self.words.len());
-        let is_url = |word: &OsString| word.to_str().is_some_and(|word| word.contains("://"));
-        if self.words[first_input..].iter().any(is_url) {
-            return Err(Error::Invalid(FETCH_FIRST.to_owned()));
+        let is_output = |option: &OsString| {
+            option
+                .to_str()
+                .is_some_and(|option| option.starts_with("--output") || option.starts_with("-o"))
+        };
+        if self.is_weblist && !self.options.iter().any(is_output) {
+            self.options.push("--open".into());
+        }
+        if self.command != Some("serve") {
+            self.options.retain(|option| option != "--no-browser");
         }
         if self.words.len() > first_input + 1 && is_program(self.words[first_input].as_ref()) {
             self.options
@@ -301,15 +296,4 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
             "{spelling} is a switch, so its value is true or false, not `{other}`"
         ))),
     }
-}
-
-/// Whether the file is ELF or PE, as in `pprof BINARY PROFILE`. A pipe is not opened, which would
-/// drain it.
-fn is_program(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    path.is_file()
-        && File::open(path)
-            .and_then(|mut file| file.read_exact(&mut magic))
-            .is_ok()
-        && matches!(&magic, b"\x7fELF" | [b'M', b'Z', 0x90 | 0x78, 0])
 }

@@ -132,6 +132,9 @@ struct LayoutArgs {
     /// Leave the profile's description out of text reports
     #[arg(long, help_heading = "Output")]
     compact_labels: bool,
+    /// Show x86 machine code in Intel's syntax
+    #[arg(long, help_heading = "Output")]
+    intel_syntax: bool,
     /// Add a comment to the profile
     #[arg(long, value_name = "TEXT", help_heading = "Output")]
     add_comment: Option<String>,
@@ -177,6 +180,7 @@ impl ProfileArgs {
             no_trim: layout.trim == Some(false),
             sort_by_cum: layout.cum,
             compact_labels: layout.compact_labels,
+            intel_syntax: layout.intel_syntax,
             comment: layout.add_comment,
             ..ProfileOptions::default()
         };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::fetch::FetchArgs;
 use super::job::Job;
 use super::output::OutputArgs;
 use super::profile_args::ProfileArgs;
@@ -16,7 +17,7 @@ use crate::render::TableFormat;
 /// What every report on a trace takes.
 #[derive(Debug, Args)]
 pub(super) struct TraceReportArgs {
-    /// The files to read, which are merged; - is standard input
+    /// The files or URLs to read, which are merged; - is standard input
     #[arg(required = true, value_name = "INPUT", help_heading = None)]
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -30,12 +31,16 @@ pub(super) struct TraceReportArgs {
     view: ViewArgs,
     #[command(flatten, next_help_heading = "Symbols")]
     symbols: SymbolArgs,
+    #[command(flatten)]
+    fetching: FetchArgs,
 }
 
 impl TraceReportArgs {
     pub fn into_job(self) -> Result<Job> {
         let mut job = Job {
             base: self.diff_base,
+            fetching: self.fetching,
+            asks_server: self.symbols.asks_server(),
             symbols: self.symbols.into_options()?,
             output: self.output,
             ..Job::new(self.inputs)
@@ -130,6 +135,27 @@ pub(super) struct HtmlArgs {
     /// Embed the full command lines of the traced processes
     #[arg(long)]
     pub command_lines: bool,
+    #[command(flatten)]
+    pub report: ReportArgs,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct GraphArgs {
+    /// Have Graphviz draw it in this format
+    #[arg(long, value_name = "FORMAT", value_parser = super::form::IMAGES)]
+    pub image: Option<String>,
+    #[command(flatten)]
+    pub report: ReportArgs,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct ServeArgs {
+    /// Listen here. The host is localhost unless given, and the port any that is free
+    #[arg(long, value_name = "[HOST]:[PORT]", default_value = ":")]
+    pub http: String,
+    /// Print the address, and open no browser
+    #[arg(long)]
+    pub no_browser: bool,
     #[command(flatten)]
     pub report: ReportArgs,
 }

@@ -7,8 +7,14 @@ use std::time::Duration;
 use crate::symbols::{Demangling, SymbolOptions};
 use crate::{Error, Result};
 
+#[derive(Clone, Debug)]
+struct SymbolModes {
+    options: SymbolOptions,
+    asks_server: bool,
+}
+
 /// Reads pprof's list of modes, such as `local:force:demangle=full`.
-fn parse_modes(text: &str) -> Result<SymbolOptions, String> {
+fn parse_modes(text: &str) -> Result<SymbolModes, String> {
     let mut options = SymbolOptions::default();
     for mode in text.to_lowercase().split(':') {
         match mode.strip_prefix("demangle=").unwrap_or(mode) {
@@ -29,19 +35,30 @@ fn parse_modes(text: &str) -> Result<SymbolOptions, String> {
         }
     }
     options.force |= options.demangling.is_some();
-    Ok(options)
+    let asks_server =
+        !options.disabled && (options.skips_lookups || !text.to_lowercase().contains("local"));
+    Ok(SymbolModes {
+        options,
+        asks_server,
+    })
 }
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Symbols")]
 pub(super) struct SymbolArgs {
-    /// auto names the addresses that have no name, and none leaves them; also force, remote and
+    /// auto names the addresses that have no name, and none leaves them; also local, remote, force and
     /// demangle=none|templates|full, joined by colons
     #[arg(long, value_name = "MODE", default_value = "auto", value_parser = parse_modes)]
-    symbolize: SymbolOptions,
+    symbolize: SymbolModes,
     /// The program that a profile is of, in place of the one that it names
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// The build id of that program, in place of the one that the profile gives
+    #[arg(long, value_name = "ID")]
+    buildid: Option<String>,
+    /// pprof's way to its disassembler and symbolizer, which are built in here
+    #[arg(long, hide = true)]
+    tools: Option<String>,
     /// A binary or PDB, a folder of them, a server's URL, or srv*CACHE*URL; may be repeated
     #[arg(long, value_name = "PATH")]
     symbol_path: Vec<String>,
@@ -60,6 +77,9 @@ pub(super) struct SymbolArgs {
 }
 
 impl SymbolArgs {
+    pub fn asks_server(&self) -> bool {
+        self.symbolize.asks_server
+    }
     pub fn into_options(self) -> Result<SymbolOptions> {
         let timeout = |seconds| {
             let timeout = Duration::try_from_secs_f64(seconds)
@@ -89,13 +109,14 @@ impl SymbolArgs {
                 .iter()
                 .flat_map(|list| prefixes(list))
                 .collect(),
-            ..self.symbolize
+            build_id: self.buildid,
+            ..self.symbolize.options
         })
     }
 }
 
 /// A Windows path stays whole on any OS, as the trace it is for may come from there.
-fn prefixes(list: &str) -> Vec<String> {
+pub(super) fn prefixes(list: &str) -> Vec<String> {
     let separator = if list.contains([';', '\\']) || list.get(1..3) == Some(":/") {
         ';'
     } else {

@@ -89,6 +89,15 @@ impl Input {
         &self.symbolizer
     }
 
+    /// The same input, with another symbolizer for what is looked up from now on.
+    #[must_use]
+    pub fn with_symbolizer(&self, symbolizer: Symbolizer) -> Self {
+        Self {
+            symbolizer,
+            ..self.clone()
+        }
+    }
+
     /// The size of what was read, before any decompression.
     pub fn stored_bytes(&self) -> u64 {
         self.all_contents()

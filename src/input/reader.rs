@@ -155,6 +155,23 @@ impl Reader {
         self
     }
 
+    /// Lets `edit` change the profile that was read last, if there is one, once the symbolizer has
+    /// named what it can of it. That is the place to add names from elsewhere.
+    ///
+    /// # Errors
+    ///
+    /// Those of `edit`.
+    pub fn edit_last_profile(
+        mut self,
+        edit: impl FnOnce(Profile) -> Result<Profile>,
+    ) -> Result<Self> {
+        if let Some(profile) = self.profiles.pop() {
+            self.profiles
+                .push(edit(self.symbolizer.symbolize(&profile).0)?);
+        }
+        Ok(self)
+    }
+
     /// Looks up the addresses that the profiles have no names for, and merges them.
     ///
     /// # Errors

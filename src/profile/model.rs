@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::code::{Code, LocationId, MappingId};
+use super::code_index::CodeIndex;
 use super::labels::{Label, LabelRow, LabelsId};
+use super::location::Line;
 use super::location::{Location, Mapping};
 use super::samples::{Sample, Samples, overflow};
 use crate::intern::{Slices, StrId, Strings};
@@ -202,6 +204,35 @@ impl Profile {
     pub fn with_comments_first<'a>(mut self, comments: impl IntoIterator<Item = &'a str>) -> Self {
         let comments: Vec<_> = comments.into_iter().map(|text| self.intern(text)).collect();
         self.header.comments.splice(..0, comments);
+        self
+    }
+
+    /// The same profile, in which reports show this sample type unless told otherwise.
+    #[must_use]
+    pub fn with_default_sample_type(mut self, name: &str) -> Self {
+        self.header.default_sample_type = self.intern(name);
+        self
+    }
+
+    /// The same profile with names for the addresses that have none. A name may be mangled.
+    #[must_use]
+    pub fn with_names<'a>(mut self, name_at: impl Fn(u64) -> Option<&'a str>) -> Self {
+        let code = self.code_mut();
+        let mut index = CodeIndex::default();
+        for id in (0..code.locations.len()).map(LocationId::new) {
+            if let Some(name) =
+                name_at(code.locations[id].address).filter(|_| code.locations[id].lines.is_empty())
+            {
+                let line = index.line(
+                    code,
+                    Line {
+                        system_name: name,
+                        ..Line::new(name)
+                    },
+                );
+                code.locations[id].lines.push(line);
+            }
+        }
         self
     }
 

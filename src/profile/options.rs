@@ -93,6 +93,8 @@ pub struct ProfileOptions {
     pub sort_by_cum: bool,
     /// Leave the profile's description out of text reports.
     pub compact_labels: bool,
+    /// Show x86 machine code in Intel's syntax.
+    pub intel_syntax: bool,
     /// A comment to add to the profile.
     pub comment: Option<String>,
 

@@ -263,6 +263,23 @@ impl View {
         }
     }
 
+    /// The same profile and options with another sample type, by its place among them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::new`].
+    pub fn with_sample_index(&self, index: usize) -> Result<Self> {
+        let options = ProfileOptions {
+            sample_index: Some(index.to_string()),
+            ..(*self.options).clone()
+        };
+        Ok(Self {
+            detail: self.detail,
+            frames: Arc::clone(&self.frames),
+            ..Self::new(&self.unfiltered, &options)?
+        })
+    }
+
     /// The view of [`Profile::side`], with the same frames.
     #[must_use]
     pub fn side(&self, role: Role) -> Self {

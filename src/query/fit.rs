@@ -70,7 +70,7 @@ impl Query {
         misfits
     }
 
-    fn conflict(&self, report: &Report) -> Option<Message> {
+    pub(super) fn conflict(&self, report: &Report) -> Option<Message> {
         let trace = &self.options.trace;
         let sample_type = self.options.profile.sample_index.as_deref().unwrap_or("");
         let sides = [("woken_", Side::Woken), ("waker_", Side::Waker)];

@@ -1,6 +1,7 @@
 //! Gathers what the HTML report shows.
 
 use super::state::Query;
+use crate::Side;
 use crate::graph::Drawing;
 use crate::messages::{Result, Setting, WarningKind};
 use crate::profile::{Pattern, Profile, ProfileOptions, View};
@@ -19,6 +20,7 @@ impl Query {
         page.title = self.input.contents.title();
         page.facts = self.facts();
         page.command = self.options.html.command.clone();
+        page.graph_command = self.options.html.graph_command.clone();
         if self.weight() != Weight::Cpu && self.scopes().is_ok() {
             page.download = Some(self.export()?);
             page.trace = Some(self.trace_page()?);
@@ -69,6 +71,7 @@ impl Query {
         exits.warnings.drain(..known.as_slice().len());
         self.warnings = known;
         Ok(TracePage {
+            other_weights: self.other_weights(),
             exits: Some(exits),
             waits: Some(self.waits()?),
             summary,
@@ -76,6 +79,51 @@ impl Query {
             thread_graph: (knows_wakers && !drawing.edges.is_empty()).then_some(drawing),
             command_lines,
         })
+    }
+
+    /// The views that the reader can switch to. What a trace lacks for one only leaves that out.
+    fn other_weights(&mut self) -> Vec<(String, View)> {
+        const WEIGHTS: [(&str, Weight); 7] = [
+            ("wakeups", Weight::Wakeups),
+            ("wait", Weight::Wait),
+            ("ready", Weight::Ready),
+            ("run", Weight::Run),
+            ("blocked", Weight::Blocked),
+            ("preempted", Weight::Preempted),
+            ("cpu", Weight::Cpu),
+        ];
+        let own = self.weight();
+        let (options, warnings) = (self.options.clone(), self.warnings.clone());
+        let mut views = Vec::new();
+        self.options.profile.sample_index = None;
+        for (name, weight) in WEIGHTS.into_iter().filter(|&(_, weight)| weight != own) {
+            self.options.trace.weight = Some(weight);
+            if self.conflict(&Report::Html).is_none() {
+                views.push((name, self.view_for(&Report::Html)));
+            }
+            self.warnings = warnings.clone();
+        }
+        let has_samples = self
+            .scope
+            .as_ref()
+            .is_some_and(|scope| scope.sums.has_cpu_samples());
+        if has_samples && options.trace.side.is_none() {
+            self.options.trace.weight = Some(Weight::Wakeups);
+            self.options.trace.side = Some(Side::Ran);
+            views.push((
+                "ran",
+                self.input
+                    .query(&self.options)
+                    .and_then(|mut query| query.view_for(&Report::Html)),
+            ));
+        }
+        self.options = options;
+        let views = views
+            .into_iter()
+            .filter_map(|(name, view)| Some((name.to_owned(), view.ok()?)));
+        views
+            .filter(|(_, view)| view.emptiness().is_none())
+            .collect()
     }
 
     fn add_source(&mut self, page: &mut Page, text: &str) -> Result<()> {

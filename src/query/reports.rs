@@ -32,6 +32,7 @@ impl Query {
             Report::Exits(format) => write(table(format), &self.idle_exits()?, out),
             Report::Waits(format) => write(table(format), &self.waits()?, out),
             Report::Top => write(render::Top, &self.view_for(report)?, out),
+            Report::TopProto => write(render::TopProto, &self.view_for(report)?, out),
             Report::Tree => write(render::Tree, &self.view_for(report)?, out),
             Report::Peek(text) => write(render::Peek(pattern(text)?), &self.view_for(report)?, out),
             Report::Traces => write(render::Traces, &self.view_for(report)?, out),

@@ -32,7 +32,10 @@ impl Query {
 
     /// The same with a report's own defaults for a trace. Graphs show both sides, for example.
     pub fn view_for(&mut self, report: &Report) -> Result<View> {
-        let shape = self.shape(report.subject());
+        let shape = Shape {
+            labels_ids: *report == Report::Html,
+            ..self.shape(report.subject())
+        };
         self.prepare(Needs::Stacks(shape.weight))?;
         if self.options.trace.side == Some(Side::Ran) {
             let (scope, _) = self.scopes()?;
@@ -141,6 +144,7 @@ impl Query {
             spelling: Spelling::Ours,
             per_second: self.is_comparison() && !meets_a_profile && !leads_with_count,
             leads_with_count,
+            labels_ids: false,
         }
     }
 

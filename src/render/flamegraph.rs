@@ -4,6 +4,13 @@ use std::fmt::{self, Display};
 use std::io::Write;
 
 use askama::Template;
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::amounts::Scale;
+use super::search::{FunctionTotals, TreeData, script_text};
+use crate::graph::{CallGraph, Pruning};
 
 use super::palette::{APPLICATION, DECREASE, HOT, NEUTRAL, SYSTEM, THREAD, WAKES};
 use super::renderer::Renderer;
@@ -13,7 +20,15 @@ use crate::graph::{CallTree, TreeNode};
 use crate::profile::{FOLDED_JOINT, FrameId, FrameKind, Layer, View};
 use crate::text::short_name;
 
-const SCRIPT: &str = include_str!("../../templates/svg/flame.js");
+const SCRIPTS: [&str; 3] = [
+    include_str!("../../templates/scripts/amounts.js"),
+    include_str!("../../templates/scripts/search.js"),
+    include_str!("../../templates/svg/flame.js"),
+];
+/// Stacks of up to so many frames in all are kept whole for the search.
+const MOST_SEARCHED_FRAMES: usize = 3_000_000;
+const MOST_SEARCHED_NODES: usize = 300_000;
+const MOST_SEARCHED_FUNCTIONS: usize = 50_000;
 const ROW_PX: usize = 19;
 const USUAL_WIDTH_CHARS: f64 = 180.0;
 /// A tenth of a pixel on a screen 1,000 wide, which zooming in can still make useful.
@@ -93,26 +108,29 @@ pub(super) fn brief_name(view: &View, frame: FrameId) -> XmlText {
     )
 }
 
-/// It displays as an `<svg>` element.
+/// It displays as an `<svg>` element. Its boxes are made as they are written.
 #[derive(Template)]
 #[template(path = "svg/flame.svg")]
 pub(super) struct Flame {
-    height_px: usize,
-    frames: Vec<FrameBox>,
+    view: View,
+    tree: CallTree,
+    /// By frame: the name, and the brief one.
+    names: HashMap<FrameId, [XmlText; 2]>,
+    root_names: [XmlText; 2],
 }
 
-struct FrameBox {
+struct FrameBox<'a> {
     /// A percentage of the picture's width, as is `width`.
     left: f64,
     width: f64,
     top_px: usize,
-    name: XmlText,
-    brief_name: XmlText,
+    name: &'a XmlText,
+    brief_name: &'a XmlText,
     weight: XmlText,
     colour: Tint,
 }
 
-impl FrameBox {
+impl FrameBox<'_> {
     /// The name that fits at the picture's usual width. The script chooses again when it zooms.
     fn label(&self) -> &str {
         let room_chars = (self.width / 100.0 * USUAL_WIDTH_CHARS) as usize;
@@ -125,35 +143,60 @@ impl FrameBox {
 }
 
 impl Flame {
-    pub fn new(view: &View, tree: &CallTree) -> Self {
-        let whole = tree.nodes()[0].width;
-        let percent = |width: i64| {
+    pub fn new(view: &View, tree: CallTree) -> Self {
+        let mut names = HashMap::default();
+        for frame in tree.nodes().iter().filter_map(|node| node.frame) {
+            names.entry(frame).or_insert_with(|| {
+                [
+                    XmlText::capped(view.name(frame), MAX_NAME_CHARS),
+                    brief_name(view, frame),
+                ]
+            });
+        }
+        Self {
+            view: view.clone(),
+            tree,
+            names,
+            root_names: [XmlText::new(ROOT_NAME), XmlText::default()],
+        }
+    }
+
+    fn height_px(&self) -> usize {
+        self.tree
+            .nodes()
+            .iter()
+            .map(|node| (node.depth + 1) * ROW_PX)
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn frames(&self) -> impl Iterator<Item = FrameBox<'_>> {
+        let view = &self.view;
+        let whole = self.tree.nodes()[0].width;
+        let percent = move |width: i64| {
             if whole == 0 {
                 100.0
             } else {
                 (width as f64 / whole as f64 * 1e6).round() / 1e4
             }
         };
-        // For each node, where its next child starts.
-        let mut next_left = vec![0; tree.nodes().len()];
-        let mut frames = Vec::with_capacity(tree.nodes().len());
-        for (index, node) in tree.nodes().iter().enumerate() {
-            let left = next_left[node.parent];
-            next_left[node.parent] += node.width;
-            next_left[index] = left;
+        // For each depth, where the next node starts.
+        let mut next_left = vec![0];
+        self.tree.nodes().iter().map(move |node| {
+            let left = next_left[node.depth];
+            next_left.truncate(node.depth);
+            next_left.extend([left + node.width, left]);
             let value = node.cum.value();
             let sign = if view.is_diff() && value > 0 { "+" } else { "" };
-            frames.push(FrameBox {
+            let [name, brief_name] = node
+                .frame
+                .map_or(&self.root_names, |frame| &self.names[&frame]);
+            FrameBox {
                 left: if left == 0 { 0.0 } else { percent(left) },
                 width: percent(node.width),
                 top_px: node.depth * ROW_PX,
-                name: XmlText::capped(
-                    node.frame.map_or(ROOT_NAME, |frame| view.name(frame)),
-                    MAX_NAME_CHARS,
-                ),
-                brief_name: node
-                    .frame
-                    .map_or_else(XmlText::default, |frame| brief_name(view, frame)),
+                name,
+                brief_name,
                 weight: XmlText::new(&format!(
                     "{sign}{} ({})",
                     view.format().text(value),
@@ -164,15 +207,53 @@ impl Flame {
                 } else {
                     Tint::of_frame(view, node.frame)
                 },
-            });
+            }
+        })
+    }
+}
+
+/// What the file's search goes by.
+#[derive(Serialize)]
+struct SearchData {
+    scale: Scale,
+    names: Vec<String>,
+    tree: TreeData,
+    totals: Option<FunctionTotals>,
+}
+
+impl SearchData {
+    fn new(view: &View) -> Self {
+        let frames: usize = view.samples().map(|(sample, _)| sample.stack.len()).sum();
+        let mut tree = CallTree::new(
+            view,
+            false,
+            if frames <= MOST_SEARCHED_FRAMES {
+                0.0
+            } else {
+                THINNEST_SHARE
+            },
+        );
+        let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > MOST_SEARCHED_NODES;
+        if is_cut {
+            tree.keep_widest(MAX_FRAMES);
         }
+        let mut numbers = IndexSet::new();
+        let mut number = |frame| numbers.insert_full(frame).0 as u32 + 1;
+        let tree = TreeData::new(view, &tree, is_cut, &mut number);
+        let totals = is_cut.then(|| {
+            FunctionTotals::new(
+                &CallGraph::for_list(view, Pruning::default()),
+                MOST_SEARCHED_FUNCTIONS,
+                number,
+            )
+        });
+        let names = std::iter::once(ROOT_NAME).chain(numbers.iter().map(|&frame| view.name(frame)));
+        let names = names.map(|name| XmlText::capped(name, MAX_NAME_CHARS).to_string());
         Self {
-            height_px: frames
-                .iter()
-                .map(|frame| frame.top_px + ROW_PX)
-                .max()
-                .unwrap_or(0),
-            frames,
+            scale: Scale::of(view),
+            names: names.collect(),
+            tree,
+            totals,
         }
     }
 }
@@ -183,6 +264,7 @@ struct FlameFile {
     title: XmlText,
     notes: Vec<XmlText>,
     flame: Flame,
+    search: String,
 }
 
 /// A flame graph as SVG, which can be zoomed and searched.
@@ -202,6 +284,7 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     } else {
         options.node_fraction.unwrap_or(THINNEST_SHARE)
     };
+    let search = script_text(&SearchData::new(view))?;
     let mut tree = CallTree::new(view, options.inverted, fraction);
     let built = tree.nodes().len();
     if !options.no_trim && options.node_count != Some(0) {
@@ -230,7 +313,8 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
             .iter()
             .map(|note| XmlText::capped(note, MAX_NAME_CHARS))
             .collect(),
-        flame: Flame::new(view, &tree),
+        flame: Flame::new(view, tree),
+        search,
     };
     Ok(file.write_into(out)?)
 }

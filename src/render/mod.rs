@@ -2,6 +2,7 @@
 //!
 //! They use nothing but the crate's public interface, so yours can do whatever they do.
 
+mod amounts;
 mod callgrind;
 mod dot;
 mod firefox;
@@ -13,9 +14,11 @@ mod palette;
 mod plain;
 mod pprof;
 mod renderer;
+mod search;
 mod svg;
 mod tables;
 mod threads;
+mod top_proto;
 
 pub use callgrind::Callgrind;
 pub use dot::Dot;
@@ -30,3 +33,4 @@ pub use renderer::Renderer;
 pub use svg::Svg;
 pub use tables::{IdleWakeupsTable, TableFormat, Tabular};
 pub use threads::draw_threads;
+pub use top_proto::TopProto;

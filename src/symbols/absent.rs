@@ -1,5 +1,6 @@
-//! Takes the place of debug information and servers in a build without the `symbols` feature.
+//! Takes the place of debug information and servers in a build without their features.
 
+#[cfg(not(feature = "debug-info"))]
 pub(super) mod debug_info {
     use std::path::Path;
 

@@ -13,10 +13,15 @@ pub(super) struct DecodedInstruction {
     pub target: Option<u64>,
 }
 
-/// `address` is that of the first byte.
-pub(super) fn decode(arch: Arch, bytes: &[u8], address: u64) -> Vec<DecodedInstruction> {
+/// `address` is that of the first byte. `is_intel` chooses the syntax for x86.
+pub(super) fn decode(
+    arch: Arch,
+    bytes: &[u8],
+    address: u64,
+    is_intel: bool,
+) -> Vec<DecodedInstruction> {
     match arch {
-        Arch::X86 { bits } => decode_x86(bits, bytes, address),
+        Arch::X86 { bits } => decode_x86(bits, bytes, address, is_intel),
         Arch::Aarch64 => {
             let words = (0..).step_by(4).zip(bytes.chunks_exact(4));
             words
@@ -26,10 +31,15 @@ pub(super) fn decode(arch: Arch, bytes: &[u8], address: u64) -> Vec<DecodedInstr
     }
 }
 
-/// In the syntax that objdump and perf print.
-fn decode_x86(bits: u32, bytes: &[u8], address: u64) -> Vec<DecodedInstruction> {
-    let mut formatter = GasFormatter::new();
+/// Unless `is_intel`, in the syntax that objdump and perf print.
+fn decode_x86(bits: u32, bytes: &[u8], address: u64, is_intel: bool) -> Vec<DecodedInstruction> {
+    let mut formatter: Box<dyn Formatter> = match is_intel {
+        true => Box::new(iced_x86::IntelFormatter::new()),
+        false => Box::new(GasFormatter::new()),
+    };
     let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
     options.set_uppercase_hex(false);
     options.set_branch_leading_zeros(false);
     options.set_first_operand_char_index(7);
@@ -87,7 +97,7 @@ mod tests {
     #[test]
     fn calls_show_their_targets_on_both_architectures() {
         let texts = |arch, bytes| {
-            decode(arch, bytes, 0x1000)
+            decode(arch, bytes, 0x1000, false)
                 .into_iter()
                 .map(|d| (d.text, d.target))
                 .collect::<Vec<_>>()

@@ -49,6 +49,7 @@ pub(super) fn disassemble(
     code: &Code,
     batch: &Batch,
     address: Option<u64>,
+    is_intel: bool,
     modules: &Modules,
     finder: &Finder,
 ) -> Result<Vec<Disassembly>, Message> {
@@ -93,7 +94,7 @@ pub(super) fn disassemble(
         return Err(Message::from(cause) + "give an unstripped one with " + Setting::SymbolPath);
     }
     let spans: Vec<_> = spans.into_values().collect();
-    let mut functions = instructions(&binary, &spans, resolve);
+    let mut functions = instructions(&binary, &spans, is_intel, resolve);
     attach_locations(code, batch, &spans, &mut functions);
     Ok(functions)
 }
@@ -122,6 +123,7 @@ impl FunctionSpan {
 fn instructions(
     binary: &Binary,
     spans: &[FunctionSpan],
+    is_intel: bool,
     resolve: impl Fn(Vec<u64>) -> Vec<Resolved>,
 ) -> Vec<Disassembly> {
     let decode_span = |span: &FunctionSpan| {
@@ -129,6 +131,7 @@ fn instructions(
             binary.arch?,
             binary.code(span.offsets.clone())?,
             span.address,
+            is_intel,
         ))
     };
     let decoded: Vec<_> = spans

@@ -37,11 +37,10 @@ pub(super) struct Client {
     reason = "ring lacks post-quantum key exchange, but the provider that has it is a large C \
               build"
 )]
-fn tls() -> ureq::tls::TlsConfig {
+pub(crate) fn system_tls() -> ureq::tls::TlsConfigBuilder {
     ureq::tls::TlsConfig::builder()
         .root_certs(ureq::tls::RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
-        .build()
 }
 
 /// The URL with more parts at the end of its path. A query, which may hold a token, stays.
@@ -67,7 +66,7 @@ impl Client {
             .timeout_recv_response(Some(timeout))
             .timeout_per_read(Some(timeout));
         #[cfg(feature = "https")]
-        let config = config.tls_config(tls());
+        let config = config.tls_config(system_tls().build());
         Self {
             agent: config.build().new_agent(),
             timeout,
@@ -95,7 +94,9 @@ impl Client {
         match response.status() {
             StatusCode::OK => {}
             // A bucket that may not be listed says "forbidden" of what it does not have.
-            StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Err(Trouble::NotFound),
+            status @ (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) => {
+                return Err(Trouble::NotFound(status.to_string()));
+            }
             status => return Err(Trouble::BadFile(format!("answered {status}"))),
         }
         let body = response.into_body();
@@ -126,7 +127,7 @@ impl Client {
         let mut due_by_deadline = MIN_PROGRESS_BYTES;
         while let count @ 1.. = body
             .read(&mut buffer)
-            .map_err(|error| self.failure(error.into()))?
+            .map_err(|error| self.interruption(error.into()))?
         {
             // ELF, PE, and PDB or cabinet. This spares the rest of an endless error page.
             let starts_wrongly = received == 0 && !matches!(buffer[0], b'\x7f' | b'M');
@@ -150,6 +151,14 @@ impl Client {
         Ok(())
     }
 
+    /// The server has answered, so it may well send the next file whole.
+    fn interruption(&self, error: ureq::Error) -> Trouble {
+        match error {
+            ureq::Error::Timeout(_) => Trouble::Stalled(self.timeout),
+            cause => Trouble::BadFile(format!("broke off a download ({cause})")),
+        }
+    }
+
     fn failure(&self, error: ureq::Error) -> Trouble {
         match error {
             ureq::Error::Timeout(_) => Trouble::Stalled(self.timeout),
@@ -170,7 +179,7 @@ fn too_large(terms: &Terms) -> Trouble {
 
 /// Replaces a cabinet with the one file in it.
 fn unpack_in_place(file: &mut File) -> io::Result<()> {
-    let mut packed = tempfile::tempfile()?;
+    let mut packed = crate::scratch::file()?;
     file.rewind()?;
     io::copy(file, &mut packed)?;
     packed.rewind()?;

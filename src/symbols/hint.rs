@@ -1,5 +1,7 @@
 //! The one line that says which modules lack symbols and how to supply them.
 
+use crate::symbols::search_path::Protocol;
+use crate::symbols::servers::Servers;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -66,18 +68,22 @@ pub(super) enum Remedy {
 }
 
 impl Remedy {
-    fn message(self) -> Message {
+    /// It does not advise naming a server if one was asked.
+    fn message(self, servers: &Servers) -> Message {
+        let or_else = |protocol, advice| if servers.has(protocol) { "" } else { advice };
         match self {
             Self::Elf => {
                 Message::from("give the traced binaries or their debug files with ")
                     + Setting::SymbolPath
-                    + " FOLDER, or set DEBUGINFOD_URLS"
+                    + " FOLDER"
+                    + or_else(Protocol::Debuginfod, ", or set DEBUGINFOD_URLS")
             }
             Self::Windows => {
+                let advice = ", or set _NT_SYMBOL_PATH, as in srv*https://msdl.microsoft.com/download/symbols";
                 Message::from("give the PDBs with ")
                     + Setting::SymbolPath
-                    + " FOLDER, or set _NT_SYMBOL_PATH, as in "
-                    + "srv*https://msdl.microsoft.com/download/symbols"
+                    + " FOLDER"
+                    + or_else(Protocol::SymbolStore, advice)
             }
             Self::Kernel => {
                 Message::from("for the kernel, give that boot's /proc/kallsyms with ")
@@ -106,6 +112,7 @@ pub(super) fn warn(
     lacks: Vec<Lack>,
     failures: impl FnOnce(bool) -> Vec<Message>,
     for_packages: Option<String>,
+    servers: &Servers,
     warnings: &mut Warnings,
 ) {
     let earlier = warnings
@@ -115,7 +122,7 @@ pub(super) fn warn(
     if earlier.is_none() && !lacks.is_empty() {
         warnings.add(
             WarningKind::MissingSymbols,
-            hint(lacks, failures(true), for_packages),
+            hint(lacks, failures(true), for_packages, servers),
         );
         return;
     }
@@ -126,7 +133,12 @@ pub(super) fn warn(
     }
 }
 
-fn hint(mut lacks: Vec<Lack>, mut causes: Vec<Message>, for_packages: Option<String>) -> Message {
+fn hint(
+    mut lacks: Vec<Lack>,
+    mut causes: Vec<Message>,
+    for_packages: Option<String>,
+    servers: &Servers,
+) -> Message {
     lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
     let mut seen = BTreeSet::new();
     lacks.retain(|lack| seen.insert(lack.name.clone()));
@@ -145,7 +157,8 @@ fn hint(mut lacks: Vec<Lack>, mut causes: Vec<Message>, for_packages: Option<Str
         hint = hint + " (" + Message::joined(causes, "; ") + ")";
     }
     let remedies: BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
-    let for_packages = for_packages.filter(|_| remedies.contains(&Remedy::Elf));
-    let remedies = remedies.into_iter().map(Remedy::message);
+    let for_packages = for_packages
+        .filter(|_| remedies.contains(&Remedy::Elf) && !servers.has(Protocol::Debuginfod));
+    let remedies = remedies.into_iter().map(|remedy| remedy.message(servers));
     hint + ": " + Message::joined(remedies.chain(for_packages.map(Message::from)), "; ")
 }

@@ -10,7 +10,8 @@ use super::search_path::caches;
 /// As long as debuginfod's own client remembers.
 const REMEMBERED_FOR: Duration = Duration::from_secs(600);
 
-/// An empty file whose age is that of the miss. Its name is a hash, as a URL may hold a password.
+/// A file with the server's answer, whose age is that of the miss.
+/// Its name is a hash, as a URL may hold a password.
 pub(super) struct Miss(PathBuf);
 
 impl Miss {
@@ -25,14 +26,21 @@ impl Miss {
         )
     }
 
-    pub fn is_recent(&self) -> bool {
-        let modified = fs::metadata(&self.0).and_then(|found| found.modified());
-        modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < REMEMBERED_FOR))
+    /// What the server answered, if that was a short while ago.
+    pub fn recent_answer(&self) -> Option<String> {
+        let age = fs::metadata(&self.0)
+            .and_then(|found| found.modified())
+            .ok()?
+            .elapsed()
+            .ok()?;
+        fs::read_to_string(&self.0)
+            .ok()
+            .filter(|answer| age < REMEMBERED_FOR && !answer.is_empty())
     }
 
     /// A cache that cannot be written only costs the request again.
-    pub fn note(&self) {
+    pub fn note(&self, answer: &str) {
         let _ = self.0.parent().map(fs::create_dir_all);
-        let _ = fs::write(&self.0, "");
+        let _ = fs::write(&self.0, answer);
     }
 }

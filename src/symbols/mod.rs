@@ -9,7 +9,7 @@ mod annotate;
 mod batch;
 mod binary;
 mod calls;
-#[cfg(feature = "symbols")]
+#[cfg(feature = "debug-info")]
 mod debug_info;
 mod decode;
 mod disassemble;
@@ -42,11 +42,15 @@ mod terms;
 mod trouble;
 mod unwind;
 
+#[cfg(not(feature = "debug-info"))]
+use absent::debug_info;
 #[cfg(not(feature = "symbols"))]
-use absent::{debug_info, download};
+use absent::download;
 pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine};
 pub(crate) use batch::FrameWriter;
 pub use disassemble::Instruction;
+#[cfg(all(feature = "cli", feature = "https"))]
+pub(crate) use download::system_tls;
 pub(crate) use frame::{SymbolFrame, demangle};
 pub(crate) use identity::LoadedModule;
 #[cfg(all(feature = "cli", target_os = "linux"))]

@@ -11,6 +11,8 @@ use super::identity::Identity;
 use super::module::Module;
 use crate::panics;
 
+const MOST_DOWNLOADS: usize = 16;
+
 /// Offsets to look up in one module.
 pub(super) struct Question<'a> {
     pub identity: &'a Identity,
@@ -26,7 +28,20 @@ impl Modules {
     pub fn resolve_all(&self, finder: &Finder, questions: &[Question<'_>]) -> Vec<Vec<Resolved>> {
         let resolve =
             |question: &Question<'_>| self.resolve(finder, question.identity, &question.offsets);
-        questions.par_iter().with_max_len(1).map(resolve).collect()
+        let resolve_all = || questions.par_iter().with_max_len(1).map(resolve).collect();
+        // Waiting for a server takes no CPU, so that gets more threads than there are cores.
+        let threads = questions.len().min(MOST_DOWNLOADS);
+        let pool =
+            (threads > rayon::current_num_threads() && !finder.servers.is_empty()).then(|| {
+                rayon::ThreadPoolBuilder::new()
+                    .num_threads(threads)
+                    .build()
+                    .ok()
+            });
+        match pool.flatten() {
+            Some(pool) => pool.install(resolve_all),
+            None => resolve_all(),
+        }
     }
 
     /// An answer for each offset. With no offsets, the module is not opened.

@@ -11,6 +11,8 @@ pub struct SymbolOptions {
     pub disabled: bool,
     /// The program of a profile, in place of the one that its first mapping names.
     pub binary: Option<PathBuf>,
+    /// The build id of that program, in place of the one that the profile gives.
+    pub build_id: Option<String>,
     /// Look up a profile's addresses even where it has names for them.
     pub force: bool,
     /// Leave addresses as they are, but demangle the names that are there.
@@ -29,6 +31,8 @@ pub struct SymbolOptions {
     pub source_paths: Vec<PathBuf>,
     /// Prefixes to take off source file names before looking for them.
     pub trim_paths: Vec<String>,
+    /// Read no source file that lies outside those folders, whatever a profile names.
+    pub confines_sources: bool,
 }
 
 /// How much of a C++ or Rust name is shown.

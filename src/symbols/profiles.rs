@@ -28,6 +28,14 @@ pub(super) fn set_program(code: &mut Code, binary: &Path) {
     program.path = path;
 }
 
+pub(super) fn set_build_id(code: &mut Code, id: &str) {
+    let id = code.strings.intern(id);
+    code.mappings
+        .iter_mut()
+        .take(1)
+        .for_each(|program| program.build_id = id);
+}
+
 /// It is given again if symbols are still missing.
 pub(super) fn drop_old_hint(profile: &mut Profile) {
     let Profile { header, code, .. } = profile;

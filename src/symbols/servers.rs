@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tempfile::NamedTempFile;
+use crate::scratch::UnfinishedFile;
 
 use super::download;
 use super::download::Client;
@@ -22,19 +23,45 @@ use crate::{Message, Setting};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// A server that fails so often in a row is not asked again.
+const MOST_FAILURES: u32 = 3;
+
+/// How a server has behaved.
 #[derive(Default)]
-struct Contact {
-    client: Option<Client>,
-    /// The worst from each URL.
-    troubles: BTreeMap<String, Trouble>,
+struct Conduct {
+    worst: Option<Trouble>,
+    failures_in_a_row: u32,
+}
+
+impl Conduct {
+    fn is_given_up(&self) -> bool {
+        self.failures_in_a_row >= MOST_FAILURES
+            || matches!(self.worst, Some(Trouble::Broken(_) | Trouble::Stalled(_)))
+    }
+
+    fn note(&mut self, outcome: Result<(), Trouble>) {
+        match outcome {
+            _ if self.is_given_up() => {}
+            Ok(()) => self.failures_in_a_row = 0,
+            Err(missing @ Trouble::NotFound(_)) => {
+                self.failures_in_a_row = 0;
+                self.worst.get_or_insert(missing);
+            }
+            Err(trouble) => {
+                self.failures_in_a_row += 1;
+                self.worst = Some(trouble);
+            }
+        }
+    }
 }
 
 pub(super) struct Servers {
     list: Vec<Server>,
     timeout: Duration,
     progress: Progress,
-    /// Held for a whole download, so that a server that hangs is waited for once.
-    state: Mutex<Contact>,
+    client: OnceLock<Client>,
+    /// By URL.
+    conduct: Mutex<BTreeMap<String, Conduct>>,
 }
 
 impl Servers {
@@ -56,7 +83,8 @@ impl Servers {
             list,
             timeout: timeout.min(MAX_TIMEOUT),
             progress,
-            state: Mutex::default(),
+            client: OnceLock::new(),
+            conduct: Mutex::default(),
         }
     }
 
@@ -64,8 +92,16 @@ impl Servers {
         Self::new(self.list.clone(), Some(self.timeout), progress)
     }
 
-    fn state(&self) -> MutexGuard<'_, Contact> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    pub fn has(&self, protocol: Protocol) -> bool {
+        self.list.iter().any(|server| server.protocol == protocol)
+    }
+
+    fn conduct(&self) -> MutexGuard<'_, BTreeMap<String, Conduct>> {
+        self.conduct.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `parts` are safe names, and make the file's path in the cache. Only a file that `accept`
@@ -92,39 +128,43 @@ impl Servers {
         cached: &Path,
         accept: &impl Fn(&Path) -> Option<T>,
     ) -> Option<T> {
-        let Contact { client, troubles } = &mut *self.state();
-        if let Some(Trouble::Broken(_) | Trouble::Stalled(_)) = troubles.get(&server.url) {
+        if self
+            .conduct()
+            .get(&server.url)
+            .is_some_and(Conduct::is_given_up)
+        {
             return None;
         }
-        let client = client.get_or_insert_with(|| Client::new(self.timeout, self.progress.clone()));
-        let is_right = |path: &Path| accept(path).is_some();
+        let client = self
+            .client
+            .get_or_init(|| Client::new(self.timeout, self.progress.clone()));
         let miss = Miss::of(&server.url, parts);
-        let saved = match miss.is_recent() {
-            true => Err(Trouble::NotFound),
-            false => save(client, server, parts, cached, is_right).inspect_err(|trouble| {
-                if *trouble == Trouble::NotFound {
-                    miss.note()
-                }
-            }),
-        };
-        match saved {
-            Ok(()) => return accept(cached),
-            Err(Trouble::NotFound) => drop(
-                troubles
-                    .entry(server.url.clone())
-                    .or_insert(Trouble::NotFound),
+        let saved = match miss.recent_answer() {
+            Some(answer) => Err(Trouble::NotFound(answer)),
+            None => save(client, server, parts, cached, |path| accept(path).is_some()).inspect_err(
+                |trouble| {
+                    if let Trouble::NotFound(answer) = trouble {
+                        miss.note(answer);
+                    }
+                },
             ),
-            Err(trouble) => drop(troubles.insert(server.url.clone(), trouble)),
-        }
-        None
+        };
+        let is_saved = saved.is_ok();
+        self.conduct()
+            .entry(server.url.clone())
+            .or_default()
+            .note(saved);
+        is_saved.then(|| accept(cached))?
     }
 
     /// A clause on each server that failed. Lacking a file is no fault if another source had it.
     pub fn complaints(&self, are_symbols_missing: bool) -> Vec<Message> {
-        let complaint = |(url, trouble): (&String, &Trouble)| {
-            let clause = match trouble {
-                Trouble::NotFound => {
-                    are_symbols_missing.then(|| "does not have the file (404 or 403)".into())?
+        let complaint = |(url, conduct): (&String, &Conduct)| {
+            let clause = match conduct.worst.as_ref()? {
+                Trouble::NotFound(answer) => are_symbols_missing
+                    .then(|| format!("does not have the file: it answered {answer}").into())?,
+                Trouble::BadFile(text) if conduct.is_given_up() => {
+                    format!("{text}, and was given up after {MOST_FAILURES} failures").into()
                 }
                 Trouble::Stalled(time) => {
                     let stalled =
@@ -135,7 +175,7 @@ impl Servers {
             };
             Some(Message::from(public_part(url)) + " " + clause)
         };
-        self.state().troubles.iter().filter_map(complaint).collect()
+        self.conduct().iter().filter_map(complaint).collect()
     }
 }
 
@@ -154,14 +194,16 @@ fn save(
     is_right: impl Fn(&Path) -> bool,
 ) -> Result<(), Trouble> {
     fs::create_dir_all(&server.cache)?;
-    let mut file = NamedTempFile::new_in(&server.cache)?;
+    let mut file = UnfinishedFile::new_in(&server.cache)?;
     let terms = Terms::of(server.protocol)?;
-    let mut answers = spellings(server.protocol, parts)
-        .into_iter()
-        .map(|parts| client.get(&server.url, &parts, &terms, file.as_file_mut()));
-    answers
-        .find(|answer| *answer != Err(Trouble::NotFound))
-        .unwrap_or(Err(Trouble::NotFound))?;
+    let mut answer = Ok(());
+    for parts in spellings(server.protocol, parts) {
+        answer = client.get(&server.url, &parts, &terms, &mut file.file);
+        if !matches!(answer, Err(Trouble::NotFound(_))) {
+            break;
+        }
+    }
+    answer?;
     keep(file, cached, is_right)
 }
 
@@ -197,24 +239,23 @@ pub(super) fn unpack_to_cache<T>(
     let cached = cache.join(parts.iter().collect::<PathBuf>());
     accept(&cached).or_else(|| {
         fs::create_dir_all(&cache).ok()?;
-        let mut file = NamedTempFile::new_in(&cache).ok()?;
-        download::unpack(cabinet, file.as_file_mut()).ok()?;
+        let mut file = UnfinishedFile::new_in(&cache).ok()?;
+        download::unpack(cabinet, &mut file.file).ok()?;
         keep(file, &cached, |path| accept(path).is_some()).ok()?;
         accept(&cached)
     })
 }
 
 fn keep(
-    file: NamedTempFile,
+    file: UnfinishedFile,
     cached: &Path,
     is_right: impl Fn(&Path) -> bool,
 ) -> Result<(), Trouble> {
-    if !is_right(file.path()) {
+    if !is_right(&file.path()) {
         return Err(Trouble::BadFile(
             "sent a file that is damaged or from another build".into(),
         ));
     }
     fs::create_dir_all(cached.parent().unwrap_or(cached))?;
-    file.persist(cached).map_err(|failed| failed.error)?;
-    Ok(())
+    Ok(file.finish(cached)?)
 }

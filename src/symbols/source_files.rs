@@ -16,6 +16,7 @@ const MAX_PARTS: usize = 64;
 pub(super) struct SourceFiles {
     pub folders: Vec<PathBuf>,
     pub prefixes: Vec<String>,
+    is_confined: bool,
 }
 
 impl SourceFiles {
@@ -23,12 +24,31 @@ impl SourceFiles {
         Self {
             folders: options.source_paths.clone(),
             prefixes: options.trim_paths.clone(),
+            is_confined: options.confines_sources,
         }
     }
 
     /// The name without the prefix that it starts with.
     pub fn trim<'a>(&self, name: &'a str) -> &'a str {
         without_prefix(name, &self.prefixes)
+    }
+
+    /// Where it is confined, a path is followed through its links and then checked.
+    fn allowed(&self, path: PathBuf) -> Option<PathBuf> {
+        if !self.is_confined {
+            return Some(path);
+        }
+        let real = path.canonicalize().ok()?;
+        let here = self.folders.is_empty().then_some(Path::new("."));
+        let mut folders = self
+            .folders
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(here)
+            .flat_map(Path::canonicalize);
+        folders
+            .any(|folder| real.starts_with(folder))
+            .then_some(real)
     }
 
     /// The file's lines. Under a source folder the longest tail of the name that exists wins,
@@ -53,7 +73,7 @@ impl SourceFiles {
             .filter(|_| !is_network_path(name));
         let file = under_folders
             .chain(as_named.map(|folder| folder.join(name)))
-            .find_map(|path| open_regular(&path))?;
+            .find_map(|path| open_regular(&self.allowed(path)?))?;
         let mut bytes = Vec::new();
         encoding_rs_io::DecodeReaderBytes::new(file.take(MAX_SOURCE_BYTES))
             .read_to_end(&mut bytes)

@@ -102,6 +102,15 @@ impl Symbolizer {
         }
     }
 
+    /// The same, looking for source files as these options say.
+    #[must_use]
+    pub fn with_sources_of(&self, options: &SymbolOptions) -> Self {
+        Self {
+            sources: SourceFiles::new(options),
+            ..self.clone()
+        }
+    }
+
     /// One that also looks in this folder, such as the one beside an input.
     pub(crate) fn with_folder(&self, folder: PathBuf) -> Self {
         self.with_folders([Arc::new(Folder::new(folder, false))])
@@ -209,7 +218,13 @@ impl Symbolizer {
             failures
         };
         let distribution = self.saved.iter().flat_map(|saved| &saved.distribution);
-        hint::warn(lacks, failures, hint::for_packages(distribution), warnings);
+        hint::warn(
+            lacks,
+            failures,
+            hint::for_packages(distribution),
+            &self.finder.servers,
+            warnings,
+        );
     }
 
     /// The same for every sample of a profile.
@@ -219,6 +234,9 @@ impl Symbolizer {
             profiles::set_program(profile.code_mut(), binary);
         } else if let Some(as_printed) = as_printed {
             *profile = Arc::unwrap_or_clone(as_printed);
+        }
+        if let Some(id) = &self.options.build_id {
+            profiles::set_build_id(profile.code_mut(), id);
         }
         if self.options.disabled {
             return;
@@ -350,12 +368,13 @@ impl Symbolizer {
         code: &Code,
         locations: &[LocationId],
         address: Option<u64>,
+        is_intel: bool,
         warnings: &mut Warnings,
     ) -> Vec<Disassembly> {
         let _phase = timings::phase("disassemble");
         let mut functions = Vec::new();
         for batch in batch::by_module(code, locations.iter().map(|&location| (location, 0))) {
-            match disassemble(code, &batch, address, &self.modules, &self.finder) {
+            match disassemble(code, &batch, address, is_intel, &self.modules, &self.finder) {
                 Ok(found) => functions.extend(found),
                 Err(_) if address.is_some() && batch.identity.is_anonymous() => {}
                 Err(cause) => {

@@ -3,7 +3,8 @@
 /// Each text reads on from the server's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Trouble {
-    NotFound,
+    /// With the status that it answered.
+    NotFound(String),
     /// This file failed; the next may not.
     BadFile(String),
     /// Asking again would only waste time.

@@ -14,8 +14,6 @@ use crate::wakeups::analyses::Pair;
 
 /// Below this share of idle time, most wakeups find the CPU busy.
 const BUSY_IDLE_SHARE: f64 = 0.25;
-/// A Linux trace has a few breaks in its chain of switches, where CPUs start to be recorded.
-const LINUX_SWITCHES_PER_BREAK: u64 = 100;
 /// It is worth a warning if the scheduler was traced for less than this share of a trace.
 const TRACED_SHARE: f64 = 0.9;
 /// The same if over one in this many wakeups has no stack.
@@ -249,11 +247,7 @@ fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
     }
     let is_broken = match os {
         Os::Windows => trace.breaks > 0,
-        Os::Linux => {
-            trace.breaks > 1
-                && trace.breaks * LINUX_SWITCHES_PER_BREAK > trace.switches
-                && !trace.is_of_some_tasks()
-        }
+        Os::Linux => trace.is_filtered() && !trace.is_of_some_tasks(),
     };
     if is_broken {
         warnings.add(

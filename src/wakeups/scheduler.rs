@@ -66,6 +66,13 @@ impl Coverage {
         self.from_idle == 0 && (self.breaks + self.partial) * SWITCHES_PER_BREAK > self.switches
     }
 
+    /// Whether so many switches are missing that a thread may well have run unseen.
+    pub fn is_filtered(&self) -> bool {
+        /// A whole trace has a few breaks, where its CPUs start to be recorded.
+        const SWITCHES_PER_BREAK: u64 = 100;
+        self.breaks > 1 && self.breaks * SWITCHES_PER_BREAK > self.switches
+    }
+
     /// The span in which the scheduler was traced, or without switches the whole trace.
     pub fn span_ns(&self) -> Range<u64> {
         match self.first_ns {
@@ -219,14 +226,16 @@ impl Scheduler {
         for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
             match state.running {
                 Some(None) => tell(&state.idle_until(cpu, self.coverage.last_ns)),
-                Some(Some(thread)) if state.gaps == self.gaps => {
+                Some(Some(thread)) if state.gaps == self.gaps && !self.coverage.is_filtered() => {
                     tell(&state.run_until(cpu, thread, self.coverage.last_ns))
                 }
                 Some(Some(_)) | None => {}
             }
         }
         for (thread, state) in self.threads.iter() {
-            let stopped = state.stopped.filter(|_| !self.coverage.is_of_some_tasks());
+            let stopped = state
+                .stopped
+                .filter(|_| !self.coverage.is_of_some_tasks() && !self.coverage.is_filtered());
             let end_ns = self.coverage.last_ns;
             stopped
                 .and_then(|stopped| unended(thread, stopped, state.ready, end_ns))

@@ -1,5 +1,7 @@
 // Zooms and searches a flame graph that is opened as a file of its own.
 
+/* global describeMatches, matcher, searchData */
+
 const flameFrames = [...document.querySelectorAll(".box")].map((element) => ({
   element,
   left: parseFloat(element.getAttribute("x") ?? ""),
@@ -27,16 +29,17 @@ function zoomFlame(root) {
   }
 }
 
+let flameQuery = "";
+
 /** @param {Element} button */
 function searchFlame(button) {
-  const query = prompt("Highlight the names that contain")?.trim().toLowerCase() ?? "";
-  let [covered, end] = [0, 0];
-  for (const { element, left, width, name } of flameFrames.slice(1)) {
-    const matches = element.classList.toggle("match", query !== "" && name.toLowerCase().includes(query));
-    // The frames are in preorder, so a match that starts before `end` is inside an earlier one.
-    if (matches && left >= end - ROUNDING) [covered, end] = [covered + width, left + width];
-  }
-  button.textContent = query ? `Search (${covered.toFixed(1)}% of the width matches)` : "Search";
+  flameQuery = prompt("Highlight the names that match", flameQuery)?.trim() ?? flameQuery;
+  const matches = matcher(flameQuery);
+  for (const { element, name } of flameFrames.slice(1)) element.classList.toggle("match", matches(name));
+  document.documentElement.classList.toggle("searching", flameQuery !== "");
+  const { scale, names, tree, totals } = searchData;
+  const isMatch = names.map((name, at) => at > 0 && matches(name));
+  button.textContent = flameQuery ? `Search. ${describeMatches(scale, tree, totals, isMatch)}` : "Search";
 }
 
 for (const frame of flameFrames) frame.element.addEventListener("click", () => zoomFlame(frame));

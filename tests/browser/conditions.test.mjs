@@ -125,6 +125,6 @@ test("a stack 100,000 frames deep opens", () => {
   const deep = scratchFile("deep.folded", `${Array.from({ length: 100_000 }, (_, at) => `f${at % 50}`).join(";")} 3\n`);
   return visit(browser, report("html", deep), async (page) => {
     assert.equal(await page.innerText("#flame-status"), "all: 3 (100.0%)");
-    assert.match(await page.innerText("#omissions"), /flame graph/);
+    assert.equal((await tableRows(page, "top-woken"))[0][0], "f49");
   });
 });

@@ -32,9 +32,9 @@ test("a function opens its callers, and a caller opens in turn", () =>
     const calls = async () =>
       (await page.locator(".calls ul").allInnerTexts()).map((list) => list.replace(/\s+/g, " "));
     await page.locator("#top-woken").getByRole("button", { name: "lex" }).click();
-    assert.deepEqual(await calls(), ["40 40.0% parse 5 5.0% draw", ""]);
+    assert.deepEqual(await calls(), ["40 88.9% parse 5 11.1% draw", ""]);
     await page.locator(".calls").getByRole("button", { name: "draw" }).click();
-    assert.deepEqual(await calls(), ["60 60.0% main", "5 5.0% lex"]);
+    assert.deepEqual(await calls(), ["60 100.0% main", "5 100.0% lex"]);
   }));
 
 test("a search counts a recursive stack once, and takes brackets as text", () =>
@@ -73,7 +73,7 @@ test("a selected box keeps its neighbours lit, and a search finds boxes", () =>
 
 test("a graph zooms, follows a drag, and fits again", () =>
   visit(browser, cpu, async (page) => {
-    const box = async (/** @type {string} */ selector) => (await page.locator(selector).boundingBox()) ?? assert.fail();
+    const box = async (/** @type {string} */ selector) => (await page.locator(`${selector}:visible`).boundingBox()) ?? assert.fail();
     await page.click("nav a[href='#graphs']");
     const first = await box(".graph");
     await page.getByRole("button", { name: "Zoom in" }).click();
@@ -113,5 +113,5 @@ test("a flame graph file zooms and searches", () =>
     assert.equal(await rect("draw").isVisible(), false);
     page.once("dialog", (dialog) => dialog.accept("lex"));
     await page.click("#search");
-    assert.equal(await page.textContent("#search"), "Search (45.0% of the width matches)");
+    assert.equal(await page.textContent("#search"), "Search. Matches: 45 (45.0%)");
   }));

@@ -129,7 +129,8 @@ test("a woken frame leads to its waker, and that back to what it wakes", () =>
 test("a finding leads to its thread's stacks and wakers", () =>
   visit(browser, metronome, async (page) => {
     await page.getByText("See its stacks").first().click();
-    assert.equal(await page.textContent("#other-side h3"), "What wakes thread poller");
+    assert.equal(await page.textContent("#other-side h3"), "What wakes the chosen threads");
+    assert.equal(await weightOf(frames(page, "all")), top(METRONOME).get("thread poller")?.cum);
     assert.equal(await page.innerText("#main-flame .match"), "poll_for_work");
   }));
 

@@ -152,14 +152,14 @@ fn imports_go_one_way() {
 fn a_type_name_means_one_thing() {
     let definition = Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|type|trait) (\w+)").unwrap();
     let mut homes = BTreeMap::<_, Vec<_>>::new();
-    // The generated schema has its own names, and each system has one recording session.
+    // The generated schema has its own names, and a build has just one of the stand-ins for each other.
     for (module, source) in sources()
         .iter()
         .filter(|(module, _)| !module.ends_with("::proto"))
     {
         for name in definition
             .captures_iter(source)
-            .filter(|name| &name[1] != "Session")
+            .filter(|name| !["Session", "ProfileClient"].contains(&&name[1]))
         {
             homes
                 .entry(name[1].to_owned())

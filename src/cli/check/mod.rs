@@ -13,6 +13,7 @@ use clap::{Arg, ArgGroup, Args};
 use tempfile::TempDir;
 use verdicts::Judge;
 
+use super::form::Form;
 use super::job::Job;
 use super::recorder_args::RecorderArgs;
 use super::report_args::TraceReportArgs;
@@ -124,7 +125,7 @@ pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
     } else {
         print::as_text
     };
-    let written = output::deliver(&report, &job.output, &mut |out| {
+    let written = output::deliver(&Form::of(&report), &job.output, &mut |out| {
         Ok(print(&verdicts, &warnings, out)?)
     });
     if job.output.timings {
@@ -158,7 +159,7 @@ fn choose_input(
             "name the program with -p, so that it can be found in --diff-base too".to_owned(),
         ));
     }
-    let folder = tempfile::tempdir()?;
+    let folder = crate::scratch::folder()?;
     let trace = folder.path().join("recording");
     let recorded = record(&recorder.into_plan(Vec::new(), command)?, &trace, |_| {})?;
     if let Some(failure) = recorded.failure {

@@ -7,7 +7,9 @@ use crate::{Message, Term};
 const TABLE_ROWS: usize = 1_000;
 const FUNCTIONS: usize = 600;
 const CALLS: usize = 20;
-const FLAME_NODES: usize = 20_000;
+const LISTED_FUNCTIONS: usize = 24_000;
+const FLAME_NODES: usize = 8_000;
+const STACK_NODES: usize = 400_000;
 const OUTLINE_ROWS: usize = 400;
 const SOURCE_ROWS: usize = 10_000;
 
@@ -20,10 +22,17 @@ pub(super) struct Budget {
 impl Budget {
     /// Ever tighter budgets, to try in turn until the page fits.
     pub fn attempts(omissions: &[Message]) -> impl Iterator<Item = Self> {
-        [1, 3, 10, 30, 100].into_iter().map(|divisor| Self {
+        [1, 2, 5, 12, 30, 100].into_iter().map(|divisor| Self {
             divisor,
             omissions: omissions.to_vec(),
         })
+    }
+
+    pub fn fullest() -> Self {
+        Self {
+            divisor: 1,
+            omissions: Vec::new(),
+        }
     }
 
     /// Graphs cannot be cut short, so they are the last thing to go.
@@ -33,6 +42,16 @@ impl Budget {
 
     pub fn functions(&self) -> usize {
         FUNCTIONS / self.divisor
+    }
+
+    /// Those whose totals a digest has.
+    pub fn listed_functions(&self) -> usize {
+        LISTED_FUNCTIONS / self.divisor
+    }
+
+    /// The nodes in the tree of all stacks. Only the first attempt holds the samples.
+    pub fn stack_nodes(&self) -> Option<usize> {
+        (self.divisor == 1).then_some(STACK_NODES)
     }
 
     /// Callers of one function, and as many callees.

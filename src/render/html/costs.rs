@@ -1,9 +1,13 @@
 //! The sections on what waking costs: processes, idle exits and waits.
 
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+
 use super::budget::Budget;
-use super::number::ratio;
 use super::page::TracePage;
 use super::table::{Cell, Table};
+use crate::render::amounts::ratio;
 use crate::text::{duration, rounded, signed};
 use crate::wakeups::{IdleExits, LongWait, ProcessCost, WaitReport};
 
@@ -23,6 +27,8 @@ pub(super) struct WaitSection {
 }
 
 pub(super) struct CostSections {
+    /// `None` if each program is one process.
+    pub programs: Option<Table>,
     pub processes: Table,
     pub exits: Option<ExitSection>,
     pub waits: Option<WaitSection>,
@@ -36,6 +42,7 @@ impl CostSections {
             .as_ref()
             .filter(|waits| !waits.threads.is_empty());
         Self {
+            programs: program_table(&trace.summary.processes, budget),
             processes: process_table(budget.first_rows(
                 &trace.summary.processes,
                 "processes",
@@ -64,6 +71,53 @@ fn time(seconds: f64) -> Cell {
 
 fn id(id: u32) -> Option<Cell> {
     Some(Cell::number(id.into(), &id.to_string()))
+}
+
+/// The processes of each name, added up.
+fn program_table(processes: &[ProcessCost], budget: &mut Budget) -> Option<Table> {
+    let mut programs = IndexMap::<Option<&str>, Vec<&ProcessCost>>::new();
+    for process in processes {
+        programs
+            .entry(process.process.as_deref())
+            .or_default()
+            .push(process);
+    }
+    let mut programs: Vec<_> = programs
+        .into_iter()
+        .filter_map(|(name, processes)| Some((name?, processes)))
+        .collect();
+    programs.retain(|(_, processes)| processes.len() > 1);
+    programs.sort_by_key(|(_, processes)| {
+        Reverse(
+            processes
+                .iter()
+                .map(|process| process.idle_wakeups)
+                .sum::<u64>(),
+        )
+    });
+    let sum = |processes: &[&ProcessCost], of: fn(&ProcessCost) -> Option<f64>| {
+        processes
+            .iter()
+            .map(|process| of(process))
+            .sum::<Option<f64>>()
+            .map(figure)
+    };
+    let table = Table::of(
+        "program-table",
+        budget.first_rows(&programs, "programs", "summary"),
+    )
+    .text("Program", |(name, _)| Cell::text(name))
+    .number("Processes", "", |(_, processes)| {
+        Some(Cell::count(processes.len() as u64))
+    })
+    .number("Wakeups", "Per second", |(_, processes)| {
+        sum(processes, |process| process.rate)
+    })
+    .descending()
+    .number("CPU ms", "Per second", |(_, processes)| {
+        sum(processes, |process| process.cpu_ms_per_s)
+    });
+    (!programs.is_empty()).then(|| table.build())
 }
 
 fn process_table(processes: &[ProcessCost]) -> Table {

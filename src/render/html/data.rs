@@ -1,133 +1,139 @@
 //! The figures that the page's scripts read. `templates/html/scripts/data.js` has the same types.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashMap;
 use serde::Serialize;
 
-use super::rate_chart::RateChart;
-use crate::graph::CallTree;
-use crate::profile::{FrameId, View};
-use crate::render::flamegraph::{ROOT_NAME, Tint, brief_name};
-use crate::render::svg::{MAX_NAME_CHARS, XmlText};
+use super::budget::Budget;
+use super::digest::{SideDigest, label_amounts};
+use super::frame_names::FrameNames;
+use super::labels::{LabelData, LabelTable};
+use super::measures::Measure;
+use super::rate_chart::TimelineData;
+use super::samples::{SampleCollector, SampleData};
+use super::stacks::side_views;
+use crate::profile::Amount;
+use crate::render::amounts::Scale;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Data {
-    is_diff: bool,
-    /// Means cannot be added up.
-    is_mean: bool,
-    total: i64,
-    units: Vec<(f64, String)>,
-    names: Vec<String>,
-    brief_names: Vec<String>,
-    colours: Vec<String>,
-    pub sides: Vec<SideData>,
-    /// For each direction: a node of the woken tree, one of the waker tree, and the weight of the
-    /// wakeups whose stacks end in those two.
-    pub pairs: Vec<Vec<(usize, usize, i64)>>,
-    timeline: Option<TimelineData>,
-    /// Only frames that the page shows get a number, and so a name.
-    #[serde(skip)]
-    numbers: HashMap<FrameId, u32>,
+    pub is_served: bool,
+    /// The key of the URL that chooses among the measures.
+    pub measure_key: &'static str,
+    /// The options that choose each, by its id.
+    pub measure_options: Vec<(String, Option<(&'static str, String)>)>,
+    pub graph_command: String,
+    /// The filters that the report was made with.
+    pub own_filters: Vec<String>,
+    pub timeline: Option<TimelineData>,
+    pub stacks: StackData,
 }
 
-#[derive(Serialize)]
-pub(super) struct SideData {
-    pub id: &'static str,
-    pub trees: [TreeData; 2],
-    pub calls: BTreeMap<u32, Calls>,
-}
-
+/// All that changes with a server's answer.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct TreeData {
-    parent: Vec<usize>,
-    frame: Vec<u32>,
-    value: Vec<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    width: Option<Vec<i64>>,
-    is_cut: bool,
-}
-
-/// Frames with the weight of the call.
-#[derive(Serialize)]
-pub(super) struct Calls {
-    pub callers: Vec<(u32, i64)>,
-    pub callees: Vec<(u32, i64)>,
-    /// How many more there are of each.
-    pub omitted: [usize; 2],
+pub(super) struct StackData {
+    #[serde(flatten)]
+    names: FrameNames,
+    labels: Vec<LabelData>,
+    measures: Vec<MeasureData>,
+    /// `None` if the measures have digests instead.
+    samples: Option<SampleData>,
+    starts_inverted: bool,
+    sorts_by_cum: bool,
+    drops_negative: bool,
+    has_relative_shares: bool,
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct TimelineData {
-    bin_seconds: f64,
-    rates: Vec<Vec<f32>>,
+struct MeasureData {
+    id: String,
+    name: String,
+    unit: String,
+    scale: Scale,
+    /// By sample. A list may end early, where the rest are 0.
+    sums: Vec<i64>,
+    /// What the sums are divided by, for means.
+    counts: Vec<i64>,
+    digests: Vec<SideDigest>,
+    labels: Vec<(u32, i64)>,
 }
 
-/// The units in which the view writes values, with their sizes, found by trying each power of ten.
-fn units(view: &View) -> Vec<(f64, String)> {
-    let mut units: Vec<(f64, String)> = Vec::new();
-    for value in (0..=18).map(|power| 10_i64.pow(power)) {
-        let quantity = view.format().quantity(value);
-        // The last try for a unit is the one that `divide_by` rounds least.
-        units.pop_if(|(size, symbol)| !size.is_finite() || symbol == quantity.symbol);
-        units.push((value as f64 / quantity.number, quantity.symbol.to_owned()));
-    }
-    units
-}
-
-impl Data {
-    pub fn new(view: &View, timeline: Option<&RateChart>) -> Self {
+impl MeasureData {
+    fn new(measure: &Measure, amounts: &[Amount]) -> Self {
+        let view = &measure.view;
         Self {
-            is_diff: view.is_diff(),
-            is_mean: view.options().mean,
-            total: view.total(),
-            units: units(view),
-            names: vec![ROOT_NAME.to_owned()],
-            brief_names: vec![ROOT_NAME.to_owned()],
-            colours: vec![Tint::of_frame(view, None).to_string()],
-            sides: Vec::new(),
-            pairs: Vec::new(),
-            timeline: timeline.map(|timeline| TimelineData {
-                bin_seconds: timeline.bin_s,
-                rates: timeline
-                    .series
-                    .iter()
-                    .map(|one| one.rates.iter().map(|&rate| rate as f32).collect())
-                    .collect(),
-            }),
-            numbers: HashMap::default(),
+            id: measure.id.clone(),
+            name: view.sample_type().name.to_owned(),
+            unit: view.sample_type().unit.to_owned(),
+            scale: Scale::of(view),
+            sums: amounts.iter().map(|amount| amount.sum).collect(),
+            counts: amounts
+                .iter()
+                .filter(|_| view.options().mean)
+                .map(|amount| amount.count)
+                .collect(),
+            digests: Vec::new(),
+            labels: Vec::new(),
         }
     }
+}
 
-    pub fn number(&mut self, view: &View, frame: FrameId) -> u32 {
-        *self.numbers.entry(frame).or_insert_with(|| {
-            self.names
-                .push(XmlText::capped(view.name(frame), MAX_NAME_CHARS).to_string());
-            self.brief_names.push(brief_name(view, frame).to_string());
-            self.colours
-                .push(Tint::of_frame(view, Some(frame)).to_string());
-            self.names.len() as u32 - 1
+impl StackData {
+    /// There is at least one measure.
+    pub fn new(measures: &[Measure], budget: &Budget) -> Self {
+        Self::whole(measures, budget).unwrap_or_else(|| Self::digested(measures, budget))
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.samples.is_some()
+    }
+
+    fn whole(measures: &[Measure], budget: &Budget) -> Option<Self> {
+        let mut names = FrameNames::new(&measures[0].view);
+        let mut labels = LabelTable::default();
+        let mut collector = SampleCollector::new(&mut names, &mut labels, budget.stack_nodes()?);
+        let data = measures
+            .iter()
+            .map(|measure| Some(MeasureData::new(measure, &collector.add(&measure.view)?)));
+        let data = data.collect::<Option<_>>()?;
+        let samples = Some(collector.finish());
+        Some(Self {
+            samples,
+            ..Self::of(measures, data, names, labels)
         })
     }
 
-    pub fn tree(&mut self, view: &View, tree: &CallTree, is_cut: bool) -> TreeData {
-        let nodes = || tree.nodes().iter();
-        TreeData {
-            parent: nodes().map(|node| node.parent).collect(),
-            frame: nodes()
-                .map(|node| node.frame.map_or(0, |frame| self.number(view, frame)))
+    fn digested(measures: &[Measure], budget: &Budget) -> Self {
+        let mut names = FrameNames::new(&measures[0].view);
+        let mut labels = LabelTable::default();
+        let digest = |measure: &Measure| MeasureData {
+            digests: side_views(&measure.view)
+                .iter()
+                .map(|side| SideDigest::new(side, &mut names, budget))
                 .collect(),
-            value: nodes().map(|node| node.cum.value()).collect(),
-            width: (self.is_diff || self.is_mean).then(|| nodes().map(|node| node.width).collect()),
-            is_cut,
-        }
+            labels: label_amounts(&measure.view, &mut labels, budget),
+            ..MeasureData::new(measure, &[])
+        };
+        let data = measures.iter().map(digest).collect();
+        Self::of(measures, data, names, labels)
     }
 
-    /// JSON without a `<`, so that no name can end the element that holds it.
-    pub fn script_text(&self) -> std::io::Result<String> {
-        Ok(serde_json::to_string(self)?.replace('<', "\\u003c"))
+    fn of(
+        measures: &[Measure],
+        data: Vec<MeasureData>,
+        names: FrameNames,
+        labels: LabelTable,
+    ) -> Self {
+        let options = measures[0].view.options();
+        Self {
+            names,
+            labels: labels.0.into_iter().collect(),
+            measures: data,
+            samples: None,
+            starts_inverted: options.inverted,
+            sorts_by_cum: options.sort_by_cum,
+            drops_negative: options.drop_negative,
+            has_relative_shares: options.relative_percentages,
+        }
     }
 }

@@ -5,35 +5,55 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::budget::Budget;
-use super::data::Data;
-use super::graphs::Figure;
+use super::data::{Data, StackData};
+use super::download;
+use super::graphs::{self, Figure};
+use super::markdown::MarkdownSummary;
+use super::measures::{self, Measure};
 use super::overview::Overview;
 use super::page::Page;
 use super::source::{self, SourceBlock};
 use super::stacks::StackSections;
 use super::threads::TraceSections;
-use super::{download, graphs, markdown};
 use crate::profile::View;
 use crate::render::renderer::Renderer;
+use crate::render::search::script_text;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 use crate::{Error, ErrorKind, Message, Result, Setting, Term, Wording};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const STYLE: &str = include_str!("../../../templates/html/report.css");
+
+macro_rules! scripts {
+    ($($name:literal),*) => {
+        &[$(include_str!(concat!("../../../templates/", $name, ".js"))),*]
+    };
+}
+
 /// Each may use, as it loads, what those before it declare.
-const SCRIPTS: [&str; 11] = [
-    include_str!("../../../templates/html/scripts/data.js"),
-    include_str!("../../../templates/html/scripts/dom.js"),
-    include_str!("../../../templates/html/scripts/view.js"),
-    include_str!("../../../templates/html/scripts/controls.js"),
-    include_str!("../../../templates/html/scripts/tables.js"),
-    include_str!("../../../templates/html/scripts/functions.js"),
-    include_str!("../../../templates/html/scripts/timeline.js"),
-    include_str!("../../../templates/html/scripts/graphs.js"),
-    include_str!("../../../templates/html/scripts/flame.js"),
-    include_str!("../../../templates/html/scripts/stacks.js"),
-    include_str!("../../../templates/html/scripts/main.js"),
+const SCRIPTS: &[&str] = scripts![
+    "scripts/amounts",
+    "scripts/search",
+    "html/scripts/data",
+    "html/scripts/dom",
+    "html/scripts/view",
+    "html/scripts/samples",
+    "html/scripts/sums",
+    "html/scripts/explorer",
+    "html/scripts/pprof",
+    "html/scripts/controls",
+    "html/scripts/filters",
+    "html/scripts/tables",
+    "html/scripts/functions",
+    "html/scripts/calltree",
+    "html/scripts/timeline",
+    "html/scripts/viewer",
+    "html/scripts/graphs",
+    "html/scripts/flame",
+    "html/scripts/stacks",
+    "html/scripts/main"
 ];
+
 /// A report leaves detail out to stay below this.
 const MAX_HTML_BYTES: usize = 5_000_000;
 /// Kept free for the download's link, or for the line that says why there is none.
@@ -43,6 +63,7 @@ const RESERVED_BYTES: usize = 1_000;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Html {
     wording: Wording,
+    is_served: bool,
 }
 
 impl Html {
@@ -51,7 +72,39 @@ impl Html {
     pub fn with_wording(self, wording: Wording) -> Self {
         Self {
             wording: wording.with_quotes('“', '”'),
+            ..self
         }
+    }
+
+    /// The same page, which asks its server for each other view. It adds the reader's options, as
+    /// pprof names them, to the paths `data` and `graph`, and links to `peek`, `list`, `disasm`,
+    /// `dot`, `svg`, `callgrind`, `pprof` and `html`.
+    #[must_use]
+    pub fn for_server(self) -> Self {
+        Self {
+            is_served: true,
+            ..self
+        }
+    }
+
+    /// Writes the JSON that a served page asks for at `data`.
+    ///
+    /// # Errors
+    ///
+    /// If `out` fails.
+    pub fn render_data(&self, view: &View, out: &mut dyn Write) -> Result<()> {
+        let data = StackData::new(&[Measure::first(view)], &Budget::fullest());
+        Ok(serde_json::to_writer(out, &data).map_err(io::Error::from)?)
+    }
+
+    /// Writes the markup that a served page asks for at `graph`: nothing, if there is no code.
+    ///
+    /// # Errors
+    ///
+    /// If the graph cannot be laid out, or `out` fails.
+    pub fn render_graph(&self, view: &View, out: &mut dyn Write) -> Result<()> {
+        let figure = Figure::of_code(&Measure::first(view), &self.wording)?;
+        Ok(figure.map_or(Ok(()), |figure| figure.write_into(out))?)
     }
 }
 
@@ -63,15 +116,17 @@ impl Renderer for Html {
 
 impl Renderer<Page> for Html {
     fn render(&self, page: &Page, out: &mut dyn Write) -> Result<()> {
-        Content::new(page, self.wording)?.write(out)
+        Content::new(page, *self).write(out)
     }
 }
 
 /// The parts of a report that are the same whatever its budget.
 struct Content<'a> {
     page: &'a Page,
-    wording: Wording,
-    overview: Overview,
+    html: Html,
+    measures: Vec<Measure>,
+    /// A profile has one for each measure, and a trace one in all.
+    overviews: Vec<Overview>,
     figures: Vec<Figure>,
     listings: Vec<SourceBlock>,
     omissions: Vec<Message>,
@@ -80,70 +135,110 @@ struct Content<'a> {
 #[derive(Template)]
 #[template(path = "html/page.html")]
 struct Document<'a> {
-    overview: &'a Overview,
-    warnings: Vec<XmlText>,
+    is_served: bool,
+    measure_key: &'static str,
+    measures: &'a [Measure],
+    overviews: &'a [Overview],
+    /// Each in parts, of which every second one is a command.
+    warnings: Vec<Vec<XmlText>>,
     trace: Option<TraceSections>,
     figures: &'a [Figure],
     stacks: Option<StackSections>,
+    /// It holds every sample, so that the reader can filter them.
+    is_whole: bool,
     listings: Vec<SourceBlock>,
     omissions: Vec<String>,
-    markdown: String,
+    /// One for each overview.
+    markdown: Vec<String>,
     data: String,
     download: Option<String>,
 }
 
+impl Document<'_> {
+    fn has_graph_of(&self, kind: &str) -> bool {
+        self.figures.iter().any(|figure| figure.kind == kind)
+    }
+}
+
 impl<'a> Content<'a> {
-    fn new(page: &'a Page, wording: Wording) -> Result<Self> {
-        let view = &page.view;
+    fn new(page: &'a Page, html: Html) -> Self {
         let mut facts = page.facts.clone();
-        let filters = view.active_filters();
+        let filters = page.view.active_filters();
         if !filters.is_empty() {
             facts.push(("Stack filters".to_owned(), filters.join(", ")));
         }
-        let overview = match &page.trace {
-            Some(trace) => Overview::of_trace(&trace.summary),
-            None => Overview::of_profile(view, view.is_against_base()),
+        let measures = Measure::all(page);
+        let overviews = match &page.trace {
+            Some(trace) => vec![Overview::of_trace(&trace.summary, &page.view)],
+            None => measures
+                .iter()
+                .map(|measure| Overview::of_profile(&measure.view, measures.len()))
+                .collect(),
         };
+        let overviews = overviews
+            .into_iter()
+            .map(|overview| overview.about(&page.title, &facts, page.command.as_deref()));
         let threads = page
             .trace
             .as_ref()
             .and_then(|trace| trace.thread_graph.as_ref());
         let mut omissions = Vec::new();
-        Ok(Self {
+        Self {
             page,
-            wording,
-            overview: overview.about(&page.title, &facts, page.command.as_deref()),
-            figures: graphs::figures(view, threads, &wording, &mut omissions)?,
-            listings: source::listings(page, &wording),
+            html,
+            overviews: overviews.collect(),
+            figures: graphs::figures(
+                held(&measures, html),
+                threads,
+                &html.wording,
+                &mut omissions,
+            ),
+            listings: source::listings(page, &html.wording),
+            measures,
             omissions,
-        })
+        }
+    }
+
+    fn data(&self, trace: Option<&TraceSections>, budget: &Budget) -> Data {
+        Data {
+            is_served: self.html.is_served,
+            measure_key: measures::key(self.page),
+            measure_options: self
+                .measures
+                .iter()
+                .map(|measure| (measure.id.clone(), measure.option.clone()))
+                .collect(),
+            graph_command: self
+                .page
+                .graph_command
+                .clone()
+                .unwrap_or_else(|| "wakegraph svg FILE".to_owned()),
+            own_filters: self.page.view.active_filters(),
+            timeline: trace
+                .and_then(|trace| trace.timeline.as_ref())
+                .map(|chart| chart.data.clone()),
+            stacks: StackData::new(held(&self.measures, self.html), budget),
+        }
     }
 
     fn document(&self, mut budget: Budget) -> Result<Document<'_>> {
-        let view = &self.page.view;
         let trace = self
             .page
             .trace
             .as_ref()
             .map(|trace| TraceSections::new(trace, &mut budget));
-        let mut data = Data::new(
-            view,
-            trace.as_ref().and_then(|trace| trace.timeline.as_ref()),
-        );
-        let stacks = view
-            .emptiness()
-            .is_none()
-            .then(|| StackSections::new(view, &mut data, &mut budget));
-        let warnings: Vec<_> = self
-            .page
-            .warnings
+        let has_stacks = self
+            .measures
             .iter()
-            .map(|text| XmlText::capped(text, MAX_NAME_CHARS))
-            .collect();
-        let table = match &trace {
-            Some(trace) => Some(trace.changes.as_ref().unwrap_or(&trace.threads)),
-            None => stacks.as_ref().map(|stacks| &stacks.sides[0].top),
-        };
+            .any(|measure| measure.view.emptiness().is_none());
+        let (data, stacks) = rayon::join(
+            || self.data(trace.as_ref(), &budget),
+            || has_stacks.then(|| StackSections::new(&self.page.view, &budget)),
+        );
+        let is_whole = data.stacks.is_whole();
+        if !is_whole {
+            budget.omit("The samples themselves, and so the thinnest frames of the flame graph and the call tree.".into());
+        }
         let figures = if budget.has_room_for_graphs() {
             &self.figures[..]
         } else {
@@ -155,23 +250,45 @@ impl<'a> Content<'a> {
             "graphs",
             Term::Report("svg"),
         );
-        Ok(Document {
-            markdown: markdown::MarkdownSummary {
-                overview: &self.overview,
+        let table = match &trace {
+            Some(trace) => Some(trace.changes.as_ref().unwrap_or(&trace.threads)),
+            None => stacks.as_ref().map(|stacks| &stacks.sides[0].top),
+        };
+        let warnings: Vec<_> = self
+            .page
+            .warnings
+            .iter()
+            .map(|text| XmlText::capped(text, MAX_NAME_CHARS))
+            .collect();
+        // The table is of the first measure.
+        let tables = std::iter::once(table).chain(std::iter::repeat(None));
+        let markdown = self.overviews.iter().zip(tables).map(|(overview, table)| {
+            MarkdownSummary {
+                overview,
                 warnings: &warnings,
                 table,
             }
-            .to_string(),
+            .to_string()
+        });
+        Ok(Document {
+            is_served: self.html.is_served,
+            measure_key: data.measure_key,
+            measures: &self.measures,
+            overviews: &self.overviews,
+            markdown: markdown.collect(),
+            warnings: warnings
+                .iter()
+                .map(|text| text.as_str().split('`').map(XmlText::new).collect())
+                .collect(),
             listings: source::within(&self.listings, &mut budget),
-            overview: &self.overview,
             omissions: budget
                 .omissions
                 .iter()
-                .map(|text| self.wording.spell(text))
+                .map(|text| self.html.wording.spell(text))
                 .collect(),
-            data: data.script_text()?,
+            data: script_text(&data)?,
             download: None,
-            warnings,
+            is_whole,
             trace,
             figures,
             stacks,
@@ -180,9 +297,15 @@ impl<'a> Content<'a> {
 
     /// The download gets the room that the page leaves.
     fn write(&self, out: &mut dyn Write) -> Result<()> {
+        if self.html.is_served {
+            return Ok(self.document(Budget::fullest())?.write_into(out)?);
+        }
+        let view = &self.page.view;
         let export = match &self.page.download {
             Some(profile) => profile.clone(),
-            None => self.page.view.export()?,
+            None => view
+                .export()?
+                .with_default_sample_type(view.sample_type().name),
         };
         for budget in Budget::attempts(&self.omissions) {
             let mut document = self.document(budget)?;
@@ -193,13 +316,25 @@ impl<'a> Content<'a> {
             document.download = download::encode(&export, room)?;
             if document.download.is_none() {
                 let what = Message::from("The pprof profile to download: ");
-                let omission = what + Term::Report("pprof") + " has it.";
-                document.omissions.push(self.wording.spell(&omission));
+                document.omissions.push(
+                    self.html
+                        .wording
+                        .spell(&(what + Term::Report("pprof") + " has it.")),
+                );
             }
             return Ok(document.write_into(out)?);
         }
         let cause = format!("the report does not fit in {MAX_HTML_BYTES} bytes; narrow it with ");
         let message = Message::from(cause) + Setting::Processes + " or " + Setting::Focus;
         Err(Error::new(ErrorKind::TooLarge, message))
+    }
+}
+
+/// The measures whose figures are in the page. A server gives the others when they are chosen.
+fn held(measures: &[Measure], html: Html) -> &[Measure] {
+    if html.is_served {
+        &measures[..1]
+    } else {
+        measures
     }
 }

@@ -1,54 +1,93 @@
 //! The graphs of a report, each with the words that explain it.
 
+use askama::Template;
+use rayon::prelude::*;
+
+use super::measures::Measure;
 use super::stacks::has_code;
 use crate::graph::Drawing;
-use crate::profile::View;
 use crate::render::svg::Picture;
 use crate::{Message, Result, Wording};
 
+#[derive(Template)]
+#[template(path = "html/figure.html")]
 pub(super) struct Figure {
-    pub id: &'static str,
+    /// `threads` or `code`.
+    pub kind: &'static str,
+    /// The id of the measure that a graph of code is of.
+    pub measure: String,
     pub name: &'static str,
-    pub caption: &'static str,
-    pub picture: Picture,
+    caption: String,
+    picture: Picture,
 }
 
 const THREADS: &str = "An arrow leads from a thread or an interrupt to the thread that it wakes. \
-                       Threads are grouped by process.";
+    Threads are grouped by process.";
 const JOINED: &str = "Waking code is above and waiting code below. A dashed arrow is a wakeup, a \
-                      solid one a call, and a dotted one a call through functions that are left \
-                      out.";
+    solid one a call, and a dotted one a call through functions that are left out.";
 const CALLS: &str = "An arrow is a call, and a dotted one passes through functions that are left \
-                     out. The larger a name, the more the function accounts for itself.";
+    out. The larger a name, the more the function accounts for itself.";
+const CHANGES: &str = " Red grew, green shrank, and grey changed by under 2%.";
 
-/// A graph that is too large to lay out is left out, with the reason in `omissions`.
+impl Figure {
+    /// `None` if the view has no code to draw.
+    pub fn of_code(measure: &Measure, wording: &Wording) -> Result<Option<Self>> {
+        let view = &measure.view;
+        let drawing = Drawing::of_view(view)?;
+        if !has_code(view) || drawing.nodes.is_empty() {
+            return Ok(None);
+        }
+        let is_joined =
+            view.is_joined() && view.samples().any(|(sample, _)| !sample.wakers.is_empty());
+        Ok(Some(Self {
+            kind: "code",
+            measure: measure.id.clone(),
+            name: "Code",
+            caption: [
+                if is_joined { JOINED } else { CALLS },
+                if view.is_diff() { CHANGES } else { "" },
+            ]
+            .concat(),
+            picture: Picture::new(&drawing, wording)?,
+        }))
+    }
+
+    fn of_threads(drawing: &Drawing, wording: &Wording) -> Result<Option<Self>> {
+        Ok(Some(Self {
+            kind: "threads",
+            measure: String::new(),
+            name: "Threads",
+            caption: THREADS.to_owned(),
+            picture: Picture::new(drawing, wording)?,
+        }))
+    }
+}
+
+/// A graph that cannot be laid out is left out, with the reason in `omissions`.
 pub(super) fn figures(
-    view: &View,
+    measures: &[Measure],
     threads: Option<&Drawing>,
     wording: &Wording,
     omissions: &mut Vec<Message>,
-) -> Result<Vec<Figure>> {
-    let code = Drawing::of_view(view)?;
-    let threads = threads.map(|drawing| ("threads", "Threads", THREADS, drawing));
-    let code = (has_code(view) && !code.nodes.is_empty()).then_some((
-        "code",
-        "Code",
-        if view.is_joined() { JOINED } else { CALLS },
-        &code,
-    ));
+) -> Vec<Figure> {
+    let (of_threads, of_code): (_, Vec<_>) = rayon::join(
+        || threads.map(|drawing| Figure::of_threads(drawing, wording)),
+        || {
+            measures
+                .par_iter()
+                .map(|measure| Figure::of_code(measure, wording))
+                .collect()
+        },
+    );
     let mut figures = Vec::new();
-    for (id, name, caption, drawing) in threads.into_iter().chain(code) {
-        match Picture::new(drawing, wording) {
-            Ok(picture) => figures.push(Figure {
-                id,
-                name,
-                caption,
-                picture,
-            }),
+    for figure in of_threads.into_iter().chain(of_code) {
+        match figure {
+            Ok(figure) => figures.extend(figure),
             Err(cause) => {
                 omissions.push(Message::from("A graph, because ") + cause.message() + ".")
             }
         }
     }
-    Ok(figures)
+    omissions.dedup();
+    figures
 }

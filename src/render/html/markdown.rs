@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use super::overview::Overview;
-use super::table::Table;
+use super::table::{Cell, Table};
 use crate::render::svg::XmlText;
 
 const TABLE_ROWS: usize = 5;
@@ -59,7 +59,12 @@ impl Display for MarkdownSummary<'_> {
         {
             let [subject, amount, text] =
                 [&finding.subject, &finding.amount, &finding.text].map(Markdown);
-            writeln!(f, "{}. **{subject}** ({amount}): {text}", rank + 1)?;
+            writeln!(
+                f,
+                "{}. **{subject}** ({amount} {}): {text}",
+                rank + 1,
+                finding.meaning
+            )?;
         }
         for warning in self.warnings {
             writeln!(f, "\n> Warning: {}", Markdown(warning))?;
@@ -82,13 +87,22 @@ fn write_table(table: &Table, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         .map(|column| if column.is_number { "--:" } else { "---" }.to_owned())
         .collect())?;
     for cells in table.rows.iter().take(TABLE_ROWS).map(|row| &row.cells) {
-        row(cells
-            .iter()
-            .take(TABLE_COLUMNS)
-            .map(|cell| Markdown(&cell.text).to_string())
-            .collect())?;
+        row(cells.iter().take(TABLE_COLUMNS).map(with_note).collect())?;
     }
-    writeln!(f)
+    writeln!(f)?;
+    match (table.rows.len() + table.omitted).saturating_sub(TABLE_ROWS) {
+        0 => Ok(()),
+        1 => writeln!(f, "\n1 more row is left out."),
+        more => writeln!(f, "\n{more} more rows are left out."),
+    }
+}
+
+/// The note is the id of a thread or a process.
+fn with_note(cell: &Cell) -> String {
+    match cell.note.as_ref().filter(|note| !note.as_str().is_empty()) {
+        Some(note) => format!("{} {}", Markdown(&cell.text), Markdown(note)),
+        None => Markdown(&cell.text).to_string(),
+    }
 }
 
 #[cfg(test)]

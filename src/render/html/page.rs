@@ -15,6 +15,8 @@ pub struct HtmlOptions {
     pub command_lines: bool,
     /// The command that made the report, to show in it.
     pub command: Option<String>,
+    /// The command that draws the same graph, to which the page adds the reader's filters.
+    pub graph_command: Option<String>,
 }
 
 /// What an HTML report shows. Start from [`Page::new`] and set fields.
@@ -29,6 +31,8 @@ pub struct Page {
     pub facts: Vec<(String, String)>,
     /// The command that made the report.
     pub command: Option<String>,
+    /// The command that draws its graph, to which the page adds the reader's filters.
+    pub graph_command: Option<String>,
     /// What limits the trust in it.
     pub warnings: Vec<String>,
     /// Source to embed.
@@ -50,6 +54,7 @@ impl Page {
             view,
             facts: Vec::new(),
             command: None,
+            graph_command: None,
             source: Vec::new(),
             code: Vec::new(),
             download: None,
@@ -72,6 +77,9 @@ pub struct TracePage {
     pub waits: Option<WaitReport>,
     /// Who wakes whom.
     pub thread_graph: Option<Drawing>,
+    /// The same stacks under other weights, each with the name that its option takes. `ran` stands
+    /// for wakeups on that side.
+    pub other_weights: Vec<(String, View)>,
     /// (pid, command line)
     pub command_lines: Vec<(u32, String)>,
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use askama::Template;
+use serde::Serialize;
 
 use super::names::full_name;
 use crate::render::svg::{Px, XmlText};
@@ -23,13 +24,26 @@ const OTHERS_COLOUR: &str = "#9aa3b0";
 #[template(path = "html/timeline.svg")]
 pub(super) struct RateChart {
     seconds: f64,
-    pub bin_s: f64,
+    pub data: TimelineData,
     /// The window's length in bins, of which the last may be a part.
     bins_wide: f64,
     pub series: Vec<Series>,
     rate_ticks: Vec<(Px, String)>,
     /// (percentage of the width, label)
     time_ticks: Vec<(Px, String)>,
+}
+
+/// So many threads can be told apart in a span of the chart.
+const MOST_LISTED_THREADS: usize = 200;
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TimelineData {
+    bin_seconds: f64,
+    /// For each series.
+    rates: Vec<Vec<f32>>,
+    /// A name, a thread's id unless it stands for several, and the wakeups in each bin.
+    threads: Vec<(String, Option<u32>, Vec<u64>)>,
 }
 
 pub(super) struct Series {
@@ -68,18 +82,50 @@ impl Bins {
         })
     }
 
-    fn rates(&self, threads: &[ThreadSummary]) -> Vec<f64> {
-        let last = self.count - 1;
-        let last_s = self.seconds - last as f64 * self.bin_s;
-        let mut rates = vec![0.0; self.count];
+    fn counts(&self, threads: &[ThreadSummary]) -> Vec<u64> {
+        let mut counts = vec![0; self.count];
         for (recorded, &wakeups) in threads
             .iter()
             .flat_map(|thread| thread.timeline.iter().enumerate())
         {
-            let bin = (recorded / self.merged).min(last);
-            rates[bin] += wakeups as f64 / if bin == last { last_s } else { self.bin_s };
+            counts[(recorded / self.merged).min(self.count - 1)] += wakeups;
         }
-        rates
+        counts
+    }
+
+    fn rates(&self, threads: &[ThreadSummary]) -> Vec<f64> {
+        let last = self.count - 1;
+        let last_s = self.seconds - last as f64 * self.bin_s;
+        let counts = self.counts(threads).into_iter().enumerate();
+        counts
+            .map(|(bin, count)| count as f64 / if bin == last { last_s } else { self.bin_s })
+            .collect()
+    }
+
+    fn data(&self, series: &[Series], threads: &[ThreadSummary]) -> TimelineData {
+        let (listed, others) = threads.split_at(threads.len().min(MOST_LISTED_THREADS));
+        let listed = listed.chunks(1).map(|one| {
+            (
+                XmlText::capped(&full_name(&one[0]), 80).to_string(),
+                Some(one[0].tid),
+                self.counts(one),
+            )
+        });
+        let others = (!others.is_empty()).then(|| {
+            (
+                format!("{} more threads", others.len()),
+                None,
+                self.counts(others),
+            )
+        });
+        TimelineData {
+            bin_seconds: self.bin_s,
+            rates: series
+                .iter()
+                .map(|one| one.rates.iter().map(|&rate| rate as f32).collect())
+                .collect(),
+            threads: listed.chain(others).collect(),
+        }
     }
 }
 
@@ -166,7 +212,7 @@ impl RateChart {
             .filter(|&time| time < bins.seconds * 0.96);
         Some(Self {
             seconds: bins.seconds,
-            bin_s: bins.bin_s,
+            data: bins.data(&series, &summary.threads),
             bins_wide: bins.seconds / bins.bin_s,
             series,
             rate_ticks: rates

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::budget::Budget;
-use super::number;
 use super::page::Page;
 use crate::profile::View;
+use crate::render::amounts;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 use crate::symbols::Charge;
 use crate::{Message, Setting, Term, Wording};
@@ -36,7 +36,7 @@ fn row(view: &View, kind: &str, charge: Charge, place: String, text: &str) -> So
         if value == 0 {
             String::new()
         } else {
-            number::amount(view, value)
+            amounts::amount(view, value)
         }
     });
     let class = if charge == Charge::default() {

@@ -19,6 +19,8 @@ pub(super) struct Table {
     pub sorted_by: Option<usize>,
     /// The name of the search box that filters the rows.
     pub filter: Option<&'static str>,
+    /// How many more rows there would be.
+    pub omitted: usize,
 }
 
 pub(super) struct TableColumn {
@@ -28,8 +30,6 @@ pub(super) struct TableColumn {
 }
 
 pub(super) struct Row {
-    /// The function that the row is about, as the scripts number it.
-    pub frame: Option<u32>,
     pub cells: Vec<Cell>,
 }
 
@@ -43,15 +43,16 @@ pub(super) struct Cell {
 }
 
 impl Table {
+    /// The columns that have an explanation.
+    fn explained(&self) -> Vec<&TableColumn> {
+        self.columns
+            .iter()
+            .filter(|column| !column.help.is_empty())
+            .collect()
+    }
     /// A table with a row for each item, to which columns are then added.
     pub fn of<T>(id: impl Into<String>, items: &[T]) -> TableBuilder<'_, T> {
-        let rows = items
-            .iter()
-            .map(|_| Row {
-                frame: None,
-                cells: Vec::new(),
-            })
-            .collect();
+        let rows = items.iter().map(|_| Row { cells: Vec::new() }).collect();
         TableBuilder {
             items,
             table: Self {
@@ -60,6 +61,7 @@ impl Table {
                 rows,
                 sorted_by: None,
                 filter: None,
+                omitted: 0,
             },
         }
     }

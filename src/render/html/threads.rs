@@ -3,13 +3,16 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 use super::budget::Budget;
 use super::costs::CostSections;
 use super::names::process_name;
-use super::number::{self, ratio};
 use super::page::TracePage;
 use super::rate_chart::RateChart;
 use super::table::{Cell, Table, interval_bound};
+use crate::render::amounts::ratio;
+use crate::render::svg::XmlText;
 use crate::text::{duration, rounded, signed};
 use crate::wakeups::{Chain, Diff, ThreadSummary};
 
@@ -21,6 +24,9 @@ pub(super) struct TraceSections {
     pub threads: Table,
     pub intervals_hint: String,
     pub wakers: Table,
+    pub knows_wakers: bool,
+    /// The ids and the names of the processes that the reader can pick, then of the threads.
+    pub choices: [Vec<(u32, XmlText)>; 2],
     pub costs: CostSections,
     pub c_states: Option<Table>,
     pub chains: Option<Table>,
@@ -72,7 +78,12 @@ impl TraceSections {
             } else {
                 intervals_hint
             },
-            threads: thread_table(threads, summary.idle_wakeups, bins),
+            threads: Table {
+                omitted: summary.threads.len() - threads.len(),
+                ..thread_table(threads, summary.idle_wakeups, bins)
+            },
+            knows_wakers: summary.wakers.keys().any(|waker| waker != "Unknown"),
+            choices: choices(if summary.diff.is_some() { &[] } else { threads }),
             wakers: count_table("waker-table", "Waker", wakers, summary.idle_wakeups),
             c_states: (!states.is_empty())
                 .then(|| count_table("c-states", "C-state", states, summary.idle_wakeups)),
@@ -83,6 +94,23 @@ impl TraceSections {
             command_lines: (!command_lines.is_empty()).then(|| command_line_table(command_lines)),
         }
     }
+}
+
+fn choices(threads: &[ThreadSummary]) -> [Vec<(u32, XmlText)>; 2] {
+    let choice = |id: u32, name: Option<String>| {
+        (
+            id,
+            XmlText::capped(&format!("{} {id}", name.unwrap_or_default()), 50),
+        )
+    };
+    let processes = threads
+        .iter()
+        .filter_map(|thread| Some(choice(thread.pid?, process_name(thread))));
+    let threads = threads
+        .iter()
+        .map(|thread| choice(thread.tid, thread.name.clone()));
+    [processes.collect::<IndexMap<_, _>>(), threads.collect()]
+        .map(|choices| choices.into_iter().collect())
 }
 
 /// The bins that any of the threads uses. All histograms show these, so that they line up.
@@ -119,7 +147,7 @@ fn thread_table(threads: &[ThreadSummary], total: u64, bins: Range<usize>) -> Ta
         })
         .descending()
         .number("Per second", "", |thread| thread.rate.map(rate_cell))
-        .number("Share", "", |thread| {
+        .number("Share", "Of all wakeups", |thread| {
             Some(Cell::share(ratio(thread.idle_wakeups as f64, total as f64)))
         })
         .number(
@@ -182,8 +210,8 @@ fn count_table(id: &str, title: &'static str, counts: &[(String, u64)], total: u
     Table::of(id, counts)
         .text(title, |(name, _)| Cell::text(name))
         .number("Wakeups", "", |&(_, count)| Some(Cell::count(count)))
-        .number("Share", "", |&(_, count)| {
-            Some(Cell::share(number::ratio(count as f64, total as f64)))
+        .number("Share", "Of all wakeups", |&(_, count)| {
+            Some(Cell::share(ratio(count as f64, total as f64)))
         })
         .build()
 }

@@ -19,6 +19,7 @@ use crate::render::palette::{DECREASE, HOT, NEUTRAL, THREAD, WAKES};
 use crate::render::renderer::Renderer;
 use crate::{Message, Result, Term, Wording, timings};
 
+const SCRIPT: &str = include_str!("../../../templates/svg/graph.js");
 const MARGIN_PX: f64 = 12.0;
 const LEGEND_LINE_PX: f64 = 17.0;
 

@@ -53,7 +53,13 @@ fn annotate(
                 .any(|line| is_match[line.function.index()])
         });
     }
-    let mut functions = symbolizer.disassemble(code, &chosen, address, warnings);
+    let mut functions = symbolizer.disassemble(
+        code,
+        &chosen,
+        address,
+        view.options().intel_syntax,
+        warnings,
+    );
     functions.sort_by(|a, b| a.function.cmp(&b.function));
 
     // Each function has a row for its whole, then one for each instruction.

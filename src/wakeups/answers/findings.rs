@@ -131,6 +131,7 @@ fn finding_on(
         process: Some(scope.names.process_label(thread)),
         thread: scope.names.thread(thread).map(str::to_owned),
         tid: scope.names.tid(thread),
+        tids: vec![scope.names.tid(thread)],
         function: place.map(|place| place.function.clone()),
         source: place.and_then(Place::source),
         code: place.and_then(Place::code),
@@ -158,6 +159,11 @@ fn explain(
         None if suspect.trigger() == Trigger::Preemption => explain_preemption(scope, suspect),
         None => explain_waking(scope, suspect, culprit, pace, has_stalled),
     };
+    finding.tids = suspect
+        .threads
+        .iter()
+        .map(|&thread| scope.names.tid(thread))
+        .collect();
     let mut sums = CauseSums::default();
     suspect
         .origins

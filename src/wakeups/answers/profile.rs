@@ -66,6 +66,8 @@ pub(crate) struct Shape {
     pub per_second: bool,
     /// For means: a count of wakeups comes before the weight.
     pub leads_with_count: bool,
+    /// Samples have the labels `pid` and `tid` too, by which a page picks them.
+    pub labels_ids: bool,
 }
 
 /// The names of a woken thread and its waker.
@@ -74,6 +76,9 @@ pub(super) struct PairLabels {
     process: String,
     thread: String,
     waker: String,
+    /// Empty unless they are asked for.
+    pid: String,
+    tid: String,
 }
 
 impl PairLabels {
@@ -93,6 +98,7 @@ impl PairLabels {
                 Waker::Thread(waker) if hides_ids => names.process_label(waker),
                 Waker::Thread(waker) => names.long_label(waker),
             },
+            ..Self::default()
         }
     }
 
@@ -101,6 +107,8 @@ impl PairLabels {
             (label::PROCESS, &self.process),
             (label::THREAD, &self.thread),
             (label::WAKER, &self.waker),
+            ("pid", &self.pid),
+            ("tid", &self.tid),
         ];
         texts
             .into_iter()
@@ -289,12 +297,21 @@ impl PairCollector<'_> {
     }
 
     fn labels(&mut self, pair: &Pair) -> usize {
-        let labels = match self.shape.spelling {
+        let mut labels = match self.shape.spelling {
             Spelling::Ours => {
                 PairLabels::new(self.scope, pair, &mut self.kinds, self.shape.per_second)
             }
             Spelling::IdleWakeups { .. } => PairLabels::default(),
         };
+        if self.shape.labels_ids && !self.shape.per_second {
+            labels.pid = self
+                .scope
+                .names
+                .pid(pair.thread)
+                .map(|pid| pid.to_string())
+                .unwrap_or_default();
+            labels.tid = self.scope.names.tid(pair.thread).to_string();
+        }
         self.label_sets.insert_full(labels).0
     }
 

@@ -183,6 +183,9 @@ pub struct Finding {
     pub thread: Option<String>,
     /// The thread id; 0 for interrupts.
     pub tid: u32,
+    /// The ids of all the threads that it is about.
+    #[serde(skip)]
+    pub tids: Vec<u32>,
     /// The function in which the thread waits, the callback that it runs, or the function that
     /// starts the short-lived ones.
     pub function: Option<String>,
@@ -208,6 +211,7 @@ impl Finding {
             process: None,
             thread: None,
             tid: 0,
+            tids: Vec::new(),
             function: None,
             source: None,
             code: None,

@@ -1,5 +1,5 @@
 // Ties the page's switches, search boxes, links and buttons to the view.
-/* global all, one, threadNode, view */
+/* global all, one, showStacks, view */
 /* exported setUpControls */
 
 /**
@@ -36,24 +36,26 @@ function followLink(event) {
   const target = document.getElementById(link?.getAttribute("href")?.slice(1) ?? "");
   if (!(link instanceof HTMLElement) || !target) return;
   event.preventDefault();
-  const { find, process, thread } = link.dataset;
-  view.set(find === undefined ? {} : { find, side: "", direction: "", zoom: threadNode(process, thread) }, target);
+  if (link.classList.contains("stacks")) showStacks(link.dataset);
+  else view.set({}, target);
   if (target instanceof HTMLDetailsElement) target.open = true;
-  target.tabIndex = -1;
-  target.focus({ preventScroll: true });
-  target.scrollIntoView();
+  view.moveTo(target);
 }
 
 /** @param {KeyboardEvent} event */
 function focusNearestSearch(event) {
   if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
-  const inputs = all("input[type=search]");
+  const distance = (/** @type {HTMLElement} */ input) => {
+    const { top, bottom } = (input.closest("section") ?? input).getBoundingClientRect();
+    const holdsFocus = input.closest("section")?.contains(document.activeElement) && bottom > 0 && top < innerHeight;
+    return holdsFocus ? -1 : Math.max(0, top - innerHeight / 2, innerHeight / 2 - bottom);
+  };
   event.preventDefault();
-  (inputs.find((input) => (input.closest("section")?.getBoundingClientRect().bottom ?? 0) > 160) ?? inputs[0])?.focus();
+  all("input[type=search]").sort((a, b) => distance(a) - distance(b))[0]?.focus();
 }
 
 async function copySummary() {
-  const [button, summary] = [one("#copy"), one("#markdown")];
+  const [button, summary] = [one("#copy"), one(".markdown:not([hidden])")];
   try {
     await navigator.clipboard.writeText(summary.textContent ?? "");
     button.textContent = "Copied";

@@ -1,73 +1,61 @@
-// The figures that the page embeds, and how to write and search them.
-/* exported data, formatValue, formatShare, matcher */
-
-/**
- * A call tree in preorder, one entry of each array a node. Node 0 is the root.
- * @typedef {object} Tree
- * @property {number[]} parent
- * @property {number[]} frame An index into `names` and `colours`.
- * @property {number[]} value The node's total, which in a diff is the net change.
- * @property {number[]} [width] Where that is not the value: in a diff, all changes added up without sign.
- * @property {boolean} [isCut] Light nodes were left out.
- */
+// The figures that the page embeds. `src/render/html/data.rs` has the same types.
+/* exported data */
 
 /**
  * @typedef {[frame: number, value: number]} Call
  * @typedef {{ callers: Call[], callees: Call[], omitted: [callers: number, callees: number] }} Calls
- * @typedef {{ id: string, trees: Tree[], calls: Record<number, Calls> }} Side
+ * @typedef {{ trees: Tree[], totals: Totals, calls: Record<number, Calls> }} Digest
+ * @typedef {{ key: string, value: string, filter: string }} Label
+ */
+
+/**
+ * A sample type of a profile, or a weight of a trace.
+ * @typedef {object} Measure
+ * @property {string} id Empty for the first.
+ * @property {string} name
+ * @property {string} unit
+ * @property {Scale} scale
+ * @property {number[]} sums By sample. It may end early, where the rest are 0.
+ * @property {number[]} counts What the sums are divided by, for means.
+ * @property {Digest[]} digests One for each side, if the page cannot hold the samples.
+ * @property {[label: number, value: number][]} labels The same.
+ */
+
+/**
+ * @typedef {object} SampleData
+ * @property {string[]} texts
+ * @property {[frame: number, name: number, file: number, module: number][]} steps
+ * @property {number[]} parentDistances The stacks as a tree, from its node 1 on.
+ * @property {number[]} nodeSteps
+ * @property {number[][]} labelSets
+ * @property {[node: number, wakerPlusOne: number, labelSet: number][]} samples
+ */
+
+/**
+ * @typedef {object} StackData
+ * @property {string[]} names
+ * @property {string[]} briefNames For frames too narrow for their names; empty if that is the name.
+ * @property {number[]} colours Places in the palette.
+ * @property {string[]} palette
+ * @property {Label[]} labels
+ * @property {Measure[]} measures
+ * @property {SampleData | null} samples
+ * @property {boolean} startsInverted
+ * @property {boolean} sortsByCum
+ * @property {boolean} dropsNegative
+ * @property {boolean} hasRelativeShares
  */
 
 /**
  * @typedef {object} Data
- * @property {boolean} isDiff
- * @property {boolean} isMean Values are means, which cannot be added up.
- * @property {number} total What shares are shares of.
- * @property {[size: number, suffix: string][]} units The smallest first.
- * @property {string[]} names
- * @property {string[]} briefNames For frames too narrow for their names.
- * @property {string[]} colours
- * @property {Side[]} sides Each has the tree that shows first, then the same in the other direction.
- * @property {[woken: number, waker: number, value: number][][]} pairs For each direction of tree.
- * @property {{ binSeconds: number, rates: number[][] } | null} timeline
+ * @property {boolean} isServed
+ * @property {string} measureKey
+ * @property {[id: string, option: [name: string, value: string] | null][]} measureOptions
+ * @property {string} graphCommand
+ * @property {string[]} ownFilters Those that the report was made with, such as `focus=main`.
+ * @property {{ binSeconds: number, rates: number[][], threads: [string, number | null, number[]][] } | null} timeline
+ * @property {StackData} stacks
  */
 
 /** @type {Data} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
-
-/** @param {number} value */
-function formatValue(value) {
-  if (value === 0) return "0";
-  const [size, suffix] = data.units.findLast(([size]) => size <= Math.abs(value)) ?? data.units[0];
-  const signDisplay = data.isDiff ? "always" : "auto";
-  const text = (value / size).toLocaleString("en-US", {
-    minimumFractionDigits: 2,
-    maximumFractionDigits: 2,
-    signDisplay,
-  });
-  return text.replace(/\.00$/, "") + suffix;
-}
-
-/** @param {number} value */
-function formatShare(value) {
-  const signDisplay = data.isDiff ? "exceptZero" : "auto";
-  if (data.isMean) return "mean";
-  const share = data.total === 0 ? 0 : value / data.total;
-  return share.toLocaleString("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay });
-}
-
-/**
- * Tests names against what was typed, in any case, both as plain text and as a regular
- * expression: names are full of brackets and stars.
- * @param {string} query
- * @returns {(name: string) => boolean}
- */
-function matcher(query) {
-  const plain = query.trim().toLowerCase();
-  if (plain === "") return () => false;
-  try {
-    const pattern = new RegExp(query.trim(), "i");
-    return (name) => name.toLowerCase().includes(plain) || pattern.test(name);
-  } catch {
-    return (name) => name.toLowerCase().includes(plain);
-  }
-}

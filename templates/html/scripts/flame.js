@@ -1,5 +1,5 @@
 // Draws one call tree as a flame graph that the pointer and the arrow keys can walk.
-/* global data, formatShare, formatValue, hideTooltip, make, showTooltip */
+/* global explorer, formatWeight, hideTooltip, make, showTooltip */
 /* exported Flame */
 
 const ROW_PX = 22;
@@ -45,12 +45,12 @@ class Flame {
 
   /** @param {number} node */
   name(node) {
-    return data.names[this.tree.frame[node]];
+    return explorer.figures.table.names[this.tree.frame[node]];
   }
 
   /** @param {number} node */
   weight(node) {
-    return `${formatValue(this.tree.value[node])} (${formatShare(this.tree.value[node])})`;
+    return formatWeight(explorer.figures.scale, this.tree.value[node]);
   }
 
   /**
@@ -80,8 +80,9 @@ class Flame {
    */
   colour(node) {
     const { frame, value, width } = this.tree;
-    if (!data.isDiff) return data.colours[frame[node]];
-    if (!width || value[node] === 0) return data.colours[0];
+    const { colours, palette } = explorer.figures.table;
+    if (!explorer.figures.scale.isDiff) return palette[colours[frame[node]]];
+    if (!width || value[node] === 0) return palette[0];
     const opacity = 0.14 + (0.46 * Math.abs(value[node])) / width[node];
     return `rgb(${value[node] > 0 ? "224 80 26" : "20 150 107"} / ${opacity})`;
   }
@@ -95,7 +96,8 @@ class Flame {
    */
   addFrame(node, row, left, width, boxPx) {
     const roomChars = (width * boxPx) / NAME_CHARACTER_PX;
-    const label = this.name(node).length <= roomChars ? this.name(node) : data.briefNames[this.tree.frame[node]];
+    const brief = explorer.figures.table.briefNames[this.tree.frame[node]];
+    const label = this.name(node).length <= roomChars || !brief ? this.name(node) : brief;
     const frame = make("div", { className: "frame", role: "button", tabIndex: -1 }, roomChars < 4 ? "" : label);
     frame.ariaLabel = `${this.name(node)}: ${this.weight(node)}`;
     frame.dataset.node = String(node);
@@ -139,19 +141,16 @@ class Flame {
   }
 
   /**
-   * Marks the frames that match. Returns their weight, in which no stack counts twice.
-   * @param {(name: string) => boolean} matches
+   * Marks the frames that match, dims the others, and scrolls to the widest match.
+   * @param {boolean[] | null} isMatch By frame.
    */
-  mark(matches) {
-    const { parent, frame, value } = this.tree;
-    const isMatch = data.names.map((name, at) => at > 0 && matches(name));
-    for (const [node, element] of this.frames) element.classList.toggle("match", isMatch[frame[node]]);
-    const covered = [false];
-    let total = 0;
-    for (let node = 1; node < parent.length; node++) {
-      covered[node] = covered[parent[node]] || isMatch[frame[node]];
-      if (covered[node] && !covered[parent[node]]) total += value[node];
-    }
-    return total;
+  mark(isMatch) {
+    const { frame, value, width = value } = this.tree;
+    this.box.classList.toggle("searching", isMatch !== null);
+    const found = [...this.frames].filter(([node, box]) => box.classList.toggle("match", !!isMatch?.[frame[node]]));
+    const widest = found.sort(([a], [b]) => width[b] - width[a])[0]?.[1];
+    const isInView = (/** @type {number} */ top) => top >= 0 && top + ROW_PX <= this.box.clientHeight;
+    if (!widest || isInView(widest.offsetTop - this.box.scrollTop)) return;
+    this.box.scrollTop = widest.offsetTop - this.box.clientHeight / 2;
   }
 }

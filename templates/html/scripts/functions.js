@@ -1,69 +1,123 @@
-// Opens a function's callers and callees under its row of the top table.
-/* global all, data, formatShare, formatValue, make, view */
-/* exported setUpFunctions */
+// The table of functions, and the callers and callees that open under a row.
+/* global all, exactly, explorer, filterButtons, formatShare, formatValue, make, matcher, numberCell, one */
+/* global setUpTable, view */
+/* exported describeCalls, functionButton, setUpFunctions */
+
+const LISTED_CALLS = 20;
+
+/**
+ * A function's name, which opens its row.
+ * @param {number} frame
+ */
+function functionButton(frame, side = explorer.side) {
+  const name = explorer.figures.table.names[frame];
+  const button = make("button", { className: "plain name" }, name);
+  button.onclick = () => {
+    const isOwnRow = button.parentElement?.tagName === "TD";
+    const filter = matcher(view.get("filter"))(name) ? view.get("filter") : "";
+    const opened = isOwnRow && view.get("function") === name ? "" : name;
+    const zoom = side === explorer.side ? view.get("zoom") : "";
+    view.set({ function: opened, filter, zoom, side: side === 1 ? "waker" : "" }, one("#functions"));
+    const names = all(`#top-${side === 1 ? "waker" : "woken"} > tbody > tr > td > button`);
+    names.find((other) => other.textContent === name)?.focus();
+  };
+  return button;
+}
 
 /**
  * @param {string} title
  * @param {Call[]} calls
- * @param {number} omitted
- * @param {(frame: number) => HTMLElement} nameOf
+ * @param {{ whole: number, omitted?: number, side?: number }} more
  */
-function callList(title, calls, omitted, nameOf) {
-  const item = (/** @type {Call} */ [frame, value]) =>
-    make("li", {}, make("span", {}, formatValue(value)), make("small", {}, formatShare(value)), nameOf(frame));
-  const note = omitted > 0 ? `${omitted} lighter ones are left out.` : calls.length === 0 ? "None." : "";
-  return make("div", {}, make("h3", {}, title), make("ul", {}, ...calls.map(item)), make("small", {}, note));
+function callList(title, calls, { whole, omitted = 0, side = explorer.side }) {
+  const { scale } = explorer.figures;
+  const item = (/** @type {Call} */ [frame, value]) => {
+    const share = make("small", {}, scale.isDiff ? "" : formatShare(scale, value, whole));
+    return make("li", {}, make("span", {}, formatValue(scale, value)), share, functionButton(frame, side));
+  };
+  const others = omitted + Math.max(0, calls.length - LISTED_CALLS);
+  const note = others > 0 ? `${others} lighter ones are left out.` : calls.length === 0 ? "None." : "";
+  const basis = scale.isDiff || scale.isMean ? "" : ` as shares of its total, ${formatValue(scale, whole)}`;
+  const heading = make("h3", {}, title, make("small", {}, basis));
+  return make("div", {}, heading, make("ul", {}, ...calls.slice(0, LISTED_CALLS).map(item)), make("small", {}, note));
 }
 
 /**
- * Links to the other places where a function appears.
- * @param {string} name
- * @param {HTMLElement} table
+ * A function's callers and callees, and the other side of its wakeups.
+ * @param {FunctionRow} row
  */
-function relatedLinks(name, table) {
+function describeCalls([frame, , whole]) {
+  const calls = explorer.figures.sides[explorer.side].calls(frame);
+  if (!calls) return make("p", { className: "hint" }, "This profile is so large that only heavier functions have lists.");
+  const lists = [
+    callList("Callers", calls.callers, { whole, omitted: calls.omitted[0] }),
+    callList("Callees", calls.callees, { whole, omitted: calls.omitted[1] }),
+  ];
+  const [title, side] = [explorer.side === 0 ? "Woken by" : "Wakes", 1 - explorer.side];
+  if (calls.others?.length) lists.push(callList(title, calls.others, { whole, side }));
+  return make("div", { className: "pair" }, ...lists);
+}
+
+/** @param {string} name */
+function relatedLinks(name) {
   const onclick = () => {
-    view.set({ find: `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`, zoom: "", at: "flame" }, table);
-    view.scrollToSection();
+    view.set({ find: exactly(name), zoom: "" }, one("#flame"));
+    view.moveTo(one("#flame"));
   };
   const listings = all(".listing").filter((listing) => listing.dataset.name === name);
   const links = listings.map((listing) => make("a", { className: "button", href: `#${listing.id}` }, "Show source"));
-  return make("div", { className: "controls" }, make("button", { onclick }, "Find in flame graph"), ...links);
+  const find = make("button", { onclick }, "Find in flame graph");
+  return make("div", { className: "controls" }, ...filterButtons(name, one("#functions")), find, ...links);
 }
 
-/** @param {Side} side */
-function setUpFunctions(side) {
-  const table = document.getElementById(`top-${side.id}`);
-  if (!(table instanceof HTMLTableElement)) return;
-  const rows = new Map([...table.tBodies[0].rows].map((row) => [row.dataset.frame ?? "", row]));
-  const details = make("tr", { className: "calls" });
-
-  /** @param {number} frame */
-  const nameOf = (frame) => {
-    const row = rows.get(String(frame));
-    if (!row) return make("span", { className: "name" }, data.names[frame]);
-    const onclick = () => {
-      view.set({ function: view.get("function") === String(frame) ? "" : String(frame) }, table);
-      row.querySelector("button")?.focus();
-    };
-    return make("button", { className: "plain name", onclick }, data.names[frame]);
-  };
-  for (const [frame, row] of rows) row.querySelector(".name")?.replaceWith(nameOf(Number(frame)));
-
-  // The table redraws its rows for the last three keys, which takes the details out.
-  view.watch(["function", "filter", `sort-${table.id}`, `all-${table.id}`], () => {
-    const open = rows.get(view.get("function"));
-    for (const row of rows.values()) {
-      row.classList.toggle("open", row === open);
-      row.hidden = row !== open && !row.classList.contains("shown");
-      row.querySelector("button")?.setAttribute("aria-expanded", String(row === open));
-    }
-    details.remove();
-    if (!open) return;
-    const frame = Number(open.dataset.frame);
-    const { callers, callees, omitted } = side.calls[frame];
-    const lists = [callList("Callers", callers, omitted[0], nameOf), callList("Callees", callees, omitted[1], nameOf)];
-    const content = [make("div", { className: "pair" }, ...lists), relatedLinks(data.names[frame], table)];
-    details.replaceChildren(make("td", { colSpan: open.cells.length }, ...content));
-    open.after(details);
+/**
+ * @param {FunctionRow} row
+ * @param {boolean} isOpen
+ */
+function functionElements(row, isOpen) {
+  const { scale, table } = explorer.figures;
+  const [frame, ...amounts] = row;
+  const cells = amounts.flatMap((value) => {
+    const amount = numberCell(formatValue(scale, value));
+    if (scale.isDiff && value !== 0) amount.className = value > 0 ? "worse" : "better";
+    return scale.isMean ? [amount] : [amount, numberCell(formatShare(scale, value), value / scale.total)];
   });
+  const name = Object.assign(functionButton(frame), { ariaExpanded: String(isOpen) });
+  const own = make("tr", { className: isOpen ? "open" : "" }, make("td", {}, name), ...cells);
+  if (!isOpen) return own;
+  const details = make("td", { colSpan: own.cells.length }, describeCalls(row), relatedLinks(table.names[frame]));
+  return [own, make("tr", { className: "calls" }, details)];
+}
+
+/** Says what the table lacks, and where a function is that the filter does not find here. */
+function describeFunctions() {
+  const { sides, table } = explorer.figures;
+  const matches = matcher(view.get("filter"));
+  const has = (/** @type {number} */ side) => sides[side]?.totals.rows.some(([frame]) => matches(table.names[frame]));
+  const { rows, omitted } = sides[explorer.side].totals;
+  const elsewhere = !has(explorer.side) && has(1 - explorer.side);
+  one("#functions-status").textContent = [
+    elsewhere ? `It is on the ${explorer.side === 0 ? "Waker" : "Woken"} side.` : "",
+    omitted > 0 ? `This page holds the heaviest ${rows.length} of ${rows.length + omitted} functions.` : "",
+  ].join(" ");
+}
+
+function setUpFunctions() {
+  const shows = all("#functions table").map(setUpTable);
+  explorer.watch(["side", "function"], () => {
+    const { sides, table, scale } = explorer.figures;
+    const { rows } = sides[explorer.side].totals;
+    const largestChanges = [rows.find(([, flat]) => flat > 0), rows.find(([, flat]) => flat < 0)];
+    const rowOf = (/** @type {FunctionRow} */ row) => {
+      const [name, [, flat, cum]] = [table.names[row[0]], row];
+      const isOpen = name === view.get("function");
+      return {
+        keys: scale.isMean ? [name, flat, cum] : [name, flat, flat, cum, cum],
+        isPinned: isOpen || (scale.isDiff && largestChanges.includes(row)),
+        element: () => functionElements(row, isOpen),
+      };
+    };
+    shows.forEach((show, side) => show(side === explorer.side ? rows.map(rowOf) : []));
+  });
+  explorer.watch(["side", "filter"], describeFunctions);
 }

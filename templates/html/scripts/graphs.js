@@ -1,141 +1,107 @@
-// Pans, zooms and searches the graphs, and picks out a box's neighbours.
-/* global all, matcher, one, view */
+// Chooses the graph that shows. Under a filter, a file has none, and lists a function's neighbours.
+/* global GraphViewer, all, data, describeCalls, explorer, filterButtons, formatWeight, make, matcher, one, view */
+/* global weighMatches */
 /* exported setUpGraphs */
 
-const ZOOM_STEP = 1.3;
-/** Below this scale the names cannot be read, so a graph opens on its heaviest box instead of whole. */
-const LEGIBLE_SCALE = 0.55;
+/** @param {string} word */
+function shellWord(word) {
+  return /^[\w.,:=/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
 
-class GraphViewer {
-  scale = 0;
+/** The function that the reader chose, or else the heaviest that the focus matches, or else of all. */
+function chosenFunction() {
+  const { sides, table } = explorer.figures;
+  const { rows } = sides[explorer.side].totals;
+  const matches = matcher(view.get("focus"));
+  const focused = rows.filter(([frame]) => matches(table.names[frame])).sort((a, b) => Math.abs(b[2]) - Math.abs(a[2]));
+  return rows.find(([frame]) => table.names[frame] === view.get("function")) ?? focused[0] ?? rows.at(0);
+}
 
-  /** @param {HTMLElement} figure */
-  constructor(figure) {
-    this.figure = figure;
-    this.viewport = one(".viewport", figure);
-    this.picture = one(".graph", figure);
-    this.nodes = all(".node", figure);
-    this.edges = all(".edge", figure);
-    this.width = Number(this.picture.getAttribute("width"));
-    this.height = Number(this.picture.getAttribute("height"));
-    this.picture.role = "group";
-    this.nodes.forEach((node, index) => this.makeSelectable(node, String(index)));
-    this.listenForGestures();
-  }
+/** @param {string} why */
+function drawNeighbours(why) {
+  const { table, scale } = explorer.figures;
+  const options = explorer.options();
+  const words = options.map(([name, value]) => `--${name.replace("_", "-")}=${shellWord(value)}`);
+  const replaced = data.ownFilters.filter((own) => options.some(([name]) => own.startsWith(`${name}=`)));
+  const caveat = replaced.length > 0 ? ` It leaves out this report's own ${replaced.join(" and ")}.` : "";
+  const row = chosenFunction();
+  const heading = row && `${table.names[row[0]]}: ${formatWeight(scale, row[2])}`;
+  one("#neighbours").replaceChildren(
+    ...(row ? [make("h3", { className: "name" }, heading ?? ""), describeCalls(row)] : []),
+    make("p", { className: "hint" }, `${why} This command draws it.${caveat}`),
+    make("pre", { tabIndex: 0 }, [data.graphCommand, ...words, "--open"].join(" ")),
+  );
+}
 
-  /**
-   * @param {HTMLElement} node
-   * @param {string} index
-   */
-  makeSelectable(node, index) {
-    Object.assign(node, { tabIndex: index === "0" ? 0 : -1, role: "button" });
-    const toggle = () => view.set({ node: view.get("node") === index ? "" : index }, node);
-    node.onclick = toggle;
-    node.onkeydown = (event) => {
-      const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
-      if (step) this.nodes.at((Number(index) + step) % this.nodes.length)?.focus();
-      else if (event.key === "Enter" || event.key === " ") toggle();
-      else return;
-      event.preventDefault();
-    };
-  }
-
-  listenForGestures() {
-    const { viewport } = this;
-    viewport.onpointermove = (event) => {
-      if (event.pointerType !== "mouse" || event.buttons !== 1) return;
-      // Capturing keeps the end of a drag from counting as a click on a box.
-      if (Math.hypot(event.movementX, event.movementY) > 2) viewport.setPointerCapture(event.pointerId);
-      viewport.scrollBy(-event.movementX, -event.movementY);
-    };
-    viewport.onwheel = (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      this.zoom(this.scale * ZOOM_STEP ** Math.max(-1, Math.min(1, -event.deltaY / 50)), event);
-    };
-    viewport.onkeydown = (event) => {
-      if (event.ctrlKey || event.metaKey) return;
-      if (event.key === "Escape") view.set({ node: "" }, viewport);
-      else this.command({ "+": "in", "=": "in", "-": "out", 0: "fit" }[event.key]);
-    };
-  }
-
-  fittingScale() {
-    const maxHeight = parseFloat(getComputedStyle(this.viewport).maxHeight) || this.height;
-    return Math.min(1, (this.viewport.offsetWidth - 4) / this.width, (maxHeight - 4) / this.height);
-  }
-
-  /** @param {string | undefined} name */
-  command(name) {
-    if (name === "fit") this.zoom(this.fittingScale());
-    else if (name === "in") this.zoom(this.scale * ZOOM_STEP);
-    else if (name === "out") this.zoom(this.scale / ZOOM_STEP);
-  }
-
-  /**
-   * @param {number} scale
-   * @param {{ clientX: number, clientY: number }} [fixed] The point that stays put; by default the middle.
-   */
-  zoom(scale, fixed) {
-    const [frame, before] = [this.viewport.getBoundingClientRect(), this.picture.getBoundingClientRect()];
-    const [x, y] = fixed ? [fixed.clientX, fixed.clientY] : [frame.x + frame.width / 2, frame.y + frame.height / 2];
-    this.resize(scale);
-    const after = this.picture.getBoundingClientRect();
-    const growth = after.width / before.width;
-    this.viewport.scrollBy(after.x + (x - before.x) * growth - x, after.y + (y - before.y) * growth - y);
-    view.set({ scale: this.scale.toFixed(2) }, this.viewport, "replace");
-  }
-
-  /** @param {number} scale */
-  resize(scale) {
-    this.scale = Math.max(this.fittingScale() / 2, Math.min(4, scale));
-    this.picture.style.width = `${this.width * this.scale}px`;
-    this.picture.style.height = `${this.height * this.scale}px`;
-  }
-
-  /** @param {Element | undefined} node */
-  centreOn(node) {
-    if (!node) return;
-    const [frame, box] = [this.viewport.getBoundingClientRect(), node.getBoundingClientRect()];
-    this.viewport.scrollBy(
-      box.x + box.width / 2 - (frame.x + frame.width / 2),
-      box.y + box.height / 2 - (frame.y + frame.height / 2),
-    );
-  }
-
-  open() {
-    this.resize(Number(view.get("scale")) || Math.max(this.fittingScale(), LEGIBLE_SCALE));
-    this.centreOn(this.nodes[Number(view.get("node"))]);
-  }
-
-  highlight() {
-    const selected = this.nodes[parseInt(view.get("node"))] ? view.get("node") : "";
-    const touches = (/** @type {HTMLElement} */ { dataset }) => dataset.from === selected || dataset.to === selected;
-    const near = new Set([
-      selected,
-      ...this.edges.filter(touches).flatMap(({ dataset }) => [dataset.from, dataset.to]),
-    ]);
-    for (const edge of this.edges) edge.classList.toggle("faded", selected !== "" && !touches(edge));
-    this.nodes.forEach((node, index) => {
-      node.classList.toggle("faded", selected !== "" && !near.has(String(index)));
-      node.ariaPressed = String(node.classList.toggle("selected", String(index) === selected));
-    });
-  }
-
-  search() {
-    const query = view.get("graph-find");
-    const matches = matcher(query);
-    const found = this.nodes.filter((node) => node.classList.toggle("match", matches(node.dataset.name ?? "")));
-    one("#graph-status").textContent = query.trim() ? `${found.length} of ${this.nodes.length} boxes match` : "";
-    this.centreOn(found[0]);
-  }
+/**
+ * How many boxes match, and how much of the profile does, with the functions that are not drawn.
+ * @param {GraphViewer} viewer
+ */
+function describeGraphSearch(viewer) {
+  const [found, query] = [viewer.search(), view.get("graph-find").trim()];
+  const { sides, table, scale } = explorer.figures;
+  const count = `${found} of ${viewer.nodes.length} boxes match`;
+  if (!query || viewer.figure.dataset.kind !== "code" || !explorer.figures.samples || scale.isMean) return query && count;
+  const matches = matcher(query);
+  const weight = weighMatches(sides[0].tree(false), table.names.map((name, at) => at > 0 && matches(name)));
+  const hint = found === 0 && weight !== 0 ? " Focus on it to see its callers and callees." : "";
+  return `${count}. With the functions that are not drawn: ${formatWeight(scale, weight)}.${hint}`;
 }
 
 function setUpGraphs() {
-  const viewers = all("#graphs figure").map((figure) => new GraphViewer(figure));
-  const shown = () => viewers.find((viewer) => !viewer.figure.hidden);
-  for (const button of all("[data-zoom]")) button.onclick = () => shown()?.command(button.dataset.zoom);
-  view.watch(["graph"], () => shown()?.open());
-  view.watch(["graph", "node"], () => shown()?.highlight());
-  view.watch(["graph", "graph-find"], () => shown()?.search());
+  const viewers = all("#figures figure").map((figure) => new GraphViewer(figure));
+  const hasBoth = document.querySelector("[data-switch=graph]") !== null;
+  const kind = () => (hasBoth && view.get("graph") === "code" ? "code" : viewers[0].figure.dataset.kind);
+  /** @type {GraphViewer | undefined} */
+  let shown;
+  /** @type {{ url: string, viewer?: GraphViewer, fault?: string }} */
+  let served = { url: "" };
+
+  const select = () => {
+    shown?.highlight();
+    const name = shown?.figure.dataset.kind === "code" ? shown.selected()?.dataset.name : undefined;
+    const buttons = name ? filterButtons(name, one("#graphs")) : [];
+    const parts = buttons.length > 0 ? [make("span", { className: "name" }, name ?? ""), ...buttons] : [];
+    one("#box-actions").replaceChildren(...parts);
+  };
+  const search = () => {
+    const isOfAll = shown?.figure.dataset.kind === "threads" && explorer.options().length > 0;
+    const note = isOfAll ? "This graph is of all wakeups, whatever is chosen above." : "";
+    one("#graph-status").textContent = (shown && describeGraphSearch(shown)) || note;
+  };
+  const choose = () => {
+    const isOwn = kind() === "threads" || (data.isServed ? explorer.options().length === 0 : !explorer.isFiltered);
+    const measure = kind() === "threads" || data.isServed ? "" : explorer.figures.measure.id;
+    const own = viewers.find(({ figure }) => figure.dataset.kind === kind() && figure.dataset.measure === measure);
+    const next = isOwn ? own : served.viewer;
+    for (const figure of all("#figures figure")) figure.hidden = figure !== next?.figure;
+    if (next !== shown) next?.open();
+    shown = next;
+    one("#neighbours").hidden = shown !== undefined || (data.isServed && served.url !== explorer.url("graph"));
+    const why = served.fault ?? (isOwn || data.isServed ? "There is no graph here." : "This file has no graph for a filter.");
+    if (!one("#neighbours").hidden) drawNeighbours(why);
+    select();
+    search();
+  };
+  const askServer = async () => {
+    const url = explorer.url("graph");
+    if (!data.isServed || kind() !== "code" || explorer.options().length === 0 || served.url === url) return;
+    try {
+      const markup = await explorer.ask("graph");
+      if (markup === null) return;
+      served.viewer?.figure.remove();
+      // The server has escaped every name in it.
+      const figure = new DOMParser().parseFromString(markup, "text/html").querySelector("figure");
+      served = { url, viewer: figure ? new GraphViewer(one("#figures").appendChild(figure)) : undefined };
+    } catch (error) {
+      served = { url, fault: `${error instanceof Error ? error.message : error}.` };
+    }
+    if (explorer.figures.sides.length > 0) choose();
+  };
+
+  for (const button of all("[data-zoom]")) button.onclick = () => shown?.command(button.dataset.zoom);
+  view.watch(["graph", ...explorer.keys], askServer);
+  explorer.watch(["graph", "side", "function"], choose);
+  explorer.watch(["node"], select);
+  explorer.watch(["graph-find"], search);
 }

@@ -1,10 +1,17 @@
 // Brings the page to life. The scripts are joined into one module, this one last.
-/* global all, data, setUpControls, setUpFunctions, setUpGraphs, setUpStacks, setUpTable, setUpTimeline, view */
+/* global all, explorer, setUpCallTree, setUpControls, setUpFilters, setUpFunctions, setUpGraphs, setUpStacks */
+/* global setUpTable, setUpTimeline, view */
 
 setUpControls();
-all("table[data-sorted]").forEach(setUpTable);
-data.sides.forEach(setUpFunctions);
+// The other tables get their rows from the scripts.
+all("table[data-sorted]:not(#explorer table, #span-table)").forEach(setUpTable);
 setUpTimeline();
-setUpGraphs();
-setUpStacks();
+if (document.getElementById("flame")) {
+  setUpFilters();
+  setUpFunctions();
+  setUpCallTree();
+  setUpStacks();
+}
+if (document.getElementById("graphs")) setUpGraphs();
+explorer.start();
 view.scrollToSection();

@@ -1,49 +1,57 @@
 // The flame graph section: zooming, searching, and following a frame to the other side of its wakeups.
-/* global Flame, data, formatShare, formatValue, matcher, one, view */
-/* exported setUpStacks, threadNode */
+/* global Flame, describeMatches, explorer, filterButtons, formatShare, formatValue, matcher, one, setFilters */
+/* global view, weighMatches */
+/* exported setUpStacks, showStacks */
 
 /**
- * The zoom that shows one thread in the first flame graph; the default if it is not there.
- * @param {string | undefined} process
- * @param {string | undefined} thread
+ * The frames from the root of a tree to a node.
+ * @param {Tree} tree
+ * @param {number} end
  */
-function threadNode(process, thread) {
-  const { parent, frame } = data.sides[0].trees[0];
-  const node = frame.findIndex((at, node) => data.names[at] === thread && data.names[frame[parent[node]]] === process);
-  return node < 0 ? "" : String(node);
+function pathTo({ parent, frame }, end) {
+  const path = [];
+  for (let node = end; node > 0; node = parent[node]) path.push(frame[node]);
+  return path.reverse();
 }
 
 /**
- * The other side's tree, weighted by only the wakeups that pass through one node of this side's.
- * @param {number} side 0 for the woken side, 1 for the waker's.
- * @param {number} direction
- * @param {number} root
- * @returns {Tree}
+ * The node at the end of these frames, as the view holds it; the default if there is none.
+ * @param {Tree} tree
+ * @param {number[]} path
  */
-function otherSideOf(side, direction, root) {
-  const [own, other] = [data.sides[side].trees[direction], data.sides[1 - side].trees[direction]];
-  let end = root + 1;
-  while (end < own.parent.length && own.parent[end] >= root) end++;
-  const [value, width] = [other.parent.map(() => 0), other.parent.map(() => 0)];
-  for (const pair of data.pairs[direction]) {
-    if (pair[side] < root || pair[side] >= end) continue;
-    value[pair[1 - side]] += pair[2];
-    width[pair[1 - side]] += Math.abs(pair[2]);
+function zoomFor({ parent, frame }, path) {
+  let node = 0;
+  for (const wanted of path) {
+    const start = node;
+    do node++;
+    while (node < parent.length && !(parent[node] === start && frame[node] === wanted));
   }
-  for (let node = value.length - 1; node > 0; node--) {
-    value[other.parent[node]] += value[node];
-    width[other.parent[node]] += width[node];
-  }
-  return { ...other, value, width: data.isDiff ? width : undefined };
+  return node > 0 && node < parent.length ? String(node) : "";
+}
+
+/**
+ * Shows just the stacks that a finding names: those of a function, of threads, or in a comparison
+ * of a thread's frame.
+ * @param {Record<string, string | undefined>} link
+ */
+function showStacks({ find = "", focus = "", tid = "", process, thread }) {
+  const cleared = Object.fromEntries(explorer.filterKeys.map((key) => [key, ""]));
+  /** @type {Record<string, string>} */
+  const filters = explorer.filterKeys.length > 0 ? { focus, tid } : {};
+  const direction = explorer.figures.table.startsInverted ? "flipped" : "";
+  setFilters({ ...cleared, ...filters, find, side: "", weight: "", direction }, one("#flame"));
+  if (!process || !thread) return;
+  const { sides, table } = explorer.figures;
+  const path = [process, thread].map((name) => table.names.indexOf(name));
+  view.set({ zoom: zoomFor(sides[0].tree(false), path) }, undefined, "replace");
 }
 
 /** The view's choices, with the default for any that this report does not have. */
 function chosenStacks() {
-  const side = view.get("side") === data.sides[1]?.id ? 1 : 0;
-  const direction = view.get("direction") === "flipped" ? 1 : 0;
-  const tree = data.sides[side].trees[direction];
+  const side = explorer.figures.sides[explorer.side];
+  const tree = side.tree(explorer.isInverted);
   const zoom = Number(view.get("zoom"));
-  return { side, direction, tree, root: zoom in tree.parent ? zoom : 0 };
+  return { side, tree, root: zoom in tree.parent ? zoom : 0 };
 }
 
 /**
@@ -51,48 +59,68 @@ function chosenStacks() {
  * @param {Flame} other
  */
 function drawOtherSide(main, other) {
-  const { side, direction, root } = chosenStacks();
-  one("#other-side").hidden = root === 0 || data.sides.length < 2 || data.isMean;
-  if (one("#other-side").hidden) return;
-  const tree = otherSideOf(side, direction, root);
-  const unknown = main.tree.value[root] - tree.value[0];
-  one("#other-side h3").textContent = side === 0 ? `What wakes ${main.name(root)}` : `What ${main.name(root)} wakes`;
+  const { side, tree, root } = chosenStacks();
+  const { scale } = explorer.figures;
+  const isWanted = (root > 0 || view.get("tid") !== "") && document.getElementById("top-waker") && !scale.isMean;
+  const others = isWanted ? side.otherSide(pathTo(tree, root), explorer.isInverted) : null;
+  one("#other-side").hidden = !others || others.parent.length === 1;
+  if (!others) return;
+  const unknown = tree.value[root] - others.value[0];
+  const name = root > 0 ? main.name(root) : ["the chosen threads", "this code"][explorer.side];
+  one("#other-side h3").textContent = explorer.side === 0 ? `What wakes ${name}` : `What ${name} wakes`;
   one("#other-side .hint").textContent =
-    (unknown === 0 ? "" : `The trace does not show the waker of ${formatValue(unknown)} of these. `) +
+    (unknown === 0 ? "" : `The trace does not show the waker of ${formatValue(scale, unknown)} of these. `) +
     "Select a frame here to follow it in turn.";
-  other.draw(tree, 0);
+  other.draw(others, 0);
+}
+
+/** @param {Flame} main */
+function searchStacks(main) {
+  const { side, tree, root } = chosenStacks();
+  const { scale, table } = explorer.figures;
+  const [query, matches] = [view.get("find").trim(), matcher(view.get("find"))];
+  const isMatch = table.names.map((name, at) => at > 0 && matches(name));
+  main.mark(query ? isMatch : null);
+  const overall = query && describeMatches(scale, tree, side.totals, isMatch);
+  if (!query || root === 0 || scale.isMean || (tree.isCut && scale.isDiff)) {
+    one("#flame-matches").textContent = overall + (query && root > 0 && !scale.isMean ? ", in all" : "");
+    return;
+  }
+  const inView = weighMatches(tree, isMatch, root);
+  const share = scale.isDiff ? "" : `, ${formatShare(scale, inView, tree.value[root])} of it`;
+  const part = `${tree.isCut ? "at least " : ""}${formatValue(scale, inView)}${share}`;
+  one("#flame-matches").textContent = `In view: ${part}. ${overall.replace("Matches", "In all")}`;
 }
 
 function setUpStacks() {
-  const section = document.getElementById("flame");
-  if (!section) return;
+  const section = one("#flame");
   const zoomTo = (/** @type {number} */ node) => view.set({ zoom: node === 0 ? "" : String(node) }, section);
   const main = new Flame(one("#main-flame"), zoomTo);
   const other = new Flame(one("#other-side .flame"), (node) => {
-    view.set(
-      { side: chosenStacks().side === 0 ? data.sides[1].id : "", zoom: node === 0 ? "" : String(node) },
-      section,
-    );
-    main.focus(node);
+    const side = 1 - explorer.side;
+    const zoom = zoomFor(explorer.figures.sides[side].tree(explorer.isInverted), pathTo(other.tree, node));
+    view.set({ side: side === 1 ? "waker" : "", zoom }, section);
+    main.focus(Number(zoom));
   });
-
-  const search = () => {
-    const matched = main.mark(matcher(view.get("find")));
-    const bound = main.tree.isCut && !data.isDiff ? "at least " : "";
-    const text = `Matches: ${bound}${formatValue(matched)} (${formatShare(matched)})`;
-    one("#flame-matches").textContent = view.get("find").trim() && !data.isMean ? text : "";
-  };
   const draw = () => {
     const { tree, root } = chosenStacks();
     main.draw(tree, root);
     one("#flame-status").textContent = `${main.name(root)}: ${main.weight(root)}`;
+    one("#frame-actions").replaceChildren(...(root > 0 ? filterButtons(main.name(root), section) : []));
     one("#flame-reset").hidden = root === 0;
     drawOtherSide(main, other);
-    search();
+    searchStacks(main);
   };
-  view.watch(["side", "direction", "zoom"], draw);
-  view.watch(["find"], search);
-  addEventListener("resize", draw);
+  explorer.watch(["side", "direction", "zoom"], draw);
+  explorer.watch(["find"], () => searchStacks(main));
+  addEventListener("resize", () => main.frames.size > 0 && draw());
   one("#flame-reset").onclick = () => zoomTo(0);
-  main.box.addEventListener("keydown", (event) => event.key === "Escape" && zoomTo(0));
+  addEventListener("keydown", (event) => {
+    const { top, bottom } = section.getBoundingClientRect();
+    const isMeant = section.contains(document.activeElement) || document.activeElement === document.body;
+    if (event.key !== "Escape" || !view.get("zoom") || !isMeant || bottom < 0 || top > innerHeight) return;
+    // In the search box, the first Escape would clear the text.
+    event.preventDefault();
+    zoomTo(0);
+  });
 }

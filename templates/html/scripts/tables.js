@@ -1,45 +1,61 @@
-// Sorts, filters and shortens tables.
+// Sorts, filters and shortens tables. Only the rows that show are in the page.
 /* global all, make, matcher, view */
-/* exported setUpTable */
+/* exported numberCell, setUpTable */
 
 const SHORT_TABLE_ROWS = 12;
 
 /**
- * A cell's number, or its text. Unknown values are NaN.
- * @param {HTMLTableRowElement} row
- * @param {number} column
+ * @typedef {object} TableRow
+ * @property {(string | number)[]} keys Each cell's text, or its number. An unknown number is NaN.
+ * @property {() => HTMLElement | HTMLElement[]} element
+ * @property {boolean} [isPinned] It shows in a shortened table too.
  */
-function sortKey(row, column) {
-  const cell = row.cells[column];
-  return cell.align === "right" ? parseFloat(cell.dataset.sort ?? "") : (cell.textContent ?? "").trim();
+
+/**
+ * @param {string} text
+ * @param {number} [share] For a bar.
+ */
+function numberCell(text, share) {
+  const className = (share ?? 0) < 0 ? "fell" : "";
+  const bar = Number.isFinite(share) ? [" ", make("meter", { value: Math.abs(share ?? 0), className })] : [];
+  return make("td", { align: "right" }, text, ...bar);
 }
 
 /**
- * @param {HTMLTableRowElement[]} rows
+ * @param {HTMLTableRowElement} row
+ * @returns {TableRow}
+ */
+function writtenRow(row) {
+  const key = (/** @type {HTMLTableCellElement} */ cell) =>
+    cell.align === "right" ? parseFloat(cell.dataset.sort ?? "") : (cell.textContent ?? "").trim();
+  return { keys: [...row.cells].map(key), element: () => row };
+}
+
+/**
+ * @param {TableRow[]} rows
  * @param {number} column
  * @param {boolean} descending
  */
 function sortedRows(rows, column, descending) {
   const collator = new Intl.Collator("en", { numeric: true });
-  const keyed = rows.map((row) => ({ row, key: sortKey(row, column) }));
-  keyed.sort(({ key: a }, { key: b }) => {
+  return rows.toSorted(({ keys: { [column]: a } }, { keys: { [column]: b } }) => {
     const unknownLast = Number(Number.isNaN(a)) - Number(Number.isNaN(b));
     const order = typeof a === "number" ? a - Number(b) : collator.compare(a, String(b));
     return unknownLast || (descending ? -order : order) || 0;
   });
-  return keyed.map(({ row }) => row);
 }
 
 /**
  * The view holds the sort as the column's number, then `d` for descending or `a` for ascending.
+ * Returns a function that gives the table other rows.
  * @param {HTMLElement} element
  */
 function setUpTable(element) {
   const table = /** @type {HTMLTableElement} */ (element);
   const [sortSetting, allSetting, filterSetting] = [`sort-${table.id}`, `all-${table.id}`, table.dataset.filter ?? ""];
   const headings = /** @type {HTMLTableCellElement[]} */ (all("th", table));
-  const rows = [...table.tBodies[0].rows];
   const sort = () => view.get(sortSetting) || (table.dataset.sorted ?? "");
+  let rows = [...table.tBodies[0].rows].map(writtenRow);
 
   headings.forEach((heading, column) => {
     const [first, second] = heading.align === "right" ? ["d", "a"] : ["a", "d"];
@@ -47,26 +63,32 @@ function setUpTable(element) {
     heading.replaceChildren(make("button", { className: "plain", onclick }, ...heading.childNodes));
   });
   const more = make("button", { className: "more" });
-  more.onclick = () => view.set({ [allSetting]: view.get(allSetting) ? "" : "1" }, table);
+  more.onclick = () => {
+    view.set({ [allSetting]: view.get(allSetting) ? "" : "1" }, table);
+    if (!view.get(allSetting)) more.scrollIntoView({ block: "nearest" });
+  };
   const nothing = make("p", { className: "hint" }, "No row matches.");
   table.parentElement?.after(more, nothing);
 
-  view.watch([sortSetting, allSetting, filterSetting], () => {
+  const draw = () => {
     const [column, descending] = [parseInt(sort()), sort().endsWith("d")];
     headings.forEach(
       (heading, at) => (heading.ariaSort = at !== column ? null : descending ? "descending" : "ascending"),
     );
-    const sorted = headings[column] ? sortedRows(rows, column, descending) : rows;
     const matches = view.get(filterSetting).trim() ? matcher(view.get(filterSetting)) : null;
-    const wanted = matches
-      ? sorted.filter((row) => all("td:not([align])", row).some((cell) => matches(cell.textContent ?? "")))
-      : sorted;
+    const kept = rows.filter(({ keys }) => !matches || keys.some((key) => typeof key === "string" && matches(key)));
+    const wanted = headings[column] ? sortedRows(kept, column, descending) : kept;
     const isLong = wanted.length > SHORT_TABLE_ROWS + 3;
-    const shown = new Set(isLong && !view.get(allSetting) ? wanted.slice(0, SHORT_TABLE_ROWS) : wanted);
-    for (const row of rows) row.hidden = !row.classList.toggle("shown", shown.has(row));
-    table.tBodies[0].replaceChildren(...sorted);
+    const shown = wanted.filter((row, at) => !isLong || view.get(allSetting) || at < SHORT_TABLE_ROWS || row.isPinned);
+    table.tBodies[0].replaceChildren();
+    for (const row of shown) table.tBodies[0].append(...[row.element()].flat());
     more.hidden = !isLong;
     more.textContent = view.get(allSetting) ? "Show fewer" : `Show all ${wanted.length.toLocaleString("en-US")}`;
     nothing.hidden = wanted.length > 0;
-  });
+  };
+  view.watch([sortSetting, allSetting, filterSetting], draw);
+  return (/** @type {TableRow[]} */ others) => {
+    rows = others;
+    draw();
+  };
 }

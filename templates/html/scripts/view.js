@@ -8,6 +8,10 @@ const view = new (class {
   #watchers = [];
 
   constructor() {
+    // A link from elsewhere to a served page may have its options in the query.
+    if (location.search && location.protocol !== "file:" && document.querySelector("[data-path]")) {
+      location.replace(`${location.pathname}#${location.search.slice(1)}&${location.hash.slice(1)}`);
+    }
     addEventListener("hashchange", () => {
       const section = this.get("at");
       this.#values = new URLSearchParams(location.hash.slice(1));
@@ -48,6 +52,16 @@ const view = new (class {
   watch(keys, draw) {
     this.#watchers.push({ keys, draw });
     this.#redraw();
+  }
+
+  /**
+   * Brings an element into view, and the keyboard's focus with it.
+   * @param {HTMLElement} target
+   */
+  moveTo(target) {
+    target.tabIndex = -1;
+    target.focus({ preventScroll: true });
+    target.scrollIntoView();
   }
 
   scrollToSection() {

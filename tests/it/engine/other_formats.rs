@@ -26,7 +26,7 @@ fn each_format_gives_its_stacks_however_it_was_saved() {
         ("go-mutex.txt", "main.update;sync.(*Mutex).Unlock 10000\n"),
         (
             "jemalloc.txt",
-            "my server+0x400064\nmy server+0x5000 4096\n",
+            "my server+0x4000 64\nmy server+0x5000 4096\n",
         ),
         ("java-heap.txt", "GC;com.example.Cache.grow 104857600\n"),
         (

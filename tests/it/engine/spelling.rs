@@ -68,18 +68,13 @@ fn proto_and_output_write_a_profile() {
 }
 
 #[test]
-fn a_flag_that_we_lack_is_named_with_what_to_do() {
+fn a_wrong_flag_is_named_with_what_to_do() {
     for (argument, expected) in [
-        (
-            "-http=:8080",
-            "pprof's -http is not supported; `wakegraph html",
-        ),
-        ("-png", "dot -Tpng"),
+        ("-http=:8080", "give one"),
         ("-ouput=x", "has the flag -ouput"),
         ("-nodecont=3", "has the flag -nodecont"),
         ("-tree", "give one"),
         ("-cum=maybe", "true or false"),
-        ("http://localhost/debug/pprof/heap", "curl"),
     ] {
         let message = refusal(&["-top", argument, &case("plain")]);
         assert!(message.contains(expected), "{message}");

@@ -87,7 +87,7 @@ fn a_report_leaves_detail_out_to_fit_and_says_what() {
     let page = run(&["html", &Scratch::new().write("long.folded", stacks)]);
     assert!(page.len() <= MAX_BYTES, "{} bytes", page.len());
     let [omissions] = captures(r#"<ul id="omissions">(.*)</ul>"#, &page)[0];
-    for part in ["flame graph", "of 9,001 functions", "pprof profile"] {
+    for part in ["flame graph", "pprof profile"] {
         assert!(omissions.contains(part), "{omissions}");
     }
     assert!(page.contains("<dd>9,000</dd>") && !page.contains(r#"id="download""#));

@@ -55,10 +55,8 @@ fn draw(command: &str, words: &[String]) -> String {
 
 #[test]
 fn a_small_graph_matches_its_snapshot() {
-    insta::assert_snapshot!(run(&[
-        "svg",
-        &Scratch::new().write("stacks.folded", STACKS)
-    ]));
+    let picture = run(&["svg", &Scratch::new().write("stacks.folded", STACKS)]);
+    insta::assert_snapshot!(super::markup(&picture));
 }
 
 #[test]

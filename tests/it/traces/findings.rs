@@ -178,7 +178,9 @@ fn corpus_windows_11_trace_says_what_it_lacks() {
     assert!(first_finding(&summary).contains("pid 9144"));
     assert!(warns(&summary, "330 of 650 wakeups have no stack") && warns(&summary, "564 of 2,975"));
     assert!(findings(&summary).all(|text| !text.contains("Tiered") || !text.contains(" in ntdll")));
-    assert!(run(&["html", &trace]).contains("78.5% of these wakeups are in pid 9144"));
+    assert!(
+        run(&["html", &trace]).contains("78.5% of these wakeups, 77.1 a second, are in pid 9144")
+    );
 
     let folded = super::parse_folded(&run(&["folded", &trace, "--frames=all"]));
     let mut roots: Vec<_> = folded

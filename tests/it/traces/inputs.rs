@@ -110,7 +110,7 @@ fn what_cannot_be_read_gets_its_cause_and_a_next_step() {
         (refusal_of(gzip(b"")), "it is empty"),
         (
             refusal_of("Dear diary,\ntoday nothing woke.\n"),
-            "format is unknown; give an ETL",
+            "it starts with \"Dear diary,\". Give an ETL",
         ),
         (refusal_of(b"\xfd7zXZ\0\0\x04"), "xz -dc"),
         (refusal_of(b"PERFILE2\x68"), "header is cut"),

@@ -15,6 +15,8 @@ pub(in crate::render::html) struct Overview {
     pub headline: Headline,
     pub lede: XmlText,
     pub findings_title: &'static str,
+    /// What the findings' figures are.
+    pub findings_hint: String,
     pub findings: Vec<Card>,
     /// (label, value)
     pub figures: Vec<(&'static str, String)>,
@@ -33,16 +35,19 @@ pub(in crate::render::html) struct Headline {
 /// One finding.
 pub(in crate::render::html) struct Card {
     pub amount: XmlText,
-    pub bar: Bar,
+    /// What the amount is, in a word or two.
+    pub meaning: &'static str,
+    /// `better` or `worse`, for a change.
+    pub tone: &'static str,
+    pub bar: Option<Bar>,
     pub share: String,
     pub subject: XmlText,
     pub context: Option<XmlText>,
     pub tag: &'static str,
     pub text: XmlText,
-    /// What to search the flame graph for.
-    pub search: XmlText,
-    /// The process and thread frames to zoom it to.
-    pub frames: Option<[XmlText; 2]>,
+    /// The keys of the page's URL, with the values that show just its stacks. Empty if the report
+    /// has none of them.
+    pub link: Vec<(&'static str, XmlText)>,
 }
 
 pub(super) fn text(text: &str) -> XmlText {
@@ -52,6 +57,15 @@ pub(super) fn text(text: &str) -> XmlText {
 /// A regular expression for exactly this name.
 pub(super) fn search_for(name: &str) -> XmlText {
     XmlText::new(&format!("^{}$", regex::escape(text(name).as_str())))
+}
+
+/// The class of a change's colour.
+pub(super) fn tone(change: f64) -> &'static str {
+    match change {
+        0.0 => "",
+        ..0.0 => "better",
+        _ => "worse",
+    }
 }
 
 impl Headline {
@@ -65,13 +79,8 @@ impl Headline {
     }
 
     pub(super) fn of_change(before: &str, stressed: &str, after: &str, change: f64) -> Self {
-        let tone = if change == 0.0 {
-            ""
-        } else {
-            ["worse", "better"][usize::from(change < 0.0)]
-        };
         Self {
-            tone,
+            tone: tone(change),
             ..Self::new(before, stressed, after)
         }
     }

@@ -1,5 +1,6 @@
 //! The overview of a profile, or of the change between two.
 
+use crate::render::html::overview::parts::tone;
 use std::fmt::Display;
 
 use petgraph::graph::NodeIndex;
@@ -7,7 +8,7 @@ use petgraph::graph::NodeIndex;
 use super::parts::{Card, FIRST_FINDINGS, Headline, MAX_SUBJECT_CHARS, Overview, search_for, text};
 use crate::graph::{CallGraph, Pruning};
 use crate::profile::{Emptiness, View};
-use crate::render::html::number::{self, amount, size};
+use crate::render::amounts::{self, amount, size};
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
 use crate::text::{date_time, duration, elide, file_name, grouped, percent};
@@ -33,13 +34,23 @@ fn measure(view: &View) -> String {
 }
 
 impl Overview {
-    pub fn of_profile(view: &View, is_against_base: bool) -> Self {
+    /// The reader can choose among so many `measures`.
+    pub fn of_profile(view: &View, measures: usize) -> Self {
+        let is_against_base = view.is_against_base();
         let graph = CallGraph::new(view, Pruning::default());
         let mut rows: Vec<_> = graph
             .nodes()
             .filter(|&row| graph.node(row).flat.sum != 0)
             .collect();
-        rows.sort_by_key(|&row| std::cmp::Reverse(graph.node(row).flat.sum.abs()));
+        rows.sort_by_key(|&row| std::cmp::Reverse(graph.node(row).flat.value().abs()));
+        // The largest change of each sign is among the first.
+        let is_gain = |&row: &NodeIndex| graph.node(row).flat.sum > 0;
+        if let Some(other @ FIRST_FINDINGS..) = rows
+            .iter()
+            .position(|row| is_gain(row) != is_gain(&rows[0]))
+        {
+            rows.swap(FIRST_FINDINGS - 1, other);
+        }
         let net: i64 = view.samples().map(|(_, weight)| weight.sum).sum();
         let (headline, lede) = match (view.emptiness(), rows.first()) {
             (Some(reason @ Emptiness::NoDifference), _) => plain("No difference", reason),
@@ -65,7 +76,7 @@ impl Overview {
                 .map(|&row| function(&graph, row))
                 .collect(),
             figures: figures(&graph, net, is_against_base),
-            facts: facts(view),
+            facts: facts(view, measures),
             ..Self::default()
         }
     }
@@ -94,7 +105,7 @@ fn heaviest(graph: &CallGraph, row: NodeIndex) -> (Headline, String) {
             &name,
             &format!(
                 " accounts for {} of the {measure}",
-                number::share(view, node.flat.sum)
+                amounts::share(view, node.flat.sum).unwrap_or_default()
             ),
         ),
     };
@@ -114,7 +125,7 @@ fn change(view: &View, net: i64, is_against_base: bool) -> (Headline, String) {
             0.0,
         ),
         _ if is_against_base && !view.options().mean => {
-            let share = percent(number::ratio(net as f64, view.total() as f64).abs());
+            let share = percent(amounts::ratio(net as f64, view.total() as f64).abs());
             Headline::of_change(
                 &before,
                 &format!("{verb} {share}"),
@@ -156,28 +167,48 @@ fn function(graph: &CallGraph, row: NodeIndex) -> Card {
         let caller = elide(view.name(graph.node(caller).frame), MAX_SUBJECT_CHARS);
         sentences.push(match callers.len() {
             1 => format!("Called by {caller}."),
-            _ => format!("Called most by {caller}."),
+            _ if view.is_diff() => format!("It changed most under {caller}."),
+            _ => format!("Of its callers, {caller} accounts for the most."),
         });
     }
     if cum != flat {
         sentences.push(format!("{} with what it calls.", amount(view, cum)));
     }
+    let whole = if view.is_against_base() {
+        "the base"
+    } else {
+        "all"
+    };
     let mut lines = view.frame(node.frame).location().lines();
     let file = lines
         .find(|line| line.function == name)
         .map(|line| line.file);
     Card {
         amount: text(&amount(view, flat)),
-        bar: Bar(view.share(flat)),
-        share: number::share(view, flat),
+        meaning: if view.options().mean {
+            "on average"
+        } else {
+            "in itself"
+        },
+        tone: if view.is_diff() {
+            tone(flat as f64)
+        } else {
+            ""
+        },
+        bar: (!view.options().mean).then(|| Bar(view.share(flat))),
+        share: amounts::share(view, flat)
+            .map(|share| format!("{share} of {whole}"))
+            .unwrap_or_default(),
         subject: XmlText::capped(name, MAX_SUBJECT_CHARS),
         context: file
             .filter(|file| !file.is_empty())
             .map(|file| text(file_name(file))),
         tag: "",
         text: text(&sentences.join(" ")),
-        search: search_for(name),
-        frames: None,
+        link: vec![
+            ("find", search_for(name)),
+            ("focus", search_for(view.frame(node.frame).function())),
+        ],
     }
 }
 
@@ -222,19 +253,21 @@ fn figures(graph: &CallGraph, net: i64, is_against_base: bool) -> Vec<(&'static 
     figures
 }
 
-fn facts(view: &View) -> Vec<(XmlText, XmlText)> {
-    let types = view
-        .profile()
-        .sample_types()
-        .enumerate()
-        .filter(|&(index, _)| index != view.sample_index());
-    let others: Vec<_> = types.map(|(_, kind)| kind.name).collect();
+fn facts(view: &View, measures: usize) -> Vec<(XmlText, XmlText)> {
+    let others = view.profile().sample_types().len().saturating_sub(measures);
     let time = date_time(view.profile().time_ns());
     let facts = [
         ("Program", view.program().unwrap_or_default().to_owned()),
         ("Taken", time.unwrap_or_default()),
         ("Sample type", view.measure()),
-        ("Not shown", others.join(", ")),
+        (
+            "Not shown",
+            if others > 0 {
+                format!("{others} more sample types")
+            } else {
+                String::new()
+            },
+        ),
         ("Comments", view.remarks().collect::<Vec<_>>().join("; ")),
     ];
     facts

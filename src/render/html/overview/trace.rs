@@ -1,12 +1,17 @@
 //! The overview of a trace, or of the change between two.
 
-use std::collections::BTreeMap;
+use crate::render::html::overview::parts::tone;
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashSet;
+
+use crate::profile::{Label, LabelValue, View};
 
 use super::parts::{
     Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text,
 };
 use crate::profile::FrameKind;
-use crate::render::html::number::ratio;
+use crate::render::amounts::ratio;
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
 use crate::text::{duration, grouped, percent, rounded, signed};
@@ -16,18 +21,21 @@ use crate::wakeups::{Diff, Finding, FindingKind, Summary, ThreadChange};
 const SMALLEST_CHANGE: f64 = 0.005;
 
 impl Overview {
-    pub fn of_trace(summary: &Summary) -> Self {
+    /// `view` has the stacks that the findings can link to.
+    pub fn of_trace(summary: &Summary, view: &View) -> Self {
+        let labels = LinkTargets::of(view);
         match &summary.diff {
-            Some(diff) => Self::of_trace_diff(summary, diff),
+            Some(diff) => Self::of_trace_diff(summary, diff, &labels),
             None => Self {
                 headline: headline(summary),
                 lede: text(&lede(summary)),
                 findings_title: "What to look at",
+                findings_hint: findings_hint(summary),
                 findings: summary
                     .findings
                     .iter()
                     .take(MAX_FINDINGS)
-                    .map(|found| finding(found, summary))
+                    .map(|found| finding(found, summary, &labels))
                     .collect(),
                 figures: figures(summary),
                 ..Self::default()
@@ -35,7 +43,7 @@ impl Overview {
         }
     }
 
-    fn of_trace_diff(summary: &Summary, diff: &Diff) -> Self {
+    fn of_trace_diff(summary: &Summary, diff: &Diff, labels: &LinkTargets<'_>) -> Self {
         let before = diff.base_rate;
         let after = summary.rate.unwrap_or(0.0);
         let change = if (after - before).abs() < SMALLEST_CHANGE {
@@ -49,7 +57,7 @@ impl Overview {
             .filter(|thread| thread.change.abs() >= SMALLEST_CHANGE);
         let findings: Vec<_> = changed
             .take(FIRST_FINDINGS)
-            .map(|thread| thread_change(thread, before.max(after)))
+            .map(|thread| thread_change(thread, before.max(after), labels))
             .collect();
         let verb = if change < 0.0 { "fell" } else { "rose" };
         let rates = format!(", from {} to {} a second", rounded(before), rounded(after));
@@ -80,6 +88,7 @@ impl Overview {
                  report compares rates: {base_s} of the base against {new_s} of the new trace."
             )),
             findings_title: "What changed most",
+findings_hint: "The percentage above is of all wakeups before, and each one below is of that thread's own.".to_owned(),
             findings,
             figures: vec![
                 ("a second before", rounded(before)),
@@ -111,6 +120,20 @@ fn headline(summary: &Summary) -> Headline {
     }
 }
 
+fn findings_hint(summary: &Summary) -> String {
+    let busy = " A wakeup that finds its CPU busy does not count, so a rate can be lower than a period suggests.";
+    let hint = "A finding explains its threads' own wakeups and those that they set off in others.";
+    [
+        hint,
+        if summary.counts_busy_wakeups {
+            ""
+        } else {
+            busy
+        },
+    ]
+    .concat()
+}
+
 fn lede(summary: &Summary) -> String {
     let why = "An idle program should let the CPU sleep, because every wakeup costs power.";
     let mut processes = BTreeMap::new();
@@ -137,7 +160,8 @@ fn lede(summary: &Summary) -> String {
         }
         Some((process, wakeups)) => {
             let share = percent(ratio(wakeups as f64, summary.idle_wakeups as f64));
-            format!("{why} {share} of these wakeups are in {process}.")
+            let rate = rounded(ratio(wakeups as f64, summary.duration_s));
+            format!("{why} {share} of these wakeups, {rate} a second, are in {process}.")
         }
     }
 }
@@ -169,15 +193,58 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
     figures
 }
 
-/// What a trace's stacks call a process and its thread.
-fn frames(process: Option<&str>, thread: &str) -> Option<[XmlText; 2]> {
-    Some([
-        text(&FrameKind::Process.frame_name(process?)),
-        text(&FrameKind::Thread.frame_name(thread)),
-    ])
+/// The labels and the frames that a view's samples have.
+struct LinkTargets<'a> {
+    labels: Vec<Label<'a>>,
+    frames: HashSet<&'a str>,
 }
 
-fn finding(finding: &Finding, summary: &Summary) -> Card {
+impl<'a> LinkTargets<'a> {
+    fn of(view: &'a View) -> Self {
+        let sets: BTreeSet<_> = view.samples().map(|(sample, _)| sample.labels).collect();
+        let roots = view
+            .samples()
+            .flat_map(|(sample, _)| view.frames().of(sample.stack).take(2));
+        Self {
+            labels: sets
+                .into_iter()
+                .flat_map(|set| view.profile().labels(set))
+                .collect(),
+            frames: roots.map(|step| view.name(step.frame)).collect(),
+        }
+    }
+
+    fn of_finding(&self, finding: &Finding) -> Vec<(&'static str, XmlText)> {
+        let tids: Vec<_> = finding.tids.iter().map(u32::to_string).collect();
+        let wanted: HashSet<_> = tids.iter().map(String::as_str).collect();
+        let is_its = |label: &Label<'_>| {
+            label.key == "tid"
+                && matches!(label.value, LabelValue::Text(tid) if wanted.contains(tid))
+        };
+        let function = finding
+            .function
+            .as_deref()
+            .map(search_for)
+            .unwrap_or_default();
+        match self.labels.iter().any(is_its) {
+            true => vec![("tid", XmlText::new(&tids.join(","))), ("find", function)],
+            false => Vec::new(),
+        }
+    }
+
+    /// A comparison has no ids. Its frames merge threads just as its changes do.
+    fn of_change(&self, change: &ThreadChange) -> Vec<(&'static str, XmlText)> {
+        let process = FrameKind::Process.frame_name(change.process.as_deref().unwrap_or_default());
+        let thread =
+            FrameKind::Thread.frame_name(change.name.as_deref().unwrap_or("without a name"));
+        match self.frames.contains(&*process) && self.frames.contains(&*thread) {
+            true => vec![("process", text(&process)), ("thread", text(&thread))],
+            false => Vec::new(),
+        }
+    }
+}
+
+fn finding(finding: &Finding, summary: &Summary, targets: &LinkTargets<'_>) -> Card {
     let share = ratio(finding.wakeups as f64, summary.idle_wakeups as f64);
     let thread = match (finding.kind, &finding.thread) {
         (FindingKind::Interrupts, _) => finding.function.clone().unwrap_or_default(),
@@ -197,7 +264,13 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             Some(rate) => format!("{}/s", rounded(rate * share)),
             None => grouped(finding.wakeups),
         }),
-        bar: Bar(share),
+        meaning: if finding.wakeups == 0 {
+            "long"
+        } else {
+            "explained"
+        },
+        tone: "",
+        bar: Some(Bar(share)).filter(|_| finding.wakeups > 0),
         share: if finding.wakeups == 0 {
             String::new()
         } else {
@@ -218,22 +291,11 @@ fn finding(finding: &Finding, summary: &Summary) -> Card {
             _ => "frequent",
         },
         text: text(&finding.text),
-        search: finding
-            .function
-            .as_deref()
-            .map(search_for)
-            .unwrap_or_default(),
-        frames: frames(
-            finding.process.as_deref(),
-            finding
-                .thread
-                .as_deref()
-                .unwrap_or(&finding.tid.to_string()),
-        ),
+        link: targets.of_finding(finding),
     }
 }
 
-fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
+fn thread_change(thread: &ThreadChange, whole_rate: f64, targets: &LinkTargets<'_>) -> Card {
     let before = rounded(thread.base_rate);
     let after = rounded(thread.rate);
     let (tag, sentence) = match (thread.base_rate, thread.rate) {
@@ -253,11 +315,17 @@ fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
             )
         }
     };
-    let relative = (thread.base_rate > 0.0)
-        .then(|| format!("{:+.0}%", thread.change / thread.base_rate * 100.0));
+    let relative = (thread.base_rate > 0.0).then(|| {
+        format!(
+            "{:+.0}% of its own",
+            thread.change / thread.base_rate * 100.0
+        )
+    });
     Card {
         amount: text(&format!("{}/s", signed(thread.change))),
-        bar: Bar(ratio(thread.change, whole_rate)),
+        meaning: "change",
+        tone: tone(thread.change),
+        bar: Some(Bar(ratio(thread.change, whole_rate))),
         share: relative.unwrap_or_default(),
         subject: XmlText::capped(
             thread.name.as_deref().unwrap_or("unnamed threads"),
@@ -270,10 +338,6 @@ fn thread_change(thread: &ThreadChange, whole_rate: f64) -> Card {
             .map(|process| text(&format!("in {process}"))),
         tag,
         text: text(&sentence),
-        search: XmlText::default(),
-        frames: thread
-            .name
-            .as_deref()
-            .and_then(|name| frames(thread.process.as_deref(), name)),
+        link: targets.of_change(thread),
     }
 }

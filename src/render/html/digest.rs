@@ -1,0 +1,100 @@
+//! What a page holds in place of the samples, if they are too many: the heaviest parts, added up.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::budget::Budget;
+use super::frame_names::FrameNames;
+use super::functions::heaviest;
+use super::labels::LabelTable;
+use crate::graph::petgraph::graph::NodeIndex;
+use crate::graph::{CallGraph, CallTree, Edge, Pruning};
+use crate::profile::{Amount, View};
+use crate::render::search::{FunctionTotals, TreeData};
+
+#[derive(Serialize)]
+pub(super) struct SideDigest {
+    /// From the outermost frames, then from the innermost.
+    trees: [TreeData; 2],
+    totals: FunctionTotals,
+    /// By frame, for the heaviest functions.
+    calls: BTreeMap<u32, Calls>,
+}
+
+/// Frames with the weight of the call.
+#[derive(Serialize)]
+struct Calls {
+    callers: Vec<(u32, i64)>,
+    callees: Vec<(u32, i64)>,
+    /// How many more there are of each.
+    omitted: [usize; 2],
+}
+
+impl SideDigest {
+    pub fn new(view: &View, names: &mut FrameNames, budget: &Budget) -> Self {
+        let count = budget.flame_nodes();
+        let tree = |inverted| {
+            let mut tree = CallTree::new(view, inverted, 1.0 / count as f64);
+            let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > count;
+            tree.keep_widest(count);
+            (tree, is_cut)
+        };
+        let trees = rayon::join(|| tree(false), || tree(true));
+        let graph = CallGraph::new(view, Pruning::default());
+        let mut number = |frame| names.number(view, frame);
+        let calls = |row| {
+            let mut listed = |calls: &[(NodeIndex, &Edge)]| {
+                let call = |&(other, edge): &(NodeIndex, &Edge)| {
+                    (number(graph.node(other).frame), edge.amount.value())
+                };
+                calls.iter().take(budget.calls()).map(call).collect()
+            };
+            let [callers, callees] = [graph.callers(row), graph.callees(row)];
+            let omitted =
+                [callers.len(), callees.len()].map(|all| all.saturating_sub(budget.calls()));
+            let calls = Calls {
+                callers: listed(&callers),
+                callees: listed(&callees),
+                omitted,
+            };
+            (number(graph.node(row).frame), calls)
+        };
+        Self {
+            calls: heaviest(&graph, budget.functions())
+                .into_iter()
+                .map(calls)
+                .collect(),
+            trees: [trees.0, trees.1]
+                .map(|(tree, is_cut)| TreeData::new(view, &tree, is_cut, &mut number)),
+            totals: FunctionTotals::new(&graph, budget.listed_functions(), number),
+        }
+    }
+}
+
+/// The heaviest labels, each with its amount.
+pub(super) fn label_amounts(
+    view: &View,
+    table: &mut LabelTable,
+    budget: &Budget,
+) -> Vec<(u32, i64)> {
+    let mut all = LabelTable::default();
+    let sets = all.sets_of(view);
+    let mut amounts = vec![Amount::default(); all.0.len()];
+    for (sample, amount) in view.samples() {
+        sets[sample.labels.index()]
+            .iter()
+            .for_each(|&label| amounts[label as usize] += amount);
+    }
+    let mut rows: Vec<_> = all
+        .0
+        .into_iter()
+        .zip(amounts)
+        .filter(|(_, amount)| amount.sum != 0)
+        .collect();
+    rows.sort_by_key(|(_, amount)| std::cmp::Reverse(amount.sum.abs()));
+    let heaviest = rows.into_iter().take(budget.functions());
+    heaviest
+        .map(|(label, amount)| (table.0.insert_full(label).0 as u32, amount.value()))
+        .collect()
+}

@@ -1,0 +1,61 @@
+//! The labels of samples, as a page lists them for the reader to pick from.
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use crate::profile::{Label, LabelValue, View};
+use crate::render::svg::{MAX_NAME_CHARS, XmlText};
+
+#[derive(PartialEq, Eq, Hash, Serialize)]
+pub(super) struct LabelData {
+    key: String,
+    value: String,
+    /// What `tagfocus` takes to keep its samples.
+    filter: String,
+}
+
+#[derive(Default)]
+pub(super) struct LabelTable(pub IndexSet<LabelData, foldhash::fast::RandomState>);
+
+impl LabelTable {
+    /// The numbers of the labels in each of a view's sets.
+    pub fn sets_of(&mut self, view: &View) -> Vec<Vec<u32>> {
+        let profile = view.profile();
+        let numbers = |set| {
+            profile
+                .labels(set)
+                .map(|label| self.0.insert_full(describe(view, label)).0 as u32)
+                .collect()
+        };
+        profile.label_sets().map(numbers).collect()
+    }
+}
+
+fn describe(view: &View, label: Label<'_>) -> LabelData {
+    let (value, filter) = match label.value {
+        // A comma would start another pattern.
+        LabelValue::Text(text) => (
+            text.to_owned(),
+            format!("^{}$", regex::escape(text).replace(',', r"\x2c")),
+        ),
+        LabelValue::Number(number, _) => {
+            let unit = view.label_unit(label.key);
+            let suffix = if unit.chars().all(|letter| letter.is_ascii_alphabetic()) {
+                unit
+            } else {
+                ""
+            };
+            (
+                view.format().label(number, unit),
+                format!("{number}{suffix}"),
+            )
+        }
+    };
+    let [key, value] =
+        [label.key, &value].map(|text| XmlText::capped(text, MAX_NAME_CHARS).to_string());
+    LabelData {
+        key,
+        value,
+        filter: format!("{}={filter}", label.key),
+    }
+}

@@ -1,0 +1,140 @@
+//! Every sample of a report, from which its scripts compute the tables and flame graphs anew.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::frame_names::FrameNames;
+use super::labels::LabelTable;
+use crate::profile::{Amount, LocationId, View};
+
+/// A script goes through every frame of every stack for each change of a filter.
+const MOST_FRAMES: usize = 5_000_000;
+
+/// A frame, then the texts that filters match: its function, its file and its module.
+type StepRow = [u32; 4];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SampleData {
+    texts: Vec<String>,
+    steps: Vec<StepRow>,
+    /// The stacks as a tree, without its root, which is node 0. A node's parent is so far before it.
+    parent_distances: Vec<u32>,
+    node_steps: Vec<u32>,
+    label_sets: Vec<Vec<u32>>,
+    /// For each sample, its node, its waker's node plus one or else 0, and its set of labels.
+    samples: Vec<[u32; 3]>,
+}
+
+pub(super) struct SampleCollector<'a> {
+    names: &'a mut FrameNames,
+    labels: &'a mut LabelTable,
+    most_nodes: usize,
+    texts: IndexSet<String, RandomState>,
+    steps: IndexSet<StepRow, RandomState>,
+    /// (parent, step)
+    nodes: IndexSet<(u32, u32), RandomState>,
+    label_sets: IndexSet<Vec<u32>, RandomState>,
+    samples: IndexSet<[u32; 3], RandomState>,
+}
+
+impl<'a> SampleCollector<'a> {
+    pub fn new(names: &'a mut FrameNames, labels: &'a mut LabelTable, most_nodes: usize) -> Self {
+        Self {
+            names,
+            labels,
+            most_nodes,
+            texts: IndexSet::default(),
+            steps: IndexSet::default(),
+            nodes: IndexSet::default(),
+            label_sets: IndexSet::default(),
+            samples: IndexSet::default(),
+        }
+    }
+
+    /// Adds a view's samples, and returns its amount for each sample so far. `None` if they are too
+    /// many.
+    pub fn add(&mut self, view: &View) -> Option<Vec<Amount>> {
+        if view
+            .samples()
+            .map(|(sample, _)| sample.stack.len())
+            .sum::<usize>()
+            > MOST_FRAMES
+        {
+            return None;
+        }
+        let sets = self.labels.sets_of(view).into_iter();
+        let sets: Vec<_> = sets
+            .map(|set| self.label_sets.insert_full(set).0 as u32)
+            .collect();
+        let mut steps = vec![Vec::new(); view.profile().locations().len()];
+        let mut amounts = Vec::new();
+        for (sample, amount) in view.samples() {
+            let woken = self.node(view, sample.stack, &mut steps);
+            let waker = sample
+                .wakers
+                .first()
+                .map_or(0, |stack| self.node(view, stack, &mut steps) + 1);
+            let (row, _) = self
+                .samples
+                .insert_full([woken, waker, sets[sample.labels.index()]]);
+            amounts.resize(self.samples.len(), Amount::default());
+            amounts[row] += amount;
+            if self.nodes.len() + 2 * self.samples.len() > self.most_nodes {
+                return None;
+            }
+        }
+        Some(amounts)
+    }
+
+    /// `steps` has those of each location that has been met.
+    fn node(&mut self, view: &View, stack: &[LocationId], steps: &mut [Vec<u32>]) -> u32 {
+        let mut node = 0;
+        for &location in stack.iter().rev() {
+            if steps[location.index()].is_empty() {
+                steps[location.index()] = self.steps_at(view, location);
+            }
+            for &step in &steps[location.index()] {
+                node = self.nodes.insert_full((node, step)).0 as u32 + 1;
+            }
+        }
+        node
+    }
+
+    fn steps_at(&mut self, view: &View, id: LocationId) -> Vec<u32> {
+        let location = view.profile().location(id);
+        let module = self.text(location.mapping().map_or("", |mapping| mapping.path));
+        let mut lines = location.lines().rev();
+        let mut steps = Vec::new();
+        for step in view.frames().at(id) {
+            let [function, file] = match lines.next() {
+                Some(line) => [self.text(line.function), self.text(line.file)],
+                None => [self.text(&location.address_name()), self.text("")],
+            };
+            let frame = self.names.number(view, step.frame);
+            steps.push(self.steps.insert_full([frame, function, file, module]).0 as u32);
+        }
+        steps
+    }
+
+    fn text(&mut self, text: &str) -> u32 {
+        self.texts
+            .get_index_of(text)
+            .unwrap_or_else(|| self.texts.insert_full(text.to_owned()).0) as u32
+    }
+
+    pub fn finish(self) -> SampleData {
+        SampleData {
+            texts: self.texts.into_iter().collect(),
+            steps: self.steps.into_iter().collect(),
+            parent_distances: (1..)
+                .zip(&self.nodes)
+                .map(|(node, (parent, _))| node - parent)
+                .collect(),
+            node_steps: self.nodes.iter().map(|&(_, step)| step).collect(),
+            label_sets: self.label_sets.into_iter().collect(),
+            samples: self.samples.into_iter().collect(),
+        }
+    }
+}
