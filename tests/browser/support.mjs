@@ -1,16 +1,16 @@
-// Runs the built program, and opens what it writes in the Chromium on PATH.
+// Runs the built program, and opens what it writes in the Chromium on PATH, or with ENGINE=firefox in firefox-esr.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @typedef {import("playwright-core").Page} Page */
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
-const program = process.env.WAKEGRAPH ?? join(root, "target/debug/wakegraph");
+export const program = process.env.WAKEGRAPH ?? join(root, "target/debug/wakegraph");
 const scratch = mkdtempSync(join(tmpdir(), "wg-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -49,17 +49,16 @@ export function report(command, ...words) {
 }
 
 /**
- * Every row of `top`, for weights that are plain counts.
+ * Every row of `top`, for weights that are counts, or in nanoseconds or bytes.
  * @param {string[]} words
  */
 export function top(...words) {
-  const rows = wakegraph("top", "--nodefraction", "0", ...words).matchAll(
-    /^ *(-?\d+) +\S+% +\S+% +(-?\d+) +\S+% +(.*)$/gm,
-  );
+  const table = wakegraph("top", "--nodefraction", "0", ...words);
+  const rows = table.matchAll(/^ *(-?\d+)(?:ns|B)? +\S+% +\S+% +(-?\d+)(?:ns|B)? +\S+% +(.*)$/gm);
   const weights = new Map(
     [...rows].map(([, flat, cum, name]) => [name.replace(/ \((partial-)?inline\)$/, ""), { flat: +flat, cum: +cum }]),
   );
-  assert.ok(weights.size > 0, "top has rows");
+  assert.ok(weights.size > 0 || table.includes("accounting for 0,"), table);
   return weights;
 }
 
@@ -67,9 +66,18 @@ export function top(...words) {
 export const numberIn = (/** @type {string | null} */ text) =>
   Number(text?.replaceAll(",", "").match(/[-+]?\d+(\.\d+)?/)?.[0]);
 
+export const isFirefox = process.env.ENGINE === "firefox";
+
 export function launch() {
-  return chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+  const path = (/** @type {string} */ name) => execFileSync("which", [name], { encoding: "utf8" }).trim();
+  return isFirefox
+    ? firefox.launch({ channel: "moz-firefox", executablePath: path("firefox-esr") })
+    : chromium.launch({ executablePath: path("chromium") });
 }
+
+/** The profile that Go's compiler is optimised with: 3,106 functions. */
+export const compilerProfile = () =>
+  join(execFileSync("go", ["env", "GOROOT"], { encoding: "utf8" }).trim(), "src/cmd/compile/default.pgo");
 
 /**
  * Opens a file offline, runs `check` on it, and fails on any console message, error or request.
@@ -83,7 +91,7 @@ export async function visit(browser, path, check, options = {}) {
   const [page, url] = [await context.newPage(), pathToFileURL(path).href];
   /** @type {string[]} */
   const trouble = [];
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(30_000);
   page.on("console", (message) => trouble.push(message.text()));
   page.on("pageerror", (error) => trouble.push(String(error.stack)));
   page.on("request", (request) => request.url().split("#")[0] === url || trouble.push(`requested ${request.url()}`));
@@ -119,4 +127,16 @@ export function frames(page, name, flame = "#main-flame") {
 /** @param {import("playwright-core").Locator} frame */
 export async function weightOf(frame) {
   return numberIn((await frame.getAttribute("aria-label"))?.split(": ").at(-1) ?? "");
+}
+
+/**
+ * Clicks a link, and returns the path of a file with what it downloads.
+ * @param {Page} page
+ * @param {string} selector
+ */
+export async function download(page, selector) {
+  const [file] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
+  const path = scratchPath(`download-${written++}`);
+  await file.saveAs(path);
+  return path;
 }

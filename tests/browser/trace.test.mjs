@@ -5,12 +5,12 @@ import { after, test } from "node:test";
 import {
   DESKTOP,
   METRONOME,
+  download,
   fixture,
   frames,
   launch,
   numberIn,
   report,
-  scratchPath,
   tableRows,
   top,
   visit,
@@ -167,11 +167,10 @@ test("the copied summary is Markdown with the headline and the findings", () =>
 
 test("the download is the trace's pprof export", () =>
   visit(browser, metronome, async (page) => {
-    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#download")]);
-    await download.saveAs(scratchPath("download.pb.gz"));
+    const saved = await download(page, "#download");
     for (const type of ["woken_all", "waker_all"]) {
       const direct = top("--frames", "all", "--sample-index", type, METRONOME);
-      assert.deepEqual(top("--sample-index", type, scratchPath("download.pb.gz")), direct);
+      assert.deepEqual(top("--sample-index", type, saved), direct);
     }
   }));
 

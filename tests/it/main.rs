@@ -8,6 +8,13 @@ mod etl_builder;
 mod files;
 #[cfg(all(feature = "cli", feature = "symbols"))]
 mod pictures;
+#[cfg(all(
+    feature = "cli",
+    feature = "https",
+    feature = "serve",
+    target_os = "linux"
+))]
+mod program;
 #[cfg(all(feature = "cli", feature = "symbols", target_os = "linux"))]
 mod recording;
 #[cfg(all(feature = "cli", feature = "symbols"))]

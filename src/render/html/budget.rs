@@ -10,7 +10,7 @@ const CALLS: usize = 20;
 const LISTED_FUNCTIONS: usize = 24_000;
 const FLAME_NODES: usize = 8_000;
 const STACK_NODES: usize = 400_000;
-const OUTLINE_ROWS: usize = 400;
+const OUTLINE_ROWS: usize = 250;
 const SOURCE_ROWS: usize = 10_000;
 
 pub(super) struct Budget {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use askama::Template;
+use regex::Regex;
 
 use super::budget::Budget;
 use super::data::{Data, StackData};
@@ -278,7 +279,7 @@ impl<'a> Content<'a> {
             markdown: markdown.collect(),
             warnings: warnings
                 .iter()
-                .map(|text| text.as_str().split('`').map(XmlText::new).collect())
+                .map(|text| prose_and_code(text.as_str()))
                 .collect(),
             listings: source::within(&self.listings, &mut budget),
             omissions: budget
@@ -337,4 +338,18 @@ fn held(measures: &[Measure], html: Html) -> &[Measure] {
     } else {
         measures
     }
+}
+
+/// A message in parts. Every second one is a command or a flag, which no line break may split.
+fn prose_and_code(text: &str) -> Vec<XmlText> {
+    let code = Regex::new(r"`[^`]*`|\B--[a-z][a-z-]*").expect("the pattern is valid");
+    let commands = code
+        .find_iter(text)
+        .map(|found| Some(found.as_str().trim_matches('`')));
+    let pairs = code.split(text).zip(commands.chain([None]));
+    pairs
+        .flat_map(|(prose, code)| [Some(prose), code])
+        .flatten()
+        .map(XmlText::new)
+        .collect()
 }

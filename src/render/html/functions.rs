@@ -33,10 +33,13 @@ pub(super) fn heaviest(graph: &CallGraph, count: usize) -> Vec<NodeIndex> {
 
 pub(super) fn top(graph: &CallGraph, side: &str, budget: &Budget) -> Table {
     let view = graph.view();
-    let nodes: Vec<_> = heaviest(graph, budget.outline_rows())
+    let mut nodes: Vec<_> = heaviest(graph, budget.outline_rows())
         .into_iter()
         .map(|row| graph.node(row))
         .collect();
+    let by_cum = view.options().sort_by_cum;
+    // The graph has means in the order of their sums.
+    nodes.sort_by_key(|node| Reverse(if by_cum { node.cum } else { node.flat }.value().abs()));
     let amount = |weight: Amount| {
         Some(Cell::number(
             weight.value() as f64,
@@ -60,9 +63,9 @@ pub(super) fn top(graph: &CallGraph, side: &str, budget: &Budget) -> Table {
         .number("Total %", whole, |node| share(node.cum))
         .filtered_by("filter")
         .build();
-    // A diff is sorted by the size of the change, and means by their sums: no column's order.
-    table.sorted_by = (!view.is_diff() && !view.options().mean)
-        .then_some(if view.options().sort_by_cum { 3 } else { 1 });
+    // A diff is sorted by the size of the change, which is no column's order. Means have no shares.
+    let cum_column = if view.options().mean { 2 } else { 3 };
+    table.sorted_by = (!view.is_diff()).then_some(if by_cum { cum_column } else { 1 });
     table.omitted = graph.nodes().len() - nodes.len();
     table
 }

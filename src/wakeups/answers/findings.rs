@@ -275,7 +275,10 @@ fn explain_waking(
             let reason = totals
                 .usual_wait_reason()
                 .and_then(|reason| reason.in_plain_words());
+            // The "other reasons" below need a first one.
+            let has_others = matches!(pace, Pace::Irregular) && otherwise * 4 >= suspect.wakeups;
             reason
+                .or(has_others.then_some("from a wait"))
                 .map(|reason| format!(" {reason}"))
                 .unwrap_or_default()
         }
@@ -336,7 +339,7 @@ fn commonest_chain(suspect: &Suspect<'_>) -> String {
 
 fn explain_preemption(scope: &Scope, suspect: &Suspect<'_>) -> Finding {
     let text = format!(
-        "{}{} is preempted and goes on on an idle CPU{}. It is busy, and was not waiting.",
+        "{}{} is preempted and resumes on an idle CPU{}. It is busy, and was not waiting.",
         scope.names.long_label(suspect.thread),
         company(suspect.threads.len() - 1, false),
         how_often(scope, direct_wakeups(suspect, true))

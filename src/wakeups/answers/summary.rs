@@ -155,7 +155,7 @@ pub enum FindingKind {
     ReadyDelay,
     /// Many processes or threads are started, and soon end.
     ShortLived,
-    /// A busy thread is preempted, and goes on on a CPU that was idle.
+    /// A busy thread is preempted, and resumes on a CPU that was idle.
     Preempted,
     /// A thread is held up for long, by a lock, by I/O or for want of a CPU.
     Stall,

@@ -1,7 +1,7 @@
 //! What an HTML report holds, and what it leaves out.
 
 use super::{DESKTOP, METRONOME, STACKS, captures, markup};
-use crate::support::{Scratch, fixture, refusal, run, succeed, text, wakegraph};
+use crate::support::{Scratch, fixture, refusal, run, succeed, text, tool, wakegraph};
 
 const MAX_BYTES: usize = 5_000_000;
 
@@ -91,4 +91,33 @@ fn a_report_leaves_detail_out_to_fit_and_says_what() {
         assert!(omissions.contains(part), "{omissions}");
     }
     assert!(page.contains("<dd>9,000</dd>") && !page.contains(r#"id="download""#));
+}
+
+#[test]
+#[ignore = "needs cmark-gfm"]
+fn the_copied_summary_is_commonmark_with_a_table() {
+    let scratch = Scratch::new();
+    let names = ["a|b", "__init__", "*x*", "[y](z)", "`tick`"];
+    let stacks: String = names.iter().map(|name| format!("{name} 5\n")).collect();
+    for (input, cells) in [
+        (scratch.write("odd.folded", stacks), &names[..]),
+        (fixture(METRONOME), &["poller 121"]),
+    ] {
+        let page = run(&["html", &input]);
+        let [markdown] = captures(r#"(?s)id="markdown">(.*?)</pre>"#, &page)[0];
+        let rendered = tool(
+            "cmark-gfm",
+            &["-e", "table", &scratch.write("summary.md", markdown)],
+        );
+        assert!(
+            rendered.starts_with("<h3>") && rendered.contains("<ol>"),
+            "{rendered}"
+        );
+        for cell in cells {
+            assert!(
+                rendered.contains(&format!("<td>{cell}</td>")),
+                "{cell} in {rendered}"
+            );
+        }
+    }
 }

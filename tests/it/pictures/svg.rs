@@ -172,3 +172,26 @@ fn graphs_have_the_same_arrows_as_with_graphviz_in_about_the_same_area() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs rsvg-convert"]
+fn stand_alone_pictures_render_without_a_browser() {
+    let scratch = Scratch::new();
+    for input in [
+        super::METRONOME,
+        "profiles/go-cpu.pb.gz",
+        "cases/rust-and-windows-names.pb",
+    ] {
+        for report in ["svg", "flamegraph"] {
+            let picture = scratch.write("picture.svg", run(&[report, &fixture(input)]));
+            let drawn =
+                crate::support::succeed(std::process::Command::new("rsvg-convert").arg(picture));
+            // A blank picture of this size packs into less.
+            assert!(
+                drawn.stdout.starts_with(b"\x89PNG") && drawn.stdout.len() > 8_000,
+                "{report} of {input}"
+            );
+            assert!(drawn.stderr.is_empty());
+        }
+    }
+}

@@ -7,5 +7,5 @@ mod pdb;
 #[cfg(target_os = "linux")]
 mod pprof_modes;
 mod saved;
-mod servers;
+pub mod servers;
 mod source;

@@ -34,6 +34,7 @@ impl Server {
         std::thread::spawn(move || {
             let mut kept_open = Vec::new();
             for mut stream in listener.incoming().flatten() {
+                // A body is left unread, and the connection open.
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 let path = head[0].split(' ').nth(1).unwrap();
@@ -71,7 +72,7 @@ impl Server {
     }
 
     /// Whether the first request had this header.
-    fn was_sent(&self, header: &str) -> bool {
+    pub fn was_sent(&self, header: &str) -> bool {
         self.requests.lock().unwrap()[0]
             .iter()
             .any(|line| line.eq_ignore_ascii_case(header))

@@ -15,6 +15,7 @@ mod inputs;
 mod perf_data;
 mod perf_text;
 mod samples;
+mod sentences;
 mod simpleperf;
 mod waits;
 mod warnings;

@@ -1,16 +1,14 @@
 //! The overview of a trace, or of the change between two.
 
-use crate::render::html::overview::parts::tone;
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashSet;
-
-use crate::profile::{Label, LabelValue, View};
+use foldhash::{HashMap, HashSet};
 
 use super::parts::{
     Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text,
+    tone,
 };
-use crate::profile::FrameKind;
+use crate::profile::{FrameKind, Label, LabelValue, LabelsId, View};
 use crate::render::amounts::ratio;
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
@@ -193,43 +191,59 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
     figures
 }
 
-/// The labels and the frames that a view's samples have.
+/// What a view's samples have to link to.
 struct LinkTargets<'a> {
-    labels: Vec<Label<'a>>,
+    view: &'a View,
+    /// The thread of each set of labels.
+    tids: HashMap<LabelsId, u32>,
+    /// The names of the outermost frames.
     frames: HashSet<&'a str>,
 }
 
 impl<'a> LinkTargets<'a> {
     fn of(view: &'a View) -> Self {
         let sets: BTreeSet<_> = view.samples().map(|(sample, _)| sample.labels).collect();
+        let tid_of = |label: Label<'_>| match (label.key, label.value) {
+            ("tid", LabelValue::Text(tid)) => tid.parse().ok(),
+            _ => None,
+        };
+        let with_tid = |set| Some((set, view.profile().labels(set).find_map(tid_of)?));
         let roots = view
             .samples()
             .flat_map(|(sample, _)| view.frames().of(sample.stack).take(2));
         Self {
-            labels: sets
-                .into_iter()
-                .flat_map(|set| view.profile().labels(set))
-                .collect(),
+            view,
+            tids: sets.into_iter().filter_map(with_tid).collect(),
             frames: roots.map(|step| view.name(step.frame)).collect(),
         }
     }
 
+    /// Its threads if the view has them, and its function if their stacks there have it.
     fn of_finding(&self, finding: &Finding) -> Vec<(&'static str, XmlText)> {
-        let tids: Vec<_> = finding.tids.iter().map(u32::to_string).collect();
-        let wanted: HashSet<_> = tids.iter().map(String::as_str).collect();
-        let is_its = |label: &Label<'_>| {
-            label.key == "tid"
-                && matches!(label.value, LabelValue::Text(tid) if wanted.contains(tid))
+        let view = self.view;
+        let wanted: HashSet<_> = finding.tids.iter().collect();
+        let is_its = |labels| {
+            self.tids
+                .get(&labels)
+                .is_some_and(|tid| wanted.contains(tid))
         };
+        let mut samples = view
+            .samples()
+            .filter(|(sample, _)| is_its(sample.labels))
+            .peekable();
+        if samples.peek().is_none() {
+            return Vec::new();
+        }
+        let mut steps = samples.flat_map(|(sample, _)| view.frames().of(sample.stack));
         let function = finding
             .function
             .as_deref()
-            .map(search_for)
-            .unwrap_or_default();
-        match self.labels.iter().any(is_its) {
-            true => vec![("tid", XmlText::new(&tids.join(","))), ("find", function)],
-            false => Vec::new(),
-        }
+            .filter(|&function| steps.any(|step| view.name(step.frame) == function));
+        let tids: Vec<_> = finding.tids.iter().map(u32::to_string).collect();
+        vec![
+            ("tid", XmlText::new(&tids.join(","))),
+            ("find", function.map(search_for).unwrap_or_default()),
+        ]
     }
 
     /// A comparison has no ids. Its frames merge threads just as its changes do.
