@@ -27,6 +27,11 @@ pub(crate) const MAX_INLINE_DEPTH: usize = 1_000;
 /// A pprof profile after decompression; it is the one input that is held whole.
 pub(crate) const MAX_PROFILE_BYTES: u64 = 1 << 30;
 
+/// Whether an input expands as only a bomb does, though it may still be small enough.
+pub(crate) fn expands_too_fast(stored_bytes: u64, expanded_bytes: u64) -> bool {
+    expanded_bytes > stored_bytes.saturating_mul(MAX_EXPANSION_RATIO)
+}
+
 /// Refuses a decompression bomb.
 pub(crate) fn check_expansion(stored_bytes: u64, expanded_bytes: u64) -> std::io::Result<()> {
     check_expansion_beyond(FREE_EXPANSION_BYTES, stored_bytes, expanded_bytes)
@@ -37,7 +42,7 @@ pub(crate) fn check_expansion_beyond(
     stored_bytes: u64,
     expanded_bytes: u64,
 ) -> std::io::Result<()> {
-    if expanded_bytes <= free_bytes.max(stored_bytes.saturating_mul(MAX_EXPANSION_RATIO)) {
+    if expanded_bytes <= free_bytes || !expands_too_fast(stored_bytes, expanded_bytes) {
         return Ok(());
     }
     Err(std::io::Error::new(

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-/// Fewer rows than this are done before another thread has woken.
+/// Fewer rows than this are done before another thread has woken, and are not worth tables of their
+/// own, which must be added up afterwards.
 const LEAST_ROWS_PER_PART: usize = 8_192;
-/// Each part has tables of its own, which cost memory and must be added up afterwards.
-const MOST_PARTS: usize = 4;
 
 /// While the result lives, the calling thread does all its parallel work itself.
 #[cfg(all(feature = "cli", target_os = "linux"))]
@@ -20,7 +19,7 @@ pub(crate) fn stay_on_this_thread() -> std::io::Result<rayon::ThreadPool> {
 
 /// Splits `0..rows` into one or more ranges, and returns what `work` makes of each, in order.
 pub(crate) fn in_parts<T: Send>(rows: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
-    let most = (rows / LEAST_ROWS_PER_PART).min(MOST_PARTS);
+    let most = rows / LEAST_ROWS_PER_PART;
     if most <= 1 {
         return vec![work(0..rows)];
     }

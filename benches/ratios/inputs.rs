@@ -6,10 +6,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::etl_builder::{AT_START, Etl, KERNEL};
+use crate::tracer_builder::{self, Logged, dat, perfetto};
 
 const BENCHES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches");
 
-fn made(name: &str, make: impl FnOnce(&str)) -> String {
+pub fn made(name: &str, make: impl FnOnce(&str)) -> String {
     let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
     if !Path::new(&path).exists() {
         eprintln!("making {name}");
@@ -20,7 +21,22 @@ fn made(name: &str, make: impl FnOnce(&str)) -> String {
     path
 }
 
-fn run(command: &[&str], output: impl Into<Stdio>) {
+pub fn written(name: &str, write: impl FnOnce(&mut dyn Write)) -> String {
+    made(name, |path| {
+        let mut file = BufWriter::new(File::create(path).unwrap());
+        write(&mut file);
+        file.flush().unwrap();
+    })
+}
+
+/// `packer` writes the file that follows it to standard output.
+pub fn packed(input: &str, name: &str, packer: &[&str]) -> String {
+    made(name, |path| {
+        run(&[packer, &[input]].concat(), File::create(path).unwrap())
+    })
+}
+
+pub fn run(command: &[&str], output: impl Into<Stdio>) {
     let status = Command::new(command[0])
         .args(&command[1..])
         .stdout(output)
@@ -142,5 +158,50 @@ pub fn etl(megabytes: usize) -> String {
         }
         etl.finish();
         file.write_all(&etl.buffers.concat()).unwrap();
+    })
+}
+
+/// Writes the tracer's made run, a second at a time, until the file is so large.
+fn tracer_run(name: &str, megabytes: usize, encode: impl Fn(&[Logged]) -> Vec<u8>) -> String {
+    written(name, |file| {
+        let mut seconds =
+            (0..).map(|second| encode(&tracer_builder::rounds(second * 100..second * 100 + 100)));
+        let mut size = 0;
+        while size < megabytes * 1_000_000 {
+            let bytes = seconds.next().unwrap();
+            size += bytes.len();
+            file.write_all(&bytes).unwrap();
+        }
+    })
+}
+
+pub fn ftrace_text(megabytes: usize) -> String {
+    tracer_run("ftrace.txt", megabytes, |events| {
+        tracer_builder::text(events).into_bytes()
+    })
+}
+
+pub fn perfetto(megabytes: usize) -> String {
+    tracer_run("made.perfetto", megabytes, |events| {
+        let description = vec![perfetto::description(&["app"])];
+        perfetto::file([description, perfetto::bundles(events, false)].concat())
+    })
+}
+
+pub fn trace_dat() -> String {
+    written("trace.dat", |file| {
+        file.write_all(&dat::Machine::USUAL.file(&[&tracer_builder::rounds(0..150_000)]))
+            .unwrap()
+    })
+}
+
+/// `benches/many_threads.py`
+pub fn many_threads(count: u32) -> String {
+    let script = format!("{BENCHES}/many_threads.py");
+    made(&format!("threads-{count}.txt"), |path| {
+        run(
+            &["python3", &script, &count.to_string()],
+            File::create(path).unwrap(),
+        )
     })
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -27,9 +28,10 @@ pub struct CallGraph {
 }
 
 /// How the nodes were chosen, and what was left out.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct NodeSelection {
-    pub by_context: bool,
+    /// Set if a frame is a node for each path to it.
+    pub contexts: Option<Arc<super::contexts::Contexts>>,
     pub pruning: Pruning,
     pub light_nodes: usize,
     pub light_edges: usize,
@@ -59,7 +61,7 @@ impl CallGraph {
     }
 
     fn build(view: &View, pruning: Pruning, needs_edges: bool) -> Self {
-        let paths = SamplePaths::new(view, false);
+        let paths = SamplePaths::new(view);
         let phase = timings::phase("graph");
         let nodes = weigh_nodes(&paths);
         drop(phase);
@@ -224,24 +226,30 @@ impl CallGraph {
         if total == 0 {
             return lines;
         }
-        for (count, noun, measure, fraction) in [
+        // What lies below a light context is not counted.
+        let nodes = if selection.contexts.is_some() {
+            ["branch", "branches"]
+        } else {
+            ["node", "nodes"]
+        };
+        for (count, nouns, measure, fraction) in [
             (
                 selection.light_nodes,
-                "node",
+                nodes,
                 "cum",
                 selection.pruning.node_fraction,
             ),
             (
                 selection.light_edges,
-                "edge",
+                ["edge", "edges"],
                 "freq",
                 selection.pruning.edge_fraction,
             ),
         ] {
             if count > 0 {
-                let plural = if count > 1 { "s" } else { "" };
+                let noun = nouns[usize::from(count > 1)];
                 lines.push(format!(
-                    "Dropped {count} {noun}{plural} ({measure} <= {})",
+                    "Dropped {count} {noun} ({measure} <= {})",
                     text(cutoff(total, fraction))
                 ));
             }

@@ -31,21 +31,23 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
         .map(|node| (graph.node(node).site, node))
         .collect();
     let mut amounts = BTreeMap::<NodeIndex, BTreeMap<LabelsId, Amount>>::new();
-    SamplePaths::new(view, graph.selection.by_context).for_each(|sample, amount, path| {
-        // The innermost node that is drawn stands for the frames that were removed below it.
-        if let Some(&node) = path
-            .woken
-            .iter()
-            .rev()
-            .find_map(|hop| nodes.get(&hop.site()))
-        {
-            *amounts
-                .entry(node)
-                .or_default()
-                .entry(sample.labels)
-                .or_default() += amount;
-        }
-    });
+    SamplePaths::in_contexts(view, graph.selection.contexts.as_deref()).for_each(
+        |sample, amount, path| {
+            // The innermost node that is drawn stands for the frames that were removed below it.
+            if let Some(&node) = path
+                .woken
+                .iter()
+                .rev()
+                .find_map(|hop| nodes.get(&hop.site()))
+            {
+                *amounts
+                    .entry(node)
+                    .or_default()
+                    .entry(sample.labels)
+                    .or_default() += amount;
+            }
+        },
+    );
     let pruning = graph.selection.pruning;
     let least = cutoff(view.total(), pruning.node_fraction).max(1);
     let mut nodelets: Vec<_> = amounts

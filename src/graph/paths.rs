@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use super::contexts::Contexts;
 
 use crate::intern::id;
 use crate::parallel::in_parts;
@@ -62,14 +62,6 @@ impl SamplePath {
 }
 
 /// A site's caller, and the site that it would be without contexts.
-type Context = (Option<SiteId>, SiteId);
-
-/// A site for each distinct path from a root. Callers have lower ids than their callees.
-#[derive(Debug, Default)]
-struct Contexts {
-    sites: HashMap<Context, SiteId>,
-    rows: Vec<Context>,
-}
 
 /// The samples of a view as paths through densely numbered sites, for sums that a
 /// [`super::CallGraph`] does not have.
@@ -80,12 +72,17 @@ pub struct SamplePaths<'a> {
     frame_count: usize,
     /// For each location.
     hops: Vec<Hop>,
-    contexts: Option<Contexts>,
+    contexts: Option<&'a Contexts>,
 }
 
 impl<'a> SamplePaths<'a> {
-    /// With `by_context`, a frame is a site for each path that leads to it.
-    pub fn new(view: &'a View, by_context: bool) -> Self {
+    /// Each frame is a site, or in a joined view one on each side.
+    pub fn new(view: &'a View) -> Self {
+        Self::in_contexts(view, None)
+    }
+
+    /// With contexts, a frame is a site for each path that leads to it.
+    pub(super) fn in_contexts(view: &'a View, contexts: Option<&'a Contexts>) -> Self {
         let frames = view.frames();
         let hops = view
             .profile()
@@ -94,35 +91,13 @@ impl<'a> SamplePaths<'a> {
                 [step] => Hop::new(step.frame.index(), false),
                 _ => Hop::SEVERAL,
             });
-        let mut paths = Self {
+        Self {
             view,
             frames,
             frame_count: frames.iter().len(),
             hops: hops.collect(),
-            contexts: None,
-        };
-        paths.contexts = by_context.then(|| paths.find_contexts());
-        paths
-    }
-
-    fn find_contexts(&self) -> Contexts {
-        let mut contexts = Contexts::default();
-        self.visit(self.all_rows(), |_, _, path| {
-            for hops in [&path.woken, &path.waker] {
-                hops.iter().fold(None, |caller, hop| {
-                    Some(
-                        *contexts
-                            .sites
-                            .entry((caller, hop.site()))
-                            .or_insert_with_key(|&context| {
-                                contexts.rows.push(context);
-                                SiteId::new(contexts.rows.len() - 1)
-                            }),
-                    )
-                });
-            }
-        });
-        contexts
+            contexts,
+        }
     }
 
     /// The view that the samples are of.
@@ -133,7 +108,7 @@ impl<'a> SamplePaths<'a> {
     /// Every site, in the order of their ids.
     pub fn sites(&self) -> impl ExactSizeIterator<Item = SiteId> + use<> {
         let count = match &self.contexts {
-            Some(contexts) => contexts.rows.len(),
+            Some(contexts) => contexts.light() + 1,
             None if self.view.is_joined() => 2 * self.frame_count,
             None => self.frame_count,
         };
@@ -142,20 +117,30 @@ impl<'a> SamplePaths<'a> {
 
     /// A site's frame, and the side that it is on.
     pub fn site(&self, site: SiteId) -> (FrameId, Role) {
-        let plain = self
-            .contexts
-            .as_ref()
-            .map_or(site, |contexts| contexts.rows[site.index()].1)
-            .index();
-        match plain.checked_sub(self.frame_count) {
+        self.contexts.map_or_else(
+            || self.plain_site(site),
+            |contexts| contexts.get(site.index()),
+        )
+    }
+
+    fn plain_site(&self, site: SiteId) -> (FrameId, Role) {
+        match site.index().checked_sub(self.frame_count) {
             Some(frame) => (FrameId::new(frame), Role::Waker),
-            None => (FrameId::new(plain), Role::Woken),
+            None => (FrameId::new(site.index()), Role::Woken),
         }
     }
 
-    /// The one site that calls this one, if sites have contexts.
-    pub fn caller(&self, site: SiteId) -> Option<SiteId> {
-        self.contexts.as_ref()?.rows[site.index()].0
+    /// Replaces each hop's site by the one for its context, and ends at the first that is light.
+    fn place(&self, contexts: &Contexts, hops: &mut Vec<Hop>) {
+        let mut caller = None;
+        for depth in 0..hops.len() {
+            caller = contexts.find(caller, self.plain_site(hops[depth].site()));
+            let site = caller.map_or(contexts.light(), |number| number as usize);
+            hops[depth] = Hop::new(site, hops[depth].is_inline());
+            if caller.is_none() {
+                return hops.truncate(depth + 1);
+            }
+        }
     }
 
     pub(super) fn kind(&self, site: SiteId) -> FrameKind {
@@ -219,23 +204,11 @@ impl<'a> SamplePaths<'a> {
                     .of(waker)
                     .for_each(|step| path.waker.push(hop(step, self.frame_count)));
             }
-            if let Some(contexts) = &self.contexts {
-                contexts.place(&mut path.woken);
-                contexts.place(&mut path.waker);
+            if let Some(contexts) = self.contexts {
+                self.place(contexts, &mut path.woken);
+                self.place(contexts, &mut path.waker);
             }
             visit(number, sample, &path);
-        }
-    }
-}
-
-impl Contexts {
-    /// Replaces each hop's site by the one for its context.
-    fn place(&self, hops: &mut [Hop]) {
-        let mut caller = None;
-        for hop in hops {
-            let site = self.sites[&(caller, hop.site())];
-            *hop = Hop::new(site.index(), hop.is_inline());
-            caller = Some(site);
         }
     }
 }

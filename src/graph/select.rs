@@ -1,6 +1,7 @@
 //! Chooses the nodes and edges that make a readable picture.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use petgraph::Direction::{self, Incoming, Outgoing};
@@ -9,6 +10,7 @@ use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::{EdgeFiltered, EdgeRef};
 
 use super::call_graph::{CallGraph, NodeSelection, cutoff};
+use super::contexts::Contexts;
 use super::paths::{Hop, SamplePaths, SiteId};
 use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, weigh_nodes};
@@ -30,17 +32,23 @@ impl CallGraph {
     /// If a diff's values add up to more than 64 bits can hold.
     pub fn for_drawing(view: &View, pruning: Pruning) -> Result<Self> {
         let view = view.netted(!view.has_threads())?;
-        Ok(select(
-            &SamplePaths::new(&view, view.options().call_tree),
-            pruning,
-        ))
+        Ok(select(&view, pruning))
     }
 }
 
-fn select(paths: &SamplePaths<'_>, pruning: Pruning) -> CallGraph {
-    let view = paths.view();
+fn select(view: &View, pruning: Pruning) -> CallGraph {
+    let contexts = view
+        .options()
+        .call_tree
+        .then(|| Arc::new(Contexts::new(view, pruning.node_fraction)));
+    let paths = &SamplePaths::in_contexts(view, contexts.as_deref());
     let phase = timings::phase("graph");
     let mut nodes = weigh_nodes(paths);
+    nodes.truncate(
+        contexts
+            .as_ref()
+            .map_or(usize::MAX, |contexts| contexts.light()),
+    );
     drop(phase);
 
     let _phase = timings::phase("prune");
@@ -69,14 +77,17 @@ fn select(paths: &SamplePaths<'_>, pruning: Pruning) -> CallGraph {
     }
     let light_edges = drop_light_edges(&mut graph, cutoff(span, pruning.edge_fraction));
     drop_redundant_edges(&mut graph);
-    let light_nodes = all_nodes - heavy_nodes;
+    let light_nodes = all_nodes - heavy_nodes
+        + contexts
+            .as_ref()
+            .map_or(0, |contexts| contexts.light_branches);
     let surplus_nodes = heavy_nodes - nodes.len();
     CallGraph::with_rows(
         view,
         graph,
         nodes.len(),
         NodeSelection {
-            by_context: view.options().call_tree,
+            contexts,
             pruning,
             light_nodes,
             light_edges,

@@ -132,7 +132,7 @@ struct EdgeSums {
     node_count: usize,
     /// The row of each pair of nodes, in one or the other. Row 0 stands for none.
     table: Vec<u32>,
-    map: HashMap<(u32, u32), u32>,
+    map: HashMap<u64, u32>,
     rows: Vec<EdgeSum>,
     ends: Vec<(u32, u32)>,
 }
@@ -163,7 +163,10 @@ impl EdgeSums {
             .get_mut(from as usize * self.node_count + to as usize)
         {
             Some(row) => row,
-            None => self.map.entry((from, to)).or_default(),
+            None => self
+                .map
+                .entry(u64::from(from) << 32 | u64::from(to))
+                .or_default(),
         };
         if *row == 0 {
             *row = self.rows.len() as u32;

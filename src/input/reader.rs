@@ -1,5 +1,6 @@
 //! Reads any number of inputs into one.
 
+use crate::profile::ProfileSum;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -36,10 +37,16 @@ pub struct Reader {
     forgets_events: bool,
     pub(super) names: Vec<String>,
     traces: Option<OpenTraces>,
+    /// The latest ones. The others are in the sum.
     profiles: Vec<Profile>,
+    sum: ProfileSum,
     warnings: Vec<NamedWarning>,
     stored_bytes: u64,
 }
+
+/// Profiles wait to be added up until they have so many samples and locations. Until then, a binary
+/// that lies beside a later one serves them too.
+const MOST_WAITING_ROWS: usize = 100_000;
 
 /// What messages call an input.
 #[derive(Clone, Copy)]
@@ -194,6 +201,15 @@ impl Reader {
         input: InputName<'_>,
         read: impl FnOnce(&mut Self, &mut Warnings) -> Result<()>,
     ) -> Result<Self> {
+        if self
+            .profiles
+            .iter()
+            .map(|profile| profile.samples().len() + profile.locations().len())
+            .sum::<usize>()
+            > MOST_WAITING_ROWS
+        {
+            self.add_to_sum()?;
+        }
         let _phase = timings::phase("read");
         let mut warnings = Warnings::default();
         read(&mut self, &mut warnings).map_err(|error| error.in_input(input.name, input.path))?;
@@ -310,20 +326,28 @@ impl Reader {
         traces
     }
 
-    pub(super) fn merge_profiles(&mut self) -> Result<()> {
-        let mut warnings = Warnings::default();
-        for profile in &mut self.profiles {
-            self.symbolizer.symbolize_profile(profile, &mut warnings);
-        }
-        self.warnings.extend(
-            warnings
+    fn add_to_sum(&mut self) -> Result<()> {
+        for mut profile in std::mem::take(&mut self.profiles) {
+            let mut warnings = Warnings::default();
+            self.symbolizer
+                .symbolize_profile(&mut profile, &mut warnings);
+            for warning in warnings
                 .into_vec()
                 .into_iter()
-                .map(|warning| (None, warning)),
-        );
-        if self.profiles.len() > 1 {
-            self.profiles = vec![Profile::merge(std::mem::take(&mut self.profiles))?];
+                .map(|warning| (None, warning))
+            {
+                if !self.warnings.contains(&warning) {
+                    self.warnings.push(warning);
+                }
+            }
+            self.sum.add(profile)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn merge_profiles(&mut self) -> Result<()> {
+        self.add_to_sum()?;
+        self.profiles.extend(std::mem::take(&mut self.sum).finish());
         Ok(())
     }
 

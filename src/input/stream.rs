@@ -1,5 +1,7 @@
 //! An input's bytes as a stream: peeked at, decompressed within limits, or spooled to a file.
 
+use crate::limits::expands_too_fast;
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 use std::sync::atomic::AtomicU64;
@@ -57,6 +59,8 @@ impl<R: Read> Read for Counted<R> {
 pub(super) struct Expanded<R> {
     decoder: R,
     produced: u64,
+    /// Unpacked, and not yet read.
+    ahead: VecDeque<u8>,
     ledger: Arc<Ledger>,
 }
 
@@ -65,6 +69,7 @@ impl<R> Expanded<R> {
         Self {
             decoder,
             produced: 0,
+            ahead: VecDeque::new(),
             ledger: Arc::clone(ledger),
         }
     }
@@ -72,6 +77,24 @@ impl<R> Expanded<R> {
 
 impl<R: Read> Read for Expanded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if !self.ahead.is_empty() {
+            return self.ahead.read(buffer);
+        }
+        let count = self.unpack(buffer)?;
+        // Parsing takes far longer than unpacking, so a likely bomb is followed to its end first.
+        while expands_too_fast(self.ledger.stored_bytes.load(Relaxed), self.produced) {
+            let mut more = vec![0; BUFFER_BYTES];
+            match self.unpack(&mut more)? {
+                0 => break,
+                count => self.ahead.extend(&more[..count]),
+            }
+        }
+        Ok(count)
+    }
+}
+
+impl<R: Read> Expanded<R> {
+    fn unpack(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let started = Instant::now();
         let result = self.decoder.read(buffer);
         self.ledger

@@ -98,7 +98,10 @@ pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> 
     let likely_bytes = file_bytes
         .saturating_mul(USUAL_PROFILE_EXPANSION)
         .min(MOST_RESERVED_BYTES);
-    let mut whole = Vec::with_capacity(likely_bytes as usize);
+    let mut whole = Vec::new();
+    whole
+        .try_reserve(likely_bytes as usize)
+        .map_err(io::Error::from)?;
     if bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64 > MAX_PROFILE_BYTES {
         let limit = MAX_PROFILE_BYTES >> 20;
         let text =

@@ -17,6 +17,50 @@ pub enum BaseKind {
     Diff,
 }
 
+/// A sum that profiles join one at a time, so that its memory follows their distinct stacks.
+#[derive(Debug, Default)]
+pub(crate) struct ProfileSum {
+    /// A single profile stays as it is.
+    first: Option<Profile>,
+    merger: Merger,
+    count: usize,
+}
+
+impl ProfileSum {
+    pub fn add(&mut self, profile: Profile) -> Result<()> {
+        self.count += 1;
+        if self.count == 1 {
+            self.first = Some(profile);
+            return Ok(());
+        }
+        let mut pair = [
+            self.first.take().unwrap_or_else(|| self.merger.outline()),
+            profile,
+        ];
+        align(&mut pair, self.count)?;
+        if self.count == 2 {
+            self.merger.add(&pair[0])?;
+        } else if !pair[0]
+            .sample_types()
+            .eq(self.merger.outline().sample_types())
+        {
+            // The sum so far loses a sample type, or gets a finer unit.
+            pair[0] = std::mem::take(&mut self.merger).finish();
+            align(&mut pair, self.count)?;
+            self.merger.add(&pair[0])?;
+        }
+        self.merger.add(&pair[1])
+    }
+
+    pub fn finish(self) -> Option<Profile> {
+        if self.count > 1 {
+            Some(self.merger.finish())
+        } else {
+            self.first
+        }
+    }
+}
+
 impl Profile {
     /// The sum of the profiles, in the sample types that they all have and the finest of their
     /// units.
@@ -25,18 +69,12 @@ impl Profile {
     ///
     /// If there is no profile, they have no sample type in common, or their sum overflows.
     pub fn merge(profiles: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let mut profiles: Vec<_> = profiles.into_iter().collect();
-        if profiles.len() <= 1 {
-            return profiles
-                .pop()
-                .ok_or_else(|| Error::new(ErrorKind::InvalidOption, "no profile was given"));
-        }
-        align(&mut profiles)?;
-        let mut merger = Merger::default();
-        for profile in profiles {
-            merger.add(&profile)?;
-        }
-        Ok(merger.finish())
+        let mut sum = ProfileSum::default();
+        profiles
+            .into_iter()
+            .try_for_each(|profile| sum.add(profile))?;
+        sum.finish()
+            .ok_or_else(|| Error::new(ErrorKind::InvalidOption, "no profile was given"))
     }
 
     /// This profile less a base.
@@ -46,7 +84,7 @@ impl Profile {
     /// As for [`Self::merge`].
     pub fn diff(&self, base: &Self, kind: BaseKind) -> Result<Self> {
         let mut pair = [self.clone(), base.clone()];
-        align(&mut pair)?;
+        align(&mut pair, 2)?;
         let [_, base] = &mut pair;
         for value in base.samples_mut().values_mut() {
             *value = value.checked_neg().ok_or_else(overflow)?;
@@ -69,7 +107,7 @@ impl Profile {
     /// As for [`Self::merge`].
     pub fn normalized(&self, base: &Self) -> Result<Self> {
         let mut pair = [self.clone(), base.clone()];
-        align(&mut pair)?;
+        align(&mut pair, 2)?;
         let [mut profile, base] = pair;
         for column in 0..profile.header.sample_types.len() {
             let own = sum(&profile, column);
@@ -115,27 +153,25 @@ fn type_names(profile: &Profile) -> Vec<&str> {
 }
 
 /// Gives the profiles the same sample types, in the first one's order and the finest of their
-/// units.
-fn align(profiles: &mut [Profile]) -> Result<()> {
-    let mut common: Vec<String> = type_names(&profiles[0])
-        .into_iter()
-        .map(str::to_owned)
+/// units. `number` is the second one's place among the inputs.
+fn align(profiles: &mut [Profile; 2], number: usize) -> Result<()> {
+    let [earlier, names] = profiles.each_ref().map(type_names);
+    let known: foldhash::HashSet<_> = names.iter().collect();
+    let common: Vec<_> = earlier
+        .iter()
+        .filter(|name| known.contains(name))
+        .map(|&name| name.to_owned())
         .collect();
-    for (number, profile) in (1..).zip(&*profiles) {
-        let names = type_names(profile);
-        let known: foldhash::HashSet<_> = names.iter().copied().collect();
-        if !common.iter().any(|name| known.contains(name.as_str())) {
-            let own = names.join(", ");
-            let others = common.join(", ");
-            return Err(Error::new(
-                ErrorKind::Incompatible,
-                format!(
-                    "the profiles have no sample type in common: number {number} has {own}, and \
-                     those before it have {others}. Give profiles of one kind"
-                ),
-            ));
-        }
-        common.retain(|name| known.contains(name.as_str()));
+    if common.is_empty() {
+        let own = names.join(", ");
+        let others = earlier.join(", ");
+        return Err(Error::new(
+            ErrorKind::Incompatible,
+            format!(
+                "the profiles have no sample type in common: number {number} has {own}, and those \
+                 before it have {others}. Give profiles of one kind"
+            ),
+        ));
     }
     for profile in &mut *profiles {
         keep_types(profile, &common);

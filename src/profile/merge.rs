@@ -14,14 +14,14 @@ use crate::messages::Result;
 const PAGE_BYTES: u64 = 4096;
 
 /// A module is the same wherever it was loaded.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 struct ModuleKey {
     build_id_or_path: StrId,
     offset: u64,
     pages: u64,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Merger {
     header: Header,
     code: Code,
@@ -83,6 +83,21 @@ impl Merger {
             )?;
         }
         Ok(())
+    }
+
+    /// A profile with the sum's sample types, and nothing else.
+    pub fn outline(&self) -> Profile {
+        let mut code = Code::default();
+        let mut copy = |id| code.strings.intern(&self.code.strings[id]);
+        let types = self.header.sample_types.iter().map(|kind| SampleTypeRow {
+            name: copy(kind.name),
+            unit: copy(kind.unit),
+        });
+        let header = Header {
+            sample_types: types.collect(),
+            ..Header::default()
+        };
+        Profile::new(header, code, Samples::default(), Slices::default())
     }
 
     pub fn finish(self) -> Profile {

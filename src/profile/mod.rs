@@ -38,6 +38,7 @@ pub(crate) use code::{Code, FunctionId, FunctionRow, LineRow, LocationRow, Mappi
 pub use code::{FrameKind, LocationId, MappingId};
 pub(crate) use code_index::CodeIndex;
 pub use combine::BaseKind;
+pub(crate) use combine::ProfileSum;
 pub use folded::FOLDED_JOINT;
 pub use frames::{Frame, FrameId, FrameTable, Step};
 pub use labels::{Label, LabelValue, LabelsId};

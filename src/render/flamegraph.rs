@@ -1,5 +1,6 @@
 //! Draws the call tree as a flame graph, with the root at the top.
 
+use crate::graph::TreeWalk;
 use std::fmt::{self, Display};
 use std::io::Write;
 
@@ -113,10 +114,26 @@ pub(super) fn brief_name(view: &View, frame: FrameId) -> XmlText {
 #[template(path = "svg/flame.svg")]
 pub(super) struct Flame {
     view: View,
-    tree: CallTree,
+    nodes: FlameNodes,
+    height_px: usize,
     /// By frame: the name, and the brief one.
     names: HashMap<FrameId, [XmlText; 2]>,
     root_names: [XmlText; 2],
+}
+
+/// A whole tree may be too large to hold.
+pub(super) enum FlameNodes {
+    Held(CallTree),
+    Walked(Box<TreeWalk>),
+}
+
+impl FlameNodes {
+    fn iter(&self) -> Box<dyn Iterator<Item = TreeNode> + '_> {
+        match self {
+            Self::Held(tree) => Box::new(tree.nodes().iter().copied()),
+            Self::Walked(walk) => walk.clone(),
+        }
+    }
 }
 
 struct FrameBox<'a> {
@@ -143,9 +160,12 @@ impl FrameBox<'_> {
 }
 
 impl Flame {
-    pub fn new(view: &View, tree: CallTree) -> Self {
+    pub fn new(view: &View, nodes: FlameNodes) -> Self {
         let mut names = HashMap::default();
-        for frame in tree.nodes().iter().filter_map(|node| node.frame) {
+        let mut height_px = 0;
+        for node in nodes.iter() {
+            height_px = height_px.max((node.depth + 1) * ROW_PX);
+            let Some(frame) = node.frame else { continue };
             names.entry(frame).or_insert_with(|| {
                 [
                     XmlText::capped(view.name(frame), MAX_NAME_CHARS),
@@ -155,24 +175,16 @@ impl Flame {
         }
         Self {
             view: view.clone(),
-            tree,
+            nodes,
+            height_px,
             names,
             root_names: [XmlText::new(ROOT_NAME), XmlText::default()],
         }
     }
 
-    fn height_px(&self) -> usize {
-        self.tree
-            .nodes()
-            .iter()
-            .map(|node| (node.depth + 1) * ROW_PX)
-            .max()
-            .unwrap_or(0)
-    }
-
     fn frames(&self) -> impl Iterator<Item = FrameBox<'_>> {
         let view = &self.view;
-        let whole = self.tree.nodes()[0].width;
+        let whole = self.nodes.iter().next().unwrap_or_default().width;
         let percent = move |width: i64| {
             if whole == 0 {
                 100.0
@@ -182,7 +194,7 @@ impl Flame {
         };
         // For each depth, where the next node starts.
         let mut next_left = vec![0];
-        self.tree.nodes().iter().map(move |node| {
+        self.nodes.iter().map(move |node| {
             let left = next_left[node.depth];
             next_left.truncate(node.depth);
             next_left.extend([left + node.width, left]);
@@ -203,7 +215,7 @@ impl Flame {
                     view.percent(value, view.total())
                 )),
                 colour: if view.is_diff() {
-                    Tint::of_change(node)
+                    Tint::of_change(&node)
                 } else {
                     Tint::of_frame(view, node.frame)
                 },
@@ -279,18 +291,23 @@ impl Renderer for FlameGraph {
 
 fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let options = view.options();
-    let fraction = if options.no_trim {
-        0.0
-    } else {
-        options.node_fraction.unwrap_or(THINNEST_SHARE)
-    };
     let search = script_text(&SearchData::new(view))?;
-    let mut tree = CallTree::new(view, options.inverted, fraction);
-    let built = tree.nodes().len();
-    if !options.no_trim && options.node_count != Some(0) {
-        tree.keep_widest(options.node_count.unwrap_or(MAX_FRAMES));
-    }
-
+    let mut is_cut = false;
+    let nodes = if options.no_trim {
+        FlameNodes::Walked(Box::new(TreeWalk::new(view, options.inverted, 0.0)))
+    } else {
+        let mut tree = CallTree::new(
+            view,
+            options.inverted,
+            options.node_fraction.unwrap_or(THINNEST_SHARE),
+        );
+        let built = tree.nodes().len();
+        if options.node_count != Some(0) {
+            tree.keep_widest(options.node_count.unwrap_or(MAX_FRAMES));
+        }
+        is_cut = tree.dropped_branches() > 0 || tree.nodes().len() < built;
+        FlameNodes::Held(tree)
+    };
     let mut notes = view.legend(view.format());
     notes.extend(view.emptiness_note());
     if view.is_diff() {
@@ -300,7 +317,7 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
                 .into(),
         );
     }
-    if tree.dropped_branches() > 0 || tree.nodes().len() < built {
+    if is_cut {
         notes.push("The thinnest frames are left out, and still count in their callers".into());
     }
     let file = FlameFile {
@@ -313,7 +330,7 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
             .iter()
             .map(|note| XmlText::capped(note, MAX_NAME_CHARS))
             .collect(),
-        flame: Flame::new(view, tree),
+        flame: Flame::new(view, nodes),
         search,
     };
     Ok(file.write_into(out)?)

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { DESKTOP, METRONOME, fixture, frames, launch, report, scratchFile, tableRows, visit } from "./support.mjs";
+import { DESKTOP, METRONOME, fixture, frames, isFirefox, launch, report, scratchFile, tableRows, visit } from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -81,13 +81,13 @@ for (const width of [400, 2000]) {
   test(`nothing sticks out of a screen ${width} pixels wide`, async () => {
     for (const path of [desktop, report("html", fixture("cases/20k-name.pb"))]) {
       const check = async (/** @type {import("playwright-core").Page} */ page) =>
-        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+        assert.ok(await page.locator("html").evaluate((root) => root.scrollWidth === root.clientWidth));
       await visit(browser, path, check, { viewport: { width, height: 800 } });
     }
   });
 }
 
-test("the theme follows the system until the reader switches it", () =>
+test("the theme follows the system until the reader switches it", { skip: isFirefox && "its theme cannot be set" }, () =>
   visit(
     browser,
     desktop,

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { SUBJECTS, questions, readShown } from "./questions.mjs";
-import { DESKTOP, METRONOME, download, fixture, frames, launch, numberIn, report } from "./support.mjs";
+import { DESKTOP, METRONOME, download, enter, fixture, frames, launch, numberIn, report } from "./support.mjs";
 import { tableRows, top, visit, wakegraph, weightOf } from "./support.mjs";
 
 const browser = await launch();
@@ -47,8 +47,7 @@ test("a row focuses, a label narrows, and the link and the download carry both",
     await page.click("#top-woken button.name");
     await page.locator("#functions").getByRole("button", { name: "Focus" }).click();
     await page.locator("#label-table").getByRole("button", { name: "zip" }).click();
-    await page.fill("[name=hide]", "sweep");
-    await page.press("[name=hide]", "Enter");
+    await enter(page, "hide", "sweep");
     await page.reload();
 
     const options = ["--focus=^runtime\\.mallocgc$", "--hide=sweep", "--tagfocus=route=^zip$"];
@@ -60,6 +59,8 @@ test("a row focuses, a label narrows, and the link and the download carry both",
 
 test("a frame and a box can be ignored", () =>
   visit(browser, report("html", ...SAMPLES), async (page) => {
+    // The graph opens on its heaviest function.
+    await page.click("nav a[href='#graphs']");
     await page.locator(".node[data-name='runtime.memclrNoHeapPointers']:visible").click();
     await page.locator("#box-actions").getByRole("button", { name: "Ignore" }).click();
     await frames(page, "runtime.gcBgMarkWorker").first().click();
@@ -71,8 +72,7 @@ test("a frame and a box can be ignored", () =>
 
 test("a pattern that is no regular expression is named, and filters nothing", () =>
   visit(browser, report("html", ...SAMPLES), async (page) => {
-    await page.fill("[name=focus]", "(*");
-    await page.press("[name=focus]", "Enter");
+    await enter(page, "focus", "(*");
     assert.match(await page.innerText("#filter-status"), /^No filter is applied/);
     assert.equal(await weightOf(frames(page, "all")), total(...SAMPLES));
   }));

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { METRONOME, download, fixture, frames, launch, program, tableRows, top, wakegraph } from "./support.mjs";
+import { METRONOME, download, enter, fixture, frames, launch, program, tableRows, top, wakegraph } from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -46,11 +46,9 @@ const CPU = fixture("profiles/go-cpu.pb.gz");
 test("every option redraws the graph and the tables, and lives in the URL", () =>
   serve([CPU], async (page) => {
     await page.selectOption("[name=sample_index]", "samples");
-    await page.fill("[name=focus]", "flate");
-    await page.press("[name=focus]", "Enter");
+    await enter(page, "focus", "flate");
     await page.getByText("More options").click();
-    await page.fill("[name=nodecount]", "7");
-    await page.press("[name=nodecount]", "Enter");
+    await enter(page, "nodecount", "7");
     await page.selectOption("[name=granularity]", "files");
     await page.reload();
     await graphCovers(page, "focus=flate");
@@ -74,8 +72,7 @@ test("peek is a click from a function", () =>
 
 test("a wrong pattern is explained in the page", () =>
   serve([CPU], async (page) => {
-    await page.fill("[name=focus]", "(");
-    await page.press("[name=focus]", "Enter");
+    await enter(page, "focus", "(");
     await page.locator("#filter-status", { hasText: /No filter is applied.*focus/ }).waitFor();
   }));
 

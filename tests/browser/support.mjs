@@ -140,3 +140,14 @@ export async function download(page, selector) {
   await file.saveAs(path);
   return path;
 }
+
+/**
+ * Types into a box and presses Enter. In Firefox, `fill` does not count as a change.
+ * @param {Page} page
+ * @param {string} name
+ * @param {string} text
+ */
+export async function enter(page, name, text) {
+  await page.locator(`[name=${name}]`).pressSequentially(text);
+  await page.keyboard.press("Enter");
+}

@@ -43,6 +43,9 @@ const evaluate = (read) => command(`${session}/execute/sync`, { script: `return 
 async function open(path, fragment = "") {
   await command(`${session}/url`, { url: "about:blank" });
   await command(`${session}/url`, { url: `${pathToFileURL(path)}#${fragment}` });
+  // The driver may return before the page's module has run.
+  const isReady = () => document.body === null || document.body.classList.contains("scripted");
+  for (let attempt = 0; attempt < 100 && !(await evaluate(isReady)); attempt++) await setTimeout(100);
 }
 
 /** @param {string} selector */
@@ -73,6 +76,6 @@ test("a flame graph file zooms", async () => {
   await open(report("flamegraph", fixture("profiles/go-cpu.pb.gz")));
   const shown = () => evaluate(() => [...document.querySelectorAll(".box rect")].filter((box) => box.getBoundingClientRect().width > 0).length);
   const all = await shown();
-  await click(".box[data-brief$=gcBgMarkWorker] rect");
+  await click(".box[data-brief$=gcBgMarkWorker] text");
   assert.ok((await shown()) < all / 2);
 });

@@ -10,7 +10,7 @@ const MOST_REQUEST_BYTES: usize = 32 << 10;
 const MOST_HEADERS: usize = 100;
 /// For a whole request to come, and for each part of an answer to be taken.
 const PATIENCE: Duration = Duration::from_secs(10);
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:; \
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 #[derive(Clone, Copy)]

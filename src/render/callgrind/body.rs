@@ -114,7 +114,7 @@ impl<'a> Body<'a> {
         let callers = lines
             .chunk_by(|a, b| a.caller == b.caller)
             .map(|lines| lines[0].caller);
-        let names = routine_names(view, &costs.routines, callers);
+        let names = routine_names(&costs.routines, callers);
         Self {
             view,
             costs,

@@ -3,6 +3,7 @@
 //! Viewers take a function's inclusive cost to be the sum of the calls into it. So a stack charges
 //! only its first call into each function, and a made-up root calls the outermost one.
 
+use crate::profile::View;
 use foldhash::HashMap;
 
 use super::events::CostEvent;
@@ -35,8 +36,6 @@ pub(super) struct Routine<'a> {
     pub file: &'a str,
     pub module: &'a str,
     pub role: Role,
-    /// In a call tree, the routine that calls it.
-    caller: RoutineId,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -133,27 +132,41 @@ pub(super) struct Costs<'a> {
     pub lines: CostLines,
 }
 
+impl Costs<'_> {
+    /// For each event, as the file has its costs.
+    pub fn totals(&self, view: &View) -> Vec<i64> {
+        let mut totals = vec![0_i64; self.lines.width - 1];
+        let own_costs = self
+            .lines
+            .keys
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, callee))| *callee == RoutineId::default());
+        for (row, _) in own_costs {
+            for (total, &cost) in totals.iter_mut().zip(&self.lines.numbers(row)[1..]) {
+                *total = total.saturating_add(view.format().divided(cost));
+            }
+        }
+        totals
+    }
+}
+
 fn place_of(site: SiteId) -> PlaceId {
     PlaceId(site.index() as u32 + 1)
 }
 
-fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<CostPlace>) {
+pub(super) fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<CostPlace>) {
     let mut routines = vec![Routine::default()];
     let mut places = vec![CostPlace::default()];
     let mut ids = HashMap::default();
     for site in paths.sites() {
         let (frame, role) = paths.site(site);
         let frame = paths.view().frame(frame);
-        let caller = paths
-            .caller(site)
-            .map(|caller| places[place_of(caller).index()].routine)
-            .unwrap_or_default();
         let routine = Routine {
             name: frame.function(),
             file: frame.file(),
             module: frame.module(),
             role,
-            caller,
         };
         let routine = *ids.entry(routine).or_insert_with(|| {
             routines.push(routine);

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::costs::{Costs, RoutineId};
 use super::events::{CostEvent, events};
+use super::tree::RoutineTree;
 use super::{body, costs};
 use crate::graph::SamplePaths;
 use crate::profile::{Granularity, View};
@@ -26,9 +26,16 @@ impl Renderer for Callgrind {
                 .netted(false)?,
             false => view.with_granularity(Granularity::Addresses, true),
         };
-        let costs = costs::add_up(&SamplePaths::new(view, view.options().call_tree), &events);
+        let paths = SamplePaths::new(view);
+        if view.options().call_tree {
+            let tree = RoutineTree::new(&paths, &events)?;
+            drop(phase);
+            write_header(view, &events, &tree.totals, out)?;
+            return Ok(tree.write(out)?);
+        }
+        let costs = costs::add_up(&paths, &events);
         drop(phase);
-        write_header(view, &events, &costs, out)?;
+        write_header(view, &events, &costs.totals(view), out)?;
         Ok(body::write(view, &costs, out)?)
     }
 }
@@ -36,7 +43,7 @@ impl Renderer for Callgrind {
 fn write_header(
     view: &View,
     events: &[CostEvent],
-    costs: &Costs<'_>,
+    totals: &[i64],
     out: &mut dyn Write,
 ) -> io::Result<()> {
     writeln!(out, "# callgrind format\nversion: 1\ncreator: wakegraph")?;
@@ -74,18 +81,6 @@ fn write_header(
             .join(" ")
     )?;
 
-    let mut totals = vec![0_i64; events.len()];
-    for (row, _) in costs
-        .lines
-        .keys
-        .iter()
-        .enumerate()
-        .filter(|(_, (_, callee))| *callee == RoutineId::default())
-    {
-        for (total, &cost) in totals.iter_mut().zip(&costs.lines.numbers(row)[1..]) {
-            *total = total.saturating_add(view.format().divided(cost));
-        }
-    }
     writeln!(
         out,
         "summary: {}",

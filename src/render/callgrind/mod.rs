@@ -6,5 +6,6 @@ mod events;
 mod file;
 mod names;
 mod syntax;
+mod tree;
 
 pub use file::Callgrind;

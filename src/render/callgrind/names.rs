@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::costs::{Routine, RoutineId};
 use super::syntax::UNKNOWN;
-use crate::profile::{Role, View};
+use crate::profile::Role;
 use crate::text::file_name;
 
 const ROOT: &str = "[all stacks]";
@@ -12,7 +12,6 @@ const ROOT: &str = "[all stacks]";
 /// KCachegrind tells functions apart by the last parts of their file and object, and
 /// `callgrind_annotate` by their file alone. Those that would be confused get a suffix.
 pub(super) fn routine_names(
-    view: &View,
     routines: &[Routine<'_>],
     used: impl Iterator<Item = RoutineId>,
 ) -> Vec<String> {
@@ -37,7 +36,7 @@ pub(super) fn routine_names(
         };
         let files_differ = differ(|routine| routine.file);
         let modules_differ = differ(|routine| routine.module);
-        for (ordinal, &index) in (1..).zip(&members) {
+        for &index in &members {
             let routine = &routines[index];
             let mut text = Some(name)
                 .filter(|name| !name.is_empty())
@@ -56,9 +55,6 @@ pub(super) fn routine_names(
                         .filter(|path| !path.is_empty())
                         .unwrap_or(UNKNOWN),
                 );
-            }
-            if view.options().call_tree && members.len() > 1 {
-                mark(&format!("{ordinal}/{}", members.len()));
             }
             names[index] = text;
         }

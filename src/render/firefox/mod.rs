@@ -1,8 +1,9 @@
 //! Writes the Firefox Profiler's processed format: for a trace, a timed track for each thread.
 
+mod file;
 mod frames;
-mod marker;
-mod tracks;
+mod stacks;
+mod track;
 mod weights;
 
-pub use tracks::Firefox;
+pub use file::Firefox;

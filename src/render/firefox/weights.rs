@@ -1,11 +1,20 @@
 //! Fits 64-bit weights into the 32 bits that a Firefox Profiler sample has.
 
-use fxprof_processed_profile::WeightType;
+use serde::Serialize;
 
 const MAX_WEIGHT: i128 = i32::MAX as i128;
 /// A weight that is too large is spread over several samples. Past this many extra samples, all
 /// weights are divided instead.
 const MAX_EXTRA_SAMPLES: i128 = 10_000;
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum WeightType {
+    #[default]
+    Samples,
+    TracingMs,
+    Bytes,
+}
 
 pub(super) struct WeightSplitter {
     pub kind: WeightType,

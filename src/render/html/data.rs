@@ -1,5 +1,6 @@
 //! The figures that the page's scripts read. `templates/html/scripts/data.js` has the same types.
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::budget::Budget;
@@ -9,7 +10,6 @@ use super::labels::{LabelData, LabelTable};
 use super::measures::Measure;
 use super::rate_chart::TimelineData;
 use super::samples::{SampleCollector, SampleData};
-use super::stacks::side_views;
 use crate::profile::Amount;
 use crate::render::amounts::Scale;
 
@@ -106,15 +106,25 @@ impl StackData {
     fn digested(measures: &[Measure], budget: &Budget) -> Self {
         let mut names = FrameNames::new(&measures[0].view);
         let mut labels = LabelTable::default();
-        let digest = |measure: &Measure| MeasureData {
-            digests: side_views(&measure.view)
+        let trees_of = |measure: &Measure| {
+            measure
+                .sides()
+                .par_iter()
+                .map(|side| SideDigest::trees(side, budget))
+                .collect()
+        };
+        let trees: Vec<Vec<_>> = measures.par_iter().map(trees_of).collect();
+        let digest = |(measure, trees): (&Measure, Vec<_>)| MeasureData {
+            digests: measure
+                .sides()
                 .iter()
-                .map(|side| SideDigest::new(side, &mut names, budget))
+                .zip(trees)
+                .map(|(side, trees)| SideDigest::new(side, trees, &mut names, budget))
                 .collect(),
             labels: label_amounts(&measure.view, &mut labels, budget),
             ..MeasureData::new(measure, &[])
         };
-        let data = measures.iter().map(digest).collect();
+        let data = measures.iter().zip(trees).map(digest).collect();
         Self::of(measures, data, names, labels)
     }
 

@@ -1,5 +1,6 @@
 //! What a page holds in place of the samples, if they are too many: the heaviest parts, added up.
 
+use crate::render::html::measures::SideFigures;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use super::frame_names::FrameNames;
 use super::functions::heaviest;
 use super::labels::LabelTable;
 use crate::graph::petgraph::graph::NodeIndex;
-use crate::graph::{CallGraph, CallTree, Edge, Pruning};
+use crate::graph::{CallTree, Edge};
 use crate::profile::{Amount, View};
 use crate::render::search::{FunctionTotals, TreeData};
 
@@ -32,16 +33,25 @@ struct Calls {
 }
 
 impl SideDigest {
-    pub fn new(view: &View, names: &mut FrameNames, budget: &Budget) -> Self {
+    /// The part that can be made for several sides at once: each tree, and whether it is cut.
+    pub fn trees(side: &SideFigures, budget: &Budget) -> [(CallTree, bool); 2] {
         let count = budget.flame_nodes();
-        let tree = |inverted| {
-            let mut tree = CallTree::new(view, inverted, 1.0 / count as f64);
+        [false, true].map(|inverted| {
+            let mut tree = side.tree(inverted, 1.0 / count as f64);
             let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > count;
             tree.keep_widest(count);
             (tree, is_cut)
-        };
-        let trees = rayon::join(|| tree(false), || tree(true));
-        let graph = CallGraph::new(view, Pruning::default());
+        })
+    }
+
+    pub fn new(
+        side: &SideFigures,
+        trees: [(CallTree, bool); 2],
+        names: &mut FrameNames,
+        budget: &Budget,
+    ) -> Self {
+        let view = &side.view;
+        let graph = side.graph();
         let mut number = |frame| names.number(view, frame);
         let calls = |row| {
             let mut listed = |calls: &[(NodeIndex, &Edge)]| {
@@ -61,13 +71,12 @@ impl SideDigest {
             (number(graph.node(row).frame), calls)
         };
         Self {
-            calls: heaviest(&graph, budget.functions())
+            calls: heaviest(graph, budget.functions())
                 .into_iter()
                 .map(calls)
                 .collect(),
-            trees: [trees.0, trees.1]
-                .map(|(tree, is_cut)| TreeData::new(view, &tree, is_cut, &mut number)),
-            totals: FunctionTotals::new(&graph, budget.listed_functions(), number),
+            trees: trees.map(|(tree, is_cut)| TreeData::new(view, &tree, is_cut, &mut number)),
+            totals: FunctionTotals::new(graph, budget.listed_functions(), number),
         }
     }
 }

@@ -173,7 +173,7 @@ impl<'a> Content<'a> {
             Some(trace) => vec![Overview::of_trace(&trace.summary, &page.view)],
             None => measures
                 .iter()
-                .map(|measure| Overview::of_profile(&measure.view, measures.len()))
+                .map(|measure| Overview::of_profile(&measure.graph(), measures.len()))
                 .collect(),
         };
         let overviews = overviews
@@ -234,7 +234,7 @@ impl<'a> Content<'a> {
             .any(|measure| measure.view.emptiness().is_none());
         let (data, stacks) = rayon::join(
             || self.data(trace.as_ref(), &budget),
-            || has_stacks.then(|| StackSections::new(&self.page.view, &budget)),
+            || has_stacks.then(|| StackSections::new(&self.measures[0], &budget)),
         );
         let is_whole = data.stacks.is_whole();
         if !is_whole {

@@ -3,10 +3,13 @@
 use super::budget::Budget;
 use super::functions;
 use super::table::Table;
-use crate::graph::{CallGraph, CallTree, Pruning};
-use crate::profile::{FrameKind, Role, View};
+use crate::graph::CallTree;
+use crate::profile::{FrameKind, View};
 use crate::render::amounts;
 use crate::render::flamegraph::Flame;
+use crate::render::flamegraph::FlameNodes;
+use crate::render::html::measures::Measure;
+use crate::render::html::measures::SideFigures;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 
 /// Browsers stop nesting elements at 512, and a level of the call tree takes three.
@@ -43,9 +46,9 @@ pub(super) struct OutlineRow {
 }
 
 /// The widest nodes of the call tree.
-fn widest(view: &View, budget: &Budget) -> CallTree {
+fn widest(side: &SideFigures, budget: &Budget) -> CallTree {
     let count = budget.outline_rows();
-    let mut tree = CallTree::new(view, view.options().inverted, 0.1 / count as f64);
+    let mut tree = side.tree(side.view.options().inverted, 0.1 / count as f64);
     tree.keep_widest(count);
     tree
 }
@@ -79,14 +82,6 @@ fn outline(view: &View, tree: &CallTree) -> Vec<OutlineRow> {
     rows.collect()
 }
 
-/// The woken side, and the wakers' if the view has any.
-pub(super) fn side_views(view: &View) -> Vec<View> {
-    match view.is_joined() && view.samples().any(|(sample, _)| !sample.wakers.is_empty()) {
-        true => vec![view.side(Role::Woken), view.side(Role::Waker)],
-        false => vec![view.clone()],
-    }
-}
-
 /// False for a trace without stacks, whose frames are only threads and processes.
 pub(super) fn has_code(view: &View) -> bool {
     let locations = view.samples().flat_map(|(sample, _)| sample.locations());
@@ -95,8 +90,9 @@ pub(super) fn has_code(view: &View) -> bool {
 }
 
 impl StackSections {
-    pub fn new(view: &View, budget: &Budget) -> Self {
-        let views = side_views(view);
+    pub fn new(measure: &Measure, budget: &Budget) -> Self {
+        let view = &measure.view;
+        let views = measure.sides();
         let trees: Vec<_> = views.iter().map(|side| widest(side, budget)).collect();
         let names = [("woken", "Woken", ""), ("waker", "Waker", "waker")];
         let sides =
@@ -107,8 +103,8 @@ impl StackSections {
                 .map(|((side, tree), (id, title, setting))| SideSections {
                     title,
                     setting,
-                    top: functions::top(&CallGraph::for_list(side, Pruning::default()), id, budget),
-                    outline: outline(side, tree),
+                    top: functions::top(side.graph(), id, budget),
+                    outline: outline(&side.view, tree),
                 });
         Self {
             has_wakers: views.len() > 1,
@@ -116,7 +112,7 @@ impl StackSections {
             starts_inverted: view.options().inverted,
             has_code: has_code(view),
             sides: sides.collect(),
-            still_flame: Flame::new(view, trees[0].clone()),
+            still_flame: Flame::new(view, FlameNodes::Held(trees[0].clone())),
         }
     }
 }

@@ -16,6 +16,9 @@ use crate::{Error, ErrorKind, Message, Result, Setting, Term};
 const MAX_DRAWN_NODES: usize = 1_000;
 /// Arrows beyond the heaviest at each box. Lighter ones are left out.
 const MAX_EXTRA_EDGES: usize = 200;
+/// Past so many arrows, they are routed at right angles, and overlaps are not repaired. Both of the
+/// finer passes compare every arrow with every other.
+const MOST_FINE_EDGES: usize = 330;
 /// The rows of boxes that the arrows pass, added up.
 const MAX_DRAWN_WAYPOINTS: usize = 15_000;
 
@@ -143,7 +146,7 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         edges: edges.collect(),
     };
     match catch_unwind(AssertUnwindSafe(|| {
-        graphlay::layout(&graph, &options(drawing))
+        graphlay::layout(&graph, &options(drawing, graph.edges.len()))
     })) {
         Ok(Ok(layout)) => Ok(layout),
         Ok(Err(cause)) => Err(failure(&cause.to_string())),
@@ -160,7 +163,7 @@ fn failure(cause: &str) -> Error {
     Error::new(ErrorKind::Layout, message)
 }
 
-fn options(drawing: &Drawing) -> LayoutOptions {
+fn options(drawing: &Drawing, edge_count: usize) -> LayoutOptions {
     let mut options = LayoutOptions::layered_default();
     options.direction = Direction::TopBottom;
     options.effort = Effort::Fast;
@@ -172,6 +175,10 @@ fn options(drawing: &Drawing) -> LayoutOptions {
     options.routing.port_sides = PortSides::FacingOnly;
     // Straightening compares every route with every other, and would take most of the time.
     options.tuning.routing.step_flatten = 0.0;
+    if edge_count > MOST_FINE_EDGES {
+        options.routing.style = RoutingStyle::Orthogonal;
+        options.tuning.routing.overlap_repair_rounds = 0;
+    }
     options.limits = Limits {
         max_nodes: Some(MAX_DRAWN_NODES),
         max_edges: None,

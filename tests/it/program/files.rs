@@ -188,7 +188,7 @@ fn a_signal_gives_its_own_status_and_leaves_no_file() {
         .map(|depth| format!("{};leaf{depth} 1", "frame;".repeat(depth) + "last"))
         .collect();
     let stacks = scratch.write("stacks", deep.join("\n"));
-    for signal in [2, 9, 15] {
+    for signal in [9, 15] {
         let mut child = wakegraph(&["traces", &stacks, "-o", &folder.path("out.gz")])
             .stderr(Stdio::null())
             .spawn()

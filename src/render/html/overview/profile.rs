@@ -6,7 +6,7 @@ use std::fmt::Display;
 use petgraph::graph::NodeIndex;
 
 use super::parts::{Card, FIRST_FINDINGS, Headline, MAX_SUBJECT_CHARS, Overview, search_for, text};
-use crate::graph::{CallGraph, Pruning};
+use crate::graph::CallGraph;
 use crate::profile::{Emptiness, View};
 use crate::render::amounts::{self, amount, size};
 use crate::render::html::table::Bar;
@@ -35,9 +35,9 @@ fn measure(view: &View) -> String {
 
 impl Overview {
     /// The reader can choose among so many `measures`.
-    pub fn of_profile(view: &View, measures: usize) -> Self {
+    pub fn of_profile(graph: &CallGraph, measures: usize) -> Self {
+        let view = graph.view();
         let is_against_base = view.is_against_base();
-        let graph = CallGraph::new(view, Pruning::default());
         let mut rows: Vec<_> = graph
             .nodes()
             .filter(|&row| graph.node(row).flat.sum != 0)
@@ -56,7 +56,7 @@ impl Overview {
             (Some(reason @ Emptiness::NoDifference), _) => plain("No difference", reason),
             (Some(reason), _) => plain("Nothing to show", reason),
             _ if view.is_diff() => change(view, net, is_against_base),
-            (None, Some(&row)) => heaviest(&graph, row),
+            (None, Some(&row)) => heaviest(graph, row),
             (None, None) => plain(
                 "No stacks",
                 "The samples of this profile do not say which code they are of",
@@ -73,9 +73,9 @@ impl Overview {
             findings: rows
                 .iter()
                 .take(FIRST_FINDINGS)
-                .map(|&row| function(&graph, row))
+                .map(|&row| function(graph, row))
                 .collect(),
-            figures: figures(&graph, net, is_against_base),
+            figures: figures(graph, net, is_against_base),
             facts: facts(view, measures),
             ..Self::default()
         }
