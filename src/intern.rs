@@ -64,6 +64,7 @@ impl<T> Default for Slices<T> {
 }
 
 impl<T: Copy + Eq + Hash> Slices<T> {
+    #[inline]
     pub fn intern(&mut self, slice: &[T]) -> u32 {
         if slice.is_empty() {
             return 0;
@@ -72,6 +73,11 @@ impl<T: Copy + Eq + Hash> Slices<T> {
         if let Some(&number) = self.table.find(hash, |&number| self.get(number) == slice) {
             return number;
         }
+        self.add(hash, slice)
+    }
+
+    #[inline(never)]
+    fn add(&mut self, hash: u64, slice: &[T]) -> u32 {
         let number = self.len() as u32;
         self.items.extend_from_slice(slice);
         self.bounds.push(self.items.len());
@@ -87,6 +93,7 @@ impl<T: Copy + Eq + Hash> Slices<T> {
         number
     }
 
+    #[inline]
     pub fn get(&self, number: u32) -> &[T] {
         &self.items[self.bounds[number as usize]..self.bounds[number as usize + 1]]
     }
@@ -168,6 +175,7 @@ impl Strings {
 impl std::ops::Index<StrId> for Strings {
     type Output = str;
 
+    #[inline]
     fn index(&self, id: StrId) -> &str {
         &self.text[self.bounds[id.index()]..self.bounds[id.index() + 1]]
     }

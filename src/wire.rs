@@ -66,6 +66,19 @@ impl<'a> Wire<'a> {
         })
     }
 
+    /// The same for a key or a length, which nearly always has one byte.
+    #[inline(always)]
+    fn short_varint(&mut self) -> Result<u64, WireError> {
+        match *self.0 {
+            [byte @ ..MORE_FOLLOW, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(byte.into())
+            }
+            _ => self.varint(),
+        }
+    }
+
+    #[inline(always)]
     fn take(&mut self, length: u64) -> Result<&'a [u8], WireError> {
         usize::try_from(length)
             .ok()
@@ -112,17 +125,17 @@ impl<'a> Wire<'a> {
     }
 
     /// The next field's number and value.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self) -> Result<(u64, Value<'a>), WireError> {
-        let key = self.varint()?;
+        let key = self.short_varint()?;
         let value = match key & ((1 << KIND_BITS) - 1) {
             _ if key >> KIND_BITS == 0 => return Err(WireError::Malformed),
-            VARINT => Value::Number(self.varint()?),
+            VARINT => Value::Number(self.short_varint()?),
             FIXED_64 => self.take(8).map(|_| Value::Fixed)?,
-            LENGTH_DELIMITED => self
-                .varint()
-                .and_then(|length| self.take(length))
-                .map(Value::Bytes)?,
+            LENGTH_DELIMITED => {
+                let length = self.short_varint()?;
+                Value::Bytes(self.take(length)?)
+            }
             FIXED_32 => self.take(4).map(|_| Value::Fixed)?,
             _ => return Err(WireError::Malformed),
         };

@@ -65,29 +65,38 @@ impl Drop for WebInterface {
     }
 }
 
-/// Each round has another focus. Our page asks for its graph and its tables at once.
+/// Each round has another focus. pprof has a page for each view; our one page asks for both.
 fn new_focus() {
     let big = inputs::big_profile(200_000);
     let ours = WebInterface::start(PROGRAM, &big, "/");
     let pprof = WebInterface::start("pprof", &big, "/ui/");
-    let mut our_focuses = (2..).map(|number| format!("Method{number}$"));
-    let mut their_focuses = our_focuses.clone();
-    let costs = rounds([
-        &mut || {
-            let focus = our_focuses.next().unwrap();
-            std::thread::scope(|scope| {
-                scope.spawn(|| ours.get(&format!("/data?focus={focus}")));
-                ours.get(&format!("/graph?focus={focus}"));
-            });
-        },
-        &mut || pprof.get(&format!("/ui/?f={}", their_focuses.next().unwrap())),
-    ]);
-    row(
-        "`serve`, a new focus in the big profile",
-        "`pprof -http`",
-        costs.each_ref(),
-        &[Speed(20.0)],
-    );
+    for (view, our_path, their_path, least) in [
+        ("graph", "graph", "", 20.0),
+        ("flame graph and tables", "data", "flamegraph", 1.0),
+    ] {
+        let mut our_focuses = (2..).map(|number| format!("Method{number}$"));
+        let mut their_focuses = our_focuses.clone();
+        let costs = rounds([
+            &mut || {
+                ours.get(&format!(
+                    "/{our_path}?focus={}",
+                    our_focuses.next().unwrap()
+                ))
+            },
+            &mut || {
+                pprof.get(&format!(
+                    "/ui/{their_path}?f={}",
+                    their_focuses.next().unwrap()
+                ))
+            },
+        ]);
+        row(
+            &format!("`serve`, the {view} of a new focus, big profile"),
+            "`pprof -http`",
+            costs.each_ref(),
+            &[Speed(least)],
+        );
+    }
 }
 
 /// A debuginfod that has nothing, and is slow to say so.

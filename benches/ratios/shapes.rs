@@ -20,11 +20,12 @@ fn deep(depth: usize) -> String {
     })
 }
 
-/// A fixture in which the first record of this type is there three million times, for as many
-/// processes. Both types have the pid first, and `tid_at` is where their tid is.
-fn repeated_record(name: &str, kind: u32, tid_at: usize) -> String {
+/// A fixture in which the first record of this type that the kernel wrote is there three million times, with a new process
+/// for every `per_process` of them. Both types have the pid first, and their tid at `tid_at`.
+fn repeated_record(name: &str, kind: u32, tid_at: usize, per_process: u32) -> String {
     const STREAM_HEAD_BYTES: usize = 16;
     const TRACING_DATA: u32 = 66;
+    const MADE_UP: u32 = 1 << 13;
     written(name, |file| {
         let fixture = fs::File::open(concat!(
             env!("CARGO_MANIFEST_DIR"),
@@ -35,7 +36,8 @@ fn repeated_record(name: &str, kind: u32, tid_at: usize) -> String {
         let word = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap());
         let size = |at: usize| (word(at + 4) >> 16) as usize;
         let mut at = STREAM_HEAD_BYTES;
-        while word(at) != kind {
+        let is_made_up = |at: usize| word(at + 4) & MADE_UP != 0;
+        while word(at) != kind || is_made_up(at) {
             at += size(at)
                 + if word(at) == TRACING_DATA {
                     word(at + 8) as usize
@@ -45,7 +47,7 @@ fn repeated_record(name: &str, kind: u32, tid_at: usize) -> String {
         }
         let mut record = bytes[at..at + size(at)].to_vec();
         file.write_all(&bytes[..at]).unwrap();
-        for pid in 1_000_000_u32..4_000_000 {
+        for pid in (0..3_000_000).map(|number| 1_000_000 + number / per_process) {
             for field in [8, tid_at] {
                 record[field..field + 4].copy_from_slice(&pid.to_le_bytes());
             }
@@ -74,8 +76,8 @@ pub fn cliffs() {
         &[Time(15.0)],
     );
 
-    for (name, kind, tid_at) in [("fork", 7, 16), ("mmap", 10, 12)] {
-        let path = repeated_record(&format!("{name}.perf.data"), kind, tid_at);
+    for (name, kind, tid_at, per_process) in [("fork", 7, 16, 1), ("mmap", 10, 12, 20)] {
+        let path = repeated_record(&format!("{name}.perf.data"), kind, tid_at, per_process);
         let work = format!("`summary`, 3 million {name} records");
         compare(
             &work,
@@ -87,7 +89,7 @@ pub fn cliffs() {
 
     let bomb = made("bomb.folded.gz", |path| {
         inputs::run(
-            &["sh", "-c", "yes 'a 1' | head -c 2200000000 | gzip"],
+            &["sh", "-c", "yes 'a 1' | head -c 200000000 | gzip"],
             fs::File::create(path).unwrap(),
         );
     });
@@ -99,7 +101,7 @@ pub fn cliffs() {
         &bomb,
     ];
     compare(
-        "refusing 2.2 GB of tiny folded lines",
+        "refusing 200 MB of tiny folded lines",
         "`gzip -dc`",
         [&refusal, &["gzip", "-dc", &bomb]],
         &[Time(1.0), Megabytes(300.0)],

@@ -11,7 +11,8 @@ fn profiles() -> impl Iterator<Item = Vec<u8>> {
     seeds::other_profiles().chain([
         cpu(0, b"build=/opt\n0x1000-0x4000: $build/app (@1000) 9f8e\n"),
         cpu(1, b"0x1000 Cache.get (Cache.java:42)\n"),
-        b"--- threadz 1 ---\n--- Thread 7f (name: main/1) stack: ---\n  PC: 0x1000: 0x2001\n".to_vec(),
+        b"--- threadz 1 ---\n--- Thread 7f (name: main/1) stack: ---\n  PC: 0x1000: 0x2001\n"
+            .to_vec(),
     ])
 }
 

@@ -9,7 +9,11 @@ fn files() -> [Vec<u8>; 3] {
     let events = rounds(0..6);
     [
         Machine::USUAL.file(&[&[], &events]),
-        Machine { is_big_endian: true, word_bytes: 4 }.file(&[&events]),
+        Machine {
+            is_big_endian: true,
+            word_bytes: 4,
+        }
+        .file(&[&events]),
         Machine::USUAL.zlib_file(&events),
     ]
 }

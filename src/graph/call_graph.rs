@@ -268,6 +268,5 @@ impl CallGraph {
 fn sort_rows(view: &View, rows: &mut [Node]) {
     let by_cum = view.options().sort_by_cum;
     let size = |node: &Node| Reverse(if by_cum { node.cum } else { node.flat }.sum.abs());
-    let tie = |node: &Node| (view.name(node.frame), node.site);
-    rows.sort_unstable_by(|a, b| size(a).cmp(&size(b)).then_with(|| tie(a).cmp(&tie(b))));
+    rows.sort_by_cached_key(|node| (size(node), view.name(node.frame), node.site));
 }

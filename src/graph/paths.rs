@@ -61,8 +61,6 @@ impl SamplePath {
     }
 }
 
-/// A site's caller, and the site that it would be without contexts.
-
 /// The samples of a view as paths through densely numbered sites, for sums that a
 /// [`super::CallGraph`] does not have.
 #[derive(Debug)]

@@ -47,6 +47,8 @@ pub struct Reader {
 /// Profiles wait to be added up until they have so many samples and locations. Until then, a binary
 /// that lies beside a later one serves them too.
 const MOST_WAITING_ROWS: usize = 100_000;
+/// Thousands of profiles may each have a warning of their own.
+const MOST_COMPARED_WARNINGS: usize = 16;
 
 /// What messages call an input.
 #[derive(Clone, Copy)]
@@ -331,13 +333,12 @@ impl Reader {
             let mut warnings = Warnings::default();
             self.symbolizer
                 .symbolize_profile(&mut profile, &mut warnings);
-            for warning in warnings
-                .into_vec()
-                .into_iter()
-                .map(|warning| (None, warning))
-            {
-                if !self.warnings.contains(&warning) {
-                    self.warnings.push(warning);
+            for warning in warnings.into_vec() {
+                // A server's fault is told once, though each profile may meet it.
+                let text = warning.to_string();
+                let mut earlier = self.warnings.iter().take(MOST_COMPARED_WARNINGS);
+                if !earlier.any(|(_, known)| known.to_string().contains(&text)) {
+                    self.warnings.push((None, warning));
                 }
             }
             self.sum.add(profile)?;

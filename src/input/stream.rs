@@ -1,5 +1,6 @@
 //! An input's bytes as a stream: peeked at, decompressed within limits, or spooled to a file.
 
+use crate::limits::FREE_EXPANSION_BYTES;
 use crate::limits::expands_too_fast;
 use std::collections::VecDeque;
 use std::fs::File;
@@ -83,6 +84,10 @@ impl<R: Read> Read for Expanded<R> {
         let count = self.unpack(buffer)?;
         // Parsing takes far longer than unpacking, so a likely bomb is followed to its end first.
         while expands_too_fast(self.ledger.stored_bytes.load(Relaxed), self.produced) {
+            // Room that is never written costs nothing, whereas growing copies.
+            self.ahead.try_reserve_exact(
+                (FREE_EXPANSION_BYTES as usize).saturating_sub(self.ahead.len()),
+            )?;
             let mut more = vec![0; BUFFER_BYTES];
             match self.unpack(&mut more)? {
                 0 => break,

@@ -14,7 +14,7 @@ id! {
 pub(super) const BASE_LABEL: Label<'static> = Label::text("pprof::base", "true");
 
 /// A key and a value that describe a sample, such as its route or its size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Label<'a> {
     /// A sample may have several labels of one key.
@@ -24,7 +24,7 @@ pub struct Label<'a> {
 }
 
 /// What a [`Label`] says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LabelValue<'a> {
     /// Never empty.
     Text(&'a str),

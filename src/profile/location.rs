@@ -163,7 +163,7 @@ impl Code {
         }
     }
 
-    fn line(&self, row: &LineRow) -> Line<'_> {
+    pub(super) fn line(&self, row: &LineRow) -> Line<'_> {
         let function = &self.functions[row.function];
         Line {
             function: &self.strings[function.name],

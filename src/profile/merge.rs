@@ -1,5 +1,7 @@
 //! Adds profiles with the same sample types into one, matching their code by what it is, not by id.
 
+use crate::profile::FunctionId;
+use crate::profile::LineRow;
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Code, LocationId, LocationRow, MappingId, MappingRow};
@@ -51,12 +53,14 @@ impl Merger {
             .map(|labels| self.labels(source, labels))
             .collect();
         let mut location_ids = vec![None; source.code.locations.len()];
+        let mut function_ids = vec![None; source.code.functions.len()];
         let mut stack = Vec::new();
         let mut wakers = WakersBuffer::default();
         let mut key = Vec::new();
         for sample in source.samples().filter(has_weight) {
             let mut moved = |&id: &LocationId| {
-                *location_ids[id.index()].get_or_insert_with(|| self.location(source, id))
+                *location_ids[id.index()]
+                    .get_or_insert_with(|| self.location(source, id, &mut function_ids))
             };
             stack.clear();
             stack.extend(sample.stack.iter().map(&mut moved));
@@ -209,12 +213,25 @@ impl Merger {
         id
     }
 
-    fn location(&mut self, source: &Profile, id: LocationId) -> LocationId {
+    /// `function_ids` has the sum's id for each of the source's functions that has been met.
+    fn location(
+        &mut self,
+        source: &Profile,
+        id: LocationId,
+        function_ids: &mut [Option<FunctionId>],
+    ) -> LocationId {
         let old = &source.code.locations[id];
-        let lines = source
-            .location(id)
-            .lines()
-            .map(|line| self.index.line(&mut self.code, line));
+        let lines = old.lines.iter().map(|row| {
+            let add = || {
+                self.index
+                    .line(&mut self.code, source.code.line(row))
+                    .function
+            };
+            LineRow {
+                function: *function_ids[row.function.index()].get_or_insert_with(add),
+                ..*row
+            }
+        });
         let mut location = LocationRow {
             lines: lines.collect(),
             ..*old

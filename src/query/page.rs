@@ -9,6 +9,9 @@ use crate::render::{Page, TracePage, draw_threads};
 use crate::report::{Report, Subject};
 use crate::wakeups::{ThreadGraph, Weight};
 
+/// A trace with more distinct wakeups than this fills a page with one weight.
+const MOST_PAIRS_FOR_ALL_WEIGHTS: usize = 30_000;
+
 impl Query {
     /// All that the HTML report shows, for [`crate::render::Html`].
     ///
@@ -92,6 +95,13 @@ impl Query {
             ("preempted", Weight::Preempted),
             ("cpu", Weight::Cpu),
         ];
+        if self
+            .scope
+            .as_ref()
+            .is_some_and(|scope| scope.pair_count() > MOST_PAIRS_FOR_ALL_WEIGHTS)
+        {
+            return Vec::new();
+        }
         let own = self.weight();
         let (options, warnings) = (self.options.clone(), self.warnings.clone());
         let mut views = Vec::new();

@@ -1,14 +1,15 @@
 //! Carries events from a source to what counts them, which runs beside it on another thread.
 
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::events::{Event, EventKind};
 use crate::timings;
 
-/// Events cross to the other thread in batches of this many.
-const BATCH_EVENTS: usize = 4096;
-const QUEUED_BATCHES: usize = 4;
+/// Events cross to the other thread in batches of this many, as waking it can cost as much as
+/// counting a thousand.
+const BATCH_EVENTS: usize = 16_384;
+const QUEUED_BATCHES: usize = 2;
 
 /// How far a trace has got.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,16 +27,21 @@ pub(crate) fn stream<T>(
     produce: impl FnOnce(&mut Emitter) -> T,
 ) -> T {
     let (sender, receiver) = sync_channel::<Vec<Event>>(QUEUED_BATCHES);
+    let (recycler, emptied) = channel();
     std::thread::scope(|scope| {
-        let timed = move |batch: Vec<Event>| {
+        let timed = move |mut batch: Vec<Event>| {
             let started = Instant::now();
             consume(&batch);
+            batch.clear();
+            // After the last batch, nobody takes them back.
+            let _ = recycler.send(batch);
             started.elapsed()
         };
         let consumer = scope.spawn(|| receiver.into_iter().map(timed).sum::<Duration>());
         let mut out = Emitter {
             sender,
-            batch: Vec::with_capacity(BATCH_EVENTS),
+            emptied,
+            batch: Vec::new(),
             clock: *clock,
         };
         let result = produce(&mut out);
@@ -54,6 +60,7 @@ pub(crate) fn stream<T>(
 #[derive(Debug)]
 pub(crate) struct Emitter {
     sender: SyncSender<Vec<Event>>,
+    emptied: Receiver<Vec<Event>>,
     batch: Vec<Event>,
     pub(super) clock: Clock,
 }
@@ -65,6 +72,7 @@ impl Emitter {
     }
 
     /// Emits an event at the latest time seen.
+    #[inline]
     pub(super) fn emit(&mut self, cpu: Option<u16>, kind: EventKind) {
         self.batch.push(Event {
             time_ns: self.clock.now_ns,
@@ -76,8 +84,9 @@ impl Emitter {
         }
     }
 
+    #[cold]
     fn flush(&mut self) {
-        let batch = std::mem::replace(&mut self.batch, Vec::with_capacity(BATCH_EVENTS));
+        let batch = std::mem::replace(&mut self.batch, self.emptied.try_recv().unwrap_or_default());
         // Sending fails only if the consumer has panicked, which joining it passes on.
         let _ = self.sender.send(batch);
     }

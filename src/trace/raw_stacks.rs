@@ -107,15 +107,18 @@ impl RawStacks {
             user: self.settle(stack.user),
             ..stack
         };
-        *self.ids.entry(stack).or_insert_with(|| {
-            self.stacks.push(stack);
-            StackId::new(self.first_id.index() + self.stacks.len() - 1)
-        })
+        if let Some(&known) = self.ids.get(&stack) {
+            return known;
+        }
+        let id = StackId::new(self.first_id.index() + self.stacks.len());
+        self.stacks.push(stack);
+        self.ids.insert(stack, id);
+        id
     }
 
     /// Gives the trace the frames of every id that was handed out.
     pub fn resolve(self, mut spaces: Spaces, trace: &mut Trace) {
-        spaces.sort();
+        spaces.sort(self.stacks.iter().map(|stack| stack.process));
         let mut locator = Locator {
             spaces: &spaces,
             mappings: HashMap::default(),
@@ -179,7 +182,7 @@ impl Locator<'_> {
         let mapping = image.map(|image| {
             let mapping = self.mapping(image, code);
             address = address
-                .wrapping_sub(self.spaces.images[image].start)
+                .wrapping_sub(self.spaces.image(image).0.start)
                 .wrapping_add(code.mappings[mapping].start);
             mapping
         });
@@ -197,7 +200,7 @@ impl Locator<'_> {
     }
 
     fn mapping(&mut self, id: ImageId, code: &mut Code) -> MappingId {
-        let image = &self.spaces.images[id];
+        let (addresses, image) = self.spaces.image(id);
         *self.by_image.entry(id).or_insert_with(|| {
             *self
                 .mappings
@@ -206,7 +209,7 @@ impl Locator<'_> {
                     &image.build_id,
                     image.inode,
                     image.offset,
-                    image.end - image.start,
+                    addresses.end - addresses.start,
                 ))
                 .or_insert_with(|| {
                     let path = code.strings.intern(&image.path);
@@ -215,8 +218,8 @@ impl Locator<'_> {
                     code.add_mapping(MappingRow {
                         inode: image.inode,
                         debug_path,
-                        start: image.start,
-                        limit: image.end,
+                        start: addresses.start,
+                        limit: addresses.end,
                         offset: image.offset,
                         path,
                         build_id,

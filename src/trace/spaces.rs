@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::ProcessId;
 use crate::intern::id;
 
-id!(pub(crate) ImageId => Image);
+id!(pub(crate) ImageId => PlacedImage);
 
 /// Counts the changes to all address spaces. A stack keeps the version at which it was taken,
 /// so it can be resolved once the whole trace, and so every module, is known.
@@ -18,7 +19,13 @@ pub(super) type Version = u32;
 pub(super) struct Image {
     pub start: u64,
     pub end: u64,
-    /// Where `start` is in the file.
+    pub file: ImageFile,
+}
+
+/// What is the same wherever a module is mapped. A trace can have millions of images of few files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct ImageFile {
+    /// Where the image starts in it.
     pub offset: u64,
     pub path: String,
     pub build_id: String,
@@ -26,6 +33,13 @@ pub(super) struct Image {
     pub inode: u64,
     /// Where the linker wrote its PDB; empty if unknown.
     pub debug_path: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct PlacedImage {
+    addresses: Range<u64>,
+    file: u32,
+    unloaded_at: Version,
 }
 
 #[derive(Debug)]
@@ -63,10 +77,10 @@ struct Space {
 /// The spaces of all processes. `None` is the kernel's, which every process sees.
 #[derive(Debug, Default)]
 pub(super) struct Spaces {
-    pub images: Vec<Image>,
+    images: Vec<PlacedImage>,
+    files: IndexSet<ImageFile, foldhash::fast::RandomState>,
     /// The image for kernel addresses that no other has. On Arm, Linux's modules lie below it.
     pub kernel: Option<ImageId>,
-    unloaded_at: Vec<Version>,
     spaces: HashMap<Option<ProcessId>, Space>,
     version: Version,
     kernel_version: Version,
@@ -96,23 +110,54 @@ impl Spaces {
             from,
             latest_unload: Version::MAX,
         });
-        self.images.push(image);
-        self.unloaded_at.push(Version::MAX);
+        let file = self.files.insert_full(image.file).0 as u32;
+        self.images.push(PlacedImage {
+            addresses: image.start..image.end,
+            file,
+            unloaded_at: Version::MAX,
+        });
         id
     }
 
-    pub fn unload(&mut self, owner: Option<ProcessId>, image: ImageId) {
-        self.unloaded_at[image.index()] = self.change(owner).version;
+    pub fn image(&self, id: ImageId) -> (Range<u64>, &ImageFile) {
+        let image = &self.images[id];
+        (image.addresses.clone(), &self.files[image.file as usize])
     }
 
-    pub fn fork(&mut self, parent: ProcessId, child: ProcessId) {
-        let version = self.version;
+    /// Changes the file of this image alone.
+    pub fn edit_file(&mut self, id: ImageId, edit: impl FnOnce(&mut ImageFile)) {
+        let mut file = self.image(id).1.clone();
+        edit(&mut file);
+        self.images[id].file = self.files.insert_full(file).0 as u32;
+    }
+
+    pub fn edit_all_files(&mut self, edit: impl Fn(&mut ImageFile)) {
+        let mut numbers = Vec::new();
+        for mut file in std::mem::take(&mut self.files) {
+            edit(&mut file);
+            numbers.push(self.files.insert_full(file).0 as u32);
+        }
+        self.images
+            .iter_mut()
+            .for_each(|image| image.file = numbers[image.file as usize]);
+    }
+
+    pub fn unload(&mut self, owner: Option<ProcessId>, image: ImageId) {
+        self.images[image].unloaded_at = self.change(owner).version;
+    }
+
+    /// The child sees the parent's space as it was at this [version](Self::latest).
+    pub fn fork(&mut self, parent: ProcessId, version: Version, child: ProcessId) {
         self.change(Some(child)).parent = Some((parent, version));
     }
 
     pub fn exec(&mut self, process: ProcessId) {
         let space = self.change(Some(process));
         space.execs.push(space.version);
+    }
+
+    pub fn latest(&self) -> Version {
+        self.version
     }
 
     /// The last change that this process can see.
@@ -147,11 +192,11 @@ impl Spaces {
 
     fn is_present(&self, placement: &Placement, oldest: Version, version: Version) -> bool {
         (oldest..=version).contains(&placement.from)
-            && version < self.unloaded_at[placement.image.index()]
+            && version < self.images[placement.image].unloaded_at
     }
 
     /// What a process has mapped now, the latest first.
-    pub fn current(&self, process: ProcessId) -> impl Iterator<Item = &Image> {
+    pub fn current(&self, process: ProcessId) -> impl Iterator<Item = (Range<u64>, &ImageFile)> {
         self.lineage(Some(process), self.version)
             .flat_map(move |(space, oldest, version)| {
                 let present = space
@@ -159,18 +204,27 @@ impl Spaces {
                     .iter()
                     .rev()
                     .filter(move |placement| self.is_present(placement, oldest, version));
-                present.map(|placement| &self.images[placement.image])
+                present.map(|placement| self.image(placement.image))
             })
     }
 
-    /// Prepares for [`Self::find`], after the last change.
-    pub fn sort(&mut self) {
+    /// Prepares for [`Self::find`] in these processes, after the last change.
+    pub fn sort(&mut self, processes: impl Iterator<Item = Option<ProcessId>>) {
+        let mut wanted = HashSet::from_iter([None]);
+        for mut owner in processes {
+            while wanted.insert(owner) {
+                owner = self
+                    .spaces
+                    .get(&owner)
+                    .and_then(|space| space.parent)
+                    .map(|(parent, _)| parent);
+            }
+        }
         let range = |placement: &Placement| {
-            (
-                self.images[placement.image].start,
-                self.images[placement.image].end,
-            )
+            let addresses = &self.images[placement.image].addresses;
+            (addresses.start, addresses.end)
         };
+        self.spaces.retain(|owner, _| wanted.contains(owner));
         for Space {
             placements, slots, ..
         } in self.spaces.values_mut()
@@ -181,7 +235,7 @@ impl Spaces {
             for run in placements.chunk_by_mut(|a, b| range(a) == range(b)) {
                 let mut latest_unload = 0;
                 for placement in &mut *run {
-                    latest_unload = self.unloaded_at[placement.image.index()].max(latest_unload);
+                    latest_unload = self.images[placement.image].unloaded_at.max(latest_unload);
                     placement.latest_unload = latest_unload;
                 }
                 let (start, end) = range(&run[0]);
@@ -279,7 +333,7 @@ mod tests {
                 }
                 history.push((spaces.version(Some(process)), present.clone()));
             }
-            spaces.sort();
+            spaces.sort([Some(process)].into_iter());
             for (version, present) in history {
                 for address in 0..7 {
                     let latest = present.iter().rfind(|(range, _)| range.contains(&address));

@@ -86,17 +86,27 @@ impl Tasks {
     }
 
     /// The thread that has this id now.
+    #[inline]
     pub(super) fn thread(&mut self, tid: u32) -> ThreadId {
-        *self.by_tid.entry(tid).or_insert_with(|| {
-            self.threads.push(Thread {
-                tid,
-                ..Thread::default()
-            });
-            ThreadId::new(self.threads.len() - 1)
-        })
+        self.by_tid
+            .get(&tid)
+            .copied()
+            .unwrap_or_else(|| self.add_thread(tid))
+    }
+
+    #[cold]
+    fn add_thread(&mut self, tid: u32) -> ThreadId {
+        let thread = ThreadId::new(self.threads.len());
+        self.threads.push(Thread {
+            tid,
+            ..Thread::default()
+        });
+        self.by_tid.insert(tid, thread);
+        thread
     }
 
     /// The same, but `None` for the idle thread.
+    #[inline]
     pub(super) fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
         (tid != 0).then(|| self.thread(tid))
     }
@@ -109,14 +119,23 @@ impl Tasks {
     }
 
     /// The process that has this id now.
+    #[inline]
     pub(super) fn process(&mut self, pid: u32) -> ProcessId {
-        *self.by_pid.entry(pid).or_insert_with(|| {
-            self.processes.push(Process {
-                pid: Some(pid),
-                ..Process::default()
-            });
-            ProcessId::new(self.processes.len() - 1)
-        })
+        self.by_pid
+            .get(&pid)
+            .copied()
+            .unwrap_or_else(|| self.add_process(pid))
+    }
+
+    #[cold]
+    fn add_process(&mut self, pid: u32) -> ProcessId {
+        let process = ProcessId::new(self.processes.len());
+        self.processes.push(Process {
+            pid: Some(pid),
+            ..Process::default()
+        });
+        self.by_pid.insert(pid, process);
+        process
     }
 
     /// The next use of this id is another thread.

@@ -1,8 +1,9 @@
 //! Gives the scheduler's facts to every analysis.
 
 use super::analyses::{Activity, Causes, Load, Moments, Pairs, Periods, Totals};
+use super::coverage::Coverage;
 use super::facts::Fact;
-use super::scheduler::{Coverage, Scheduler};
+use super::scheduler::Scheduler;
 use super::window::{Counting, Window};
 use crate::trace::{Event, Trace};
 use crate::wakeups::analyses::{Bursts, Exits, RanStacks, Sightings, Timeouts, Waits};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::coverage::Coverage;
 use super::options::{Frames, Weight};
-use super::scheduler::Coverage;
 use super::scope::Scope;
 use crate::messages::{Error, ErrorKind, Message, Result, Setting, Term, WarningKind, Warnings};
 use crate::profile::Layer;

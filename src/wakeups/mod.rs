@@ -9,6 +9,7 @@ mod answers;
 mod call_stacks;
 mod chrome;
 mod counter;
+mod coverage;
 mod diagnosis;
 mod facts;
 mod idling;

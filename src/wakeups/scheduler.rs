@@ -1,7 +1,6 @@
 //! The one state machine that turns a trace's events into facts.
 
-use std::ops::Range;
-
+use super::coverage::Coverage;
 use super::facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
 use super::per_thread::UntilGap;
 use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WaitReason, WokenBy};
@@ -37,49 +36,6 @@ struct CpuState {
     idle_state: Option<u32>,
     /// The running thread does the work of timer interrupts.
     runs_timers: bool,
-}
-
-/// What a whole trace had, whatever the window, to explain an empty result.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Coverage {
-    pub length_ns: u64,
-    /// The time of the first scheduler event, and of the last.
-    pub first_ns: Option<u64>,
-    pub last_ns: u64,
-    pub switches: u64,
-    pub from_idle: u64,
-    /// Switches from a thread that was not the one last seen on that CPU.
-    pub breaks: u64,
-    /// Switches that name only one of their threads.
-    pub partial: u64,
-    pub ready_events: u64,
-    pub stacks: u64,
-    pub cpu_samples: u64,
-    pub logged_exits: u64,
-    pub handlers: u64,
-}
-
-impl Coverage {
-    /// Whether it follows some tasks only. It then has their switches to idle, but none back.
-    pub fn is_of_some_tasks(&self) -> bool {
-        const SWITCHES_PER_BREAK: u64 = 4;
-        self.from_idle == 0 && (self.breaks + self.partial) * SWITCHES_PER_BREAK > self.switches
-    }
-
-    /// Whether so many switches are missing that a thread may well have run unseen.
-    pub fn is_filtered(&self) -> bool {
-        /// A whole trace has a few breaks, where its CPUs start to be recorded.
-        const SWITCHES_PER_BREAK: u64 = 100;
-        self.breaks > 1 && self.breaks * SWITCHES_PER_BREAK > self.switches
-    }
-
-    /// The span in which the scheduler was traced, or without switches the whole trace.
-    pub fn span_ns(&self) -> Range<u64> {
-        match self.first_ns {
-            Some(first_ns) if self.switches > 0 => first_ns..self.last_ns,
-            _ => 0..self.length_ns,
-        }
-    }
 }
 
 /// How a thread comes onto a CPU.

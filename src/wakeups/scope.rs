@@ -97,6 +97,11 @@ impl Scope {
             .filter(|&(thread, _)| self.selection.has(thread))
     }
 
+    /// How many distinct pairs of a woken stack and a waker's the selected threads have.
+    pub fn pair_count(&self) -> usize {
+        self.pairs(Weight::Wakeups).count()
+    }
+
     /// Those of the selected threads.
     pub(super) fn pairs(&self, weight: Weight) -> impl Iterator<Item = (&Pair, &Weights)> {
         self.sums

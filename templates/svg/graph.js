@@ -33,11 +33,14 @@ addEventListener(
   },
   { passive: false },
 );
+let lastPointer = { clientX: 0, clientY: 0 };
+addEventListener("pointerdown", ({ clientX, clientY }) => (lastPointer = { clientX, clientY }));
 addEventListener("pointermove", (event) => {
   if (event.buttons !== 1) return;
   getSelection()?.removeAllRanges();
-  shownPart.x -= (event.movementX * shownPart.width) / innerWidth;
-  shownPart.y -= (event.movementY * shownPart.width) / innerWidth;
+  shownPart.x -= ((event.clientX - lastPointer.clientX) * shownPart.width) / innerWidth;
+  shownPart.y -= ((event.clientY - lastPointer.clientY) * shownPart.width) / innerWidth;
+  lastPointer = { clientX: event.clientX, clientY: event.clientY };
 });
 addEventListener("keydown", (event) => {
   const factor = { "+": 1.25, "=": 1.25, "-": 0.8 }[event.key];

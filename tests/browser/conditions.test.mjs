@@ -3,7 +3,18 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { DESKTOP, METRONOME, fixture, frames, isFirefox, launch, report, scratchFile, tableRows, visit } from "./support.mjs";
+import {
+  DESKTOP,
+  METRONOME,
+  fixture,
+  frames,
+  isFirefox,
+  launch,
+  report,
+  scratchFile,
+  tableRows,
+  visit,
+} from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -87,18 +98,22 @@ for (const width of [400, 2000]) {
   });
 }
 
-test("the theme follows the system until the reader switches it", { skip: isFirefox && "its theme cannot be set" }, () =>
-  visit(
-    browser,
-    desktop,
-    async (page) => {
-      const red = () => page.evaluate(() => parseInt(getComputedStyle(document.body).backgroundColor.slice(4)));
-      assert.ok((await red()) < 50);
-      await page.click("#theme");
-      assert.ok((await red()) > 200);
-    },
-    { colorScheme: "dark" },
-  ));
+test(
+  "the theme follows the system until the reader switches it",
+  { skip: isFirefox && "its theme cannot be set" },
+  () =>
+    visit(
+      browser,
+      desktop,
+      async (page) => {
+        const red = () => page.evaluate(() => parseInt(getComputedStyle(document.body).backgroundColor.slice(4)));
+        assert.ok((await red()) < 50);
+        await page.click("#theme");
+        assert.ok((await red()) > 200);
+      },
+      { colorScheme: "dark" },
+    ),
+);
 
 test("a damaged fragment gives the default view", () =>
   visit(browser, report("html", METRONOME), async (page) => {

@@ -25,7 +25,8 @@ for (const subject of SUBJECTS) {
 
 const [CPU, HEAP] = [fixture("profiles/go-cpu.pb.gz"), fixture("profiles/go-heap.pb.gz")];
 const SAMPLES = [CPU, "--sample-index", "samples"];
-const total = (/** @type {string[]} */ ...words) => [...top(...words).values()].reduce((sum, { flat }) => sum + flat, 0);
+const total = (/** @type {string[]} */ ...words) =>
+  [...top(...words).values()].reduce((sum, { flat }) => sum + flat, 0);
 
 test("the headline, the graph and the download follow the sample type", () =>
   visit(browser, report("html", HEAP), async (page) => {
@@ -53,7 +54,10 @@ test("a row focuses, a label narrows, and the link and the download carry both",
     const options = ["--focus=^runtime\\.mallocgc$", "--hide=sweep", "--tagfocus=route=^zip$"];
     assert.equal(await weightOf(frames(page, "all")), total(...SAMPLES, ...options));
     assert.match(await page.innerText("#neighbours h3.name"), /^runtime\.mallocgc: /);
-    assert.match(await page.innerText("#neighbours pre"), /^wakegraph svg .*--focus='\^runtime\\\.mallocgc\$' --hide=sweep/);
+    assert.match(
+      await page.innerText("#neighbours pre"),
+      /^wakegraph svg .*--focus='\^runtime\\\.mallocgc\$' --hide=sweep/,
+    );
     assert.deepEqual(top(await download(page, "#download")), top(...SAMPLES, ...options));
   }));
 
@@ -61,7 +65,8 @@ test("a frame and a box can be ignored", () =>
   visit(browser, report("html", ...SAMPLES), async (page) => {
     // The graph opens on its heaviest function.
     await page.click("nav a[href='#graphs']");
-    await page.locator(".node[data-name='runtime.memclrNoHeapPointers']:visible").click();
+    const box = await page.locator(".node[data-name='runtime.memclrNoHeapPointers']:visible").boundingBox();
+    await page.mouse.click((box?.x ?? 0) + 10, (box?.y ?? 0) + 10);
     await page.locator("#box-actions").getByRole("button", { name: "Ignore" }).click();
     await frames(page, "runtime.gcBgMarkWorker").first().click();
     await page.locator("#frame-actions").getByRole("button", { name: "Ignore" }).click();
@@ -85,7 +90,10 @@ test("a trace's process, thread and weight can be chosen", () =>
     assert.equal(await weightOf(frames(page, "all")), total(DESKTOP, "--thread", "313"));
     await page.selectOption("[name=weight]", "ready");
     const readyMs = total(DESKTOP, "--thread", "313", "--weight", "ready", "--unit", "ns") / 1e6;
-    assert.equal(await page.getAttribute("#main-flame .frame", "aria-label").then(numberIn), Number(readyMs.toFixed(2)));
+    assert.equal(
+      await page.getAttribute("#main-flame .frame", "aria-label").then(numberIn),
+      Number(readyMs.toFixed(2)),
+    );
   }));
 
 test("a drag on the timeline lists who woke in that span, as the summary of that window does", () =>
@@ -100,5 +108,8 @@ test("a drag on the timeline lists who woke in that span, as the summary of that
     const summary = JSON.parse(wakegraph("summary", "--json", "--from", from, "--to", to, METRONOME));
     assert.equal(Number(count), summary.idle_wakeups);
     const [[thread, wakeups]] = await tableRows(page, "span-table");
-    assert.deepEqual([thread, Number(wakeups)], [`poller in metronome ${summary.threads[0].tid}`, summary.threads[0].idle_wakeups]);
+    assert.deepEqual(
+      [thread, Number(wakeups)],
+      [`poller in metronome ${summary.threads[0].tid}`, summary.threads[0].idle_wakeups],
+    );
   }));

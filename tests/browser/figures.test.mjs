@@ -28,7 +28,8 @@ async function searchFile(page, text) {
  * @param {number} weight Of each stack that ends in `thin`.
  */
 function largeProfile(name, weight) {
-  const stackOf = (/** @type {number} */ at) => Array.from({ length: 16 }, (_, depth) => `f${(at * (depth + 7)) % (997 - depth)}`);
+  const stackOf = (/** @type {number} */ at) =>
+    Array.from({ length: 16 }, (_, depth) => `f${(at * (depth + 7)) % (997 - depth)}`);
   const lines = Array.from({ length: 30_000 }, (_, at) => stackOf(at).join(";") + (at % 10 ? " 2" : `;thin ${weight}`));
   return scratchFile(name, lines.join("\n"));
 }
@@ -74,13 +75,22 @@ test("a finding's link leads to its own thread, not to all of that name", () =>
   visit(browser, report("html", DESKTOP), async (page) => {
     /** @type {{ tid: number }[]} */
     const findings = JSON.parse(wakegraph("summary", "--json", DESKTOP)).findings;
-    for (const [tid, wakeups] of [[293, 88], [281, 46]]) {
-      await followLink(page, findings.findIndex((finding) => finding.tid === tid));
+    for (const [tid, wakeups] of [
+      [293, 88],
+      [281, 46],
+    ]) {
+      await followLink(
+        page,
+        findings.findIndex((finding) => finding.tid === tid),
+      );
       assert.equal(await weightOf(frames(page, "thread chromium")), wakeups);
     }
   }));
 
-for (const options of [["--focus", "wait_for_task"], ["--side", "waker"]]) {
+for (const options of [
+  ["--focus", "wait_for_task"],
+  ["--side", "waker"],
+]) {
   test(`with ${options.join(" ")}, every link leads to stacks in view`, () =>
     visit(browser, report("html", METRONOME, ...options), async (page) => {
       for (let place = 0; place < (await page.locator("a.stacks:visible").count()); place++) {
@@ -119,7 +129,10 @@ test("means are in order, and are no share of anything", () =>
   visit(browser, report("html", fixture("profiles/go-mutex.pb.gz"), "--mean"), async (page) => {
     const means = ["9.17us", "1.66us", "893ns"];
     assert.deepEqual(await page.locator(".findings b:visible").allInnerTexts(), means);
-    assert.deepEqual((await tableRows(page, "top-woken")).slice(0, 3).map((row) => row[1]), means);
+    assert.deepEqual(
+      (await tableRows(page, "top-woken")).slice(0, 3).map((row) => row[1]),
+      means,
+    );
     assert.doesNotMatch((await page.innerText("#overview")) + (await page.innerText("#functions")), /%/);
   }));
 

@@ -34,7 +34,7 @@ test("a function opens its callers, and a caller opens in turn", () =>
     await page.locator("#top-woken").getByRole("button", { name: "lex" }).click();
     assert.deepEqual(await calls(), ["40 88.9% parse 5 11.1% draw", ""]);
     await page.locator(".calls").getByRole("button", { name: "draw" }).click();
-    assert.deepEqual(await calls(), ["60 100.0% main", "5 100.0% lex"]);
+    assert.deepEqual(await calls(), ["60 100.0% main", "5 8.3% lex"]);
   }));
 
 test("a search counts a recursive stack once, and takes brackets as text", () =>
@@ -73,20 +73,52 @@ test("a selected box keeps its neighbours lit, and a search finds boxes", () =>
 
 test("a graph zooms, follows a drag, and fits again", () =>
   visit(browser, cpu, async (page) => {
-    const box = async (/** @type {string} */ selector) => (await page.locator(`${selector}:visible`).boundingBox()) ?? assert.fail();
+    const box = async (/** @type {string} */ selector) =>
+      (await page.locator(`${selector}:visible`).boundingBox()) ?? assert.fail();
     await page.click("nav a[href='#graphs']");
     const first = await box(".graph");
     await page.getByRole("button", { name: "Zoom in" }).click();
     const zoomed = await box(".graph");
     assert.ok(zoomed.width > first.width * 1.25);
-    await page.mouse.move(700, 500);
+    const { y } = await box(".viewport");
+    await page.mouse.move(700, y + 50);
     await page.mouse.down();
-    await page.mouse.move(700, 600, { steps: 5 });
+    await page.mouse.move(700, y + 150, { steps: 5 });
     await page.mouse.up();
     assert.ok(Math.abs((await box(".graph")).y - zoomed.y - 100) < 2);
     assert.equal(await page.locator(".node.selected").count(), 0);
     await page.getByRole("button", { name: "Fit", exact: true }).click();
     assert.ok((await box(".graph")).height <= (await box(".viewport")).height);
+  }));
+
+test("a graph's place outlives a reload", () =>
+  visit(browser, cpu, async (page) => {
+    const place = () =>
+      page
+        .locator(".viewport:visible")
+        .evaluate(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop].map(Math.round));
+    await page.click("nav a[href='#graphs']");
+    await page.locator(".viewport:visible").evaluate((viewport) => viewport.scrollTo(120, 700));
+    await page.waitForFunction(() => location.hash.includes("pan=120"));
+    await page.reload();
+    assert.deepEqual(await place(), [120, 700]);
+  }));
+
+test("a graph file fits its window, zooms with the wheel and follows a drag", () =>
+  visit(browser, report("svg", ...CPU), async (page) => {
+    const box = () => page.locator(".graph").evaluate((graph) => graph.getBoundingClientRect().toJSON());
+    const first = await box();
+    assert.ok(first.bottom < 901);
+    await page.mouse.move(200, 400);
+    await page.mouse.down();
+    await page.mouse.move(300, 400, { steps: 4 });
+    await page.mouse.up();
+    assert.ok(Math.abs((await box()).x - first.x - 100) < 2);
+    await page.mouse.wheel(0, -100);
+    await page.waitForFunction(
+      (width) => (document.querySelector(".graph")?.getBoundingClientRect().width ?? 0) > width * 1.2,
+      first.width,
+    );
   }));
 
 test("in a diff, a caller whose changes cancel out keeps its width", () => {

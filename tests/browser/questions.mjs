@@ -9,13 +9,28 @@ import { compilerProfile, fixture, scratchPath, top, wakegraph } from "./support
 
 const CPU = fixture("profiles/go-cpu.pb.gz");
 /** @type {Subject["types"]} */
-const CPU_TYPES = [["samples", "ns"], ["cpu", "ns"]];
+const CPU_TYPES = [
+  ["samples", "ns"],
+  ["cpu", "ns"],
+];
 /** @type {Subject["types"]} */
-const WAIT_TYPES = [["contentions", "ns"], ["delay", "ns"]];
+const WAIT_TYPES = [
+  ["contentions", "ns"],
+  ["delay", "ns"],
+];
 
 /** A base against which the CPU profile has both gains and losses. */
 function otherCpuProfile() {
-  wakegraph("pprof", CPU, "--hide", "mallocgc|memmove", "--tagfocus", "route=json,parse", "-o", scratchPath("base.pb.gz"));
+  wakegraph(
+    "pprof",
+    CPU,
+    "--hide",
+    "mallocgc|memmove",
+    "--tagfocus",
+    "route=json,parse",
+    "-o",
+    scratchPath("base.pb.gz"),
+  );
   return scratchPath("base.pb.gz");
 }
 
@@ -70,7 +85,8 @@ export function* questions({ types, labels }, words, count) {
   const heaviest = (/** @type {ReturnType<typeof top>} */ rows) =>
     [...rows].sort(([, a], [, b]) => Math.abs(b.cum) - Math.abs(a.cum)).map(([name]) => name);
   const names = heaviest(top(...words, "--unit", types[0][1]));
-  const pattern = () => pick([`^${escaped(pick(names))}$`, escaped(pick(names).slice(-7)), `${escaped(pick(names))}|gc`]);
+  const pattern = () =>
+    pick([`^${escaped(pick(names))}$`, escaped(pick(names).slice(-7)), `${escaped(pick(names))}|gc`]);
 
   for (let asked = 0; asked < count; asked++) {
     const [type, unit] = types[asked % types.length];

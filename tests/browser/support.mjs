@@ -1,9 +1,10 @@
 // Runs the built program, and opens what it writes in the Chromium on PATH, or with ENGINE=firefox in firefox-esr.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium, firefox } from "playwright-core";
 
@@ -16,6 +17,7 @@ process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
 export const fixture = (/** @type {string} */ name) => join(root, "fixtures", name);
 export const scratchPath = (/** @type {string} */ name) => join(scratch, name);
+const DOWNLOADS = scratchPath("downloads");
 export const METRONOME = fixture("linux/metronome.perf-script.txt.gz");
 export const DESKTOP = fixture("linux/desktop.perf-script.txt.gz");
 
@@ -69,10 +71,11 @@ export const numberIn = (/** @type {string | null} */ text) =>
 export const isFirefox = process.env.ENGINE === "firefox";
 
 export function launch() {
+  mkdirSync(DOWNLOADS, { recursive: true });
   const path = (/** @type {string} */ name) => execFileSync("which", [name], { encoding: "utf8" }).trim();
   return isFirefox
-    ? firefox.launch({ channel: "moz-firefox", executablePath: path("firefox-esr") })
-    : chromium.launch({ executablePath: path("chromium") });
+    ? firefox.launch({ channel: "moz-firefox", executablePath: path("firefox-esr"), downloadsPath: DOWNLOADS })
+    : chromium.launch({ executablePath: path("chromium"), downloadsPath: DOWNLOADS });
 }
 
 /** The profile that Go's compiler is optimised with: 3,106 functions. */
@@ -135,10 +138,16 @@ export async function weightOf(frame) {
  * @param {string} selector
  */
 export async function download(page, selector) {
-  const [file] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
-  const path = scratchPath(`download-${written++}`);
-  await file.saveAs(path);
-  return path;
+  // Firefox gives no event for a file that a script has made, so the folder is watched.
+  const known = readdirSync(DOWNLOADS);
+  await page.click(selector);
+  for (let attempt = 0; attempt < 300; attempt++) {
+    await setTimeout(100);
+    const added = readdirSync(DOWNLOADS).filter((name) => !known.includes(name));
+    const isWhole = added.length === 1 && !/\.(part|crdownload)$/.test(added[0]);
+    if (isWhole && statSync(join(DOWNLOADS, added[0])).size > 0) return join(DOWNLOADS, added[0]);
+  }
+  assert.fail("nothing was downloaded");
 }
 
 /**

@@ -57,7 +57,10 @@ test("the tables of idle states and waits hold the figures of exits and waits", 
       states.map((/** @type {{ entries: number }} */ state) => state.entries),
     );
     const { longest } = JSON.parse(wakegraph("waits", "--json", DESKTOP));
-    assert.match(await page.$eval("#waits tbody tr", (row) => row.textContent ?? ""), RegExp(`\\(${longest[0].tid}\\)`));
+    assert.match(
+      await page.$eval("#waits tbody tr", (row) => row.textContent ?? ""),
+      RegExp(`\\(${longest[0].tid}\\)`),
+    );
   }));
 
 test("threads sort by value both ways, with unknown values last, and can be filtered", () =>

@@ -74,7 +74,10 @@ test("a finding of a trace leads to its stacks", async () => {
 
 test("a flame graph file zooms", async () => {
   await open(report("flamegraph", fixture("profiles/go-cpu.pb.gz")));
-  const shown = () => evaluate(() => [...document.querySelectorAll(".box rect")].filter((box) => box.getBoundingClientRect().width > 0).length);
+  const shown = () =>
+    evaluate(
+      () => [...document.querySelectorAll(".box rect")].filter((box) => box.getBoundingClientRect().width > 0).length,
+    );
   const all = await shown();
   await click(".box[data-brief$=gcBgMarkWorker] text");
   assert.ok((await shown()) < all / 2);

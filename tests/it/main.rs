@@ -6,6 +6,8 @@ mod engine;
 #[cfg(all(feature = "cli", feature = "symbols"))]
 mod etl_builder;
 mod files;
+#[cfg(all(feature = "cli", feature = "symbols", target_os = "linux"))]
+mod manual;
 #[cfg(all(feature = "cli", feature = "symbols"))]
 mod pictures;
 #[cfg(all(

@@ -3,12 +3,13 @@
 use crate::render::html::measures::SideFigures;
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::budget::Budget;
 use super::frame_names::FrameNames;
 use super::functions::heaviest;
-use super::labels::LabelTable;
+use super::labels::{LabelTable, describe};
 use crate::graph::petgraph::graph::NodeIndex;
 use crate::graph::{CallTree, Edge};
 use crate::profile::{Amount, View};
@@ -87,23 +88,28 @@ pub(super) fn label_amounts(
     table: &mut LabelTable,
     budget: &Budget,
 ) -> Vec<(u32, i64)> {
-    let mut all = LabelTable::default();
-    let sets = all.sets_of(view);
-    let mut amounts = vec![Amount::default(); all.0.len()];
-    for (sample, amount) in view.samples() {
-        sets[sample.labels.index()]
-            .iter()
-            .for_each(|&label| amounts[label as usize] += amount);
+    let profile = view.profile();
+    let mut by_set = vec![Amount::default(); profile.label_sets().len()];
+    view.samples()
+        .for_each(|(sample, amount)| by_set[sample.labels.index()] += amount);
+    let mut amounts = IndexMap::<_, Amount, foldhash::fast::RandomState>::default();
+    for (set, amount) in profile.label_sets().zip(by_set) {
+        profile
+            .labels(set)
+            .for_each(|label| *amounts.entry(label).or_default() += amount);
     }
-    let mut rows: Vec<_> = all
-        .0
+    let mut rows: Vec<_> = amounts
         .into_iter()
-        .zip(amounts)
         .filter(|(_, amount)| amount.sum != 0)
         .collect();
     rows.sort_by_key(|(_, amount)| std::cmp::Reverse(amount.sum.abs()));
     let heaviest = rows.into_iter().take(budget.functions());
     heaviest
-        .map(|(label, amount)| (table.0.insert_full(label).0 as u32, amount.value()))
+        .map(|(label, amount)| {
+            (
+                table.0.insert_full(describe(view, label)).0 as u32,
+                amount.value(),
+            )
+        })
         .collect()
 }

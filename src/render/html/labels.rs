@@ -31,7 +31,7 @@ impl LabelTable {
     }
 }
 
-fn describe(view: &View, label: Label<'_>) -> LabelData {
+pub(super) fn describe(view: &View, label: Label<'_>) -> LabelData {
     let (value, filter) = match label.value {
         // A comma would start another pattern.
         LabelValue::Text(text) => (

@@ -56,12 +56,9 @@ impl<'a> SampleCollector<'a> {
     /// Adds a view's samples, and returns its amount for each sample so far. `None` if they are too
     /// many.
     pub fn add(&mut self, view: &View) -> Option<Vec<Amount>> {
-        if view
-            .samples()
-            .map(|(sample, _)| sample.stack.len())
-            .sum::<usize>()
-            > MOST_FRAMES
-        {
+        let frames: usize = view.samples().map(|(sample, _)| sample.stack.len()).sum();
+        // Each set of labels takes as much room as several nodes.
+        if frames > MOST_FRAMES || 8 * view.profile().label_sets().len() > self.most_nodes {
             return None;
         }
         let sets = self.labels.sets_of(view).into_iter();

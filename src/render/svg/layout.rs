@@ -19,6 +19,8 @@ const MAX_EXTRA_EDGES: usize = 200;
 /// Past so many arrows, they are routed at right angles, and overlaps are not repaired. Both of the
 /// finer passes compare every arrow with every other.
 const MOST_FINE_EDGES: usize = 330;
+/// Past so many arrows at one box, their ends are not nudged apart, which takes time by the cube.
+const MOST_FINE_ENDS: usize = 60;
 /// The rows of boxes that the arrows pass, added up.
 const MAX_DRAWN_WAYPOINTS: usize = 15_000;
 
@@ -146,7 +148,7 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         edges: edges.collect(),
     };
     match catch_unwind(AssertUnwindSafe(|| {
-        graphlay::layout(&graph, &options(drawing, graph.edges.len()))
+        graphlay::layout(&graph, &options(drawing, &graph))
     })) {
         Ok(Ok(layout)) => Ok(layout),
         Ok(Err(cause)) => Err(failure(&cause.to_string())),
@@ -163,7 +165,7 @@ fn failure(cause: &str) -> Error {
     Error::new(ErrorKind::Layout, message)
 }
 
-fn options(drawing: &Drawing, edge_count: usize) -> LayoutOptions {
+fn options(drawing: &Drawing, graph: &Graph) -> LayoutOptions {
     let mut options = LayoutOptions::layered_default();
     options.direction = Direction::TopBottom;
     options.effort = Effort::Fast;
@@ -175,7 +177,18 @@ fn options(drawing: &Drawing, edge_count: usize) -> LayoutOptions {
     options.routing.port_sides = PortSides::FacingOnly;
     // Straightening compares every route with every other, and would take most of the time.
     options.tuning.routing.step_flatten = 0.0;
-    if edge_count > MOST_FINE_EDGES {
+    let mut ends = vec![0; graph.nodes.len()];
+    for end in graph
+        .edges
+        .iter()
+        .flat_map(|edge| [edge.source, edge.target])
+    {
+        ends[end.0 as usize] += 1;
+    }
+    if ends.iter().any(|&count| count > MOST_FINE_ENDS) {
+        options.tuning.routing.port_relax_rounds = 0;
+    }
+    if graph.edges.len() > MOST_FINE_EDGES {
         options.routing.style = RoutingStyle::Orthogonal;
         options.tuning.routing.overlap_repair_rounds = 0;
     }

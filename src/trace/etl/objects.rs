@@ -1,5 +1,6 @@
 //! Reads the records about processes, threads and images.
 
+use crate::trace::spaces::ImageFile;
 use foldhash::{HashMap, HashSet};
 
 use super::payloads;
@@ -116,7 +117,7 @@ impl Objects {
         let owner = (pid != 0 && !record.is_kernel_address(start)).then(|| tasks.process(pid));
         let is_load = matches!(hook, hook::IMAGE_LOAD | hook::IMAGE_LOAD_IN_OWN_GROUP);
         let same_file = |image: &ImageId| {
-            file_name(&self.spaces.images[*image].path).eq_ignore_ascii_case(file_name(&path))
+            file_name(&self.spaces.image(*image).1.path).eq_ignore_ascii_case(file_name(&path))
         };
         let image = match self.loaded.get(&(owner, start)).copied().filter(same_file) {
             Some(image) if !is_load => image,
@@ -125,8 +126,10 @@ impl Objects {
                 Image {
                     start,
                     end: start.saturating_add(size),
-                    path,
-                    ..Image::default()
+                    file: ImageFile {
+                        path,
+                        ..ImageFile::default()
+                    },
                 },
                 !is_load,
             ),
@@ -185,16 +188,17 @@ impl Objects {
                     if let Some(image) = listed_then.or(only_image) {
                         parts.entry(image).or_insert(["/", ""])[part] = &identity.key;
                         if !identity.path.is_empty() {
-                            self.spaces.images[image]
-                                .debug_path
-                                .clone_from(&identity.path);
+                            self.spaces.edit_file(image, |file| {
+                                file.debug_path.clone_from(&identity.path)
+                            });
                         }
                     }
                 }
             }
         }
         for (image, [pdb, key]) in parts {
-            self.spaces.images[image].build_id = format!("{pdb}/{key}");
+            self.spaces
+                .edit_file(image, |file| file.build_id = format!("{pdb}/{key}"));
         }
         self.spaces
     }

@@ -4,12 +4,15 @@
 pub(crate) mod compressed;
 mod line;
 mod listing;
+mod parsed;
 mod scanner;
 mod stacks;
 
+use crate::trace::ftrace_text::parsed::ParsedLine;
 use std::io::Read;
 
-use memchr::{memchr2_iter, memmem, memrchr2};
+use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
+use rayon::prelude::*;
 
 use crate::limits::MAX_LINE_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
@@ -17,7 +20,9 @@ use crate::trace::{Feed, Flow, Source};
 use line::TracerLine;
 use scanner::LineScanner;
 
-const CHUNK_BYTES: u64 = 128 << 10;
+const CHUNK_BYTES: u64 = 2 << 20;
+/// The lines of a chunk are parsed on all cores, in pieces of about this size.
+const PIECE_BYTES: usize = 128 << 10;
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
     let is_sign = |line: &[u8]| {
@@ -47,22 +52,55 @@ pub(crate) fn open<'a>(mut text: Box<dyn Read + 'a>) -> Box<dyn Source + 'a> {
     Box::new(move |feed: &mut Feed<'_>| read(&mut text, feed).map(|()| Flow::End))
 }
 
+/// Cuts whole lines into pieces of whole lines.
+fn pieces(mut text: &[u8]) -> Vec<&[u8]> {
+    let next = || {
+        let end = text
+            .get(PIECE_BYTES..)
+            .and_then(|rest| memchr2(b'\n', b'\r', rest));
+        text.split_off(..end.map_or(text.len(), |end| PIECE_BYTES + end + 1))
+            .filter(|piece| !piece.is_empty())
+    };
+    std::iter::from_fn(next).collect()
+}
+
+/// Each with whether a line feed ends it, as those count the lines.
+fn parse_lines(text: &[u8]) -> Vec<(ParsedLine<'_>, bool)> {
+    let mut start = 0;
+    let parse = |end| {
+        (
+            ParsedLine::new(&text[std::mem::replace(&mut start, end + 1)..end]),
+            text[end] == b'\n',
+        )
+    };
+    let mut lines = Vec::with_capacity(text.len() / 64);
+    lines.extend(memchr2_iter(b'\n', b'\r', text).map(parse));
+    lines
+}
+
 fn read(text: &mut dyn Read, feed: &mut Feed<'_>) -> Result<()> {
     let mut pending = Vec::with_capacity(2 * CHUNK_BYTES as usize);
     let mut count = text.take(CHUNK_BYTES).read_to_end(&mut pending)?;
-    let mut scanner = LineScanner::new(feed.trace, feed.out, is_systrace(&pending));
+    let mut scanner = LineScanner::new(
+        feed.trace,
+        feed.out,
+        is_systrace(&pending[..count.min(PIECE_BYTES)]),
+    );
     let mut number = 1;
     while count > 0 {
         let fresh = pending.len() - count;
         let whole = memrchr2(b'\n', b'\r', &pending[fresh..]).map_or(0, |end| fresh + end + 1);
-        let mut start = 0;
-        for end in memchr2_iter(b'\n', b'\r', &pending[..whole]) {
+        let pieces: Vec<_> = pieces(&pending[..whole])
+            .into_par_iter()
+            .map(parse_lines)
+            .collect();
+        for (line, ends_line) in pieces.iter().flatten() {
             scanner
-                .scan(&pending[start..end], number)
+                .scan(line, number)
                 .map_err(|error| error.at_line(number))?;
-            number += u64::from(pending[end] == b'\n');
-            start = end + 1;
+            number += u64::from(*ends_line);
         }
+        drop(pieces);
         pending.drain(..whole);
         if pending.len() > MAX_LINE_BYTES {
             let text = format!(
@@ -73,7 +111,7 @@ fn read(text: &mut dyn Read, feed: &mut Feed<'_>) -> Result<()> {
         }
         count = text.take(CHUNK_BYTES).read_to_end(&mut pending)?;
     }
-    scanner.scan(&pending, number)?;
+    scanner.scan(&ParsedLine::new(&pending), number)?;
     scanner.finish(feed.warnings);
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Decides what each line of ftrace's text is, and passes its event on.
 
+use crate::trace::ftrace_text::parsed::EventFields;
+use crate::trace::ftrace_text::parsed::ParsedLine;
 use memchr::memmem;
 
 use super::line::TracerLine;
@@ -7,8 +9,8 @@ use super::listing::PsTable;
 use super::stacks::{StackEntries, StackPart};
 use crate::intern::Slices;
 use crate::messages::{Error, ErrorKind, Result, Warnings};
-use crate::trace::linux::text::{self, first_word, hex, id, number, split_at_last};
-use crate::trace::linux::{Tracepoint, Tracer, TracerEntry, TracerEvent};
+use crate::trace::linux::text::{first_word, hex, id, number, split_at_last};
+use crate::trace::linux::{Tracer, TracerEntry, TracerEvent};
 use crate::trace::skipped::SkippedLines;
 use crate::trace::{Emitter, Trace};
 
@@ -51,18 +53,18 @@ impl<'a> LineScanner<'a> {
         }
     }
 
-    pub fn scan(&mut self, line: &[u8], line_number: u64) -> Result<()> {
-        // Older systrace pages hold the text as one JavaScript string.
-        let line = line.strip_suffix(b"\\n\\").unwrap_or(line).trim_ascii();
-        if line.is_empty() {
-            return Ok(());
-        } else if let Some(frame) = line.strip_prefix(b"=>") {
-            return self.stacks.add_frame(frame);
-        }
-        self.stacks.end(&mut self.tracer);
-        let is_understood = match TracerLine::parse(line) {
-            Some(event) => self.event(&event)?,
-            None => self.other_line(line).is_some() || self.is_page,
+    pub fn scan(&mut self, line: &ParsedLine<'_>, line_number: u64) -> Result<()> {
+        let is_understood = match line {
+            ParsedLine::Empty => true,
+            ParsedLine::Frame(frame) => return self.stacks.add_frame(frame),
+            ParsedLine::Event(event, fields) => {
+                self.stacks.end(&mut self.tracer);
+                self.event(event, fields)?
+            }
+            ParsedLine::Other(line) => {
+                self.stacks.end(&mut self.tracer);
+                self.other_line(line).is_some() || self.is_page
+            }
         };
         if !is_understood {
             self.skipped.add(line_number, 1);
@@ -71,7 +73,7 @@ impl<'a> LineScanner<'a> {
     }
 
     /// Returns `false` if the event is one that is read, and its fields make no sense.
-    fn event(&mut self, line: &TracerLine<'_>) -> Result<bool> {
+    fn event(&mut self, line: &TracerLine<'_>, fields: &EventFields<'_>) -> Result<bool> {
         let time_ns = line.time_ns.ok_or_else(|| {
             let text = "its times are counts and not seconds; record with the trace clock local, \
                         global, mono or boot";
@@ -83,21 +85,30 @@ impl<'a> LineScanner<'a> {
         if let Some(pid) = line.pid {
             self.tracer.roster.list_thread(line.tid, pid);
         }
-        let entry = match (line.event, Tracepoint::named(line.event)) {
-            (_, Some(Tracepoint::TimerStart)) => Ok(None),
-            (_, Some(tracepoint)) => self.entry(tracepoint, line.fields).map(Some).ok_or(()),
-            (b"task_newtask", _) => Ok(self.new_task(line.fields)),
-            (b"<stack trace>" | b"kernel_stack", _) => {
+        let tracer = &mut self.tracer;
+        let entry = match (fields, line.event) {
+            (&EventFields::Switch(from, leaving, to), _) => Some(TracerEntry::Switch {
+                from: tracer.thread(from.tid, from.name),
+                leaving,
+                to: tracer.thread(to.tid, to.name),
+            }),
+            (&EventFields::Ready(by, woken), _) => {
+                Some(TracerEntry::ready(by, tracer.thread(woken.tid, woken.name)))
+            }
+            (&EventFields::Idle(state), _) => Some(TracerEntry::Idle(state)),
+            (EventFields::Handler(handler, subject), _) => Some(tracer.handler(handler, subject)),
+            (_, b"task_newtask") => self.new_task(line.fields),
+            (_, b"<stack trace>" | b"kernel_stack") => {
                 return self.begin_stack(line, StackPart::Kernel);
             }
-            (b"<user stack trace>" | b"user_stack", _) => {
+            (_, b"<user stack trace>" | b"user_stack") => {
                 return self.begin_stack(line, StackPart::User);
             }
-            _ => Ok(None),
+            (EventFields::Unparsed | EventFields::Damaged, _) => None,
         };
-        let Ok(Some(entry)) = entry else {
+        let Some(entry) = entry else {
             self.tracer.pass_over(time_ns, line.cpu);
-            return Ok(entry.is_ok());
+            return Ok(!matches!(fields, EventFields::Damaged));
         };
         let (instance, name) = line.instance_and_name();
         if let (TracerEntry::Ready { .. }, Some(name)) = (entry, name) {
@@ -110,27 +121,6 @@ impl<'a> LineScanner<'a> {
             ..TracerEvent::new(time_ns, line.cpu, entry)
         });
         Ok(true)
-    }
-
-    fn entry(&mut self, tracepoint: Tracepoint, fields: &[u8]) -> Option<TracerEntry> {
-        let tracer = &mut self.tracer;
-        Some(match tracepoint {
-            Tracepoint::Switch => {
-                let (from, leaving, to) = text::switch(fields)?;
-                TracerEntry::Switch {
-                    from: tracer.thread(from.tid, from.name),
-                    leaving,
-                    to: tracer.thread(to.tid, to.name),
-                }
-            }
-            Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => {
-                let woken = text::woken(fields)?;
-                TracerEntry::ready(tracepoint, tracer.thread(woken.tid, woken.name))
-            }
-            Tracepoint::CpuIdle => TracerEntry::Idle(text::idle_state(fields)?),
-            Tracepoint::Handler(handler) => tracer.handler(handler, text::handler_subject(fields)),
-            Tracepoint::TimerStart => return None,
-        })
     }
 
     /// `pid=1718 comm=sh clone_flags=1200011 oom_score_adj=0`

@@ -19,7 +19,6 @@ use crate::trace::{Handling, StackId};
 /// Every record starts with the number of its format.
 const FORMAT_ID_BYTES: usize = 2;
 
-#[expect(clippy::large_enum_variant, reason = "each is boxed as a whole")]
 enum RecordFormat {
     Tracepoint(TracepointFormat),
     NewTask {

@@ -1,5 +1,6 @@
 //! Each thread's wakeups over time, in a bounded number of bins.
 
+use crate::trace::ThreadId;
 use crate::wakeups::facts::Fact;
 use crate::wakeups::per_thread::PerThread;
 use crate::wakeups::window::Window;
@@ -10,8 +11,8 @@ const FIRST_BIN_NS: u64 = 1_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Activity {
-    /// Empty bins at the end are left out.
-    pub threads: PerThread<Vec<u64>>,
+    /// The bins that are not empty, in order, each with its count.
+    threads: PerThread<Vec<(u64, u64)>>,
     doublings: u32,
 }
 
@@ -21,11 +22,23 @@ impl Activity {
         if let Some(start) = window.wakeup(fact) {
             let time_ns = window.place(start.time_ns);
             self.widen_for(time_ns);
-            let bin = (time_ns / self.bin_ns()) as usize;
+            let bin = (time_ns / FIRST_BIN_NS) >> self.doublings;
             let bins = self.threads.entry(start.thread);
-            bins.resize(bins.len().max(bin + 1), 0);
-            bins[bin] += 1;
+            match bins.last_mut() {
+                Some((last, count)) if *last == bin => *count += 1,
+                _ => bins.push((bin, 1)),
+            }
         }
+    }
+
+    /// The thread's count in each bin of a window of this length.
+    pub fn counts(&self, thread: ThreadId, duration_ns: u64) -> Vec<u64> {
+        let mut counts = vec![0; duration_ns.div_ceil(self.bin_ns()) as usize];
+        for &(bin, count) in self.threads.get(thread).into_iter().flatten() {
+            counts.resize(counts.len().max(bin as usize + 1), 0);
+            counts[bin as usize] += count;
+        }
+        counts
     }
 
     pub fn bin_ns(&self) -> u64 {
@@ -34,10 +47,13 @@ impl Activity {
 
     /// Widens the bins until one of them holds this time.
     pub fn widen_for(&mut self, time_ns: u64) {
-        while time_ns / self.bin_ns() >= MAX_BINS {
+        while (time_ns / FIRST_BIN_NS) >> self.doublings >= MAX_BINS {
             self.doublings += 1;
             for bins in self.threads.values_mut() {
-                *bins = bins.chunks(2).map(|pair| pair.iter().sum()).collect();
+                let pairs = bins.chunk_by(|a, b| a.0 / 2 == b.0 / 2);
+                *bins = pairs
+                    .map(|pair| (pair[0].0 / 2, pair.iter().map(|(_, count)| count).sum()))
+                    .collect();
             }
         }
     }
@@ -55,7 +71,7 @@ mod tests {
             .tick(FIRST_BIN_NS, A)
             .tick(200 * FIRST_BIN_NS, A);
         let activity = script.run(Activity::add);
-        let bins = activity.threads.get(A).unwrap();
+        let bins = activity.counts(A, 0);
         assert_eq!(activity.bin_ns(), 2 * FIRST_BIN_NS);
         assert_eq!((bins.len(), bins[0], bins[100]), (101, 2, 1));
     }

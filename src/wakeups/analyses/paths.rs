@@ -20,6 +20,8 @@ pub struct PathStep {
     length: u32,
 }
 
+pub type PathSteps = smallvec::SmallVec<[PathStep; 4]>;
+
 #[derive(Clone, Debug, Default)]
 pub struct PathTree {
     steps: Vec<PathStep>,
@@ -62,8 +64,8 @@ impl PathTree {
     }
 
     /// From the first thread to the last.
-    pub fn steps(&self, path: PathId) -> Vec<PathStep> {
-        let mut steps: Vec<_> = self
+    pub fn steps(&self, path: PathId) -> PathSteps {
+        let mut steps: PathSteps = self
             .back_from(Some(path))
             .map(|id| self.steps[id])
             .collect();

@@ -68,28 +68,47 @@ impl Spread {
         self.times_ns.get_or_insert(time_ns..time_ns).end = time_ns;
     }
 
+    #[inline]
     fn widen_for(&mut self, time_ns: u64) {
-        while (time_ns / FIRST_BIN_NS) >> self.doublings >= BINS as u64 {
-            self.double();
+        let bins_needed = (time_ns / FIRST_BIN_NS) >> self.doublings;
+        if bins_needed >= BINS as u64 {
+            self.widen_to(self.doublings + bins_needed.ilog2() + 1 - BINS.ilog2());
         }
     }
 
-    fn double(&mut self) {
-        let pairs = self.bins.as_chunks::<2>().0;
-        self.bins = std::array::from_fn(|bin| {
-            pairs
-                .get(bin)
-                .map_or(0, |pair| pair[0].saturating_add(pair[1]))
-        });
-        self.doublings += 1;
+    #[cold]
+    fn widen_to(&mut self, doublings: u32) {
+        let narrow = std::mem::replace(
+            self,
+            Self {
+                doublings,
+                times_ns: self.times_ns.clone(),
+                ..Self::default()
+            },
+        );
+        self.add_bins(&narrow);
+    }
+
+    /// The other's bins are no wider.
+    fn add_bins(&mut self, other: &Self) {
+        for (bin, &count) in other.bins.iter().enumerate() {
+            let sum = &mut self.bins[bin.unbounded_shr(self.doublings - other.doublings)];
+            *sum = sum.saturating_add(count);
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        let mut other = other.clone();
-        (self.doublings..other.doublings).for_each(|_| self.double());
-        (other.doublings..self.doublings).for_each(|_| other.double());
-        self.bins = std::array::from_fn(|bin| self.bins[bin].saturating_add(other.bins[bin]));
-        let both = self.times_ns.take().into_iter().chain(other.times_ns);
+        if self.times_ns.is_none() {
+            return self.clone_from(other);
+        } else if self.doublings < other.doublings {
+            self.widen_to(other.doublings);
+        }
+        self.add_bins(other);
+        let both = self
+            .times_ns
+            .take()
+            .into_iter()
+            .chain(other.times_ns.clone());
         self.times_ns = both.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
     }
 
@@ -103,11 +122,15 @@ impl Spread {
         let bin_ns = FIRST_BIN_NS << spread.doublings;
         let counts = spread.bins.map(u64::from);
         let all: u64 = counts.iter().sum();
-        let ranges = (1..=BINS)
-            .flat_map(|length| (0..=BINS - length).map(move |start| start..start + length));
-        let most = ranges
-            .into_iter()
-            .find(|bins| counts[bins.clone()].iter().sum::<u64>() * 5 >= all * 4)?;
+        // For each start, the fewest bins that hold four fifths.
+        let from = |start: usize| {
+            let mut sums = counts[start..].iter().scan(0, |sum, count| {
+                Some(*sum + count).inspect(|&next| *sum = next)
+            });
+            Some(start..start + 1 + sums.position(|sum| sum * 5 >= all * 4)?)
+        };
+        let starts = (0..BINS).filter(|&start| counts[start] > 0);
+        let most = starts.map_while(from).min_by_key(Range::len)?;
         let start_ns = times_ns.start.max(bin_ns.saturating_mul(most.start as u64));
         let end_ns = times_ns.end.min(bin_ns.saturating_mul(most.end as u64));
         let share = end_ns.saturating_sub(start_ns) as f64 / window_ns as f64;

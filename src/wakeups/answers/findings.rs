@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use super::origins::origins_by_thread;
+use super::origins::{chains_of, origins_by_thread};
 use super::summary::{Finding, FindingKind};
 use super::suspects::{FEWEST_WAKEUPS, Suspect, suspects};
 use super::{costs, exits, stalls};
@@ -296,7 +296,7 @@ fn explain_waking(
         (FindingKind::Chain, _) => format!(
             ", and sets off {indirect} more wakeup{}{}.",
             if indirect == 1 { "" } else { "s" },
-            commonest_chain(suspect)
+            commonest_chain(scope, suspect)
         ),
         (_, Some(run_ns)) if is_polling => format!(
             ". Polling: it runs {}, wakes nobody.",
@@ -325,11 +325,9 @@ fn explain_waking(
 }
 
 /// `: ui producer → relay`, or nothing if the wakeups stay among threads of one name.
-fn commonest_chain(suspect: &Suspect<'_>) -> String {
-    let onward = suspect
-        .origins
-        .iter()
-        .flat_map(|origin| &origin.chains)
+fn commonest_chain(scope: &Scope, suspect: &Suspect<'_>) -> String {
+    let onward = chains_of(scope, &suspect.origins)
+        .into_iter()
         .filter(|chain| chain.steps.len() > 2);
     let commonest = onward.rev().max_by_key(|chain| chain.wakeups);
     commonest

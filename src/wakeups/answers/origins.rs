@@ -1,8 +1,9 @@
 //! Ranks the origins of wakeups by all that they set off.
 
+use crate::wakeups::analyses::PathSteps;
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::changes::by_largest_change;
@@ -74,11 +75,15 @@ pub struct Origin {
     /// The commonest first.
     pub chains: Vec<Chain>,
     #[serde(skip)]
-    pub(super) sums: CauseSums,
-    #[serde(skip)]
-    pub(super) id: ThreadId,
-    #[serde(skip)]
-    pub(super) trigger: Trigger<InterruptKind>,
+    id: ThreadId,
+}
+
+/// The sums of an origin that is one thread. A trace can have too many to name them all.
+pub(super) struct ThreadOrigin {
+    pub id: ThreadId,
+    pub trigger: Trigger<InterruptKind>,
+    pub direct_wakeups: u64,
+    pub sums: CauseSums,
 }
 
 /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
@@ -103,11 +108,11 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
         _ => (thread, thread),
     };
     let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
-    origins_by(scope, |thread| firsts[&thread])
+    origins_by(scope, |thread, _| Some(firsts[&thread]))
 }
 
 /// A cause and its steps. A chain starts at the recorder's command, and not at the recorder.
-fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, Vec<PathStep>) {
+fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, PathSteps) {
     let mut steps = scope.sums.causes.paths.steps(cause.path);
     let is_recorder = |step: &PathStep| scope.trace.standing(step.thread) == Standing::Recorder;
     let starts_next = |&last: &usize| {
@@ -124,16 +129,67 @@ fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, Vec<PathStep>) {
     (cause, steps)
 }
 
-/// What the recorder itself sets off is left out, unless it is asked for.
-pub(super) fn origins_by_thread(scope: &Scope) -> Vec<Origin> {
-    let mut origins = origins_by(scope, |thread| thread);
-    origins.retain(|origin| {
-        scope.trace.standing(origin.id) != Standing::Recorder || scope.selection.has(origin.id)
+/// The heaviest first. What the recorder itself sets off is left out, unless it is asked for.
+pub(super) fn origins_by_thread(scope: &Scope) -> Vec<ThreadOrigin> {
+    let mut kinds = InterruptKinds::new(&scope.stacks);
+    let mut places = HashMap::default();
+    let mut origins = Vec::new();
+    for (cause, sums) in scope.sums.causes.all() {
+        let (cause, steps) = without_recorder(scope, *cause);
+        let id = steps[0].thread;
+        let is_set_aside =
+            scope.trace.standing(id) == Standing::Recorder && !scope.selection.has(id);
+        if is_set_aside
+            || !steps
+                .last()
+                .is_some_and(|last| scope.selection.has(last.thread))
+        {
+            continue;
+        }
+        let trigger = cause.trigger.map(|stack| kinds.of(stack));
+        let place = *places.entry((id, trigger)).or_insert(origins.len());
+        if place == origins.len() {
+            origins.push(ThreadOrigin {
+                id,
+                trigger,
+                direct_wakeups: 0,
+                sums: CauseSums::default(),
+            });
+        }
+        origins[place].direct_wakeups += if cause.is_direct { sums.wakeups } else { 0 };
+        origins[place].sums.merge(sums);
+    }
+    origins.retain(|origin| origin.sums.wakeups > 0);
+    origins.sort_by_cached_key(|origin| {
+        (
+            std::cmp::Reverse(origin.sums.wakeups),
+            origin.id,
+            origin.trigger,
+        )
     });
     origins
 }
 
-fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> Vec<Origin> {
+/// The chains that start at these origins.
+pub(super) fn chains_of(scope: &Scope, origins: &[&ThreadOrigin]) -> Vec<Chain> {
+    let wanted: HashSet<_> = origins
+        .iter()
+        .map(|origin| (origin.id, origin.trigger))
+        .collect();
+    let origins = origins_by(scope, |thread, trigger| {
+        wanted.contains(&(thread, trigger)).then_some(thread)
+    });
+    origins
+        .into_iter()
+        .flat_map(|origin| origin.chains)
+        .collect()
+}
+
+/// `representative` gives the thread under which a chain's first is listed, if it is wanted.
+fn origins_by(
+    scope: &Scope,
+    representative: impl Fn(ThreadId, Trigger<InterruptKind>) -> Option<ThreadId>,
+) -> Vec<Origin> {
     let mut kinds = InterruptKinds::new(&scope.stacks);
     let labels: Vec<_> = (0..scope.trace.tasks.threads.len())
         .map(|_| std::cell::OnceCell::new())
@@ -146,14 +202,13 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
     let mut by_origin: BTreeMap<_, (u64, PathCounts<'_>)> = BTreeMap::new();
     for (cause, sums) in scope.sums.causes.all() {
         let (cause, steps) = without_recorder(scope, *cause);
+        let trigger = cause.trigger.map(|stack| kinds.of(stack));
         if steps
             .last()
             .is_some_and(|last| scope.selection.has(last.thread))
+            && let Some(first) = representative(steps[0].thread, trigger)
         {
-            let origin = (
-                representative(steps[0].thread),
-                cause.trigger.map(|stack| kinds.of(stack)),
-            );
+            let origin = (first, trigger);
             let path = steps.iter().flat_map(|step| {
                 step.skips
                     .then_some(SKIPPED)
@@ -186,11 +241,9 @@ fn origins_by(scope: &Scope, representative: impl Fn(ThreadId) -> ThreadId) -> V
             wakeups: sums.wakeups,
             cpu_ms_per_s: scope.ms_per_s(sums.cpu_ns),
             timing: sums.spread.timing(scope.sums.duration_ns),
-            sums,
             direct_wakeups,
             chains: longest_chains(scope, source, &paths),
             id,
-            trigger,
         }
     };
     by_origin.retain(|_, (_, paths)| paths.values().any(|path| path.wakeups > 0));

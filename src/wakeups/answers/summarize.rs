@@ -90,22 +90,6 @@ fn thread_summary(
     let ms = |ns: f64| ns / 1e6;
     let us = |ns: f64| ns / 1e3;
     let timeouts = scope.sums.timeouts.threads.get(thread);
-    let mut timeline = scope
-        .sums
-        .activity
-        .threads
-        .get(thread)
-        .cloned()
-        .unwrap_or_default();
-    timeline.resize(
-        timeline.len().max(
-            scope
-                .sums
-                .duration_ns
-                .div_ceil(scope.sums.activity.bin_ns()) as usize,
-        ),
-        0,
-    );
     ThreadSummary {
         pid: scope.names.pid(thread),
         tid: scope.names.tid(thread),
@@ -138,7 +122,7 @@ fn thread_summary(
             .commonest_wait_reason()
             .and_then(|reason| reason.name())
             .map(str::to_owned),
-        timeline,
+        timeline: scope.sums.activity.counts(thread, scope.sums.duration_ns),
         intervals: scope
             .sums
             .periods

@@ -7,7 +7,7 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use super::origins::Origin;
+use super::origins::ThreadOrigin;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::Trigger;
@@ -24,7 +24,7 @@ pub(super) struct Suspect<'a> {
     pub thread: ThreadId,
     pub threads: Vec<ThreadId>,
     /// Those that start at the threads. The first is `thread`'s main one.
-    pub origins: Vec<&'a Origin>,
+    pub origins: Vec<&'a ThreadOrigin>,
     pub wakeups: u64,
 }
 
@@ -42,7 +42,7 @@ impl Suspect<'_> {
 }
 
 /// The heaviest first.
-fn one_for_each_thread(origins: &[Origin]) -> Vec<Suspect<'_>> {
+fn one_for_each_thread(origins: &[ThreadOrigin]) -> Vec<Suspect<'_>> {
     let mut by_thread = BTreeMap::new();
     for origin in origins {
         let new = || Suspect {
@@ -53,7 +53,7 @@ fn one_for_each_thread(origins: &[Origin]) -> Vec<Suspect<'_>> {
         };
         let suspect = by_thread.entry(origin.id).or_insert_with(new);
         suspect.origins.push(origin);
-        suspect.wakeups += origin.wakeups;
+        suspect.wakeups += origin.sums.wakeups;
     }
     let mut suspects: Vec<_> = by_thread.into_values().collect();
     suspects.iter_mut().for_each(put_timer_before_disk);
@@ -63,8 +63,8 @@ fn one_for_each_thread(origins: &[Origin]) -> Vec<Suspect<'_>> {
 
 /// A program reads much from the disk as it starts, but it is its timer that keeps waking it.
 fn put_timer_before_disk(suspect: &mut Suspect<'_>) {
-    let is_by = |origin: &Origin, kind| origin.trigger == Trigger::Interrupt(kind);
-    let is_timer = |origin: &&Origin| {
+    let is_by = |origin: &ThreadOrigin, kind| origin.trigger == Trigger::Interrupt(kind);
+    let is_timer = |origin: &&ThreadOrigin| {
         is_by(origin, InterruptKind::Timer) && origin.direct_wakeups >= 2 * FEWEST_WAKEUPS
     };
     if is_by(suspect.origins[0], InterruptKind::Disk)
@@ -75,7 +75,7 @@ fn put_timer_before_disk(suspect: &mut Suspect<'_>) {
 }
 
 /// The heaviest first. `origins` are each of one thread.
-pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<'a>> {
+pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [ThreadOrigin]) -> Vec<Suspect<'a>> {
     let stacks = commonest_stacks(scope);
     let pools = merge(scope, one_for_each_thread(origins), |thread| {
         let name = scope.names.thread(thread);
@@ -98,7 +98,7 @@ pub(super) fn suspects<'a>(scope: &Scope, origins: &'a [Origin]) -> Vec<Suspect<
     let least = FEWEST_WAKEUPS.max(
         origins
             .iter()
-            .map(|origin| origin.wakeups)
+            .map(|origin| origin.sums.wakeups)
             .sum::<u64>()
             .div_ceil(LEAST_PART),
     );

@@ -51,7 +51,9 @@ function focusNearestSearch(event) {
     return holdsFocus ? -1 : Math.max(0, top - innerHeight / 2, innerHeight / 2 - bottom);
   };
   event.preventDefault();
-  all("input[type=search]").sort((a, b) => distance(a) - distance(b))[0]?.focus();
+  all("input[type=search]")
+    .sort((a, b) => distance(a) - distance(b))[0]
+    ?.focus();
 }
 
 async function copySummary() {

@@ -55,7 +55,14 @@ const explorer = new (class {
   /** All that the figures depend on. */
   keys = [data.measureKey, ...this.filterKeys, ...(data.isServed ? SERVER_SETTINGS : [])];
   /** @type {Figures} */
-  figures = { table: data.stacks, measure: FIRST_MEASURE, scale: FIRST_MEASURE.scale, sides: [], samples: null, labels: [] };
+  figures = {
+    table: data.stacks,
+    measure: FIRST_MEASURE,
+    scale: FIRST_MEASURE.scale,
+    sides: [],
+    samples: null,
+    labels: [],
+  };
   /** Why the figures are not those that were asked for. */
   fault = "";
   /** @type {{ keys: string[], draw: () => void }[]} */

@@ -48,7 +48,8 @@ function callList(title, calls, { whole, omitted = 0, side = explorer.side }) {
  */
 function describeCalls([frame, , whole]) {
   const calls = explorer.figures.sides[explorer.side].calls(frame);
-  if (!calls) return make("p", { className: "hint" }, "This profile is so large that only heavier functions have lists.");
+  if (!calls)
+    return make("p", { className: "hint" }, "This profile is so large that only heavier functions have lists.");
   const lists = [
     callList("Callers", calls.callers, { whole, omitted: calls.omitted[0] }),
     callList("Callees", calls.callees, { whole, omitted: calls.omitted[1] }),

@@ -41,9 +41,13 @@ function describeGraphSearch(viewer) {
   const [found, query] = [viewer.search(), view.get("graph-find").trim()];
   const { sides, table, scale } = explorer.figures;
   const count = `${found} of ${viewer.nodes.length} boxes match`;
-  if (!query || viewer.figure.dataset.kind !== "code" || !explorer.figures.samples || scale.isMean) return query && count;
+  if (!query || viewer.figure.dataset.kind !== "code" || !explorer.figures.samples || scale.isMean)
+    return query && count;
   const matches = matcher(query);
-  const weight = weighMatches(sides[0].tree(false), table.names.map((name, at) => at > 0 && matches(name)));
+  const weight = weighMatches(
+    sides[0].tree(false),
+    table.names.map((name, at) => at > 0 && matches(name)),
+  );
   const hint = found === 0 && weight !== 0 ? " Focus on it to see its callers and callees." : "";
   return `${count}. With the functions that are not drawn: ${formatWeight(scale, weight)}.${hint}`;
 }
@@ -78,7 +82,8 @@ function setUpGraphs() {
     if (next !== shown) next?.open();
     shown = next;
     one("#neighbours").hidden = shown !== undefined || (data.isServed && served.url !== explorer.url("graph"));
-    const why = served.fault ?? (isOwn || data.isServed ? "There is no graph here." : "This file has no graph for a filter.");
+    const why =
+      served.fault ?? (isOwn || data.isServed ? "There is no graph here." : "This file has no graph for a filter.");
     if (!one("#neighbours").hidden) drawNeighbours(why);
     select();
     search();

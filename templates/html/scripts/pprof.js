@@ -41,7 +41,9 @@ function encodeProfile({ table, measure, samples }, side) {
   for (const { steps, sum, count, labels } of samples?.filter((sample) => sample.steps[side]) ?? []) {
     const stack = steps[side].toReversed().flatMap((step) => varint(step + 1));
     const values = (measure.scale.isMean ? [count, sum] : [sum]).flatMap(varint);
-    const texts = labels.map((label) => protoMessage([string(table.labels[label].key), string(table.labels[label].value)]));
+    const texts = labels.map((label) =>
+      protoMessage([string(table.labels[label].key), string(table.labels[label].value)]),
+    );
     add(SAMPLE, [...protoMessage([stack, values]), ...texts.flatMap((label) => protoMessage([label], LABEL))]);
   }
   const { steps, texts } = table.samples ?? { steps: [], texts: [] };

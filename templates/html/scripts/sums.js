@@ -24,7 +24,9 @@ function addTo(amounts, key, { sum, count }) {
  * @returns {Call[]}
  */
 function heaviestFirst(amounts) {
-  const sorted = [...amounts].filter(([, { sum }]) => sum !== 0).sort(([, a], [, b]) => Math.abs(b.sum) - Math.abs(a.sum));
+  const sorted = [...amounts]
+    .filter(([, { sum }]) => sum !== 0)
+    .sort(([, a], [, b]) => Math.abs(b.sum) - Math.abs(a.sum));
   return sorted.map(([key, amount]) => [key, meanOrSum(amount)]);
 }
 
@@ -80,7 +82,8 @@ function buildTree(stacks, inverted, { names, dropsNegative }) {
     tree.frame.push(node.frame);
     tree.value.push(meanOrSum(node));
     tree.width.push(node.width);
-    const isBefore = (/** @type {number} */ a, /** @type {number} */ b) => names[nodes[a].frame] < names[nodes[b].frame];
+    const isBefore = (/** @type {number} */ a, /** @type {number} */ b) =>
+      names[nodes[a].frame] < names[nodes[b].frame];
     node.children.sort((a, b) => nodes[a].width - nodes[b].width || (isBefore(a, b) ? 1 : -1));
     for (const child of node.children) waiting.push([child, place]);
   }

@@ -32,7 +32,8 @@ function drawSpan(timeline, seconds, show) {
 
   const counts = timeline.threads.map(([, , bins]) => bins.slice(span[0], span[1] + 1).reduce((a, b) => a + b));
   const total = counts.reduce((a, b) => a + b, 0);
-  one("#span h3").textContent = `From ${roundRate(from)} s to ${roundRate(to)} s: ${total.toLocaleString("en-US")} wakeups`;
+  one("#span h3").textContent =
+    `From ${roundRate(from)} s to ${roundRate(to)} s: ${total.toLocaleString("en-US")} wakeups`;
   const rows = timeline.threads.map(([name, tid], at) => {
     const count = counts[at];
     const onclick = () => {

@@ -44,11 +44,16 @@ class GraphViewer {
 
   listenForGestures() {
     const { viewport } = this;
+    // An event's own `movementX` is in units that differ from browser to browser.
+    let last = { clientX: 0, clientY: 0 };
+    viewport.onpointerdown = viewport.onpointerenter = ({ clientX, clientY }) => (last = { clientX, clientY });
     viewport.onpointermove = (event) => {
+      const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
+      last = { clientX: event.clientX, clientY: event.clientY };
       if (event.pointerType !== "mouse" || event.buttons !== 1) return;
       // Capturing keeps the end of a drag from counting as a click on a box.
-      if (Math.hypot(event.movementX, event.movementY) > 2) viewport.setPointerCapture(event.pointerId);
-      viewport.scrollBy(-event.movementX, -event.movementY);
+      if (Math.hypot(right, down) > 2) viewport.setPointerCapture(event.pointerId);
+      viewport.scrollBy(-right, -down);
     };
     viewport.onscrollend = () => {
       const pan = `${Math.round(viewport.scrollLeft)},${Math.round(viewport.scrollTop)}`;

@@ -15,6 +15,8 @@ pub enum Answer {
     Silence,
     /// Starts a file and never ends it.
     Stall,
+    /// Starts a file and hangs up.
+    Cut,
 }
 
 pub struct Server {
@@ -45,7 +47,9 @@ impl Server {
                          {size}\r\n\r\n"
                     )
                 };
-                let _ = stream.write_all(&match answer(path) {
+                let answer = answer(path);
+                let hangs_up = matches!(answer, Answer::Cut);
+                let _ = stream.write_all(&match answer {
                     Answer::File(body) => [start(200, body.len()).into_bytes(), body].concat(),
                     Answer::Gzipped(body) => {
                         let mut packed =
@@ -58,9 +62,9 @@ impl Server {
                     }
                     Answer::Status(status) => start(status, 0).into_bytes(),
                     Answer::Silence => Vec::new(),
-                    Answer::Stall => (start(200, 1000) + "Microsoft").into_bytes(),
+                    Answer::Stall | Answer::Cut => (start(200, 1000) + "Microsoft").into_bytes(),
                 });
-                kept_open.push(stream);
+                kept_open.extend((!hangs_up).then_some(stream));
             }
         });
         server
@@ -318,5 +322,43 @@ fn folders_in_the_layouts_of_debuginfod_and_pprof_are_searched() {
             "poll_for_work 7\n",
             "{name}"
         );
+    }
+}
+
+/// A profile of metronome, after so many libraries that only a server could have.
+fn many_modules(scratch: &Scratch, count: usize) -> Vec<String> {
+    let library = |number| {
+        let module = Module {
+            path: "/opt/absent.so",
+            build_id: &format!("{number:040x}"),
+            ..METRONOME
+        };
+        scratch.write(&format!("{number}.pb"), module.profile(&[(&[0x1010], 1)]))
+    };
+    (0..count)
+        .map(library)
+        .chain([poller_profile(scratch, &METRONOME)])
+        .collect()
+}
+
+#[test]
+fn one_cut_download_does_not_drop_a_server_and_many_do() {
+    for (failures, has_name) in [(1, true), (9, false)] {
+        let server = Server::start(|path| match path.contains(METRONOME_ID) {
+            true => Answer::File(metronome()),
+            false => Answer::Cut,
+        });
+        let scratch = Scratch::new();
+        let mut command = isolated(&scratch, &["folded"]);
+        let (stacks, warnings) = outcome(
+            command
+                .args(many_modules(&scratch, failures))
+                .env("DEBUGINFOD_URLS", &server.url),
+        );
+        assert_eq!(stacks.contains("poll_for_work"), has_name, "{warnings:?}");
+        assert!(warnings[0].contains(&server.url), "{warnings:?}");
+        assert!(!has_name || warnings.len() == 1, "{warnings:?}");
+        assert!(!warnings[0].contains("set DEBUGINFOD_URLS"), "{warnings:?}");
+        assert!(server.requests().len() <= 3, "{:?}", server.requests());
     }
 }

@@ -143,3 +143,30 @@ fn a_sample_of_the_wrong_width_is_refused() {
     let error = builder.add(NewSample::new(&[], &[1, 2])).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidOption);
 }
+
+#[test]
+fn a_late_profile_can_take_a_sample_type_from_the_sum_and_refine_its_unit() {
+    let of = |types: &[(&str, &str)], values: &[i64]| {
+        let first = ProfileBuilder::new(types[0].0, types[0].1);
+        let mut builder = types[1..].iter().fold(first, |builder, (name, unit)| {
+            builder.and_sample_type(name, unit)
+        });
+        let stack = [builder.location(&[Line::new("work")])];
+        builder.add(NewSample::new(&stack, values)).unwrap();
+        builder.build()
+    };
+    let coarse = of(&[("samples", "count"), ("cpu", "milliseconds")], &[1, 2]);
+    let fine = of(&[("cpu", "microseconds")], &[30]);
+    let sum = Profile::merge([coarse.clone(), coarse.clone(), fine, coarse]).unwrap();
+    let types: Vec<_> = sum
+        .sample_types()
+        .map(|kind| (kind.name, kind.unit))
+        .collect();
+    assert_eq!(types, [("cpu", "microseconds")]);
+    assert_eq!(
+        sum.samples()
+            .map(|sample| sample.values)
+            .collect::<Vec<_>>(),
+        [[6_030]]
+    );
+}

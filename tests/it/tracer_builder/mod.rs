@@ -50,7 +50,7 @@ pub struct Logged {
 pub fn rounds(numbers: std::ops::Range<u64>) -> Vec<Logged> {
     const LEAVES: What = What::Idle(u32::MAX);
     #[rustfmt::skip]
-    let round: [(u64, u16, Task, u8, What, &[&str]); 13] = [
+    let round: [(u64, _, _, _, _, &[_]); 13] = [
         (0, 0, IDLE, 0, LEAVES, &[]),
         (5, 0, IDLE, IN_INTERRUPT, What::Waking(POLLER), &["try_to_wake_up", "hrtimer_wakeup"]),
         (10, 0, IDLE, 0, What::SwitchTo(POLLER), &[]),

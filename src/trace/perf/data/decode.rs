@@ -18,9 +18,12 @@ use crate::trace::perf::data::items::RestOfStack;
 use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
+use crate::trace::spaces::ImageFile;
 
 /// A file without rounds is sorted in runs of this many records.
 const MAX_UNSORTED: usize = 4 << 20;
+/// Or of this many about tasks and mappings, which take more room and are rarer.
+const MAX_UNSORTED_OF_TASKS: usize = 1 << 18;
 /// perf describes its events before the first sample. Each later description costs a pass over all
 /// events.
 const MAX_ROLE_UPDATES: u32 = 64;
@@ -42,6 +45,8 @@ pub(super) struct DataDecoder<'a> {
     unsorted: Vec<Item>,
     /// How many of those were there at the last sort.
     left_over: usize,
+    /// How many about tasks and mappings have come since then.
+    of_tasks: usize,
     addresses: Vec<u64>,
     roles_are_stale: bool,
     role_updates: u32,
@@ -58,6 +63,7 @@ impl<'a> DataDecoder<'a> {
             unsorted: Vec::new(),
             addresses: Vec::new(),
             left_over: 0,
+            of_tasks: 0,
             roles_are_stale: true,
             role_updates: 0,
             lost_on_the_way: 0,
@@ -80,6 +86,7 @@ impl<'a> DataDecoder<'a> {
             .drain(..count)
             .for_each(|item| self.session.apply(item));
         self.left_over = self.unsorted.len();
+        self.of_tasks = 0;
     }
 
     fn decode(&mut self, record: PerfRecord<'_>) -> Option<()> {
@@ -144,6 +151,7 @@ impl<'a> DataDecoder<'a> {
             }
             _ => return Some(()),
         };
+        self.of_tasks += 1;
         self.unsorted.push(Item {
             time_ns: self.session.header.time_of_record(body),
             what,
@@ -354,17 +362,20 @@ impl<'a> DataDecoder<'a> {
         self.addresses.clear();
         let mut user_start = None;
         let mut cookie = None;
-        let mut words = callchain
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u64::from_le_bytes(word));
-        while let Some(address) = words.next() {
-            match address {
-                USER_CONTEXT => user_start = user_start.or(Some(self.addresses.len())),
-                DEFERRED_CONTEXT => cookie = words.next(),
-                FIRST_CONTEXT.. => {}
-                _ => self.addresses.push(address),
+        let mut rest = callchain.as_chunks().0;
+        let is_context = |word: &[u8; 8]| u64::from_le_bytes(*word) >= FIRST_CONTEXT;
+        loop {
+            let (frames, others) =
+                rest.split_at(rest.iter().position(is_context).unwrap_or(rest.len()));
+            self.addresses
+                .extend(frames.iter().map(|&word| u64::from_le_bytes(word)));
+            rest = others;
+            let mut next_word = || rest.split_off_first().map(|&word| u64::from_le_bytes(word));
+            match next_word() {
+                Some(USER_CONTEXT) => user_start = user_start.or(Some(self.addresses.len())),
+                Some(DEFERRED_CONTEXT) => cookie = next_word(),
+                Some(_) => {}
+                None => break,
             }
         }
         if self.session.is_arm64() {
@@ -446,11 +457,13 @@ fn decode_image(kind: u32, flags: u16, mut fields: Cursor<'_>) -> Option<Image> 
     Some(Image {
         start,
         end: start.saturating_add(length),
-        offset,
-        path: String::from_utf8_lossy(path).into_owned(),
-        build_id,
-        inode,
-        ..Image::default()
+        file: ImageFile {
+            offset,
+            path: String::from_utf8_lossy(path).into_owned(),
+            build_id,
+            inode,
+            ..ImageFile::default()
+        },
     })
 }
 
@@ -458,9 +471,9 @@ impl Visitor for DataDecoder<'_> {
     #[inline]
     fn record(&mut self, record: PerfRecord<'_>) {
         self.unreadable += u64::from(self.decode(record).is_none());
-        if self.unsorted.len() == MAX_UNSORTED {
+        if self.unsorted.len() == MAX_UNSORTED || self.of_tasks == MAX_UNSORTED_OF_TASKS {
             self.unsorted.sort_by_key(|item| item.time_ns);
-            self.apply_until(self.unsorted[MAX_UNSORTED / 2].time_ns);
+            self.apply_until(self.unsorted[self.unsorted.len() / 2].time_ns);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Follows the mappings of a perf.data, and gives each its file's identity.
 
+use crate::trace::spaces::ImageFile;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -34,37 +35,39 @@ impl Maps {
     /// One mapping serves the kernel's modules too.
     pub fn add_kernel(&mut self, image: Image, build_ids: &BuildIds) {
         // The offset is the address of `_text`.
-        let start = if image.offset == 0 {
+        let start = if image.file.offset == 0 {
             image.start
         } else {
-            image.offset
+            image.file.offset
+        };
+        let file = ImageFile {
+            offset: 0,
+            path: LINUX_KERNEL.to_owned(),
+            ..image.file
         };
         let image = Image {
             start,
             end: u64::MAX,
-            offset: 0,
-            path: LINUX_KERNEL.to_owned(),
-            ..image
+            file: self.with_build_id(file, build_ids),
         };
-        let image = self.with_build_id(image, build_ids);
         self.spaces.kernel = Some(self.spaces.load(None, image, true));
     }
 
     pub fn add(&mut self, process: ProcessId, pid: u32, mut image: Image, build_ids: &BuildIds) {
-        if is_anonymous_memory(&image.path) {
-            image = Image {
+        if is_anonymous_memory(&image.file.path) {
+            image.file = ImageFile {
                 offset: image.start,
                 path: jit_map_path(pid),
                 inode: 0,
-                ..image
+                ..image.file
             };
         }
-        let image = self.with_build_id(image, build_ids);
+        image.file = self.with_build_id(image.file, build_ids);
         self.spaces.load(Some(process), image, false);
     }
 
     /// perf's list does not say which of the files at one path has which id.
-    fn with_build_id(&mut self, mut image: Image, build_ids: &BuildIds) -> Image {
+    fn with_build_id(&mut self, mut image: ImageFile, build_ids: &BuildIds) -> ImageFile {
         if image.build_id.is_empty() {
             if image.inode != 0 {
                 self.inodes
@@ -85,20 +88,22 @@ impl Maps {
         if self.own_kernel_symbols.is_some() {
             return self.own_kernel_symbols.clone();
         }
-        let image = &self.spaces.images[self.spaces.kernel?];
-        symbolizer.kernel(image.start, &image.build_id)
+        let (addresses, file) = self.spaces.image(self.spaces.kernel?);
+        symbolizer.kernel(addresses.start, &file.build_id)
     }
 
     /// What a process has mapped now, the latest first.
     pub fn modules(&self, process: ProcessId) -> impl Iterator<Item = LoadedModule<'_>> {
-        self.spaces.current(process).map(|image| LoadedModule {
-            start: image.start,
-            end: image.end,
-            offset: image.offset,
-            path: &image.path,
-            build_id: &image.build_id,
-            file: None,
-        })
+        self.spaces
+            .current(process)
+            .map(|(addresses, image)| LoadedModule {
+                start: addresses.start,
+                end: addresses.end,
+                offset: image.offset,
+                path: &image.path,
+                build_id: &image.build_id,
+                file: None,
+            })
     }
 
     /// Takes the listed id back from a path that had more files than perf has ids for, and keeps
@@ -109,12 +114,10 @@ impl Maps {
             return self.spaces;
         }
         let build_ids = &header.build_ids;
-        for image in self
-            .spaces
-            .images
-            .iter_mut()
-            .filter(|image| image.inode != 0)
-        {
+        self.spaces.edit_all_files(|image| {
+            if image.inode == 0 {
+                return;
+            }
             let files = self.inodes.get(&image.path).map_or(1, HashSet::len);
             if files > build_ids.get(&image.path).map_or(0, Vec::len) {
                 image.build_id.clear();
@@ -122,7 +125,7 @@ impl Maps {
             if files == 1 || !image.build_id.is_empty() {
                 image.inode = 0;
             }
-        }
+        });
         self.spaces
     }
 }

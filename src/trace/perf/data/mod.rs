@@ -1,6 +1,7 @@
 //! Reads perf.data, as a file or as saved from a pipe.
 
 mod decode;
+mod forks;
 pub(crate) mod header;
 mod items;
 pub(crate) mod maps;

@@ -1,5 +1,7 @@
 //! Follows the processes of a perf.data through time, and turns its samples into events.
 
+use crate::trace::perf::data::forks::Inheritance;
+use crate::trace::perf::data::forks::Unborn;
 use foldhash::{HashMap, HashSet};
 
 use super::header::PerfHeader;
@@ -65,6 +67,7 @@ pub(super) struct DataSession<'a> {
     off_cpu: OffCpu,
     /// The processes whose name is that of their program, and not one that a thread took.
     named_by_exec: HashSet<ProcessId>,
+    unborn: Unborn,
     first_process: usize,
     /// The process and name of each thread that perf listed, by the tid that perf sees.
     listed: HashMap<u32, (ProcessId, u32)>,
@@ -109,6 +112,7 @@ impl<'a> DataSession<'a> {
             switch_records: SwitchRecords::default(),
             off_cpu: OffCpu::default(),
             named_by_exec: HashSet::default(),
+            unborn: Unborn::default(),
             running: HashMap::default(),
             shows_idle_work: HashMap::default(),
             deferred: HashMap::default(),
@@ -159,7 +163,7 @@ impl<'a> DataSession<'a> {
                     self.raw.fulfil(promise, user);
                 }
             }
-            What::Map { image, .. } if image.path.starts_with(LINUX_KERNEL) => {
+            What::Map { image, .. } if image.file.path.starts_with(LINUX_KERNEL) => {
                 self.maps.add_kernel(*image, &self.header.build_ids)
             }
             What::Map {
@@ -171,12 +175,10 @@ impl<'a> DataSession<'a> {
                 }
             }
             What::Map { pid: 0, .. } | What::Name { pid: 0, .. } | What::Fork { pid: 0, .. } => {}
-            What::Map { pid, image } => self.maps.add(
-                self.trace.tasks.process(pid),
-                pid,
-                *image,
-                &self.header.build_ids,
-            ),
+            What::Map { pid, image } => {
+                let process = self.process(pid);
+                self.maps.add(process, pid, *image, &self.header.build_ids);
+            }
             What::Name {
                 pid,
                 tid,
@@ -190,19 +192,27 @@ impl<'a> DataSession<'a> {
                 parent_tid,
                 is_made_up,
             } => {
-                if pid == tid {
-                    self.fork(pid, parent_pid, is_made_up);
-                }
+                self.wake_unborn(parent_pid);
                 let name = self.listed.get(&parent_tid).map_or(0, |listed| listed.1);
-                self.listed
-                    .insert(tid, (self.trace.tasks.process(pid), name));
+                let is_new = pid == tid && pid != parent_pid && !is_made_up;
+                if is_new {
+                    self.trace.tasks.release_pid(pid);
+                }
+                if is_new && parent_pid != 0 {
+                    return self.fork(pid, parent_pid, name);
+                }
+                let process = self.process(pid);
+                if pid == tid {
+                    self.trace.tasks.processes[process].parent_pid = Some(parent_pid);
+                }
+                self.listed.insert(tid, (process, name));
             }
             What::Lost => self.out.emit(None, EventKind::Gap),
         }
     }
 
     fn name(&mut self, pid: u32, tid: u32, name: u32, is_exec: bool) {
-        let process = self.trace.tasks.process(pid);
+        let process = self.process(pid);
         self.listed.insert(tid, (process, name));
         if is_exec {
             self.maps.spaces.exec(process);
@@ -219,22 +229,46 @@ impl<'a> DataSession<'a> {
         }
     }
 
-    fn fork(&mut self, pid: u32, parent_pid: u32, is_made_up: bool) {
-        let tasks = &mut self.trace.tasks;
-        if pid != parent_pid && !is_made_up {
-            tasks.release_pid(pid);
+    fn fork(&mut self, pid: u32, parent_pid: u32, thread_name: u32) {
+        let parent = self.process(parent_pid);
+        let process_name = self
+            .names
+            .intern(self.trace.tasks.processes[parent].name.as_bytes());
+        self.unborn.add(
+            pid,
+            Inheritance {
+                parent,
+                version: self.maps.spaces.latest(),
+                process_name,
+                thread_name,
+            },
+        );
+    }
+
+    #[inline]
+    fn process(&mut self, pid: u32) -> ProcessId {
+        self.wake_unborn(pid);
+        self.trace.tasks.process(pid)
+    }
+
+    /// Gives a process its row, if it has been forked and has none.
+    #[inline]
+    fn wake_unborn(&mut self, pid: u32) {
+        if let Some(inheritance) = self.unborn.take(pid) {
+            let tasks = &mut self.trace.tasks;
             let child = tasks.process(pid);
-            if parent_pid != 0 {
-                let parent = tasks.process(parent_pid);
-                tasks.processes[child].name = tasks.processes[parent].name.clone();
-                self.maps.spaces.fork(parent, child);
-            }
+            tasks.processes[child].name =
+                String::from_utf8_lossy(self.names.get(inheritance.process_name)).into_owned();
+            tasks.processes[child].parent_pid = tasks.processes[inheritance.parent].pid;
+            self.maps
+                .spaces
+                .fork(inheritance.parent, inheritance.version, child);
+            self.listed.insert(pid, (child, inheritance.thread_name));
         }
-        let process = tasks.process(pid);
-        tasks.processes[process].parent_pid = Some(parent_pid);
     }
 
     fn switch_record(&mut self, pid: u32, record: SwitchRecord) {
+        self.wake_unborn(pid);
         let tasks = &mut self.trace.tasks;
         if let Some(tid) = record.tid
             && let Some(thread) = tasks.busy_thread(tid)
@@ -272,12 +306,12 @@ impl<'a> DataSession<'a> {
         self.in_container |=
             sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
         let is_sampled = matches!(sample.event, SampleContent::Sampled { .. });
-        let current = match self.running.get(&sample.cpu) {
-            Some(&running) if is_sampled => running,
+        let current = match is_sampled.then(|| self.running.get(&sample.cpu)).flatten() {
+            Some(&running) => running,
             _ if sample.kernel_tid == u32::MAX => None,
             _ => self.trace.tasks.busy_thread(sample.kernel_tid),
         };
-        let process = has_ids.then(|| self.trace.tasks.process(sample.pid));
+        let process = has_ids.then(|| self.process(sample.pid));
         if let Some(current) = current.filter(|_| has_ids) {
             self.trace.tasks.threads[current].process = process;
         }
@@ -409,11 +443,13 @@ impl<'a> DataSession<'a> {
 
     /// Gives a process to a thread that has not yet logged a sample of its own.
     fn adopt(&mut self, thread: Option<ThreadId>) {
-        if let Some(thread) = thread.map(|thread| &mut self.trace.tasks.threads[thread])
-            && thread.process.is_none()
+        if let Some(thread) = thread
+            && self.trace.tasks.threads[thread].process.is_none()
             && !self.in_container
         {
-            thread.process = self.listed.get(&thread.tid).map(|listed| listed.0);
+            let tid = self.trace.tasks.threads[thread].tid;
+            self.wake_unborn(tid);
+            self.trace.tasks.threads[thread].process = self.listed.get(&tid).map(|listed| listed.0);
         }
     }
 

@@ -151,7 +151,7 @@ impl Simpleperf {
 
     pub fn add_kernel_module(&mut self, image: &Image) {
         self.kernel_modules
-            .push((image.start..image.end, image.path.clone()));
+            .push((image.start..image.end, image.file.path.clone()));
     }
 
     pub fn kernel_symbols(&self) -> Option<Arc<Kallsyms>> {
