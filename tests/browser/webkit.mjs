@@ -74,11 +74,18 @@ test("a finding of a trace leads to its stacks", async () => {
 
 test("a flame graph file zooms", async () => {
   await open(report("flamegraph", fixture("profiles/go-cpu.pb.gz")));
-  const shown = () =>
-    evaluate(
-      () => [...document.querySelectorAll(".box rect")].filter((box) => box.getBoundingClientRect().width > 0).length,
-    );
+  const shown = () => evaluate(() => document.querySelectorAll(".box:not([visibility=hidden])").length);
   const all = await shown();
-  await click(".box[data-brief$=gcBgMarkWorker] text");
+  // The driver cannot find the middle of an element in a nested `svg`.
+  const [x, y] = await evaluate(() => {
+    const frame = document.querySelector(".box[data-brief$=gcBgMarkWorker] rect")?.getBoundingClientRect();
+    return [(frame?.x ?? 0) + 5, (frame?.y ?? 0) + 5].map(Math.round);
+  });
+  const actions = [
+    { type: "pointerMove", x, y },
+    { type: "pointerDown", button: 0 },
+    { type: "pointerUp", button: 0 },
+  ];
+  await command(`${session}/actions`, { actions: [{ type: "pointer", id: "mouse", actions }] });
   assert.ok((await shown()) < all / 2);
 });
