@@ -69,9 +69,9 @@ impl Drop for WebInterface {
 fn new_focus() {
     let big = inputs::big_profile(200_000);
     let ours = WebInterface::start(PROGRAM, &big, "/");
-    let pprof = WebInterface::start("pprof", &big, "/ui/");
+    let pprof = WebInterface::start("pprof", &big, "/ui/graph");
     for (view, our_path, their_path, least) in [
-        ("graph", "graph", "", 20.0),
+        ("graph", "graph", "graph", 20.0),
         ("flame graph and tables", "data", "flamegraph", 1.0),
     ] {
         let mut our_focuses = (2..).map(|number| format!("Method{number}$"));

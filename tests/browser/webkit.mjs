@@ -87,5 +87,7 @@ test("a flame graph file zooms", async () => {
     { type: "pointerUp", button: 0 },
   ];
   await command(`${session}/actions`, { actions: [{ type: "pointer", id: "mouse", actions }] });
-  assert.ok((await shown()) < all / 2);
+  // The driver returns before the page has had the click.
+  for (let attempt = 0; attempt < 50 && (await shown()) === all; attempt++) await setTimeout(100);
+assert.ok((await shown()) < all / 2);
 });

@@ -66,9 +66,11 @@ impl<'a> TracerLine<'a> {
         })
     }
 
-    /// perf prints an event's group before its name, and ftrace does not.
+    /// perf prints an event's group before its name, and ftrace does not. perf also calls a thread
+    /// that has ended `:-1 -1`, which reads as ftrace's `NAME-1`.
     pub fn is_plausible(&self) -> bool {
-        self.event.contains(&b'_') && !first_word(self.fields).0.ends_with(b":")
+        let is_perfs = first_word(self.fields).0.ends_with(b":") || self.task.starts_with(b":-1 ");
+        self.event.contains(&b'_') && !is_perfs
     }
 
     /// The instance, which is empty for the main one, and the thread's name, if it is known.

@@ -343,3 +343,12 @@ fn cpu_time_counts_once_if_two_events_sample_it() {
         "process app;thread app;app_work 2\n"
     );
 }
+
+#[test]
+fn a_thread_that_has_ended_does_not_make_the_text_ftraces() {
+    let script = "poller 7 [000] 1.000001: PERF_RECORD_SWITCH_CPU_WIDE IN   prev pid/tid: 0/0
+        poller 7 [000] 1.000002: PERF_RECORD_SWITCH_CPU_WIDE OUT  next pid/tid: 0/0
+        poller 7 [000] 1.010001: PERF_RECORD_SWITCH_CPU_WIDE IN   prev pid/tid: 0/0
+           :-1 -1 [000] 1.010002: PERF_RECORD_SWITCH_CPU_WIDE OUT  next pid/tid: 0/0\n";
+    assert_eq!(thread(&summary_of(script), 7)["idle_wakeups"], 2);
+}
