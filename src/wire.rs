@@ -112,7 +112,7 @@ impl<'a> Wire<'a> {
     }
 
     /// The values of the fields 1 to `N`. One that is missing is 0.
-    #[inline]
+    #[inline(always)]
     pub fn first_fields<const N: usize>(mut self) -> Result<[Value<'a>; N], WireError> {
         let mut values = [Value::Number(0); N];
         while !self.is_empty() {

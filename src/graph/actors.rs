@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
@@ -128,8 +129,8 @@ impl<'a> ActorGraph<'a> {
         drawing
     }
 
-    fn traffic(&self) -> BTreeMap<Actor<'a>, Traffic> {
-        let mut traffic = BTreeMap::<_, Traffic>::new();
+    fn traffic(&self) -> HashMap<Actor<'a>, Traffic> {
+        let mut traffic = HashMap::<_, Traffic>::default();
         for (&(waker, woken), weight) in &self.edges {
             traffic.entry(woken).or_default().woken += weight;
             traffic.entry(waker).or_default().wakes += weight;

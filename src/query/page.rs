@@ -7,7 +7,7 @@ use crate::messages::{Result, Setting, WarningKind};
 use crate::profile::{Pattern, Profile, ProfileOptions, View};
 use crate::render::{Page, TracePage, draw_threads};
 use crate::report::{Report, Subject};
-use crate::wakeups::{ThreadGraph, Weight};
+use crate::wakeups::{Summary, ThreadGraph, Weight};
 
 /// A trace with more distinct wakeups than this fills a page with one weight.
 const MOST_PAIRS_FOR_ALL_WEIGHTS: usize = 30_000;
@@ -25,8 +25,9 @@ impl Query {
         page.command = self.options.html.command.clone();
         page.graph_command = self.options.html.graph_command.clone();
         if self.weight() != Weight::Cpu && self.scopes().is_ok() {
-            page.download = Some(self.export()?);
-            page.trace = Some(self.trace_page()?);
+            let (export, summary) = rayon::join(|| self.export(), || self.prepared_summary());
+            page.download = Some(export?);
+            page.trace = Some(self.trace_page(summary?)?);
         }
         if let Some(text) = self.options.html.source.clone() {
             self.add_source(&mut page, &text)?;
@@ -56,8 +57,7 @@ impl Query {
         View::new(&profile, &options)?.export()
     }
 
-    fn trace_page(&mut self) -> Result<TracePage> {
-        let summary = self.prepared_summary()?;
+    fn trace_page(&mut self, summary: Summary) -> Result<TracePage> {
         let threads = self.thread_graph()?;
         let drawing = self.draw_threads(&threads);
         // Without a known waker, the thread graph would only repeat the table of threads.

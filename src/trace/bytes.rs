@@ -6,23 +6,28 @@ use std::io::{self, Read, Seek, SeekFrom};
 pub(crate) trait Fields {
     fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]>;
 
+    #[inline]
     fn u8_at(&self, offset: usize) -> Option<u8> {
         self.array_at(offset).map(u8::from_le_bytes)
     }
 
+    #[inline]
     fn u16_at(&self, offset: usize) -> Option<u16> {
         self.array_at(offset).map(u16::from_le_bytes)
     }
 
+    #[inline]
     fn u32_at(&self, offset: usize) -> Option<u32> {
         self.array_at(offset).map(u32::from_le_bytes)
     }
 
+    #[inline]
     fn u64_at(&self, offset: usize) -> Option<u64> {
         self.array_at(offset).map(u64::from_le_bytes)
     }
 
     /// An integer of 8 bytes if `size` says so, else of 4.
+    #[inline]
     fn word_at(&self, offset: usize, size: usize) -> Option<u64> {
         if size == 8 {
             self.u64_at(offset)
@@ -33,6 +38,7 @@ pub(crate) trait Fields {
 }
 
 impl Fields for [u8] {
+    #[inline]
     fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]> {
         self.get(offset..)?.first_chunk().copied()
     }
@@ -119,6 +125,7 @@ pub(super) fn bits(word: u64, range: std::ops::Range<u32>) -> u64 {
 }
 
 /// The bytes before the first zero.
+#[inline]
 pub(crate) fn until_zero(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes
         .iter()

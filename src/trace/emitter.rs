@@ -67,12 +67,13 @@ pub(crate) struct Emitter {
 
 impl Emitter {
     /// The trace lasts at least until this time.
+    #[inline]
     pub(super) fn advance_to(&mut self, time_ns: u64) {
         self.clock.now_ns = self.clock.now_ns.max(time_ns);
     }
 
     /// Emits an event at the latest time seen.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit(&mut self, cpu: Option<u16>, kind: EventKind) {
         self.batch.push(Event {
             time_ns: self.clock.now_ns,

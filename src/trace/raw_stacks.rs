@@ -1,6 +1,8 @@
 //! Interns stacks of addresses while a trace is read, and turns them into locations at its end.
 
-use foldhash::HashMap;
+use std::hash::{Hash, Hasher};
+
+use hashbrown::HashMap;
 use indexmap::IndexSet;
 
 use super::spaces::{ImageId, Spaces, Version};
@@ -17,12 +19,13 @@ pub(super) struct Half(u32);
 const PROMISED: u32 = 1 << 31;
 
 impl Half {
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct RawStack {
     pub process: Option<ProcessId>,
     pub version: Version,
@@ -30,6 +33,18 @@ pub(super) struct RawStack {
     pub user: Half,
     /// The callers of those.
     pub named: Option<NamedFrames>,
+}
+
+/// Each event's stack is hashed, and four numbers take one step where the fields take three.
+impl Hash for RawStack {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let process = self.process.map_or(u32::MAX, |process| process.0);
+        (process, self.version, self.kernel, self.user).hash(state);
+        if let Some(named) = self.named {
+            named.hash(state);
+        }
+    }
 }
 
 /// Frames that have names and no addresses.
@@ -59,6 +74,7 @@ impl RawStacks {
     }
 
     /// Addresses, innermost first.
+    #[inline]
     pub fn half(&mut self, addresses: &[u64]) -> Half {
         Half(self.halves.intern(addresses))
     }
@@ -82,6 +98,7 @@ impl RawStacks {
     }
 
     /// Follows promises as far as they are fulfilled.
+    #[inline]
     fn settle(&self, mut half: Half) -> Half {
         while half.0 & PROMISED != 0 && !self.promises[(half.0 & !PROMISED) as usize].is_empty() {
             half = self.promises[(half.0 & !PROMISED) as usize];
@@ -98,6 +115,7 @@ impl RawStacks {
         }
     }
 
+    #[inline]
     pub fn intern(&mut self, stack: RawStack) -> StackId {
         if stack.kernel.is_empty() && stack.user.is_empty() && stack.named.is_none() {
             return StackId::default();
@@ -107,9 +125,12 @@ impl RawStacks {
             user: self.settle(stack.user),
             ..stack
         };
-        if let Some(&known) = self.ids.get(&stack) {
-            return known;
-        }
+        let known = self.ids.get(&stack).copied();
+        known.unwrap_or_else(|| self.add(stack))
+    }
+
+    #[cold]
+    fn add(&mut self, stack: RawStack) -> StackId {
         let id = StackId::new(self.first_id.index() + self.stacks.len());
         self.stacks.push(stack);
         self.ids.insert(stack, id);

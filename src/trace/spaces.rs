@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use hashbrown::HashMap;
 use indexmap::IndexSet;
 
 use super::ProcessId;
@@ -161,6 +162,7 @@ impl Spaces {
     }
 
     /// The last change that this process can see.
+    #[inline]
     pub fn version(&self, process: Option<ProcessId>) -> Version {
         self.spaces
             .get(&process)

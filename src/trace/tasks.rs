@@ -1,6 +1,6 @@
 //! Threads and processes. Ids are reused, so each lifetime of an id gets a row of its own.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::intern::id;
@@ -41,6 +41,12 @@ impl Thread {
     /// Whether it stands for the interrupts that idle CPUs handled. Only samples refer to it.
     pub fn is_idle_interrupts(&self) -> bool {
         self.tid == 0
+    }
+
+    #[cold]
+    fn set_name(&mut self, name: &[u8]) {
+        name.clone_into(&mut self.raw_name);
+        self.name = String::from_utf8_lossy(name).into_owned();
     }
 }
 
@@ -153,11 +159,11 @@ impl Tasks {
         self.by_pid.clear();
     }
 
+    #[inline]
     pub(super) fn rename(&mut self, thread: ThreadId, name: &[u8]) {
         let thread = &mut self.threads[thread];
         if thread.raw_name != name && !name.is_empty() {
-            name.clone_into(&mut thread.raw_name);
-            thread.name = String::from_utf8_lossy(name).into_owned();
+            thread.set_name(name);
         }
     }
 }

@@ -57,6 +57,8 @@ pub(super) struct CallStacks {
     pub code: Code,
     /// By location.
     layers: Vec<Layer>,
+    /// By location: whether its name, if it has one by now, is that of an interrupt's entry.
+    is_entry: Vec<bool>,
 }
 
 /// Remembers the kind of each interrupt's stack.
@@ -85,11 +87,26 @@ impl CallStacks {
     pub fn new(trace: &Arc<Trace>) -> Self {
         let code = trace.code.clone();
         let locations = (0..code.locations.len()).map(LocationId::new);
-        Self {
+        let mut stacks = Self {
             trace: Arc::clone(trace),
             layers: locations.map(|location| code.layer(location)).collect(),
+            is_entry: Vec::new(),
             code,
-        }
+        };
+        stacks.note_names();
+        stacks
+    }
+
+    /// To be called when `code` has been given more names.
+    pub fn note_names(&mut self) {
+        let is_entry = |frame| {
+            self.layer(frame) == Layer::Kernel
+                && self.function_names(frame).any(interrupts::is_entry)
+        };
+        self.is_entry = (0..self.layers.len())
+            .map(LocationId::new)
+            .map(is_entry)
+            .collect();
     }
 
     /// Innermost first, as are all the stacks here.
@@ -128,7 +145,7 @@ impl CallStacks {
             .iter()
             .take_while(|&&frame| self.layer(frame) == Layer::Kernel)
             .count()];
-        let is_entry = |frame: &LocationId| self.function_names(*frame).any(interrupts::is_entry);
+        let is_entry = |frame: &LocationId| self.is_entry[frame.index()];
         let Some(first) = kernel.iter().position(is_entry) else {
             return kernel;
         };

@@ -1,5 +1,7 @@
 //! What the scheduler did, as every analysis sees it.
 
+use std::hash::{Hash, Hasher};
+
 use crate::trace::{ExitKind, SampledEventId, SeenBy, StackId, ThreadId, WaitReason};
 
 /// One thing that the scheduler did. Facts come in the order in which they end.
@@ -38,7 +40,7 @@ pub enum Fact {
 }
 
 /// What made a thread ready to run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Waker {
     /// The trace does not say.
     #[default]
@@ -47,6 +49,18 @@ pub enum Waker {
     Interrupt,
     /// This thread.
     Thread(ThreadId),
+}
+
+/// As one number, because each wakeup's waker is hashed twice.
+impl Hash for Waker {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(match self {
+            Self::Unknown => u32::MAX,
+            Self::Interrupt => u32::MAX - 1,
+            Self::Thread(thread) => thread.0,
+        });
+    }
 }
 
 /// A thread is made ready to run.

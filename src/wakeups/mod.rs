@@ -17,6 +17,7 @@ mod lookups;
 mod names;
 mod options;
 mod own_code;
+mod pauses;
 mod per_thread;
 mod plumbing;
 mod scheduler;

@@ -9,9 +9,14 @@ impl<T: Default> PerThread<T> {
     #[inline]
     pub fn entry(&mut self, thread: ThreadId) -> &mut T {
         if self.0.len() <= thread.index() {
-            self.0.resize_with(thread.index() + 1, T::default);
+            self.grow_for(thread);
         }
         &mut self.0[thread.index()]
+    }
+
+    #[cold]
+    fn grow_for(&mut self, thread: ThreadId) {
+        self.0.resize_with(thread.index() + 1, T::default);
     }
 
     /// `None` or the default for a thread that has not turned up.

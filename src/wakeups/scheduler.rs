@@ -1,22 +1,12 @@
 //! The one state machine that turns a trace's events into facts.
 
 use super::coverage::Coverage;
-use super::facts::{CpuSample, Fact, IdleSpan, Pause, Ready, Run, Start, Waker};
+use super::facts::{CpuSample, Fact, IdleSpan, Ready, Run, Start, Waker};
+use super::pauses::{Stopped, has_run_out, preemption, unended, wait};
 use super::per_thread::UntilGap;
-use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WaitReason, WokenBy};
+use crate::trace::{Event, EventKind, StackId, Switch, ThreadId, WokenBy};
 use crate::wakeups::Timeout;
 use crate::wakeups::idling::Idling;
-
-#[derive(Clone, Copy, Debug)]
-struct Stopped {
-    time_ns: u64,
-    stack: StackId,
-    waits: bool,
-    blocks: bool,
-    reason: Option<WaitReason>,
-    /// The thread that got its CPU.
-    successor: Option<ThreadId>,
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 struct ThreadState {
@@ -166,12 +156,18 @@ impl Scheduler {
         }
     }
 
+    #[inline]
     fn idling(&mut self, cpu: u16) -> &mut Idling {
         if self.idling.len() <= usize::from(cpu) {
-            self.idling
-                .extend((self.idling.len() as u16..=cpu).map(Idling::new));
+            self.add_idling(cpu);
         }
         &mut self.idling[usize::from(cpu)]
+    }
+
+    #[cold]
+    fn add_idling(&mut self, last_cpu: u16) {
+        let new = self.idling.len() as u16..=last_cpu;
+        self.idling.extend(new.map(Idling::new));
     }
 
     /// Ends the idle spans, runs, preemptions and blocks that last to the end of the trace.
@@ -206,19 +202,21 @@ impl Scheduler {
         }
     }
 
+    #[inline]
     fn cpu(&mut self, cpu: u16) -> &mut CpuState {
-        let index = usize::from(cpu);
-        if self.cpus.len() <= index {
-            let since_ns = self.coverage.first_ns.unwrap_or(0);
-            self.cpus.resize(
-                index + 1,
-                CpuState {
-                    since_ns,
-                    ..CpuState::default()
-                },
-            );
+        if self.cpus.len() <= usize::from(cpu) {
+            self.add_cpus(cpu);
         }
-        &mut self.cpus[index]
+        &mut self.cpus[usize::from(cpu)]
+    }
+
+    #[cold]
+    fn add_cpus(&mut self, last_cpu: u16) {
+        let new = CpuState {
+            since_ns: self.coverage.first_ns.unwrap_or(0),
+            ..CpuState::default()
+        };
+        self.cpus.resize(usize::from(last_cpu) + 1, new);
     }
 
     fn forget(&mut self, thread: Option<ThreadId>, tell: &mut impl FnMut(&Fact)) {
@@ -438,84 +436,6 @@ impl CpuState {
             state: self.idle_state,
         })
     }
-}
-
-/// Whether it is this timeout that made its thread ready.
-fn has_run_out(timeout: Timeout, ready: Ready) -> bool {
-    /// A timer's interrupt can be this late, and clocks this far apart.
-    const LATE_NS: u64 = 4_000_000;
-    const EARLY_NS: u64 = 10_000;
-
-    let waited_ns = ready.time_ns.saturating_sub(timeout.time_ns);
-    let earliest_ns = timeout.length_ns.saturating_sub(EARLY_NS);
-    let latest_ns = timeout.length_ns.saturating_add(timeout.slack_ns + LATE_NS);
-    ready.waker == Waker::Interrupt && (earliest_ns..=latest_ns).contains(&waited_ns)
-}
-
-fn wait(stopped: Stopped, start: &Start, has_run_out: bool) -> Fact {
-    Fact::Wait(Pause {
-        thread: start.thread,
-        stack: start.stack,
-        start_ns: stopped.time_ns,
-        end_ns: start
-            .wait_ns()
-            .map_or(start.time_ns, |wait_ns| stopped.time_ns + wait_ns),
-        is_blocked: stopped.blocks,
-        has_run_out: has_run_out
-            || start
-                .ready
-                .is_none_or(|ready| ready.waker == Waker::Interrupt)
-                && stopped.reason.is_some_and(WaitReason::is_sleep),
-        by: start.waker(),
-        by_stack: start
-            .ready
-            .map(|ready| ready.waker_stack)
-            .unwrap_or_default(),
-    })
-}
-
-/// A sleep is left out, as its thread may have ended.
-fn unended(thread: ThreadId, stopped: Stopped, ready: Option<Ready>, end_ns: u64) -> Option<Fact> {
-    let pause = Pause {
-        thread,
-        stack: stopped.stack,
-        start_ns: stopped.time_ns,
-        end_ns,
-        is_blocked: stopped.blocks,
-        has_run_out: false,
-        by: Waker::Unknown,
-        by_stack: StackId::default(),
-    };
-    match (stopped.waits, stopped.successor) {
-        (false, Some(successor)) => Some(Fact::Preemption(Pause {
-            by: Waker::Thread(successor),
-            ..pause
-        })),
-        _ => (stopped.blocks && ready.is_none()).then_some(Fact::Wait(pause)),
-    }
-}
-
-/// It is blamed on the thread that has just had the CPU for half of it, or else on the one that
-/// took the CPU away.
-fn preemption(stopped: Stopped, start: &Start) -> Fact {
-    let had_most = start.previous_run_ns >= (start.time_ns - stopped.time_ns) / 2;
-    let previous = start.previous.filter(|_| had_most);
-    Fact::Preemption(Pause {
-        thread: start.thread,
-        stack: start.stack,
-        start_ns: stopped.time_ns,
-        end_ns: start.time_ns,
-        is_blocked: false,
-        has_run_out: false,
-        by: previous
-            .or(stopped.successor)
-            .map_or(Waker::Unknown, Waker::Thread),
-        by_stack: if previous.is_some() {
-            start.previous_stack
-        } else {
-            StackId::default()
-        },
-    })
 }
 
 #[cfg(test)]

@@ -273,7 +273,7 @@ impl<'a> RecordCursor<'a> {
     }
 
     /// Moves to the next record; `false` at the end.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Result<bool> {
         loop {
             let start = self.record.end.next_multiple_of(RECORD_ALIGNMENT);
@@ -294,7 +294,7 @@ impl<'a> RecordCursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&self) -> Option<EtlRecord<'_>> {
         EtlRecord::parse(&self.content[self.record.clone()], self.ticks)
     }

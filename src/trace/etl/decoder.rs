@@ -158,7 +158,7 @@ impl<'a> RecordDecoder<'a> {
         let tid = record.payload.u32_at(0)?;
         let flags = record.payload.u8_at(READY_FLAGS_AT)?;
         let is_repeated = match flags & SWAPPED_OUT {
-            0 => self.swapping_in.remove(&tid),
+            0 => self.end_swapping_in(tid),
             _ => !self.swapping_in.insert(tid),
         };
         if is_repeated {
@@ -181,6 +181,12 @@ impl<'a> RecordDecoder<'a> {
         Some(())
     }
 
+    /// Returns whether the thread was being swapped in, as hardly any ever is.
+    #[inline]
+    fn end_swapping_in(&mut self, tid: u32) -> bool {
+        !self.swapping_in.is_empty() && self.swapping_in.remove(&tid)
+    }
+
     /// Its record has the time at which it began, and then its routine's address.
     fn handler(&mut self, handling: Handling, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         let began_ns = self.clock.ns(record.payload.u64_at(0)?);
@@ -201,8 +207,8 @@ impl<'a> RecordDecoder<'a> {
     }
 
     pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
+        self.end_swapping_in(switch.new_tid);
         let tasks = &mut self.trace.tasks;
-        self.swapping_in.remove(&switch.new_tid);
         let kind = EventKind::Switch(Switch {
             from_waits: switch.old_waits,
             from_blocks: switch.wait_reason.is_some_and(WaitReason::is_blocking),
@@ -219,7 +225,7 @@ impl<'a> RecordDecoder<'a> {
         self.hold(ticks, cpu, EventKind::Gap, None, None);
     }
 
-    #[inline]
+    #[inline(always)]
     fn hold(
         &mut self,
         ticks: u64,
@@ -246,6 +252,7 @@ impl<'a> RecordDecoder<'a> {
         }
     }
 
+    #[inline(always)]
     fn emit(&mut self, mut event: Held) {
         let raw = &mut self.matcher.raw;
         if let Some(address) = event.address.filter(|_| !self.has_sample_stacks) {

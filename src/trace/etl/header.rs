@@ -47,6 +47,7 @@ pub(super) struct TickClock {
 }
 
 impl TickClock {
+    #[inline]
     pub fn ns(&self, ticks: u64) -> u64 {
         let ticks = ticks.saturating_sub(self.start_ticks);
         match self.ns_per_tick {

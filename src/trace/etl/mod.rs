@@ -70,7 +70,7 @@ enum Lane<'a> {
 
 impl Lane<'_> {
     /// Moves on, and returns the time there.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self) -> Result<Option<u64>> {
         Ok(match self {
             Self::Records(cursor) => cursor.advance()?.then_some(cursor.ticks),

@@ -131,7 +131,7 @@ pub(super) fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
 
 impl<'a> EtlRecord<'a> {
     /// `bytes` is one whole record, as measured.
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8], ticks: u64) -> Option<Self> {
         let [version, extras, header_type, marker] = bytes.array_at(0)?;
         let pointer = match header_type {
@@ -180,6 +180,7 @@ impl<'a> EtlRecord<'a> {
         self.payload.word_at(offset, self.pointer)
     }
 
+    #[inline]
     pub fn is_kernel_address(&self, address: u64) -> bool {
         address >> (self.pointer * 8 - 1) != 0
     }

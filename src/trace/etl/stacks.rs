@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use super::records::{EtlRecord, hook};
 use crate::trace::EventKind;
@@ -73,6 +73,7 @@ impl StackMatcher {
     }
 
     /// Holds an event, and lets the oldest go if there are enough.
+    #[inline(always)]
     pub fn hold(&mut self, event: Held) -> Option<Held> {
         let oldest = if self.held.len() == HELD_EVENTS {
             self.release()
@@ -83,6 +84,7 @@ impl StackMatcher {
         oldest
     }
 
+    #[inline(always)]
     pub fn release(&mut self) -> Option<Held> {
         let mut event = self.held.pop_front()?;
         if !event.stack.kernel.is_empty()
@@ -104,6 +106,7 @@ impl StackMatcher {
 
     /// Reads a StackWalk or a reference to a stack key. Returns the event that got its first
     /// half from it, for the caller to note its address space.
+    #[inline]
     pub fn attach(
         &mut self,
         hook: u16,
@@ -217,6 +220,7 @@ impl StackMatcher {
 
     /// The place of the stackless event that fits best, the latest among equals. Equal times
     /// are not enough: events on different CPUs often share one.
+    #[inline]
     fn find(&self, subject: StackOwner) -> Option<usize> {
         /// More events than this never share a tick; the bound keeps a made-up file from being
         /// slow.

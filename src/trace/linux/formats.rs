@@ -28,6 +28,7 @@ impl TracepointField {
     }
 
     /// Its low 32 bits; `None` if the format lacks it.
+    #[inline]
     pub fn number(self, raw: &[u8]) -> Option<u32> {
         self.word(raw).map(|word| word as u32)
     }
@@ -46,6 +47,7 @@ impl TracepointField {
         self.size
     }
 
+    #[inline]
     pub fn text(self, raw: &[u8]) -> &[u8] {
         let (offset, size) = match self.is_indirect.then(|| self.number(raw)).flatten() {
             Some(place) => (usize::from(place as u16), (place >> u16::BITS) as usize),

@@ -103,12 +103,14 @@ impl CpuContext {
     }
 }
 
+#[inline(always)]
 fn named_thread(tasks: &mut Tasks, task: NamedThread<'_>) -> Option<ThreadId> {
     let thread = tasks.busy_thread(task.tid)?;
     tasks.rename(thread, task.name);
     Some(thread)
 }
 
+#[inline(always)]
 pub(crate) fn switch(
     tasks: &mut Tasks,
     from: NamedThread<'_>,
@@ -132,10 +134,12 @@ pub(crate) fn switch(
 }
 
 /// Under PREEMPT_RT, these kernel threads do what is elsewhere done in the timer's interrupt.
+#[inline]
 fn runs_timers(name: &[u8]) -> bool {
     name.starts_with(b"ktimers/") || name.starts_with(b"ktimersoftd/")
 }
 
+#[inline(always)]
 pub(crate) fn ready(
     tasks: &mut Tasks,
     tracepoint: Tracepoint,
@@ -168,6 +172,7 @@ pub(crate) fn ready(
 }
 
 /// `power:cpu_idle` also fires on leaving idle, with a state of -1.
+#[inline]
 pub(crate) fn idle_state(state: u32) -> EventKind {
     if state == u32::MAX {
         EventKind::IdleExit

@@ -33,7 +33,7 @@ pub(super) struct EventQueue {
 
 impl EventQueue {
     /// Takes an event, and gives back an old one if enough are held.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut event: TracerEvent) -> Option<TracerEvent> {
         if self.cpus.len() <= usize::from(event.cpu) {
             self.cpus
@@ -69,6 +69,7 @@ impl EventQueue {
         (self.events.len() > HELD_EVENTS).then(|| self.pop())?
     }
 
+    #[inline]
     pub fn pop(&mut self) -> Option<TracerEvent> {
         self.released += 1;
         self.events.pop_front()

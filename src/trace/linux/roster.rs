@@ -1,6 +1,6 @@
 //! Puts the threads of an ftrace trace into processes, which its events do not name.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use super::meaning::NamedThread;
 use crate::text::file_name;

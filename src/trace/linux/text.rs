@@ -56,12 +56,16 @@ pub(crate) fn split_at_last(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])
         .map(|at| (&text[..at], &text[at + 1..]))
 }
 
+#[inline(never)]
 pub(crate) fn time_ns(word: &[u8]) -> Option<u64> {
+    /// By the number of decimals, from three.
+    const NS_PER_DIGIT: [u64; 7] = [1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+
     let (seconds, fraction) =
         split_at_last(word, b'.').filter(|(_, fraction)| (3..=9).contains(&fraction.len()))?;
     number(seconds)?
         .checked_mul(1_000_000_000)?
-        .checked_add(number(fraction)? * 10u64.pow(9 - fraction.len() as u32))
+        .checked_add(number(fraction)? * NS_PER_DIGIT[fraction.len() - 3])
 }
 
 /// (before, after) the last `marker`. A thread's name comes first, so it cannot fake the last.

@@ -1,7 +1,7 @@
 //! Turns the events of the kernel's tracer, ftrace, into OS-neutral ones. Its text, trace-cmd's
 //! files and Perfetto's all come through here.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use super::meaning::{self, CpuContext, Leaving, NamedThread};
 use super::queue::EventQueue;
@@ -57,10 +57,12 @@ impl<'a> Tracer<'a> {
     }
 
     /// A number that stands for a thread's name.
+    #[inline]
     pub fn name(&mut self, name: &[u8]) -> u32 {
         self.names.intern(name)
     }
 
+    #[inline]
     pub fn thread(&mut self, tid: u32, name: &[u8]) -> TracedThread {
         TracedThread {
             tid,
@@ -92,11 +94,11 @@ impl<'a> Tracer<'a> {
     }
 
     /// Takes the next event in time.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, event: TracerEvent) {
         self.note_time(event.time_ns);
         if let Some(oldest) = self.queue.push(event) {
-            self.apply(oldest);
+            self.apply(&oldest);
         }
     }
 
@@ -124,24 +126,22 @@ impl<'a> Tracer<'a> {
         self.add(TracerEvent::new(time_ns, cpu, TracerEntry::Lost));
     }
 
+    #[inline]
     fn note_time(&mut self, time_ns: u64) {
         self.start_ns.get_or_insert(time_ns);
         self.last_ns = self.last_ns.max(time_ns);
     }
 
+    #[inline]
     fn advance_to(&mut self, time_ns: u64) {
         self.out
             .advance_to(time_ns.saturating_sub(self.start_ns.unwrap_or(0)));
     }
 
-    fn apply(&mut self, event: TracerEvent) {
+    /// `None` if it makes no event. Each kind is emitted where it is made, which spares a copy.
+    fn apply(&mut self, event: &TracerEvent) -> Option<()> {
         self.advance_to(event.time_ns);
-        if let Some(kind) = self.translate(event) {
-            self.out.emit(Some(event.cpu), kind);
-        }
-    }
-
-    fn translate(&mut self, event: TracerEvent) -> Option<EventKind> {
+        let cpu = Some(event.cpu);
         let tid = event.tid;
         match event.entry {
             TracerEntry::Switch {
@@ -158,38 +158,41 @@ impl<'a> Tracer<'a> {
                 } else {
                     event.stack
                 };
-                let [from, to] = [from, to].map(|thread| named(&self.names, thread));
+                let from = named(&self.names, from);
+                let to = named(&self.names, to);
                 let switch = meaning::switch(&mut self.trace.tasks, from, leaving, to, stack);
                 if let Some(ended) = switch.from.filter(|_| leaving == Leaving::Exits) {
                     self.roster.place(&mut self.trace.tasks, ended);
                 }
-                Some(EventKind::Switch(Switch {
-                    is_partial,
-                    ..switch
-                }))
+                self.out.emit(
+                    cpu,
+                    EventKind::Switch(Switch {
+                        is_partial,
+                        ..switch
+                    }),
+                );
             }
             TracerEntry::Ready {
                 by: ReadyTracepoint::Wakeup,
                 ..
-            } if self.has_waking => None,
+            } if self.has_waking => {}
             TracerEntry::Ready { by, thread } => {
                 self.has_waking |= by == ReadyTracepoint::Waking;
                 let source = self.source(tid, event.context, event.stack);
                 let thread = named(&self.names, thread);
-                meaning::ready(
-                    &mut self.trace.tasks,
-                    by.tracepoint(),
-                    thread,
-                    source,
-                    event.stack,
-                )
+                let tasks = &mut self.trace.tasks;
+                let ready = meaning::ready(tasks, by.tracepoint(), thread, source, event.stack)?;
+                self.out.emit(cpu, ready);
             }
-            TracerEntry::Idle(state) => Some(meaning::idle_state(state)),
-            TracerEntry::Handler { handling, code } => Some(EventKind::Handler {
-                handling,
-                code,
-                duration_ns: 0,
-            }),
+            TracerEntry::Idle(state) => self.out.emit(cpu, meaning::idle_state(state)),
+            TracerEntry::Handler { handling, code } => {
+                let handler = EventKind::Handler {
+                    handling,
+                    code,
+                    duration_ns: 0,
+                };
+                self.out.emit(cpu, handler);
+            }
             TracerEntry::NewTask { thread, is_process } => {
                 let parent = self.busy_thread(tid);
                 let child = named(&self.names, thread);
@@ -200,7 +203,6 @@ impl<'a> Tracer<'a> {
                     child,
                     is_process,
                 );
-                None
             }
             TracerEntry::Sample {
                 event: sampled,
@@ -208,17 +210,18 @@ impl<'a> Tracer<'a> {
             } => {
                 let thread = self.busy_thread(tid);
                 self.trace.idle_samples += u64::from(thread.is_none());
-                Some(
-                    self.trace
-                        .sample(thread?, event.stack, sampled, period.into()),
-                )
+                let sample = self
+                    .trace
+                    .sample(thread?, event.stack, sampled, period.into());
+                self.out.emit(cpu, sample);
             }
-            TracerEntry::StackOf { .. } => None,
+            TracerEntry::StackOf { .. } => {}
             TracerEntry::Lost => {
                 self.has_gaps = true;
-                Some(EventKind::Gap)
+                self.out.emit(cpu, EventKind::Gap);
             }
         }
+        Some(())
     }
 
     fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
@@ -267,7 +270,7 @@ impl<'a> Tracer<'a> {
     /// `advice` says how to record a trace of this format that has all that reports use.
     pub fn finish(mut self, advice: &'static str, warnings: &mut Warnings) {
         while let Some(event) = self.queue.pop() {
-            self.apply(event);
+            self.apply(&event);
         }
         self.advance_to(self.last_ns);
         self.roster.finish(&mut self.trace.tasks);
@@ -296,6 +299,7 @@ impl<'a> Tracer<'a> {
     }
 }
 
+#[inline]
 fn named(names: &Slices<u8>, thread: TracedThread) -> NamedThread<'_> {
     NamedThread {
         tid: thread.tid,

@@ -103,6 +103,7 @@ impl TracerEntry {
     }
 
     /// A number for the tracepoint that it came from, if it came from one.
+    #[inline]
     pub(super) fn kind(self) -> Option<usize> {
         const FIRST_READY: usize = 3;
         const FIRST_HANDLER: usize = 6;
@@ -119,6 +120,7 @@ impl TracerEntry {
 
 impl TracerEvent {
     /// One without a stack, in the first instance, of which no more is known.
+    #[inline]
     pub fn new(time_ns: u64, cpu: u16, entry: TracerEntry) -> Self {
         Self {
             time_ns,

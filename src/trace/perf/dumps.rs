@@ -38,6 +38,10 @@ impl ThreadDumps {
         Self(by_tid)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn of_thread(&self, tid: u32) -> &[ThreadDump] {
         self.0.get(&tid).map_or(&[], Vec::as_slice)
     }

@@ -145,7 +145,9 @@ impl BundleDecoder {
         while !rest.is_empty() {
             match rest.field()? {
                 (field::EVENT, Value::Bytes(event)) => {
-                    events.extend(decode_event(event, interned, tracer)?)
+                    if let Some(event) = decode_event(event, interned, tracer)? {
+                        events.push(event);
+                    }
                 }
                 (field::COMPACT, Value::Bytes(columns)) => {
                     self.decode_compact(columns, tracer, events)?
@@ -238,7 +240,7 @@ impl BundleDecoder {
 }
 
 /// `None` for a tracepoint that is not read.
-#[inline]
+#[inline(always)]
 fn decode_event(
     bytes: &[u8],
     interned: &InternedTables,
@@ -267,7 +269,7 @@ fn decode_event(
     }))
 }
 
-#[inline]
+#[inline(always)]
 fn decode_entry(
     number: u64,
     fields: Wire<'_>,

@@ -50,10 +50,11 @@ impl Activity {
         while (time_ns / FIRST_BIN_NS) >> self.doublings >= MAX_BINS {
             self.doublings += 1;
             for bins in self.threads.values_mut() {
-                let pairs = bins.chunk_by(|a, b| a.0 / 2 == b.0 / 2);
-                *bins = pairs
-                    .map(|pair| (pair[0].0 / 2, pair.iter().map(|(_, count)| count).sum()))
-                    .collect();
+                bins.iter_mut().for_each(|(bin, _)| *bin /= 2);
+                bins.dedup_by(|(bin, count), (kept_bin, kept_count)| {
+                    *kept_count += if bin == kept_bin { *count } else { 0 };
+                    bin == kept_bin
+                });
             }
         }
     }

@@ -1,7 +1,6 @@
 //! Wakeups by the chain of threads that led to them.
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use hashbrown::HashMap;
 
 use super::paths::{PathId, PathTree};
 use super::spread::Spread;
@@ -72,9 +71,9 @@ struct Lineage {
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Causes {
     pub paths: PathTree,
-    /// Kept apart from their sums, so that a search stays in the CPU's cache.
-    rows: IndexSet<Cause, RandomState>,
-    sums: Vec<CauseSums>,
+    /// Each cause's place in `sums`. This is small, so that a search stays in the CPU's cache.
+    rows: HashMap<Cause, u32>,
+    sums: Vec<(Cause, CauseSums)>,
     threads: UntilGap<Lineage>,
 }
 
@@ -91,7 +90,7 @@ impl Causes {
             }
             Fact::Run(run) | Fact::CutRun(run) => {
                 if let Some(row) = self.threads.entry(run.thread).row {
-                    let sums = &mut self.sums[row];
+                    let (_, sums) = &mut self.sums[row];
                     sums.cpu_ns = sums
                         .cpu_ns
                         .saturating_add(window.overlap_ns(run.start_ns, run.end_ns));
@@ -102,7 +101,14 @@ impl Causes {
             _ => return,
         };
         let cause = earlier.unwrap_or_else(|| self.cause_of_start(start));
-        let mut row = self.row(cause);
+        let mut row = match *self.threads.entry(start.thread) {
+            Lineage {
+                row: Some(row),
+                own,
+                ..
+            } if own == Some(cause) => row,
+            _ => self.row(cause),
+        };
         let lineage = self.threads.entry(start.thread);
         lineage.own = Some(cause);
         lineage.row = Some(row);
@@ -117,8 +123,9 @@ impl Causes {
                 path,
             });
         }
-        self.sums[row].wakeups += 1;
-        self.sums[row].spread.add(window.place(start.time_ns));
+        let (_, sums) = &mut self.sums[row];
+        sums.wakeups += 1;
+        sums.spread.add(window.place(start.time_ns));
     }
 
     fn cause_of_waker(&mut self, waker: Waker) -> Option<Cause> {
@@ -150,18 +157,20 @@ impl Causes {
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&Cause, &CauseSums)> {
-        self.rows.iter().zip(&self.sums)
+        self.sums.iter().map(|(cause, sums)| (cause, sums))
     }
 
     fn row(&mut self, mut cause: Cause) -> usize {
-        if let Some(row) = self.rows.get_index_of(&cause) {
-            return row;
+        if let Some(&row) = self.rows.get(&cause) {
+            return row as usize;
         } else if self.rows.len() >= MAX_CAUSES {
             cause.trigger = cause.trigger.map(|_| StackId::default());
         }
-        let (row, _) = self.rows.insert_full(cause);
-        self.sums.resize_with(self.rows.len(), CauseSums::default);
-        row
+        let row = self.rows.entry(cause).or_insert_with(|| {
+            self.sums.push((cause, CauseSums::default()));
+            self.sums.len() as u32 - 1
+        });
+        *row as usize
     }
 }
 
@@ -218,7 +227,7 @@ mod tests {
             .wake(3, B);
         let pong = ping.signal(4, A).sleep(5, B).wake(6, A);
         let counts = pong.run(Causes::add).rows;
-        assert_eq!(counts.iter().filter(|cause| cause.is_direct).count(), 1);
+        assert_eq!(counts.keys().filter(|cause| cause.is_direct).count(), 1);
         assert_eq!(
             chains(pong),
             [

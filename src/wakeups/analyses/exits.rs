@@ -1,6 +1,6 @@
 //! Idle exits by their causes, and the time in each idle state.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use crate::trace::{ExitKind, StackId, ThreadId};
 use crate::wakeups::facts::Fact;

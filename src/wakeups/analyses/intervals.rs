@@ -1,6 +1,6 @@
 //! The intervals between a thread's wakeups, in bounded memory, and whether they are regular.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 /// Each doubling is cut into 2⁷ buckets, so a bucket is under 0.8% wide.
 const PRECISION_BITS: u32 = 7;

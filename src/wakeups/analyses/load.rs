@@ -23,8 +23,9 @@ impl Load {
             | Fact::Resumption(Start { cpu: Some(cpu), .. }) => usize::from(cpu),
             _ => return,
         };
-        self.is_traced
-            .resize(self.is_traced.len().max(cpu + 1), false);
+        if self.is_traced.len() <= cpu {
+            self.is_traced.resize(cpu + 1, false);
+        }
         self.is_traced[cpu] = true;
     }
 

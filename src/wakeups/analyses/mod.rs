@@ -23,7 +23,7 @@ pub(super) use bursts::{Burst, Bursts};
 pub(super) use chains::{Cause, CauseSums, Causes, Trigger};
 pub(super) use exits::{ExitCounts, ExitKey, Exits, SPAN_STARTS_NS};
 pub(super) use load::Load;
-pub(super) use paths::{PathStep, PathSteps};
+pub(super) use paths::PathStep;
 pub(super) use periods::Periods;
 pub(super) use ran::RanStacks;
 pub(super) use sightings::{Sighting, Sightings};

@@ -1,6 +1,6 @@
 //! The paths of threads along which wakeups spread, as a tree of bounded size.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use crate::intern::id;
 use crate::trace::ThreadId;
@@ -17,10 +17,12 @@ pub struct PathStep {
     /// Threads between the step before and this one were left out.
     pub skips: bool,
     before: Option<PathId>,
+    /// The path's first thread.
+    first: ThreadId,
     length: u32,
 }
 
-pub type PathSteps = smallvec::SmallVec<[PathStep; 4]>;
+type PathSteps = smallvec::SmallVec<[PathStep; 4]>;
 
 #[derive(Clone, Debug, Default)]
 pub struct PathTree {
@@ -53,6 +55,7 @@ impl PathTree {
                 thread,
                 skips,
                 before,
+                first: before.map_or(thread, |id| self.steps[id].first),
                 length,
             });
             PathId::new(self.steps.len() - 1)
@@ -61,6 +64,11 @@ impl PathTree {
 
     fn back_from(&self, path: Option<PathId>) -> impl Iterator<Item = PathId> {
         std::iter::successors(path, |&id| self.steps[id].before)
+    }
+
+    /// The first thread and the last.
+    pub fn ends(&self, path: PathId) -> [ThreadId; 2] {
+        [self.steps[path].first, self.steps[path].thread]
     }
 
     /// From the first thread to the last.

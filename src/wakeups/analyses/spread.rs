@@ -52,20 +52,17 @@ impl WakeupTiming {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Spread {
+struct Histogram {
     bins: [u32; BINS],
     doublings: u32,
-    /// From the first time to the last.
-    times_ns: Option<Range<u64>>,
 }
 
-impl Spread {
+impl Histogram {
     #[inline]
-    pub fn add(&mut self, time_ns: u64) {
+    fn add(&mut self, time_ns: u64) {
         self.widen_for(time_ns);
         let bin = &mut self.bins[((time_ns / FIRST_BIN_NS) >> self.doublings) as usize];
         *bin = bin.saturating_add(1);
-        self.times_ns.get_or_insert(time_ns..time_ns).end = time_ns;
     }
 
     #[inline]
@@ -78,49 +75,93 @@ impl Spread {
 
     #[cold]
     fn widen_to(&mut self, doublings: u32) {
-        let narrow = std::mem::replace(
-            self,
-            Self {
-                doublings,
-                times_ns: self.times_ns.clone(),
-                ..Self::default()
-            },
-        );
-        self.add_bins(&narrow);
+        let wide = Self {
+            doublings,
+            ..Self::default()
+        };
+        let narrow = std::mem::replace(self, wide);
+        self.merge(&narrow);
     }
 
-    /// The other's bins are no wider.
-    fn add_bins(&mut self, other: &Self) {
+    fn merge(&mut self, other: &Self) {
+        if self.doublings < other.doublings {
+            self.widen_to(other.doublings);
+        }
         for (bin, &count) in other.bins.iter().enumerate() {
             let sum = &mut self.bins[bin.unbounded_shr(self.doublings - other.doublings)];
             *sum = sum.saturating_add(count);
         }
     }
+}
+
+/// Most chains are seen once or twice, and take no room for bins.
+#[derive(Clone, Debug, Default)]
+pub struct Spread {
+    first_ns: u64,
+    last_ns: u64,
+    /// All the wakeups, once there are more than those two.
+    histogram: Option<Box<Histogram>>,
+    /// How many there are until then.
+    few: u8,
+}
+
+impl Spread {
+    #[inline]
+    pub fn add(&mut self, time_ns: u64) {
+        match &mut self.histogram {
+            Some(histogram) => histogram.add(time_ns),
+            None if self.few == 2 => self.grow().add(time_ns),
+            None => {
+                if self.is_empty() {
+                    self.first_ns = time_ns;
+                }
+                self.few += 1;
+            }
+        }
+        self.first_ns = self.first_ns.min(time_ns);
+        self.last_ns = self.last_ns.max(time_ns);
+    }
+
+    fn is_empty(&self) -> bool {
+        self.few == 0 && self.histogram.is_none()
+    }
+
+    fn few_times(&self) -> impl Iterator<Item = u64> + use<> {
+        [self.first_ns, self.last_ns]
+            .into_iter()
+            .take(self.few.into())
+    }
+
+    fn grow(&mut self) -> &mut Histogram {
+        let times = self.few_times();
+        self.few = 0;
+        let histogram = self.histogram.get_or_insert_default();
+        times.for_each(|time_ns| histogram.add(time_ns));
+        histogram
+    }
 
     pub fn merge(&mut self, other: &Self) {
-        if self.times_ns.is_none() {
-            return self.clone_from(other);
-        } else if self.doublings < other.doublings {
-            self.widen_to(other.doublings);
+        match &other.histogram {
+            None => other.few_times().for_each(|time_ns| self.add(time_ns)),
+            Some(_) if self.is_empty() => self.clone_from(other),
+            Some(histogram) => {
+                self.grow().merge(histogram);
+                self.first_ns = self.first_ns.min(other.first_ns);
+                self.last_ns = self.last_ns.max(other.last_ns);
+            }
         }
-        self.add_bins(other);
-        let both = self
-            .times_ns
-            .take()
-            .into_iter()
-            .chain(other.times_ns.clone());
-        self.times_ns = both.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
     }
 
     /// `None` without wakeups.
     pub fn timing(&self, window_ns: u64) -> Option<WakeupTiming> {
         const FEWEST: u64 = 3;
 
-        let mut spread = self.clone();
-        spread.widen_for(window_ns);
-        let times_ns = self.times_ns.clone()?;
-        let bin_ns = FIRST_BIN_NS << spread.doublings;
-        let counts = spread.bins.map(u64::from);
+        let mut histogram = self.histogram.as_deref().cloned().unwrap_or_default();
+        histogram.widen_for(window_ns);
+        self.few_times().for_each(|time_ns| histogram.add(time_ns));
+        let times_ns = self.first_ns..self.last_ns;
+        let bin_ns = FIRST_BIN_NS << histogram.doublings;
+        let counts = histogram.bins.map(u64::from);
         let all: u64 = counts.iter().sum();
         // For each start, the fewest bins that hold four fifths.
         let from = |start: usize| {
@@ -169,6 +210,14 @@ mod tests {
         }
         let timing = all.timing(10_000_000_000).unwrap();
         (timing.kind, timing.start_s)
+    }
+
+    #[test]
+    fn single_wakeups_merge_as_if_they_were_added() {
+        let singles: Vec<_> = [3300, 3100, 3200, 3400].map(|ms| ms..ms + 1).into();
+        assert_eq!(timing(&singles[..2], 1), (TimingKind::Uneven, 3.1));
+        assert_eq!(timing(&singles, 1), (TimingKind::Burst, 3.1));
+        assert_eq!(Spread::default().timing(1), None);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use crate::trace::{ThreadId, WaitReason};
 use crate::wakeups::facts::{Fact, Start, Waker};

@@ -1,6 +1,5 @@
 //! Ranks the origins of wakeups by all that they set off.
 
-use crate::wakeups::analyses::PathSteps;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
@@ -89,12 +88,7 @@ pub(super) struct ThreadOrigin {
 /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
 pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     let mut namesakes = HashMap::default();
-    let starts: BTreeSet<_> = scope
-        .sums
-        .causes
-        .all()
-        .map(|(cause, _)| without_recorder(scope, *cause).1[0].thread)
-        .collect();
+    let starts: BTreeSet<_> = traced_causes(scope).map(|cause| cause.first).collect();
     let first_namesake = |thread: ThreadId| match (
         scope.trace.tasks.threads[thread].process,
         scope.names.thread(thread),
@@ -111,22 +105,54 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     origins_by(scope, |thread, _| Some(firsts[&thread]))
 }
 
-/// A cause and its steps. A chain starts at the recorder's command, and not at the recorder.
-fn without_recorder(scope: &Scope, mut cause: Cause) -> (Cause, PathSteps) {
-    let mut steps = scope.sums.causes.paths.steps(cause.path);
+/// A cause with the ends of its chain.
+struct TracedCause<'a> {
+    cause: Cause,
+    sums: &'a CauseSums,
+    first: ThreadId,
+    last: ThreadId,
+    /// How many steps of its path come before `first`.
+    dropped_steps: usize,
+}
+
+/// A chain starts at the recorder's command, and not at the recorder.
+fn traced_causes(scope: &Scope) -> impl Iterator<Item = TracedCause<'_>> {
+    let processes = &scope.trace.tasks.processes;
+    let has_recorder = processes
+        .iter()
+        .any(|process| process.standing == Standing::Recorder);
+    let paths = &scope.sums.causes.paths;
+    scope.sums.causes.all().map(move |(&cause, sums)| {
+        let [first, last] = paths.ends(cause.path);
+        let mut traced = TracedCause {
+            cause,
+            sums,
+            first,
+            last,
+            dropped_steps: 0,
+        };
+        if has_recorder
+            && let steps = paths.steps(cause.path)
+            && let Some(place) = place_of_command(scope, &steps)
+        {
+            traced.first = steps[place].thread;
+            traced.dropped_steps = place;
+            traced.cause.trigger = Trigger::Unknown;
+            traced.cause.is_direct = place + 1 == steps.len();
+        }
+        traced
+    })
+}
+
+/// That of the step after the recorder's last, if the recorder has started its thread.
+fn place_of_command(scope: &Scope, steps: &[PathStep]) -> Option<usize> {
     let is_recorder = |step: &PathStep| scope.trace.standing(step.thread) == Standing::Recorder;
-    let starts_next = |&last: &usize| {
-        let starter = steps
-            .get(last + 1)
-            .and_then(|next| scope.trace.thread(next.thread).starter);
-        starter.is_some_and(|(starter, _)| starter == steps[last].thread)
-    };
-    if let Some(last) = steps.iter().rposition(is_recorder).filter(starts_next) {
-        steps.drain(..=last);
-        cause.trigger = Trigger::Unknown;
-        cause.is_direct = steps.len() == 1;
-    }
-    (cause, steps)
+    let recorder = steps.iter().rposition(is_recorder)?;
+    let (starter, _) = scope
+        .trace
+        .thread(steps.get(recorder + 1)?.thread)
+        .starter?;
+    (starter == steps[recorder].thread).then_some(recorder + 1)
 }
 
 /// The heaviest first. What the recorder itself sets off is left out, unless it is asked for.
@@ -134,16 +160,17 @@ pub(super) fn origins_by_thread(scope: &Scope) -> Vec<ThreadOrigin> {
     let mut kinds = InterruptKinds::new(&scope.stacks);
     let mut places = HashMap::default();
     let mut origins = Vec::new();
-    for (cause, sums) in scope.sums.causes.all() {
-        let (cause, steps) = without_recorder(scope, *cause);
-        let id = steps[0].thread;
+    for TracedCause {
+        cause,
+        sums,
+        first: id,
+        last,
+        ..
+    } in traced_causes(scope)
+    {
         let is_set_aside =
             scope.trace.standing(id) == Standing::Recorder && !scope.selection.has(id);
-        if is_set_aside
-            || !steps
-                .last()
-                .is_some_and(|last| scope.selection.has(last.thread))
-        {
+        if is_set_aside || !scope.selection.has(last) {
             continue;
         }
         let trigger = cause.trigger.map(|stack| kinds.of(stack));
@@ -200,16 +227,15 @@ fn origins_by(
             .as_str()
     };
     let mut by_origin: BTreeMap<_, (u64, PathCounts<'_>)> = BTreeMap::new();
-    for (cause, sums) in scope.sums.causes.all() {
-        let (cause, steps) = without_recorder(scope, *cause);
+    for traced in traced_causes(scope) {
+        let TracedCause { cause, sums, .. } = traced;
         let trigger = cause.trigger.map(|stack| kinds.of(stack));
-        if steps
-            .last()
-            .is_some_and(|last| scope.selection.has(last.thread))
-            && let Some(first) = representative(steps[0].thread, trigger)
+        if scope.selection.has(traced.last)
+            && let Some(first) = representative(traced.first, trigger)
         {
             let origin = (first, trigger);
-            let path = steps.iter().flat_map(|step| {
+            let steps = scope.sums.causes.paths.steps(cause.path);
+            let path = steps[traced.dropped_steps..].iter().flat_map(|step| {
                 step.skips
                     .then_some(SKIPPED)
                     .into_iter()

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::findings::findings;
 use super::summary::{Diff, Summary, ThreadChange, ThreadSummary};
@@ -25,16 +26,11 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
     // How many distinct woken and waker stacks each thread has.
     let mut stack_counts = vec![[0, 0]; scope.trace.tasks.threads.len()];
     let mut seen = HashSet::default();
+    let mut wakers = HashMap::<_, u64>::default();
+    let mut wakers_of_all_switches = HashMap::<_, u64>::default();
     for (pair, weights) in scope.pairs(Weight::Wakeups) {
-        *summary
-            .wakers
-            .entry(
-                scope
-                    .names
-                    .waker_process(pair.thread, pair.waker)
-                    .to_owned(),
-            )
-            .or_default() += weights.count;
+        let waker = scope.names.waker_process(pair.thread, pair.waker);
+        *wakers.entry(waker).or_default() += weights.count;
         for (side, stack) in [pair.stack, pair.waker_stack].into_iter().enumerate() {
             let stack = scope.trace.stacks.distinct_number(stack);
             stack_counts[pair.thread.index()][side] +=
@@ -49,23 +45,25 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
             *summary.c_states.entry(state).or_default() += count;
         }
         for (&waker, count) in &totals.switches_by_waker {
-            let name = scope.names.waker_process(thread, waker).to_owned();
-            *summary.wakers_of_all_switches.entry(name).or_default() += count;
-        }
-        if totals.wakeups > 0 {
-            summary.threads.push(thread_summary(
-                scope,
-                thread,
-                totals,
-                stack_counts[thread.index()],
-            ));
+            let name = scope.names.waker_process(thread, waker);
+            *wakers_of_all_switches.entry(name).or_default() += count;
         }
     }
-    summary
-        .threads
-        .sort_by_key(|thread| (Reverse(thread.idle_wakeups), thread.tid));
-    summary.rate = scope.rate(summary.idle_wakeups);
+    let owned = |(name, count): (&str, u64)| (name.to_owned(), count);
+    summary.wakers = wakers.into_iter().map(owned).collect();
+    summary.wakers_of_all_switches = wakers_of_all_switches.into_iter().map(owned).collect();
     summary.findings = findings(scope);
+    let mut woken: Vec<_> = scope
+        .threads()
+        .filter(|(_, totals)| totals.wakeups > 0)
+        .collect();
+    woken
+        .sort_by_cached_key(|&(thread, totals)| (Reverse(totals.wakeups), scope.names.tid(thread)));
+    summary.threads = woken
+        .into_par_iter()
+        .map(|(thread, totals)| thread_summary(scope, thread, totals, stack_counts[thread.index()]))
+        .collect();
+    summary.rate = scope.rate(summary.idle_wakeups);
     summary.processes = super::costs::process_costs(scope);
     summary
 }

@@ -1,6 +1,7 @@
 //! Who wakes whom among threads.
 
-use std::collections::BTreeMap;
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::trace::ThreadId;
 use crate::wakeups::call_stacks::InterruptKinds;
@@ -38,7 +39,7 @@ pub struct ThreadEdge {
 }
 
 /// Threads of one process that share a name are one node, as a pool's are.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct ThreadNode {
     /// `None` for an interrupt or an unknown waker.
@@ -47,12 +48,15 @@ pub struct ThreadNode {
     pub name: String,
 }
 
+type Nodes = IndexSet<ThreadNode, RandomState>;
+
 pub(crate) fn thread_graph(scope: &Scope, base: Option<&Scope>, ids: Option<Ids>) -> ThreadGraph {
     let is_diff = base.is_some();
-    let mut weights = BTreeMap::<_, f64>::new();
+    let mut nodes = Nodes::default();
+    let mut weights = IndexMap::<_, f64, RandomState>::default();
     let mut add = |scope: &Scope, sign: f64| {
         let mut total = 0.0;
-        for (ends, count) in count_edges(scope, ids, is_diff) {
+        for (ends, count) in count_edges(scope, ids, is_diff, &mut nodes) {
             let weight = if is_diff {
                 scope.rate(count).unwrap_or(0.0)
             } else {
@@ -65,9 +69,16 @@ pub(crate) fn thread_graph(scope: &Scope, base: Option<&Scope>, ids: Option<Ids>
     };
     let own_total = add(scope, 1.0);
     let total = base.map_or(own_total, |base| add(base, -1.0));
-    let edge = |((waker, woken), weight)| ThreadEdge {
-        waker,
-        woken,
+    let mut ranks: Vec<_> = (0..nodes.len()).collect();
+    ranks.sort_unstable_by_key(|&node| &nodes[node]);
+    let mut rank_of = vec![0; nodes.len()];
+    for (rank, node) in ranks.into_iter().enumerate() {
+        rank_of[node] = rank;
+    }
+    weights.sort_by_cached_key(|ends: &[usize; 2], _| ends.map(|node| rank_of[node]));
+    let edge = |([waker, woken], weight): ([usize; 2], f64)| ThreadEdge {
+        waker: nodes[waker].clone(),
+        woken: nodes[woken].clone(),
         weight,
     };
     ThreadGraph {
@@ -79,33 +90,41 @@ pub(crate) fn thread_graph(scope: &Scope, base: Option<&Scope>, ids: Option<Ids>
     }
 }
 
-/// Wakeups by (waker, woken).
+/// Wakeups by the places of their waker and their woken thread among `nodes`.
 fn count_edges(
     scope: &Scope,
     ids: Option<Ids>,
     is_diff: bool,
-) -> BTreeMap<(ThreadNode, ThreadNode), u64> {
+    nodes: &mut Nodes,
+) -> IndexMap<[usize; 2], u64, RandomState> {
     let mut kinds = InterruptKinds::new(&scope.stacks);
-    let mut by_thread = BTreeMap::new();
-    for (pair, weights) in scope.pairs(Weight::Wakeups) {
-        let kind = (pair.waker == Waker::Interrupt).then(|| kinds.of(pair.waker_stack));
-        *by_thread
-            .entry((pair.waker, kind, pair.thread))
-            .or_insert(0) += weights.count;
-    }
-    let node = |thread| thread_node(scope, thread, ids, is_diff);
-    let outsider = |name| ThreadNode {
-        process: None,
-        name,
+    let mut places = vec![None; scope.trace.tasks.threads.len()];
+    let mut place = |thread: ThreadId, nodes: &mut Nodes| {
+        *places[thread.index()].get_or_insert_with(|| {
+            nodes
+                .insert_full(thread_node(scope, thread, ids, is_diff))
+                .0
+        })
     };
-    let mut edges = BTreeMap::new();
-    for ((waker, kind, thread), count) in by_thread {
-        let waker = match (waker, kind) {
-            (Waker::Thread(waker), _) => node(waker),
-            (_, Some(kind)) => outsider(scope.names.interrupt_label(thread, kind)),
-            (_, None) => outsider(UNKNOWN_WAKER.to_owned()),
+    let outsider = |name, nodes: &mut Nodes| {
+        nodes
+            .insert_full(ThreadNode {
+                process: None,
+                name,
+            })
+            .0
+    };
+    let mut edges = IndexMap::default();
+    for (pair, weights) in scope.pairs(Weight::Wakeups) {
+        let waker = match pair.waker {
+            Waker::Thread(waker) => place(waker, nodes),
+            Waker::Interrupt => {
+                let kind = kinds.of(pair.waker_stack);
+                outsider(scope.names.interrupt_label(pair.thread, kind), nodes)
+            }
+            Waker::Unknown => outsider(UNKNOWN_WAKER.to_owned(), nodes),
         };
-        *edges.entry((waker, node(thread))).or_default() += count;
+        *edges.entry([waker, place(pair.thread, nodes)]).or_default() += weights.count;
     }
     edges
 }

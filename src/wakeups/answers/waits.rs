@@ -238,18 +238,19 @@ pub(in crate::wakeups) fn candidates(scope: &Scope) -> impl Iterator<Item = &Del
 /// Those that hold a thread up. A sleep does not, nor a wait for a thread or process to end.
 pub(super) fn hold_ups(scope: &Scope) -> impl Iterator<Item = &Delay> {
     let mut kinds = InterruptKinds::new(&scope.stacks);
+    let mut shows_ending = foldhash::HashMap::default();
     let mut is_meant = move |Delay { state, pause, .. }: &Delay| match (state, pause.by) {
         (WaitState::Ready | WaitState::Preempted, _) => false,
         _ if pause.has_run_out => true,
         (_, Waker::Interrupt) => kinds.of(pause.by_stack) == InterruptKind::Timer,
-        _ => {
+        _ => *shows_ending.entry(pause.by_stack).or_insert_with(|| {
             let mut functions = scope
                 .stacks
                 .of_interrupt(pause.by_stack)
                 .iter()
                 .flat_map(|&frame| scope.stacks.function_names(frame));
             functions.any(|function| fits_any(function, ENDINGS))
-        }
+        }),
     };
 
     candidates(scope).filter(move |delay| scope.lists_all_waits || !is_meant(delay))
@@ -257,7 +258,7 @@ pub(super) fn hold_ups(scope: &Scope) -> impl Iterator<Item = &Delay> {
 
 pub(in crate::wakeups) fn longest(scope: &Scope) -> Vec<&Delay> {
     let mut delays: Vec<_> = hold_ups(scope).collect();
-    delays.sort_by_key(|delay| Reverse(delay.duration_ns()));
+    delays.sort_by_cached_key(|delay| Reverse(delay.duration_ns()));
     delays.truncate(MOST_LONGEST);
     delays
 }

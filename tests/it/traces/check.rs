@@ -1,8 +1,9 @@
 //! The limits of `check`, and what keeps it from passing by accident.
 
 use super::waits::late_thread;
-use super::{Script, TIMER};
-use crate::support::{Scratch, refusal, run, text, wakegraph};
+use super::{METRONOME, Script, TIMER};
+use crate::support::{Scratch, fixture, refusal, run, text, wakegraph};
+use crate::tracer_builder::{self, rounds};
 
 fn check(trace: &str, options: &[&str]) -> (Option<i32>, String) {
     let scratch = Scratch::new();
@@ -19,6 +20,33 @@ fn poller(name: &str) -> Script {
         script.nap(round * 20_407, (name, 7));
     }
     script
+}
+
+#[test]
+fn a_rate_limit_names_the_threads_responsible() {
+    let failed = wakegraph(&["check", &fixture(METRONOME), "--max-rate", "100"])
+        .output()
+        .unwrap();
+    assert!(
+        failed.status.code() == Some(1)
+            && text(&failed.stdout)
+                .lines()
+                .nth(1)
+                .unwrap()
+                .contains("poller")
+    );
+    assert!(run(&["check", &fixture(METRONOME), "--max-rate", "120"]).starts_with("ok"));
+    assert!(
+        refusal(&[
+            "check",
+            &fixture(METRONOME),
+            "--max-rate",
+            "1",
+            "--thread",
+            "typo"
+        ])
+        .contains("no thread typo")
+    );
 }
 
 #[test]
@@ -46,6 +74,16 @@ fn lost_events_are_an_error_only_if_they_could_change_the_verdict() {
     let trace = poller("poller").0 + "poller 7/7 [000] 101.000005: PERF_RECORD_LOST lost 30\n";
     let status = |limit| check(&trace, &["--max-rate", limit]).0;
     assert_eq!(["40", "60", "90"].map(status), [Some(1), Some(2), Some(0)]);
+}
+
+#[test]
+fn a_loss_of_unknown_size_is_an_error_unless_the_check_fails_anyway() {
+    let [before, after] = [0..50, 50..100].map(|part| tracer_builder::text(&rounds(part)));
+    let trace = format!("{before}CPU:0 [LOST EVENTS]\n{after}");
+    let status = |trace, limit| check(trace, &["--max-rate", limit]).0;
+    assert_eq!(status(&trace, "1"), Some(1));
+    assert_eq!(status(&trace, "100000"), Some(2));
+    assert_eq!(status(&before, "100000"), Some(0));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod answers;
 mod cases;
 mod check;
 mod command_line;
+mod comparisons;
 mod damage;
 mod etl;
 mod exits;
@@ -17,6 +18,7 @@ mod perf_text;
 mod samples;
 mod sentences;
 mod simpleperf;
+mod views;
 mod waits;
 mod warnings;
 

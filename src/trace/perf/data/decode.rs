@@ -2,7 +2,7 @@
 //! buffer in turn, so they come out of order.
 
 use super::header::PerfHeader;
-use super::items::{DecodedSample, Item, SampleContent, Snapshot, What};
+use super::items::{DecodedSample, DecodedStack, Item, RestOfStack, SampleContent, Snapshot, What};
 use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
@@ -14,9 +14,7 @@ use crate::trace::linux::CpuContext;
 use crate::trace::linux::formats::{self, TracepointFormat};
 use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::perf::data::header::PerfEvent;
-use crate::trace::perf::data::items::RestOfStack;
 use crate::trace::perf::switch_records::SwitchRecord;
-use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
 use crate::trace::spaces::ImageFile;
 
@@ -159,8 +157,10 @@ impl<'a> DataDecoder<'a> {
         Some(())
     }
 
+    #[inline]
     fn update_roles(&mut self) {
-        if std::mem::take(&mut self.roles_are_stale) {
+        if self.roles_are_stale {
+            self.roles_are_stale = false;
             self.role_updates += 1;
             self.session.assign_roles();
         }
@@ -206,7 +206,7 @@ impl<'a> DataDecoder<'a> {
         let callchain = fields.u64().and_then(|count| fields.u64s(count))?;
         self.read_callchain(callchain);
         let user = self.session.raw.half(&self.addresses);
-        self.session.expect_deferred_stack(cookie, user);
+        self.session.user_stacks.expect(cookie, user);
         Some(What::DeferredStack { cookie, user })
     }
 
@@ -318,6 +318,7 @@ impl<'a> DataDecoder<'a> {
         })
     }
 
+    #[inline(always)]
     fn push_sample(
         &mut self,
         attributes: &Attributes,
@@ -326,34 +327,23 @@ impl<'a> DataDecoder<'a> {
         kernel_tid: u32,
         event: SampleContent,
     ) {
-        let PerfSample {
-            cpu,
-            pid,
-            tid,
-            time_ns,
-            ..
-        } = *sample;
-        let mut decoded = DecodedSample {
-            cpu,
-            pid,
-            tid,
-            kernel_tid,
-            kernel: Half::default(),
-            user: Half::default(),
-            rest: None,
-            event,
+        let is_sampled = matches!(event, SampleContent::Sampled { .. });
+        let needs_stack =
+            kernel_tid != 0 || is_sampled || matches!(event, SampleContent::Ready { .. });
+        let stack = match needs_stack {
+            true => self.decode_stack(attributes, flags, sample, is_sampled),
+            false => DecodedStack::default(),
         };
-        if kernel_tid != 0
-            || matches!(
-                decoded.event,
-                SampleContent::Ready { .. } | SampleContent::Sampled { .. }
-            )
-        {
-            self.decode_stack(attributes, flags, sample, &mut decoded);
-        }
         self.unsorted.push(Item {
-            time_ns,
-            what: What::Sample(decoded),
+            time_ns: sample.time_ns,
+            what: What::Sample(DecodedSample {
+                cpu: sample.cpu,
+                pid: sample.pid,
+                tid: sample.tid,
+                kernel_tid,
+                stack,
+                event,
+            }),
         });
     }
 
@@ -386,13 +376,14 @@ impl<'a> DataDecoder<'a> {
         (user_start, cookie)
     }
 
+    #[inline(always)]
     fn decode_stack(
         &mut self,
         attributes: &Attributes,
         flags: u16,
         sample: &PerfSample<'_>,
-        decoded: &mut DecodedSample,
-    ) {
+        is_sampled: bool,
+    ) -> DecodedStack {
         let (mut user_start, cookie) = self.read_callchain(sample.callchain);
         let register_mask = attributes.register_mask;
         let rest = match (cookie, sample.registers.u64_at(0)) {
@@ -407,19 +398,18 @@ impl<'a> DataDecoder<'a> {
             })),
             (None, _) => None,
         };
-        if rest.is_none()
-            && self.addresses.is_empty()
-            && matches!(decoded.event, SampleContent::Sampled { .. })
-        {
+        if rest.is_none() && self.addresses.is_empty() && is_sampled {
             self.addresses.extend(sample.address);
             user_start = (flags & misc::MODE == misc::USER_MODE).then_some(0);
         }
         let (kernel, user) = self
             .addresses
             .split_at(user_start.unwrap_or(self.addresses.len()));
-        decoded.kernel = self.session.raw.half(kernel);
-        decoded.user = self.session.raw.half(user);
-        decoded.rest = rest.map(Box::new);
+        DecodedStack {
+            kernel: self.session.raw.half(kernel),
+            user: self.session.raw.half(user),
+            rest: rest.map(Box::new),
+        }
     }
 }
 

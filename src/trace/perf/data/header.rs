@@ -315,6 +315,7 @@ impl PerfHeader {
         }
     }
 
+    #[inline]
     pub fn event_of_sample(&self, body: &[u8]) -> Option<&PerfEvent> {
         match self.events.first()?.attributes.id_of_sample(body) {
             Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?),

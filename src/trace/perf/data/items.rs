@@ -49,10 +49,15 @@ pub(super) struct DecodedSample {
     pub tid: u32,
     /// The tid as tracepoints have it, which in a container is not `tid`.
     pub kernel_tid: u32,
+    pub stack: DecodedStack,
+    pub event: SampleContent,
+}
+
+#[derive(Default)]
+pub(super) struct DecodedStack {
     pub kernel: Half,
     pub user: Half,
     pub rest: Option<Box<RestOfStack>>,
-    pub event: SampleContent,
 }
 
 /// What a sample has in place of its user stack, or to complete it.

@@ -10,6 +10,8 @@ pub(crate) mod records;
 pub(crate) mod sample;
 mod session;
 mod simpleperf;
+mod span;
+mod user_stacks;
 mod zstd;
 
 use std::fs::File;

@@ -138,11 +138,13 @@ impl Attributes {
     }
 
     /// How many of these fields a sample has.
+    #[inline]
     fn count(&self, fields: u64) -> u64 {
         (self.sample_type & fields).count_ones().into()
     }
 
     /// The id that tells which event a sample is of. All events of a file agree on its place.
+    #[inline]
     pub fn id_of_sample(&self, body: &[u8]) -> Option<u64> {
         match self.count(IDENTIFIER) {
             0 if self.count(ID) == 0 => None,
@@ -183,7 +185,7 @@ impl Attributes {
             .filter(|_| self.has_id_on_all_records && self.count(TIME) == 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sample<'a>(&self, body: &'a [u8]) -> Option<PerfSample<'a>> {
         let has = |field: u64| self.sample_type & field != 0;
         let mut reader = Cursor(body);

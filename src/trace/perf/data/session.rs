@@ -1,66 +1,40 @@
 //! Follows the processes of a perf.data through time, and turns its samples into events.
 
-use crate::trace::perf::data::forks::Inheritance;
-use crate::trace::perf::data::forks::Unborn;
 use foldhash::{HashMap, HashSet};
 
+use super::forks::{Inheritance, Unborn};
 use super::header::PerfHeader;
 use super::items::{DecodedSample, Item, SampleContent, What};
+use super::maps::Maps;
 use super::off_cpu::OffCpu;
 use super::simpleperf::Simpleperf;
+use super::span::SampleSpan;
+use super::user_stacks::{AddressSpace, UserStacks};
 use crate::intern::Slices;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
-use crate::symbols::{SymbolFrame, Symbolizer, Unwinders, UserState};
+use crate::symbols::{SymbolFrame, Symbolizer};
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
 use crate::trace::linux::{self, CpuContext, Leaving, NamedThread};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
-use crate::trace::perf::data::items::{RestOfStack, Snapshot};
-use crate::trace::perf::data::maps::Maps;
 use crate::trace::perf::dumps::ThreadDumps;
-use crate::trace::perf::event_names::LAST_REAL_TIME_NS;
 use crate::trace::perf::switch_records::{SwitchRecord, SwitchRecords};
 use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
-use crate::trace::spaces::Version;
 use crate::trace::{
     Emitter, EventKind, Handling, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
     interrupts,
 };
-
-/// The times of the first and last sample.
-#[derive(Default)]
-pub(super) struct SampleSpan {
-    first_ns: Option<u64>,
-    pub last_ns: u64,
-    /// Time zero, fixed when the first sample leaves the sorter.
-    start_ns: Option<u64>,
-}
-
-impl SampleSpan {
-    pub fn include(&mut self, time_ns: u64) {
-        if time_ns > LAST_REAL_TIME_NS {
-            return;
-        }
-        self.first_ns = Some(self.first_ns.map_or(time_ns, |first| first.min(time_ns)));
-        self.last_ns = self.last_ns.max(time_ns);
-    }
-
-    fn since_start(&mut self, time_ns: u64) -> u64 {
-        let start_ns = *self.start_ns.get_or_insert(self.first_ns.unwrap_or(0));
-        time_ns.min(self.last_ns).saturating_sub(start_ns)
-    }
-}
 
 pub(super) struct DataSession<'a> {
     pub header: PerfHeader,
     pub names: Slices<u8>,
     pub raw: RawStacks,
     pub span: SampleSpan,
+    pub user_stacks: UserStacks,
     trace: &'a mut Trace,
     out: &'a mut Emitter,
     symbolizer: &'a Symbolizer,
-    unwinders: Unwinders,
     dumps: &'a ThreadDumps,
     maps: Maps,
     switch_records: SwitchRecords,
@@ -81,12 +55,6 @@ pub(super) struct DataSession<'a> {
     /// By tracepoint and subject.
     handlers: HashMap<(&'static str, u64), EventKind>,
     shows_idle_work: HashMap<Half, Option<bool>>,
-    /// By cookie: a user stack that has been read ahead, or else the promise of one.
-    deferred: HashMap<u64, Half>,
-    promised: HashMap<u64, Half>,
-    /// The user stacks with the link register added, by the stack as it was and the register.
-    completed: HashMap<(RawStack, u64), Half>,
-    frames: Vec<u64>,
 }
 
 impl<'a> DataSession<'a> {
@@ -102,11 +70,11 @@ impl<'a> DataSession<'a> {
             names: Slices::default(),
             raw: RawStacks::new(trace),
             span: SampleSpan::default(),
+            user_stacks: UserStacks::default(),
             first_process: trace.tasks.processes.len(),
             trace,
             out,
             symbolizer,
-            unwinders: Unwinders::default(),
             dumps,
             maps: Maps::default(),
             switch_records: SwitchRecords::default(),
@@ -115,15 +83,11 @@ impl<'a> DataSession<'a> {
             unborn: Unborn::default(),
             running: HashMap::default(),
             shows_idle_work: HashMap::default(),
-            deferred: HashMap::default(),
-            promised: HashMap::default(),
-            completed: HashMap::default(),
             listed: HashMap::default(),
             in_container: false,
             shows_no_interrupt: HashMap::default(),
             sleep_timers: HashMap::default(),
             handlers: HashMap::default(),
-            frames: Vec::new(),
         }
     }
 
@@ -140,28 +104,18 @@ impl<'a> DataSession<'a> {
         matches!(&*self.header.arch, "aarch64" | "arm64")
     }
 
-    /// Spares the samples that are still to be applied a promise each.
-    pub fn expect_deferred_stack(&mut self, cookie: u64, user: Half) {
-        self.deferred.insert(cookie, user);
-    }
-
     pub fn apply(&mut self, item: Item) {
         match item.what {
             What::Sample(sample) => {
                 self.out.advance_to(self.span.since_start(item.time_ns));
-                if let Some(kind) = self.event(&sample, item.time_ns) {
-                    self.out.emit(sample.cpu, kind);
-                }
+                self.emit_sample(&sample, item.time_ns);
             }
             What::Switch { pid, record } => {
                 self.out.advance_to(self.span.since_start(item.time_ns));
                 self.switch_record(pid, record);
             }
             What::DeferredStack { cookie, user } => {
-                self.deferred.remove(&cookie);
-                if let Some(promise) = self.promised.remove(&cookie) {
-                    self.raw.fulfil(promise, user);
-                }
+                self.user_stacks.deliver(cookie, user, &mut self.raw)
             }
             What::Map { image, .. } if image.file.path.starts_with(LINUX_KERNEL) => {
                 self.maps.add_kernel(*image, &self.header.build_ids)
@@ -301,7 +255,8 @@ impl<'a> DataSession<'a> {
         self.trace.tasks.rename(thread, self.names.get(name));
     }
 
-    fn event(&mut self, sample: &DecodedSample, time_ns: u64) -> Option<EventKind> {
+    /// `None` if it makes no event.
+    fn emit_sample(&mut self, sample: &DecodedSample, time_ns: u64) -> Option<()> {
         let has_ids = ![0, u32::MAX].contains(&sample.pid) && sample.tid != u32::MAX;
         self.in_container |=
             sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
@@ -326,27 +281,32 @@ impl<'a> DataSession<'a> {
                 ..
             },
         ) = (current, &sample.event)
+            && !self.dumps.is_empty()
         {
             self.name_from_dump(thread, sample.tid, time_ns, &mut stack);
         }
         let stack = self.raw.intern(stack);
         match sample.event {
-            SampleContent::Idle(state) => Some(linux::idle_state(state)),
+            SampleContent::Idle(state) => self.out.emit(sample.cpu, linux::idle_state(state)),
             SampleContent::Handler {
                 tracepoint,
                 subject,
-            } => Some(self.handler(tracepoint, subject)),
+            } => {
+                let handler = self.handler(tracepoint, subject);
+                self.out.emit(sample.cpu, handler);
+            }
             SampleContent::Timer {
                 function,
                 length_ns,
                 slack_ns,
             } => {
                 let thread = current.filter(|_| self.is_sleep_timer(function))?;
-                Some(EventKind::Timer {
+                let timer = EventKind::Timer {
                     thread,
                     length_ns,
                     slack_ns,
-                })
+                };
+                self.out.emit(sample.cpu, timer);
             }
             SampleContent::Switch {
                 name,
@@ -367,7 +327,7 @@ impl<'a> DataSession<'a> {
                 if self.in_container {
                     self.running.insert(sample.cpu, switch.to);
                 }
-                Some(EventKind::Switch(switch))
+                self.out.emit(sample.cpu, EventKind::Switch(switch));
             }
             SampleContent::Ready {
                 tracepoint,
@@ -375,17 +335,13 @@ impl<'a> DataSession<'a> {
                 name,
                 context,
             } => {
-                let source = self.source(current, context, sample.kernel);
-                linux::ready(
-                    &mut self.trace.tasks,
-                    tracepoint,
-                    NamedThread {
-                        tid,
-                        name: self.names.get(name),
-                    },
-                    source,
-                    stack,
-                )
+                let source = self.source(current, context, sample.stack.kernel);
+                let woken = NamedThread {
+                    tid,
+                    name: self.names.get(name),
+                };
+                let ready = linux::ready(&mut self.trace.tasks, tracepoint, woken, source, stack)?;
+                self.out.emit(sample.cpu, ready);
             }
             SampleContent::Sampled { event, period } => {
                 let thread = match current {
@@ -404,9 +360,11 @@ impl<'a> DataSession<'a> {
                     self.off_cpu.begin(thread, stack, self.out.clock.now_ns);
                     return None;
                 }
-                Some(self.trace.sample(thread, stack, event, period))
+                let sampled = self.trace.sample(thread, stack, event, period);
+                self.out.emit(sample.cpu, sampled);
             }
         }
+        Some(())
     }
 
     /// The thread for a sample of one that has ended, or of the idle thread. `None` for the idle
@@ -423,10 +381,10 @@ impl<'a> DataSession<'a> {
         }
         let shows_work = *self
             .shows_idle_work
-            .entry(sample.kernel)
+            .entry(sample.stack.kernel)
             .or_insert_with(|| {
                 let symbols = self.maps.kernel_symbols(self.symbolizer)?;
-                let addresses = self.raw.addresses(sample.kernel).iter();
+                let addresses = self.raw.addresses(sample.stack.kernel).iter();
                 let functions: Vec<_> = addresses
                     .filter_map(|&address| symbols.function_at(address))
                     .collect();
@@ -509,71 +467,22 @@ impl<'a> DataSession<'a> {
         let mut stack = RawStack {
             process,
             version,
-            kernel: sample.kernel,
-            user: sample.user,
+            kernel: sample.stack.kernel,
+            user: sample.stack.user,
             ..RawStack::default()
         };
-        if let (Some(rest), Some(process)) = (&sample.rest, process) {
-            stack.user = match **rest {
-                RestOfStack::Snapshot(ref snapshot) => self.unwind(process, version, snapshot),
-                RestOfStack::Deferred { cookie } => match self.deferred.get(&cookie) {
-                    Some(&user) => user,
-                    None => *self
-                        .promised
-                        .entry(cookie)
-                        .or_insert_with(|| self.raw.promise()),
-                },
-                RestOfStack::LinkRegister(address) => {
-                    self.with_link_register(process, stack, address)
-                }
+        if let (Some(rest), Some(process)) = (&sample.stack.rest, process) {
+            let space = AddressSpace {
+                process,
+                arch: &self.header.arch,
+                maps: &self.maps,
+                symbolizer: self.symbolizer,
             };
+            stack.user = self
+                .user_stacks
+                .complete(stack, rest, &space, &mut self.raw);
         }
         stack
-    }
-
-    fn unwind(&mut self, process: ProcessId, version: Version, snapshot: &Snapshot) -> Half {
-        let state = UserState {
-            arch: &self.header.arch,
-            register_mask: snapshot.register_mask,
-            registers: &snapshot.registers,
-            stack: &snapshot.stack,
-        };
-        self.frames.clear();
-        let space = u64::from(process.0) << u32::BITS | u64::from(version);
-        self.unwinders.unwind(
-            self.symbolizer,
-            space,
-            self.maps.modules(process),
-            &state,
-            &mut self.frames,
-        );
-        self.raw.half(&self.frames)
-    }
-
-    /// In a function that has made a call, the register points back into that function, or is
-    /// the return address that the stack has anyway.
-    fn with_link_register(&mut self, process: ProcessId, stack: RawStack, link: u64) -> Half {
-        *self.completed.entry((stack, link)).or_insert_with(|| {
-            let mut frames = self.raw.addresses(stack.user).to_vec();
-            let module_at = |address| {
-                self.maps
-                    .modules(process)
-                    .find(|module| (module.start..module.end).contains(&address))
-            };
-            let is_caller = match (frames.first(), module_at(link)) {
-                (Some(&innermost), Some(module)) if frames.get(1) != Some(&link) => {
-                    !(module.start..module.end).contains(&innermost)
-                        || self
-                            .symbolizer
-                            .are_in_different_functions(&module, [innermost, link - 1])
-                }
-                _ => false,
-            };
-            if is_caller {
-                frames.insert(1, link);
-            }
-            self.raw.half(&frames)
-        })
     }
 
     fn source(&mut self, current: Option<ThreadId>, context: CpuContext, kernel: Half) -> WokenBy {
