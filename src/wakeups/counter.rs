@@ -35,7 +35,9 @@ pub(crate) struct Sums {
 }
 
 impl Sums {
-    #[inline]
+    /// Where the scheduler tells a fact, its kind is known. Inlined there, this leaves only the
+    /// analyses that want it.
+    #[inline(always)]
     fn add(&mut self, fact: &Fact, window: &Window) {
         self.totals.add(fact, window);
         self.pairs.add(fact, window);
@@ -112,8 +114,11 @@ impl Counter {
         };
         self.first_event_ns = self.first_event_ns.or_else(first);
         let window = self.window();
-        self.scheduler
-            .add(events, &mut |fact| self.sums.add(fact, &window));
+        self.scheduler.add(
+            events,
+            #[inline(always)]
+            |fact| self.sums.add(fact, &window),
+        );
     }
 
     /// That of the trace that is being counted.

@@ -28,7 +28,7 @@ pub(super) fn has_run_out(timeout: Timeout, ready: Ready) -> bool {
     ready.waker == Waker::Interrupt && (earliest_ns..=latest_ns).contains(&waited_ns)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn wait(stopped: Stopped, start: &Start, has_run_out: bool) -> Fact {
     Fact::Wait(Pause {
         thread: start.thread,

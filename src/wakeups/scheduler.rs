@@ -53,7 +53,8 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn add(&mut self, events: &[Event], tell: &mut impl FnMut(&Fact)) {
+    pub fn add(&mut self, events: &[Event], mut tell: impl FnMut(&Fact)) {
+        let tell = &mut tell;
         for &Event { time_ns, cpu, kind } in events {
             if kind.is_scheduling() {
                 self.coverage.first_ns.get_or_insert(time_ns);
@@ -402,10 +403,10 @@ impl Scheduler {
             previous_run_ns,
         };
         if let Some(stopped) = stopped {
-            tell(&match stopped.waits {
-                true => wait(stopped, &start, timeout.is_some()),
-                false => preemption(stopped, &start),
-            });
+            match stopped.waits {
+                true => tell(&wait(stopped, &start, timeout.is_some())),
+                false => tell(&preemption(stopped, &start)),
+            }
         }
         let is_wakeup = ready.is_some() || stopped.map_or(is_from_idle, |stopped| stopped.waits);
         if !is_wakeup {

@@ -49,15 +49,18 @@ impl TracepointField {
 
     #[inline]
     pub fn text(self, raw: &[u8]) -> &[u8] {
+        until_zero(self.bytes(raw))
+    }
+
+    #[inline]
+    pub fn bytes(self, raw: &[u8]) -> &[u8] {
         let (offset, size) = match self.is_indirect.then(|| self.number(raw)).flatten() {
             Some(place) => (usize::from(place as u16), (place >> u16::BITS) as usize),
             _ => (self.offset, self.size),
         };
-        until_zero(
-            raw.get(offset..)
-                .and_then(|rest| rest.get(..size))
-                .unwrap_or_default(),
-        )
+        raw.get(offset..)
+            .and_then(|rest| rest.get(..size))
+            .unwrap_or_default()
     }
 }
 

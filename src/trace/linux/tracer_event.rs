@@ -70,6 +70,15 @@ pub(crate) enum ReadyTracepoint {
 }
 
 impl ReadyTracepoint {
+    /// `tracepoint` is one of those.
+    pub fn of(tracepoint: Tracepoint) -> Self {
+        match tracepoint {
+            Tracepoint::Wakeup => Self::Wakeup,
+            Tracepoint::WakeupNew => Self::WakeupNew,
+            _ => Self::Waking,
+        }
+    }
+
     pub fn tracepoint(self) -> Tracepoint {
         match self {
             Self::Waking => Tracepoint::Waking,
@@ -85,12 +94,10 @@ impl TracerEntry {
 
     /// `tracepoint` is one of those that make a thread ready.
     pub fn ready(tracepoint: Tracepoint, thread: TracedThread) -> Self {
-        let by = match tracepoint {
-            Tracepoint::Wakeup => ReadyTracepoint::Wakeup,
-            Tracepoint::WakeupNew => ReadyTracepoint::WakeupNew,
-            _ => ReadyTracepoint::Waking,
-        };
-        Self::Ready { by, thread }
+        Self::Ready {
+            by: ReadyTracepoint::of(tracepoint),
+            thread,
+        }
     }
 
     /// From the fields of `task_newtask`.

@@ -17,7 +17,7 @@ pub(in crate::wakeups) struct Activity {
 }
 
 impl Activity {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         if let Some(start) = window.wakeup(fact) {
             let time_ns = window.place(start.time_ns);

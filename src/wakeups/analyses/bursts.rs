@@ -22,7 +22,7 @@ pub(in crate::wakeups) struct Bursts {
 }
 
 impl Bursts {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         let Some(start) = window.wakeup(fact) else {
             return;

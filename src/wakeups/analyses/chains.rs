@@ -78,7 +78,7 @@ pub(in crate::wakeups) struct Causes {
 }
 
 impl Causes {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         let (start, earlier) = match fact {
             Fact::Wakeup(start) => (start, None),

@@ -39,7 +39,7 @@ pub(in crate::wakeups) struct Exits {
 }
 
 impl Exits {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         match fact {
             Fact::IdleExit(exit) if window.contains(exit.time_ns) => {

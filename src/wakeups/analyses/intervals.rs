@@ -38,6 +38,7 @@ impl Intervals {
         }
     }
 
+    #[inline]
     pub fn add(&mut self, interval_ns: u64) {
         let dropped_bits = (interval_ns | 1).ilog2().saturating_sub(PRECISION_BITS);
         let bucket = self

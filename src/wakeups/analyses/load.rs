@@ -12,7 +12,7 @@ pub(in crate::wakeups) struct Load {
 }
 
 impl Load {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         let cpu = match *fact {
             Fact::Idle(span) => {

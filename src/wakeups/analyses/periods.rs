@@ -18,7 +18,7 @@ pub(in crate::wakeups) struct Periods {
 }
 
 impl Periods {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         if let Fact::Wakeup(start) = fact
             && window.contains(start.time_ns)

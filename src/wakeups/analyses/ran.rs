@@ -29,7 +29,7 @@ pub(in crate::wakeups) struct RanStacks {
 }
 
 impl RanStacks {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         match fact {
             Fact::Wakeup(start) | Fact::Resumption(start) => {

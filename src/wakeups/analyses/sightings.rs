@@ -33,7 +33,7 @@ pub(in crate::wakeups) struct Sightings {
 }
 
 impl Sightings {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         match fact {
             Fact::Wakeup(start) => {

@@ -132,7 +132,7 @@ impl Pairs {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         match fact {
             Fact::Wakeup(start) | Fact::Resumption(start) => {

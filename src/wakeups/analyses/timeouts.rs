@@ -19,7 +19,7 @@ pub(in crate::wakeups) struct Timeouts {
 }
 
 impl Timeouts {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         if let Fact::Timeout(timeout) = fact
             && let end_ns = timeout.time_ns.saturating_add(timeout.length_ns)

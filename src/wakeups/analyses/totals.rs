@@ -100,7 +100,7 @@ pub(in crate::wakeups) struct Totals {
 }
 
 impl Totals {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         match fact {
             Fact::Wakeup(start) | Fact::Resumption(start) => {

@@ -151,7 +151,7 @@ pub(in crate::wakeups) struct Waits {
 }
 
 impl Waits {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         match fact {
             Fact::Run(run) => {

@@ -6,13 +6,11 @@ use super::items::{DecodedSample, DecodedStack, Item, RestOfStack, SampleContent
 use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
-use super::simpleperf;
+use super::{simpleperf, tracepoints};
 use crate::symbols::hex;
-use crate::trace::Handling;
 use crate::trace::bytes::{Cursor, Fields, until_zero};
-use crate::trace::linux::CpuContext;
+use crate::trace::linux::Tracepoint;
 use crate::trace::linux::formats::{self, TracepointFormat};
-use crate::trace::linux::{Leaving, Tracepoint};
 use crate::trace::perf::data::header::PerfEvent;
 use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::spaces::Image;
@@ -212,16 +210,29 @@ impl<'a> DataDecoder<'a> {
 
     fn decode_sample(&mut self, flags: u16, body: &[u8]) -> Option<()> {
         self.update_roles();
-        let event = self.session.header.event_of_sample(body)?;
+        let DataSession {
+            header,
+            names,
+            span,
+            ..
+        } = &mut self.session;
         let PerfEvent {
             attributes,
             format,
             sampled,
             ..
-        } = *event;
+        } = header.event_of_sample(body)?;
         let sample = attributes.sample(body)?;
-        self.session.span.include(sample.time_ns);
-        if let Some(event) = sampled {
+        span.include(sample.time_ns);
+        // A timer's expiry says nothing without the present time on its clock.
+        let is_readable = |format: &&TracepointFormat| {
+            format.tracepoint != Tracepoint::TimerStart || attributes.has_monotonic_times
+        };
+        let format = format.as_ref().filter(is_readable);
+        let logged = format
+            .map(|format| tracepoints::decode(format, &sample, header.wall_clock_lead_ns, names));
+        let register_mask = attributes.register_mask;
+        if let Some(event) = *sampled {
             let content = SampleContent::Sampled {
                 event,
                 period: sample.period,
@@ -230,98 +241,24 @@ impl<'a> DataDecoder<'a> {
                 .tracepoint_id()
                 .and_then(|_| formats::current_tid(sample.raw));
             self.push_sample(
-                &attributes,
+                register_mask,
                 flags,
                 &sample,
                 kernel_tid.unwrap_or(sample.tid),
                 content,
             );
         }
-        // A timer's expiry says nothing without the present time on its clock.
-        let is_readable = |format: &TracepointFormat| {
-            format.tracepoint != Tracepoint::TimerStart || attributes.has_monotonic_times
-        };
-        if let Some(format) = format.filter(is_readable) {
-            let (kernel_tid, content) = self.decode_tracepoint(&format, &sample)?;
-            self.push_sample(&attributes, flags, &sample, kernel_tid, content);
+        if let Some(logged) = logged {
+            let (kernel_tid, content) = logged?;
+            self.push_sample(register_mask, flags, &sample, kernel_tid, content);
         }
         Some(())
-    }
-
-    /// The thread that logged it, and what it says.
-    fn decode_tracepoint(
-        &mut self,
-        format: &TracepointFormat,
-        sample: &PerfSample<'_>,
-    ) -> Option<(u32, SampleContent)> {
-        let names = &mut self.session.names;
-        let raw = sample.raw;
-        Some(match format.tracepoint {
-            Tracepoint::CpuIdle => (0, SampleContent::Idle(format.state.number(raw)?)),
-            Tracepoint::Handler(tracepoint) => {
-                let subject = match tracepoint.handling {
-                    Handling::Timer | Handling::Work => format.function.word(raw)?,
-                    Handling::Irq => names.intern(format.name.text(raw)).into(),
-                    Handling::Softirq => format.state.number(raw)?.into(),
-                    _ => 0,
-                };
-                (
-                    format.current_tid.number(raw)?,
-                    SampleContent::Handler {
-                        tracepoint,
-                        subject,
-                    },
-                )
-            }
-            Tracepoint::TimerStart => {
-                let earliest_ns = format.earliest_expiry.word(raw)?;
-                let slack_ns = format.latest_expiry.word(raw)?.saturating_sub(earliest_ns);
-                // Only a timer on the wall clock expires decades after the machine started.
-                let on_our_clock = earliest_ns.checked_sub(self.session.header.wall_clock_lead_ns);
-                let content = SampleContent::Timer {
-                    function: format.function.word(raw)?,
-                    length_ns: on_our_clock
-                        .unwrap_or(earliest_ns)
-                        .saturating_sub(sample.time_ns),
-                    slack_ns: slack_ns.try_into().unwrap_or(u32::MAX),
-                };
-                (format.current_tid.number(raw)?, content)
-            }
-            Tracepoint::Switch => {
-                let leaving = Leaving::of_state(format.state.number(raw)?);
-                let name = names.intern(format.name.text(raw));
-                let next_name = names.intern(format.next_name.text(raw));
-                (
-                    format.tid.number(raw)?,
-                    SampleContent::Switch {
-                        name,
-                        leaving,
-                        next_tid: format.next_tid.number(raw)?,
-                        next_name,
-                    },
-                )
-            }
-            tracepoint @ (Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew) => {
-                let name = names.intern(format.name.text(raw));
-                let context = CpuContext::of_flags(format.flags.number(raw).unwrap_or(0));
-                let content = SampleContent::Ready {
-                    tracepoint,
-                    tid: format.tid.number(raw)?,
-                    name,
-                    context,
-                };
-                (
-                    format.current_tid.number(raw).unwrap_or(sample.tid),
-                    content,
-                )
-            }
-        })
     }
 
     #[inline(always)]
     fn push_sample(
         &mut self,
-        attributes: &Attributes,
+        register_mask: u64,
         flags: u16,
         sample: &PerfSample<'_>,
         kernel_tid: u32,
@@ -331,7 +268,7 @@ impl<'a> DataDecoder<'a> {
         let needs_stack =
             kernel_tid != 0 || is_sampled || matches!(event, SampleContent::Ready { .. });
         let stack = match needs_stack {
-            true => self.decode_stack(attributes, flags, sample, is_sampled),
+            true => self.decode_stack(register_mask, flags, sample, is_sampled),
             false => DecodedStack::default(),
         };
         self.unsorted.push(Item {
@@ -379,13 +316,12 @@ impl<'a> DataDecoder<'a> {
     #[inline(always)]
     fn decode_stack(
         &mut self,
-        attributes: &Attributes,
+        register_mask: u64,
         flags: u16,
         sample: &PerfSample<'_>,
         is_sampled: bool,
     ) -> DecodedStack {
         let (mut user_start, cookie) = self.read_callchain(sample.callchain);
-        let register_mask = attributes.register_mask;
         let rest = match (cookie, sample.registers.u64_at(0)) {
             (Some(cookie), _) => Some(RestOfStack::Deferred { cookie }),
             (None, Some(address)) if register_mask == ARM_LINK_REGISTER_ONLY => {

@@ -2,7 +2,7 @@
 
 use crate::trace::SampledEventId;
 use crate::trace::handlers::HandlerTracepoint;
-use crate::trace::linux::{CpuContext, Leaving, Tracepoint};
+use crate::trace::linux::{CpuContext, Leaving, ReadyTracepoint};
 use crate::trace::perf::switch_records::SwitchRecord;
 use crate::trace::raw_stacks::Half;
 use crate::trace::spaces::Image;
@@ -87,7 +87,7 @@ pub(super) enum SampleContent {
         next_name: u32,
     },
     Ready {
-        tracepoint: Tracepoint,
+        by: ReadyTracepoint,
         tid: u32,
         name: u32,
         context: CpuContext,

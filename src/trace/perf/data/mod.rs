@@ -11,6 +11,7 @@ pub(crate) mod sample;
 mod session;
 mod simpleperf;
 mod span;
+mod tracepoints;
 mod user_stacks;
 mod zstd;
 

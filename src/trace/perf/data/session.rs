@@ -10,12 +10,11 @@ use super::off_cpu::OffCpu;
 use super::simpleperf::Simpleperf;
 use super::span::SampleSpan;
 use super::user_stacks::{AddressSpace, UserStacks};
-use crate::intern::Slices;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{SymbolFrame, Symbolizer};
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
-use crate::trace::linux::{self, CpuContext, Leaving, NamedThread};
+use crate::trace::linux::{self, CpuContext, Leaving, NameTable, NamedThread};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::dumps::ThreadDumps;
@@ -28,7 +27,7 @@ use crate::trace::{
 
 pub(super) struct DataSession<'a> {
     pub header: PerfHeader,
-    pub names: Slices<u8>,
+    pub names: NameTable,
     pub raw: RawStacks,
     pub span: SampleSpan,
     pub user_stacks: UserStacks,
@@ -67,7 +66,7 @@ impl<'a> DataSession<'a> {
     ) -> Self {
         Self {
             header,
-            names: Slices::default(),
+            names: NameTable::default(),
             raw: RawStacks::new(trace),
             span: SampleSpan::default(),
             user_stacks: UserStacks::default(),
@@ -330,7 +329,7 @@ impl<'a> DataSession<'a> {
                 self.out.emit(sample.cpu, EventKind::Switch(switch));
             }
             SampleContent::Ready {
-                tracepoint,
+                by,
                 tid,
                 name,
                 context,
@@ -340,7 +339,8 @@ impl<'a> DataSession<'a> {
                     tid,
                     name: self.names.get(name),
                 };
-                let ready = linux::ready(&mut self.trace.tasks, tracepoint, woken, source, stack)?;
+                let ready =
+                    linux::ready(&mut self.trace.tasks, by.tracepoint(), woken, source, stack)?;
                 self.out.emit(sample.cpu, ready);
             }
             SampleContent::Sampled { event, period } => {
