@@ -41,13 +41,13 @@ pub(super) fn read_text(file: impl Read) -> io::Result<String> {
 pub(super) fn function(line: &str) -> Option<(u64, &str)> {
     let mut fields = line.split_ascii_whitespace();
     let address = fields.next()?;
-    let kind = fields.next()?;
+    fields
+        .next()
+        .filter(|&kind| matches!(kind, "t" | "T" | "w" | "W"))?;
     let name = fields.next()?;
     // A reader without the right to see addresses gets zeros.
-    let address = u64::from_str_radix(address, 16)
-        .ok()
-        .filter(|&address| address != 0)?;
-    matches!(kind, "t" | "T" | "w" | "W").then_some((address, name))
+    let address = u64::from_str_radix(address, 16).ok()?;
+    (address != 0).then_some((address, name))
 }
 
 impl Kallsyms {

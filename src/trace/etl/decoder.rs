@@ -1,6 +1,6 @@
 //! Turns an ETL's records, in time order, into events.
 
-use foldhash::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::compact::CompactSwitch;
 use super::header::TickClock;
@@ -9,6 +9,7 @@ use super::records::{EtlRecord, RecordKind, hook};
 use super::stacks::{Held, StackMatcher};
 use crate::trace::bytes::Fields;
 use crate::trace::raw_stacks::{RawStack, RawStacks};
+use crate::trace::spaces::Version;
 use crate::trace::{
     Emitter, EventKind, Handling, ProcessId, SampledEvent, SampledEventId, StackId, Switch, Trace,
     WaitReason, WokenBy,
@@ -43,6 +44,8 @@ pub(super) struct RecordDecoder<'a> {
     sampled_event: SampledEventId,
     /// The threads whose next ready event only ends their swapping in.
     swapping_in: HashSet<u32>,
+    /// The stack that stands for the handler at each address.
+    routines: HashMap<(u64, Version), StackId>,
 }
 
 impl<'a> RecordDecoder<'a> {
@@ -55,6 +58,7 @@ impl<'a> RecordDecoder<'a> {
             clock,
             sampled_event,
             swapping_in: HashSet::default(),
+            routines: HashMap::default(),
             objects: Objects::default(),
             matcher,
             last_ticks: 0,
@@ -191,15 +195,20 @@ impl<'a> RecordDecoder<'a> {
     fn handler(&mut self, handling: Handling, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         let began_ns = self.clock.ns(record.payload.u64_at(0)?);
         let duration_ns = self.clock.ns(record.ticks).saturating_sub(began_ns);
+        let address = record.pointer_at(size_of::<u64>())?;
+        let version = self.objects.spaces.version(None);
         let raw = &mut self.matcher.raw;
-        let routine = RawStack {
-            kernel: raw.half(&[record.pointer_at(size_of::<u64>())?]),
-            version: self.objects.spaces.version(None),
-            ..RawStack::default()
-        };
+        let code = *self.routines.entry((address, version)).or_insert_with(|| {
+            let kernel = raw.half(&[address]);
+            raw.intern(RawStack {
+                kernel,
+                version,
+                ..RawStack::default()
+            })
+        });
         let kind = EventKind::Handler {
             handling,
-            code: raw.intern(routine),
+            code,
             duration_ns: duration_ns.try_into().unwrap_or(0),
         };
         self.hold(record.ticks, cpu, kind, None, None);

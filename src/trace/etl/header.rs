@@ -42,7 +42,7 @@ pub(super) struct LogfileHeader {
 pub(super) struct TickClock {
     pub start_ticks: u64,
     ticks_per_second: u64,
-    /// 0 unless a tick is a whole number of nanoseconds, which saves a wide division.
+    /// 0 unless a tick is a whole number of nanoseconds, which saves a division.
     ns_per_tick: u64,
 }
 
@@ -51,11 +51,20 @@ impl TickClock {
     pub fn ns(&self, ticks: u64) -> u64 {
         let ticks = ticks.saturating_sub(self.start_ticks);
         match self.ns_per_tick {
-            0 => {
-                u64::try_from(u128::from(ticks) * 1_000_000_000 / u128::from(self.ticks_per_second))
-                    .unwrap_or(u64::MAX)
-            }
+            0 => self.ns_by_division(ticks).unwrap_or(u64::MAX),
             factor => ticks.saturating_mul(factor),
+        }
+    }
+
+    /// Dividing 128 bits is slow, and seldom needed.
+    #[inline]
+    fn ns_by_division(&self, ticks: u64) -> Option<u64> {
+        let product = u128::from(ticks) * 1_000_000_000;
+        match u64::try_from(product) {
+            Ok(product) => Some(product / self.ticks_per_second),
+            Err(_) => (product / u128::from(self.ticks_per_second))
+                .try_into()
+                .ok(),
         }
     }
 }

@@ -79,6 +79,21 @@ impl Lane<'_> {
     }
 }
 
+/// When a lane's record is due. It is one number, so that the heap compares without branching.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn(u128);
+
+impl Turn {
+    fn new(ticks: u64, is_last_of_its_tick: bool, lane: usize) -> Self {
+        let within_tick = u64::from(is_last_of_its_tick) << u32::BITS | lane as u64;
+        Self(u128::from(ticks) << u64::BITS | u128::from(within_tick))
+    }
+
+    fn lane(&self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
 /// Feeds all CPUs' records to the decoder in time order.
 fn merge_cpus(
     index: &BufferIndex<'_>,
@@ -110,14 +125,14 @@ fn merge_cpus(
             Lane::Records(cursor) => cursor.is_at_switch(),
             Lane::Compact(_) => true,
         };
-        Reverse((ticks, is_switch, place as u32))
+        Reverse(Turn::new(ticks, is_switch, place))
     };
     let mut earliest = BinaryHeap::new();
     for (place, (_, lane)) in lanes.iter_mut().enumerate() {
         earliest.extend(lane.advance()?.map(|ticks| key(ticks, lane, place)));
     }
     while let Some(mut top) = earliest.peek_mut() {
-        let place = top.0.2 as usize;
+        let place = top.0.lane();
         let (cpu, lane) = &mut lanes[place];
         match lane {
             Lane::Records(cursor) => {

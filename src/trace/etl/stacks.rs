@@ -225,11 +225,12 @@ impl StackMatcher {
         /// More events than this never share a tick; the bound keeps a made-up file from being
         /// slow.
         const MOST_PER_TICK: usize = 1024;
-        let end = match self.held.back()? {
-            last if last.ticks <= subject.ticks => self.held.len(),
-            _ => self
-                .held
-                .partition_point(|event| event.ticks <= subject.ticks),
+        /// A stack's event is nearly always among so many of the latest.
+        const LATEST: usize = 32;
+        let is_in_time = |event: &Held| event.ticks <= subject.ticks;
+        let end = match self.held.iter().rev().take(LATEST).position(is_in_time) {
+            Some(later) => self.held.len() - later,
+            None => self.held.partition_point(is_in_time),
         };
         let mut best = None;
         for place in (0..end)
