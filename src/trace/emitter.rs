@@ -87,7 +87,9 @@ impl Emitter {
 
     #[cold]
     fn flush(&mut self) {
-        let batch = std::mem::replace(&mut self.batch, self.emptied.try_recv().unwrap_or_default());
+        let emptied = self.emptied.try_recv();
+        let next = emptied.unwrap_or_else(|_| Vec::with_capacity(self.batch.len()));
+        let batch = std::mem::replace(&mut self.batch, next);
         // Sending fails only if the consumer has panicked, which joining it passes on.
         let _ = self.sender.send(batch);
     }

@@ -140,7 +140,7 @@ impl Script {
     pub fn facts(&self) -> Vec<Fact> {
         let mut facts = Vec::new();
         let mut scheduler = Scheduler::default();
-        scheduler.add(&self.events, &mut |fact| facts.push(*fact));
+        scheduler.add(&self.events, |fact| facts.push(*fact));
         scheduler.finish(self.end_ns(), &mut |fact| facts.push(*fact));
         facts
     }

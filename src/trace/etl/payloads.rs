@@ -165,10 +165,8 @@ pub(super) fn image_key(time_stamp: u32, size: u64) -> String {
 
 /// UTF-16, up to a zero.
 fn wide_text(bytes: &[u8]) -> String {
-    let units = bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&unit| u16::from_le_bytes(unit));
-    String::from_utf16_lossy(&units.take_while(|&unit| unit != 0).collect::<Vec<_>>())
+    let units = bytes.as_chunks().0.iter();
+    let length = units.take_while(|&&unit| unit != [0, 0]).count();
+    let (text, _) = encoding_rs::UTF_16LE.decode_without_bom_handling(&bytes[..2 * length]);
+    text.into_owned()
 }

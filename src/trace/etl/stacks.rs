@@ -64,7 +64,7 @@ impl StackMatcher {
     pub fn new(raw: RawStacks) -> Self {
         Self {
             raw,
-            held: VecDeque::new(),
+            held: VecDeque::with_capacity(HELD_EVENTS),
             released: 0,
             waiting: HashMap::default(),
             keys: HashMap::default(),

@@ -52,16 +52,16 @@ impl WakeupTiming {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Histogram {
-    bins: [u32; BINS],
+struct TimeBins {
+    counts: [u32; BINS],
     doublings: u32,
 }
 
-impl Histogram {
+impl TimeBins {
     #[inline]
     fn add(&mut self, time_ns: u64) {
         self.widen_for(time_ns);
-        let bin = &mut self.bins[((time_ns / FIRST_BIN_NS) >> self.doublings) as usize];
+        let bin = &mut self.counts[((time_ns / FIRST_BIN_NS) >> self.doublings) as usize];
         *bin = bin.saturating_add(1);
     }
 
@@ -87,8 +87,8 @@ impl Histogram {
         if self.doublings < other.doublings {
             self.widen_to(other.doublings);
         }
-        for (bin, &count) in other.bins.iter().enumerate() {
-            let sum = &mut self.bins[bin.unbounded_shr(self.doublings - other.doublings)];
+        for (bin, &count) in other.counts.iter().enumerate() {
+            let sum = &mut self.counts[bin.unbounded_shr(self.doublings - other.doublings)];
             *sum = sum.saturating_add(count);
         }
     }
@@ -100,7 +100,7 @@ pub struct Spread {
     first_ns: u64,
     last_ns: u64,
     /// All the wakeups, once there are more than those two.
-    histogram: Option<Box<Histogram>>,
+    bins: Option<Box<TimeBins>>,
     /// How many there are until then.
     few: u8,
 }
@@ -108,8 +108,8 @@ pub struct Spread {
 impl Spread {
     #[inline]
     pub fn add(&mut self, time_ns: u64) {
-        match &mut self.histogram {
-            Some(histogram) => histogram.add(time_ns),
+        match &mut self.bins {
+            Some(bins) => bins.add(time_ns),
             None if self.few == 2 => self.grow().add(time_ns),
             None => {
                 if self.is_empty() {
@@ -123,7 +123,7 @@ impl Spread {
     }
 
     fn is_empty(&self) -> bool {
-        self.few == 0 && self.histogram.is_none()
+        self.few == 0 && self.bins.is_none()
     }
 
     fn few_times(&self) -> impl Iterator<Item = u64> + use<> {
@@ -132,20 +132,20 @@ impl Spread {
             .take(self.few.into())
     }
 
-    fn grow(&mut self) -> &mut Histogram {
+    fn grow(&mut self) -> &mut TimeBins {
         let times = self.few_times();
         self.few = 0;
-        let histogram = self.histogram.get_or_insert_default();
-        times.for_each(|time_ns| histogram.add(time_ns));
-        histogram
+        let bins = self.bins.get_or_insert_default();
+        times.for_each(|time_ns| bins.add(time_ns));
+        bins
     }
 
     pub fn merge(&mut self, other: &Self) {
-        match &other.histogram {
+        match &other.bins {
             None => other.few_times().for_each(|time_ns| self.add(time_ns)),
             Some(_) if self.is_empty() => self.clone_from(other),
-            Some(histogram) => {
-                self.grow().merge(histogram);
+            Some(bins) => {
+                self.grow().merge(bins);
                 self.first_ns = self.first_ns.min(other.first_ns);
                 self.last_ns = self.last_ns.max(other.last_ns);
             }
@@ -156,12 +156,12 @@ impl Spread {
     pub fn timing(&self, window_ns: u64) -> Option<WakeupTiming> {
         const FEWEST: u64 = 3;
 
-        let mut histogram = self.histogram.as_deref().cloned().unwrap_or_default();
-        histogram.widen_for(window_ns);
-        self.few_times().for_each(|time_ns| histogram.add(time_ns));
+        let mut bins = self.bins.as_deref().cloned().unwrap_or_default();
+        bins.widen_for(window_ns);
+        self.few_times().for_each(|time_ns| bins.add(time_ns));
         let times_ns = self.first_ns..self.last_ns;
-        let bin_ns = FIRST_BIN_NS << histogram.doublings;
-        let counts = histogram.bins.map(u64::from);
+        let bin_ns = FIRST_BIN_NS << bins.doublings;
+        let counts = bins.counts.map(u64::from);
         let all: u64 = counts.iter().sum();
         // For each start, the fewest bins that hold four fifths.
         let from = |start: usize| {
