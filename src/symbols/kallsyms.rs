@@ -63,7 +63,10 @@ impl Kallsyms {
     pub fn parse(text: &str) -> Option<Self> {
         let mut table = SymbolTableBuilder::default();
         let mut text_addresses = Vec::new();
-        let mut functions = text.lines().filter_map(function).peekable();
+        let mut start = 0;
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+        let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
+        let mut functions = lines.filter_map(function).peekable();
         functions.peek()?;
         for (address, name) in functions {
             if matches!(name, "_text" | "_stext") {

@@ -14,6 +14,22 @@ impl Renderer<ProcessList> for Tabular {
     }
 }
 
+/// Rows with neither an id nor a name could not be told apart, so they are added up, and come last.
+fn with_unknown_as_one(processes: &[ProcessSummary]) -> Vec<ProcessSummary> {
+    let is_known = |row: &ProcessSummary| row.pid.is_some() || row.process.is_some();
+    let (mut rows, unknown): (Vec<_>, Vec<_>) = processes.iter().cloned().partition(is_known);
+    let mut sum = ProcessSummary::default();
+    for row in &unknown {
+        sum.threads += row.threads;
+        sum.context_switches += row.context_switches;
+        sum.idle_wakeups += row.idle_wakeups;
+        sum.cpu_samples += row.cpu_samples;
+    }
+    sum.process = Some("(threads of unknown processes)".to_owned());
+    rows.extend((!unknown.is_empty()).then_some(sum));
+    rows
+}
+
 fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Result<()> {
     let ProcessList {
         processes,
@@ -39,7 +55,10 @@ fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Re
             Entry::text(process.command_line.as_deref()),
         ]
     };
-    let rows = processes.iter().map(row).collect();
+    let rows = match format {
+        TableFormat::Text => with_unknown_as_one(processes).iter().map(row).collect(),
+        TableFormat::Json | TableFormat::Tsv => processes.iter().map(row).collect(),
+    };
     match format {
         TableFormat::Json => write_json(list, out),
         TableFormat::Tsv => {

@@ -27,6 +27,29 @@ fn with_app(mut etl: Etl) -> Etl {
     etl
 }
 
+#[test]
+fn threads_of_unknown_processes_are_one_row_of_the_text() {
+    let mut etl = Etl::new();
+    etl.process(AT_START, 10, "app.exe", "app.exe")
+        .thread(AT_START, 10, 11, "worker");
+    for (round, tid) in (1..).zip([11, 21, 22, 22]) {
+        etl.at(0, round * 100)
+            .switch(0, tid)
+            .at(0, round * 100 + 10)
+            .switch(tid, 0);
+    }
+    let listing = super::report_on(etl.finish(), &["processes"]);
+    let rows: Vec<Vec<_>> = listing
+        .lines()
+        .map(|line| line.split_whitespace().collect())
+        .collect();
+    assert_eq!(
+        rows[2].join(" "),
+        "(threads of unknown processes) 2 3 3",
+        "{listing}"
+    );
+}
+
 /// The boss runs on CPU 1 and wakes the worker on CPU 0, a hundred times.
 fn boss_and_worker(mut etl: Etl) -> Etl {
     etl.buffer_bytes = 2048;
