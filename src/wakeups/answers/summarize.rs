@@ -13,6 +13,9 @@ use crate::wakeups::analyses::ThreadTotals;
 use crate::wakeups::options::Weight;
 use crate::wakeups::scope::Scope;
 
+/// Fewer are not worth waking another core for.
+const THREADS_FOR_A_CORE: usize = 2000;
+
 /// All but the warnings.
 pub(crate) fn summary(scope: &Scope) -> Summary {
     let mut summary = Summary {
@@ -61,6 +64,7 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
         .sort_by_cached_key(|&(thread, totals)| (Reverse(totals.wakeups), scope.names.tid(thread)));
     summary.threads = woken
         .into_par_iter()
+        .with_min_len(THREADS_FOR_A_CORE)
         .map(|(thread, totals)| thread_summary(scope, thread, totals, stack_counts[thread.index()]))
         .collect();
     summary.rate = scope.rate(summary.idle_wakeups);
