@@ -5,7 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::options::Frames;
+use crate::messages::Warnings;
 use crate::profile::{Code, Layer, LocationId};
+use crate::symbols::Symbolizer;
 use crate::text::file_name;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{StackId, Trace, interrupts};
@@ -93,12 +95,22 @@ impl CallStacks {
             is_entry: Vec::new(),
             code,
         };
-        stacks.note_names();
+        stacks.find_entries();
         stacks
     }
 
-    /// To be called when `code` has been given more names.
-    pub fn note_names(&mut self) {
+    /// Looks up the names of these locations.
+    pub fn symbolize(
+        &mut self,
+        wanted: &[(LocationId, u64)],
+        symbolizer: &Symbolizer,
+        warnings: &mut Warnings,
+    ) {
+        symbolizer.symbolize_locations(&mut self.code, wanted, warnings);
+        self.find_entries();
+    }
+
+    fn find_entries(&mut self) {
         let is_entry = |frame| {
             self.layer(frame) == Layer::Kernel
                 && self.function_names(frame).any(interrupts::is_entry)

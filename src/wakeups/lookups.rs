@@ -44,8 +44,7 @@ pub(crate) fn symbolize(
     };
     for pass in passes {
         let wanted = pass(scope, needs);
-        symbolizer.symbolize_locations(&mut scope.stacks.code, &wanted, warnings);
-        scope.stacks.note_names();
+        scope.stacks.symbolize(&wanted, symbolizer, warnings);
     }
 }
 

@@ -55,10 +55,6 @@ fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Re
             Entry::text(process.command_line.as_deref()),
         ]
     };
-    let rows = match format {
-        TableFormat::Text => with_unknown_as_one(processes).iter().map(row).collect(),
-        TableFormat::Json | TableFormat::Tsv => processes.iter().map(row).collect(),
-    };
     match format {
         TableFormat::Json => write_json(list, out),
         TableFormat::Tsv => {
@@ -73,6 +69,7 @@ fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Re
                 "cpu_samples",
                 "command_line",
             ];
+            let rows = processes.iter().map(row).collect();
             Grid { headings, rows }.write_tsv(out)
         }
         TableFormat::Text if processes.is_empty() => {
@@ -95,6 +92,7 @@ fn write(list: &ProcessList, format: TableFormat, out: &mut dyn Write) -> io::Re
                 "Samples",
                 "Command line",
             ];
+            let rows = with_unknown_as_one(processes).iter().map(row).collect();
             Grid { headings, rows }
                 .without_empty_columns()
                 .write_aligned(WIDTH, out)?;

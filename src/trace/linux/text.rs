@@ -56,6 +56,7 @@ pub(crate) fn split_at_last(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])
         .map(|at| (&text[..at], &text[at + 1..]))
 }
 
+/// Inlined into the parser of a line, its sums would not stay in registers.
 #[inline(never)]
 pub(crate) fn time_ns(word: &[u8]) -> Option<u64> {
     /// By the number of decimals, from three.
