@@ -1,6 +1,6 @@
 //! Typed ids, and tables that store each distinct value once.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -41,6 +41,30 @@ macro_rules! id {
     };
 }
 pub(crate) use id;
+
+/// A map by a few ids, for the tables that every event looks into.
+pub(crate) type IdMap<K, V> = hashbrown::HashMap<K, V, InlineHashing>;
+
+/// Hashes where the key is made, so that the key need not go through memory.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct InlineHashing(RandomState);
+
+impl BuildHasher for InlineHashing {
+    type Hasher = <RandomState as BuildHasher>::Hasher;
+
+    #[inline(always)]
+    fn build_hasher(&self) -> Self::Hasher {
+        self.0.build_hasher()
+    }
+
+    #[inline(always)]
+    #[expect(clippy::manual_hash_one, reason = "the default one is not inlined")]
+    fn hash_one<T: Hash>(&self, key: T) -> u64 {
+        let mut hasher = self.build_hasher();
+        key.hash(&mut hasher);
+        hasher.finish()
+    }
+}
 
 /// Distinct slices, numbered from 0 in the order they were first seen. The empty slice is 0.
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 /// A field's key is its number, and below that one of these kinds of value.
 pub(crate) const KIND_BITS: u32 = 3;
+const KIND_MASK: u64 = (1 << KIND_BITS) - 1;
 const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
 pub(crate) const LENGTH_DELIMITED: u64 = 2;
@@ -17,6 +18,10 @@ pub(crate) enum WireError {
     Cut,
     #[error("is not valid protobuf")]
     Malformed,
+}
+
+const fn key(field: u64, kind: u64) -> u64 {
+    field << KIND_BITS | kind
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,46 +56,80 @@ impl<'a> Wire<'a> {
                 ));
             }
         }
+        self.long_varint()
+    }
+
+    /// The same for a time, which has up to eight bytes.
+    #[inline(always)]
+    fn long_varint(&mut self) -> Result<u64, WireError> {
+        if let Some(&word) = self.0.first_chunk::<8>() {
+            let word = u64::from_le_bytes(word);
+            let last_bytes = !word & u64::from_le_bytes([MORE_FOLLOW; 8]);
+            if last_bytes != 0 {
+                self.0 = &self.0[last_bytes.trailing_zeros() as usize / 8 + 1..];
+                return Ok(join_sevens(word & (last_bytes ^ (last_bytes - 1))));
+            }
+        }
         let mut number = 0;
-        for (index, &byte) in self.0.iter().take(LONGEST_VARINT).enumerate() {
+        for index in 0..LONGEST_VARINT {
+            let byte = *self.0.get(index).ok_or(WireError::Cut)?;
             number |= u64::from(byte & !MORE_FOLLOW) << (7 * index);
             if byte < MORE_FOLLOW {
                 self.0 = &self.0[index + 1..];
                 return Ok(number);
             }
         }
-        Err(if self.0.len() < LONGEST_VARINT {
-            WireError::Cut
-        } else {
-            WireError::Malformed
-        })
+        Err(WireError::Malformed)
     }
 
     /// The same for a key or a length, which nearly always has one byte.
     #[inline(always)]
     fn short_varint(&mut self) -> Result<u64, WireError> {
         match *self.0 {
-            [byte @ ..MORE_FOLLOW, ref rest @ ..] => {
+            [low @ ..MORE_FOLLOW, ref rest @ ..] => {
                 self.0 = rest;
-                Ok(byte.into())
+                Ok(low.into())
             }
-            _ => self.varint(),
+            [low, high @ ..MORE_FOLLOW, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(u64::from(low & !MORE_FOLLOW) | u64::from(high) << 7)
+            }
+            _ => {
+                let (number, length) = self.peek_varint()?;
+                self.0 = &self.0[length as usize..];
+                Ok(number)
+            }
         }
+    }
+
+    /// The next varint and its length. It takes a copy, so that the caller's stays in registers.
+    #[inline(never)]
+    fn peek_varint(mut self) -> Result<(u64, u8), WireError> {
+        let before = self.0.len();
+        let number = self.long_varint()?;
+        Ok((number, (before - self.0.len()) as u8))
+    }
+
+    /// The string or message whose key has just been read.
+    #[inline(always)]
+    fn bytes(&mut self) -> Result<&'a [u8], WireError> {
+        let length = self.short_varint()?;
+        self.take(length)
     }
 
     #[inline(always)]
     fn take(&mut self, length: u64) -> Result<&'a [u8], WireError> {
-        usize::try_from(length)
-            .ok()
-            .and_then(|length| self.0.split_off(..length))
-            .ok_or(WireError::Cut)
+        let length = usize::try_from(length).map_err(|_| WireError::Cut)?;
+        let (taken, rest) = self.0.split_at_checked(length).ok_or(WireError::Cut)?;
+        self.0 = rest;
+        Ok(taken)
     }
 
     /// As much as is there of a message in field 1 at the start, and whether that is all of it.
     pub fn first_message(mut self) -> Option<(Self, bool)> {
         self.varint()
             .ok()
-            .filter(|&key| key == 1 << KIND_BITS | LENGTH_DELIMITED)?;
+            .filter(|&first| first == key(1, LENGTH_DELIMITED))?;
         let length = self.varint().ok()?;
         Some(
             self.take(length)
@@ -128,19 +167,104 @@ impl<'a> Wire<'a> {
     #[inline(always)]
     pub fn field(&mut self) -> Result<(u64, Value<'a>), WireError> {
         let key = self.short_varint()?;
-        let value = match key & ((1 << KIND_BITS) - 1) {
+        let value = match key & KIND_MASK {
             _ if key >> KIND_BITS == 0 => return Err(WireError::Malformed),
+            LENGTH_DELIMITED => Value::Bytes(self.bytes()?),
             VARINT => Value::Number(self.short_varint()?),
-            FIXED_64 => self.take(8).map(|_| Value::Fixed)?,
-            LENGTH_DELIMITED => {
-                let length = self.short_varint()?;
-                Value::Bytes(self.take(length)?)
-            }
-            FIXED_32 => self.take(4).map(|_| Value::Fixed)?,
-            _ => return Err(WireError::Malformed),
+            kind => self.take(fixed_bytes(kind)?).map(|_| Value::Fixed)?,
         };
         Ok((key >> KIND_BITS, value))
     }
+}
+
+/// Reading fields in the order in which they are usually written, which is the fastest way. The
+/// `next_` methods give `None` if another field comes first. Their field's number is below 16.
+impl<'a> Wire<'a> {
+    /// Calls `take` until the message ends, and skips any field that it leaves. So fields may come
+    /// in any order.
+    #[inline(always)]
+    pub fn read_in_order(
+        mut self,
+        mut take: impl FnMut(&mut Self) -> Result<(), WireError>,
+    ) -> Result<(), WireError> {
+        while !self.is_empty() {
+            let before = self.0.len();
+            take(&mut self)?;
+            if self.0.len() == before {
+                self = self.after_field()?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn after_field(mut self) -> Result<Self, WireError> {
+        self.field().map(|_| self)
+    }
+
+    #[inline(always)]
+    fn skip_key(&mut self, field: u64, kind: u64) -> bool {
+        let is_next = self.0.first() == Some(&(key(field, kind) as u8));
+        if is_next {
+            self.0 = &self.0[1..];
+        }
+        is_next
+    }
+
+    #[inline(always)]
+    pub fn next_number(&mut self, field: u64) -> Result<Option<u64>, WireError> {
+        Ok(match self.skip_key(field, VARINT) {
+            true => Some(self.short_varint()?),
+            false => None,
+        })
+    }
+
+    #[inline(always)]
+    pub fn next_time(&mut self, field: u64) -> Result<Option<u64>, WireError> {
+        Ok(match self.skip_key(field, VARINT) {
+            true => Some(self.long_varint()?),
+            false => None,
+        })
+    }
+
+    #[inline(always)]
+    pub fn next_bytes(&mut self, field: u64) -> Result<Option<&'a [u8]>, WireError> {
+        Ok(match self.skip_key(field, LENGTH_DELIMITED) {
+            true => Some(self.bytes()?),
+            false => None,
+        })
+    }
+
+    /// The next field and its number, if it is a message.
+    #[inline(always)]
+    pub fn next_message(&mut self) -> Result<Option<(u64, Self)>, WireError> {
+        match self.0.first() {
+            Some(&low) if u64::from(low) & KIND_MASK == LENGTH_DELIMITED => {
+                let number = self.short_varint()? >> KIND_BITS;
+                Ok(Some((number, Self(self.bytes()?))))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Few messages have such fields. Out of line, they leave the usual kinds to plain branches.
+#[cold]
+#[inline(never)]
+fn fixed_bytes(kind: u64) -> Result<u64, WireError> {
+    match kind {
+        FIXED_64 => Ok(8),
+        FIXED_32 => Ok(4),
+        _ => Err(WireError::Malformed),
+    }
+}
+
+/// Joins the low seven bits of each byte: in pairs, in fours, and then all.
+#[inline(always)]
+fn join_sevens(word: u64) -> u64 {
+    let pairs = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
+    let fours = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    fours & 0x0fff_ffff | (fours >> 32) << 28
 }
 
 impl<'a> Value<'a> {
@@ -159,6 +283,7 @@ impl<'a> Value<'a> {
             Self::Number(_) | Self::Fixed => &[],
         }
     }
+
     /// Visits the numbers of a repeated field, packed or not.
     #[inline(always)]
     pub fn for_each_number<E: From<WireError>>(
@@ -175,6 +300,30 @@ impl<'a> Value<'a> {
                 Ok(())
             }
             Self::Fixed => Err(WireError::Malformed.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_to_read_a_varint_agrees_with_prost_at_every_length() {
+        let numbers = (0..u64::BITS).flat_map(|bit| [1 << bit, u64::MAX >> bit]);
+        for number in numbers.chain([0, 0x0123_4567_89ab_cdef >> 8]) {
+            for following in 0..10 {
+                let mut bytes = Vec::new();
+                prost::encoding::encode_varint(number, &mut bytes);
+                let length = bytes.len();
+                bytes.resize(length + following, u8::MAX);
+                for read in [Wire::varint, Wire::short_varint, Wire::long_varint] {
+                    let mut rest = Wire(&bytes);
+                    assert_eq!(read(&mut rest), Ok(number));
+                    assert_eq!(rest.0.len(), following);
+                    assert_eq!(read(&mut Wire(&bytes[..length - 1])), Err(WireError::Cut));
+                }
+            }
         }
     }
 }

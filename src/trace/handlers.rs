@@ -57,6 +57,7 @@ pub(crate) enum Handling {
 }
 
 impl Handling {
+    #[inline]
     pub fn kind(self) -> ExitKind {
         match self {
             Self::TimerInterrupt | Self::Tick => ExitKind::Tick,

@@ -1,9 +1,8 @@
 //! Threads and processes. Ids are reused, so each lifetime of an id gets a row of its own.
 
-use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::intern::id;
+use crate::intern::{IdMap, id};
 use crate::trace::StackId;
 
 id! {
@@ -80,8 +79,8 @@ pub(crate) enum Standing {
 pub(crate) struct Tasks {
     pub threads: Vec<Thread>,
     pub processes: Vec<Process>,
-    by_tid: HashMap<u32, ThreadId>,
-    by_pid: HashMap<u32, ProcessId>,
+    by_tid: IdMap<u32, ThreadId>,
+    by_pid: IdMap<u32, ProcessId>,
 }
 
 impl Tasks {

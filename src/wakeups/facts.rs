@@ -109,22 +109,26 @@ pub struct Start {
 
 impl Start {
     /// What made the thread ready.
+    #[inline]
     pub fn waker(&self) -> Waker {
         self.ready.map_or(Waker::Unknown, |ready| ready.waker)
     }
 
     /// From its switch-out until it was made ready, and 0 if that came first.
+    #[inline]
     pub fn wait_ns(&self) -> Option<u64> {
         Some(self.ready?.time_ns.saturating_sub(self.stopped_ns?))
     }
 
     /// When it was made ready, or else now. That has a timer's rhythm, without the jitter of
     /// getting a CPU.
+    #[inline]
     pub(super) fn woken_ns(&self) -> u64 {
         self.ready.map_or(self.time_ns, |ready| ready.time_ns)
     }
 
     /// From being made ready until now.
+    #[inline]
     pub fn ready_ns(&self) -> Option<u64> {
         Some(self.time_ns - self.ready?.time_ns)
     }
@@ -146,6 +150,7 @@ pub struct Run {
 
 impl Run {
     /// Its length.
+    #[inline]
     pub fn duration_ns(&self) -> u64 {
         self.end_ns - self.start_ns
     }

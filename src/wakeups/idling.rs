@@ -42,18 +42,23 @@ impl Idling {
 
     /// Tells of the open exit.
     pub fn close(&mut self, tell: &mut impl FnMut(&Fact)) {
-        let Some(mut exit) = self.open.take() else {
+        let Some(open) = &self.open else {
             return;
         };
         let says_most = |&(handling, _): &(Handling, StackId)| {
-            exit.thread.is_none() || handling == Handling::Work
+            open.thread.is_none() || handling == Handling::Work
         };
-        (exit.kind, exit.code) = match (self.handler.take().filter(says_most), exit.thread) {
+        let (kind, code) = match (self.handler.take().filter(says_most), open.thread) {
             (Some((handling, code)), _) => (handling.kind(), code),
             (None, Some(_)) => (ExitKind::Thread, StackId::default()),
             (None, None) => (ExitKind::Unknown, StackId::default()),
         };
-        tell(&Fact::IdleExit(exit));
+        tell(&Fact::IdleExit(IdleExit {
+            kind,
+            code,
+            ..*open
+        }));
+        self.open = None;
     }
 
     /// Events are missing.
@@ -65,6 +70,7 @@ impl Idling {
         };
     }
 
+    #[inline]
     fn open(&mut self, time_ns: u64, is_inferred: bool, tell: &mut impl FnMut(&Fact)) {
         self.close(tell);
         let since_ns = if is_inferred {
@@ -83,6 +89,7 @@ impl Idling {
         });
     }
 
+    #[inline]
     fn open_unless_awake(&mut self, time_ns: u64, tell: &mut impl FnMut(&Fact)) {
         let is_awake = self.open.is_some()
             && self
@@ -94,7 +101,7 @@ impl Idling {
     }
 
     pub fn end_stay(&mut self, end_ns: u64, is_inferred: bool, tell: &mut impl FnMut(&Fact)) {
-        if let Some((state, start_ns)) = self.state.take().zip(self.since_ns.take()) {
+        if let (Some(state), Some(start_ns)) = (self.state.take(), self.since_ns.take()) {
             tell(&Fact::IdleStay(IdleStay {
                 cpu: self.cpu,
                 state,
@@ -110,6 +117,7 @@ impl Idling {
         self.end_stay(end_ns, !self.logs_exits, tell);
     }
 
+    #[inline]
     pub fn enter(&mut self, time_ns: u64, state: u32, tell: &mut impl FnMut(&Fact)) {
         self.close(tell);
         self.handler = None;
@@ -124,14 +132,18 @@ impl Idling {
         self.since_ns = self.since_ns.or(first_ns);
     }
 
+    #[inline]
     pub fn exit(&mut self, time_ns: u64, tell: &mut impl FnMut(&Fact)) {
         // The handlers before the first logged exit were taken for an exit of their own.
-        self.open.take_if(|exit| exit.is_inferred);
+        if self.open.as_ref().is_some_and(|exit| exit.is_inferred) {
+            self.open = None;
+        }
         self.logs_exits = true;
         self.open(time_ns, false, tell);
         self.end_stay(time_ns, false, tell);
     }
 
+    #[inline]
     pub fn handle(
         &mut self,
         end_ns: u64,
@@ -148,6 +160,7 @@ impl Idling {
         }
     }
 
+    #[inline]
     pub fn switch(
         &mut self,
         time_ns: u64,

@@ -45,14 +45,19 @@ pub(super) struct UntilGap<T> {
 }
 
 impl<T: Default> UntilGap<T> {
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, thread: ThreadId) -> &mut T {
         let (gaps, value) = self.values.entry(thread);
         if *gaps != self.gaps {
             *gaps = self.gaps;
-            *value = T::default();
+            Self::reset(value);
         }
         value
+    }
+
+    #[cold]
+    fn reset(value: &mut T) {
+        *value = T::default();
     }
 
     /// Those that are not forgotten.
@@ -67,7 +72,7 @@ impl<T: Default> UntilGap<T> {
     /// Forgets one thread, or else all.
     pub fn forget(&mut self, thread: Option<ThreadId>) {
         match thread {
-            Some(thread) => *self.entry(thread) = T::default(),
+            Some(thread) => Self::reset(self.entry(thread)),
             None => self.gaps += 1,
         }
     }

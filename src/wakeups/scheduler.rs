@@ -30,10 +30,10 @@ struct CpuState {
 
 /// How a thread comes onto a CPU.
 #[derive(Clone, Copy, Debug)]
-struct Arrival {
+struct Arrival<'a> {
     time_ns: u64,
     cpu: Option<u16>,
-    switch: Switch,
+    switch: &'a Switch,
     is_from_idle: bool,
     /// How long the thread before it had that CPU.
     previous_run_ns: u64,
@@ -55,13 +55,15 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub fn add(&mut self, events: &[Event], mut tell: impl FnMut(&Fact)) {
         let tell = &mut tell;
-        for &Event { time_ns, cpu, kind } in events {
-            if kind.is_scheduling() {
-                self.coverage.first_ns.get_or_insert(time_ns);
-                self.coverage.last_ns = time_ns;
-            }
-            match kind {
-                EventKind::Switch(switch) => self.switch(time_ns, cpu, switch, tell),
+        self.note_span(events);
+        for &Event {
+            time_ns,
+            cpu,
+            ref kind,
+        } in events
+        {
+            match *kind {
+                EventKind::Switch(ref switch) => self.switch(time_ns, cpu, switch, tell),
                 EventKind::Ready {
                     thread,
                     source,
@@ -77,12 +79,32 @@ impl Scheduler {
                     self.threads.entry(thread).ready = Some(ready);
                     tell(&Fact::Ready(ready));
                 }
-                EventKind::IdleState(_)
-                | EventKind::LeftState(_)
-                | EventKind::IdleExit
-                | EventKind::Handler { .. } => {
+                EventKind::IdleState(state) => {
                     if let Some(cpu) = cpu {
-                        self.idle_event(time_ns, cpu, kind, tell);
+                        self.cpu(cpu).idle_state = Some(state);
+                        self.idling(cpu).enter(time_ns, state, tell);
+                    }
+                }
+                EventKind::LeftState(state) => {
+                    if let Some(cpu) = cpu {
+                        self.name_idle_state(cpu, state);
+                    }
+                }
+                EventKind::IdleExit => {
+                    if let Some(cpu) = cpu {
+                        self.idling(cpu).exit(time_ns, tell);
+                        self.coverage.logged_exits += 1;
+                    }
+                }
+                EventKind::Handler {
+                    handling,
+                    code,
+                    duration_ns,
+                } => {
+                    if let Some(cpu) = cpu {
+                        self.idling(cpu)
+                            .handle(time_ns, duration_ns, (handling, code), tell);
+                        self.coverage.handlers += 1;
                     }
                 }
                 EventKind::Quiet => {}
@@ -126,35 +148,20 @@ impl Scheduler {
         }
     }
 
-    fn idle_event(
-        &mut self,
-        time_ns: u64,
-        cpu: u16,
-        kind: EventKind,
-        tell: &mut impl FnMut(&Fact),
-    ) {
-        if let EventKind::IdleState(state) | EventKind::LeftState(state) = kind {
-            self.cpu(cpu).idle_state = Some(state);
+    /// Widens the span in which the scheduler was traced.
+    fn note_span(&mut self, events: &[Event]) {
+        let mut scheduling = events.iter().filter(|event| event.kind.is_scheduling());
+        if let Some(first) = scheduling.next() {
+            self.coverage.first_ns.get_or_insert(first.time_ns);
+            self.coverage.last_ns = scheduling.next_back().unwrap_or(first).time_ns;
         }
+    }
+
+    fn name_idle_state(&mut self, cpu: u16, state: u32) {
+        self.cpu(cpu).idle_state = Some(state);
         let is_untouched = self.gaps == 0 && self.cpu(cpu).running.is_none();
-        let first_ns = is_untouched.then_some(self.coverage.first_ns.unwrap_or(time_ns));
-        let idling = self.idling(cpu);
-        match kind {
-            EventKind::IdleState(state) => idling.enter(time_ns, state, tell),
-            EventKind::LeftState(state) => idling.name_state(state, first_ns),
-            EventKind::Handler {
-                handling,
-                code,
-                duration_ns,
-            } => {
-                idling.handle(time_ns, duration_ns, (handling, code), tell);
-                self.coverage.handlers += 1;
-            }
-            _ => {
-                idling.exit(time_ns, tell);
-                self.coverage.logged_exits += 1;
-            }
-        }
+        let first_ns = self.coverage.first_ns.filter(|_| is_untouched);
+        self.idling(cpu).name_state(state, first_ns);
     }
 
     #[inline]
@@ -225,6 +232,7 @@ impl Scheduler {
         tell(&Fact::Gap(thread));
     }
 
+    #[inline]
     fn waker(&self, source: WokenBy, cpu: Option<u16>) -> Waker {
         let running = || {
             let state = self.cpus.get(usize::from(cpu?))?;
@@ -247,7 +255,7 @@ impl Scheduler {
         &mut self,
         time_ns: u64,
         cpu: Option<u16>,
-        switch: Switch,
+        switch: &Switch,
         tell: &mut impl FnMut(&Fact),
     ) {
         let has_stack = [switch.from_stack, switch.to_stack] != [StackId::default(); 2];
@@ -281,7 +289,7 @@ impl Scheduler {
 
     /// A thread that runs timers stands in for their interrupt. If it took the CPU out of idle and
     /// hands it to a thread that it woke, the idle wakeup is that thread's.
-    fn passes_on_idle(&mut self, switch: Switch, tell: &mut impl FnMut(&Fact)) -> bool {
+    fn passes_on_idle(&mut self, switch: &Switch, tell: &mut impl FnMut(&Fact)) -> bool {
         let Some(place) = self
             .withheld
             .iter()
@@ -301,7 +309,7 @@ impl Scheduler {
         woke_next
     }
 
-    fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: Switch, tell: &mut impl FnMut(&Fact)) {
+    fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: &Switch, tell: &mut impl FnMut(&Fact)) {
         let before = *self.cpu(cpu);
         *self.cpu(cpu) = CpuState {
             running: Some(switch.to),
@@ -335,7 +343,7 @@ impl Scheduler {
         time_ns: u64,
         cpu: Option<u16>,
         thread: ThreadId,
-        switch: Switch,
+        switch: &Switch,
         tell: &mut impl FnMut(&Fact),
     ) {
         let state = self.threads.entry(thread);
@@ -357,7 +365,7 @@ impl Scheduler {
         }
     }
 
-    fn start(&mut self, thread: ThreadId, arrival: Arrival, tell: &mut impl FnMut(&Fact)) {
+    fn start(&mut self, thread: ThreadId, arrival: Arrival<'_>, tell: &mut impl FnMut(&Fact)) {
         let Arrival {
             time_ns,
             cpu,

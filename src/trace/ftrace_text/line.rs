@@ -43,10 +43,10 @@ impl<'a> TracerLine<'a> {
         let time_ns = time_ns(time);
         time_ns.or_else(|| number(time))?;
         let (before, cpu, flags) = cpu_and_flags(before)?;
-        let (before, pid) = match before.strip_suffix(b")") {
-            Some(rest) => split_at_last(rest, b'(')
+        let (before, pid) = match before {
+            [rest @ .., b')'] => split_at_last(rest, b'(')
                 .map(|(rest, pid)| (rest.trim_ascii_end(), id(pid.trim_ascii())))?,
-            None => (before, None),
+            _ => (before, None),
         };
         let (task, tid) = split_at_last(before, b'-')?;
         let after = after.trim_ascii();
@@ -74,6 +74,7 @@ impl<'a> TracerLine<'a> {
     }
 
     /// The instance, which is empty for the main one, and the thread's name, if it is known.
+    #[inline]
     pub fn instance_and_name(&self) -> (&'a [u8], Option<&'a [u8]>) {
         /// The kernel cuts a thread's name to this length.
         const LONGEST_NAME: usize = 15;
@@ -93,16 +94,18 @@ impl<'a> TracerLine<'a> {
 /// What comes before the CPU, the CPU's digits, and the flags.
 fn cpu_and_flags(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     fn in_brackets(word: &[u8]) -> Option<&[u8]> {
-        word.strip_prefix(b"[")?.strip_suffix(b"]")
+        match word {
+            [b'[', inside @ .., b']'] => Some(inside),
+            _ => None,
+        }
     }
     let (rest, last) = last_word(text);
     if let Some(cpu) = in_brackets(last) {
         return Some((rest, cpu, &[]));
     }
     // trace-cmd 3.1 has no space between the two.
-    if let Some((cpu, flags)) = last
-        .strip_prefix(b"[")
-        .and_then(|word| split_at_last(word, b']'))
+    if let [b'[', word @ ..] = last
+        && let Some((cpu, flags)) = split_at_last(word, b']')
     {
         return Some((rest, cpu, flags));
     }

@@ -8,16 +8,16 @@ mod parsed;
 mod scanner;
 mod stacks;
 
-use crate::trace::ftrace_text::parsed::ParsedLine;
 use std::io::Read;
+use std::sync::LazyLock;
 
 use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
-use rayon::prelude::*;
 
 use crate::limits::MAX_LINE_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::{Feed, Flow, Source};
 use line::TracerLine;
+use parsed::ParsedLine;
 use scanner::LineScanner;
 
 const CHUNK_BYTES: u64 = 2 << 20;
@@ -78,6 +78,24 @@ fn parse_lines(text: &[u8]) -> Vec<(ParsedLine<'_>, bool)> {
     lines
 }
 
+/// Other cores parse the pieces ahead of the scanner. `number` is that of the next line.
+fn scan_lines(text: &[u8], scanner: &mut LineScanner<'_>, number: &mut u64) -> Result<()> {
+    let lazily = |piece| LazyLock::new(move || parse_lines(piece));
+    let pieces: Vec<_> = pieces(text).into_iter().map(lazily).collect();
+    rayon::in_place_scope_fifo(|scope| {
+        for piece in pieces.iter().skip(1) {
+            scope.spawn_fifo(|_| _ = LazyLock::force(piece));
+        }
+        for (line, ends_line) in pieces.iter().flat_map(|piece| piece.iter()) {
+            scanner
+                .scan(line, *number)
+                .map_err(|error| error.at_line(*number))?;
+            *number += u64::from(*ends_line);
+        }
+        Ok(())
+    })
+}
+
 fn read(text: &mut dyn Read, feed: &mut Feed<'_>) -> Result<()> {
     let mut pending = Vec::with_capacity(2 * CHUNK_BYTES as usize);
     let mut count = text.take(CHUNK_BYTES).read_to_end(&mut pending)?;
@@ -90,17 +108,7 @@ fn read(text: &mut dyn Read, feed: &mut Feed<'_>) -> Result<()> {
     while count > 0 {
         let fresh = pending.len() - count;
         let whole = memrchr2(b'\n', b'\r', &pending[fresh..]).map_or(0, |end| fresh + end + 1);
-        let pieces: Vec<_> = pieces(&pending[..whole])
-            .into_par_iter()
-            .map(parse_lines)
-            .collect();
-        for (line, ends_line) in pieces.iter().flatten() {
-            scanner
-                .scan(line, number)
-                .map_err(|error| error.at_line(number))?;
-            number += u64::from(*ends_line);
-        }
-        drop(pieces);
+        scan_lines(&pending[..whole], &mut scanner, &mut number)?;
         pending.drain(..whole);
         if pending.len() > MAX_LINE_BYTES {
             let text = format!(

@@ -26,10 +26,12 @@ pub(super) enum EventFields<'a> {
 impl<'a> ParsedLine<'a> {
     pub fn new(line: &'a [u8]) -> Self {
         // Older systrace pages hold the text as one JavaScript string.
-        let line = line.strip_suffix(b"\\n\\").unwrap_or(line).trim_ascii();
+        let line = match line {
+            [line @ .., b'\\', b'n', b'\\'] | line => line.trim_ascii(),
+        };
         if line.is_empty() {
             Self::Empty
-        } else if let Some(frame) = line.strip_prefix(b"=>") {
+        } else if let [b'=', b'>', frame @ ..] = line {
             Self::Frame(frame)
         } else if let Some(event) = TracerLine::parse(line) {
             Self::Event(

@@ -1,11 +1,10 @@
 //! Decides what each line of ftrace's text is, and passes its event on.
 
-use crate::trace::ftrace_text::parsed::EventFields;
-use crate::trace::ftrace_text::parsed::ParsedLine;
 use memchr::memmem;
 
 use super::line::TracerLine;
 use super::listing::PsTable;
+use super::parsed::{EventFields, ParsedLine};
 use super::stacks::{StackEntries, StackPart};
 use crate::intern::Slices;
 use crate::messages::{Error, ErrorKind, Result, Warnings};
@@ -114,7 +113,7 @@ impl<'a> LineScanner<'a> {
         if let (TracerEntry::Ready { .. }, Some(name)) = (entry, name) {
             self.tracer.roster.list_name(line.tid, name);
         }
-        self.tracer.add(TracerEvent {
+        self.tracer.add(&TracerEvent {
             instance: self.instances.intern(instance) as u16,
             context: line.context,
             tid: line.tid,

@@ -35,6 +35,7 @@ impl StackEntries {
     }
 
     /// Takes what follows a line's `=>`.
+    #[inline]
     pub fn add_frame(&mut self, frame: &[u8]) -> Result<()> {
         if self.open.is_some() {
             self.frames.extend_from_slice(frame.trim_ascii());

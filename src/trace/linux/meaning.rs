@@ -61,6 +61,7 @@ pub(crate) enum Leaving {
 
 impl Leaving {
     /// From the number in a switch's `prev_state`.
+    #[inline]
     pub fn of_state(state: u32) -> Self {
         /// A preempted thread has none of these bits.
         const STATES: u32 = 0xff;
@@ -90,6 +91,7 @@ pub(crate) enum CpuContext {
 
 impl CpuContext {
     /// From a tracepoint's `common_flags`.
+    #[inline]
     pub fn of_flags(flags: u32) -> Self {
         const HARD_OR_NMI: u32 = 0x08 | 0x40;
         const SOFTIRQ: u32 = 0x10;

@@ -1,13 +1,15 @@
 //! Holds the tracer's events back until their stacks have come, and drops the events that a second
 //! instance has logged too.
 
-use std::collections::VecDeque;
+use std::vec::Drain;
 
 use super::tracer_event::{TracerEntry, TracerEvent, UNKNOWN_TID};
 use crate::trace::StackId;
 
 /// A stack follows its event at once on that CPU, but other CPUs' events can come between.
 const HELD_EVENTS: usize = 512;
+/// Events leave so many at a time.
+const RELEASED_EVENTS: usize = 2048;
 /// A sampler and the tracer see one tracepoint within this time.
 const SAME_EVENT_NS: u64 = 200_000;
 
@@ -25,30 +27,30 @@ struct CpuQueue {
 
 #[derive(Default)]
 pub(super) struct EventQueue {
-    events: VecDeque<TracerEvent>,
+    events: Vec<TracerEvent>,
     /// How many have left.
     released: u64,
     cpus: Vec<CpuQueue>,
 }
 
 impl EventQueue {
-    /// Takes an event, and gives back an old one if enough are held.
     #[inline(always)]
-    pub fn push(&mut self, mut event: TracerEvent) -> Option<TracerEvent> {
+    pub fn push(&mut self, event: &TracerEvent) {
         if self.cpus.len() <= usize::from(event.cpu) {
-            self.cpus
-                .resize(usize::from(event.cpu) + 1, CpuQueue::default());
-        }
-        if let TracerEntry::StackOf { .. } = event.entry {
-            self.offer_stack(event);
-            return None;
+            self.add_cpus(event.cpu);
         }
         let cpu = &mut self.cpus[usize::from(event.cpu)];
-        if let Some(kind) = event.entry.kind()
-            && *cpu.instances[kind].get_or_insert(event.instance) != event.instance
+        if let Some(kind) = event.kind
+            && *cpu.instances[usize::from(kind)].get_or_insert(event.instance) != event.instance
         {
             cpu.latest = None;
-            return None;
+            return;
+        }
+        let number = self.released + self.events.len() as u64;
+        // It is changed where it stays, as copying a value that was just changed is slow.
+        let event = self.events.push_mut(*event);
+        if let TracerEntry::StackOf { .. } = event.entry {
+            return self.offer_stack();
         }
         if event.tid == UNKNOWN_TID {
             event.tid = cpu.running.unwrap_or(UNKNOWN_TID);
@@ -58,21 +60,35 @@ impl EventQueue {
             TracerEntry::Lost => cpu.running = None,
             _ => {}
         }
-        if let Some(sample) = cpu
-            .early_stack
-            .take_if(|sample| is_stack_of(sample, &event))
+        if let Some(sample) = &cpu.early_stack
+            && is_stack_of(sample, event)
         {
             event.stack = sample.stack;
+            cpu.early_stack = None;
         }
-        cpu.latest = Some(self.released + self.events.len() as u64);
-        self.events.push_back(event);
-        (self.events.len() > HELD_EVENTS).then(|| self.pop())?
+        cpu.latest = Some(number);
+    }
+
+    #[cold]
+    fn add_cpus(&mut self, last_cpu: u16) {
+        self.cpus
+            .resize(usize::from(last_cpu) + 1, CpuQueue::default());
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<TracerEvent> {
-        self.released += 1;
-        self.events.pop_front()
+    pub fn is_full(&self) -> bool {
+        self.events.len() == HELD_EVENTS + RELEASED_EVENTS
+    }
+
+    /// Gives out the events whose stacks can no longer come, or at the end all.
+    pub fn release(&mut self, is_end: bool) -> Drain<'_, TracerEvent> {
+        let count = if is_end {
+            self.events.len()
+        } else {
+            RELEASED_EVENTS
+        };
+        self.released += count as u64;
+        self.events.drain(..count)
     }
 
     /// Notes that a CPU has logged an event that is not read.
@@ -89,7 +105,11 @@ impl EventQueue {
             .get_mut(number.checked_sub(self.released)? as usize)
     }
 
-    fn offer_stack(&mut self, sample: TracerEvent) {
+    /// Takes back the last event, which is a sampler's stack for another.
+    fn offer_stack(&mut self) {
+        let Some(sample) = self.events.pop() else {
+            return;
+        };
         match self.latest(sample.cpu) {
             Some(event) if is_stack_of(&sample, event) => event.stack = sample.stack,
             _ => self.cpus[usize::from(sample.cpu)].early_stack = Some(sample),

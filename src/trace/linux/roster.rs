@@ -1,8 +1,7 @@
 //! Puts the threads of an ftrace trace into processes, which its events do not name.
 
-use hashbrown::HashMap;
-
 use super::meaning::NamedThread;
+use crate::intern::IdMap;
 use crate::text::file_name;
 use crate::trace::{ProcessId, Tasks, ThreadId};
 
@@ -18,8 +17,8 @@ pub(crate) struct ListedProcess {
 pub(crate) struct Roster {
     first_thread: usize,
     /// By tid.
-    pids: HashMap<u32, u32>,
-    names: HashMap<u32, Vec<u8>>,
+    pids: IdMap<u32, u32>,
+    names: IdMap<u32, Vec<u8>>,
     /// Those that no process has been given yet, the latest first once sorted.
     listed: Vec<ListedProcess>,
     is_sorted: bool,
@@ -29,14 +28,15 @@ impl Roster {
     pub fn new(tasks: &Tasks) -> Self {
         Self {
             first_thread: tasks.threads.len(),
-            pids: HashMap::default(),
-            names: HashMap::default(),
+            pids: IdMap::default(),
+            names: IdMap::default(),
             listed: Vec::new(),
             is_sorted: true,
         }
     }
 
     /// A later holder of the same tid gets its process when it starts.
+    #[inline]
     pub fn list_thread(&mut self, tid: u32, pid: u32) {
         if tid != 0 && pid != 0 {
             self.pids.entry(tid).or_insert(pid);
@@ -91,7 +91,7 @@ impl Roster {
 
     fn describe_until(&mut self, tasks: &mut Tasks, time_ns: u64) {
         if !std::mem::replace(&mut self.is_sorted, true) {
-            self.listed.sort_by_key(|listed| listed.time_ns);
+            self.listed.sort_by_cached_key(|listed| listed.time_ns);
             self.listed.reverse();
         }
         while let Some(listed) = self.listed.pop_if(|listed| listed.time_ns <= time_ns) {

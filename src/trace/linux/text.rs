@@ -5,6 +5,7 @@ use memchr::memmem;
 use super::meaning::{Leaving, NamedThread};
 use crate::trace::handlers::softirq_name;
 
+#[inline]
 pub(crate) fn number(digits: &[u8]) -> Option<u64> {
     let add = |sum: u64, digit: &u8| {
         digit
@@ -25,11 +26,13 @@ pub(crate) fn any_number(text: &[u8]) -> Option<u64> {
     text.strip_prefix(b"0x").map_or_else(|| number(text), hex)
 }
 
+#[inline]
 pub(crate) fn id(digits: &[u8]) -> Option<u32> {
     number(digits)?.try_into().ok()
 }
 
 /// (the first word, the rest), with no space around either.
+#[inline]
 pub(crate) fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
     let text = text.trim_ascii_start();
     let (word, rest) = text.split_at(
@@ -41,6 +44,7 @@ pub(crate) fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// (the rest, the last word)
+#[inline]
 pub(crate) fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
     let (rest, word) = text.split_at(
         text.iter()
@@ -50,6 +54,7 @@ pub(crate) fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
     (rest.trim_ascii_end(), word)
 }
 
+#[inline]
 pub(crate) fn split_at_last(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     text.iter()
         .rposition(|&byte| byte == separator)

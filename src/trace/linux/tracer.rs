@@ -1,13 +1,12 @@
 //! Turns the events of the kernel's tracer, ftrace, into OS-neutral ones. Its text, trace-cmd's
 //! files and Perfetto's all come through here.
 
-use hashbrown::HashMap;
-
 use super::meaning::{self, CpuContext, Leaving, NamedThread};
+use super::names::NameCache;
 use super::queue::EventQueue;
 use super::roster::Roster;
 use super::tracer_event::{ReadyTracepoint, TracedThread, TracerEntry, TracerEvent, UNKNOWN_TID};
-use crate::intern::Slices;
+use crate::intern::{IdMap, Slices};
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::{LINUX_KERNEL, Layer, Line, LocationId, Mapping};
 use crate::text::grouped;
@@ -19,14 +18,15 @@ pub(crate) struct Tracer<'a> {
     pub roster: Roster,
     out: &'a mut Emitter,
     names: Slices<u8>,
+    known_names: NameCache,
     queue: EventQueue,
     start_ns: Option<u64>,
     last_ns: u64,
     /// By tracepoint, and the number of the subject's name.
-    handlers: HashMap<(&'static str, u32), TracerEntry>,
+    handlers: IdMap<(&'static str, u32), TracerEntry>,
     /// The stack of an inner and an outer part.
-    joined: HashMap<[StackId; 2], StackId>,
-    shows_interrupt: HashMap<StackId, Option<bool>>,
+    joined: IdMap<[StackId; 2], StackId>,
+    shows_interrupt: IdMap<StackId, Option<bool>>,
     has_waking: bool,
     has_doubtful_waker: bool,
     /// Losses are counted where they happen, and in the tracer's totals.
@@ -42,12 +42,13 @@ impl<'a> Tracer<'a> {
             trace,
             out,
             names: Slices::default(),
+            known_names: NameCache::default(),
             queue: EventQueue::default(),
             start_ns: None,
             last_ns: 0,
-            handlers: HashMap::default(),
-            joined: HashMap::default(),
-            shows_interrupt: HashMap::default(),
+            handlers: IdMap::default(),
+            joined: IdMap::default(),
+            shows_interrupt: IdMap::default(),
             has_waking: false,
             has_doubtful_waker: false,
             lost_on_the_way: 0,
@@ -59,7 +60,12 @@ impl<'a> Tracer<'a> {
     /// A number that stands for a thread's name.
     #[inline]
     pub fn name(&mut self, name: &[u8]) -> u32 {
-        self.names.intern(name)
+        self.known_names.number(name, || self.names.intern(name))
+    }
+
+    /// The name that has this number.
+    pub fn text_of(&self, name: u32) -> &[u8] {
+        self.names.get(name)
     }
 
     #[inline]
@@ -72,7 +78,7 @@ impl<'a> Tracer<'a> {
 
     /// `subject` is the function, device or softirq that the event names.
     pub fn handler(&mut self, tracepoint: &HandlerTracepoint, subject: &[u8]) -> TracerEntry {
-        let key = (tracepoint.name, self.names.intern(subject));
+        let key = (tracepoint.name, self.name(subject));
         *self.handlers.entry(key).or_insert_with(|| {
             let subject = String::from_utf8_lossy(subject);
             let (handling, name) = tracepoint.describe(&subject);
@@ -95,11 +101,21 @@ impl<'a> Tracer<'a> {
 
     /// Takes the next event in time.
     #[inline(always)]
-    pub fn add(&mut self, event: TracerEvent) {
+    pub fn add(&mut self, event: &TracerEvent) {
         self.note_time(event.time_ns);
-        if let Some(oldest) = self.queue.push(event) {
-            self.apply(&oldest);
+        self.queue.push(event);
+        if self.queue.is_full() {
+            self.release(false);
         }
+    }
+
+    #[inline(never)]
+    fn release(&mut self, is_end: bool) {
+        let mut queue = std::mem::take(&mut self.queue);
+        for event in queue.release(is_end).as_slice() {
+            self.apply(event);
+        }
+        self.queue = queue;
     }
 
     /// Notes an event that is not read, so that its stack goes to no other.
@@ -123,7 +139,7 @@ impl<'a> Tracer<'a> {
     /// Events of a CPU are missing before this time. `count` is 0 if it is not known.
     pub fn add_loss(&mut self, time_ns: u64, cpu: u16, count: u64) {
         self.lost_on_the_way = self.lost_on_the_way.saturating_add(count);
-        self.add(TracerEvent::new(time_ns, cpu, TracerEntry::Lost));
+        self.add(&TracerEvent::new(time_ns, cpu, TracerEntry::Lost));
     }
 
     #[inline]
@@ -139,6 +155,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// `None` if it makes no event. Each kind is emitted where it is made, which spares a copy.
+    #[inline(always)]
     fn apply(&mut self, event: &TracerEvent) -> Option<()> {
         self.advance_to(event.time_ns);
         let cpu = Some(event.cpu);
@@ -224,10 +241,12 @@ impl<'a> Tracer<'a> {
         Some(())
     }
 
+    #[inline]
     fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
         (tid != UNKNOWN_TID).then(|| self.trace.tasks.busy_thread(tid))?
     }
 
+    #[inline]
     fn source(&mut self, tid: u32, context: CpuContext, stack: StackId) -> WokenBy {
         if context == CpuContext::HardInterrupt || tid == 0 {
             return WokenBy::Interrupt;
@@ -269,9 +288,7 @@ impl<'a> Tracer<'a> {
 
     /// `advice` says how to record a trace of this format that has all that reports use.
     pub fn finish(mut self, advice: &'static str, warnings: &mut Warnings) {
-        while let Some(event) = self.queue.pop() {
-            self.apply(&event);
-        }
+        self.release(true);
         self.advance_to(self.last_ns);
         self.roster.finish(&mut self.trace.tasks);
         self.trace.set_advice(advice);

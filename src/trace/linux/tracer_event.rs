@@ -17,6 +17,8 @@ pub(crate) struct TracerEvent {
     pub tid: u32,
     pub stack: StackId,
     pub entry: TracerEntry,
+    /// That of the entry, which costs nothing to tell where the entry is made.
+    pub(in crate::trace) kind: Option<u8>,
 }
 
 /// A thread as an event names it.
@@ -71,6 +73,7 @@ pub(crate) enum ReadyTracepoint {
 
 impl ReadyTracepoint {
     /// `tracepoint` is one of those.
+    #[inline]
     pub fn of(tracepoint: Tracepoint) -> Self {
         match tracepoint {
             Tracepoint::Wakeup => Self::Wakeup,
@@ -79,6 +82,7 @@ impl ReadyTracepoint {
         }
     }
 
+    #[inline]
     pub fn tracepoint(self) -> Tracepoint {
         match self {
             Self::Waking => Tracepoint::Waking,
@@ -93,6 +97,7 @@ impl TracerEntry {
     pub(super) const KINDS: usize = 16;
 
     /// `tracepoint` is one of those that make a thread ready.
+    #[inline]
     pub fn ready(tracepoint: Tracepoint, thread: TracedThread) -> Self {
         Self::Ready {
             by: ReadyTracepoint::of(tracepoint),
@@ -110,16 +115,16 @@ impl TracerEntry {
     }
 
     /// A number for the tracepoint that it came from, if it came from one.
-    #[inline]
-    pub(super) fn kind(self) -> Option<usize> {
-        const FIRST_READY: usize = 3;
-        const FIRST_HANDLER: usize = 6;
+    #[inline(always)]
+    fn kind(self) -> Option<u8> {
+        const FIRST_READY: u8 = 3;
+        const FIRST_HANDLER: u8 = 6;
         match self {
             Self::Switch { .. } => Some(0),
             Self::Idle(_) => Some(1),
             Self::NewTask { .. } => Some(2),
-            Self::Ready { by, .. } => Some(FIRST_READY + by as usize),
-            Self::Handler { handling, .. } => Some(FIRST_HANDLER + handling as usize),
+            Self::Ready { by, .. } => Some(FIRST_READY + by as u8),
+            Self::Handler { handling, .. } => Some(FIRST_HANDLER + handling as u8),
             Self::Sample { .. } | Self::StackOf { .. } | Self::Lost => None,
         }
     }
@@ -127,7 +132,7 @@ impl TracerEntry {
 
 impl TracerEvent {
     /// One without a stack, in the first instance, of which no more is known.
-    #[inline]
+    #[inline(always)]
     pub fn new(time_ns: u64, cpu: u16, entry: TracerEntry) -> Self {
         Self {
             time_ns,
@@ -137,6 +142,7 @@ impl TracerEvent {
             tid: UNKNOWN_TID,
             stack: StackId::default(),
             entry,
+            kind: entry.kind(),
         }
     }
 }

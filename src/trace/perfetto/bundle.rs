@@ -1,9 +1,10 @@
 //! Decodes a bundle of ftrace events. `proto/perfetto.proto` describes the fields.
 
-use super::interned::InternedTables;
-use crate::trace::handlers::softirq_name;
+use super::event;
+use super::interned::SequenceContext;
+use super::numbers::TracerNumbers;
 use crate::trace::linux::{
-    CpuContext, Leaving, TracedThread, Tracepoint, Tracer, TracerEntry, TracerEvent, UNKNOWN_TID,
+    CpuContext, Leaving, TracedThread, Tracepoint, TracerEntry, TracerEvent, UNKNOWN_TID,
 };
 use crate::wire::{Value, Wire, WireError};
 
@@ -29,25 +30,6 @@ mod compact {
     pub const WAKING_FLAGS: usize = 12;
 }
 
-mod event {
-    pub const TIME: u64 = 1;
-    pub const TID: u64 = 2;
-    pub const SCHED_SWITCH: u64 = 4;
-    pub const FLAGS: u64 = 5;
-    pub const CPU_IDLE: u64 = 13;
-    pub const SCHED_WAKEUP: u64 = 17;
-    pub const SCHED_WAKING: u64 = 20;
-    pub const IPI_ENTRY: u64 = 21;
-    pub const SOFTIRQ_ENTRY: u64 = 24;
-    pub const IRQ_HANDLER_ENTRY: u64 = 36;
-    pub const WORKQUEUE_EXECUTE_START: u64 = 58;
-    pub const SCHED_WAKEUP_NEW: u64 = 114;
-    pub const TASK_NEWTASK: u64 = 235;
-    pub const HRTIMER_EXPIRE_ENTRY: u64 = 553;
-    pub const TIMER_EXPIRE_ENTRY: u64 = 557;
-    pub const LOCAL_TIMER_ENTRY: u64 = 559;
-}
-
 /// What the first pass needs of a bundle.
 #[derive(Default)]
 pub(super) struct BundleOutline {
@@ -59,15 +41,20 @@ pub(super) struct BundleOutline {
 }
 
 impl BundleOutline {
+    #[inline(never)]
     pub fn parse(bytes: &[u8]) -> Result<Self, WireError> {
         let mut outline = Self::default();
         let mut has_event = false;
-        for field in Wire(bytes).fields() {
-            match field? {
-                (field::EVENT, event) if !has_event => {
-                    let [time] = Wire(event.bytes()).first_fields()?;
+        let mut rest = Wire(bytes);
+        while !rest.is_empty() {
+            if let Some(event) = rest.next_bytes(field::EVENT)? {
+                if !has_event {
+                    let [time] = Wire(event).first_fields()?;
                     has_event = outline.include(time.number());
                 }
+                continue;
+            }
+            match rest.field()? {
                 (field::COMPACT, columns) => {
                     for field in Wire(columns.bytes()).fields() {
                         let (number, times) = field?;
@@ -110,13 +97,12 @@ impl BundleDecoder {
         &mut self,
         bytes: &[u8],
         follows_loss: bool,
-        instance: u16,
-        interned: &InternedTables,
-        tracer: &mut Tracer<'_>,
+        context: &SequenceContext,
+        numbers: &mut TracerNumbers<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(), WireError> {
         let first = events.len();
-        let result = self.decode_fields(bytes, interned, tracer, events);
+        let result = self.decode_fields(bytes, context.interned, numbers, events);
         let (cpu, has_loss) = result.inspect_err(|_| events.truncate(first))?;
         if let Some(time_ns) = (follows_loss || has_loss)
             .then(|| events[first..].iter().map(|event| event.time_ns).min())
@@ -126,31 +112,31 @@ impl BundleDecoder {
         }
         for event in &mut events[first..] {
             event.cpu = cpu;
-            event.instance = instance;
+            event.instance = context.instance;
         }
         Ok(())
     }
 
     /// Returns the CPU, and whether it has lost events before these.
+    #[inline(never)]
     fn decode_fields(
         &mut self,
         bytes: &[u8],
-        interned: &InternedTables,
-        tracer: &mut Tracer<'_>,
+        tables: usize,
+        numbers: &mut TracerNumbers<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(u16, bool), WireError> {
         let mut cpu = 0;
         let mut has_loss = false;
         let mut rest = Wire(bytes);
         while !rest.is_empty() {
+            if let Some(bytes) = rest.next_bytes(field::EVENT)? {
+                event::decode(bytes, tables, numbers, events)?;
+                continue;
+            }
             match rest.field()? {
-                (field::EVENT, Value::Bytes(event)) => {
-                    if let Some(event) = decode_event(event, interned, tracer)? {
-                        events.push(event);
-                    }
-                }
                 (field::COMPACT, Value::Bytes(columns)) => {
-                    self.decode_compact(columns, tracer, events)?
+                    self.decode_compact(columns, numbers, events)?
                 }
                 (field::CPU, number) => {
                     cpu = number
@@ -165,10 +151,11 @@ impl BundleDecoder {
         Ok((cpu, has_loss))
     }
 
+    #[inline(never)]
     fn decode_compact(
         &mut self,
         bytes: &[u8],
-        tracer: &mut Tracer<'_>,
+        numbers: &mut TracerNumbers<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(), WireError> {
         self.names.clear();
@@ -176,7 +163,7 @@ impl BundleDecoder {
         for field in Wire(bytes).fields() {
             let (number, value) = field?;
             if number as usize == compact::NAME {
-                self.names.push(tracer.name(value.bytes()));
+                self.names.push(numbers.name(value.bytes()));
             } else if let Some(column) = self.columns.get_mut(number as usize) {
                 value.for_each_number(|number| {
                     column.push(number);
@@ -237,108 +224,4 @@ impl BundleDecoder {
         }
         Ok(())
     }
-}
-
-/// `None` for a tracepoint that is not read.
-#[inline(always)]
-fn decode_event(
-    bytes: &[u8],
-    interned: &InternedTables,
-    tracer: &mut Tracer<'_>,
-) -> Result<Option<TracerEvent>, WireError> {
-    let mut time = 0;
-    let mut tid = 0;
-    let mut context = CpuContext::Unknown;
-    let mut entry = None;
-    let mut rest = Wire(bytes);
-    while !rest.is_empty() {
-        match rest.field()? {
-            (event::TIME, Value::Number(number)) => time = number,
-            (event::TID, Value::Number(number)) => tid = number as u32,
-            (event::FLAGS, Value::Number(flags)) => context = CpuContext::of_flags(flags as u32),
-            (tracepoint, Value::Bytes(fields)) => {
-                entry = decode_entry(tracepoint, Wire(fields), interned, tracer)?
-            }
-            _ => {}
-        }
-    }
-    Ok(entry.filter(|_| time > 0).map(|entry| TracerEvent {
-        tid,
-        context,
-        ..TracerEvent::new(time, 0, entry)
-    }))
-}
-
-#[inline(always)]
-fn decode_entry(
-    number: u64,
-    fields: Wire<'_>,
-    interned: &InternedTables,
-    tracer: &mut Tracer<'_>,
-) -> Result<Option<TracerEntry>, WireError> {
-    let mut thread =
-        |tid: Value<'_>, name: Value<'_>| tracer.thread(tid.number() as u32, name.bytes());
-    let mut ready = |tracepoint| {
-        let [name, tid] = fields.first_fields()?;
-        Ok::<_, WireError>(TracerEntry::ready(tracepoint, thread(tid, name)))
-    };
-    Ok(Some(match number {
-        event::SCHED_WAKING => ready(Tracepoint::Waking)?,
-        event::SCHED_WAKEUP => ready(Tracepoint::Wakeup)?,
-        event::SCHED_WAKEUP_NEW => ready(Tracepoint::WakeupNew)?,
-        event::SCHED_SWITCH => {
-            let [name, tid, _priority, state, next_name, next_tid] = fields.first_fields()?;
-            TracerEntry::Switch {
-                from: thread(tid, name),
-                leaving: Leaving::of_state(state.number() as u32),
-                to: thread(next_tid, next_name),
-            }
-        }
-        event::CPU_IDLE => {
-            let [state] = fields.first_fields()?;
-            TracerEntry::Idle(state.number() as u32)
-        }
-        event::TASK_NEWTASK => {
-            let [tid, name, clone_flags] = fields.first_fields()?;
-            TracerEntry::new_task(thread(tid, name), clone_flags.number())
-        }
-        _ => return decode_handler(number, fields, interned, tracer),
-    }))
-}
-
-fn decode_handler(
-    number: u64,
-    fields: Wire<'_>,
-    interned: &InternedTables,
-    tracer: &mut Tracer<'_>,
-) -> Result<Option<TracerEntry>, WireError> {
-    let name = match number {
-        event::IPI_ENTRY => "ipi_entry",
-        event::SOFTIRQ_ENTRY => "softirq_entry",
-        event::IRQ_HANDLER_ENTRY => "irq_handler_entry",
-        event::WORKQUEUE_EXECUTE_START => "workqueue_execute_start",
-        event::HRTIMER_EXPIRE_ENTRY => "hrtimer_expire_entry",
-        event::TIMER_EXPIRE_ENTRY => "timer_expire_entry",
-        event::LOCAL_TIMER_ENTRY => "local_timer_entry",
-        _ => return Ok(None),
-    };
-    let Some(Tracepoint::Handler(handler)) = Tracepoint::named(name.as_bytes()) else {
-        return Ok(None);
-    };
-    let [first, second, third] = fields.first_fields()?;
-    let function = match number {
-        event::WORKQUEUE_EXECUTE_START => second.number(),
-        event::HRTIMER_EXPIRE_ENTRY | event::TIMER_EXPIRE_ENTRY => third.number(),
-        event::SOFTIRQ_ENTRY => {
-            return Ok(Some(
-                tracer.handler(handler, softirq_name(first.number()).as_bytes()),
-            ));
-        }
-        _ => return Ok(Some(tracer.handler(handler, second.bytes()))),
-    };
-    Ok(Some(match interned.kernel_symbols.get(&function) {
-        Some(name) => tracer.handler(handler, name),
-        None if function == 0 => tracer.handler(handler, b"an unnamed function"),
-        None => tracer.handler(handler, format!("{function:#x}").as_bytes()),
-    }))
 }

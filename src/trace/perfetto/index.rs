@@ -5,11 +5,11 @@ use prost::Message;
 
 use super::bundle::BundleOutline;
 use super::clocks::{self, BOOT_CLOCK, Clocks};
-use super::interned::InternedTables;
+use super::interned::{InternedTables, SequenceContext};
 use super::packets::{PacketFields, PacketPlace};
 use super::proto::{
-    ClockSnapshot, Defaults, Interned, ModuleSymbols, ProcessTree, Sampler, StackSample,
-    SymbolLine, TracerTotals,
+    ClockSnapshot, Defaults, Interned, ModuleSymbols, ProcessTree, StackSample, SymbolLine,
+    TracerTotals,
 };
 use crate::messages::{Warning, WarningKind};
 use crate::trace::linux::{ListedProcess, Tracer};
@@ -28,15 +28,6 @@ pub(super) struct PacketRun {
     pub to_boot_clock_ns: i64,
     pub follows_loss: bool,
     clock: u32,
-}
-
-/// What the packets of a sequence depend on.
-pub(super) struct SequenceContext {
-    pub instance: u16,
-    /// Its place in [`PacketIndex::interned`].
-    pub interned: usize,
-    pub sampler: Option<Sampler>,
-    clock: Option<u32>,
 }
 
 #[derive(Default)]
@@ -326,7 +317,7 @@ impl<'a, 'b> Indexer<'a, 'b> {
             run.to_boot_clock_ns = self.clocks.to_boot_clock_ns(run.clock, run.first_ns);
             run.first_ns = run.first_ns.saturating_add_signed(run.to_boot_clock_ns);
         }
-        self.index.runs.sort_by_key(|run| run.first_ns);
+        self.index.runs.sort_by_cached_key(|run| run.first_ns);
         self.index
     }
 }

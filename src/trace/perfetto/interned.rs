@@ -1,10 +1,20 @@
-//! The names, modules and stacks that a sequence of packets refers to by id.
+//! What a sequence of packets shares: its defaults, and the names, modules and stacks that it refers
+//! to by id.
 
 use foldhash::HashMap;
 
-use super::proto::{Interned, InternedFrame, InternedModule, InternedText};
+use super::proto::{Interned, InternedFrame, InternedModule, InternedText, Sampler};
 
 type Texts = HashMap<u64, Vec<u8>>;
+
+/// What the packets of a sequence depend on.
+pub(super) struct SequenceContext {
+    pub instance: u16,
+    /// The number of its tables.
+    pub interned: usize,
+    pub sampler: Option<Sampler>,
+    pub clock: Option<u32>,
+}
 
 /// Those of one sequence, until it starts afresh.
 #[derive(Default)]

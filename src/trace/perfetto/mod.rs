@@ -1,36 +1,41 @@
 //! Reads Perfetto traces.
 //!
 //! Their packets are not in time order, so the file is read twice. The first pass takes in all that
-//! is no event, and notes where the events are. The second decodes those, the earliest first.
+//! is no event, and notes where the events are. The second decodes those, the earliest first,
+//! on a thread of its own.
 
 mod bundle;
 mod clocks;
+mod event;
 mod index;
 mod interned;
+mod numbers;
 mod packets;
 #[rustfmt::skip]
 #[allow(dead_code, reason = "events are read by hand, for speed; tests build them from these types")]
 mod proto;
+mod runs;
 mod samples;
 
 use std::fs::File;
+use std::sync::mpsc::sync_channel;
+use std::sync::{Mutex, PoisonError};
 
 use crate::messages::{Result, Warning, WarningKind};
-use crate::trace::linux::{Tracer, TracerEvent};
+use crate::trace::linux::Tracer;
 use crate::trace::{Feed, Flow, Source};
-use crate::wire::Wire;
-use bundle::BundleDecoder;
-use index::Indexer;
-use packets::{PacketFields, PacketStore};
-use samples::SampleDecoder;
+use index::{Indexer, PacketIndex};
+use numbers::TracerNumbers;
+use packets::PacketStore;
+use runs::RunDecoder;
 
 pub(crate) use packets::recognize;
 
 const ADVICE: &str = "Record the ftrace events sched_switch, sched_waking, sched_wakeup_new and \
     cpu_idle, and for the code add a linux.perf data source that samples sched_switch; \
     docs/recording.md has the configuration.";
-/// Events wait to be sorted until there are at least so many new ones.
-const LEAST_SORTED: usize = 8192;
+/// The decoder may get so many batches ahead of the tracer.
+const QUEUED_BATCHES: usize = 4;
 
 pub(crate) fn open(file: File) -> Box<dyn Source> {
     Box::new(move |feed: &mut Feed<'_>| read(&file, feed).map(|()| Flow::End))
@@ -47,54 +52,9 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         indexer.add(place, packet)
     })?;
     let index = indexer.finish();
-
-    let mut bundles = BundleDecoder::default();
-    let mut samples = SampleDecoder::default();
-    let mut unsorted: Vec<TracerEvent> = Vec::new();
-    let mut left_over = 0;
-    let mut unreadable = 0;
-    let mut bytes = Vec::new();
-    for (number, run) in index.runs.iter().enumerate() {
-        store.read(&run.place, &mut bytes)?;
-        let context = &index.contexts[run.context];
-        let first = unsorted.len();
-        for (_, packet) in Wire(&bytes).fields().flatten() {
-            let decoded = PacketFields::parse(packet.bytes())
-                .ok()
-                .and_then(|packet| match packet.bundle {
-                    Some(bundle) => {
-                        let follows_loss = run.follows_loss && unsorted.len() == first;
-                        let interned = &index.interned[context.interned];
-                        bundles
-                            .decode(
-                                bundle,
-                                follows_loss,
-                                context.instance,
-                                interned,
-                                &mut tracer,
-                                &mut unsorted,
-                            )
-                            .ok()
-                    }
-                    None => {
-                        samples.decode(&packet, run.context, &index, &mut tracer, &mut unsorted)
-                    }
-                });
-            unreadable += u64::from(decoded.is_none());
-        }
-        for event in &mut unsorted[first..] {
-            event.time_ns = event.time_ns.saturating_add_signed(run.to_boot_clock_ns);
-        }
-        let settled_ns = index.runs.get(number + 1).map(|next| next.first_ns);
-        // Events that never settle must not be sorted again for each run.
-        if settled_ns.is_none() || unsorted.len() - left_over >= left_over.max(LEAST_SORTED) {
-            unsorted.sort_by_key(|event| event.time_ns);
-            let count = unsorted
-                .partition_point(|event| settled_ns.is_none_or(|settled| event.time_ns < settled));
-            unsorted.drain(..count).for_each(|event| tracer.add(event));
-            left_over = unsorted.len();
-        }
-    }
+    let shared = Mutex::new(tracer);
+    let unreadable = add_events(&store, &index, &shared)?;
+    let tracer = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
 
     // Perfetto's sampler unwinds with the binaries' own tables.
     tracer.trace.is_unwound = true;
@@ -109,4 +69,26 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
             .push(Warning::new(WarningKind::Damaged, text).at_offset(offset));
     }
     Ok(())
+}
+
+/// The second pass. Returns how many packets have turned out to be damaged.
+fn add_events(
+    store: &PacketStore<'_>,
+    index: &PacketIndex,
+    tracer: &Mutex<Tracer<'_>>,
+) -> Result<u64> {
+    let decoder = RunDecoder::new(index, TracerNumbers::new(tracer, &index.interned));
+    std::thread::scope(|scope| {
+        let (sender, batches) = sync_channel(QUEUED_BATCHES);
+        let decoding = scope.spawn(move || decoder.send_sorted(store, &sender));
+        for batch in batches {
+            let mut tracer = numbers::lock(tracer);
+            for event in &batch {
+                tracer.add(event);
+            }
+        }
+        decoding
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

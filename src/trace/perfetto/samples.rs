@@ -5,12 +5,13 @@ use prost::Message;
 
 use super::index::PacketIndex;
 use super::interned::InternedTables;
+use super::numbers::TracerNumbers;
 use super::packets::PacketFields;
 use super::proto::{InternedFrame, Sampler, StackSample};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_SAMPLED_EVENTS, MAX_STACK_DEPTH};
 use crate::profile::{LINUX_KERNEL, Line, LocationId, Mapping};
 use crate::symbols::{demangle, hex};
-use crate::trace::linux::{Tracepoint, Tracer, TracerEntry, TracerEvent};
+use crate::trace::linux::{Tracepoint, TracerEntry, TracerEvent};
 use crate::trace::perf::event_names::{self, HARDWARE_EVENTS};
 use crate::trace::{SampledEvent, StackId, Trace};
 
@@ -43,7 +44,7 @@ impl SampleDecoder {
         packet: &PacketFields<'_>,
         context: usize,
         index: &PacketIndex,
-        tracer: &mut Tracer<'_>,
+        numbers: &TracerNumbers<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Option<()> {
         let sample = StackSample::decode(packet.sample?).ok()?;
@@ -51,23 +52,30 @@ impl SampleDecoder {
         let entry = *self
             .entries
             .entry(context)
-            .or_insert_with(|| entry(sampler, tracer.trace));
+            .or_insert_with(|| entry(sampler, numbers.tracer().trace));
         events.push(TracerEvent {
             tid: sample.tid(),
             stack: self.stack(
                 index,
                 index.contexts[context].interned,
                 sample.stack_id(),
-                tracer.trace,
+                numbers,
             ),
             ..TracerEvent::new(packet.time, sample.cpu().try_into().ok()?, entry)
         });
         Some(())
     }
 
-    fn stack(&mut self, index: &PacketIndex, tables: usize, id: u64, trace: &mut Trace) -> StackId {
+    fn stack(
+        &mut self,
+        index: &PacketIndex,
+        tables: usize,
+        id: u64,
+        numbers: &TracerNumbers<'_, '_>,
+    ) -> StackId {
         let interned = &index.interned[tables];
         *self.stacks.entry((tables, id)).or_insert_with(|| {
+            let trace = &mut *numbers.tracer().trace;
             let ids = interned
                 .stacks
                 .get(&id)

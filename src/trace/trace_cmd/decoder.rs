@@ -153,7 +153,7 @@ impl<'a> DatDecoder<'a> {
                     }
                     _ => entry(format, raw, &mut self.tracer)?,
                 };
-                self.tracer.add(TracerEvent {
+                self.tracer.add(&TracerEvent {
                     context,
                     ..event(tid, entry)
                 });
@@ -165,7 +165,7 @@ impl<'a> DatDecoder<'a> {
                 clone_flags,
             } => {
                 let thread = self.tracer.thread(tid.number(raw)?, name.text(raw));
-                self.tracer.add(event(
+                self.tracer.add(&event(
                     parent.number(raw)?,
                     TracerEntry::new_task(thread, clone_flags.word(raw)?),
                 ));

@@ -1,9 +1,8 @@
 //! Wakeups by the chain of threads that led to them.
 
-use hashbrown::HashMap;
-
 use super::paths::{PathId, PathTree};
 use super::spread::Spread;
+use crate::intern::IdMap;
 use crate::trace::StackId;
 use crate::wakeups::facts::{Fact, Start, Waker};
 use crate::wakeups::per_thread::UntilGap;
@@ -72,7 +71,7 @@ struct Lineage {
 pub(in crate::wakeups) struct Causes {
     pub paths: PathTree,
     /// Each cause's place in `sums`. This is small, so that a search stays in the CPU's cache.
-    rows: HashMap<Cause, u32>,
+    rows: IdMap<Cause, u32>,
     sums: Vec<(Cause, CauseSums)>,
     threads: UntilGap<Lineage>,
 }
@@ -128,6 +127,7 @@ impl Causes {
         sums.spread.add(window.place(start.time_ns));
     }
 
+    #[inline(always)]
     fn cause_of_waker(&mut self, waker: Waker) -> Option<Cause> {
         let Waker::Thread(waker) = waker else {
             return None;
@@ -140,6 +140,7 @@ impl Causes {
         Some(self.threads.entry(waker).own.unwrap_or_else(unknown))
     }
 
+    #[inline(always)]
     fn cause_of_start(&mut self, start: &Start) -> Cause {
         let before = start.ready.and(self.threads.entry(start.thread).of_waker);
         let own_interrupt = start.ready.filter(|ready| ready.waker == Waker::Interrupt);

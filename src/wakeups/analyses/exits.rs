@@ -1,7 +1,8 @@
 //! Idle exits by their causes, and the time in each idle state.
 
-use hashbrown::HashMap;
+use std::hash::{Hash, Hasher};
 
+use crate::intern::IdMap;
 use crate::trace::{ExitKind, StackId, ThreadId};
 use crate::wakeups::facts::Fact;
 use crate::wakeups::window::Window;
@@ -9,11 +10,29 @@ use crate::wakeups::window::Window;
 /// Where each class of idle span starts.
 pub const SPAN_STARTS_NS: [u64; 5] = [0, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[inline]
+fn span_class(idle_ns: u64) -> usize {
+    SPAN_STARTS_NS
+        .iter()
+        .filter(|&&start| start <= idle_ns)
+        .count()
+        - 1
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExitKey {
     pub kind: ExitKind,
     pub thread: Option<ThreadId>,
     pub code: StackId,
+}
+
+/// As one number. The code all but decides the kind.
+impl Hash for ExitKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let thread = self.thread.map_or(u32::MAX, |thread| thread.0);
+        state.write_u64(u64::from(thread) << u32::BITS | u64::from(self.code.0));
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,9 +44,9 @@ pub struct ExitCounts {
 
 #[derive(Clone, Debug, Default)]
 pub struct ExitTally {
-    pub causes: HashMap<ExitKey, ExitCounts>,
+    pub causes: IdMap<ExitKey, ExitCounts>,
     /// Entries and nanoseconds, by CPU and state.
-    pub states: HashMap<(u16, u32), (u64, u64)>,
+    pub states: IdMap<(u16, u32), (u64, u64)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,8 +70,7 @@ impl Exits {
                 let counts = self.tally(exit.is_inferred).causes.entry(key).or_default();
                 counts.exits += 1;
                 if let Some(idle_ns) = exit.idle_ns {
-                    let (spans, sum_ns) = &mut counts.spans
-                        [SPAN_STARTS_NS.partition_point(|&start| start <= idle_ns) - 1];
+                    let (spans, sum_ns) = &mut counts.spans[span_class(idle_ns)];
                     *spans += 1;
                     *sum_ns = sum_ns.saturating_add(idle_ns);
                 }
@@ -73,6 +91,7 @@ impl Exits {
         }
     }
 
+    #[inline]
     fn tally(&mut self, is_inferred: bool) -> &mut ExitTally {
         if is_inferred {
             &mut self.inferred

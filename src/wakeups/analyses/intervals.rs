@@ -1,6 +1,6 @@
 //! The intervals between a thread's wakeups, in bounded memory, and whether they are regular.
 
-use hashbrown::HashMap;
+use crate::intern::IdMap;
 
 /// Each doubling is cut into 2⁷ buckets, so a bucket is under 0.8% wide.
 const PRECISION_BITS: u32 = 7;
@@ -28,10 +28,11 @@ impl Bucket {
 pub struct Intervals {
     last_ns: Option<u64>,
     /// By the interval rounded down to its leading bits.
-    buckets: HashMap<u64, Bucket>,
+    buckets: IdMap<u64, Bucket>,
 }
 
 impl Intervals {
+    #[inline]
     pub fn add_wakeup(&mut self, time_ns: u64) {
         if let Some(last_ns) = self.last_ns.replace(time_ns) {
             self.add(time_ns.saturating_sub(last_ns));
@@ -81,7 +82,7 @@ impl Intervals {
             .iter()
             .filter(|(start_ns, _)| **start_ns >= least_ns)
             .collect();
-        buckets.sort_by_key(|(start_ns, _)| **start_ns);
+        buckets.sort_by_cached_key(|(start_ns, _)| **start_ns);
         buckets.into_iter().map(|(_, bucket)| *bucket).collect()
     }
 

@@ -1,8 +1,6 @@
 //! The paths of threads along which wakeups spread, as a tree of bounded size.
 
-use hashbrown::HashMap;
-
-use crate::intern::id;
+use crate::intern::{IdMap, id};
 use crate::trace::ThreadId;
 
 /// Past either limit a path keeps its start and its end, and skips what lies between.
@@ -24,19 +22,32 @@ pub struct PathStep {
 
 type PathSteps = smallvec::SmallVec<[PathStep; 4]>;
 
+/// The path before a step, its thread and whether it skips, as one number.
+type StepKey = u128;
+
+#[inline]
+fn step_key(before: Option<PathId>, thread: ThreadId, skips: bool) -> StepKey {
+    let before = before.map_or(u32::MAX, |before| before.0);
+    u128::from(skips) << u64::BITS | u128::from(before) << u32::BITS | u128::from(thread.0)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct PathTree {
     steps: Vec<PathStep>,
-    next: HashMap<(Option<PathId>, ThreadId, bool), PathId>,
+    next: IdMap<StepKey, PathId>,
 }
 
 impl PathTree {
     /// The path that goes on to `thread`. If it has been there already it goes back to that
     /// point, which folds a ping-pong into one step for each thread.
+    #[inline]
     pub fn extend(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
-        if let Some(&known) = self.next.get(&(path, thread, false)) {
-            return known;
-        } else if let Some(earlier) = self
+        let known = self.next.get(&step_key(path, thread, false)).copied();
+        known.unwrap_or_else(|| self.fold_or_add(path, thread))
+    }
+
+    fn fold_or_add(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
+        if let Some(earlier) = self
             .back_from(path)
             .find(|&id| self.steps[id].thread == thread)
         {
@@ -49,17 +60,20 @@ impl PathTree {
             Some(step) if step.length == MAX_LENGTH => (step.before, true),
             _ => (path, false),
         };
-        *self.next.entry((before, thread, skips)).or_insert_with(|| {
-            let length = before.map_or(0, |id| self.steps[id].length) + 1;
-            self.steps.push(PathStep {
-                thread,
-                skips,
-                before,
-                first: before.map_or(thread, |id| self.steps[id].first),
-                length,
-            });
-            PathId::new(self.steps.len() - 1)
-        })
+        *self
+            .next
+            .entry(step_key(before, thread, skips))
+            .or_insert_with(|| {
+                let length = before.map_or(0, |id| self.steps[id].length) + 1;
+                self.steps.push(PathStep {
+                    thread,
+                    skips,
+                    before,
+                    first: before.map_or(thread, |id| self.steps[id].first),
+                    length,
+                });
+                PathId::new(self.steps.len() - 1)
+            })
     }
 
     fn back_from(&self, path: Option<PathId>) -> impl Iterator<Item = PathId> {

@@ -1,8 +1,8 @@
 //! Wakeups and CPU samples by their stacks.
 
-use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
+use crate::intern::InlineHashing;
 use crate::trace::{SampledEventId, StackId, ThreadId};
 use crate::wakeups::facts::{CpuSample, Fact, Pause, Start, Waker};
 use crate::wakeups::options::Weight;
@@ -21,6 +21,7 @@ pub struct Pair {
 }
 
 impl Pair {
+    #[inline]
     pub fn of_wakeup(start: &Start) -> Self {
         Self {
             thread: start.thread,
@@ -57,6 +58,7 @@ pub struct Weights {
 
 impl Weights {
     /// Those of one wakeup whose run has only begun.
+    #[inline]
     pub fn of_wakeup(start: &Start) -> Self {
         Self {
             count: 1,
@@ -93,7 +95,7 @@ impl Weights {
 }
 
 /// In the order first seen.
-type WeightsByPair = IndexMap<Pair, Weights, RandomState>;
+type WeightsByPair = IndexMap<Pair, Weights, InlineHashing>;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Pairs {
@@ -157,10 +159,18 @@ impl Pairs {
     }
 
     /// Returns its pair's row.
+    #[inline(always)]
     fn add_wakeup(&mut self, start: &Start) -> usize {
-        let entry = self.wakeups.entry(Pair::of_wakeup(start));
-        let row = entry.index();
-        let weights = entry.or_default();
+        let pair = Pair::of_wakeup(start);
+        let is_same = |&row: &usize| self.wakeups.keys()[row] == pair;
+        let same_as_last = self.running.entry(start.thread).filter(is_same);
+        let row = same_as_last.unwrap_or_else(|| {
+            let entry = self.wakeups.entry(pair);
+            let row = entry.index();
+            entry.or_default();
+            row
+        });
+        let weights = &mut self.wakeups[row];
         weights.count += 1;
         weights.wait_ns = weights.wait_ns.saturating_add(start.wait_ns().unwrap_or(0));
         weights.ready_ns = weights

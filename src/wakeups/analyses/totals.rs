@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
-
+use crate::intern::IdMap;
 use crate::trace::{ThreadId, WaitReason};
 use crate::wakeups::facts::{Fact, Start, Waker};
 use crate::wakeups::per_thread::{PerThread, UntilGap};
@@ -20,6 +19,7 @@ pub struct Durations {
 }
 
 impl Durations {
+    #[inline]
     fn add(&mut self, duration_ns: Option<u64>) {
         if let Some(duration_ns) = duration_ns {
             self.count += 1;
@@ -41,11 +41,11 @@ impl Durations {
 pub struct ThreadTotals {
     pub switches: u64,
     /// All its switches, wakeups or not, by waker. IdleWakeups lists these.
-    pub switches_by_waker: HashMap<Waker, u64>,
+    pub switches_by_waker: IdMap<Waker, u64>,
     pub wakeups: u64,
     pub by_interrupt: u64,
     /// Its wakeups that do not count, by the thread that had the CPU.
-    pub displaced: HashMap<ThreadId, u64>,
+    pub displaced: IdMap<ThreadId, u64>,
     pub wait: Durations,
     pub ready: Durations,
     pub run: Durations,
@@ -69,6 +69,7 @@ impl ThreadTotals {
             .filter(|reason| self.wait_reasons[reason] * 2 >= self.wakeups)
     }
 
+    #[inline]
     fn add_wakeup(&mut self, start: &Start) {
         self.wakeups += 1;
         self.by_interrupt += u64::from(start.waker() == Waker::Interrupt);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::quantiles::Quantiles;
-use crate::trace::{StackId, ThreadId};
+use crate::trace::StackId;
 use crate::wakeups::facts::{Fact, Pause, Start, Waker};
 use crate::wakeups::per_thread::{PerThread, UntilGap};
 use crate::wakeups::window::Window;
@@ -61,21 +61,22 @@ impl Delay {
 }
 
 /// The delay with no more than so many steps, itself included.
-fn nearest_steps(delay: &Arc<Delay>, steps: u8) -> Arc<Delay> {
+fn nearest_steps(delay: Arc<Delay>, steps: u8) -> Arc<Delay> {
     if delay.steps <= steps {
-        return Arc::clone(delay);
+        return delay;
     }
     let before = delay.before.as_ref().filter(|_| steps > 1);
     Arc::new(Delay {
-        before: before.map(|before| nearest_steps(before, steps - 1)),
+        before: before.map(|before| nearest_steps(Arc::clone(before), steps - 1)),
         steps,
-        ..**delay
+        ..*delay
     })
 }
 
 /// Sleeps that may be timeouts have classes of their own, so that they push out no stall.
 const CLASSES: usize = 6;
 
+#[inline]
 fn class(state: WaitState, pause: &Pause) -> usize {
     match (state, pause.by) {
         (WaitState::Asleep, _) if pause.has_run_out => CLASSES - 1,
@@ -183,6 +184,7 @@ impl Waits {
         }
     }
 
+    #[inline]
     fn add_ready_delay(&mut self, start: &Start, window: &Window) {
         let Some(ready_ns) = start.ready_ns() else {
             return;
@@ -215,38 +217,44 @@ impl Waits {
         times.off_ns[state as usize] = times.off_ns[state as usize].saturating_add(overlap_ns);
         let is_among_longest = overlap_ns > 0 && duration_ns > times.least_ns[class];
         if is_among_longest || duration_ns >= SHORTEST_STEP_NS {
-            let delay = self.remember(pause.thread, state, *pause);
+            let delay = self.delay(state, pause);
             if is_among_longest {
                 self.threads.entry(pause.thread).keep(class, &delay);
             }
             if overlap_ns > 0 && duration_ns >= SHORTEST_KEPT_FOR_STACKS_NS {
                 self.threads.entry(pause.thread).keep_for_its_stacks(&delay);
             }
+            self.remember(delay);
         }
     }
 
-    fn remember(&mut self, thread: ThreadId, state: WaitState, pause: Pause) -> Arc<Delay> {
-        let recent = self.recent.entry(thread);
+    /// The pause, with the wait that its waker was in meanwhile.
+    fn delay(&mut self, state: WaitState, pause: &Pause) -> Arc<Delay> {
         let is_wait = matches!(state, WaitState::Asleep | WaitState::Blocked)
             && matches!(pause.by, Waker::Thread(_));
         let is_step = |before: &Arc<Delay>| is_wait && before.pause.end_ns > pause.start_ns;
-        let before = recent.of_waker.take().filter(is_step);
-        let before = before.map(|before| nearest_steps(&before, MOST_STEPS - 1));
-        let delay = Arc::new(Delay {
+        let of_waker = self.recent.entry(pause.thread).of_waker.take();
+        let before = of_waker
+            .filter(is_step)
+            .map(|before| nearest_steps(before, MOST_STEPS - 1));
+        Arc::new(Delay {
             state,
-            pause,
+            pause: *pause,
             steps: before.as_ref().map_or(1, |before| before.steps + 1),
             before,
-        });
+        })
+    }
+
+    fn remember(&mut self, delay: Arc<Delay>) {
+        let recent = self.recent.entry(delay.pause.thread);
         // A short delay right after a long one does not explain more.
         let says_more = |last: &Arc<Delay>| {
             delay.duration_ns() >= last.duration_ns()
-                || pause.end_ns.saturating_sub(last.pause.end_ns) >= last.duration_ns() / 4
+                || delay.pause.end_ns.saturating_sub(last.pause.end_ns) >= last.duration_ns() / 4
         };
         if delay.duration_ns() >= SHORTEST_STEP_NS && recent.own.as_ref().is_none_or(says_more) {
-            recent.own = Some(Arc::clone(&delay));
+            recent.own = Some(delay);
         }
-        delay
     }
 }
 
