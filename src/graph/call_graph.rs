@@ -185,7 +185,8 @@ impl CallGraph {
         self.sorted(
             self.graph
                 .edges_directed(node, Direction::Incoming)
-                .map(|edge| (edge.source(), edge.weight())),
+                .map(|edge| (edge.source(), edge.weight()))
+                .collect(),
         )
     }
 
@@ -194,15 +195,12 @@ impl CallGraph {
         self.sorted(
             self.graph
                 .edges(node)
-                .map(|edge| (edge.target(), edge.weight())),
+                .map(|edge| (edge.target(), edge.weight()))
+                .collect(),
         )
     }
 
-    fn sorted<'e>(
-        &self,
-        edges: impl Iterator<Item = (NodeIndex, &'e Edge)>,
-    ) -> Vec<(NodeIndex, &'e Edge)> {
-        let mut edges: Vec<_> = edges.collect();
+    fn sorted<'e>(&self, mut edges: Vec<(NodeIndex, &'e Edge)>) -> Vec<(NodeIndex, &'e Edge)> {
         edges.sort_unstable_by_key(|&(other, edge)| {
             (
                 Reverse(edge.amount.sum.abs()),

@@ -52,7 +52,7 @@ impl CallTree {
     pub fn keep_widest(&mut self, count: usize) {
         let mut ranked: Vec<usize> = (0..self.nodes.len()).collect();
         // The sort is stable, so a parent comes before a child that is as wide.
-        ranked.sort_by_key(|&index| Reverse(self.nodes[index].width));
+        ranked.sort_by_cached_key(|&index| Reverse(self.nodes[index].width));
         ranked.truncate(count.saturating_add(1));
         ranked.sort_unstable();
         let moved = |old: usize| ranked.partition_point(|&kept| kept < old);

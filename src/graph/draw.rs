@@ -43,7 +43,7 @@ impl Drawing {
             .max()
             .unwrap_or(0);
         let mut edges: Vec<_> = graph.edges().collect();
-        edges.sort_by_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
+        edges.sort_by_cached_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
         let title = view.program().map_or_else(|| view.measure(), str::to_owned);
         let legend = graph.legend().into_iter().chain(view.emptiness_note());
         let mut drawing = Self {

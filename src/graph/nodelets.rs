@@ -55,7 +55,7 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
         .flat_map(|(&node, sets)| of_node(view, node, sets))
         .collect();
     nodelets.retain(|nodelet| nodelet.amount.value().abs() >= least);
-    nodelets.sort_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
+    nodelets.sort_by_cached_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
     nodelets.truncate(
         pruning
             .node_count
@@ -99,7 +99,7 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> V
             amount,
         })
         .collect();
-    nodelets.sort_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
+    nodelets.sort_by_cached_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
     nodelets.truncate(MOST_PER_NODE);
     for (key, values) in numbers {
         let unit = view.label_unit(key);

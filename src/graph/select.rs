@@ -57,7 +57,7 @@ fn select(view: &View, pruning: Pruning) -> CallGraph {
     let span = view.samples().map(|(_, amount)| amount.sum.abs()).sum();
     nodes.retain(|node| node.span >= cutoff(span, pruning.node_fraction));
     let heavy_nodes = nodes.len();
-    nodes.sort_by_key(|node| Reverse(node.span));
+    nodes.sort_by_cached_key(|node| Reverse(node.span));
 
     let mut graph = connect(paths, &nodes);
     if let Some(budget) = pruning.node_count.filter(|&budget| budget < heavy_nodes) {
@@ -207,7 +207,7 @@ fn drop_redundant_edges(graph: &mut Graph) {
         .edge_references()
         .filter(|edge| edge.weight().is_residual && !edge.weight().is_wakes)
         .collect();
-    residual.sort_by_key(|edge| edge.weight().amount.sum.abs());
+    residual.sort_by_cached_key(|edge| edge.weight().amount.sum.abs());
     let mut is_kept = vec![true; graph.edge_count()];
     let mut space = DfsSpace::new(&*graph);
     for edge in residual {

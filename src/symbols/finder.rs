@@ -1,9 +1,9 @@
 //! Finds the files of one exact build, on this machine first and then on the servers.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use foldhash::HashMap;
 use object::Object;
 
 use super::binary::Binary;
@@ -28,7 +28,7 @@ pub(super) struct Finder {
     pub search: SearchPath,
     pub servers: Arc<Servers>,
     /// By module path: why a file with the right name was of no use.
-    refusals: Mutex<BTreeMap<String, String>>,
+    refusals: Mutex<HashMap<String, String>>,
 }
 
 /// Where the module's file would be if the trace was made here.

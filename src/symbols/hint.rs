@@ -1,9 +1,10 @@
 //! The one line that says which modules lack symbols and how to supply them.
 
+use foldhash::HashSet;
+
 use crate::symbols::search_path::Protocol;
 use crate::symbols::servers::Servers;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use crate::messages::{Message, Setting, WarningKind, Warnings};
 
@@ -140,7 +141,7 @@ fn hint(
     servers: &Servers,
 ) -> Message {
     lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
-    let mut seen = BTreeSet::new();
+    let mut seen = HashSet::default();
     lacks.retain(|lack| seen.insert(lack.name.clone()));
     let (named, others) = lacks.split_at(lacks.len().min(NAMED_MODULES));
     let names: Vec<_> = named.iter().map(|lack| lack.name.as_str()).collect();
@@ -156,7 +157,9 @@ fn hint(
     if !causes.is_empty() {
         hint = hint + " (" + Message::joined(causes, "; ") + ")";
     }
-    let remedies: BTreeSet<_> = named.iter().map(|lack| lack.remedy).collect();
+    let mut remedies: Vec<_> = named.iter().map(|lack| lack.remedy).collect();
+    remedies.sort_by_cached_key(|&remedy| remedy as usize);
+    remedies.dedup();
     let for_packages = for_packages
         .filter(|_| remedies.contains(&Remedy::Elf) && !servers.has(Protocol::Debuginfod));
     let remedies = remedies.into_iter().map(|remedy| remedy.message(servers));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::frame::SymbolFrame;
@@ -43,23 +44,17 @@ pub(crate) struct SavedIndex {
     pub kallsyms: String,
     pub is_kallsyms_partial: bool,
     pub distribution: Vec<String>,
-    /// By path, then by inode, then by build id.
-    modules: BTreeMap<String, BTreeMap<u64, BTreeMap<String, FramesByOffset>>>,
+    /// By path, and then by inode and build id.
+    modules: HashMap<String, HashMap<(u64, String), FramesByOffset>>,
 }
 
 impl SavedIndex {
     pub fn new(saved: SavedSymbols) -> Self {
-        let mut modules = BTreeMap::<_, BTreeMap<_, BTreeMap<_, FramesByOffset>>>::new();
+        let mut modules = HashMap::<_, HashMap<_, FramesByOffset>>::default();
         for module in saved.modules {
-            let builds = modules
-                .entry(module.path)
-                .or_default()
-                .entry(module.inode)
-                .or_default();
-            builds
-                .entry(module.build_id)
-                .or_default()
-                .extend(module.frames);
+            let builds = modules.entry(module.path).or_default();
+            let frames = builds.entry((module.inode, module.build_id)).or_default();
+            frames.extend(module.frames);
         }
         Self {
             kernel_build_id: saved.kernel_build_id,
@@ -78,8 +73,7 @@ impl SavedIndex {
         let frames = self
             .modules
             .get(&module.path)?
-            .get(&module.inode)?
-            .get(&module.build_id)?
+            .get(&(module.inode, module.build_id.clone()))?
             .get(&offset)?;
         Some(frames)
     }

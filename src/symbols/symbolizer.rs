@@ -1,10 +1,10 @@
 //! Answers questions about addresses from saved symbols, kernel lists and modules' files.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use tempfile::TempDir;
 
 use super::batch::{self, Batch, FrameWriter, Lookup};
@@ -389,7 +389,7 @@ impl Symbolizer {
 
     /// The modules in which at least half of the wanted weight is still without a name.
     fn lacks(&self, code: &Code, wanted: &[(LocationId, u64)], batches: &[Batch]) -> Vec<Lack> {
-        let mut named_weights = BTreeMap::<&str, u64>::new();
+        let mut named_weights = HashMap::<&str, u64>::default();
         for &(id, weight) in wanted
             .iter()
             .filter(|&&(id, _)| !code.locations[id].lines.is_empty())

@@ -1,7 +1,8 @@
 //! Explains what a trace lacks, and how to record it.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::coverage::Coverage;
 use super::options::{Frames, Weight};
@@ -267,7 +268,7 @@ fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
 fn check_stacks(scope: &Scope, warnings: &mut Warnings) {
     let mut all = 0;
     let mut without = 0;
-    let mut threads = BTreeSet::new();
+    let mut threads = HashSet::default();
     for (pair, weights) in scope.pairs(Weight::Wakeups) {
         all += weights.count;
         if lacks_stack(scope, pair)
@@ -282,7 +283,7 @@ fn check_stacks(scope: &Scope, warnings: &mut Warnings) {
         .iter()
         .filter(|&&thread| scope.trace.os_of(thread) == Os::Linux)
         .count() as u64;
-    if let Some(&thread) = threads.first()
+    if let Some(&thread) = threads.iter().min()
         && (without - firsts) * WAKEUPS_PER_MISSING_STACK > all
     {
         let advice = scope

@@ -1,7 +1,8 @@
 //! What the answers about a trace are made from.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::analyses::{Pair, ThreadTotals, Weights};
 use super::call_stacks::CallStacks;
@@ -58,7 +59,7 @@ impl Scope {
 
     /// The events that have samples in the window, the one that reports prefer first.
     pub(super) fn sampled_events(&self) -> Vec<(SampledEventId, &SampledEvent)> {
-        let ids: BTreeSet<_> = self
+        let ids: HashSet<_> = self
             .sums
             .pairs
             .cpu_samples
@@ -66,8 +67,9 @@ impl Scope {
             .map(|pair| pair.event)
             .collect();
         let event = |id: SampledEventId| &self.trace.sampled_events[id.index()];
-        let ranked: BTreeSet<_> = ids.into_iter().map(|id| (event(id).kind, id)).collect();
-        ranked.into_iter().map(|(_, id)| (id, event(id))).collect()
+        let mut events: Vec<_> = ids.into_iter().map(|id| (id, event(id))).collect();
+        events.sort_by_cached_key(|&(id, event)| (event.kind as usize, id.index()));
+        events
     }
 
     /// `None` if the window has no length.

@@ -64,7 +64,7 @@ impl MemoryMap {
             program.extend_to_start();
         }
         let mut sorted: Vec<_> = (0..files.len()).collect();
-        sorted.sort_by_key(|&place| files[place].addresses.start);
+        sorted.sort_by_cached_key(|&place| files[place].addresses.start);
         Self {
             files,
             sorted,

@@ -87,7 +87,7 @@ fn program_table(processes: &[ProcessCost], budget: &mut Budget) -> Option<Table
         .filter_map(|(name, processes)| Some((name?, processes)))
         .collect();
     programs.retain(|(_, processes)| processes.len() > 1);
-    programs.sort_by_key(|(_, processes)| {
+    programs.sort_by_cached_key(|(_, processes)| {
         Reverse(
             processes
                 .iter()

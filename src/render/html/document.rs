@@ -95,7 +95,7 @@ impl Html {
     /// If `out` fails.
     pub fn render_data(&self, view: &View, out: &mut dyn Write) -> Result<()> {
         let data = StackData::new(&[Measure::first(view)], &Budget::fullest());
-        Ok(serde_json::to_writer(out, &data).map_err(io::Error::from)?)
+        Ok(out.write_all(&serde_json::to_vec(&data).map_err(io::Error::from)?)?)
     }
 
     /// Writes the markup that a served page asks for at `graph`: nothing, if there is no code.

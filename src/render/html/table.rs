@@ -50,6 +50,18 @@ impl Table {
             .filter(|column| !column.help.is_empty())
             .collect()
     }
+
+    fn add(&mut self, column: TableColumn, cell: &dyn Fn(usize) -> Option<Cell>) {
+        let cells: Vec<_> = (0..self.rows.len()).map(cell).collect();
+        if !cells.is_empty() && cells.iter().all(Option::is_none) {
+            return;
+        }
+        self.columns.push(column);
+        for (row, cell) in self.rows.iter_mut().zip(cells) {
+            row.cells.push(cell.unwrap_or_else(|| Cell::text("–")));
+        }
+    }
+
     /// A table with a row for each item, to which columns are then added.
     pub fn of<T>(id: impl Into<String>, items: &[T]) -> TableBuilder<'_, T> {
         let rows = items.iter().map(|_| Row { cells: Vec::new() }).collect();
@@ -73,50 +85,30 @@ pub(super) struct TableBuilder<'a, T> {
 }
 
 impl<T> TableBuilder<'_, T> {
-    fn add(mut self, column: TableColumn, cells: impl Iterator<Item = Cell>) -> Self {
-        self.table.columns.push(column);
-        self.table
-            .rows
-            .iter_mut()
-            .zip(cells)
-            .for_each(|(row, cell)| row.cells.push(cell));
+    pub fn text(mut self, title: &'static str, cell: impl Fn(&T) -> Cell) -> Self {
+        let column = TableColumn {
+            title,
+            help: "",
+            is_number: false,
+        };
+        self.table.add(column, &|row| Some(cell(&self.items[row])));
         self
-    }
-
-    pub fn text(self, title: &'static str, cell: impl Fn(&T) -> Cell) -> Self {
-        let cells = self.items.iter().map(cell);
-        self.add(
-            TableColumn {
-                title,
-                help: "",
-                is_number: false,
-            },
-            cells,
-        )
     }
 
     /// Adds nothing if no row has a value.
     pub fn number(
-        self,
+        mut self,
         title: &'static str,
         help: &'static str,
         cell: impl Fn(&T) -> Option<Cell>,
     ) -> Self {
-        let cells: Vec<_> = self.items.iter().map(cell).collect();
-        if !cells.is_empty() && cells.iter().all(Option::is_none) {
-            return self;
-        }
-        let cells = cells
-            .into_iter()
-            .map(|cell| cell.unwrap_or_else(|| Cell::text("–")));
-        self.add(
-            TableColumn {
-                title,
-                help,
-                is_number: true,
-            },
-            cells,
-        )
+        let column = TableColumn {
+            title,
+            help,
+            is_number: true,
+        };
+        self.table.add(column, &|row| cell(&self.items[row]));
+        self
     }
 
     /// Says that the rows descend by the column just added.

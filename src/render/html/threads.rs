@@ -54,7 +54,7 @@ impl TraceSections {
             .iter()
             .map(|(name, &count)| (name.clone(), count))
             .collect();
-        wakers.sort_by_key(|&(_, count)| Reverse(count));
+        wakers.sort_by_cached_key(|&(_, count)| Reverse(count));
         let wakers = budget.first_rows(&wakers, "wakers", "summary");
         let states: Vec<_> = summary
             .c_states

@@ -124,7 +124,7 @@ impl Renderer for Tags {
             )?;
 
             let mut values: Vec<_> = values.into_iter().collect();
-            values.sort_by_key(|&(_, weight)| Reverse(weight.unsigned_abs()));
+            values.sort_by_cached_key(|&(_, weight)| Reverse(weight.unsigned_abs()));
             let amounts: Vec<_> = values
                 .iter()
                 .map(|&(_, weight)| format.text(weight) + &share(weight))

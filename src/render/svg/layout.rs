@@ -112,7 +112,7 @@ pub(super) fn drawn_edges(drawing: &Drawing) -> Vec<&DrawnEdge> {
         .iter()
         .partition(|(_, edge)| reach(edge.from) | reach(edge.to));
     kept.extend(others.into_iter().take(MAX_EXTRA_EDGES));
-    kept.sort_by_key(|&(index, _)| index);
+    kept.sort_by_cached_key(|&(index, _)| index);
     kept.into_iter().map(|(_, edge)| edge).collect()
 }
 

@@ -86,7 +86,7 @@ fn write_text(exits: &IdleExits, whole_formats: &str, out: &mut dyn Write) -> io
 
 fn write_cutters(causes: &[ExitCause], out: &mut dyn Write) -> io::Result<()> {
     let mut cutters: Vec<_> = causes.iter().filter(|cause| cause.long_exits > 0).collect();
-    cutters.sort_by_key(|cause| Reverse(cause.long_exits));
+    cutters.sort_by_cached_key(|cause| Reverse(cause.long_exits));
     let all = cutters.iter().map(|cause| cause.long_exits).sum();
     let share = |cause: &&ExitCause| {
         Some(format!(

@@ -100,7 +100,7 @@ fn write(summary: &Summary, filter: &str, is_tabbed: bool, out: &mut dyn Write) 
         .iter()
         .map(|(name, &count)| (name.as_str(), count))
         .collect();
-    by_count.sort_by_key(|&(_, count)| Reverse(count));
+    by_count.sort_by_cached_key(|&(_, count)| Reverse(count));
     for (name, count) in by_count.into_iter().chain([("", wakers.values().sum())]) {
         write_pair(Entry::text(name), Entry::count(count), out)?;
     }

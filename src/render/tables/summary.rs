@@ -84,7 +84,7 @@ fn write_text(summary: &Summary, whole_formats: &str, out: &mut dyn Write) -> io
     write_wrapped("Total     ", &totals, out)?;
 
     let mut wakers: Vec<_> = summary.wakers.iter().collect();
-    wakers.sort_by_key(|&(_, count)| Reverse(count));
+    wakers.sort_by_cached_key(|&(_, &count)| Reverse(count));
     let mut listed: Vec<_> = wakers
         .iter()
         .take(SHOWN_WAKERS)

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use super::charges::{Annotated, Charge, ChargeSheet, sampled_locations};
 use crate::messages::Warnings;
 use crate::profile::{FrameKind, Pattern, View};
@@ -64,7 +66,7 @@ fn annotate(
     warnings: &mut Warnings,
 ) -> Vec<AnnotatedSource> {
     let (routines, weights) = weigh(view, pattern);
-    let mut texts = BTreeMap::new();
+    let mut texts = HashMap::default();
     let annotate = |((function, file), rows): ((&str, _), Rows)| {
         let text = texts
             .entry(file)

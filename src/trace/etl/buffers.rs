@@ -147,7 +147,7 @@ impl<'a> BufferIndex<'a> {
         index
             .by_cpu
             .values_mut()
-            .for_each(|buffers| buffers.sort_by_key(|buffer| buffer.first_ticks));
+            .for_each(|buffers| buffers.sort_by_cached_key(|buffer| buffer.first_ticks));
         Ok(index)
     }
 

@@ -116,7 +116,7 @@ pub(crate) fn code_by_thread(scope: &Scope, most_threads: usize) -> BTreeMap<u32
         .threads()
         .filter(|(_, totals)| totals.wakeups > 0)
         .collect();
-    threads.sort_by_key(|(_, totals)| Reverse(totals.wakeups));
+    threads.sort_by_cached_key(|(_, totals)| Reverse(totals.wakeups));
     let ownership = Ownership::new(&scope.stacks);
     let code = |(thread, _)| {
         Some((

@@ -189,7 +189,7 @@ fn causes(scope: &Scope) -> Vec<ExitCause> {
         long_exits,
     };
     let mut causes: Vec<_> = by_name.into_iter().map(cause).collect();
-    causes.sort_by_key(|cause| Reverse(cause.exits));
+    causes.sort_by_cached_key(|cause| Reverse(cause.exits));
     causes
 }
 

@@ -114,7 +114,7 @@ fn delayed_threads(scope: &Scope) -> impl Iterator<Item = (ThreadId, &ThreadTota
         .threads()
         .filter(|(_, totals)| is_regular(totals))
         .collect();
-    delayed.sort_by_key(|(_, totals)| Reverse(totals.delayed));
+    delayed.sort_by_cached_key(|(_, totals)| Reverse(totals.delayed));
     delayed.into_iter().take(2)
 }
 

@@ -102,7 +102,7 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
         _ => (thread, thread),
     };
     let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
-    origins_by(scope, |thread, _| Some(firsts[&thread]))
+    origins_by(scope, &|thread, _| Some(firsts[&thread]))
 }
 
 /// A cause with the ends of its chain.
@@ -203,7 +203,7 @@ pub(super) fn chains_of(scope: &Scope, origins: &[&ThreadOrigin]) -> Vec<Chain> 
         .iter()
         .map(|origin| (origin.id, origin.trigger))
         .collect();
-    let origins = origins_by(scope, |thread, trigger| {
+    let origins = origins_by(scope, &|thread, trigger| {
         wanted.contains(&(thread, trigger)).then_some(thread)
     });
     origins
@@ -215,7 +215,7 @@ pub(super) fn chains_of(scope: &Scope, origins: &[&ThreadOrigin]) -> Vec<Chain> 
 /// `representative` gives the thread under which a chain's first is listed, if it is wanted.
 fn origins_by(
     scope: &Scope,
-    representative: impl Fn(ThreadId, Trigger<InterruptKind>) -> Option<ThreadId>,
+    representative: &dyn Fn(ThreadId, Trigger<InterruptKind>) -> Option<ThreadId>,
 ) -> Vec<Origin> {
     let mut kinds = InterruptKinds::new(&scope.stacks);
     let labels: Vec<_> = (0..scope.trace.tasks.threads.len())
@@ -274,7 +274,7 @@ fn origins_by(
     };
     by_origin.retain(|_, (_, paths)| paths.values().any(|path| path.wakeups > 0));
     let mut origins: Vec<_> = by_origin.into_iter().map(origin).collect();
-    origins.sort_by_key(|origin| std::cmp::Reverse(origin.wakeups));
+    origins.sort_by_cached_key(|origin| std::cmp::Reverse(origin.wakeups));
     origins
 }
 
@@ -283,7 +283,7 @@ fn origins_by(
 fn longest_chains(scope: &Scope, source: &str, paths: &PathCounts<'_>) -> Vec<Chain> {
     const RARE: u64 = 10;
 
-    let mut onwards: BTreeMap<&[&str], u64> = BTreeMap::new();
+    let mut onwards = HashMap::<&[&str], u64>::default();
     for (path, sums) in paths {
         for length in 1..path.len() {
             let most = onwards.entry(&path[..length]).or_default();
@@ -313,7 +313,7 @@ fn longest_chains(scope: &Scope, source: &str, paths: &PathCounts<'_>) -> Vec<Ch
         .filter(|(path, sums)| ends(path, sums.wakeups))
         .map(chain)
         .collect();
-    chains.sort_by_key(|chain| std::cmp::Reverse((chain.wakeups, chain.total_wakeups)));
+    chains.sort_by_cached_key(|chain| std::cmp::Reverse((chain.wakeups, chain.total_wakeups)));
     chains
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use super::summary::OwnCode;
 use crate::text::file_name;
 use crate::trace::interrupts::InterruptKind;
@@ -103,7 +105,7 @@ impl Place {
 
     /// The commonest function's commonest place, and that function's count.
     pub fn commonest(counts: &BTreeMap<Self, u64>) -> Option<(&Self, u64)> {
-        let mut by_function = BTreeMap::new();
+        let mut by_function = HashMap::default();
         for (place, count) in counts {
             *by_function.entry(&place.function).or_insert(0) += count;
         }

@@ -55,7 +55,7 @@ pub(in crate::wakeups) fn candidates(scope: &Scope) -> Vec<&Delay> {
         .flat_map(|(_, times)| times.longest())
         .filter(may_be_stall)
         .collect();
-    delays.sort_by_key(|delay| Reverse(delay.duration_ns()));
+    delays.sort_by_cached_key(|delay| Reverse(delay.duration_ns()));
     delays.truncate(MOST_CANDIDATES);
     delays
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use crate::trace::{StackId, ThreadId};
 use crate::wakeups::scope::Scope;
 
@@ -62,7 +64,7 @@ fn common_starter(scope: &Scope, mut generation: Vec<ThreadId>) -> Option<Starte
             .iter()
             .max_by_key(|(_, children)| children.len())?;
         if children.len() * 2 >= all {
-            let mut by_stack = BTreeMap::new();
+            let mut by_stack = HashMap::default();
             for &(stack, child) in children {
                 by_stack
                     .entry(scope.trace.stacks.distinct_number(stack))

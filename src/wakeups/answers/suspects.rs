@@ -57,7 +57,7 @@ fn one_for_each_thread(origins: &[ThreadOrigin]) -> Vec<Suspect<'_>> {
     }
     let mut suspects: Vec<_> = by_thread.into_values().collect();
     suspects.iter_mut().for_each(put_timer_before_disk);
-    suspects.sort_by_key(|suspect| Reverse(suspect.wakeups));
+    suspects.sort_by_cached_key(|suspect| Reverse(suspect.wakeups));
     suspects
 }
 
@@ -160,7 +160,7 @@ fn merge<'a, Key: Eq + Hash>(
         }
         merged.push(suspect);
     }
-    merged.sort_by_key(|suspect| Reverse(suspect.wakeups));
+    merged.sort_by_cached_key(|suspect| Reverse(suspect.wakeups));
     merged
 }
 

@@ -171,7 +171,7 @@ pub(crate) fn wait_report(scope: &Scope, base: Option<&Scope>) -> WaitReport {
         .times()
         .filter(|(_, times)| times.run_ns > 0 || times.off_ns != [0; 4])
         .collect();
-    threads.sort_by_key(|(_, times)| Reverse((late_ns(times), times.run_ns)));
+    threads.sort_by_cached_key(|(_, times)| Reverse((late_ns(times), times.run_ns)));
     let ownership = Ownership::new(&scope.stacks);
     let with_path = |delay: &Delay| {
         let steps = std::iter::successors(delay.before.as_deref(), |step| step.before.as_deref());

@@ -1,6 +1,6 @@
 //! The overview of a trace, or of the change between two.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
@@ -202,7 +202,7 @@ struct LinkTargets<'a> {
 
 impl<'a> LinkTargets<'a> {
     fn of(view: &'a View) -> Self {
-        let sets: BTreeSet<_> = view.samples().map(|(sample, _)| sample.labels).collect();
+        let sets: HashSet<_> = view.samples().map(|(sample, _)| sample.labels).collect();
         let tid_of = |label: Label<'_>| match (label.key, label.value) {
             ("tid", LabelValue::Text(tid)) => tid.parse().ok(),
             _ => None,

@@ -72,9 +72,13 @@ impl<'a> DataDecoder<'a> {
         self.lost_on_the_way.max(self.lost_in_sum)
     }
 
+    fn sort(&mut self) {
+        self.unsorted.sort_by_key(|item| item.time_ns);
+    }
+
     /// Gives the session the records up to this time, in order.
     pub fn apply_until(&mut self, time_ns: u64) {
-        self.unsorted.sort_by_key(|item| item.time_ns);
+        self.sort();
         let count = self
             .unsorted
             .partition_point(|item| item.time_ns <= time_ns);
@@ -398,7 +402,7 @@ impl Visitor for DataDecoder<'_> {
     fn record(&mut self, record: PerfRecord<'_>) {
         self.unreadable += u64::from(self.decode(record).is_none());
         if self.unsorted.len() == MAX_UNSORTED || self.of_tasks == MAX_UNSORTED_OF_TASKS {
-            self.unsorted.sort_by_key(|item| item.time_ns);
+            self.sort();
             self.apply_until(self.unsorted[self.unsorted.len() / 2].time_ns);
         }
     }
