@@ -1,13 +1,13 @@
 //! The commands and their options, from which help, completions and the man page all come.
 
-use crate::cli::report_args::GraphArgs;
-use crate::cli::report_args::ServeArgs;
 use clap::{Parser, Subcommand};
 
 use super::check::CheckArgs;
 use super::idlewakeups::IdleWakeupsArgs;
 use super::record::RecordArgs;
-use super::report_args::{HtmlArgs, MatchArgs, ReportArgs, TableArgs, TraceReportArgs, WaitsArgs};
+use super::report_args::{
+    GraphArgs, HtmlArgs, MatchArgs, ReportArgs, ServeArgs, TableArgs, TraceReportArgs, WaitsArgs,
+};
 use super::watch::WatchArgs;
 
 const EXAMPLES: &str = "\
@@ -36,7 +36,9 @@ pub(super) struct Cli {
 /// The name of the command that runs when none is given.
 pub(super) const DEFAULT_COMMAND: &str = "report";
 
+// Defining the options of all commands would be a twentieth of a short run.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// The summary of a trace, or the top list of a profile
     #[command(name = DEFAULT_COMMAND, hide = true)]
@@ -109,4 +111,19 @@ pub(super) enum Command {
     },
     /// Print the man page
     Man,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::cli::deferred::with_options;
+
+    #[test]
+    fn no_doc_comment_on_a_group_of_options_replaces_that_of_its_command() {
+        for command in Cli::command().get_subcommands() {
+            assert_eq!(with_options(command).get_about(), command.get_about());
+        }
+    }
 }

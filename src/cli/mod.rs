@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod command_line;
+mod deferred;
 mod destination;
 mod fetch;
 mod form;
@@ -78,7 +79,7 @@ fn parse(arguments: Vec<OsString>) -> Result<(Command, String)> {
         .filter(|first| *first == "idlewakeups")
         .and_then(|name| definition.find_subcommand(name))
     {
-        arguments = idlewakeups::normalize(arguments, command);
+        arguments = idlewakeups::normalize(arguments, &deferred::with_options(command));
     }
     let graph_command = command_line::for_graph(&arguments);
     let matches = definition.get_matches_from(std::iter::once("wakegraph".into()).chain(arguments));

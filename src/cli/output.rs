@@ -11,7 +11,7 @@ use super::form::Form;
 use super::messages::note;
 use crate::{Error, Report, Result, scratch};
 
-/// Where a report goes, and what is said beside it.
+// Where a report goes, and what is said beside it.
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct OutputArgs {

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
+use super::deferred::with_options;
 use super::destination::is_program;
 use crate::{Error, Result};
 
@@ -120,12 +121,13 @@ struct PprofCommandLine<'a> {
 }
 
 impl<'a> PprofCommandLine<'a> {
-    fn our_options(&self) -> impl Iterator<Item = &'a clap::Arg> + use<'a> {
-        let commands = self
-            .ours
+    /// The first option of any command that fits.
+    fn our_option(&self, fits: impl Fn(&clap::Arg) -> bool) -> Option<clap::Arg> {
+        self.ours
             .get_subcommands()
-            .filter(|command| !UNTOUCHED_COMMANDS.contains(&command.get_name()));
-        commands.flat_map(clap::Command::get_arguments)
+            .filter(|command| !UNTOUCHED_COMMANDS.contains(&command.get_name()))
+            .map(with_options)
+            .find_map(|command| command.get_arguments().find(|option| fits(option)).cloned())
     }
 
     /// Go's flags take one dash or two, and a value after `=` or in the next argument.
@@ -143,14 +145,6 @@ impl<'a> PprofCommandLine<'a> {
             self.add_flag(&value.map_or("--source".to_owned(), |pattern| {
                 format!("--source={pattern}")
             }))
-        } else if let Some(option) = self
-            .our_options()
-            .find(|option| option.get_long() == Some(&name))
-        {
-            if name == "http" {
-                self.set_format("serve", &[], spelling, None)?;
-            }
-            self.add_option(option, &name, spelling, value)
         } else if let Some(&(_, command, options)) =
             FORMATS.iter().find(|(format, ..)| *format == name)
         {
@@ -162,6 +156,11 @@ impl<'a> PprofCommandLine<'a> {
                 self.options.extend(options.iter().map(OsString::from));
             }
             Ok(())
+        } else if let Some(option) = self.our_option(|option| option.get_long() == Some(&name)) {
+            if name == "http" {
+                self.set_format("serve", &[], spelling, None)?;
+            }
+            self.add_option(&option, &name, spelling, value)
         } else if spelling.starts_with("--") {
             // clap suggests what may have been meant.
             self.options.push(flag.into());
@@ -230,8 +229,8 @@ impl<'a> PprofCommandLine<'a> {
     fn add_short_flags(&mut self, flag: &str, spelling: &str) -> Result<()> {
         let letters = flag[1..].trim_start_matches(['q', 'h', 'V']);
         let takes_value = |letter| {
-            self.our_options()
-                .any(|option| option.get_short() == Some(letter))
+            self.our_option(|option| option.get_short() == Some(letter))
+                .is_some()
         };
         // `-ouput=FILE` is a slip of the hand, not a request for a file named `uput=FILE`.
         let is_slip =
@@ -295,5 +294,33 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
         Some(other) => Err(Error::Invalid(format!(
             "{spelling} is a switch, so its value is true or false, not `{other}`"
         ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::cli::args::Cli;
+
+    #[test]
+    fn no_switch_of_pprof_hides_an_option_of_ours() {
+        let formats = FORMATS.iter().map(|&(name, ..)| name);
+        let theirs: Vec<_> = formats
+            .chain(SHORTHANDS.iter().map(|&(name, _)| name))
+            .collect();
+        let definition = Cli::command();
+        let translated =
+            |command: &&clap::Command| !UNTOUCHED_COMMANDS.contains(&command.get_name());
+        let commands: Vec<_> = definition
+            .get_subcommands()
+            .filter(translated)
+            .map(with_options)
+            .collect();
+        let options = commands.iter().flat_map(clap::Command::get_arguments);
+        let ours: Vec<_> = options.filter_map(clap::Arg::get_long).collect();
+        assert!(ours.contains(&"nodecount"));
+        assert_eq!(ours.iter().find(|name| theirs.contains(name)), None);
     }
 }

@@ -51,7 +51,7 @@ impl RecorderArgs {
     }
 }
 
-/// What `record` and `watch` follow.
+// What `record` and `watch` follow.
 #[derive(Debug, clap::Args)]
 pub(super) struct FollowArgs {
     /// Follow these running processes and their children, by name (any case) or id

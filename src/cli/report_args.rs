@@ -14,7 +14,7 @@ use crate::Result;
 use crate::profile::BaseKind;
 use crate::render::TableFormat;
 
-/// What every report on a trace takes.
+// What every report on a trace takes.
 #[derive(Debug, Args)]
 pub(super) struct TraceReportArgs {
     /// The files or URLs to read, which are merged; - is standard input
@@ -51,7 +51,7 @@ impl TraceReportArgs {
     }
 }
 
-/// What every report on stacks takes.
+// What every report on stacks takes.
 #[derive(Debug, Args)]
 pub(super) struct ReportArgs {
     #[command(flatten)]

@@ -78,7 +78,8 @@ mod tests {
 
     #[test]
     fn every_setting_is_spelled_as_a_flag_that_the_program_has() {
-        let definition = Cli::command();
+        let mut definition = Cli::command();
+        definition.build();
         let arguments = definition
             .get_subcommands()
             .flat_map(clap::Command::get_arguments);

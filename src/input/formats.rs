@@ -77,6 +77,8 @@ pub(super) enum Wrapping {
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+/// What starts as a pprof profile does may yet be text, but only so much is searched for that.
+const SEARCHED_BEFORE_PPROF: usize = 4096;
 
 pub(super) fn identify(head: &[u8]) -> Result<Wrapping> {
     if head.starts_with(GZIP_MAGIC) {
@@ -88,6 +90,9 @@ pub(super) fn identify(head: &[u8]) -> Result<Wrapping> {
     }
     let mut text = Vec::new();
     decode_text(head).read_to_end(&mut text)?;
+    if pprof::recognize(head) {
+        text.truncate(SEARCHED_BEFORE_PPROF);
+    }
     let is_it = |format: &&Format| match format.wrapping {
         Wrapping::Plain(Reading::TraceText(_) | Reading::ProfileText(_)) => {
             (format.recognize)(&text)

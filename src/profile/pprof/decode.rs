@@ -50,9 +50,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
         ..ProfileDecoder::default()
     };
     outline.for_each(field::STRING, |text| {
-        decoder
-            .strings
-            .push(decoder.code.strings.intern(&String::from_utf8_lossy(text)));
+        let id = decoder.code.strings.intern(&String::from_utf8_lossy(text));
+        decoder.strings.push(id);
         Ok(())
     })?;
     decoder

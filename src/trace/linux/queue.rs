@@ -46,14 +46,14 @@ impl EventQueue {
             cpu.latest = None;
             return;
         }
-        let number = self.released + self.events.len() as u64;
-        // It is changed where it stays, as copying a value that was just changed is slow.
-        let event = self.events.push_mut(*event);
         if let TracerEntry::StackOf { .. } = event.entry {
-            return self.offer_stack();
+            return self.offer_stack(*event);
         }
+        cpu.latest = Some(self.released + self.events.len() as u64);
+        // It is changed where it stays, as copying a value that was just changed is slow.
+        let held = self.events.push_mut(*event);
         if event.tid == UNKNOWN_TID {
-            event.tid = cpu.running.unwrap_or(UNKNOWN_TID);
+            held.tid = cpu.running.unwrap_or(UNKNOWN_TID);
         }
         match event.entry {
             TracerEntry::Switch { to, .. } => cpu.running = Some(to.tid),
@@ -61,12 +61,11 @@ impl EventQueue {
             _ => {}
         }
         if let Some(sample) = &cpu.early_stack
-            && is_stack_of(sample, event)
+            && is_stack_of(sample, held)
         {
-            event.stack = sample.stack;
+            held.stack = sample.stack;
             cpu.early_stack = None;
         }
-        cpu.latest = Some(number);
     }
 
     #[cold]
@@ -105,11 +104,7 @@ impl EventQueue {
             .get_mut(number.checked_sub(self.released)? as usize)
     }
 
-    /// Takes back the last event, which is a sampler's stack for another.
-    fn offer_stack(&mut self) {
-        let Some(sample) = self.events.pop() else {
-            return;
-        };
+    fn offer_stack(&mut self, sample: TracerEvent) {
         match self.latest(sample.cpu) {
             Some(event) if is_stack_of(&sample, event) => event.stack = sample.stack,
             _ => self.cpus[usize::from(sample.cpu)].early_stack = Some(sample),

@@ -70,10 +70,7 @@ impl<'a> Tracer<'a> {
 
     #[inline]
     pub fn thread(&mut self, tid: u32, name: &[u8]) -> TracedThread {
-        TracedThread {
-            tid,
-            name: self.name(name),
-        }
+        TracedThread::new(tid, || self.name(name))
     }
 
     /// `subject` is the function, device or softirq that the event names.

@@ -29,6 +29,17 @@ pub(crate) struct TracedThread {
     pub name: u32,
 }
 
+impl TracedThread {
+    /// The idle thread is in most switches, and its name is of no use.
+    #[inline(always)]
+    pub fn new(tid: u32, name: impl FnOnce() -> u32) -> Self {
+        Self {
+            tid,
+            name: if tid == 0 { 0 } else { name() },
+        }
+    }
+}
+
 /// What an event says.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum TracerEntry {

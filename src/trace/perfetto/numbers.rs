@@ -52,10 +52,7 @@ impl<'a, 't> TracerNumbers<'a, 't> {
 
     #[inline(always)]
     pub fn thread(&mut self, tid: u64, name: &[u8]) -> TracedThread {
-        TracedThread {
-            tid: tid as u32,
-            name: self.name(name),
-        }
+        TracedThread::new(tid as u32, || self.name(name))
     }
 
     /// `field` is the tracepoint's number in an event.
