@@ -15,6 +15,7 @@ mod intern;
 mod limits;
 mod messages;
 mod options;
+mod order;
 mod panics;
 mod parallel;
 pub mod profile;

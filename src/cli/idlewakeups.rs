@@ -13,6 +13,7 @@ use super::job::Job;
 use super::messages;
 use super::symbol_args::SymbolArgs;
 use super::trace_args::parse_seconds;
+use crate::order::SharedSort;
 use crate::query::Query;
 use crate::render::{IdleWakeupsTable, Pprof, Renderer};
 use crate::text::{Terminal, file_name};
@@ -102,7 +103,7 @@ pub(super) fn normalize(mut arguments: Vec<OsString>, definition: &clap::Command
         .map(|entry| entry.file_name())
         .filter(is_visible)
         .collect();
-    files.sort();
+    files.order();
     if let Some(first) = arguments
         .iter()
         .position(|argument| argument == "-p" || argument == "--processFilter")

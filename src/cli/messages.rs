@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::order::SharedSort;
 use crate::progress::{Observer, Progress};
 use crate::text::Terminal;
 use crate::timings;
@@ -85,7 +86,7 @@ pub(super) fn print_timings(started: Instant, input_bytes: u64) {
     let mut rows = timings::take();
     let first_seen: Vec<_> = rows.iter().map(|row| row.path.clone()).collect();
     let place = |path: &[&str]| first_seen.iter().position(|seen| seen == path);
-    rows.sort_by_cached_key(|row| {
+    rows.order_by_cached_key(|row| {
         (1..=row.path.len())
             .map(|depth| place(&row.path[..depth]))
             .collect::<Vec<_>>()

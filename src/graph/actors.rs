@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
 use crate::messages::{Message, Setting, Wording};
+use crate::order::SharedSort;
 
 /// As many as stay readable on one screen.
 const USUAL_NODES: usize = 16;
@@ -75,7 +76,7 @@ impl<'a> ActorGraph<'a> {
             .iter()
             .filter(|(_, weight)| weight.abs() > NO_WEIGHT)
             .collect();
-        heaviest.sort_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()));
+        heaviest.order_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()));
 
         let mut drawing = Drawing {
             title: "Who wakes whom".to_owned(),

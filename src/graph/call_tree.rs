@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::tree_walk::{TreeNode, TreeWalk};
+use crate::order::SharedSort;
 use crate::profile::View;
 use crate::timings;
 
@@ -52,9 +53,9 @@ impl CallTree {
     pub fn keep_widest(&mut self, count: usize) {
         let mut ranked: Vec<usize> = (0..self.nodes.len()).collect();
         // The sort is stable, so a parent comes before a child that is as wide.
-        ranked.sort_by_cached_key(|&index| Reverse(self.nodes[index].width));
+        ranked.order_by_key(|&index| Reverse(self.nodes[index].width));
         ranked.truncate(count.saturating_add(1));
-        ranked.sort_unstable();
+        ranked.order();
         let moved = |old: usize| ranked.partition_point(|&kept| kept < old);
         self.nodes = ranked
             .iter()

@@ -11,6 +11,7 @@ use super::nodelets::{Nodelet, nodelets};
 use super::pruning::Pruning;
 use super::weigh::Edge;
 use crate::messages::Result;
+use crate::order::SharedSort;
 use crate::profile::{Frame, FrameKind, Role, View};
 use crate::text::{Percent, elide, file_name, short_name};
 
@@ -43,7 +44,7 @@ impl Drawing {
             .max()
             .unwrap_or(0);
         let mut edges: Vec<_> = graph.edges().collect();
-        edges.sort_by_cached_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
+        edges.order_by_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
         let title = view.program().map_or_else(|| view.measure(), str::to_owned);
         let legend = graph.legend().into_iter().chain(view.emptiness_note());
         let mut drawing = Self {

@@ -9,6 +9,7 @@ use petgraph::graph::NodeIndex;
 
 use super::call_graph::{CallGraph, cutoff};
 use super::paths::SamplePaths;
+use crate::order::SharedSort;
 use crate::profile::{Amount, LabelValue, LabelsId, Quantity, View};
 
 /// The most that one node has for its texts, and for the numbers of each key.
@@ -55,7 +56,7 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
         .flat_map(|(&node, sets)| of_node(view, node, sets))
         .collect();
     nodelets.retain(|nodelet| nodelet.amount.value().abs() >= least);
-    nodelets.sort_by_cached_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
+    nodelets.order_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
     nodelets.truncate(
         pruning
             .node_count
@@ -83,7 +84,7 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> V
                 }
             }
         }
-        lines.sort_unstable();
+        lines.order();
         if !lines.is_empty() {
             *texts.entry(lines).or_default() += amount;
         }
@@ -99,7 +100,7 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> V
             amount,
         })
         .collect();
-    nodelets.sort_by_cached_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
+    nodelets.order_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
     nodelets.truncate(MOST_PER_NODE);
     for (key, values) in numbers {
         let unit = view.label_unit(key);
@@ -133,7 +134,7 @@ fn buckets(values: &BTreeMap<i64, Amount>) -> Vec<(i64, i64, Amount)> {
         .collect();
     let gap = |at: usize| places[at] - places[at - 1];
     let mut starts: Vec<usize> = (1..places.len()).collect();
-    starts.sort_by(|&a, &b| gap(b).total_cmp(&gap(a)));
+    starts.order_by(|&a, &b| gap(b).total_cmp(&gap(a)));
     starts.truncate(MOST_PER_NODE - 1);
     let mut buckets: Vec<(i64, i64, Amount)> = Vec::new();
     for (at, (&number, &amount)) in values.iter().enumerate() {

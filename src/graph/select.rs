@@ -14,6 +14,7 @@ use super::contexts::Contexts;
 use super::paths::{Hop, SamplePaths, SiteId};
 use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, weigh_nodes};
+use crate::order::SharedSort;
 use crate::profile::{FrameKind, View};
 use crate::{Result, timings};
 
@@ -57,7 +58,7 @@ fn select(view: &View, pruning: Pruning) -> CallGraph {
     let span = view.samples().map(|(_, amount)| amount.sum.abs()).sum();
     nodes.retain(|node| node.span >= cutoff(span, pruning.node_fraction));
     let heavy_nodes = nodes.len();
-    nodes.sort_by_cached_key(|node| Reverse(node.span));
+    nodes.order_by_key(|node| Reverse(node.span));
 
     let mut graph = connect(paths, &nodes);
     if let Some(budget) = pruning.node_count.filter(|&budget| budget < heavy_nodes) {
@@ -149,7 +150,7 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
             .or_default() += weight.sum;
     });
     let mut pairs: Vec<_> = pairs.into_iter().collect();
-    pairs.sort_unstable_by_key(|&(sites, sum)| (Reverse(sum.abs()), sites));
+    pairs.order_by_key(|&(sites, sum)| (Reverse(sum.abs()), sites));
 
     let mut chosen = Vec::new();
     for (sites, _) in pairs {
@@ -158,7 +159,7 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
             .flatten()
             .filter(|site| unused.contains_key(site))
             .collect();
-        missing.sort_unstable();
+        missing.order();
         missing.dedup();
         if chosen.len() + missing.len() > budget && !chosen.is_empty() {
             break;
@@ -207,7 +208,7 @@ fn drop_redundant_edges(graph: &mut Graph) {
         .edge_references()
         .filter(|edge| edge.weight().is_residual && !edge.weight().is_wakes)
         .collect();
-    residual.sort_by_cached_key(|edge| edge.weight().amount.sum.abs());
+    residual.order_by_key(|edge| edge.weight().amount.sum.abs());
     let mut is_kept = vec![true; graph.edge_count()];
     let mut space = DfsSpace::new(&*graph);
     for edge in residual {

@@ -15,6 +15,7 @@ use super::formats::{Reading, Wrapping, identify};
 use super::stream::{Expanded, HEAD_BYTES, Ledger, spool};
 use crate::limits::check_expansion;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
+use crate::order::SharedSort;
 use crate::text::file_name;
 
 pub(super) struct Archive {
@@ -110,7 +111,7 @@ impl Archive {
             };
             candidates.push((rank, std::cmp::Reverse(size), index, name));
         }
-        candidates.sort();
+        candidates.order();
         let Some(((rank, _, index, name), others)) = candidates.split_first() else {
             return Err(Error::new(
                 ErrorKind::UnknownFormat,

@@ -1,5 +1,6 @@
 //! Adds profiles with the same sample types into one, matching their code by what it is, not by id.
 
+use crate::order::SharedSort;
 use crate::profile::FunctionId;
 use crate::profile::LineRow;
 use foldhash::{HashMap, HashSet};
@@ -180,7 +181,7 @@ impl Merger {
         };
         let mut labels: Vec<_> = labels.iter().map(copy).collect();
         // Go writes a sample's labels in random order.
-        labels.sort_by_key(|label| label.key);
+        labels.order_by_key(|label| label.key);
         LabelsId(self.labels.intern(&labels))
     }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::order::SharedSort;
 use crate::symbols::search_path::Protocol;
 use crate::symbols::servers::Servers;
 use std::cmp::Reverse;
@@ -140,7 +141,7 @@ fn hint(
     for_packages: Option<String>,
     servers: &Servers,
 ) -> Message {
-    lacks.sort_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
+    lacks.order_by(|a, b| (Reverse(a.weight), &a.name).cmp(&(Reverse(b.weight), &b.name)));
     let mut seen = HashSet::default();
     lacks.retain(|lack| seen.insert(lack.name.clone()));
     let (named, others) = lacks.split_at(lacks.len().min(NAMED_MODULES));
@@ -158,7 +159,7 @@ fn hint(
         hint = hint + " (" + Message::joined(causes, "; ") + ")";
     }
     let mut remedies: Vec<_> = named.iter().map(|lack| lack.remedy).collect();
-    remedies.sort_by_cached_key(|&remedy| remedy as usize);
+    remedies.order();
     remedies.dedup();
     let for_packages = for_packages
         .filter(|_| remedies.contains(&Remedy::Elf) && !servers.has(Protocol::Debuginfod));

@@ -11,6 +11,7 @@ use super::binary::Binary;
 use super::options::SymbolOptions;
 use crate::Setting;
 use crate::messages::{Error, ErrorKind, Result};
+use crate::order::SharedSort;
 
 /// A folder to look in, or a single file.
 #[derive(Debug, Default)]
@@ -50,7 +51,7 @@ impl Folder {
                     .collect(),
                 Err(_) => vec![self.path.clone()],
             };
-            paths.sort();
+            paths.order();
             let mut entries = BTreeMap::<_, Vec<_>>::new();
             for path in paths {
                 entries

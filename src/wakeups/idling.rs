@@ -41,7 +41,14 @@ impl Idling {
     }
 
     /// Tells of the open exit.
+    #[inline(always)]
     pub fn close(&mut self, tell: &mut impl FnMut(&Fact)) {
+        if self.open.is_some() {
+            self.tell_exit(tell);
+        }
+    }
+
+    fn tell_exit(&mut self, tell: &mut impl FnMut(&Fact)) {
         let Some(open) = &self.open else {
             return;
         };
@@ -100,6 +107,7 @@ impl Idling {
         }
     }
 
+    #[inline(always)]
     pub fn end_stay(&mut self, end_ns: u64, is_inferred: bool, tell: &mut impl FnMut(&Fact)) {
         if let (Some(state), Some(start_ns)) = (self.state.take(), self.since_ns.take()) {
             tell(&Fact::IdleStay(IdleStay {

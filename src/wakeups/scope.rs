@@ -10,6 +10,7 @@ use super::counter::Sums;
 use super::names::TaskNames;
 use super::options::{TraceOptions, Weight};
 use super::selection::Selection;
+use crate::order::SharedSort;
 use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
 use crate::wakeups::Side;
 use crate::wakeups::analyses::ThreadTimes;
@@ -68,7 +69,7 @@ impl Scope {
             .collect();
         let event = |id: SampledEventId| &self.trace.sampled_events[id.index()];
         let mut events: Vec<_> = ids.into_iter().map(|id| (id, event(id))).collect();
-        events.sort_by_cached_key(|&(id, event)| (event.kind as usize, id.index()));
+        events.order_by_key(|&(id, event)| (event.kind, id));
         events
     }
 

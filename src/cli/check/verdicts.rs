@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::order::SharedSort;
 use crate::text::{duration_in_prose, grouped};
 use crate::wakeups::{Footprint, LongWait, ThreadFootprint};
 use crate::{Error, Result};
@@ -27,7 +28,7 @@ impl Verdict {
         doubting_events: u64,
     ) -> Self {
         culprits.retain(|&(weight, ..)| weight > 0.0 && !passes);
-        culprits.sort_by(|a, b| b.0.total_cmp(&a.0));
+        culprits.order_by(|a, b| b.0.total_cmp(&a.0));
         let named = culprits.into_iter().take(NAMED_CULPRITS);
         Self {
             passes,

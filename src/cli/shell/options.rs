@@ -3,6 +3,7 @@
 use crate::cli::job::Job;
 use crate::cli::settings::{self, NamedSetting};
 use crate::cli::symbol_args::prefixes;
+use crate::order::SharedSort;
 use crate::{Error, Granularity, Result};
 
 /// What follows this is a comment, so that a line of the list can be pasted back.
@@ -109,7 +110,7 @@ pub(super) fn list(job: &Job, sample_types: &[String], shown_type: &str, is_trac
         .map(|path| path.display().to_string());
     rows.push(("output", output.unwrap_or_default(), String::new()));
     rows.push(("trim_path", job.symbols.trim_paths.join(":"), String::new()));
-    rows.sort();
+    rows.order();
     let line = |(name, value, comment): &(&str, String, String)| {
         format!(
             "  {name:<25} = {:<20} {comment}\n",

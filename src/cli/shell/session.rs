@@ -9,6 +9,7 @@ use crate::cli::form::Form;
 use crate::cli::job::Job;
 use crate::cli::messages::{note, warn};
 use crate::cli::output::deliver;
+use crate::order::SharedSort;
 use crate::profile::View;
 use crate::text::Terminal;
 use crate::{Error, Input, Report, Result};
@@ -67,7 +68,7 @@ impl ShellSession {
         let mut functions: Vec<_> = frames
             .map(|frame| Terminal(frame.function()).to_string())
             .collect();
-        functions.sort_unstable();
+        functions.order();
         functions.dedup();
         let first = COMMANDS
             .iter()

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::text::{NumberedLine, setting};
+use crate::order::SharedSort;
 use crate::profile::location::Mapping;
 
 /// Where a program that is not position-independent is loaded on x86-64.
@@ -64,7 +65,7 @@ impl MemoryMap {
             program.extend_to_start();
         }
         let mut sorted: Vec<_> = (0..files.len()).collect();
-        sorted.sort_by_cached_key(|&place| files[place].addresses.start);
+        sorted.order_by_key(|&place| files[place].addresses.start);
         Self {
             files,
             sorted,

@@ -16,6 +16,7 @@ use super::kernel::{Ring, Taps, Tracepoints, Use, monotonic_ns};
 use super::scribe::{CopyOfStack, Scribe};
 use super::tasks::{TimedChange, Watcher};
 use crate::messages::Result;
+use crate::order::SharedSort;
 use crate::trace::bytes::Fields;
 use crate::trace::linux::formats::TracepointField;
 use crate::trace::perf::data::records::kind;
@@ -170,7 +171,7 @@ impl Rounds {
         self.changes.extend(self.watcher.lock().take_changes());
         self.changes
             .make_contiguous()
-            .sort_by_key(|change| change.time_ns);
+            .order_by_key(|change| change.time_ns);
         let places = 0..self.taps.scheduler.len();
         let queues = places
             .flat_map(|place| [Queue::Scheduler(place), Queue::Ran(place)])

@@ -2,6 +2,7 @@
 
 use super::charges::{Annotated, Charge, ChargeSheet, sampled_locations};
 use crate::messages::Warnings;
+use crate::order::SharedSort;
 use crate::profile::{Pattern, View};
 use crate::symbols::disassemble::{Disassembly, Instruction};
 use crate::symbols::symbolizer::Symbolizer;
@@ -60,7 +61,7 @@ fn annotate(
         view.options().intel_syntax,
         warnings,
     );
-    functions.sort_by(|a, b| a.function.cmp(&b.function));
+    functions.order_by(|a, b| a.function.cmp(&b.function));
 
     // Each function has a row for its whole, then one for each instruction.
     let mut tally = ChargeSheet::new(view);

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::charges::{Annotated, Charge, ChargeSheet, sampled_locations};
 use crate::messages::Warnings;
+use crate::order::SharedSort;
 use crate::profile::{FrameKind, Pattern, View};
 use crate::symbols::source_files::SourceFiles;
 use crate::symbols::symbolizer::Symbolizer;
@@ -159,7 +160,7 @@ fn source_lines(rows: &Rows, weights: &[Charge], text: &[String]) -> Vec<SourceL
         };
         numbers.extend(start..=last.saturating_add(MARGIN).min(text.len() as i64));
     }
-    numbers.sort_unstable();
+    numbers.order();
     numbers.dedup();
     let line = |number: i64| SourceLine {
         number,

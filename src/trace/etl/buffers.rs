@@ -8,6 +8,7 @@ use super::compression;
 use super::records::{EtlRecord, RecordKind, hook, measure};
 use crate::limits::{MAX_RECORD_BYTES, MAX_RESIDENT_BUFFER_BYTES, check_expansion};
 use crate::messages::{Error, ErrorKind, Result};
+use crate::order::SharedSort;
 use crate::progress::Progress;
 use crate::timings;
 use crate::trace::bytes::{Fields, read_at};
@@ -147,7 +148,7 @@ impl<'a> BufferIndex<'a> {
         index
             .by_cpu
             .values_mut()
-            .for_each(|buffers| buffers.sort_by_cached_key(|buffer| buffer.first_ticks));
+            .for_each(|buffers| buffers.order_by_key(|buffer| buffer.first_ticks));
         Ok(index)
     }
 

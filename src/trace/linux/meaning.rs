@@ -138,7 +138,7 @@ pub(crate) fn switch(
 /// Under PREEMPT_RT, these kernel threads do what is elsewhere done in the timer's interrupt.
 #[inline]
 fn runs_timers(name: &[u8]) -> bool {
-    name.starts_with(b"ktimers/") || name.starts_with(b"ktimersoftd/")
+    name.first_chunk() == Some(b"ktimers/") || name.first_chunk() == Some(b"ktimersoftd/")
 }
 
 #[inline(always)]
@@ -149,12 +149,13 @@ pub(crate) fn ready(
     source: WokenBy,
     stack: StackId,
 ) -> Option<EventKind> {
-    let known = tasks.busy_thread(task.tid)?;
+    let mut thread = tasks.busy_thread(task.tid)?;
     // CPUs' clocks differ a little, so a new thread can be seen to run before it is announced.
-    if tracepoint == Tracepoint::WakeupNew && tasks.threads[known].was_readied {
+    if tracepoint == Tracepoint::WakeupNew && tasks.threads[thread].was_readied {
         tasks.release_tid(task.tid);
+        thread = tasks.thread(task.tid);
     }
-    let thread = named_thread(tasks, task)?;
+    tasks.rename(thread, task.name);
     tasks.threads[thread].was_readied = true;
     let source = match source {
         WokenBy::Thread(waker) if runs_timers(tasks.threads[waker].name.as_bytes()) => {

@@ -25,6 +25,31 @@ struct CpuQueue {
     instances: [Option<u16>; TracerEntry::KINDS],
 }
 
+impl CpuQueue {
+    /// Returns the thread that logged the event.
+    #[inline(always)]
+    fn follow(&mut self, event: &TracerEvent) -> u32 {
+        let tid = match event.tid {
+            UNKNOWN_TID => self.running.unwrap_or(UNKNOWN_TID),
+            tid => tid,
+        };
+        match event.entry {
+            TracerEntry::Switch { to, .. } => self.running = Some(to.tid),
+            TracerEntry::Lost => self.running = None,
+            _ => {}
+        }
+        tid
+    }
+}
+
+#[inline(always)]
+fn queue_of(cpus: &mut Vec<CpuQueue>, cpu: u16) -> &mut CpuQueue {
+    if cpus.len() <= usize::from(cpu) {
+        cpus.resize(usize::from(cpu) + 1, CpuQueue::default());
+    }
+    &mut cpus[usize::from(cpu)]
+}
+
 #[derive(Default)]
 pub(super) struct EventQueue {
     events: Vec<TracerEvent>,
@@ -36,10 +61,7 @@ pub(super) struct EventQueue {
 impl EventQueue {
     #[inline(always)]
     pub fn push(&mut self, event: &TracerEvent) {
-        if self.cpus.len() <= usize::from(event.cpu) {
-            self.add_cpus(event.cpu);
-        }
-        let cpu = &mut self.cpus[usize::from(event.cpu)];
+        let cpu = queue_of(&mut self.cpus, event.cpu);
         if let Some(kind) = event.kind
             && *cpu.instances[usize::from(kind)].get_or_insert(event.instance) != event.instance
         {
@@ -52,14 +74,7 @@ impl EventQueue {
         cpu.latest = Some(self.released + self.events.len() as u64);
         // It is changed where it stays, as copying a value that was just changed is slow.
         let held = self.events.push_mut(*event);
-        if event.tid == UNKNOWN_TID {
-            held.tid = cpu.running.unwrap_or(UNKNOWN_TID);
-        }
-        match event.entry {
-            TracerEntry::Switch { to, .. } => cpu.running = Some(to.tid),
-            TracerEntry::Lost => cpu.running = None,
-            _ => {}
-        }
+        held.tid = cpu.follow(event);
         if let Some(sample) = &cpu.early_stack
             && is_stack_of(sample, held)
         {
@@ -68,10 +83,11 @@ impl EventQueue {
         }
     }
 
-    #[cold]
-    fn add_cpus(&mut self, last_cpu: u16) {
-        self.cpus
-            .resize(usize::from(last_cpu) + 1, CpuQueue::default());
+    /// All that is left to do for events that need not be held.
+    pub fn name_threads(&mut self, events: &mut [TracerEvent]) {
+        for event in events {
+            event.tid = queue_of(&mut self.cpus, event.cpu).follow(event);
+        }
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use super::meaning::NamedThread;
 use crate::intern::IdMap;
+use crate::order::SharedSort;
 use crate::text::file_name;
 use crate::trace::{ProcessId, Tasks, ThreadId};
 
@@ -91,7 +92,7 @@ impl Roster {
 
     fn describe_until(&mut self, tasks: &mut Tasks, time_ns: u64) {
         if !std::mem::replace(&mut self.is_sorted, true) {
-            self.listed.sort_by_cached_key(|listed| listed.time_ns);
+            self.listed.order_by_key(|listed| listed.time_ns);
             self.listed.reverse();
         }
         while let Some(listed) = self.listed.pop_if(|listed| listed.time_ns <= time_ns) {

@@ -106,13 +106,27 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    /// Takes the next events of a trace that has one instance and no stacks. Those need no queue.
+    pub fn add_at_once(&mut self, events: &mut [TracerEvent]) {
+        for event in [events.first(), events.last()].into_iter().flatten() {
+            self.note_time(event.time_ns);
+        }
+        self.queue.name_threads(events);
+        self.apply_all(events);
+    }
+
     #[inline(never)]
     fn release(&mut self, is_end: bool) {
         let mut queue = std::mem::take(&mut self.queue);
-        for event in queue.release(is_end).as_slice() {
+        self.apply_all(queue.release(is_end).as_slice());
+        self.queue = queue;
+    }
+
+    #[inline(never)]
+    fn apply_all(&mut self, events: &[TracerEvent]) {
+        for event in events {
             self.apply(event);
         }
-        self.queue = queue;
     }
 
     /// Notes an event that is not read, so that its stack goes to no other.

@@ -10,6 +10,7 @@ use flate2::read::GzDecoder;
 use serde::{Deserialize, Serialize};
 
 use crate::messages::{Error, ErrorKind, Result};
+use crate::order::SharedSort;
 use crate::symbols::SavedSymbols;
 use crate::text::grouped;
 use crate::trace::perf::dumps::ThreadDump;
@@ -129,7 +130,7 @@ impl Attachment {
         self.symbols.kallsyms += &later.symbols.kallsyms;
         self.symbols.modules.extend(later.symbols.modules);
         self.followed.extend(later.followed);
-        self.followed.sort_unstable();
+        self.followed.order();
         self.followed.dedup();
         self.recorder.extend(later.recorder.into_iter().skip(1));
         self.dumps

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::proto::ClockSnapshot;
+use crate::order::SharedSort;
 
 pub(super) const BOOT_CLOCK: u32 = 6;
 
@@ -41,9 +42,7 @@ impl Clocks {
 
     /// Prepares for [`Self::to_boot_clock_ns`].
     pub fn sort(&mut self) {
-        self.0
-            .values_mut()
-            .for_each(|moments| moments.sort_unstable());
+        self.0.values_mut().for_each(|moments| moments.order());
     }
 
     /// What to add to a time. Clocks drift apart, so it goes by the latest snapshot before it.

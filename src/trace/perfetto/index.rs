@@ -12,6 +12,7 @@ use super::proto::{
     TracerTotals,
 };
 use crate::messages::{Warning, WarningKind};
+use crate::order::SharedSort;
 use crate::trace::linux::{ListedProcess, Tracer};
 
 /// Packets that follow one another are read together, up to this size and this span of time.
@@ -39,12 +40,20 @@ pub(super) struct PacketIndex {
     pub interned: Vec<InternedTables>,
     /// By the path of a module and an address in it.
     pub symbols: HashMap<(Vec<u8>, u64), Vec<SymbolLine>>,
+    pub has_samples: bool,
     unreadable: u64,
     lost_samples: u64,
     has_other_machines: bool,
 }
 
 impl PacketIndex {
+    pub fn has_several_instances(&self) -> bool {
+        let instance = |run: &PacketRun| self.contexts[run.context].instance;
+        self.runs
+            .array_windows()
+            .any(|[run, next]| instance(run) != instance(next))
+    }
+
     /// `unreadable` is how many more packets have turned out to be damaged.
     pub fn warnings(&self, unreadable: u64) -> Vec<Warning> {
         let mut warnings = Vec::new();
@@ -237,6 +246,7 @@ impl<'a, 'b> Indexer<'a, 'b> {
         if sample.tid.is_none() {
             return;
         }
+        self.index.has_samples = true;
         self.tracer.roster.list_thread(sample.tid(), sample.pid());
         let context = self.context(packet);
         let clock = packet
@@ -317,7 +327,7 @@ impl<'a, 'b> Indexer<'a, 'b> {
             run.to_boot_clock_ns = self.clocks.to_boot_clock_ns(run.clock, run.first_ns);
             run.first_ns = run.first_ns.saturating_add_signed(run.to_boot_clock_ns);
         }
-        self.index.runs.sort_by_cached_key(|run| run.first_ns);
+        self.index.runs.order_by_key(|run| run.first_ns);
         self.index
     }
 }

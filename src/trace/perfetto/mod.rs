@@ -78,13 +78,16 @@ fn add_events(
     tracer: &Mutex<Tracer<'_>>,
 ) -> Result<u64> {
     let decoder = RunDecoder::new(index, TracerNumbers::new(tracer, &index.interned));
+    let needs_queue = index.has_samples || index.has_several_instances();
     std::thread::scope(|scope| {
         let (sender, batches) = sync_channel(QUEUED_BATCHES);
         let decoding = scope.spawn(move || decoder.send_sorted(store, &sender));
-        for batch in batches {
+        for mut batch in batches {
             let mut tracer = numbers::lock(tracer);
-            for event in &batch {
-                tracer.add(event);
+            if needs_queue {
+                batch.iter().for_each(|event| tracer.add(event));
+            } else {
+                tracer.add_at_once(&mut batch);
             }
         }
         decoding

@@ -45,8 +45,41 @@ pub struct ExitCounts {
 #[derive(Clone, Debug, Default)]
 pub struct ExitTally {
     pub causes: IdMap<ExitKey, ExitCounts>,
-    /// Entries and nanoseconds, by CPU and state.
-    pub states: IdMap<(u16, u32), (u64, u64)>,
+    /// By CPU, then by state.
+    usual_states: Vec<[Option<Stays>; USUAL_STATES]>,
+    other_states: IdMap<(u16, u32), Stays>,
+}
+
+/// Within these limits, states are found without hashing.
+const USUAL_CPUS: u16 = 1024;
+const USUAL_STATES: usize = 16;
+
+/// Entries and nanoseconds.
+type Stays = (u64, u64);
+
+impl ExitTally {
+    #[inline(always)]
+    fn stays(&mut self, cpu: u16, state: u32) -> &mut Stays {
+        if cpu >= USUAL_CPUS || state as usize >= USUAL_STATES {
+            return self.other_states.entry((cpu, state)).or_default();
+        }
+        if self.usual_states.len() <= usize::from(cpu) {
+            self.usual_states
+                .resize(usize::from(cpu) + 1, Default::default());
+        }
+        self.usual_states[usize::from(cpu)][state as usize].get_or_insert_default()
+    }
+
+    /// By CPU and state, in no order.
+    pub fn states(&self) -> Vec<((u16, u32), Stays)> {
+        let mut states: Vec<_> = self.other_states.clone().into_iter().collect();
+        for (cpu, stays) in (0..=u16::MAX).zip(&self.usual_states) {
+            for (state, stays) in (0..).zip(stays) {
+                states.extend(stays.map(|stays| ((cpu, state), stays)));
+            }
+        }
+        states
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,11 +111,8 @@ impl Exits {
             Fact::IdleStay(stay) => {
                 let overlap_ns = window.overlap_ns(stay.start_ns, stay.end_ns);
                 if overlap_ns > 0 || window.contains(stay.start_ns) {
-                    let (entries, sum_ns) = self
-                        .tally(stay.is_inferred)
-                        .states
-                        .entry((stay.cpu, stay.state))
-                        .or_default();
+                    let (entries, sum_ns) =
+                        self.tally(stay.is_inferred).stays(stay.cpu, stay.state);
                     *entries += u64::from(window.contains(stay.start_ns));
                     *sum_ns = sum_ns.saturating_add(overlap_ns);
                 }
@@ -114,6 +144,18 @@ mod tests {
     use crate::wakeups::script::{A, Script};
 
     #[test]
+    fn unusual_cpus_and_states_are_counted_too() {
+        let keys = [(0, 15), (0, 16), (1023, 0), (1024, 0)];
+        let mut tally = ExitTally::default();
+        for (cpu, state) in keys.into_iter().chain(keys) {
+            tally.stays(cpu, state).0 += 1;
+        }
+        let mut states = tally.states();
+        states.sort_unstable();
+        assert_eq!(states, keys.map(|key| (key, (2, 0))));
+    }
+
+    #[test]
     fn a_stay_counts_as_far_as_it_is_in_the_window() {
         let mut script = Script::default()
             .tick(0, A)
@@ -124,7 +166,7 @@ mod tests {
         script.options.from_s = Some(20e-9);
         let mut exits = script.run(Exits::add);
         exits.end_trace(true);
-        assert_eq!(exits.traces[0].states[&(0, 1)], (1, 70));
+        assert_eq!(exits.traces[0].states(), [((0, 1), (1, 70))]);
         assert_eq!(
             exits.traces[0]
                 .causes

@@ -1,6 +1,7 @@
 //! The intervals between a thread's wakeups, in bounded memory, and whether they are regular.
 
 use crate::intern::IdMap;
+use crate::order::SharedSort;
 
 /// Each doubling is cut into 2⁷ buckets, so a bucket is under 0.8% wide.
 const PRECISION_BITS: u32 = 7;
@@ -82,7 +83,7 @@ impl Intervals {
             .iter()
             .filter(|(start_ns, _)| **start_ns >= least_ns)
             .collect();
-        buckets.sort_by_cached_key(|(start_ns, _)| **start_ns);
+        buckets.order_by_key(|(start_ns, _)| **start_ns);
         buckets.into_iter().map(|(_, bucket)| *bucket).collect()
     }
 

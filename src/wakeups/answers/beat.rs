@@ -1,5 +1,7 @@
 //! Finds the period of something of which only some occurrences were seen.
 
+use crate::order::SharedSort;
+
 /// Fewer gaps than this fit some period by chance.
 const FEWEST_GAPS: usize = 6;
 /// How far a gap may be from a whole number of periods, as a share of one period.
@@ -22,7 +24,7 @@ pub(super) fn period_ns(times_ns: &[u64], shortest_ns: f64) -> Option<f64> {
     if gaps.len() < FEWEST_GAPS {
         return None;
     }
-    gaps.sort_by(f64::total_cmp);
+    gaps.order_by(f64::total_cmp);
     // The very shortest gaps can be those after a late occurrence.
     let usual = [gaps.len() / 2, gaps.len() / 4, gaps.len() / 10, 0].map(|place| gaps[place]);
     let guesses = (1..=MOST_MISSED).flat_map(|periods| usual.map(|gap| gap / f64::from(periods)));

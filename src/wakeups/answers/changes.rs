@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::order::SharedSort;
+
 /// Each key with the sums of its rates in the base and now. The largest change comes first.
 pub(super) fn by_largest_change<K: Ord>(
     sides: [impl IntoIterator<Item = (K, f64)>; 2],
@@ -14,6 +16,6 @@ pub(super) fn by_largest_change<K: Ord>(
     }
     let size = |[before, now]: [f64; 2]| (now - before).abs();
     let mut rows: Vec<_> = by_key.into_iter().collect();
-    rows.sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
+    rows.order_by(|a, b| size(b.1).total_cmp(&size(a.1)));
     rows
 }

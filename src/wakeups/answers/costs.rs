@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::summary::ProcessCost;
+use crate::order::SharedSort;
 use crate::text::{decimal, duration_in_prose};
 use crate::trace::{ProcessId, ThreadId};
 use crate::wakeups::analyses::{TimingKind, WakeupTiming};
@@ -62,7 +63,7 @@ pub(super) fn process_costs(scope: &Scope) -> Vec<ProcessCost> {
         .into_values()
         .filter(|sums| sums.wakeups + sums.caused > 0 || sums.cpu_ns > 0)
         .collect();
-    rows.sort_by_cached_key(|sums| Reverse((sums.wakeups, sums.cpu_ns)));
+    rows.order_by_key(|sums| Reverse((sums.wakeups, sums.cpu_ns)));
     let names = &scope.names;
     let cost = |sums: ProcessSums| {
         let pid = names.pid(sums.thread);

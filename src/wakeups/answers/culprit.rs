@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::callbacks::Callback;
 use super::cures::Symptoms;
 use super::place::{Place, UsualWait};
+use crate::order::SharedSort;
 use crate::trace::ThreadId;
 use crate::trace::interrupts::InterruptKind;
 use crate::wakeups::analyses::Trigger;
@@ -116,7 +117,7 @@ pub(crate) fn code_by_thread(scope: &Scope, most_threads: usize) -> BTreeMap<u32
         .threads()
         .filter(|(_, totals)| totals.wakeups > 0)
         .collect();
-    threads.sort_by_cached_key(|(_, totals)| Reverse(totals.wakeups));
+    threads.order_by_key(|(_, totals)| Reverse(totals.wakeups));
     let ownership = Ownership::new(&scope.stacks);
     let code = |(thread, _)| {
         Some((

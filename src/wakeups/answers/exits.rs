@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::changes::by_largest_change;
 use super::summary::{Finding, FindingKind};
+use crate::order::SharedSort;
 use crate::text::{duration_in_prose, file_name, grouped};
 use crate::trace::{ExitKind, Standing};
 use crate::wakeups::analyses::{ExitCounts, ExitKey, SPAN_STARTS_NS};
@@ -189,18 +190,18 @@ fn causes(scope: &Scope) -> Vec<ExitCause> {
         long_exits,
     };
     let mut causes: Vec<_> = by_name.into_iter().map(cause).collect();
-    causes.sort_by_cached_key(|cause| Reverse(cause.exits));
+    causes.order_by_key(|cause| Reverse(cause.exits));
     causes
 }
 
 fn states(scope: &Scope) -> Vec<StateResidency> {
     let mut by_state = BTreeMap::<_, (u64, f64)>::new();
-    for (&key, &(entries, time_ns)) in scope
+    for (key, (entries, time_ns)) in scope
         .sums
         .exits
         .traces
         .iter()
-        .flat_map(|trace| &trace.states)
+        .flat_map(|trace| trace.states())
     {
         let sums = by_state.entry(key).or_default();
         sums.0 += entries;

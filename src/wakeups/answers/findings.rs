@@ -7,6 +7,7 @@ use super::origins::{chains_of, origins_by_thread};
 use super::summary::{Finding, FindingKind};
 use super::suspects::{FEWEST_WAKEUPS, Suspect, suspects};
 use super::{costs, exits, stalls};
+use crate::order::SharedSort;
 use crate::text::{duration_in_prose, grouped};
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
@@ -114,7 +115,7 @@ fn delayed_threads(scope: &Scope) -> impl Iterator<Item = (ThreadId, &ThreadTota
         .threads()
         .filter(|(_, totals)| is_regular(totals))
         .collect();
-    delayed.sort_by_cached_key(|(_, totals)| Reverse(totals.delayed));
+    delayed.order_by_key(|(_, totals)| Reverse(totals.delayed));
     delayed.into_iter().take(2)
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::changes::by_largest_change;
 use super::summary::Chain;
+use crate::order::SharedSort;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::{Cause, CauseSums, PathStep, Trigger, WakeupTiming};
@@ -187,7 +188,7 @@ pub(super) fn origins_by_thread(scope: &Scope) -> Vec<ThreadOrigin> {
         origins[place].sums.merge(sums);
     }
     origins.retain(|origin| origin.sums.wakeups > 0);
-    origins.sort_by_cached_key(|origin| {
+    origins.order_by_cached_key(|origin| {
         (
             std::cmp::Reverse(origin.sums.wakeups),
             origin.id,
@@ -274,7 +275,7 @@ fn origins_by(
     };
     by_origin.retain(|_, (_, paths)| paths.values().any(|path| path.wakeups > 0));
     let mut origins: Vec<_> = by_origin.into_iter().map(origin).collect();
-    origins.sort_by_cached_key(|origin| std::cmp::Reverse(origin.wakeups));
+    origins.order_by_key(|origin| std::cmp::Reverse(origin.wakeups));
     origins
 }
 
@@ -313,7 +314,7 @@ fn longest_chains(scope: &Scope, source: &str, paths: &PathCounts<'_>) -> Vec<Ch
         .filter(|(path, sums)| ends(path, sums.wakeups))
         .map(chain)
         .collect();
-    chains.sort_by_cached_key(|chain| std::cmp::Reverse((chain.wakeups, chain.total_wakeups)));
+    chains.order_by_key(|chain| std::cmp::Reverse((chain.wakeups, chain.total_wakeups)));
     chains
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
+use crate::order::SharedSort;
 use crate::trace::{ProcessId, SampledKind, ThreadId};
 use crate::wakeups::names::non_empty;
 use crate::wakeups::scope::Scope;
@@ -89,7 +90,7 @@ pub(crate) fn processes(scope: &Scope) -> Vec<ProcessSummary> {
     }
     let has_all = scope.selection.has_all();
     rows.retain(|row| row.threads > 0 || (has_all && row.process.is_some()));
-    rows.sort_by_key(|row| {
+    rows.order_by_key(|row| {
         (
             Reverse((row.idle_wakeups, row.cpu_samples, row.context_switches)),
             row.pid,

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::summary::{Finding, FindingKind};
+use crate::order::SharedSort;
 use crate::trace::{Os, Standing, ThreadId};
 use crate::wakeups::scope::Scope;
 
@@ -81,7 +82,7 @@ pub(super) fn rank(scope: &Scope, mut all: Vec<Unranked>) -> Vec<Finding> {
         let most = heaviest.entry((program(one), one.bearing)).or_insert(0);
         *most = one.weight.max(*most);
     }
-    all.sort_by_key(|one| {
+    all.order_by_key(|one| {
         let betters: &[Bearing] = match one.bearing {
             Bearing::Steady | Bearing::Plain => &[],
             Bearing::Stall => &[

@@ -1,5 +1,6 @@
 //! Turns the shares of the stacks that ran into whole numbers, which keep their pair's total.
 
+use crate::order::SharedSort;
 use crate::trace::StackId;
 use crate::wakeups::analyses::{Pair, Weights};
 use crate::wakeups::scope::Scope;
@@ -26,7 +27,7 @@ pub(super) fn by_what_ran(
         .flatten()
         .collect();
     let code = &scope.stacks.code;
-    shares.sort_by_cached_key(|&(&stack, _)| {
+    shares.order_by_cached_key(|&(&stack, _)| {
         let from_root = scope.stacks.all(stack).iter().rev();
         let name = |&frame| {
             (

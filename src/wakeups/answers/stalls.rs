@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::place::Place;
 use super::waits;
+use crate::order::SharedSort;
 use crate::text::duration_in_prose;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Os, Standing};
@@ -55,7 +56,7 @@ pub(in crate::wakeups) fn candidates(scope: &Scope) -> Vec<&Delay> {
         .flat_map(|(_, times)| times.longest())
         .filter(may_be_stall)
         .collect();
-    delays.sort_by_cached_key(|delay| Reverse(delay.duration_ns()));
+    delays.order_by_key(|delay| Reverse(delay.duration_ns()));
     delays.truncate(MOST_CANDIDATES);
     delays
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::findings::findings;
 use super::summary::{Diff, Summary, ThreadChange, ThreadSummary};
+use crate::order::SharedSort;
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::ThreadTotals;
 use crate::wakeups::options::Weight;
@@ -60,8 +61,9 @@ pub(crate) fn summary(scope: &Scope) -> Summary {
         .threads()
         .filter(|(_, totals)| totals.wakeups > 0)
         .collect();
-    woken
-        .sort_by_cached_key(|&(thread, totals)| (Reverse(totals.wakeups), scope.names.tid(thread)));
+    woken.order_by_cached_key(|&(thread, totals)| {
+        (Reverse(totals.wakeups), scope.names.tid(thread))
+    });
     summary.threads = woken
         .into_par_iter()
         .with_min_len(THREADS_FOR_A_CORE)
@@ -163,7 +165,7 @@ pub(crate) fn diff(scope: &Scope, base: &Scope) -> Diff {
         }
     };
     let mut threads: Vec<_> = counts.into_iter().map(change).collect();
-    threads.sort_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
+    threads.order_by(|a, b| b.change.abs().total_cmp(&a.change.abs()));
     Diff {
         base_duration_s: base.duration_s(),
         base_rate,

@@ -8,6 +8,7 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashSet};
 
 use super::origins::ThreadOrigin;
+use crate::order::SharedSort;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::Trigger;
@@ -57,7 +58,7 @@ fn one_for_each_thread(origins: &[ThreadOrigin]) -> Vec<Suspect<'_>> {
     }
     let mut suspects: Vec<_> = by_thread.into_values().collect();
     suspects.iter_mut().for_each(put_timer_before_disk);
-    suspects.sort_by_cached_key(|suspect| Reverse(suspect.wakeups));
+    suspects.order_by_key(|suspect| Reverse(suspect.wakeups));
     suspects
 }
 
@@ -160,7 +161,7 @@ fn merge<'a, Key: Eq + Hash>(
         }
         merged.push(suspect);
     }
-    merged.sort_by_cached_key(|suspect| Reverse(suspect.wakeups));
+    merged.order_by_key(|suspect| Reverse(suspect.wakeups));
     merged
 }
 
@@ -176,7 +177,7 @@ fn commonest_stacks(scope: &Scope) -> HashMap<ThreadId, u32> {
         .into_iter()
         .filter(|&((_, stack), _)| stack != 0)
         .collect();
-    rows.sort_unstable_by_key(|&(key, count)| (count, key));
+    rows.order_by_key(|&(key, count)| (count, key));
     // A thread's later rows replace its earlier ones.
     rows.into_iter().map(|(key, _)| key).collect()
 }

@@ -3,6 +3,7 @@
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
+use crate::order::SharedSort;
 use crate::trace::ThreadId;
 use crate::wakeups::call_stacks::InterruptKinds;
 use crate::wakeups::facts::Waker;
@@ -70,7 +71,7 @@ pub(crate) fn thread_graph(scope: &Scope, base: Option<&Scope>, ids: Option<Ids>
     let own_total = add(scope, 1.0);
     let total = base.map_or(own_total, |base| add(base, -1.0));
     let mut ranks: Vec<_> = (0..nodes.len()).collect();
-    ranks.sort_unstable_by_key(|&node| &nodes[node]);
+    ranks.order_by_key(|&node| &nodes[node]);
     let mut rank_of = vec![0; nodes.len()];
     for (rank, node) in ranks.into_iter().enumerate() {
         rank_of[node] = rank;

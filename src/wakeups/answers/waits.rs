@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::place::Place;
+use crate::order::SharedSort;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{StackId, Standing, ThreadId};
 use crate::wakeups::analyses::{Delay, MOST_LONGEST, ThreadTimes, WaitState};
@@ -171,7 +172,7 @@ pub(crate) fn wait_report(scope: &Scope, base: Option<&Scope>) -> WaitReport {
         .times()
         .filter(|(_, times)| times.run_ns > 0 || times.off_ns != [0; 4])
         .collect();
-    threads.sort_by_cached_key(|(_, times)| Reverse((late_ns(times), times.run_ns)));
+    threads.order_by_key(|(_, times)| Reverse((late_ns(times), times.run_ns)));
     let ownership = Ownership::new(&scope.stacks);
     let with_path = |delay: &Delay| {
         let steps = std::iter::successors(delay.before.as_deref(), |step| step.before.as_deref());
@@ -258,7 +259,7 @@ pub(super) fn hold_ups(scope: &Scope) -> impl Iterator<Item = &Delay> {
 
 pub(in crate::wakeups) fn longest(scope: &Scope) -> Vec<&Delay> {
     let mut delays: Vec<_> = hold_ups(scope).collect();
-    delays.sort_by_cached_key(|delay| Reverse(delay.duration_ns()));
+    delays.order_by_cached_key(|delay| Reverse(delay.duration_ns()));
     delays.truncate(MOST_LONGEST);
     delays
 }
@@ -347,6 +348,6 @@ fn changes(scope: &Scope, base: &Scope) -> Vec<WaitChange> {
             .max((change.longest_ms - change.base_longest_ms).abs())
     };
     let mut changes: Vec<_> = by_name.into_iter().map(change).collect();
-    changes.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    changes.order_by(|a, b| size(b).total_cmp(&size(a)));
     changes
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::order::SharedSort;
 use crate::record::linux::History;
 use crate::wakeups::{IdleExits, ProcessCost, ThreadSummary};
 use crate::{Input, Query, QueryOptions, Report, Result, Summary, TableFormat};
@@ -115,7 +116,7 @@ impl Figures {
             for row in rows.iter_mut() {
                 (row.rate, row.cpu_ms_per_s) = sums.get(&row.id).copied().unwrap_or_default();
             }
-            rows.sort_by(|a, b| b.rate.total_cmp(&a.rate));
+            rows.order_by(|a, b| b.rate.total_cmp(&a.rate));
         }
         let wakeups: u64 = now.threads.iter().map(|thread| thread.idle_wakeups).sum();
         self.summary.rate = Some(wakeups as f64 / seconds);

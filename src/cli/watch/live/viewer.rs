@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::console::{Console, Key, Look};
 use super::figures::{Figures, RowId, WatchRow};
 use super::screen::{self, ScreenLine};
+use crate::order::SharedSort;
 use crate::record::linux::History;
 use crate::{QueryOptions, Result};
 
@@ -144,8 +145,8 @@ impl Viewer {
         let mut rows: Vec<_> = all.filter(passes).collect();
         match self.order {
             Order::Wakeups => {}
-            Order::Cpu => rows.sort_by(|a, b| b.cpu_ms_per_s.total_cmp(&a.cpu_ms_per_s)),
-            Order::Name => rows.sort_by_cached_key(|row| row.name.to_lowercase()),
+            Order::Cpu => rows.order_by(|a, b| b.cpu_ms_per_s.total_cmp(&a.cpu_ms_per_s)),
+            Order::Name => rows.order_by_cached_key(|row| row.name.to_lowercase()),
         }
         rows
     }

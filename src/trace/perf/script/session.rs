@@ -7,6 +7,7 @@ use super::line::{self, EventLine};
 use crate::intern::Slices;
 use crate::limits::MAX_SAMPLED_EVENTS;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
+use crate::order::SharedSort;
 use crate::profile::MappingId;
 use crate::symbols::Symbolizer;
 use crate::text::file_name;
@@ -355,7 +356,7 @@ impl<'a> TextSession<'a> {
         let mut programs: Vec<_> = current
             .map(|(thread, (program, _))| (thread, program))
             .collect();
-        programs.sort();
+        programs.order();
         let mut by_program = HashMap::default();
         for (thread, program) in programs {
             let process = *tasks.threads[thread].process.get_or_insert_with(|| {

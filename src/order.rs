@@ -1,0 +1,80 @@
+//! Stable sorts that share one routine.
+//!
+//! The standard ones are compiled anew for each use, which for the many short lists here would be a
+//! tenth of a build. They are about twice as fast, so a list that can be long still uses them.
+
+use std::cmp::Ordering;
+
+pub(crate) trait SharedSort<T> {
+    fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
+
+    fn order_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
+        self.order_by(|a, b| key(a).cmp(&key(b)));
+    }
+
+    fn order(&mut self)
+    where
+        T: Ord,
+    {
+        self.order_by(T::cmp);
+    }
+
+    /// For a key that is slow to make.
+    fn order_by_cached_key<K: Ord>(&mut self, key: impl Fn(&T) -> K);
+}
+
+impl<T> SharedSort<T> for [T] {
+    fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        let places = sorted_places(self.len(), &|a, b| compare(&self[a], &self[b]));
+        arrange(places, &mut |a, b| self.swap(a, b));
+    }
+
+    fn order_by_cached_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
+        let keys: Vec<_> = self.iter().map(key).collect();
+        let places = sorted_places(self.len(), &|a, b| keys[a].cmp(&keys[b]));
+        arrange(places, &mut |a, b| self.swap(a, b));
+    }
+}
+
+fn sorted_places(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut places: Vec<_> = (0..count).collect();
+    places.sort_by(|&a, &b| compare(a, b));
+    places
+}
+
+/// Moves the item at `sources[n]` to place `n`, one cycle of places at a time.
+fn arrange(mut sources: Vec<usize>, swap: &mut dyn FnMut(usize, usize)) {
+    for first in 0..sources.len() {
+        let mut place = first;
+        loop {
+            let source = std::mem::replace(&mut sources[place], place);
+            if source == first {
+                break;
+            }
+            swap(place, source);
+            place = source;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_list_of_six_digits_comes_out_as_from_the_standard_stable_sort() {
+        for number in 0..5_usize.pow(6) {
+            let digit = |place| (number / 5_usize.pow(place) % 5, place);
+            let list: Vec<_> = (0..6).map(digit).collect();
+            let mut expected = list.clone();
+            expected.sort_by_key(|&(digit, _)| digit);
+
+            let mut plain = list.clone();
+            plain.order_by_key(|&(digit, _)| digit);
+            assert_eq!(plain, expected);
+            let mut cached = list;
+            cached.order_by_cached_key(|&(digit, _)| digit);
+            assert_eq!(cached, expected);
+        }
+    }
+}
