@@ -63,6 +63,7 @@ fn read(file: &File, attachment: Option<Attachment>, feed: &mut Feed<'_>) -> Res
     let mut header = PerfHeader::read(file)?;
     let data = header.data.clone();
     let is_unfinished = header.is_unfinished;
+    let is_ours = header.is_ours;
     feed.trace.has_capped_samples |= header.is_ours;
     feed.trace.is_unwound |= attachment.unwound_stacks > 0;
     if let Some(text) = attachment.warning() {
@@ -101,7 +102,13 @@ fn read(file: &File, attachment: Option<Attachment>, feed: &mut Feed<'_>) -> Res
 
     feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);
     let warnings = &mut *feed.warnings;
-    if lost > 0 {
+    if lost > 0 && is_ours {
+        let text = format!(
+            "The recorder lost {lost} events, so counts are too low. Record when the machine is \
+             less busy."
+        );
+        warnings.add(WarningKind::LostEvents, text);
+    } else if lost > 0 {
         warnings.add(WarningKind::LostEvents, super::lost_events_warning(lost));
     }
     if is_unfinished {
