@@ -3,10 +3,30 @@
 use std::io::{BufRead, Read};
 
 use memchr::memmem;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::limits::{MAX_PROFILE_BYTES, MAX_STACK_DEPTH, MAX_UNFOLDED_FRAMES};
 use crate::messages::{Error, ErrorKind, Result};
+
+/// A whole number. To JSON, `7.0` is one too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Whole(pub i64);
+
+impl TryFrom<f64> for Whole {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        /// Past this, neighbouring numbers cannot be told apart.
+        const LARGEST: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+        if number.fract() == 0.0 && number.abs() < LARGEST {
+            Ok(Self(number as i64))
+        } else {
+            Err(format!("{number:?} is no valid id, count or line number"))
+        }
+    }
+}
 
 /// Whether a text starts an object, and has this key.
 pub(super) fn has_key(head: &[u8], key: &str) -> bool {

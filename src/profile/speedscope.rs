@@ -6,11 +6,12 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::builder::{NewSample, ProfileBuilder};
-use super::json::{self, FrameBudget};
+use super::json::{self, FrameBudget, Whole};
 use super::labels::Label;
 use super::location::Line;
 use super::model::Profile;
 use crate::messages::{Result, Warnings};
+use crate::order::SharedSort;
 
 const FORMAT: &str = "speedscope file";
 
@@ -30,7 +31,7 @@ struct SharedFrames {
 struct SharedFrame {
     name: String,
     file: Option<String>,
-    line: Option<i64>,
+    line: Option<Whole>,
 }
 
 /// It has either samples and weights, or events.
@@ -42,7 +43,7 @@ struct SpeedscopeProfile {
     unit: String,
     /// The outermost frame comes first.
     #[serde(default)]
-    samples: Vec<Vec<usize>>,
+    samples: Vec<Vec<Whole>>,
     #[serde(default)]
     weights: Vec<f64>,
     #[serde(default)]
@@ -53,7 +54,7 @@ struct SpeedscopeProfile {
 struct FrameEvent {
     #[serde(rename = "type")]
     edge: FrameEdge,
-    frame: usize,
+    frame: Whole,
     at: f64,
 }
 
@@ -78,7 +79,7 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
         .iter()
         .map(|profile| measure(&profile.unit).0)
         .collect();
-    types.sort_unstable();
+    types.order();
     types.dedup();
     let (&(name, unit), others) = types
         .split_first()
@@ -94,7 +95,7 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
         .iter()
         .map(|frame| {
             let file = frame.file.as_deref().unwrap_or_default();
-            builder.location(&[Line::new(&frame.name).at(file, frame.line.unwrap_or(0))])
+            builder.location(&[Line::new(&frame.name).at(file, frame.line.unwrap_or_default().0)])
         })
         .collect();
     let mut budget = FrameBudget::default();
@@ -106,7 +107,7 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
             let stack: Option<Vec<_>> = frames
                 .iter()
                 .rev()
-                .map(|&frame| locations.get(frame).copied())
+                .map(|frame| locations.get(usize::try_from(frame.0).ok()?).copied())
                 .collect();
             let stack = stack
                 .ok_or_else(|| json::damaged(FORMAT, "a stack has a frame that is not listed"))?;
@@ -141,15 +142,15 @@ fn measure(unit: &str) -> ((&'static str, &'static str), f64) {
 fn weigh(
     profile: &SpeedscopeProfile,
     budget: &mut FrameBudget,
-) -> Result<IndexMap<Vec<usize>, f64>> {
+) -> Result<IndexMap<Vec<Whole>, f64>> {
     if profile.samples.len() != profile.weights.len() {
         return Err(json::damaged(
             FORMAT,
             "its samples and weights differ in number",
         ));
     }
-    let mut weights = IndexMap::<Vec<usize>, f64>::new();
-    let mut add = |stack: &[usize], weight| {
+    let mut weights = IndexMap::<Vec<Whole>, f64>::new();
+    let mut add = |stack: &[Whole], weight| {
         match weights.get_mut(stack) {
             Some(sum) => *sum += weight,
             None => _ = weights.insert(stack.to_vec(), weight),

@@ -7,10 +7,11 @@ use serde::Deserialize;
 
 use super::builder::{NewSample, ProfileBuilder};
 use super::code::LocationId;
-use super::json::{self, FrameBudget};
+use super::json::{self, FrameBudget, Whole};
 use super::location::Line;
 use super::model::Profile;
 use crate::messages::{Result, Warnings};
+use crate::order::SharedSort;
 use crate::text::file_name;
 
 const FORMAT: &str = "V8 profile";
@@ -25,7 +26,7 @@ struct CpuProfile {
     #[serde(default)]
     end_time: f64,
     #[serde(default)]
-    samples: Vec<i64>,
+    samples: Vec<Whole>,
     /// Each sample's time since the one before. It can be negative.
     #[serde(default)]
     time_deltas: Vec<f64>,
@@ -34,13 +35,13 @@ struct CpuProfile {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CallNode {
-    id: i64,
+    id: Whole,
     call_frame: CallFrame,
     #[serde(default)]
-    hit_count: u32,
+    hit_count: Whole,
     #[serde(default)]
-    children: Vec<i64>,
-    parent: Option<i64>,
+    children: Vec<Whole>,
+    parent: Option<Whole>,
 }
 
 #[derive(Deserialize)]
@@ -51,7 +52,7 @@ struct CallFrame {
     #[serde(default)]
     url: String,
     /// Where the function starts, from 0; -1 if unknown.
-    line_number: Option<i32>,
+    line_number: Option<Whole>,
 }
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
@@ -66,11 +67,11 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
         .zip(0..)
         .map(|(node, place)| (node.id, place))
         .collect();
-    let place_of = |id: &i64| -> Result<usize> {
+    let place_of = |id: &Whole| -> Result<usize> {
         places
             .get(id)
             .copied()
-            .ok_or_else(|| json::damaged(FORMAT, &format!("it has no node {id}")))
+            .ok_or_else(|| json::damaged(FORMAT, &format!("it has no node {}", id.0)))
     };
     let mut parents = vec![None; file.nodes.len()];
     for (place, node) in file.nodes.iter().enumerate() {
@@ -125,7 +126,7 @@ fn weigh(file: &CpuProfile, sampled: &[usize]) -> Vec<[i64; 2]> {
             [] => values
                 .iter_mut()
                 .zip(&file.nodes)
-                .for_each(|(value, node)| value[0] = node.hit_count.into()),
+                .for_each(|(value, node)| value[0] = node.hit_count.0.max(0)),
             _ => sampled.iter().for_each(|&place| values[place][0] += 1),
         }
         let each_us = (file.end_time - file.start_time)
@@ -140,7 +141,7 @@ fn weigh(file: &CpuProfile, sampled: &[usize]) -> Vec<[i64; 2]> {
         Some(*time)
     });
     let mut samples: Vec<_> = times.zip(sampled).collect();
-    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+    samples.order_by(|a, b| a.0.total_cmp(&b.0));
     let ends = samples
         .iter()
         .skip(1)
@@ -161,7 +162,7 @@ fn nanoseconds(microseconds: f64) -> i64 {
 /// `None` for the root, which is no code.
 fn location(frame: &CallFrame, builder: &mut ProfileBuilder) -> Option<LocationId> {
     let file = frame.url.strip_prefix("file://").unwrap_or(&frame.url);
-    let line = frame.line_number.map_or(0, |line| i64::from(line) + 1);
+    let line = frame.line_number.map_or(0, |line| line.0 + 1);
     // Reports go by names, so functions without one must not all get the same.
     let name = match &*frame.function_name {
         "(root)" => return None,

@@ -47,6 +47,25 @@ fn each_format_gives_its_stacks_however_it_was_saved() {
 }
 
 #[test]
+fn whole_numbers_in_json_may_have_a_decimal_point() {
+    let whole = regex::Regex::new(r#"(?<number>[\[,:]\s*-?\d+)(?<end>\s*[\],}])"#).unwrap();
+    let scratch = Scratch::new();
+    for name in ["node.cpuprofile", "speedscope.json"] {
+        let mut text = std::fs::read_to_string(other(name)).unwrap();
+        assert!(whole.is_match(&text));
+        let halves = scratch.write("halves", &*whole.replace_all(&text, "$number.5$end"));
+        assert!(refusal(&[&halves]).contains(".5 is no valid id"), "{name}");
+        while whole.is_match(&text) {
+            text = whole.replace_all(&text, "$number.0$end").into_owned();
+        }
+        assert_eq!(
+            folded(&scratch.write("saved", text), &["--granularity=lines"]),
+            folded(&other(name), &["--granularity=lines"])
+        );
+    }
+}
+
+#[test]
 fn a_cut_profile_is_an_error_or_has_a_warning() {
     let scratch = Scratch::new();
     let start = |name, end| {
