@@ -97,6 +97,10 @@ impl<'a> LineScanner<'a> {
             (&EventFields::Idle(state), _) => Some(TracerEntry::Idle(state)),
             (EventFields::Handler(handler, subject), _) => Some(tracer.handler(handler, subject)),
             (_, b"task_newtask") => self.new_task(line.fields),
+            (_, b"sched_process_exec") => {
+                tracer.roster.list_main_thread(line.tid);
+                None
+            }
             (_, b"<stack trace>" | b"kernel_stack") => {
                 return self.begin_stack(line, StackPart::Kernel);
             }

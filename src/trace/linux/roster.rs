@@ -44,6 +44,11 @@ impl Roster {
         }
     }
 
+    /// Its id is also its process's. That holds for any thread that has started a program.
+    pub fn list_main_thread(&mut self, tid: u32) {
+        self.list_thread(tid, tid);
+    }
+
     /// For a thread that no event names.
     pub fn list_name(&mut self, tid: u32, name: &[u8]) {
         self.names.entry(tid).or_insert_with(|| name.to_vec());
@@ -51,7 +56,7 @@ impl Roster {
 
     pub fn list_process(&mut self, process: ListedProcess) {
         if process.pid != 0 {
-            self.list_thread(process.pid, process.pid);
+            self.list_main_thread(process.pid);
             self.listed.push(process);
             self.is_sorted = false;
         }

@@ -27,6 +27,9 @@ enum RecordFormat {
         name: TracepointField,
         clone_flags: TracepointField,
     },
+    Exec {
+        tid: TracepointField,
+    },
     KernelStack {
         depth: TracepointField,
         frames_at: usize,
@@ -47,6 +50,9 @@ impl RecordFormat {
                 tid: layout.field(&["pid"]),
                 name: layout.field(&["comm"]),
                 clone_flags: layout.field(&["clone_flags"]),
+            },
+            "sched_process_exec" => Self::Exec {
+                tid: layout.field(&["common_pid"]),
             },
             "kernel_stack" => Self::KernelStack {
                 depth: layout.field(&["size"]),
@@ -169,6 +175,10 @@ impl<'a> DatDecoder<'a> {
                     parent.number(raw)?,
                     TracerEntry::new_task(thread, clone_flags.word(raw)?),
                 ));
+            }
+            RecordFormat::Exec { tid } => {
+                self.tracer.roster.list_main_thread(tid.number(raw)?);
+                self.tracer.pass_over(time_ns, buffer.cpu);
             }
             RecordFormat::KernelStack { depth, frames_at } => {
                 let frames = raw.get(*frames_at..)?;

@@ -9,11 +9,12 @@ use super::Recording;
 use crate::support::{Scratch, fixture, json, run, succeed, tool};
 
 /// Those of the line in `docs/recording.md`.
-const EVENTS: [&str; 10] = [
+const EVENTS: [&str; 11] = [
     "sched_switch",
     "sched_waking",
     "sched_wakeup_new",
     "task_newtask",
+    "sched_process_exec",
     "cpu_idle",
     "irq_handler_entry",
     "softirq_entry",
