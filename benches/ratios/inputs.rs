@@ -57,6 +57,10 @@ pub fn big_profile(samples: u32) -> String {
     })
 }
 
+pub fn compiler_profile() -> String {
+    std::env::var("GOROOT").expect("GOROOT names a Go tree") + "/src/cmd/compile/default.pgo"
+}
+
 /// A system-wide recording, which names other programs too: it stays on this machine.
 pub fn storm(naps: u32) -> String {
     let source = format!("{BENCHES}/storm.c");

@@ -7,10 +7,6 @@ use crate::measure::{PROGRAM, in_turn, ours};
 use crate::table::Target::{Megabytes, Memory, Speed, Time};
 use crate::table::{compare, row};
 
-fn compiler_profile() -> String {
-    std::env::var("GOROOT").expect("GOROOT names a Go tree") + "/src/cmd/compile/default.pgo"
-}
-
 pub fn reports() {
     let big = inputs::big_profile(200_000);
     for report in ["top", "tree", "dot", "callgrind"] {
@@ -22,7 +18,7 @@ pub fn reports() {
             &[Speed(40.0), Memory(0.25)],
         );
     }
-    let pgo = compiler_profile();
+    let pgo = inputs::compiler_profile();
     compare(
         "`top`, Go's default.pgo",
         "pprof",
@@ -39,7 +35,7 @@ pub fn reports() {
 }
 
 pub fn merging() {
-    let pgo = compiler_profile();
+    let pgo = inputs::compiler_profile();
     let of_copies = |program, count| [vec![program, "-top"], vec![&*pgo; count]].concat();
     compare(
         "`top`, 1,500 copies of default.pgo",

@@ -87,7 +87,19 @@ pub fn reports() {
         );
         against(report, "storm", &inputs::storm(20_000), &[Time(1.1)]);
     }
+    let text = inputs::as_text(&inputs::storm(20_000));
+    against("summary", "storm as text", &text, &[Time(1.1)]);
     against("summary", "1 GB ETL", &inputs::etl(1000), &[Time(1.1)]);
+    let big = inputs::big_profile(200_000);
+    for report in ["top", "tree", "dot", "callgrind"] {
+        against(report, "big profile", &big, &[Time(1.1)]);
+    }
+    against(
+        "top",
+        "Go's default.pgo",
+        &inputs::compiler_profile(),
+        &[Time(1.1)],
+    );
 }
 
 /// Once each, as a build takes minutes.
