@@ -1,7 +1,7 @@
 //! Stable sorts that share one routine.
 //!
 //! The standard ones are compiled anew for each use, which for the many short lists here would be a
-//! tenth of a build. They are about twice as fast, so a list that can be long still uses them.
+//! tenth of the library's code. They are faster, so the sorts that take a noticeable time use them.
 
 use std::cmp::Ordering;
 

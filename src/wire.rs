@@ -199,7 +199,17 @@ impl<'a> Wire<'a> {
 
     #[inline(never)]
     fn after_field(mut self) -> Result<Self, WireError> {
+        self.refuse_padded_key()?;
         self.field().map(|_| self)
+    }
+
+    /// No known writer pads a key, and the `next_` methods would miss its field.
+    pub fn refuse_padded_key(mut self) -> Result<(), WireError> {
+        let before = self.0.len();
+        match self.short_varint()? < u64::from(MORE_FOLLOW) && before - self.0.len() > 1 {
+            true => Err(WireError::Malformed),
+            false => Ok(()),
+        }
     }
 
     #[inline(always)]
@@ -238,8 +248,9 @@ impl<'a> Wire<'a> {
     /// The next field and its number, if it is a message.
     #[inline(always)]
     pub fn next_message(&mut self) -> Result<Option<(u64, Self)>, WireError> {
-        match self.0.first() {
-            Some(&low) if u64::from(low) & KIND_MASK == LENGTH_DELIMITED => {
+        const FIRST_KEY: u8 = 1 << KIND_BITS;
+        match self.0.first().copied() {
+            Some(low @ FIRST_KEY..) if u64::from(low) & KIND_MASK == LENGTH_DELIMITED => {
                 let number = self.short_varint()? >> KIND_BITS;
                 Ok(Some((number, Self(self.bytes()?))))
             }
@@ -307,6 +318,40 @@ impl<'a> Value<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn fields_that_are_read_in_order_may_come_in_any_order_among_others() {
+        let mut fields: [&[u8]; 6] = [
+            b"\x08\x07",
+            // Perfetto pads a length to four bytes.
+            b"\x12\x82\x80\x80\x00hi",
+            b"\x18\x09",
+            b"\x25\x08\x08\x08\x08",
+            b"\x2a\x02\x08\x01",
+            b"\x88\x01\x05",
+        ];
+        for turn in 0..60 {
+            fields.swap(turn % 6, turn / 6 % 6);
+            let message = fields.concat();
+            let mut found = (None, None, None);
+            let take = |rest: &mut Wire<'_>| {
+                found.0 = rest.next_time(1)?.or(found.0);
+                found.1 = rest.next_bytes(2)?.map(<[u8]>::to_vec).or(found.1.take());
+                found.2 = rest.next_number(3)?.or(found.2);
+                Ok(())
+            };
+            assert_eq!(Wire(&message).read_in_order(take), Ok(()));
+            assert_eq!(found, (Some(7), Some(b"hi".to_vec()), Some(9)));
+        }
+    }
+
+    #[test]
+    fn a_field_that_cannot_be_read_in_order_is_a_fault_and_not_skipped() {
+        for message in [&b"\x88\x00\x07"[..], b"\x02\x00"] {
+            let take = |rest: &mut Wire<'_>| rest.next_number(1).and(rest.next_message()).map(drop);
+            assert_eq!(Wire(message).read_in_order(take), Err(WireError::Malformed));
+        }
+    }
 
     #[test]
     fn each_way_to_read_a_varint_agrees_with_prost_at_every_length() {

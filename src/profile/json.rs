@@ -5,26 +5,27 @@ use std::io::{BufRead, Read};
 use memchr::memmem;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Number;
 
 use crate::limits::{MAX_PROFILE_BYTES, MAX_STACK_DEPTH, MAX_UNFOLDED_FRAMES};
 use crate::messages::{Error, ErrorKind, Result};
 
 /// A whole number. To JSON, `7.0` is one too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(try_from = "f64")]
-pub(super) struct Whole(pub i64);
+#[serde(try_from = "Number", bound = "T: TryFrom<i64>")]
+pub(super) struct Whole<T>(pub T);
 
-impl TryFrom<f64> for Whole {
+impl<T: TryFrom<i64>> TryFrom<Number> for Whole<T> {
     type Error = String;
 
-    fn try_from(number: f64) -> Result<Self, String> {
-        /// Past this, neighbouring numbers cannot be told apart.
-        const LARGEST: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-        if number.fract() == 0.0 && number.abs() < LARGEST {
-            Ok(Self(number as i64))
-        } else {
-            Err(format!("{number:?} is no valid id, count or line number"))
-        }
+    fn try_from(number: Number) -> Result<Self, String> {
+        let with_point = number
+            .as_f64()
+            .filter(|&float| float as i64 as f64 == float);
+        let whole = number.as_i64().or(with_point.map(|float| float as i64));
+        whole
+            .and_then(|whole| T::try_from(whole).ok().map(Self))
+            .ok_or_else(|| format!("{number} is no valid id, count or line number"))
     }
 }
 

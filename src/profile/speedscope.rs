@@ -15,6 +15,9 @@ use crate::order::SharedSort;
 
 const FORMAT: &str = "speedscope file";
 
+/// A place among the shared frames.
+type FrameNumber = Whole<usize>;
+
 #[derive(Deserialize)]
 struct SpeedscopeFile {
     shared: SharedFrames,
@@ -31,7 +34,7 @@ struct SharedFrames {
 struct SharedFrame {
     name: String,
     file: Option<String>,
-    line: Option<Whole>,
+    line: Option<Whole<i64>>,
 }
 
 /// It has either samples and weights, or events.
@@ -43,7 +46,7 @@ struct SpeedscopeProfile {
     unit: String,
     /// The outermost frame comes first.
     #[serde(default)]
-    samples: Vec<Vec<Whole>>,
+    samples: Vec<Vec<FrameNumber>>,
     #[serde(default)]
     weights: Vec<f64>,
     #[serde(default)]
@@ -54,7 +57,7 @@ struct SpeedscopeProfile {
 struct FrameEvent {
     #[serde(rename = "type")]
     edge: FrameEdge,
-    frame: Whole,
+    frame: FrameNumber,
     at: f64,
 }
 
@@ -107,7 +110,7 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
             let stack: Option<Vec<_>> = frames
                 .iter()
                 .rev()
-                .map(|frame| locations.get(usize::try_from(frame.0).ok()?).copied())
+                .map(|frame| locations.get(frame.0).copied())
                 .collect();
             let stack = stack
                 .ok_or_else(|| json::damaged(FORMAT, "a stack has a frame that is not listed"))?;
@@ -142,15 +145,15 @@ fn measure(unit: &str) -> ((&'static str, &'static str), f64) {
 fn weigh(
     profile: &SpeedscopeProfile,
     budget: &mut FrameBudget,
-) -> Result<IndexMap<Vec<Whole>, f64>> {
+) -> Result<IndexMap<Vec<FrameNumber>, f64>> {
     if profile.samples.len() != profile.weights.len() {
         return Err(json::damaged(
             FORMAT,
             "its samples and weights differ in number",
         ));
     }
-    let mut weights = IndexMap::<Vec<Whole>, f64>::new();
-    let mut add = |stack: &[Whole], weight| {
+    let mut weights = IndexMap::<Vec<FrameNumber>, f64>::new();
+    let mut add = |stack: &[FrameNumber], weight| {
         match weights.get_mut(stack) {
             Some(sum) => *sum += weight,
             None => _ = weights.insert(stack.to_vec(), weight),

@@ -26,7 +26,7 @@ struct CpuProfile {
     #[serde(default)]
     end_time: f64,
     #[serde(default)]
-    samples: Vec<Whole>,
+    samples: Vec<Whole<i64>>,
     /// Each sample's time since the one before. It can be negative.
     #[serde(default)]
     time_deltas: Vec<f64>,
@@ -35,13 +35,13 @@ struct CpuProfile {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CallNode {
-    id: Whole,
+    id: Whole<i64>,
     call_frame: CallFrame,
     #[serde(default)]
-    hit_count: Whole,
+    hit_count: Whole<u32>,
     #[serde(default)]
-    children: Vec<Whole>,
-    parent: Option<Whole>,
+    children: Vec<Whole<i64>>,
+    parent: Option<Whole<i64>>,
 }
 
 #[derive(Deserialize)]
@@ -52,7 +52,7 @@ struct CallFrame {
     #[serde(default)]
     url: String,
     /// Where the function starts, from 0; -1 if unknown.
-    line_number: Option<Whole>,
+    line_number: Option<Whole<i32>>,
 }
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
@@ -67,7 +67,7 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
         .zip(0..)
         .map(|(node, place)| (node.id, place))
         .collect();
-    let place_of = |id: &Whole| -> Result<usize> {
+    let place_of = |id: &Whole<i64>| -> Result<usize> {
         places
             .get(id)
             .copied()
@@ -126,7 +126,7 @@ fn weigh(file: &CpuProfile, sampled: &[usize]) -> Vec<[i64; 2]> {
             [] => values
                 .iter_mut()
                 .zip(&file.nodes)
-                .for_each(|(value, node)| value[0] = node.hit_count.0.max(0)),
+                .for_each(|(value, node)| value[0] = node.hit_count.0.into()),
             _ => sampled.iter().for_each(|&place| values[place][0] += 1),
         }
         let each_us = (file.end_time - file.start_time)
@@ -162,7 +162,7 @@ fn nanoseconds(microseconds: f64) -> i64 {
 /// `None` for the root, which is no code.
 fn location(frame: &CallFrame, builder: &mut ProfileBuilder) -> Option<LocationId> {
     let file = frame.url.strip_prefix("file://").unwrap_or(&frame.url);
-    let line = frame.line_number.map_or(0, |line| line.0 + 1);
+    let line = frame.line_number.map_or(0, |line| i64::from(line.0) + 1);
     // Reports go by names, so functions without one must not all get the same.
     let name = match &*frame.function_name {
         "(root)" => return None,

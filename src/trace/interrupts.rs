@@ -184,19 +184,16 @@ const SIGNS: &[(InterruptKind, &[&str])] = &[
 ];
 
 impl InterruptKind {
-    /// Goes by the innermost name that tells, as a timer's interrupt also runs others' softirqs.
-    pub fn of<'a>(mut names: impl Iterator<Item = &'a str>) -> Self {
-        let starts = |name: &str, sign: &str| {
+    /// `None` if the name of this function or driver does not tell.
+    pub fn by_name(name: &str) -> Option<Self> {
+        let starts_with = |sign: &&str| {
             name.get(..sign.len())
                 .is_some_and(|start| start.eq_ignore_ascii_case(sign))
         };
-        let tell = |name| {
-            SIGNS
-                .iter()
-                .find(|(_, signs)| signs.iter().any(|sign| starts(name, sign)))
-                .map(|sign| sign.0)
-        };
-        names.find_map(tell).unwrap_or(Self::Other)
+        let (kind, _) = SIGNS
+            .iter()
+            .find(|(_, signs)| signs.iter().any(starts_with))?;
+        Some(*kind)
     }
 
     pub fn name(self) -> Option<&'static str> {

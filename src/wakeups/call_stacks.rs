@@ -1,6 +1,6 @@
 //! Chooses the frames of a stack that a report shows.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -61,6 +61,8 @@ pub(super) struct CallStacks {
     layers: Vec<Layer>,
     /// By location: whether its name, if it has one by now, is that of an interrupt's entry.
     is_entry: Vec<bool>,
+    /// By location, the kind of interrupt that its names suggest.
+    interrupt_signs: Vec<OnceLock<Option<InterruptKind>>>,
 }
 
 /// Remembers the kind of each interrupt's stack.
@@ -93,9 +95,10 @@ impl CallStacks {
             trace: Arc::clone(trace),
             layers: locations.map(|location| code.layer(location)).collect(),
             is_entry: Vec::new(),
+            interrupt_signs: Vec::new(),
             code,
         };
-        stacks.find_entries();
+        stacks.classify_names();
         stacks
     }
 
@@ -107,10 +110,10 @@ impl CallStacks {
         warnings: &mut Warnings,
     ) {
         symbolizer.symbolize_locations(&mut self.code, wanted, warnings);
-        self.find_entries();
+        self.classify_names();
     }
 
-    fn find_entries(&mut self) {
+    fn classify_names(&mut self) {
         let is_entry = |frame| {
             self.layer(frame) == Layer::Kernel
                 && self.function_names(frame).any(interrupts::is_entry)
@@ -119,6 +122,7 @@ impl CallStacks {
             .map(LocationId::new)
             .map(is_entry)
             .collect();
+        self.interrupt_signs = vec![OnceLock::new(); self.layers.len()];
     }
 
     /// Innermost first, as are all the stacks here.
@@ -127,14 +131,21 @@ impl CallStacks {
     }
 
     fn interrupt_kind(&self, stack: StackId) -> InterruptKind {
-        InterruptKind::of(self.of_interrupt(stack).iter().flat_map(|&frame| {
-            let module = self
-                .code
-                .location(frame)
-                .mapping()
-                .map(|module| file_name(module.path));
-            self.function_names(frame).chain(module)
-        }))
+        let tell = |&frame: &LocationId| {
+            *self.interrupt_signs[frame.index()].get_or_init(|| {
+                let module = self
+                    .code
+                    .location(frame)
+                    .mapping()
+                    .map(|module| file_name(module.path));
+                self.function_names(frame)
+                    .chain(module)
+                    .find_map(InterruptKind::by_name)
+            })
+        };
+        // The innermost name decides, as a timer's interrupt also runs others' softirqs.
+        let told = self.of_interrupt(stack).iter().find_map(tell);
+        told.unwrap_or(InterruptKind::Other)
     }
 
     /// Innermost first.

@@ -21,6 +21,7 @@ pub(crate) const SLEEP_TIMER_FUNCTION: &str = "hrtimer_wakeup";
 
 impl Tracepoint {
     /// From a name without its group, such as `sched:`.
+    #[inline]
     pub fn named(name: &[u8]) -> Option<Self> {
         Some(match name {
             b"sched_switch" => Self::Switch,

@@ -6,7 +6,8 @@ use std::vec::Drain;
 use super::tracer_event::{TracerEntry, TracerEvent, UNKNOWN_TID};
 use crate::trace::StackId;
 
-/// A stack follows its event at once on that CPU, but other CPUs' events can come between.
+/// A stack follows its event at once on that CPU, but other CPUs' events can come between. At
+/// least so many are held.
 const HELD_EVENTS: usize = 512;
 /// Events leave so many at a time.
 const RELEASED_EVENTS: usize = 2048;
@@ -83,8 +84,8 @@ impl EventQueue {
         }
     }
 
-    /// All that is left to do for events that need not be held.
-    pub fn name_threads(&mut self, events: &mut [TracerEvent]) {
+    /// Gives a tid to the events that lack one, as [`Self::push`] does, but holds none of them.
+    pub fn fill_in_tids(&mut self, events: &mut [TracerEvent]) {
         for event in events {
             event.tid = queue_of(&mut self.cpus, event.cpu).follow(event);
         }

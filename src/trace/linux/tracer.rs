@@ -111,7 +111,7 @@ impl<'a> Tracer<'a> {
         for event in [events.first(), events.last()].into_iter().flatten() {
             self.note_time(event.time_ns);
         }
-        self.queue.name_threads(events);
+        self.queue.fill_in_tids(events);
         self.apply_all(events);
     }
 

@@ -17,7 +17,7 @@ pub(crate) struct TracerEvent {
     pub tid: u32,
     pub stack: StackId,
     pub entry: TracerEntry,
-    /// That of the entry, which costs nothing to tell where the entry is made.
+    /// [`TracerEntry::kind`] of `entry`. It is stored because it is a constant where that is made.
     pub(in crate::trace) kind: Option<u8>,
 }
 

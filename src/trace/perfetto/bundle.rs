@@ -54,6 +54,7 @@ impl BundleOutline {
                 }
                 continue;
             }
+            rest.refuse_padded_key()?;
             match rest.field()? {
                 (field::COMPACT, columns) => {
                     for field in Wire(columns.bytes()).fields() {

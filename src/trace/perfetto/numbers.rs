@@ -13,6 +13,8 @@ pub(super) struct TracerNumbers<'a, 't> {
     tracer: &'a Mutex<Tracer<'t>>,
     interned: &'a [InternedTables],
     names: NameCache,
+    /// For the names that are too long for the cache, as those of devices can be.
+    all_names: IdMap<Vec<u8>, u32>,
     /// By the number of the tracepoint's field, and the subject.
     handlers: IdMap<(u64, HandlerSubject), Option<TracerEntry>>,
 }
@@ -36,18 +38,22 @@ impl<'a, 't> TracerNumbers<'a, 't> {
             tracer,
             interned,
             names: NameCache::default(),
+            all_names: IdMap::default(),
             handlers: IdMap::default(),
         }
     }
 
-    /// Waits until it has taken its batch of events.
+    /// This waits while the other thread gives the tracer a batch of events.
     pub fn tracer(&self) -> MutexGuard<'a, Tracer<'t>> {
         lock(self.tracer)
     }
 
     #[inline(always)]
     pub fn name(&mut self, name: &[u8]) -> u32 {
-        self.names.number(name, || lock(self.tracer).name(name))
+        self.names.number(name, || {
+            let known = self.all_names.entry_ref(name);
+            *known.or_insert_with(|| lock(self.tracer).name(name))
+        })
     }
 
     #[inline(always)]

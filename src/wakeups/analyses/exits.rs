@@ -26,7 +26,7 @@ pub struct ExitKey {
     pub code: StackId,
 }
 
-/// As one number. The code all but decides the kind.
+/// As one number. The kind is left out, as few keys differ in that alone.
 impl Hash for ExitKey {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -1,7 +1,6 @@
 //! The intervals between a thread's wakeups, in bounded memory, and whether they are regular.
 
 use crate::intern::IdMap;
-use crate::order::SharedSort;
 
 /// Each doubling is cut into 2⁷ buckets, so a bucket is under 0.8% wide.
 const PRECISION_BITS: u32 = 7;
@@ -78,13 +77,13 @@ impl Intervals {
     }
 
     fn sorted_from(&self, least_ns: u64) -> Vec<Bucket> {
-        let mut buckets: Vec<_> = self
-            .buckets
+        let mut starts: Vec<_> = self.buckets.keys().copied().collect();
+        starts.retain(|&start_ns| start_ns >= least_ns);
+        starts.sort_unstable();
+        starts
             .iter()
-            .filter(|(start_ns, _)| **start_ns >= least_ns)
-            .collect();
-        buckets.order_by_key(|(start_ns, _)| **start_ns);
-        buckets.into_iter().map(|(_, bucket)| *bucket).collect()
+            .map(|start_ns| self.buckets[start_ns])
+            .collect()
     }
 
     /// Entry `n` counts the intervals of at least 2ⁿ and under 2ⁿ⁺¹ µs.

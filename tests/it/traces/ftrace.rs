@@ -186,6 +186,22 @@ fn trace_cmd_makes_the_same_run_of_version_7_and_of_text() {
 }
 
 #[test]
+fn the_threads_of_a_program_that_starts_in_the_trace_are_in_its_process() {
+    let text = "\
+        app-7 [000] ..... 1.000000: sched_process_exec: filename=/opt/app pid=7 old_pid=7
+        app-7 [000] ..... 1.001000: task_newtask: pid=8 comm=app clone_flags=3d0f00 oom_score_adj=0
+        app-7 [000] d..2. 1.002000: sched_switch: app:7 [120] S ==> swapper/0:0 [120]
+        <idle>-0 [000] d..2. 1.003000: sched_switch: swapper/0:0 [120] R ==> worker:8 [120]
+    ";
+    let summary = summary_of(text);
+    let worker = thread(&summary, 8);
+    assert_eq!(
+        [&worker["pid"], &worker["process"]],
+        [&json!(7), &json!("app")]
+    );
+}
+
+#[test]
 fn a_perfetto_trace_reads_alike_in_any_order_compact_or_compressed() {
     for is_compact in [false, true] {
         // Nothing says who ran before a CPU's first compact switch, so the run starts earlier.
@@ -218,6 +234,29 @@ fn a_perfetto_trace_reads_alike_in_any_order_compact_or_compressed() {
                 .map(|some| perfetto::compressed(some.to_vec()))
                 .collect(),
         ));
+    }
+}
+
+#[test]
+fn a_long_perfetto_trace_counts_alike_without_stacks_and_with_a_second_instance() {
+    let events = rounds(0..3000);
+    for is_compact in [false, true] {
+        let with_stacks = perfetto::trace(&events, is_compact);
+        let mut plain = with_stacks.clone();
+        plain.retain(|packet| packet.sequence == Some(1));
+        let mut twice = plain.clone();
+        twice.extend(plain.iter().map(|packet| perfetto::proto::Packet {
+            sequence: Some(9),
+            ..packet.clone()
+        }));
+        let [with_stacks, plain, twice] =
+            [with_stacks, plain, twice].map(|packets| summary_of(perfetto::file(packets)));
+        // The first compact switch of each CPU does not say that it leaves idle.
+        assert_eq!(plain["idle_wakeups"], if is_compact { 5998 } else { 6000 });
+        assert_eq!(twice["threads"], plain["threads"]);
+        for key in ["idle_wakeups", "duration_s", "wakers"] {
+            assert_eq!(with_stacks[key], plain[key], "{key}");
+        }
     }
 }
 

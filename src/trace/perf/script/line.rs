@@ -89,6 +89,7 @@ impl<'a> EventLine<'a> {
     }
 
     /// Adds what comes before the time: the name, the ids and the CPU.
+    #[inline(always)]
     fn of_thread(self, mut before: &'a [u8]) -> Self {
         let mut line = self;
         let (mut rest, mut word) = last_word(before);
@@ -103,10 +104,7 @@ impl<'a> EventLine<'a> {
             before = rest;
             (rest, word) = last_word(before);
         }
-        if let Some(cpu) = word
-            .strip_prefix(b"[")
-            .and_then(|word| word.strip_suffix(b"]"))
-        {
+        if let [b'[', cpu @ .., b']'] = word {
             line.cpu = number(cpu).and_then(|cpu| cpu.try_into().ok());
             before = rest;
             (rest, word) = last_word(before);

@@ -18,6 +18,8 @@ use crate::messages::{Error, ErrorKind, Result, WarningKind};
 use crate::trace::source::{Feed, Flow, Source};
 
 const CHUNK_BYTES: usize = 1 << 20;
+/// Each chunk starts with room for the unfinished end of the one before, which spares a copy of it.
+const ROOM_BYTES: usize = 8 << 10;
 const QUEUED_CHUNKS: usize = 2;
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
@@ -78,14 +80,14 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
     };
     let mut pending = Vec::new();
     for chunk in chunks {
-        pending.extend_from_slice(&chunk?);
+        let mut chunk = chunk?;
+        let start = ROOM_BYTES.saturating_sub(pending.len());
+        chunk.splice(start..ROOM_BYTES, pending);
+        let text = &chunk[start..];
         if scanner.lines_before == 0 {
-            scanner.session.has_waking |= memmem::find(&pending, b"sched_waking: ").is_some();
-            scanner.session.has_switches |= memmem::find(&pending, b"sched_switch: ").is_some();
-            scanner.is_timed = has_times(&pending) || !has_untimed_sample(&pending);
+            scanner.survey(text);
         }
-        let used = scanner.scan(&pending, false)?;
-        pending.drain(..used);
+        pending = text[scanner.scan(text, false)?..].to_vec();
         if pending.len() > MAX_LINE_BYTES {
             let text = format!(
                 "a line, or an event with its stack, is longer than the limit of {} MiB; is this \
@@ -122,7 +124,8 @@ fn parse(chunks: Receiver<io::Result<Vec<u8>>>, feed: &mut Feed<'_>) -> Result<(
 /// Stops early if the parser has.
 fn send_chunks(text: &mut dyn Read, sender: SyncSender<io::Result<Vec<u8>>>) {
     loop {
-        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        let mut chunk = Vec::with_capacity(ROOM_BYTES + CHUNK_BYTES);
+        chunk.resize(ROOM_BYTES, 0);
         let result = text.take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
         let is_last = !matches!(result, Ok(CHUNK_BYTES));
         if sender.send(result.map(|_| chunk)).is_err() || is_last {
@@ -152,6 +155,13 @@ struct Open<'a> {
 }
 
 impl Scanner<'_> {
+    /// Learns from the start of the text what its lines hold.
+    fn survey(&mut self, start: &[u8]) {
+        self.session.has_waking |= memmem::find(start, b"sched_waking: ").is_some();
+        self.session.has_switches |= memmem::find(start, b"sched_switch: ").is_some();
+        self.is_timed = has_times(start) || !has_untimed_sample(start);
+    }
+
     /// Handles the events that are whole, and returns where the rest of `text` starts.
     fn scan(&mut self, text: &[u8], is_end: bool) -> Result<usize> {
         let mut open: Option<Open<'_>> = None;
