@@ -10,7 +10,6 @@ use flate2::read::GzDecoder;
 use serde::{Deserialize, Serialize};
 
 use crate::messages::{Error, ErrorKind, Result};
-use crate::order::SharedSort;
 use crate::symbols::SavedSymbols;
 use crate::text::grouped;
 use crate::trace::perf::dumps::ThreadDump;
@@ -130,7 +129,7 @@ impl Attachment {
         self.symbols.kallsyms += &later.symbols.kallsyms;
         self.symbols.modules.extend(later.symbols.modules);
         self.followed.extend(later.followed);
-        self.followed.order();
+        self.followed.sort_unstable();
         self.followed.dedup();
         self.recorder.extend(later.recorder.into_iter().skip(1));
         self.dumps
