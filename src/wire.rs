@@ -150,6 +150,17 @@ impl<'a> Wire<'a> {
         })
     }
 
+    /// How many bytes the whole fields at the start have, and why no more follow.
+    pub fn whole_fields(self) -> (usize, WireError) {
+        let mut rest = self;
+        loop {
+            let length = self.0.len() - rest.0.len();
+            if let Err(fault) = rest.field() {
+                return (length, fault);
+            }
+        }
+    }
+
     /// The values of the fields 1 to `N`. One that is missing is 0.
     #[inline(always)]
     pub fn first_fields<const N: usize>(mut self) -> Result<[Value<'a>; N], WireError> {
@@ -229,8 +240,9 @@ impl<'a> Wire<'a> {
         })
     }
 
+    /// For a number that is often long, such as a time.
     #[inline(always)]
-    pub fn next_time(&mut self, field: u64) -> Result<Option<u64>, WireError> {
+    pub fn next_long(&mut self, field: u64) -> Result<Option<u64>, WireError> {
         Ok(match self.skip_key(field, VARINT) {
             true => Some(self.long_varint()?),
             false => None,
@@ -335,7 +347,7 @@ mod tests {
             let message = fields.concat();
             let mut found = (None, None, None);
             let take = |rest: &mut Wire<'_>| {
-                found.0 = rest.next_time(1)?.or(found.0);
+                found.0 = rest.next_long(1)?.or(found.0);
                 found.1 = rest.next_bytes(2)?.map(<[u8]>::to_vec).or(found.1.take());
                 found.2 = rest.next_number(3)?.or(found.2);
                 Ok(())

@@ -1,5 +1,7 @@
 //! Gathers what the HTML report shows.
 
+use rayon::prelude::*;
+
 use super::state::Query;
 use crate::Side;
 use crate::graph::Drawing;
@@ -104,15 +106,30 @@ impl Query {
         }
         let own = self.weight();
         let (options, warnings) = (self.options.clone(), self.warnings.clone());
-        let mut views = Vec::new();
+        let mut prepared = Vec::new();
         self.options.profile.sample_index = None;
         for (name, weight) in WEIGHTS.into_iter().filter(|&(_, weight)| weight != own) {
             self.options.trace.weight = Some(weight);
-            if self.conflict(&Report::Html).is_none() {
-                views.push((name, self.view_for(&Report::Html)));
+            if self.conflict(&Report::Html).is_none()
+                && let Ok(shape) = self.prepare_shape(&Report::Html)
+            {
+                prepared.push((name, shape, self.warnings.clone()));
             }
             self.warnings = warnings.clone();
         }
+        let profiles: Vec<_> = prepared
+            .par_iter()
+            .map(|&(_, shape, _)| self.profile(shape))
+            .collect();
+        let mut views = Vec::new();
+        for ((name, _, own_warnings), profile) in prepared.into_iter().zip(profiles) {
+            self.warnings = own_warnings;
+            views.push((
+                name,
+                profile.and_then(|profile| self.view_of(profile, false)),
+            ));
+        }
+        self.warnings = warnings;
         let has_samples = self
             .scope
             .as_ref()

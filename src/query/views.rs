@@ -32,6 +32,13 @@ impl Query {
 
     /// The same with a report's own defaults for a trace. Graphs show both sides, for example.
     pub fn view_for(&mut self, report: &Report) -> Result<View> {
+        let shape = self.prepare_shape(report)?;
+        let profile = self.profile(shape)?;
+        self.view_of(profile, report.is_in_pprof())
+    }
+
+    /// Looks up what a report's profile needs, and returns that profile's shape.
+    pub(super) fn prepare_shape(&mut self, report: &Report) -> Result<Shape> {
         let shape = Shape {
             labels_ids: *report == Report::Html,
             ..self.shape(report.subject())
@@ -42,8 +49,7 @@ impl Query {
             wakeups::require_ran_stacks(scope)
                 .map_err(|error| error.about(self.input.contents.title()))?;
         }
-        let profile = self.profile(shape)?;
-        self.view_of(profile, report.is_in_pprof())
+        Ok(shape)
     }
 
     /// Each wakeup of the traces with its time, or with [`Weight::Cpu`] each CPU sample. The base
@@ -202,7 +208,7 @@ impl Query {
         }
     }
 
-    fn view_of(&mut self, mut profile: Profile, as_pprof: bool) -> Result<View> {
+    pub(super) fn view_of(&mut self, mut profile: Profile, as_pprof: bool) -> Result<View> {
         self.add_warnings_to(&mut profile, as_pprof);
         let view = View::new(&profile, &self.options.profile)?;
         self.warnings.extend(view.warnings().iter().cloned());

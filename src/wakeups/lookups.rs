@@ -6,6 +6,7 @@ use super::analyses::{CauseSums, Delay};
 use super::answers::{stalls, suspect_threads, waits};
 use super::call_stacks::CallStacks;
 use super::facts::Waker;
+use super::needs::Needs;
 use super::options::Weight;
 use super::own_code::whose;
 use super::plumbing::Whose;
@@ -15,21 +16,6 @@ use crate::profile::{Layer, LocationId, MappingId};
 use crate::symbols::Symbolizer;
 use crate::trace::{StackId, Standing, ThreadId};
 
-/// Which stacks a report needs function names for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Needs {
-    Nothing,
-    /// Those that tell an interrupt's kind.
-    Interrupts,
-    /// Those, and where the threads in the findings wait and what they run.
-    Findings,
-    Stacks(Weight),
-    /// None, and the trace need only have idle exits.
-    Exits,
-    /// Those of the longest waits.
-    Waits,
-}
-
 /// Looks up each distinct address once.
 pub(crate) fn symbolize(
     scope: &mut Scope,
@@ -37,6 +23,25 @@ pub(crate) fn symbolize(
     symbolizer: &Symbolizer,
     warnings: &mut Warnings,
 ) {
+    let needs = match needs {
+        // These weigh the same stacks.
+        Needs::Stacks(Weight::Wait | Weight::Ready | Weight::Run) => Needs::Stacks(Weight::Wakeups),
+        other => other,
+    };
+    let earlier = scope.lookups.iter().find(|(done, _)| *done == needs);
+    let lacks = match earlier {
+        Some((_, lacks)) => lacks.clone(),
+        None => {
+            let lacks = look_up(scope, needs, symbolizer);
+            scope.lookups.push((needs, lacks.clone()));
+            lacks
+        }
+    };
+    warnings.extend(lacks.into_vec());
+}
+
+fn look_up(scope: &mut Scope, needs: Needs, symbolizer: &Symbolizer) -> Warnings {
+    let mut lacks = Warnings::default();
     let passes: &[fn(&Scope, Needs) -> Vec<_>] = match needs {
         Needs::Nothing | Needs::Exits => &[],
         Needs::Interrupts | Needs::Findings | Needs::Stacks(_) => &[wanted_locations],
@@ -44,8 +49,9 @@ pub(crate) fn symbolize(
     };
     for pass in passes {
         let wanted = pass(scope, needs);
-        scope.stacks.symbolize(&wanted, symbolizer, warnings);
+        scope.stacks.symbolize(&wanted, symbolizer, &mut lacks);
     }
+    lacks
 }
 
 /// The kernel's part of each waker's stack, which tells a timeout from a stall.

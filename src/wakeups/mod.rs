@@ -15,6 +15,7 @@ mod facts;
 mod idling;
 mod lookups;
 mod names;
+mod needs;
 mod options;
 mod own_code;
 mod pauses;
@@ -47,7 +48,8 @@ pub(crate) use diagnosis::{
 pub use facts::{
     CpuSample, Fact, IdleExit, IdleSpan, IdleStay, Pause, Ready, Run, Start, Timeout, Waker,
 };
-pub(crate) use lookups::{Needs, symbolize};
+pub(crate) use lookups::symbolize;
+pub(crate) use needs::Needs;
 pub use options::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};
 pub(crate) use scheduler::Scheduler;
 pub(crate) use scope::Scope;

@@ -8,8 +8,10 @@ use super::analyses::{Pair, ThreadTotals, Weights};
 use super::call_stacks::CallStacks;
 use super::counter::Sums;
 use super::names::TaskNames;
+use super::needs::Needs;
 use super::options::{TraceOptions, Weight};
 use super::selection::Selection;
+use crate::messages::Warnings;
 use crate::order::SharedSort;
 use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
 use crate::wakeups::Side;
@@ -28,6 +30,8 @@ pub(crate) struct Scope {
     pub(super) frames: Option<Frames>,
     pub(super) names: TaskNames,
     pub(super) stacks: CallStacks,
+    /// What has been looked up for those, each with its warnings.
+    pub(super) lookups: Vec<(Needs, Warnings)>,
 }
 
 impl Scope {
@@ -39,6 +43,7 @@ impl Scope {
             selection: Selection::new(trace, &names, options),
             names,
             stacks: CallStacks::new(trace),
+            lookups: Vec::new(),
             shows_what_ran: options.side == Some(Side::Ran),
             lists_all_waits: options.all_waits,
             frames: options.frames,

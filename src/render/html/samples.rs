@@ -1,5 +1,6 @@
 //! Every sample of a report, from which its scripts compute the tables and flame graphs anew.
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -33,8 +34,10 @@ pub(super) struct SampleCollector<'a> {
     most_nodes: usize,
     texts: IndexSet<String, RandomState>,
     steps: IndexSet<StepRow, RandomState>,
-    /// (parent, step)
-    nodes: IndexSet<(u32, u32), RandomState>,
+    /// By parent and step.
+    nodes: HashMap<(u32, u32), u32>,
+    parent_distances: Vec<u32>,
+    node_steps: Vec<u32>,
     label_sets: IndexSet<Vec<u32>, RandomState>,
     samples: IndexSet<[u32; 3], RandomState>,
 }
@@ -47,7 +50,9 @@ impl<'a> SampleCollector<'a> {
             most_nodes,
             texts: IndexSet::default(),
             steps: IndexSet::default(),
-            nodes: IndexSet::default(),
+            nodes: HashMap::default(),
+            parent_distances: Vec::new(),
+            node_steps: Vec::new(),
             label_sets: IndexSet::default(),
             samples: IndexSet::default(),
         }
@@ -93,9 +98,18 @@ impl<'a> SampleCollector<'a> {
                 steps[location.index()] = self.steps_at(view, location);
             }
             for &step in &steps[location.index()] {
-                node = self.nodes.insert_full((node, step)).0 as u32 + 1;
+                let known = self.nodes.get(&(node, step)).copied();
+                node = known.unwrap_or_else(|| self.add_node(node, step));
             }
         }
+        node
+    }
+
+    fn add_node(&mut self, parent: u32, step: u32) -> u32 {
+        let node = self.nodes.len() as u32 + 1;
+        self.nodes.insert((parent, step), node);
+        self.parent_distances.push(node - parent);
+        self.node_steps.push(step);
         node
     }
 
@@ -125,11 +139,8 @@ impl<'a> SampleCollector<'a> {
         SampleData {
             texts: self.texts.into_iter().collect(),
             steps: self.steps.into_iter().collect(),
-            parent_distances: (1..)
-                .zip(&self.nodes)
-                .map(|(node, (parent, _))| node - parent)
-                .collect(),
-            node_steps: self.nodes.iter().map(|&(_, step)| step).collect(),
+            parent_distances: self.parent_distances,
+            node_steps: self.node_steps,
             label_sets: self.label_sets.into_iter().collect(),
             samples: self.samples.into_iter().collect(),
         }

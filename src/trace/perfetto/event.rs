@@ -40,7 +40,7 @@ pub(super) fn decode(
     Wire(bytes).read_in_order(
         #[inline(always)]
         |rest| {
-            time = rest.next_time(TIME)?.unwrap_or(time);
+            time = rest.next_long(TIME)?.unwrap_or(time);
             tid = rest.next_number(TID)?.unwrap_or(tid);
             if let Some(flags) = rest.next_number(FLAGS)? {
                 context = CpuContext::of_flags(flags as u32);
@@ -139,7 +139,7 @@ fn idle(fields: Wire<'_>) -> Result<TracerEntry, WireError> {
     fields.read_in_order(
         #[inline(always)]
         |rest| {
-            state = rest.next_number(STATE)?.unwrap_or(state);
+            state = rest.next_long(STATE)?.unwrap_or(state);
             rest.next_number(CPU)?;
             Ok(())
         },

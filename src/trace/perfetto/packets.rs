@@ -1,8 +1,9 @@
 //! Walks the packets of a Perfetto trace, those inside compressed packets too.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::sync::mpsc::{SyncSender, sync_channel};
 
 use crate::limits::{MAX_RECORD_BYTES, check_expansion};
 use crate::messages::Result;
@@ -11,7 +12,9 @@ use crate::scratch;
 use crate::trace::bytes::read_at;
 use crate::wire::{Value, Wire, WireError};
 
-const READ_BYTES: u64 = 256 << 10;
+const READ_BYTES: u64 = 512 << 10;
+/// Reading may get so many pieces ahead of the first pass.
+const QUEUED_PIECES: usize = 4;
 const PACKET: u64 = 1;
 
 /// The fields of `Packet` in `proto/perfetto.proto`.
@@ -174,20 +177,23 @@ impl<'a> PacketStore<'a> {
     /// Visits each packet, with `None` for a damaged one. Returns the offset at which the packets
     /// break off, if they do before the end.
     pub fn walk(&mut self, progress: &Progress, visit: &mut Visit<'_>) -> Result<Option<u64>> {
-        let mut file = self.file;
-        file.rewind()?;
-        let mut bytes = Vec::with_capacity(2 * READ_BYTES as usize);
-        let mut offset = 0;
-        while let count @ 1.. = file.take(READ_BYTES).read_to_end(&mut bytes)? {
-            progress.advance(count as u64);
-            let (used, fault) = self.visit_all(&bytes, false, offset, visit)?;
-            bytes.drain(..used);
-            offset += used as u64;
-            if fault == Some(WireError::Malformed) || bytes.len() > MAX_RECORD_BYTES {
-                break;
+        let file = self.file;
+        std::thread::scope(|scope| {
+            let (sender, pieces) = sync_channel(QUEUED_PIECES);
+            scope
+                .spawn(move || send_pieces(file, &sender).or_else(|error| sender.send(Err(error))));
+            let mut offset = 0;
+            for piece in pieces {
+                let piece = piece?;
+                progress.advance(piece.len() as u64);
+                let (used, fault) = self.visit_all(&piece, false, offset, visit)?;
+                offset += used as u64;
+                if fault.is_some() {
+                    break;
+                }
             }
-        }
-        Ok((offset < self.stored_bytes).then_some(offset))
+            Ok((offset < self.stored_bytes).then_some(offset))
+        })
     }
 
     /// Returns how many of the bytes are whole packets, and what is wrong with the rest.
@@ -251,6 +257,30 @@ impl<'a> PacketStore<'a> {
             bytes,
         )?)
     }
+}
+
+/// Reads the file in pieces that end where a packet does. Stops early at a fault, or if the
+/// receiver has.
+fn send_pieces(mut file: &File, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
+    file.rewind()?;
+    let mut bytes = Vec::new();
+    while file.take(READ_BYTES).read_to_end(&mut bytes)? > 0 {
+        let (whole, fault) = Wire(&bytes).whole_fields();
+        if whole > 0 {
+            let mut next = Vec::with_capacity(bytes.len() - whole + READ_BYTES as usize);
+            next.extend(bytes.drain(whole..));
+            if sender
+                .send(Ok(std::mem::replace(&mut bytes, next)))
+                .is_err()
+            {
+                break;
+            }
+        }
+        if fault == WireError::Malformed || bytes.len() > MAX_RECORD_BYTES {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// As much as can be unpacked of a compressed packet. `None` for any other.
