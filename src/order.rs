@@ -1,4 +1,4 @@
-//! Stable sorts that share one routine.
+//! Stable sorts that share one routine, and sums by key that are made with them.
 //!
 //! The standard ones are compiled anew for each use, which for the many short lists here would be a
 //! tenth of the library's code. They are faster, so the sorts that take a noticeable time use them.
@@ -36,6 +36,24 @@ impl<T> SharedSort<T> for [T] {
     }
 }
 
+/// Each key once, in order, with what `add` has made of its values, taken as they came. A
+/// `BTreeMap` does the same with ten times the code for each type of key.
+pub(crate) fn fold_by_key<K: Ord, T, V: Default>(
+    mut items: Vec<(K, T)>,
+    add: impl Fn(&mut V, T),
+) -> Vec<(K, V)> {
+    items.order_by(|(a, _), (b, _)| a.cmp(b));
+    let mut folded: Vec<(K, V)> = Vec::new();
+    for (key, value) in items {
+        let (_, sum) = match folded.last_mut() {
+            Some(last) if last.0 == key => last,
+            _ => folded.push_mut((key, V::default())),
+        };
+        add(sum, value);
+    }
+    folded
+}
+
 fn sorted_places(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     let mut places: Vec<_> = (0..count).collect();
     places.sort_by(|&a, &b| compare(a, b));
@@ -60,6 +78,13 @@ fn arrange(mut sources: Vec<usize>, swap: &mut dyn FnMut(usize, usize)) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_key_comes_once_and_in_order_with_its_values_as_they_came() {
+        let items = vec![(2, 'z'), (1, 'b'), (3, 'c'), (2, 'y'), (1, 'd'), (2, 'x')];
+        let expected = [(1, "bd"), (2, "zyx"), (3, "c")].map(|(key, text)| (key, text.to_owned()));
+        assert_eq!(fold_by_key(items, String::push), expected);
+    }
 
     #[test]
     fn every_list_of_six_digits_comes_out_as_from_the_standard_stable_sort() {

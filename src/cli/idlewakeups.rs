@@ -1,6 +1,5 @@
 //! The `idlewakeups` command: the flags and defaults of google/IdleWakeups.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -180,7 +179,9 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
     let out = &mut io::stdout().lock();
     if args.list_processes {
         let processes = query.processes()?.processes.into_iter();
-        let names: BTreeSet<_> = processes.filter_map(|process| process.process).collect();
+        let mut names: Vec<_> = processes.filter_map(|process| process.process).collect();
+        names.order();
+        names.dedup();
         writeln!(
             out,
             "{} unique process names found in {}:\n",

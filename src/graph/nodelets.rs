@@ -1,7 +1,7 @@
 //! The labels of the samples that end at a node, as the small nodes that hang from it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -9,7 +9,7 @@ use petgraph::graph::NodeIndex;
 
 use super::call_graph::{CallGraph, cutoff};
 use super::paths::SamplePaths;
-use crate::order::SharedSort;
+use crate::order::{SharedSort, fold_by_key};
 use crate::profile::{Amount, LabelValue, LabelsId, Quantity, View};
 
 /// The most that one node has for its texts, and for the numbers of each key.
@@ -31,7 +31,7 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
         .nodes()
         .map(|node| (graph.node(node).site, node))
         .collect();
-    let mut amounts = BTreeMap::<NodeIndex, BTreeMap<LabelsId, Amount>>::new();
+    let mut amounts = HashMap::<_, Amount>::default();
     SamplePaths::in_contexts(view, graph.selection.contexts.as_deref()).for_each(
         |sample, amount, path| {
             // The innermost node that is drawn stands for the frames that were removed below it.
@@ -41,19 +41,20 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
                 .rev()
                 .find_map(|hop| nodes.get(&hop.site()))
             {
-                *amounts
-                    .entry(node)
-                    .or_default()
-                    .entry(sample.labels)
-                    .or_default() += amount;
+                *amounts.entry((node, sample.labels)).or_default() += amount;
             }
         },
     );
     let pruning = graph.selection.pruning;
     let least = cutoff(view.total(), pruning.node_fraction).max(1);
-    let mut nodelets: Vec<_> = amounts
-        .iter()
-        .flat_map(|(&node, sets)| of_node(view, node, sets))
+    let mut amounts: Vec<_> = amounts.into_iter().collect();
+    amounts.order_by_key(|&(key, _)| key);
+    let sets = amounts
+        .into_iter()
+        .map(|((node, set), amount)| (node, (set, amount)));
+    let mut nodelets: Vec<_> = fold_by_key(sets.collect(), Vec::push)
+        .into_iter()
+        .flat_map(|(node, sets)| of_node(view, node, &sets))
         .collect();
     nodelets.retain(|nodelet| nodelet.amount.value().abs() >= least);
     nodelets.order_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
@@ -65,10 +66,10 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
     nodelets
 }
 
-fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> Vec<Nodelet> {
-    let mut texts = BTreeMap::<Vec<String>, Amount>::new();
-    let mut numbers = IndexMap::<&str, BTreeMap<i64, Amount>>::new();
-    for (&set, &amount) in sets {
+fn of_node(view: &View, node: NodeIndex, sets: &[(LabelsId, Amount)]) -> Vec<Nodelet> {
+    let mut texts = Vec::new();
+    let mut numbers = IndexMap::<&str, Vec<(i64, Amount)>>::new();
+    for &(set, amount) in sets {
         let mut lines = Vec::new();
         // One number for each key, so that no sample counts twice in a bucket.
         let mut first_numbers = IndexMap::new();
@@ -86,13 +87,13 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> V
         }
         lines.order();
         if !lines.is_empty() {
-            *texts.entry(lines).or_default() += amount;
+            texts.push((lines, amount));
         }
         for (key, number) in first_numbers {
-            *numbers.entry(key).or_default().entry(number).or_default() += amount;
+            numbers.entry(key).or_default().push((number, amount));
         }
     }
-    let mut nodelets: Vec<_> = texts
+    let mut nodelets: Vec<_> = fold_by_key(texts, Amount::add_assign)
         .into_iter()
         .map(|(lines, amount)| Nodelet {
             node,
@@ -104,6 +105,7 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> V
     nodelets.truncate(MOST_PER_NODE);
     for (key, values) in numbers {
         let unit = view.label_unit(key);
+        let values = fold_by_key(values, Amount::add_assign);
         nodelets.extend(buckets(&values).into_iter().map(|(low, high, amount)| {
             let [low, high] = [low, high].map(|number| Quantity::fitted(number, unit).to_string());
             let range = if low == high {
@@ -127,17 +129,17 @@ fn of_node(view: &View, node: NodeIndex, sets: &BTreeMap<LabelsId, Amount>) -> V
 }
 
 /// Splits sorted numbers into a few ranges, at the gaps that are widest on a logarithmic scale.
-fn buckets(values: &BTreeMap<i64, Amount>) -> Vec<(i64, i64, Amount)> {
+fn buckets(values: &[(i64, Amount)]) -> Vec<(i64, i64, Amount)> {
     let places: Vec<f64> = values
-        .keys()
-        .map(|&number| (number as f64).asinh())
+        .iter()
+        .map(|&(number, _)| (number as f64).asinh())
         .collect();
     let gap = |at: usize| places[at] - places[at - 1];
     let mut starts: Vec<usize> = (1..places.len()).collect();
     starts.order_by(|&a, &b| gap(b).total_cmp(&gap(a)));
     starts.truncate(MOST_PER_NODE - 1);
     let mut buckets: Vec<(i64, i64, Amount)> = Vec::new();
-    for (at, (&number, &amount)) in values.iter().enumerate() {
+    for (at, &(number, amount)) in values.iter().enumerate() {
         match buckets.last_mut().filter(|_| !starts.contains(&at)) {
             Some((_, high, sum)) => {
                 *high = number;

@@ -63,7 +63,7 @@ fn select(view: &View, pruning: Pruning) -> CallGraph {
     let mut graph = connect(paths, &nodes);
     if let Some(budget) = pruning.node_count.filter(|&budget| budget < heavy_nodes) {
         let mut ranked: Vec<_> = graph.node_indices().collect();
-        ranked.sort_by_cached_key(|&node| {
+        ranked.order_by_cached_key(|&node| {
             (
                 Reverse(interest(&graph, node)),
                 view.name(graph[node].frame),

@@ -53,18 +53,17 @@ pub(super) struct FunctionTotals {
 impl FunctionTotals {
     pub fn new(graph: &CallGraph, most: usize, mut number: impl FnMut(FrameId) -> u32) -> Self {
         let mut rows: Vec<_> = graph.nodes().collect();
-        rows.sort_by_key(|&row| {
+        rows.sort_by_cached_key(|&row| {
+            let node = graph.node(row);
             Reverse(
-                graph
-                    .node(row)
-                    .cum
+                node.cum
                     .sum
-                    .abs()
-                    .max(graph.node(row).flat.sum.abs()),
+                    .unsigned_abs()
+                    .max(node.flat.sum.unsigned_abs()),
             )
         });
         rows.truncate(most);
-        rows.sort_unstable();
+        rows.sort_by_cached_key(|row| row.index());
         let row = |node: &Node| (number(node.frame), node.flat.value(), node.cum.value());
         Self {
             omitted: graph.nodes().len() - rows.len(),

@@ -54,15 +54,13 @@ impl Identity {
     }
 
     pub fn of(module: &LoadedModule<'_>) -> Self {
-        Self {
-            file: module.file.map(Path::to_owned),
-            extents: [Extent {
-                offset: module.offset,
-                size: module.end - module.start,
-            }]
-            .into(),
-            ..Self::new(module.path, module.build_id)
-        }
+        let mut identity = Self::new(module.path, module.build_id);
+        identity.file = module.file.map(Path::to_owned);
+        identity.extents.insert(Extent {
+            offset: module.offset,
+            size: module.end - module.start,
+        });
+        identity
     }
 
     /// The path that the file had when it was mapped.

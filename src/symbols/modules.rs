@@ -1,8 +1,8 @@
 //! Keeps the modules that have been opened, and works through several at once.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::finder::Finder;
@@ -21,7 +21,7 @@ pub(super) struct Question<'a> {
 
 /// Each module has a lock of its own, so that no thread holds one while it waits for rayon.
 #[derive(Default)]
-pub(super) struct Modules(Mutex<BTreeMap<Identity, Arc<Mutex<Option<Module>>>>>);
+pub(super) struct Modules(Mutex<HashMap<Identity, Arc<Mutex<Option<Module>>>>>);
 
 impl Modules {
     /// The answers to each question.

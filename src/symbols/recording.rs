@@ -1,6 +1,6 @@
 //! What the recorder reads from the binaries and the kernel that it finds running.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -11,6 +11,7 @@ use super::frame::SymbolFrame;
 use super::identity::{Identity, LoadedModule};
 use super::kallsyms::{self, Kallsyms};
 use super::symbolizer::Symbolizer;
+use crate::order::SharedSort;
 
 /// In hex, and empty if the file has none. `None` if it is no binary.
 pub(crate) fn build_id(path: &Path) -> Option<String> {
@@ -108,7 +109,7 @@ impl RunningKernel {
         let Some(symbols) = self.symbols.get_or_init(|| Kallsyms::parse(&self.list)) else {
             return String::new();
         };
-        let mut lines: BTreeSet<_> = symbols
+        let mut lines: Vec<_> = symbols
             .text_addresses
             .iter()
             .map(|&address| (address, "_text"))
@@ -117,6 +118,8 @@ impl RunningKernel {
         {
             lines.extend([(extent.start, name), (extent.end, kallsyms::END_MARK)]);
         }
+        lines.order();
+        lines.dedup();
         let line = |(address, name)| format!("{address:x} t {name}\n");
         lines.into_iter().map(line).collect()
     }

@@ -1,8 +1,6 @@
 //! Judges a trace against each limit.
 
-use std::collections::BTreeMap;
-
-use crate::order::SharedSort;
+use crate::order::{SharedSort, fold_by_key};
 use crate::text::{duration_in_prose, grouped};
 use crate::wakeups::{Footprint, LongWait, ThreadFootprint};
 use crate::{Error, Result};
@@ -134,13 +132,15 @@ impl<'a> Judge<'a> {
 
     /// Threads are matched by process and name, as ids differ from run to run.
     pub fn increase(&self, base: &Footprint, most_percent: f64) -> Verdict {
-        let mut by_name = BTreeMap::new();
+        let mut rates = Vec::new();
         for (side, trace) in [base, self.now].into_iter().enumerate() {
             for thread in &trace.threads {
-                by_name.entry(label(thread)).or_insert([0.0; 2])[side] +=
-                    self.rate_of(thread, trace);
+                rates.push((label(thread), (side, self.rate_of(thread, trace))));
             }
         }
+        let by_name = fold_by_key(rates, |sums: &mut [f64; 2], (side, rate)| {
+            sums[side] += rate
+        });
         let culprit = |(name, [before, now]): (String, [f64; 2])| {
             (
                 now - before,

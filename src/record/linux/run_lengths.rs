@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+use crate::order::SharedSort;
+
 /// A thread is brief if its runs are shorter than this on average.
 const BRIEF_RUN_NS: u64 = 2_000_000;
 const MOST_BRIEF_THREADS: usize = 16;
@@ -45,7 +47,7 @@ impl RunLengths {
         let mut brief: Vec<_> = brief
             .map(|(&tid, runs)| (Reverse(runs.count), tid))
             .collect();
-        brief.sort_unstable();
+        brief.order();
         brief
             .into_iter()
             .take(MOST_BRIEF_THREADS)

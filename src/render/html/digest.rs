@@ -102,7 +102,7 @@ pub(super) fn label_amounts(
         .into_iter()
         .filter(|(_, amount)| amount.sum != 0)
         .collect();
-    rows.sort_by_cached_key(|(_, amount)| std::cmp::Reverse(amount.sum.abs()));
+    rows.sort_by_cached_key(|(_, amount)| std::cmp::Reverse(amount.sum.unsigned_abs()));
     let heaviest = rows.into_iter().take(budget.functions());
     heaviest
         .map(|(label, amount)| {

@@ -308,22 +308,31 @@ impl<'a> Content<'a> {
                 .export()?
                 .with_default_sample_type(view.sample_type().name),
         };
+        let (fitted, download) = rayon::join(
+            || self.fullest_that_fits(),
+            || download::encode(&export, MAX_HTML_BYTES),
+        );
+        let (mut document, room) = fitted?;
+        document.download = download?.filter(|download| download.len() <= room);
+        if document.download.is_none() {
+            let what = Message::from("The pprof profile to download: ");
+            document.omissions.push(
+                self.html
+                    .wording
+                    .spell(&(what + Term::Report("pprof") + " has it.")),
+            );
+        }
+        Ok(document.write_into(out)?)
+    }
+
+    /// That document, and how many bytes it leaves.
+    fn fullest_that_fits(&self) -> Result<(Document<'_>, usize)> {
         for budget in Budget::attempts(&self.omissions) {
-            let mut document = self.document(budget)?;
+            let document = self.document(budget)?;
             let bytes = document.render().map_err(io::Error::other)?.len();
-            let Some(room) = MAX_HTML_BYTES.checked_sub(bytes + RESERVED_BYTES) else {
-                continue;
-            };
-            document.download = download::encode(&export, room)?;
-            if document.download.is_none() {
-                let what = Message::from("The pprof profile to download: ");
-                document.omissions.push(
-                    self.html
-                        .wording
-                        .spell(&(what + Term::Report("pprof") + " has it.")),
-                );
+            if let Some(room) = MAX_HTML_BYTES.checked_sub(bytes + RESERVED_BYTES) {
+                return Ok((document, room));
             }
-            return Ok(document.write_into(out)?);
         }
         let cause = format!("the report does not fit in {MAX_HTML_BYTES} bytes; narrow it with ");
         let message = Message::from(cause) + Setting::Processes + " or " + Setting::Focus;

@@ -15,7 +15,7 @@ use crate::render::amounts;
 pub(super) fn heaviest(graph: &CallGraph, count: usize) -> Vec<NodeIndex> {
     let ranked = |weight: fn(&Node) -> Amount| {
         let mut rows: Vec<_> = graph.nodes().collect();
-        rows.sort_by_cached_key(|&row| Reverse(weight(graph.node(row)).sum.abs()));
+        rows.sort_by_cached_key(|&row| Reverse(weight(graph.node(row)).sum.unsigned_abs()));
         rows
     };
     let mut kept = BTreeSet::new();
@@ -40,7 +40,11 @@ pub(super) fn top(graph: &CallGraph, side: &str, budget: &Budget) -> Table {
     let by_cum = view.options().sort_by_cum;
     // The graph has means in the order of their sums.
     nodes.sort_by_cached_key(|node| {
-        Reverse(if by_cum { node.cum } else { node.flat }.value().abs())
+        Reverse(
+            if by_cum { node.cum } else { node.flat }
+                .value()
+                .unsigned_abs(),
+        )
     });
     let amount = |weight: Amount| {
         Some(Cell::number(

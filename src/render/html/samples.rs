@@ -71,13 +71,17 @@ impl<'a> SampleCollector<'a> {
             .map(|set| self.label_sets.insert_full(set).0 as u32)
             .collect();
         let mut steps = vec![Vec::new(); view.profile().locations().len()];
+        let mut by_stack = HashMap::default();
         let mut amounts = Vec::new();
         for (sample, amount) in view.samples() {
-            let woken = self.node(view, sample.stack, &mut steps);
-            let waker = sample
-                .wakers
-                .first()
-                .map_or(0, |stack| self.node(view, stack, &mut steps) + 1);
+            // Many samples differ only in their labels or their other side.
+            let mut node = |stack| {
+                *by_stack
+                    .entry(stack)
+                    .or_insert_with(|| self.node(view, stack, &mut steps))
+            };
+            let woken = node(sample.stack);
+            let waker = sample.wakers.first().map_or(0, |stack| node(stack) + 1);
             let (row, _) = self
                 .samples
                 .insert_full([woken, waker, sets[sample.labels.index()]]);

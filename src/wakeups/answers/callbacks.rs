@@ -66,8 +66,8 @@ impl<'a> Callback<'a> {
         thread_period_ms: Option<f64>,
     ) -> Option<Self> {
         let sightings = sightings(scope, threads);
-        let mut unexplained: BTreeSet<_> =
-            sightings.iter().map(|sighting| sighting.woken_ns).collect();
+        let mut unexplained = BTreeSet::new();
+        unexplained.extend(sightings.iter().map(|sighting| sighting.woken_ns));
         let (candidates, callers) = candidates(ownership, &sightings, wait);
         let all_runs: HashSet<_> = candidates
             .values()
@@ -169,7 +169,7 @@ fn candidates<'a>(
     ownership: &Ownership<'a>,
     sightings: &[Sighting],
     wait: &UsualWait<'_>,
-) -> (BTreeMap<Place, Candidate<'a>>, BTreeSet<Place>) {
+) -> (BTreeMap<Place, Candidate<'a>>, HashSet<Place>) {
     let mut by_stack = HashMap::<StackId, Vec<&Sighting>>::default();
     for sighting in sightings {
         by_stack.entry(sighting.stack).or_default().push(sighting);
@@ -181,7 +181,7 @@ fn candidates<'a>(
     }
     let around_loop: HashSet<_> = own_code::users(&wait.calls).map(Call::function).collect();
     let mut candidates = BTreeMap::<_, Candidate<'a>>::new();
-    let mut callers = BTreeSet::new();
+    let mut callers = HashSet::default();
     for (stack, sightings) in by_stack {
         let mut calls = ownership.calls(stack);
         calls.retain(|call| !around_loop.contains(&call.function()));

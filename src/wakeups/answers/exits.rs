@@ -1,13 +1,12 @@
 //! Why the CPUs left idle, and how they spent their time there.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::changes::by_largest_change;
 use super::summary::{Finding, FindingKind};
-use crate::order::SharedSort;
+use crate::order::{SharedSort, fold_by_key};
 use crate::text::{duration_in_prose, file_name, grouped};
 use crate::trace::{ExitKind, Standing};
 use crate::wakeups::analyses::{ExitCounts, ExitKey, SPAN_STARTS_NS};
@@ -173,15 +172,15 @@ fn describe(scope: &Scope, key: &ExitKey) -> (ExitKind, String) {
 }
 
 fn causes(scope: &Scope) -> Vec<ExitCause> {
-    let mut by_name = BTreeMap::<_, (u64, u64)>::new();
-    for (key, counts) in selected(scope) {
-        let (exits, long_exits) = by_name.entry(describe(scope, key)).or_default();
+    let named = selected(scope).map(|(key, counts)| (describe(scope, key), counts));
+    let add = |(exits, long_exits): &mut (u64, u64), counts: &ExitCounts| {
         *exits += counts.exits;
         *long_exits += counts.spans[FIRST_LONG_CLASS..]
             .iter()
             .map(|(spans, _)| spans)
             .sum::<u64>();
-    }
+    };
+    let by_name = fold_by_key(named.collect(), add);
     let cause = |((kind, name), (exits, long_exits))| ExitCause {
         kind,
         name,
@@ -195,18 +194,13 @@ fn causes(scope: &Scope) -> Vec<ExitCause> {
 }
 
 fn states(scope: &Scope) -> Vec<StateResidency> {
-    let mut by_state = BTreeMap::<_, (u64, f64)>::new();
-    for (key, (entries, time_ns)) in scope
-        .sums
-        .exits
-        .traces
-        .iter()
-        .flat_map(|trace| trace.states())
-    {
-        let sums = by_state.entry(key).or_default();
-        sums.0 += entries;
-        sums.1 += time_ns as f64 / 1e9;
-    }
+    let traces = &scope.sums.exits.traces;
+    let stays = traces.iter().flat_map(|trace| trace.states()).collect();
+    let add = |(all_entries, residency_s): &mut (u64, f64), (entries, time_ns): (u64, u64)| {
+        *all_entries += entries;
+        *residency_s += time_ns as f64 / 1e9;
+    };
+    let by_state = fold_by_key(stays, add);
     let residency = |((cpu, index), (entries, residency_s))| StateResidency {
         cpu,
         index,

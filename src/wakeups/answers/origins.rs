@@ -1,6 +1,6 @@
 //! Ranks the origins of wakeups by all that they set off.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -89,7 +89,9 @@ pub(super) struct ThreadOrigin {
 /// The heaviest first. A process's threads of one name, such as a pool's, are one origin.
 pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
     let mut namesakes = HashMap::default();
-    let starts: BTreeSet<_> = traced_causes(scope).map(|cause| cause.first).collect();
+    let mut starts: Vec<_> = traced_causes(scope).map(|cause| cause.first.0).collect();
+    starts.sort_unstable();
+    starts.dedup();
     let first_namesake = |thread: ThreadId| match (
         scope.trace.tasks.threads[thread].process,
         scope.names.thread(thread),
@@ -102,7 +104,11 @@ pub(crate) fn origins(scope: &Scope) -> Vec<Origin> {
         ),
         _ => (thread, thread),
     };
-    let firsts: HashMap<_, _> = starts.into_iter().map(first_namesake).collect();
+    let firsts: HashMap<_, _> = starts
+        .into_iter()
+        .map(ThreadId)
+        .map(first_namesake)
+        .collect();
     origins_by(scope, &|thread, _| Some(firsts[&thread]))
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::summary::OwnCode;
+use crate::order::fold_by_key;
 use crate::text::file_name;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{StackId, ThreadId};
@@ -22,7 +23,7 @@ const NAMELESS: &str = "(anonymous) *<lambda>";
 /// A function with such a name may only be a way to wait, so its caller is named too.
 const WAIT_HELPERS: &str = "*sleep* *Sleep* *wait* *Wait* *delay* *Delay* *pause* *nap*";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Place {
     /// It is in the user's own code.
     pub is_own: bool,
@@ -150,15 +151,16 @@ impl<'a> UsualWait<'a> {
             .iter()
             .filter(|(pair, _)| pair.thread == thread);
         let (by_trigger, others): (Vec<_>, Vec<_>) = pairs.partition(is_by_trigger);
-        let mut by_stack = BTreeMap::new();
-        for (pair, weights) in if by_trigger.is_empty() {
+        let pairs = if by_trigger.is_empty() {
             others
         } else {
             by_trigger
-        } {
-            *by_stack.entry(pair.stack).or_insert(0) += weights.count;
-        }
-        let all: u64 = by_stack.values().sum();
+        };
+        let counts = pairs
+            .iter()
+            .map(|(pair, weights)| (pair.stack, weights.count));
+        let by_stack = fold_by_key(counts.collect(), |sum: &mut u64, count| *sum += count);
+        let all: u64 = by_stack.iter().map(|(_, count)| count).sum();
         let placed =
             |(stack, count)| Some((Place::of_stack(scope, ownership, stack)?, count, stack));
         let placed: Vec<_> = by_stack.into_iter().filter_map(placed).collect();

@@ -1,9 +1,8 @@
 //! Finds what starts a crowd of short-lived threads or processes.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
+use crate::order::fold_by_key;
 use crate::trace::{StackId, ThreadId};
 use crate::wakeups::scope::Scope;
 
@@ -56,16 +55,15 @@ fn common_starter(scope: &Scope, mut generation: Vec<ThreadId>) -> Option<Starte
         let links = generation
             .iter()
             .filter_map(|&child| Some((child, scope.trace.thread(child).starter?)));
-        let mut by_starter = BTreeMap::<_, Vec<_>>::new();
-        for (child, (starter, stack)) in links.clone() {
-            by_starter.entry(starter).or_default().push((stack, child));
-        }
-        let (&thread, children) = by_starter
-            .iter()
+        let starts = links
+            .clone()
+            .map(|(child, (starter, stack))| (starter, (stack, child)));
+        let (thread, children) = fold_by_key(starts.collect(), Vec::push)
+            .into_iter()
             .max_by_key(|(_, children)| children.len())?;
         if children.len() * 2 >= all {
             let mut by_stack = HashMap::default();
-            for &(stack, child) in children {
+            for &(stack, child) in &children {
                 by_stack
                     .entry(scope.trace.stacks.distinct_number(stack))
                     .or_insert((0, stack, child))

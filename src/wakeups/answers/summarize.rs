@@ -1,14 +1,13 @@
 //! Turns the sums into the summary, and into the change from a base.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::findings::findings;
 use super::summary::{Diff, Summary, ThreadChange, ThreadSummary};
-use crate::order::SharedSort;
+use crate::order::{SharedSort, fold_by_key};
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::ThreadTotals;
 use crate::wakeups::options::Weight;
@@ -139,19 +138,21 @@ fn thread_summary(
 
 /// Matches threads by process and name, as ids differ from run to run.
 pub(crate) fn diff(scope: &Scope, base: &Scope) -> Diff {
-    let mut counts = BTreeMap::new();
+    let mut counts = Vec::new();
     for (side, scope) in [base, scope].into_iter().enumerate() {
         for (thread, totals) in scope.threads().filter(|(_, totals)| totals.wakeups > 0) {
-            counts
-                .entry((
-                    scope.names.process_label(thread),
-                    scope.names.thread(thread),
-                ))
-                .or_insert([0, 0])[side] += totals.wakeups;
+            let name = (
+                scope.names.process_label(thread),
+                scope.names.thread(thread),
+            );
+            counts.push((name, (side, totals.wakeups)));
         }
     }
+    let counts = fold_by_key(counts, |sums: &mut [u64; 2], (side, count)| {
+        sums[side] += count
+    });
     let base_rate = base
-        .rate(counts.values().map(|counts| counts[0]).sum())
+        .rate(counts.iter().map(|(_, [before, _])| before).sum())
         .unwrap_or(0.0);
     let change = |((process, name), [before, now]): ((String, Option<&str>), [u64; 2])| {
         let base_rate = base.rate(before).unwrap_or(0.0);

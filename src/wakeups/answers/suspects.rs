@@ -2,13 +2,12 @@
 //! one program's in merged traces, are one suspect.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
 use super::origins::ThreadOrigin;
-use crate::order::SharedSort;
+use crate::order::{SharedSort, fold_by_key};
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::Trigger;
@@ -43,20 +42,16 @@ impl Suspect<'_> {
 }
 
 /// The heaviest first.
-fn one_for_each_thread(origins: &[ThreadOrigin]) -> Vec<Suspect<'_>> {
-    let mut by_thread = BTreeMap::new();
-    for origin in origins {
-        let new = || Suspect {
-            thread: origin.id,
-            threads: vec![origin.id],
-            origins: Vec::new(),
-            wakeups: 0,
-        };
-        let suspect = by_thread.entry(origin.id).or_insert_with(new);
-        suspect.origins.push(origin);
-        suspect.wakeups += origin.sums.wakeups;
-    }
-    let mut suspects: Vec<_> = by_thread.into_values().collect();
+fn one_for_each_thread<'a>(origins: &'a [ThreadOrigin]) -> Vec<Suspect<'a>> {
+    let with_threads = origins.iter().map(|origin| (origin.id, origin)).collect();
+    let suspect = |(thread, origins): (_, Vec<&'a ThreadOrigin>)| Suspect {
+        thread,
+        threads: vec![thread],
+        wakeups: origins.iter().map(|origin| origin.sums.wakeups).sum(),
+        origins,
+    };
+    let by_thread = fold_by_key(with_threads, Vec::push);
+    let mut suspects: Vec<_> = by_thread.into_iter().map(suspect).collect();
     suspects.iter_mut().for_each(put_timer_before_disk);
     suspects.order_by_key(|suspect| Reverse(suspect.wakeups));
     suspects

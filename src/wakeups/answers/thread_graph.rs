@@ -76,7 +76,8 @@ pub(crate) fn thread_graph(scope: &Scope, base: Option<&Scope>, ids: Option<Ids>
     for (rank, node) in ranks.into_iter().enumerate() {
         rank_of[node] = rank;
     }
-    weights.sort_by_cached_key(|ends: &[usize; 2], _| ends.map(|node| rank_of[node]));
+    let mut weights: Vec<([usize; 2], f64)> = weights.into_iter().collect();
+    weights.order_by_key(|(ends, _)| ends.map(|node| rank_of[node]));
     let edge = |([waker, woken], weight): ([usize; 2], f64)| ThreadEdge {
         waker: nodes[waker].clone(),
         woken: nodes[woken].clone(),

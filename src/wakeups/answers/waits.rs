@@ -1,12 +1,11 @@
 //! Why threads were late: their time in each state, and the longest waits.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::place::Place;
-use crate::order::SharedSort;
+use crate::order::{SharedSort, fold_by_key};
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{StackId, Standing, ThreadId};
 use crate::wakeups::analyses::{Delay, MOST_LONGEST, ThreadTimes, WaitState};
@@ -313,34 +312,36 @@ fn long_wait(scope: &Scope, ownership: &Ownership<'_>, delay: &Delay) -> LongWai
     }
 }
 
+/// How late the threads of one name were in one trace.
+#[derive(Default)]
+struct Lateness {
+    ms_per_s: f64,
+    longest_ms: f64,
+}
+
 fn changes(scope: &Scope, base: &Scope) -> Vec<WaitChange> {
-    let mut by_name = BTreeMap::<_, [(f64, f64); 2]>::new();
+    let mut figures = Vec::new();
     for (side, scope) in [base, scope].into_iter().enumerate() {
         for (thread, times) in scope.times().filter(|(_, times)| late_ns(times) > 0) {
-            let (late_ms_per_s, _) = &mut by_name
-                .entry(scope.names.lasting_label(thread))
-                .or_default()[side];
-            *late_ms_per_s += scope.ms_per_s(late_ns(times)).unwrap_or(0.0);
+            let ms_per_s = scope.ms_per_s(late_ns(times)).unwrap_or(0.0);
+            figures.push((scope.names.lasting_label(thread), (side, ms_per_s, 0.0)));
         }
         for delay in hold_ups(scope) {
-            let (_, longest_ms) = &mut by_name
-                .entry(scope.names.lasting_label(delay.pause.thread))
-                .or_default()[side];
-            *longest_ms = longest_ms.max(ms(delay.duration_ns()));
+            let name = scope.names.lasting_label(delay.pause.thread);
+            figures.push((name, (side, 0.0, ms(delay.duration_ns()))));
         }
     }
-    let change = |(
+    let add = |sides: &mut [Lateness; 2], (side, ms_per_s, longest_ms): (usize, f64, f64)| {
+        sides[side].ms_per_s += ms_per_s;
+        sides[side].longest_ms = sides[side].longest_ms.max(longest_ms);
+    };
+    let by_name = fold_by_key(figures, add);
+    let change = |(name, [before, now]): (_, [Lateness; 2])| WaitChange {
         name,
-        [
-            (base_late_ms_per_s, base_longest_ms),
-            (late_ms_per_s, longest_ms),
-        ],
-    ): (_, [_; 2])| WaitChange {
-        name,
-        base_late_ms_per_s,
-        late_ms_per_s,
-        base_longest_ms,
-        longest_ms,
+        base_late_ms_per_s: before.ms_per_s,
+        late_ms_per_s: now.ms_per_s,
+        base_longest_ms: before.longest_ms,
+        longest_ms: now.longest_ms,
     };
     let size = |change: &WaitChange| {
         (change.late_ms_per_s - change.base_late_ms_per_s)

@@ -314,12 +314,14 @@ impl Guests {
                 self.take_answer(answer);
             }
         }
-        let pids: BTreeSet<_> = self
+        let mut pids: Vec<_> = self
             .by_pid
             .keys()
             .chain(self.jit_addresses.keys())
             .copied()
             .collect();
+        pids.sort_unstable();
+        pids.dedup();
         pids.into_iter().for_each(|pid| self.retire(pid));
 
         let variables: Vec<_> = self

@@ -42,7 +42,9 @@ impl Overview {
             .nodes()
             .filter(|&row| graph.node(row).flat.sum != 0)
             .collect();
-        rows.sort_by_cached_key(|&row| std::cmp::Reverse(graph.node(row).flat.value().abs()));
+        rows.sort_by_cached_key(|&row| {
+            std::cmp::Reverse(graph.node(row).flat.value().unsigned_abs())
+        });
         // The largest change of each sign is among the first.
         let is_gain = |&row: &NodeIndex| graph.node(row).flat.sum > 0;
         if let Some(other @ FIRST_FINDINGS..) = rows
