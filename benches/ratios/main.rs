@@ -1,6 +1,7 @@
 //! Measures wakegraph against the tools that it replaces, and prints the tables of
 //! `docs/performance.md`. `cargo bench -- GROUP…` runs only those groups.
 
+mod cold_build;
 #[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../../tests/it/etl_builder.rs"]
 mod etl_builder;

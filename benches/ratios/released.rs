@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::Instant;
+use std::time::Duration;
 
+use crate::cold_build::ColdBuild;
 use crate::inputs::{self, made};
-use crate::measure::{Cost, Series, ours};
+use crate::measure::ours;
 use crate::table::Target::{Memory, Time};
 use crate::table::{compare, row};
 
@@ -29,46 +30,11 @@ fn released_source() -> String {
     })
 }
 
-/// Builds from nothing, copies the program to `program`, and returns how long the build took.
-fn build_cold(source: &str, program: &str) -> Cost {
-    let target = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let target = target.path().to_str().unwrap();
-    let manifest = format!("{source}/Cargo.toml");
-    inputs::run(
-        &[
-            "cargo",
-            "fetch",
-            "-q",
-            "--locked",
-            "--manifest-path",
-            &manifest,
-        ],
-        Stdio::null(),
-    );
-    let start = Instant::now();
-    let command = [
-        "cargo",
-        "build",
-        "-q",
-        "--release",
-        "--locked",
-        "--manifest-path",
-        &manifest,
-        "--target-dir",
-        target,
-    ];
-    inputs::run(&command, Stdio::null());
-    let seconds = Series(vec![start.elapsed().as_secs_f64()]);
-    fs::copy(format!("{target}/release/wakegraph"), program).unwrap();
-    Cost {
-        seconds,
-        megabytes: 0.0,
-    }
-}
-
 pub fn reports() {
     let released = made("released", |path| {
-        drop(build_cold(&released_source(), path))
+        let mut build = ColdBuild::new(&released_source());
+        build.run_for(Duration::MAX);
+        fs::copy(build.program(), path).unwrap();
     });
     let against = |report, what: &str, path: &str, targets: &[_]| {
         compare(
@@ -102,14 +68,21 @@ pub fn reports() {
     );
 }
 
-/// Once each, as a build takes minutes.
+/// Once each, as a build takes minutes. A machine's speed drifts in that time, so the two take
+/// short turns, which are as the target is so that they end together.
 pub fn build() {
-    let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/built");
-    let costs = [HERE, &released_source()].map(|source| build_cold(source, program));
+    let turns = [2, 3].map(Duration::from_secs);
+    let mut builds = [HERE, &released_source()].map(ColdBuild::new);
+    while !builds.iter().all(ColdBuild::is_done) {
+        for (build, turn) in builds.iter_mut().zip(turns) {
+            build.run_for(turn);
+        }
+    }
+    let costs = builds.each_ref().map(ColdBuild::cost);
     row(
         "a cold release build",
         RELEASED,
         costs.each_ref(),
-        &[Time(0.67)],
+        &[Time(0.666)],
     );
 }

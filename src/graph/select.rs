@@ -128,13 +128,15 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
     let kinds: Vec<_> = (0..paths.sites().len())
         .map(|site| paths.kind(SiteId::new(site)))
         .collect();
-    let mut unused: HashMap<SiteId, Node> =
-        candidates.iter().map(|node| (node.site, *node)).collect();
+    let mut unused = vec![None; kinds.len()];
+    for node in candidates {
+        unused[node.site.index()] = Some(*node);
+    }
     let anchors = |hops: &[Hop]| {
         let mut sites = hops
             .iter()
             .map(|hop| hop.site())
-            .filter(|site| unused.contains_key(site));
+            .filter(|site| unused[site.index()].is_some());
         let owner = sites
             .clone()
             .rfind(|site| kinds[site.index()] != FrameKind::Code)
@@ -157,7 +159,7 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
         let mut missing: Vec<_> = sites
             .into_iter()
             .flatten()
-            .filter(|site| unused.contains_key(site))
+            .filter(|site| unused[site.index()].is_some())
             .collect();
         missing.order();
         missing.dedup();
@@ -168,13 +170,13 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
             sites
                 .iter()
                 .flatten()
-                .filter_map(|site| unused.remove(site)),
+                .filter_map(|site| unused[site.index()].take()),
         );
     }
     chosen.extend(
         candidates
             .iter()
-            .filter(|node| unused.contains_key(&node.site)),
+            .filter(|node| unused[node.site.index()].is_some()),
     );
     chosen
 }

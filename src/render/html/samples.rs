@@ -71,17 +71,13 @@ impl<'a> SampleCollector<'a> {
             .map(|set| self.label_sets.insert_full(set).0 as u32)
             .collect();
         let mut steps = vec![Vec::new(); view.profile().locations().len()];
-        let mut by_stack = HashMap::default();
         let mut amounts = Vec::new();
         for (sample, amount) in view.samples() {
-            // Many samples differ only in their labels or their other side.
-            let mut node = |stack| {
-                *by_stack
-                    .entry(stack)
-                    .or_insert_with(|| self.node(view, stack, &mut steps))
-            };
-            let woken = node(sample.stack);
-            let waker = sample.wakers.first().map_or(0, |stack| node(stack) + 1);
+            let woken = self.node(view, sample.stack, &mut steps);
+            let waker = sample
+                .wakers
+                .first()
+                .map_or(0, |stack| self.node(view, stack, &mut steps) + 1);
             let (row, _) = self
                 .samples
                 .insert_full([woken, waker, sets[sample.labels.index()]]);
@@ -102,19 +98,24 @@ impl<'a> SampleCollector<'a> {
                 steps[location.index()] = self.steps_at(view, location);
             }
             for &step in &steps[location.index()] {
-                let known = self.nodes.get(&(node, step)).copied();
-                node = known.unwrap_or_else(|| self.add_node(node, step));
+                node = self.child(node, step);
             }
         }
         node
     }
 
-    fn add_node(&mut self, parent: u32, step: u32) -> u32 {
-        let node = self.nodes.len() as u32 + 1;
-        self.nodes.insert((parent, step), node);
-        self.parent_distances.push(node - parent);
-        self.node_steps.push(step);
-        node
+    fn child(&mut self, parent: u32, step: u32) -> u32 {
+        // Most nodes have one child, which was added right after them.
+        let next = parent as usize;
+        if self.parent_distances.get(next) == Some(&1) && self.node_steps[next] == step {
+            return parent + 1;
+        }
+        let new = self.nodes.len() as u32 + 1;
+        *self.nodes.entry((parent, step)).or_insert_with(|| {
+            self.parent_distances.push(new - parent);
+            self.node_steps.push(step);
+            new
+        })
     }
 
     fn steps_at(&mut self, view: &View, id: LocationId) -> Vec<u32> {
