@@ -11,7 +11,7 @@ use super::options::Weight;
 use super::own_code::whose;
 use super::plumbing::Whose;
 use super::scope::Scope;
-use crate::messages::Warnings;
+use crate::messages::{Warning, Warnings};
 use crate::profile::{Layer, LocationId, MappingId};
 use crate::symbols::Symbolizer;
 use crate::trace::{StackId, Standing, ThreadId};
@@ -28,20 +28,13 @@ pub(crate) fn symbolize(
         Needs::Stacks(Weight::Wait | Weight::Ready | Weight::Run) => Needs::Stacks(Weight::Wakeups),
         other => other,
     };
-    let earlier = scope.lookups.iter().find(|(done, _)| *done == needs);
-    let lacks = match earlier {
-        Some((_, lacks)) => lacks.clone(),
-        None => {
-            let lacks = look_up(scope, needs, symbolizer);
-            scope.lookups.push((needs, lacks.clone()));
-            lacks
-        }
+    // A caller may have dropped the warnings of the earlier time.
+    let is_done = |(done, warned): &(Needs, Vec<Warning>)| {
+        *done == needs && warnings.as_slice().starts_with(warned)
     };
-    warnings.extend(lacks.into_vec());
-}
-
-fn look_up(scope: &mut Scope, needs: Needs, symbolizer: &Symbolizer) -> Warnings {
-    let mut lacks = Warnings::default();
+    if scope.lookups.iter().any(is_done) {
+        return;
+    }
     let passes: &[fn(&Scope, Needs) -> Vec<_>] = match needs {
         Needs::Nothing | Needs::Exits => &[],
         Needs::Interrupts | Needs::Findings | Needs::Stacks(_) => &[wanted_locations],
@@ -49,9 +42,9 @@ fn look_up(scope: &mut Scope, needs: Needs, symbolizer: &Symbolizer) -> Warnings
     };
     for pass in passes {
         let wanted = pass(scope, needs);
-        scope.stacks.symbolize(&wanted, symbolizer, &mut lacks);
+        scope.stacks.symbolize(&wanted, symbolizer, warnings);
     }
-    lacks
+    scope.lookups.push((needs, warnings.as_slice().to_vec()));
 }
 
 /// The kernel's part of each waker's stack, which tells a timeout from a stall.

@@ -11,7 +11,7 @@ use super::names::TaskNames;
 use super::needs::Needs;
 use super::options::{TraceOptions, Weight};
 use super::selection::Selection;
-use crate::messages::Warnings;
+use crate::messages::Warning;
 use crate::order::SharedSort;
 use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
 use crate::wakeups::Side;
@@ -30,8 +30,8 @@ pub(crate) struct Scope {
     pub(super) frames: Option<Frames>,
     pub(super) names: TaskNames,
     pub(super) stacks: CallStacks,
-    /// What has been looked up for those, each with its warnings.
-    pub(super) lookups: Vec<(Needs, Warnings)>,
+    /// What has been looked up for those, each with all the warnings by then.
+    pub(super) lookups: Vec<(Needs, Vec<Warning>)>,
 }
 
 impl Scope {

@@ -64,6 +64,13 @@ fn warnings_reach_the_first_screen() {
 }
 
 #[test]
+fn missing_symbols_are_told_once_however_many_sections_miss_them() {
+    let page = run(&["html", &fixture("windows/made-desktop.etl.gz")]);
+    let [warnings] = captures(r#"<ul class="warnings">(.*)</ul>"#, &page).remove(0);
+    assert_eq!(warnings.matches("no symbols for").count(), 1, "{warnings}");
+}
+
+#[test]
 fn busy_wakeups_are_not_said_to_wake_the_cpu() {
     assert!(run(&["html", &fixture(METRONOME)]).contains("<h1>The CPU was woken"));
     assert!(

@@ -321,6 +321,20 @@ fn a_cut_trace_gives_what_is_whole_and_says_so() {
 }
 
 #[test]
+fn perfetto_packets_of_any_size_are_read_up_to_the_very_byte_of_a_fault() {
+    // The last two packets have more than a megabyte each.
+    let parts = [0..1, 1..3_000, 3_000..10_000].map(rounds);
+    let bundles = parts.iter().flat_map(|part| perfetto::bundles(part, false));
+    let whole = perfetto::file(bundles.collect());
+    for fault in [&b"\x0a\x7f"[..], b"\x00\x00", b"\x10\x01\x0a\x00"] {
+        let summary = summary_of(&[&whole, fault].concat());
+        assert_eq!(summary["idle_wakeups"], 20_000);
+        let warning = format!("cut or damaged at byte {}.", whole.len());
+        assert!(warns(&summary, &warning), "{summary:#}");
+    }
+}
+
+#[test]
 #[ignore = "needs the corpus"]
 fn corpus_ftrace_traces_give_each_expected_count() {
     let files: Vec<_> = std::fs::read_dir(corpus("traces/ftrace"))
