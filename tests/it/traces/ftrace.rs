@@ -327,7 +327,7 @@ fn perfetto_packets_of_any_size_are_read_up_to_the_very_byte_of_a_fault() {
     let bundles = parts.iter().flat_map(|part| perfetto::bundles(part, false));
     let whole = perfetto::file(bundles.collect());
     for fault in [&b"\x0a\x7f"[..], b"\x00\x00", b"\x10\x01\x0a\x00"] {
-        let summary = summary_of(&[&whole, fault].concat());
+        let summary = summary_of([&whole, fault].concat());
         assert_eq!(summary["idle_wakeups"], 20_000);
         let warning = format!("cut or damaged at byte {}.", whole.len());
         assert!(warns(&summary, &warning), "{summary:#}");
