@@ -4,6 +4,7 @@
 //! tenth of the library's code. They are faster, so the sorts that take a noticeable time use them.
 
 use std::cmp::Ordering;
+use std::ops::AddAssign;
 
 pub(crate) trait SharedSort<T> {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
@@ -37,7 +38,7 @@ impl<T> SharedSort<T> for [T] {
 }
 
 /// Each key once, in order, with what `add` has made of its values, taken as they came. A
-/// `BTreeMap` does the same with ten times the code for each type of key.
+/// `BTreeMap` does the same with far more code for each type of key.
 pub(crate) fn fold_by_key<K: Ord, T, V: Default>(
     mut items: Vec<(K, T)>,
     add: impl Fn(&mut V, T),
@@ -52,6 +53,21 @@ pub(crate) fn fold_by_key<K: Ord, T, V: Default>(
         add(sum, value);
     }
     folded
+}
+
+/// Each key once, in order, with the sum of its amounts on each of two sides.
+pub(crate) fn sum_sides<K: Ord, V: AddAssign + Default>(
+    sides: [impl IntoIterator<Item = (K, V)>; 2],
+) -> Vec<(K, [V; 2])> {
+    let mut all = Vec::new();
+    for (side, amounts) in sides.into_iter().enumerate() {
+        for (key, amount) in amounts {
+            all.push((key, (side, amount)));
+        }
+    }
+    fold_by_key(all, |sums: &mut [V; 2], (side, amount)| {
+        sums[side] += amount
+    })
 }
 
 fn sorted_places(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {

@@ -69,7 +69,7 @@ pub fn reports() {
 }
 
 /// Once each, as a build takes minutes. A machine's speed drifts in that time, so the two take
-/// short turns, which are as the target is so that they end together.
+/// short turns. Those are in the target's proportion, so that both end at about the same time.
 pub fn build() {
     let turns = [2, 3].map(Duration::from_secs);
     let mut builds = [HERE, &released_source()].map(ColdBuild::new);

@@ -1,6 +1,6 @@
 //! Judges a trace against each limit.
 
-use crate::order::{SharedSort, fold_by_key};
+use crate::order::{SharedSort, sum_sides};
 use crate::text::{duration_in_prose, grouped};
 use crate::wakeups::{Footprint, LongWait, ThreadFootprint};
 use crate::{Error, Result};
@@ -132,15 +132,10 @@ impl<'a> Judge<'a> {
 
     /// Threads are matched by process and name, as ids differ from run to run.
     pub fn increase(&self, base: &Footprint, most_percent: f64) -> Verdict {
-        let mut rates = Vec::new();
-        for (side, trace) in [base, self.now].into_iter().enumerate() {
-            for thread in &trace.threads {
-                rates.push((label(thread), (side, self.rate_of(thread, trace))));
-            }
-        }
-        let by_name = fold_by_key(rates, |sums: &mut [f64; 2], (side, rate)| {
-            sums[side] += rate
-        });
+        let by_name = sum_sides([base, self.now].map(|trace| {
+            let threads = trace.threads.iter();
+            threads.map(move |thread| (label(thread), self.rate_of(thread, trace)))
+        }));
         let culprit = |(name, [before, now]): (String, [f64; 2])| {
             (
                 now - before,

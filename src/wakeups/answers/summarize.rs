@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::findings::findings;
 use super::summary::{Diff, Summary, ThreadChange, ThreadSummary};
-use crate::order::{SharedSort, fold_by_key};
+use crate::order::{SharedSort, sum_sides};
 use crate::trace::{Standing, ThreadId};
 use crate::wakeups::analyses::ThreadTotals;
 use crate::wakeups::options::Weight;
@@ -138,19 +138,14 @@ fn thread_summary(
 
 /// Matches threads by process and name, as ids differ from run to run.
 pub(crate) fn diff(scope: &Scope, base: &Scope) -> Diff {
-    let mut counts = Vec::new();
-    for (side, scope) in [base, scope].into_iter().enumerate() {
-        for (thread, totals) in scope.threads().filter(|(_, totals)| totals.wakeups > 0) {
-            let name = (
-                scope.names.process_label(thread),
-                scope.names.thread(thread),
-            );
-            counts.push((name, (side, totals.wakeups)));
-        }
-    }
-    let counts = fold_by_key(counts, |sums: &mut [u64; 2], (side, count)| {
-        sums[side] += count
-    });
+    let counts = sum_sides([base, scope].map(|scope| {
+        let names = &scope.names;
+        let woken = scope.threads().filter(|(_, totals)| totals.wakeups > 0);
+        woken.map(move |(thread, totals)| {
+            let name = (names.process_label(thread), names.thread(thread));
+            (name, totals.wakeups)
+        })
+    }));
     let base_rate = base
         .rate(counts.iter().map(|(_, [before, _])| before).sum())
         .unwrap_or(0.0);
