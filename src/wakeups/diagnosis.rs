@@ -226,9 +226,14 @@ fn check_events(
         (_, 0) => "no stacks, so it shows threads but no code",
         _ => return Ok(()),
     };
+    // Samples have stacks of their own.
+    let subject = match trace.cpu_samples {
+        0 => "The trace",
+        _ => "Apart from its CPU samples, the trace",
+    };
     warnings.add(
         WarningKind::MissingData,
-        format!("The trace has {lack}. {advice}"),
+        format!("{subject} has {lack}. {advice}"),
     );
     Ok(())
 }

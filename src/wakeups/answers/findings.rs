@@ -40,7 +40,7 @@ const RECORDERS: &[&str] = &[
 /// The threads whose code or whose start a finding may name.
 pub(in crate::wakeups) fn suspect_threads(scope: &Scope) -> Vec<ThreadId> {
     let origins = origins_by_thread(scope);
-    let named = |suspect: &Suspect<'_>| match short_lives(scope, &suspect.threads)
+    let named = |suspect: &Suspect<'_>| match short_lives(scope, suspect, &origins)
         .and_then(|lives| lives.starter)
     {
         Some(starter) => starter.child,
@@ -74,7 +74,15 @@ pub(super) fn findings(scope: &Scope) -> Vec<Finding> {
         let has_stalled = stalls
             .iter()
             .any(|stall| stall.pause.thread == suspect.thread);
-        all.push(explain(scope, &ownership, &suspect, &culprit, has_stalled));
+        let lives = short_lives(scope, &suspect, &origins);
+        all.push(explain(
+            scope,
+            &ownership,
+            &suspect,
+            &culprit,
+            lives,
+            has_stalled,
+        ));
     }
     all.extend(
         delayed_threads(scope)
@@ -145,6 +153,7 @@ fn explain(
     ownership: &Ownership<'_>,
     suspect: &Suspect<'_>,
     culprit: &Culprit<'_>,
+    lives: Option<ShortLives>,
     has_stalled: bool,
 ) -> Unranked {
     let pace = Pace::of(
@@ -155,7 +164,7 @@ fn explain(
             .as_ref()
             .and_then(|callback| callback.period_ms),
     );
-    let mut finding = match short_lives(scope, &suspect.threads) {
+    let mut finding = match lives {
         Some(lives) => explain_short_lives(scope, ownership, suspect, &lives),
         None if suspect.trigger() == Trigger::Preemption => explain_preemption(scope, suspect),
         None => explain_waking(scope, suspect, culprit, pace, has_stalled),

@@ -1,7 +1,9 @@
 //! Finds what starts a crowd of short-lived threads or processes.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::origins::ThreadOrigin;
+use super::suspects::Suspect;
 use crate::order::fold_by_key;
 use crate::trace::{StackId, ThreadId};
 use crate::wakeups::scope::Scope;
@@ -12,7 +14,7 @@ const FEWEST_STARTS: usize = 5;
 const MOST_GENERATIONS: usize = 4;
 
 pub(super) struct ShortLives {
-    /// How many of the threads both started and ended in the trace.
+    /// How many of the threads and their quiet namesakes both started and ended in the trace.
     pub count: usize,
     /// Each is in a process of its own.
     pub are_processes: bool,
@@ -28,14 +30,20 @@ pub(super) struct Starter {
     pub starts: usize,
 }
 
-/// `None` unless most of the threads are short-lived.
-pub(super) fn short_lives(scope: &Scope, threads: &[ThreadId]) -> Option<ShortLives> {
+/// `None` unless most of the suspect's threads are short-lived. `origins` are those of all threads.
+pub(super) fn short_lives(
+    scope: &Scope,
+    suspect: &Suspect<'_>,
+    origins: &[ThreadOrigin],
+) -> Option<ShortLives> {
     let row = |thread| scope.trace.thread(thread);
     let is_brief = |&thread: &ThreadId| row(thread).has_ended && row(thread).starter.is_some();
-    let brief: Vec<_> = threads.iter().copied().filter(is_brief).collect();
-    if brief.len() < FEWEST_STARTS || brief.len() * 2 < threads.len() {
+    let mut brief: Vec<_> = suspect.threads.iter().copied().filter(is_brief).collect();
+    if brief.len() < FEWEST_STARTS || brief.len() * 2 < suspect.threads.len() {
         return None;
     }
+    let quiet = quiet_namesakes(scope, suspect.thread, origins);
+    brief.extend(quiet.into_iter().filter(is_brief));
     let is_new_process = |&&thread: &&ThreadId| {
         row(thread)
             .starter
@@ -46,6 +54,25 @@ pub(super) fn short_lives(scope: &Scope, threads: &[ThreadId]) -> Option<ShortLi
         are_processes: brief.iter().filter(is_new_process).count() * 2 > brief.len(),
         starter: common_starter(scope, brief),
     })
+}
+
+/// The threads of this one's name and program that ran and set off no wakeup, as when each timer
+/// found its CPU busy. They were started all the same.
+fn quiet_namesakes(scope: &Scope, thread: ThreadId, origins: &[ThreadOrigin]) -> Vec<ThreadId> {
+    let waking: HashSet<_> = origins.iter().map(|origin| origin.id).collect();
+    let name = scope.names.thread(thread);
+    let program = scope.names.process_label(thread);
+    let mut namesakes = Vec::new();
+    for (other, totals) in scope.threads() {
+        if totals.switches > 0
+            && !waking.contains(&other)
+            && scope.names.thread(other) == name
+            && scope.names.process_label(other) == program
+        {
+            namesakes.push(other);
+        }
+    }
+    namesakes
 }
 
 /// The nearest ancestor of most of the threads.

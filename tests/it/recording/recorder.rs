@@ -176,12 +176,14 @@ fn live_storm_has_the_counts_of_perf_record() {
 #[ignore = "needs root"]
 fn live_children_are_followed_and_the_recorder_is_set_aside() {
     let scratch = Scratch::new();
-    let script = "for step in 1 2 3 4 5 6 7 8; do sleep 0.0$step; done; exit";
+    // Some of them may end on a busy CPU, and a finding takes five that do not.
+    let script = "for lap in 1 2 3; do for step in 1 2 3 4 5 6 7 8; do sleep 0.0$step; done; done; \
+                  exit";
     let recording = Recording::by(&scratch, &["--", "sh", "-c", script], |_| {});
     assert!(
         recording
             .printed
-            .contains("sleep runs as 8 short-lived processes"),
+            .contains("sleep runs as 24 short-lived processes"),
         "{}",
         recording.printed
     );

@@ -39,6 +39,51 @@ fn a_timers_rate_leaves_out_the_wakeups_that_come_back() {
 }
 
 #[test]
+fn short_lived_processes_are_counted_also_when_they_wake_no_cpu() {
+    let shell = ("shell", 5);
+    let hog = ("hog", 7);
+    let mut script = Script::default();
+    for round in 0..12 {
+        let job = ("job", 100 + round);
+        let time_us = u64::from(round) * 100_000;
+        let start = format!(
+            "sched:sched_wakeup_new: comm=job pid={} prio=120 target_cpu=000",
+            job.1
+        );
+        let meanwhile = if round % 4 == 0 { hog } else { IDLE };
+        script
+            .event(shell, 0, time_us, &start, &[])
+            .switch(0, time_us + 10, shell, "S", job, &[])
+            .switch(0, time_us + 20, job, "S", meanwhile, &[])
+            .waking(0, time_us + 5_000, meanwhile, job, TIMER)
+            .switch(0, time_us + 5_010, meanwhile, "R", job, &[])
+            .switch(0, time_us + 5_020, job, "X", shell, &[]);
+    }
+    let summary = summary_of(&script.0);
+    assert!(
+        first_finding(&summary)
+            .starts_with("job runs as 12 short-lived processes, which cause 9 wakeups."),
+        "{summary:#}"
+    );
+}
+
+#[test]
+fn the_stacks_of_cpu_samples_are_not_denied() {
+    let app = ("app", 7);
+    let mut script = Script::default();
+    script
+        .waking(0, 0, IDLE, app, &[])
+        .switch(0, 10, IDLE, "R", app, &[])
+        .switch(0, 500, app, "S", IDLE, &[]);
+    assert!(warns(&summary_of(&script.0), "The trace has no stacks"));
+    script.event(app, 1, 900, "1000 cpu-clock:", &["app_work", "app_main"]);
+    assert!(warns(
+        &summary_of(&script.0),
+        "Apart from its CPU samples, the trace has no stacks"
+    ));
+}
+
+#[test]
 fn a_preempted_thread_is_not_said_to_wake() {
     let hog = ("hog", 7);
     let mut script = Script::default();
