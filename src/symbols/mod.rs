@@ -41,6 +41,7 @@ mod table;
 mod terms;
 mod trouble;
 mod unwind;
+mod unwind_tables;
 
 #[cfg(not(feature = "debug-info"))]
 use absent::debug_info;

@@ -1,20 +1,19 @@
 //! Walks the stack copies that perf saves for DWARF call graphs.
 
 use std::collections::BTreeMap;
-use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use framehop::aarch64::{CacheAarch64, PtrAuthMask, UnwindRegsAarch64, UnwinderAarch64};
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
-use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
-use object::{Object, ObjectSection};
+use framehop::{FrameAddress, Unwinder};
 
 use super::binary::Binary;
 use super::calls::follows_call;
 use super::finder::{Finder, Need};
 use super::identity::{Identity, LoadedModule};
 use super::symbolizer::Symbolizer;
+use super::unwind_tables::{Section, UnwindTables, may_loop_at, unwind_tables};
 use crate::panics;
 use crate::symbols::is_jit_map;
 use crate::text::file_name;
@@ -68,59 +67,27 @@ impl UserState<'_> {
     }
 }
 
-/// A section of a mapped file, shared by all the processes that load it.
-#[derive(Clone, Default)]
-struct Section(Option<Arc<Binary>>, Range<usize>);
-
-impl Deref for Section {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        self.0
-            .as_ref()
-            .and_then(|file| file.bytes.get(self.1.clone()))
-            .unwrap_or_default()
-    }
-}
-
-fn unwind_sections(file: &Arc<Binary>) -> Option<ExplicitModuleSectionInfo<Section>> {
-    let object = file.object()?;
-    let addresses = |name| {
-        object
-            .section_by_name(name)
-            .map(|s| s.address()..s.address().saturating_add(s.size()))
-    };
-    let bytes = |name| {
-        let stored = object.section_by_name(name)?.compressed_file_range().ok()?;
-        let range =
-            stored.offset as usize..stored.offset.checked_add(stored.compressed_size)? as usize;
-        (stored.format == object::CompressionFormat::None)
-            .then(|| Section(Some(Arc::clone(file)), range))
-    };
-    Some(ExplicitModuleSectionInfo {
-        text_svma: addresses(".text"),
-        got_svma: addresses(".got"),
-        eh_frame_svma: addresses(".eh_frame"),
-        eh_frame: bytes(".eh_frame"),
-        eh_frame_hdr_svma: addresses(".eh_frame_hdr"),
-        eh_frame_hdr: bytes(".eh_frame_hdr"),
-        debug_frame: bytes(".debug_frame"),
-        ..ExplicitModuleSectionInfo::default()
-    })
-}
-
 /// A mapping, whose file is opened when a stack first reaches it.
 struct Region {
     end: u64,
     offset: u64,
     identity: Identity,
-    file: Option<Option<Arc<Binary>>>,
+    file: Option<Option<RegionFile>>,
+}
+
+struct RegionFile {
+    binary: Arc<Binary>,
+    tables: UnwindTables,
+    /// How far the file was loaded from the addresses of its symbols.
+    bias: u64,
 }
 
 struct UnwindSpace<U> {
     unwinder: U,
     /// By start address.
     regions: BTreeMap<u64, Region>,
+    /// For each address met so far, whether the rule for leaving it may loop.
+    loops: HashMap<u64, bool>,
     is_python: bool,
 }
 
@@ -130,7 +97,7 @@ pub(crate) fn is_python_module(path: &str) -> bool {
     name.starts_with("python3") || name.starts_with("libpython3") || name == "python"
 }
 
-type Files = HashMap<Identity, Option<Arc<Binary>>>;
+type Files = HashMap<Identity, Option<(Arc<Binary>, UnwindTables)>>;
 
 impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
     /// `modules` come latest first.
@@ -166,6 +133,7 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
         Self {
             unwinder: U::default(),
             regions,
+            loops: HashMap::default(),
             is_python,
         }
     }
@@ -195,8 +163,13 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
         };
         let offset = (address - start).wrapping_add(region.offset);
         let file = region.file.get_or_insert_with(|| {
-            let open = |identity: &Identity| finder.binary(identity, Need::Unwinding).map(Arc::new);
-            let file = files
+            let open = |identity: &Identity| {
+                let file = Arc::new(finder.binary(identity, Need::Unwinding)?);
+                // Without tables, frame pointers are followed.
+                let tables = unwind_tables(&file).unwrap_or_default();
+                Some((file, tables))
+            };
+            let (file, tables) = files
                 .entry(region.identity.clone())
                 .or_insert_with_key(open)
                 .clone()?;
@@ -209,15 +182,31 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> UnwindSpace<U> {
                 String::new(),
                 start..region.end,
                 bias,
-                unwind_sections(&file)?,
+                tables.clone(),
             ));
-            Some(file)
+            Some(RegionFile {
+                binary: file,
+                tables,
+                bias,
+            })
         });
         // A file that was taken without a build id must keep proving itself.
         let is_trusted =
             region.identity.has_id() || region.identity.file.is_some() || !at.is_return_address();
         file.as_ref()
-            .is_none_or(|file| is_trusted || follows_call(file, offset.wrapping_add(1)))
+            .is_none_or(|file| is_trusted || follows_call(&file.binary, offset.wrapping_add(1)))
+    }
+
+    /// For an address that has been entered.
+    fn may_loop(&mut self, at: FrameAddress) -> bool {
+        let address = at.address_for_lookup();
+        *self.loops.entry(address).or_insert_with(|| {
+            self.regions
+                .range(..=address)
+                .next_back()
+                .and_then(|(_, region)| region.file.as_ref()?.as_ref())
+                .is_some_and(|file| may_loop_at(&file.tables, address.wrapping_sub(file.bias)))
+        })
     }
 }
 
@@ -277,6 +266,9 @@ impl<U: Unwinder<Module = framehop::Module<Section>> + Default> Machine<U, U::Ca
         space.enter(at, &mut self.files, finder);
         // Each caller but the first takes at least a word of the stack.
         for _ in 0..=start.stack.len() / 8 {
+            if space.may_loop(at) {
+                return;
+            }
             let is_trampoline = at.is_return_address() && space.is_trampoline(at.address());
             let caller = is_trampoline
                 .then(|| (start.leave_trampoline)(&mut start.registers, &word))
@@ -367,11 +359,13 @@ impl Unwinders {
 
 #[cfg(test)]
 mod tests {
-    use object::ObjectSymbol;
+    use object::{Object, ObjectSymbol};
 
     use super::*;
     use crate::symbols::SymbolOptions;
 
+    const WITH_INDEX: &str = "-Wl,--eh-frame-hdr";
+    const WITHOUT_INDEX: &str = "-Wl,--no-eh-frame-hdr";
     const WITHOUT_FRAME_POINTERS: &str = "
         leaf: .cfi_startproc; sub sp, sp, 16; .cfi_def_cfa_offset 16; in_leaf: nop; .cfi_endproc
         mid: .cfi_startproc; str x30, [sp, -32]!; .cfi_def_cfa_offset 32; .cfi_offset x30, -32
@@ -379,17 +373,17 @@ mod tests {
         .globl _start; _start: .cfi_startproc; .cfi_undefined x30; bl mid; in_start: nop; \
                                           .cfi_endproc";
 
-    #[test]
-    #[ignore = "needs clang-19 and lld-19"]
-    fn an_aarch64_stack_unwinds_with_its_binary_and_keeps_its_first_frame_without() {
+    /// The stack's addresses as they should unwind, and as they do. `path` replaces the binary's.
+    fn unwind_made_stack(source: &str, link_flag: &str, path: Option<&str>) -> [Vec<u64>; 2] {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("a.s"), WITHOUT_FRAME_POINTERS).unwrap();
+        std::fs::write(folder.path().join("a.s"), source).unwrap();
         let flags = "-target aarch64-linux-gnu -nostdlib -shared -fuse-ld=lld \
                      -Wl,--build-id=0x0123456789ab a.s -o a.so";
         let mut clang = std::process::Command::new("clang-19");
         assert!(
             clang
                 .args(flags.split(' '))
+                .arg(link_flag)
                 .current_dir(&folder)
                 .status()
                 .unwrap()
@@ -422,27 +416,57 @@ mod tests {
             registers: &registers,
             stack: &stack,
         };
-        let unwind = |path| {
-            let code = binary.segments[0];
-            let mut frames = Vec::new();
-            let start = loaded(code.address);
-            let module = LoadedModule {
-                file: None,
-                start,
-                end: start + code.size,
-                offset: code.offset,
-                path,
-                build_id: "0123456789ab",
-            };
-            let options = SymbolOptions {
-                offline: true,
-                ..Default::default()
-            };
-            let symbolizer = Symbolizer::new(&options).unwrap();
-            Unwinders::default().unwind(&symbolizer, 1, [module].into_iter(), &state, &mut frames);
-            frames
+        let code = binary.segments[0];
+        let start = loaded(code.address);
+        let module = LoadedModule {
+            file: None,
+            start,
+            end: start + code.size,
+            offset: code.offset,
+            path: path.or(binary.path.to_str()).unwrap(),
+            build_id: "0123456789ab",
         };
-        assert_eq!(unwind(binary.path.to_str().unwrap()), expected);
-        assert_eq!(unwind("/absent.so"), expected[..1]);
+        let options = SymbolOptions {
+            offline: true,
+            ..Default::default()
+        };
+        let symbolizer = Symbolizer::new(&options).unwrap();
+        let mut frames = Vec::new();
+        Unwinders::default().unwind(&symbolizer, 1, [module].into_iter(), &state, &mut frames);
+        [expected.to_vec(), frames]
+    }
+
+    #[test]
+    #[ignore = "needs clang-19 and lld-19"]
+    fn an_aarch64_stack_unwinds_with_its_binary_and_keeps_its_first_frame_without() {
+        let [expected, found] = unwind_made_stack(WITHOUT_FRAME_POINTERS, WITH_INDEX, None);
+        assert_eq!(found, expected);
+        let [expected, found] =
+            unwind_made_stack(WITHOUT_FRAME_POINTERS, WITH_INDEX, Some("/absent.so"));
+        assert_eq!(found, expected[..1]);
+    }
+
+    #[test]
+    #[ignore = "needs clang-19 and lld-19"]
+    fn a_rule_is_run_unless_it_could_loop() {
+        // The frame's address is given by a program: a jump, then the stack pointer plus 16.
+        let with_jump = |distance: &str| {
+            let rule = format!(".cfi_escape 0x0f, 5, 0x2f, {distance}, 0x8f, 16");
+            WITHOUT_FRAME_POINTERS.replace(".cfi_def_cfa_offset 16", &rule)
+        };
+        for (section, link_flag) in [
+            (".eh_frame", WITH_INDEX),
+            (".eh_frame", WITHOUT_INDEX),
+            (".debug_frame", WITHOUT_INDEX),
+        ] {
+            let unwind = |distance| {
+                let source = format!(".cfi_sections {section}\n{}", with_jump(distance));
+                unwind_made_stack(&source, link_flag, None)
+            };
+            let [expected, found] = unwind("0, 0");
+            assert_eq!(found, expected, "{section}");
+            let [expected, found] = unwind("0xfd, 0xff");
+            assert_eq!(found, expected[..1], "{section}");
+        }
     }
 }
