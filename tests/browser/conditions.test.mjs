@@ -88,6 +88,14 @@ test("findings, tables and graphs show where scripts and styles are blocked", as
   await page.close();
 });
 
+test("a laptop's screen shows the link to every section", async () => {
+  for (const width of [1024, 1200, 1366]) {
+    const check = async (/** @type {import("playwright-core").Page} */ page) =>
+      assert.ok(await page.locator("nav").evaluate((nav) => nav.scrollWidth === nav.clientWidth), `${width}`);
+    await visit(browser, desktop, check, { viewport: { width, height: 800 } });
+  }
+});
+
 for (const width of [400, 2000]) {
   test(`nothing sticks out of a screen ${width} pixels wide`, async () => {
     for (const path of [desktop, report("html", fixture("cases/20k-name.pb"))]) {
