@@ -6,7 +6,7 @@ use super::contexts::Contexts;
 
 use crate::intern::id;
 use crate::parallel::in_parts;
-use crate::profile::{Amount, FrameId, FrameKind, FrameTable, Role, Sample, Step, View};
+use crate::profile::{Amount, FrameId, FrameKind, FrameTable, LocationId, Role, Sample, View};
 
 id! {
     /// A possible node: a frame on one side of a wakeup, and in a call tree in one context.
@@ -21,9 +21,6 @@ pub struct Hop(
 );
 
 impl Hop {
-    /// Stands for a location that is more than one hop, as it has inlined frames.
-    const SEVERAL: Self = Self(u32::MAX);
-
     fn new(site: usize, is_inline: bool) -> Self {
         Self((site as u32) << 1 | u32::from(is_inline))
     }
@@ -68,8 +65,8 @@ pub struct SamplePaths<'a> {
     view: &'a View,
     frames: &'a FrameTable,
     frame_count: usize,
-    /// For each location.
-    hops: Vec<Hop>,
+    /// For each location, unless some have inlined frames and so are several hops.
+    hops: Option<Vec<Hop>>,
     contexts: Option<&'a Contexts>,
 }
 
@@ -86,8 +83,8 @@ impl<'a> SamplePaths<'a> {
             .profile()
             .locations()
             .map(|location| match frames.at(location.id()) {
-                [step] => Hop::new(step.frame.index(), false),
-                _ => Hop::SEVERAL,
+                [step] => Some(Hop::new(step.frame.index(), false)),
+                _ => None,
             });
         Self {
             view,
@@ -176,31 +173,31 @@ impl<'a> SamplePaths<'a> {
         0..self.view.profile().samples.len()
     }
 
+    /// Adds a hop for each frame of a stack, from its root, on the side whose sites start there.
+    fn add_hops(&self, stack: &[LocationId], first_site: usize, hops: &mut Vec<Hop>) {
+        for &location in stack.iter().rev() {
+            for step in self.frames.at(location) {
+                hops.push(Hop::new(first_site + step.frame.index(), step.is_inline));
+            }
+        }
+    }
+
     #[inline]
     fn visit(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Sample<'_>, &SamplePath)) {
         let mut path = SamplePath::default();
-        let hops = self.hops.as_slice();
-        let has_inlines = hops.contains(&Hop::SEVERAL);
-        let hop = |step: Step, first_site: usize| {
-            Hop::new(first_site + step.frame.index(), step.is_inline)
-        };
         for (number, sample) in (rows.start + 1..).zip(self.view.profile().samples.range(rows)) {
             path.woken.clear();
             path.waker.clear();
-            // Read forwards and then reversed, as memory is prefetched in one direction only.
-            path.woken
-                .extend(sample.stack.iter().map(|location| hops[location.index()]));
-            path.woken.reverse();
-            if has_inlines && path.woken.contains(&Hop::SEVERAL) {
-                path.woken.clear();
-                self.frames
-                    .of(sample.stack)
-                    .for_each(|step| path.woken.push(hop(step, 0)));
+            if let Some(hops) = &self.hops {
+                // Read forwards and then reversed, as memory is prefetched in one direction only.
+                path.woken
+                    .extend(sample.stack.iter().map(|location| hops[location.index()]));
+                path.woken.reverse();
+            } else {
+                self.add_hops(sample.stack, 0, &mut path.woken);
             }
             if let Some(waker) = sample.wakers.first() {
-                self.frames
-                    .of(waker)
-                    .for_each(|step| path.waker.push(hop(step, self.frame_count)));
+                self.add_hops(waker, self.frame_count, &mut path.waker);
             }
             if let Some(contexts) = self.contexts {
                 self.place(contexts, &mut path.woken);
