@@ -227,9 +227,9 @@ fn check_events(
         _ => return Ok(()),
     };
     // Samples have stacks of their own.
-    let subject = match trace.cpu_samples {
-        0 => "The trace",
-        _ => "Apart from its CPU samples, the trace",
+    let subject = match (trace.stacks, trace.cpu_samples) {
+        (0, 1..) => "Apart from its CPU samples, the trace",
+        _ => "The trace",
     };
     warnings.add(
         WarningKind::MissingData,

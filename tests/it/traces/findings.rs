@@ -84,6 +84,20 @@ fn the_stacks_of_cpu_samples_are_not_denied() {
 }
 
 #[test]
+fn cpu_samples_do_not_qualify_a_lack_of_ready_events() {
+    let app = ("app", 7);
+    let mut script = Script::default();
+    script
+        .switch(0, 10, IDLE, "R", app, &[])
+        .event(app, 0, 200, "1000 cpu-clock:", &["app_work", "app_main"])
+        .switch(0, 500, app, "S", IDLE, &["__schedule", "app_main"]);
+    assert!(warns(
+        &summary_of(&script.0),
+        "The trace has no ready events, so"
+    ));
+}
+
+#[test]
 fn a_preempted_thread_is_not_said_to_wake() {
     let hog = ("hog", 7);
     let mut script = Script::default();
