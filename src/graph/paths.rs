@@ -174,6 +174,7 @@ impl<'a> SamplePaths<'a> {
     }
 
     /// Adds a hop for each frame of a stack, from its root, on the side whose sites start there.
+    /// [`FrameTable::of`] gives the same steps, but its closures are not inlined here.
     fn add_hops(&self, stack: &[LocationId], first_site: usize, hops: &mut Vec<Hop>) {
         for &location in stack.iter().rev() {
             for step in self.frames.at(location) {

@@ -1,4 +1,4 @@
-//! Finds a binary's unwind tables, and the rules in them that could keep the unwinder busy for ever.
+//! Finds a binary's unwind tables, and the rules in them that could loop for ever.
 //!
 //! A rule in such a table can be a small program. framehop runs it with no limit on its steps.
 
