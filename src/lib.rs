@@ -21,6 +21,7 @@ mod parallel;
 pub mod profile;
 pub mod progress;
 mod query;
+mod recent;
 #[cfg(feature = "cli")]
 mod record;
 pub mod render;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::intern::{IdMap, id};
+use crate::recent::RecentValues;
 use crate::trace::StackId;
 
 id! {
@@ -34,6 +35,8 @@ pub struct Thread {
     pub(super) was_readied: bool,
     /// The name as the trace spelled it, to notice a change without decoding.
     raw_name: Vec<u8>,
+    /// Its number in the reader's table of names, if that is known; otherwise 0.
+    name_number: u32,
 }
 
 impl Thread {
@@ -45,6 +48,7 @@ impl Thread {
     #[cold]
     fn set_name(&mut self, name: &[u8]) {
         name.clone_into(&mut self.raw_name);
+        self.name_number = 0;
         self.name = String::from_utf8_lossy(name).into_owned();
     }
 }
@@ -80,6 +84,7 @@ pub(crate) struct Tasks {
     pub threads: Vec<Thread>,
     pub processes: Vec<Process>,
     by_tid: IdMap<u32, ThreadId>,
+    recent_tids: RecentValues<u32, ThreadId>,
     by_pid: IdMap<u32, ProcessId>,
 }
 
@@ -91,12 +96,18 @@ impl Tasks {
     }
 
     /// The thread that has this id now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn thread(&mut self, tid: u32) -> ThreadId {
-        self.by_tid
-            .get(&tid)
-            .copied()
-            .unwrap_or_else(|| self.add_thread(tid))
+        let recent = self.recent_tids.get(tid, tid);
+        recent.unwrap_or_else(|| self.find_thread(tid))
+    }
+
+    #[inline(never)]
+    fn find_thread(&mut self, tid: u32) -> ThreadId {
+        let known = self.by_tid.get(&tid).copied();
+        let thread = known.unwrap_or_else(|| self.add_thread(tid));
+        self.recent_tids.put(tid, tid, thread);
+        thread
     }
 
     #[cold]
@@ -146,6 +157,7 @@ impl Tasks {
     /// The next use of this id is another thread.
     pub(super) fn release_tid(&mut self, tid: u32) {
         self.by_tid.remove(&tid);
+        self.recent_tids.forget(tid);
     }
 
     pub(super) fn release_pid(&mut self, pid: u32) {
@@ -155,6 +167,7 @@ impl Tasks {
     /// Ids mean nothing from one trace to the next.
     pub(super) fn forget_ids(&mut self) {
         self.by_tid.clear();
+        self.recent_tids = RecentValues::default();
         self.by_pid.clear();
     }
 
@@ -164,5 +177,39 @@ impl Tasks {
         if thread.raw_name != name && !name.is_empty() {
             thread.set_name(name);
         }
+    }
+
+    /// The same, but a number other than 0 stands for the name, and spares comparing the text.
+    #[inline(always)]
+    pub(super) fn rename_numbered(&mut self, thread: ThreadId, name: &[u8], number: u32) {
+        if number == 0 || self.threads[thread].name_number != number {
+            self.rename(thread, name);
+            self.threads[thread].name_number = number;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_that_was_just_used_is_another_thread_once_it_is_released() {
+        let mut tasks = Tasks::default();
+        assert_eq!([7, 7].map(|tid| tasks.thread(tid).index()), [0, 0]);
+        tasks.release_tid(7);
+        assert_eq!(tasks.thread(7).index(), 1);
+        tasks.forget_ids();
+        assert_eq!(tasks.thread(7).index(), 2);
+    }
+
+    #[test]
+    fn a_numbered_name_comes_back_after_one_without_a_number() {
+        let mut tasks = Tasks::default();
+        let thread = tasks.thread(7);
+        tasks.rename_numbered(thread, b"worker", 1);
+        tasks.rename(thread, b"listed");
+        tasks.rename_numbered(thread, b"worker", 1);
+        assert_eq!(tasks.threads[thread].name, "worker");
     }
 }

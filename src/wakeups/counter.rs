@@ -114,10 +114,11 @@ impl Counter {
         };
         self.first_event_ns = self.first_event_ns.or_else(first);
         let window = self.window();
+        let sums = &mut self.sums;
         self.scheduler.add(
             events,
             #[inline(always)]
-            |fact| self.sums.add(fact, &window),
+            move |fact| sums.add(fact, &window),
         );
     }
 

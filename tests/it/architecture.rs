@@ -10,9 +10,9 @@ use wakegraph::graph::petgraph::graph::DiGraph;
 
 /// Each module may import only those before it.
 const LAYERS: &[&str] = &[
-    "timings", "progress", "panics", "parallel", "limits", "intern", "order", "wire", "scratch",
-    "text", "messages", "profile", "graph", "symbols", "trace", "wakeups", "render", "report",
-    "input", "query", "options", "analysis", "record", "cli",
+    "timings", "progress", "panics", "parallel", "limits", "intern", "recent", "order", "wire",
+    "scratch", "text", "messages", "profile", "graph", "symbols", "trace", "wakeups", "render",
+    "report", "input", "query", "options", "analysis", "record", "cli",
 ];
 
 /// The source without its comments and unit tests, by module path, such as `trace::etl::header`.

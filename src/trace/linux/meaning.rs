@@ -49,6 +49,19 @@ impl Tracepoint {
 pub(crate) struct NamedThread<'a> {
     pub tid: u32,
     pub name: &'a [u8],
+    /// The name's number in the reader's table of names, or else 0.
+    pub name_number: u32,
+}
+
+impl<'a> NamedThread<'a> {
+    #[inline]
+    pub fn new(tid: u32, name: &'a [u8]) -> Self {
+        Self {
+            tid,
+            name,
+            name_number: 0,
+        }
+    }
 }
 
 /// Why a thread left its CPU.
@@ -109,7 +122,7 @@ impl CpuContext {
 #[inline(always)]
 fn named_thread(tasks: &mut Tasks, task: NamedThread<'_>) -> Option<ThreadId> {
     let thread = tasks.busy_thread(task.tid)?;
-    tasks.rename(thread, task.name);
+    tasks.rename_numbered(thread, task.name, task.name_number);
     Some(thread)
 }
 
@@ -156,7 +169,7 @@ pub(crate) fn ready(
         tasks.release_tid(task.tid);
         thread = tasks.thread(task.tid);
     }
-    tasks.rename(thread, task.name);
+    tasks.rename_numbered(thread, task.name, task.name_number);
     tasks.threads[thread].was_readied = true;
     let source = match source {
         WokenBy::Thread(waker) if runs_timers(tasks.threads[waker].name.as_bytes()) => {

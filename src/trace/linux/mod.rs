@@ -12,7 +12,7 @@ mod tracer_event;
 pub(crate) use meaning::{
     CpuContext, Leaving, NamedThread, SLEEP_TIMER_FUNCTION, Tracepoint, idle_state, ready, switch,
 };
-pub(super) use names::{NameCache, NameTable};
+pub(super) use names::NameTable;
 pub(super) use roster::ListedProcess;
 pub(super) use tracer::Tracer;
 pub(super) use tracer_event::{

@@ -1,7 +1,9 @@
 //! Numbers the names of threads and devices, of which each event has one or two.
 
 use super::formats::TracepointField;
+use super::meaning::NamedThread;
 use crate::intern::{IdMap, Slices};
+use crate::recent::RecentValues;
 use crate::trace::bytes::Fields;
 
 #[derive(Default)]
@@ -9,31 +11,14 @@ pub(crate) struct NameTable {
     names: Slices<u8>,
     /// By the 16 bytes of a thread's name, with whatever follows its end. That is one comparison.
     by_field: IdMap<u128, u32>,
-}
-
-/// Remembers the numbers of names, and finds a thread's faster than a table of any text does.
-#[derive(Default)]
-pub(crate) struct NameCache(IdMap<u128, u32>);
-
-impl NameCache {
-    #[inline(always)]
-    pub fn number(&mut self, name: &[u8], look_up: impl FnOnce() -> u32) -> u32 {
-        let key = as_one_word(name);
-        let known = key.and_then(|key| self.0.get(&key).copied());
-        known.unwrap_or_else(|| self.add(key, look_up()))
-    }
-
-    #[cold]
-    fn add(&mut self, key: Option<u128>, number: u32) -> u32 {
-        self.0.extend(key.map(|key| (key, number)));
-        number
-    }
+    /// By [`as_words`].
+    recent: RecentValues<[u64; 2], u32>,
 }
 
 /// The length of a name, and bytes from both of its ends that together cover it. `None` if it is
 /// longer than the kernel lets a thread's be.
 #[inline(always)]
-fn as_one_word(name: &[u8]) -> Option<u128> {
+fn as_words(name: &[u8]) -> Option<[u64; 2]> {
     let length = name.len();
     let (start, end) = match length {
         0 => (0, 0),
@@ -45,13 +30,34 @@ fn as_one_word(name: &[u8]) -> Option<u128> {
         8..16 => (name.u64_at(0)?, name.u64_at(length - 8)? >> 8),
         _ => return None,
     };
-    Some(u128::from(start) << 64 | u128::from(end << 8 | length as u64))
+    Some([start, end << 8 | length as u64])
+}
+
+/// Only the top bytes of a product depend on all of the name, so they go to the bottom.
+#[inline(always)]
+fn hint([start, end]: [u64; 2]) -> u32 {
+    const LARGE_AND_ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    start
+        .wrapping_add(end)
+        .wrapping_mul(LARGE_AND_ODD)
+        .swap_bytes() as u32
 }
 
 impl NameTable {
     /// 0 for an empty name.
+    #[inline(always)]
     pub fn intern(&mut self, name: &[u8]) -> u32 {
-        self.names.intern(name)
+        let recent = as_words(name).and_then(|words| self.recent.get(hint(words), words));
+        recent.unwrap_or_else(|| self.find(name))
+    }
+
+    #[inline(never)]
+    fn find(&mut self, name: &[u8]) -> u32 {
+        let number = self.names.intern(name);
+        if let Some(words) = as_words(name) {
+            self.recent.put(hint(words), words, number);
+        }
+        number
     }
 
     /// The same for the text in a tracepoint's field.
@@ -75,10 +81,21 @@ impl NameTable {
     pub fn get(&self, number: u32) -> &[u8] {
         self.names.get(number)
     }
+
+    #[inline]
+    pub fn thread(&self, tid: u32, number: u32) -> NamedThread<'_> {
+        NamedThread {
+            tid,
+            name: self.get(number),
+            name_number: number,
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
     use super::*;
 
     #[test]
@@ -92,9 +109,14 @@ mod tests {
                 names.push(name);
             }
         }
-        let mut cache = NameCache::default();
+        let words: HashSet<_> = names.iter().filter_map(|name| as_words(name)).collect();
+        assert_eq!(
+            words.len(),
+            names.iter().filter(|name| name.len() < 16).count()
+        );
+        let mut table = NameTable::default();
         for (number, name) in (0..).zip(&names).chain((0..).zip(&names)) {
-            assert_eq!(cache.number(name, || number), number, "{name:?}");
+            assert_eq!(table.intern(name), number, "{name:?}");
         }
     }
 }

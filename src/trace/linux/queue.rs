@@ -26,23 +26,6 @@ struct CpuQueue {
     instances: [Option<u16>; TracerEntry::KINDS],
 }
 
-impl CpuQueue {
-    /// Returns the thread that logged the event.
-    #[inline(always)]
-    fn follow(&mut self, event: &TracerEvent) -> u32 {
-        let tid = match event.tid {
-            UNKNOWN_TID => self.running.unwrap_or(UNKNOWN_TID),
-            tid => tid,
-        };
-        match event.entry {
-            TracerEntry::Switch { to, .. } => self.running = Some(to.tid),
-            TracerEntry::Lost => self.running = None,
-            _ => {}
-        }
-        tid
-    }
-}
-
 #[inline(always)]
 fn queue_of(cpus: &mut Vec<CpuQueue>, cpu: u16) -> &mut CpuQueue {
     if cpus.len() <= usize::from(cpu) {
@@ -73,9 +56,11 @@ impl EventQueue {
             return self.offer_stack(*event);
         }
         cpu.latest = Some(self.released + self.events.len() as u64);
+        let tid = self.follow(event);
+        let cpu = &mut self.cpus[usize::from(event.cpu)];
         // It is changed where it stays, as copying a value that was just changed is slow.
         let held = self.events.push_mut(*event);
-        held.tid = cpu.follow(event);
+        held.tid = tid;
         if let Some(sample) = &cpu.early_stack
             && is_stack_of(sample, held)
         {
@@ -84,11 +69,21 @@ impl EventQueue {
         }
     }
 
-    /// Gives a tid to the events that lack one, as [`Self::push`] does, but holds none of them.
-    pub fn fill_in_tids(&mut self, events: &mut [TracerEvent]) {
-        for event in events {
-            event.tid = queue_of(&mut self.cpus, event.cpu).follow(event);
+    /// Returns the thread that logged the event. [`Self::push`] calls it; an event that needs no
+    /// queue comes only here.
+    #[inline(always)]
+    pub fn follow(&mut self, event: &TracerEvent) -> u32 {
+        let cpus = &mut self.cpus;
+        let tid = match event.tid {
+            UNKNOWN_TID => queue_of(cpus, event.cpu).running.unwrap_or(UNKNOWN_TID),
+            tid => tid,
+        };
+        match event.entry {
+            TracerEntry::Switch { to, .. } => queue_of(cpus, event.cpu).running = Some(to.tid),
+            TracerEntry::Lost => queue_of(cpus, event.cpu).running = None,
+            _ => {}
         }
+        tid
     }
 
     #[inline]

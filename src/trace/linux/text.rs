@@ -89,10 +89,7 @@ fn short_task(text: &[u8]) -> Option<(NamedThread<'_>, &[u8])> {
     let (task, rest) = around_last(text, b" [")?;
     let (name, tid) = split_at_last(task, b':')?;
     Some((
-        NamedThread {
-            tid: id(tid)?,
-            name,
-        },
+        NamedThread::new(id(tid)?, name),
         split_at_last(rest, b']')?.1,
     ))
 }
@@ -107,15 +104,9 @@ pub(crate) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, Leaving, NamedTh
         let (fields, state) = around_last(fields, b" prev_state=")?;
         let (name, tid) = around_last(fields, b" prev_pid=")?;
         (
-            NamedThread {
-                tid: id(first_word(tid).0)?,
-                name,
-            },
+            NamedThread::new(id(first_word(tid).0)?, name),
             state,
-            NamedThread {
-                tid: id(next_tid)?,
-                name: next_name,
-            },
+            NamedThread::new(id(next_tid)?, next_name),
         )
     } else {
         memmem::find_iter(fields, " ==> ")
@@ -144,10 +135,7 @@ pub(crate) fn woken(fields: &[u8]) -> Option<NamedThread<'_>> {
     let long = || {
         let (fields, _) = around_last(fields.strip_prefix(b"comm=")?, b" prio=")?;
         let (name, tid) = around_last(fields, b" pid=")?;
-        Some(NamedThread {
-            tid: id(tid)?,
-            name,
-        })
+        Some(NamedThread::new(id(tid)?, name))
     };
     long().or_else(|| Some(short_task(fields)?.0))
 }

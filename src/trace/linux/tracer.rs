@@ -1,12 +1,12 @@
 //! Turns the events of the kernel's tracer, ftrace, into OS-neutral ones. Its text, trace-cmd's
 //! files and Perfetto's all come through here.
 
-use super::meaning::{self, CpuContext, Leaving, NamedThread};
-use super::names::NameCache;
+use super::meaning::{self, CpuContext, Leaving};
+use super::names::NameTable;
 use super::queue::EventQueue;
 use super::roster::Roster;
 use super::tracer_event::{ReadyTracepoint, TracedThread, TracerEntry, TracerEvent, UNKNOWN_TID};
-use crate::intern::{IdMap, Slices};
+use crate::intern::IdMap;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::{LINUX_KERNEL, Layer, Line, LocationId, Mapping};
 use crate::text::grouped;
@@ -17,8 +17,7 @@ pub(crate) struct Tracer<'a> {
     pub trace: &'a mut Trace,
     pub roster: Roster,
     out: &'a mut Emitter,
-    names: Slices<u8>,
-    known_names: NameCache,
+    names: NameTable,
     queue: EventQueue,
     start_ns: Option<u64>,
     last_ns: u64,
@@ -41,8 +40,7 @@ impl<'a> Tracer<'a> {
             roster: Roster::new(&trace.tasks),
             trace,
             out,
-            names: Slices::default(),
-            known_names: NameCache::default(),
+            names: NameTable::default(),
             queue: EventQueue::default(),
             start_ns: None,
             last_ns: 0,
@@ -58,9 +56,9 @@ impl<'a> Tracer<'a> {
     }
 
     /// A number that stands for a thread's name.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, name: &[u8]) -> u32 {
-        self.known_names.number(name, || self.names.intern(name))
+        self.names.intern(name)
     }
 
     /// The name that has this number.
@@ -68,7 +66,7 @@ impl<'a> Tracer<'a> {
         self.names.get(name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn thread(&mut self, tid: u32, name: &[u8]) -> TracedThread {
         TracedThread::new(tid, || self.name(name))
     }
@@ -107,26 +105,24 @@ impl<'a> Tracer<'a> {
     }
 
     /// Takes the next events of a trace that has one instance and no stacks. Those need no queue.
-    pub fn add_at_once(&mut self, events: &mut [TracerEvent]) {
+    #[inline(never)]
+    pub fn add_at_once(&mut self, events: &[TracerEvent]) {
         for event in [events.first(), events.last()].into_iter().flatten() {
             self.note_time(event.time_ns);
         }
-        self.queue.fill_in_tids(events);
-        self.apply_all(events);
+        for event in events {
+            let tid = self.queue.follow(event);
+            self.apply(event, tid);
+        }
     }
 
     #[inline(never)]
     fn release(&mut self, is_end: bool) {
         let mut queue = std::mem::take(&mut self.queue);
-        self.apply_all(queue.release(is_end).as_slice());
-        self.queue = queue;
-    }
-
-    #[inline(never)]
-    fn apply_all(&mut self, events: &[TracerEvent]) {
-        for event in events {
-            self.apply(event);
+        for event in queue.release(is_end).as_slice() {
+            self.apply(event, event.tid);
         }
+        self.queue = queue;
     }
 
     /// Notes an event that is not read, so that its stack goes to no other.
@@ -165,12 +161,12 @@ impl<'a> Tracer<'a> {
             .advance_to(time_ns.saturating_sub(self.start_ns.unwrap_or(0)));
     }
 
-    /// `None` if it makes no event. Each kind is emitted where it is made, which spares a copy.
+    /// `tid` has logged it. `None` if it makes no event. Each kind is emitted where it is made,
+    /// which spares a copy.
     #[inline(always)]
-    fn apply(&mut self, event: &TracerEvent) -> Option<()> {
+    fn apply(&mut self, event: &TracerEvent, tid: u32) -> Option<()> {
         self.advance_to(event.time_ns);
         let cpu = Some(event.cpu);
-        let tid = event.tid;
         match event.entry {
             TracerEntry::Switch {
                 mut from,
@@ -186,8 +182,8 @@ impl<'a> Tracer<'a> {
                 } else {
                     event.stack
                 };
-                let from = named(&self.names, from);
-                let to = named(&self.names, to);
+                let from = self.names.thread(from.tid, from.name);
+                let to = self.names.thread(to.tid, to.name);
                 let switch = meaning::switch(&mut self.trace.tasks, from, leaving, to, stack);
                 if let Some(ended) = switch.from.filter(|_| leaving == Leaving::Exits) {
                     self.roster.place(&mut self.trace.tasks, ended);
@@ -207,7 +203,7 @@ impl<'a> Tracer<'a> {
             TracerEntry::Ready { by, thread } => {
                 self.has_waking |= by == ReadyTracepoint::Waking;
                 let source = self.source(tid, event.context, event.stack);
-                let thread = named(&self.names, thread);
+                let thread = self.names.thread(thread.tid, thread.name);
                 let tasks = &mut self.trace.tasks;
                 let ready = meaning::ready(tasks, by.tracepoint(), thread, source, event.stack)?;
                 self.out.emit(cpu, ready);
@@ -223,7 +219,7 @@ impl<'a> Tracer<'a> {
             }
             TracerEntry::NewTask { thread, is_process } => {
                 let parent = self.busy_thread(tid);
-                let child = named(&self.names, thread);
+                let child = self.names.thread(thread.tid, thread.name);
                 self.roster.start(
                     &mut self.trace.tasks,
                     event.time_ns,
@@ -257,7 +253,7 @@ impl<'a> Tracer<'a> {
         (tid != UNKNOWN_TID).then(|| self.trace.tasks.busy_thread(tid))?
     }
 
-    #[inline]
+    #[inline(always)]
     fn source(&mut self, tid: u32, context: CpuContext, stack: StackId) -> WokenBy {
         if context == CpuContext::HardInterrupt || tid == 0 {
             return WokenBy::Interrupt;
@@ -324,13 +320,5 @@ impl<'a> Tracer<'a> {
             );
             warnings.add(WarningKind::LostEvents, text);
         }
-    }
-}
-
-#[inline]
-fn named(names: &Slices<u8>, thread: TracedThread) -> NamedThread<'_> {
-    NamedThread {
-        tid: thread.tid,
-        name: names.get(thread.name),
     }
 }

@@ -40,7 +40,7 @@ impl SwitchRecords {
             Some(_) if record.is_preempted => Leaving::Preempted,
             Some(_) => Leaving::Waits,
         };
-        let nameless = |tid| NamedThread { tid, name: b"" };
+        let nameless = |tid| NamedThread::new(tid, b"");
         let switch = linux::switch(
             tasks,
             nameless(from),

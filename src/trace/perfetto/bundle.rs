@@ -1,8 +1,8 @@
 //! Decodes a bundle of ftrace events. `proto/perfetto.proto` describes the fields.
 
-use super::event;
+use super::event::EventDecoder;
 use super::interned::SequenceContext;
-use super::numbers::TracerNumbers;
+use super::usual_event;
 use crate::trace::linux::{
     CpuContext, Leaving, TracedThread, Tracepoint, TracerEntry, TracerEvent, UNKNOWN_TID,
 };
@@ -47,15 +47,14 @@ impl BundleOutline {
         let mut has_event = false;
         let mut rest = Wire(bytes);
         while !rest.is_empty() {
-            if let Some(event) = rest.next_bytes(field::EVENT)? {
-                if !has_event {
-                    let [time] = Wire(event).first_fields()?;
-                    has_event = outline.include(time.number());
-                }
+            if has_event && rest.next_bytes(field::EVENT)?.is_some() {
                 continue;
             }
-            rest.refuse_padded_key()?;
             match rest.field()? {
+                (field::EVENT, event) if !has_event => {
+                    let [time] = Wire(event.bytes()).first_fields()?;
+                    has_event = outline.include(time.number());
+                }
                 (field::COMPACT, columns) => {
                     for field in Wire(columns.bytes()).fields() {
                         let (number, times) = field?;
@@ -99,11 +98,11 @@ impl BundleDecoder {
         bytes: &[u8],
         follows_loss: bool,
         context: &SequenceContext,
-        numbers: &mut TracerNumbers<'_, '_>,
+        decoder: &mut EventDecoder<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(), WireError> {
         let first = events.len();
-        let result = self.decode_fields(bytes, context.interned, numbers, events);
+        let result = self.decode_fields(bytes, context.interned, decoder, events);
         let (cpu, has_loss) = result.inspect_err(|_| events.truncate(first))?;
         if let Some(time_ns) = (follows_loss || has_loss)
             .then(|| events[first..].iter().map(|event| event.time_ns).min())
@@ -124,20 +123,23 @@ impl BundleDecoder {
         &mut self,
         bytes: &[u8],
         tables: usize,
-        numbers: &mut TracerNumbers<'_, '_>,
+        decoder: &mut EventDecoder<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(u16, bool), WireError> {
         let mut cpu = 0;
         let mut has_loss = false;
         let mut rest = Wire(bytes);
         while !rest.is_empty() {
-            if let Some(bytes) = rest.next_bytes(field::EVENT)? {
-                event::decode(bytes, tables, numbers, events)?;
+            if let Some((length, onward)) = rest.next_bytes(field::EVENT)? {
+                if usual_event::decode(decoder, onward, length, tables, events).is_none() {
+                    decoder.decode(&onward[..length], tables, events)?;
+                }
                 continue;
             }
             match rest.field()? {
+                (field::EVENT, Value::Bytes(event)) => decoder.decode(event, tables, events)?,
                 (field::COMPACT, Value::Bytes(columns)) => {
-                    self.decode_compact(columns, numbers, events)?
+                    self.decode_compact(columns, decoder, events)?
                 }
                 (field::CPU, number) => {
                     cpu = number
@@ -156,7 +158,7 @@ impl BundleDecoder {
     fn decode_compact(
         &mut self,
         bytes: &[u8],
-        numbers: &mut TracerNumbers<'_, '_>,
+        decoder: &mut EventDecoder<'_, '_>,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(), WireError> {
         self.names.clear();
@@ -164,7 +166,7 @@ impl BundleDecoder {
         for field in Wire(bytes).fields() {
             let (number, value) = field?;
             if number as usize == compact::NAME {
-                self.names.push(numbers.name(value.bytes()));
+                self.names.push(decoder.tracer.name(value.bytes()));
             } else if let Some(column) = self.columns.get_mut(number as usize) {
                 value.for_each_number(|number| {
                     column.push(number);

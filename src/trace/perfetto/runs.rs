@@ -1,71 +1,71 @@
 //! The second pass over a Perfetto trace: decodes its runs of packets, and sorts their events.
 
-use std::sync::mpsc::SyncSender;
-
 use super::bundle::BundleDecoder;
+use super::event::EventDecoder;
 use super::index::{PacketIndex, PacketRun};
-use super::numbers::TracerNumbers;
 use super::packets::{PacketFields, PacketStore};
 use super::samples::SampleDecoder;
 use crate::messages::Result;
-use crate::trace::linux::TracerEvent;
+use crate::trace::linux::{Tracer, TracerEvent};
 use crate::wire::Wire;
 
 /// Events wait to be sorted until there are at least so many new ones.
 const LEAST_SORTED: usize = 1024;
-/// They cross to the other thread in batches of at least so many.
-const LEAST_SENT: usize = 8192;
 
 pub(super) struct RunDecoder<'a, 't> {
     index: &'a PacketIndex,
-    numbers: TracerNumbers<'a, 't>,
+    decoder: EventDecoder<'a, 't>,
     bundles: BundleDecoder,
     samples: SampleDecoder,
-    /// Those that are not sent yet.
+    /// Those that are not with the tracer yet.
     events: Vec<TracerEvent>,
+    needs_queue: bool,
     unreadable: u64,
 }
 
 impl<'a, 't> RunDecoder<'a, 't> {
-    pub fn new(index: &'a PacketIndex, numbers: TracerNumbers<'a, 't>) -> Self {
+    pub fn new(index: &'a PacketIndex, tracer: &'a mut Tracer<'t>) -> Self {
         Self {
             index,
-            numbers,
+            decoder: EventDecoder::new(tracer, &index.interned),
             bundles: BundleDecoder::default(),
             samples: SampleDecoder::default(),
             events: Vec::new(),
+            needs_queue: index.has_samples || index.has_several_instances(),
             unreadable: 0,
         }
     }
 
-    /// Sends all events in time order. Returns how many packets have turned out to be damaged.
-    pub fn send_sorted(
-        mut self,
-        store: &PacketStore<'_>,
-        sender: &SyncSender<Vec<TracerEvent>>,
-    ) -> Result<u64> {
-        let mut sorted = 0;
+    /// Gives the tracer all events in time order. Returns how many packets have turned out to be
+    /// damaged.
+    pub fn add_events(mut self, store: &PacketStore<'_>) -> Result<u64> {
         let mut left_over = 0;
         let mut bytes = Vec::new();
         for (number, run) in self.index.runs.iter().enumerate() {
             store.read(&run.place, &mut bytes)?;
             self.decode_run(run, &bytes);
             let settled_ns = self.index.runs.get(number + 1).map(|next| next.first_ns);
-            let waiting = &mut self.events[sorted..];
+            let new = self.events.len() - left_over;
             // Events that never settle must not be sorted again for each run.
-            if settled_ns.is_none() || waiting.len() - left_over >= left_over.max(LEAST_SORTED) {
-                sorted += sort_until(waiting, settled_ns);
-                left_over = self.events.len() - sorted;
-            }
-            if settled_ns.is_none() || sorted >= LEAST_SENT.max(left_over) {
-                // Sending fails only if the receiver has panicked.
-                if sender.send(self.take_first(sorted)).is_err() {
-                    break;
-                }
-                sorted = 0;
+            if settled_ns.is_none() || new >= left_over.max(LEAST_SORTED) {
+                self.hand_over(settled_ns);
+                left_over = self.events.len();
             }
         }
         Ok(self.unreadable)
+    }
+
+    /// Gives the tracer the events before this time, or else all.
+    fn hand_over(&mut self, end_ns: Option<u64>) {
+        let count = sort_until(&mut self.events, end_ns);
+        let settled = &self.events[..count];
+        let tracer = &mut *self.decoder.tracer;
+        if self.needs_queue {
+            settled.iter().for_each(|event| tracer.add(event));
+        } else {
+            tracer.add_at_once(settled);
+        }
+        self.events.drain(..count);
     }
 
     fn decode_run(&mut self, run: &PacketRun, bytes: &[u8]) {
@@ -85,23 +85,17 @@ impl<'a, 't> RunDecoder<'a, 't> {
     /// `None` if it is damaged.
     fn decode_packet(&mut self, bytes: &[u8], context: usize, follows_loss: bool) -> Option<()> {
         let packet = PacketFields::parse(bytes).ok()?;
-        let numbers = &mut self.numbers;
+        let decoder = &mut self.decoder;
         let events = &mut self.events;
         let Some(bundle) = packet.bundle else {
             return self
                 .samples
-                .decode(&packet, context, self.index, numbers, events);
+                .decode(&packet, context, self.index, decoder.tracer.trace, events);
         };
         let context = &self.index.contexts[context];
         self.bundles
-            .decode(bundle, follows_loss, context, numbers, events)
+            .decode(bundle, follows_loss, context, decoder, events)
             .ok()
-    }
-
-    fn take_first(&mut self, count: usize) -> Vec<TracerEvent> {
-        let mut later = Vec::with_capacity(self.events.len());
-        later.extend(self.events.drain(count..));
-        std::mem::replace(&mut self.events, later)
     }
 }
 

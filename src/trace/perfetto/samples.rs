@@ -5,7 +5,6 @@ use prost::Message;
 
 use super::index::PacketIndex;
 use super::interned::InternedTables;
-use super::numbers::TracerNumbers;
 use super::packets::PacketFields;
 use super::proto::{InternedFrame, Sampler, StackSample};
 use crate::limits::{MAX_INLINE_DEPTH, MAX_SAMPLED_EVENTS, MAX_STACK_DEPTH};
@@ -44,7 +43,7 @@ impl SampleDecoder {
         packet: &PacketFields<'_>,
         context: usize,
         index: &PacketIndex,
-        numbers: &TracerNumbers<'_, '_>,
+        trace: &mut Trace,
         events: &mut Vec<TracerEvent>,
     ) -> Option<()> {
         let sample = StackSample::decode(packet.sample?).ok()?;
@@ -52,30 +51,23 @@ impl SampleDecoder {
         let entry = *self
             .entries
             .entry(context)
-            .or_insert_with(|| entry(sampler, numbers.tracer().trace));
+            .or_insert_with(|| entry(sampler, trace));
         events.push(TracerEvent {
             tid: sample.tid(),
             stack: self.stack(
                 index,
                 index.contexts[context].interned,
                 sample.stack_id(),
-                numbers,
+                trace,
             ),
             ..TracerEvent::new(packet.time, sample.cpu().try_into().ok()?, entry)
         });
         Some(())
     }
 
-    fn stack(
-        &mut self,
-        index: &PacketIndex,
-        tables: usize,
-        id: u64,
-        numbers: &TracerNumbers<'_, '_>,
-    ) -> StackId {
+    fn stack(&mut self, index: &PacketIndex, tables: usize, id: u64, trace: &mut Trace) -> StackId {
         let interned = &index.interned[tables];
         *self.stacks.entry((tables, id)).or_insert_with(|| {
-            let trace = &mut *numbers.tracer().trace;
             let ids = interned
                 .stacks
                 .get(&id)

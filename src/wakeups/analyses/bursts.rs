@@ -28,9 +28,9 @@ impl Bursts {
             return;
         };
         let time_ns = window.place(start.time_ns);
-        let burst = self.current.entry(start.thread);
+        let mut burst = *self.current.entry(start.thread);
         if burst.wakeups == 0 || time_ns.saturating_sub(burst.end_ns) >= PAUSE_NS {
-            *burst = Burst {
+            burst = Burst {
                 wakeups: 0,
                 start_ns: time_ns,
                 end_ns: time_ns,
@@ -38,9 +38,10 @@ impl Bursts {
         }
         burst.wakeups += 1;
         burst.end_ns = burst.end_ns.max(time_ns);
+        *self.current.entry(start.thread) = burst;
         let largest = self.largest.entry(start.thread);
         if burst.wakeups > largest.wakeups {
-            *largest = *burst;
+            *largest = burst;
         }
     }
 }

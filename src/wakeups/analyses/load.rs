@@ -5,7 +5,7 @@ use crate::wakeups::window::Window;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Load {
-    idle_ns: f64,
+    idle_ns: u128,
     all_ns: f64,
     /// Whether the current trace has a switch on each CPU.
     is_traced: Vec<bool>,
@@ -16,7 +16,7 @@ impl Load {
     pub fn add(&mut self, fact: &Fact, window: &Window) {
         let cpu = match *fact {
             Fact::Idle(span) => {
-                self.idle_ns += window.overlap_ns(span.start_ns, span.end_ns) as f64;
+                self.idle_ns += u128::from(window.overlap_ns(span.start_ns, span.end_ns));
                 usize::from(span.cpu)
             }
             Fact::Wakeup(Start { cpu: Some(cpu), .. })
@@ -40,7 +40,7 @@ impl Load {
 
     /// `None` if no CPU was traced for any time.
     pub fn idle_share(&self) -> Option<f64> {
-        (self.all_ns > 0.0).then(|| self.idle_ns / self.all_ns)
+        (self.all_ns > 0.0).then(|| self.idle_ns as f64 / self.all_ns)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The paths of threads along which wakeups spread, as a tree of bounded size.
 
 use crate::intern::{IdMap, id};
+use crate::recent::RecentValues;
 use crate::trace::ThreadId;
 
 /// Past either limit a path keeps its start and its end, and skips what lies between.
@@ -35,6 +36,7 @@ fn step_key(before: Option<PathId>, thread: ThreadId, skips: bool) -> StepKey {
 pub struct PathTree {
     steps: Vec<PathStep>,
     next: IdMap<StepKey, PathId>,
+    recent: RecentValues<(Option<PathId>, ThreadId), PathId>,
 }
 
 impl PathTree {
@@ -42,8 +44,16 @@ impl PathTree {
     /// point, which folds a ping-pong into one step for each thread.
     #[inline]
     pub fn extend(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
+        let recent = self.recent.get(thread.0, (path, thread));
+        recent.unwrap_or_else(|| self.find(path, thread))
+    }
+
+    #[inline(never)]
+    fn find(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
         let known = self.next.get(&step_key(path, thread, false)).copied();
-        known.unwrap_or_else(|| self.fold_or_add(path, thread))
+        let found = known.unwrap_or_else(|| self.fold_or_add(path, thread));
+        self.recent.put(thread.0, (path, thread), found);
+        found
     }
 
     fn fold_or_add(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {

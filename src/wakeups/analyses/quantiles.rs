@@ -13,6 +13,7 @@ pub struct Quantiles {
     max_ns: Option<u64>,
 }
 
+#[inline]
 fn bucket(ns: u64) -> usize {
     let dropped_bits = (ns | 1).ilog2().saturating_sub(PRECISION_BITS);
     ((dropped_bits as usize) << PRECISION_BITS) + (ns >> dropped_bits) as usize

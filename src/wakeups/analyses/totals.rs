@@ -53,7 +53,7 @@ pub struct ThreadTotals {
     pub delayed: u64,
     /// Wakeups after which it woke another thread.
     pub productive: u64,
-    pub c_states: BTreeMap<u32, u64>,
+    pub c_states: IdMap<u32, u64>,
     wait_reasons: BTreeMap<WaitReason, u64>,
 }
 

@@ -14,7 +14,7 @@ use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{SymbolFrame, Symbolizer};
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
-use crate::trace::linux::{self, CpuContext, Leaving, NameTable, NamedThread};
+use crate::trace::linux::{self, CpuContext, Leaving, NameTable};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::dumps::ThreadDumps;
@@ -313,14 +313,8 @@ impl<'a> DataSession<'a> {
                 next_tid,
                 next_name,
             } => {
-                let from = NamedThread {
-                    tid: sample.kernel_tid,
-                    name: self.names.get(name),
-                };
-                let to = NamedThread {
-                    tid: next_tid,
-                    name: self.names.get(next_name),
-                };
+                let from = self.names.thread(sample.kernel_tid, name);
+                let to = self.names.thread(next_tid, next_name);
                 let switch = linux::switch(&mut self.trace.tasks, from, leaving, to, stack);
                 self.adopt(switch.to);
                 if self.in_container {
@@ -335,10 +329,7 @@ impl<'a> DataSession<'a> {
                 context,
             } => {
                 let source = self.source(current, context, sample.stack.kernel);
-                let woken = NamedThread {
-                    tid,
-                    name: self.names.get(name),
-                };
+                let woken = self.names.thread(tid, name);
                 let ready =
                     linux::ready(&mut self.trace.tasks, by.tracepoint(), woken, source, stack)?;
                 self.out.emit(sample.cpu, ready);

@@ -1,5 +1,7 @@
 //! Walks the fields of a protobuf message without copying them.
 
+pub(crate) mod in_order;
+
 /// A field's key is its number, and below that one of these kinds of value.
 pub(crate) const KIND_BITS: u32 = 3;
 const KIND_MASK: u64 = (1 << KIND_BITS) - 1;
@@ -62,13 +64,9 @@ impl<'a> Wire<'a> {
     /// The same for a time, which has up to eight bytes.
     #[inline(always)]
     fn long_varint(&mut self) -> Result<u64, WireError> {
-        if let Some(&word) = self.0.first_chunk::<8>() {
-            let word = u64::from_le_bytes(word);
-            let last_bytes = !word & u64::from_le_bytes([MORE_FOLLOW; 8]);
-            if last_bytes != 0 {
-                self.0 = &self.0[last_bytes.trailing_zeros() as usize / 8 + 1..];
-                return Ok(join_sevens(word & (last_bytes ^ (last_bytes - 1))));
-            }
+        if let Some((number, length)) = self.0.first_chunk().copied().and_then(word_varint) {
+            self.0 = &self.0[length..];
+            return Ok(number);
         }
         let mut number = 0;
         for index in 0..LONGEST_VARINT {
@@ -186,88 +184,18 @@ impl<'a> Wire<'a> {
         };
         Ok((key >> KIND_BITS, value))
     }
-}
 
-/// Reading fields in the order in which they are usually written, which is the fastest way. The
-/// `next_` methods give `None` if another field comes first. Their field's number is below 16.
-impl<'a> Wire<'a> {
-    /// Calls `take` until the message ends, and skips any field that it leaves. So fields may come
-    /// in any order.
+    /// The next field if it is this one, which is a string or a message and has a number below 16.
+    /// That is quicker than [`Self::field`]. Returns its length, and all bytes from its start on.
     #[inline(always)]
-    pub fn read_in_order(
-        mut self,
-        mut take: impl FnMut(&mut Self) -> Result<(), WireError>,
-    ) -> Result<(), WireError> {
-        while !self.is_empty() {
-            let before = self.0.len();
-            take(&mut self)?;
-            if self.0.len() == before {
-                self = self.after_field()?;
-            }
+    pub fn next_bytes(&mut self, field: u64) -> Result<Option<(usize, &'a [u8])>, WireError> {
+        match *self.0 {
+            [first, ref rest @ ..] if first == key(field, LENGTH_DELIMITED) as u8 => self.0 = rest,
+            _ => return Ok(None),
         }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn after_field(mut self) -> Result<Self, WireError> {
-        self.refuse_padded_key()?;
-        self.field().map(|_| self)
-    }
-
-    /// No known writer pads a key, and the `next_` methods would miss its field.
-    pub fn refuse_padded_key(mut self) -> Result<(), WireError> {
-        let before = self.0.len();
-        match self.short_varint()? < u64::from(MORE_FOLLOW) && before - self.0.len() > 1 {
-            true => Err(WireError::Malformed),
-            false => Ok(()),
-        }
-    }
-
-    #[inline(always)]
-    fn skip_key(&mut self, field: u64, kind: u64) -> bool {
-        let is_next = self.0.first() == Some(&(key(field, kind) as u8));
-        if is_next {
-            self.0 = &self.0[1..];
-        }
-        is_next
-    }
-
-    #[inline(always)]
-    pub fn next_number(&mut self, field: u64) -> Result<Option<u64>, WireError> {
-        Ok(match self.skip_key(field, VARINT) {
-            true => Some(self.short_varint()?),
-            false => None,
-        })
-    }
-
-    /// For a number that is often long, such as a time.
-    #[inline(always)]
-    pub fn next_long(&mut self, field: u64) -> Result<Option<u64>, WireError> {
-        Ok(match self.skip_key(field, VARINT) {
-            true => Some(self.long_varint()?),
-            false => None,
-        })
-    }
-
-    #[inline(always)]
-    pub fn next_bytes(&mut self, field: u64) -> Result<Option<&'a [u8]>, WireError> {
-        Ok(match self.skip_key(field, LENGTH_DELIMITED) {
-            true => Some(self.bytes()?),
-            false => None,
-        })
-    }
-
-    /// The next field and its number, if it is a message.
-    #[inline(always)]
-    pub fn next_message(&mut self) -> Result<Option<(u64, Self)>, WireError> {
-        const FIRST_KEY: u8 = 1 << KIND_BITS;
-        match self.0.first().copied() {
-            Some(low @ FIRST_KEY..) if u64::from(low) & KIND_MASK == LENGTH_DELIMITED => {
-                let number = self.short_varint()? >> KIND_BITS;
-                Ok(Some((number, Self(self.bytes()?))))
-            }
-            _ => Ok(None),
-        }
+        let length = self.short_varint()?;
+        let onward = self.0;
+        Ok(Some((self.take(length)?.len(), onward)))
     }
 }
 
@@ -280,6 +208,18 @@ fn fixed_bytes(kind: u64) -> Result<u64, WireError> {
         FIXED_32 => Ok(4),
         _ => Err(WireError::Malformed),
     }
+}
+
+/// The varint that starts these bytes and its length, if it ends within them.
+#[inline(always)]
+fn word_varint(bytes: [u8; 8]) -> Option<(u64, usize)> {
+    let word = u64::from_le_bytes(bytes);
+    let last_bytes = !word & u64::from_le_bytes([MORE_FOLLOW; 8]);
+    if last_bytes == 0 {
+        return None;
+    }
+    let number = join_sevens(word & (last_bytes ^ (last_bytes - 1)));
+    Some((number, last_bytes.trailing_zeros() as usize / 8 + 1))
 }
 
 /// Joins the low seven bits of each byte: in pairs, in fours, and then all.
@@ -330,40 +270,6 @@ impl<'a> Value<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn fields_that_are_read_in_order_may_come_in_any_order_among_others() {
-        let mut fields: [&[u8]; 6] = [
-            b"\x08\x07",
-            // Perfetto pads a length to four bytes.
-            b"\x12\x82\x80\x80\x00hi",
-            b"\x18\x09",
-            b"\x25\x08\x08\x08\x08",
-            b"\x2a\x02\x08\x01",
-            b"\x88\x01\x05",
-        ];
-        for turn in 0..60 {
-            fields.swap(turn % 6, turn / 6 % 6);
-            let message = fields.concat();
-            let mut found = (None, None, None);
-            let take = |rest: &mut Wire<'_>| {
-                found.0 = rest.next_long(1)?.or(found.0);
-                found.1 = rest.next_bytes(2)?.map(<[u8]>::to_vec).or(found.1.take());
-                found.2 = rest.next_number(3)?.or(found.2);
-                Ok(())
-            };
-            assert_eq!(Wire(&message).read_in_order(take), Ok(()));
-            assert_eq!(found, (Some(7), Some(b"hi".to_vec()), Some(9)));
-        }
-    }
-
-    #[test]
-    fn a_field_that_cannot_be_read_in_order_is_a_fault_and_not_skipped() {
-        for message in [&b"\x88\x00\x07"[..], b"\x02\x00"] {
-            let take = |rest: &mut Wire<'_>| rest.next_number(1).and(rest.next_message()).map(drop);
-            assert_eq!(Wire(message).read_in_order(take), Err(WireError::Malformed));
-        }
-    }
 
     #[test]
     fn each_way_to_read_a_varint_agrees_with_prost_at_every_length() {

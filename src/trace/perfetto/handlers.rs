@@ -1,0 +1,90 @@
+//! Names the handlers of interrupts, timers and deferred work, which events give as numbers.
+
+use super::interned::InternedTables;
+use crate::intern::IdMap;
+use crate::trace::handlers::softirq_name;
+use crate::trace::linux::{Tracepoint, Tracer, TracerEntry};
+
+/// Each is named once.
+pub(super) struct Handlers<'a> {
+    interned: &'a [InternedTables],
+    /// By [`key`].
+    known: IdMap<u128, Option<TracerEntry>>,
+}
+
+/// What tells the handlers of one tracepoint apart.
+#[derive(Clone, Copy)]
+pub(super) enum HandlerSubject {
+    /// An id in the interned tables with this number, or else an address.
+    Function {
+        tables: usize,
+        id: u64,
+    },
+    Softirq(u64),
+    /// From [`Tracer::name`].
+    Name(u32),
+}
+
+/// One number, which is quick to hash. A tracepoint has only one kind of subject.
+#[inline(always)]
+fn key(field: u64, subject: HandlerSubject) -> u128 {
+    let (tables, id) = match subject {
+        HandlerSubject::Function { tables, id } => (tables, id),
+        HandlerSubject::Softirq(number) => (0, number),
+        HandlerSubject::Name(name) => (0, name.into()),
+    };
+    u128::from(field << 48 | tables as u64) << u64::BITS | u128::from(id)
+}
+
+impl<'a> Handlers<'a> {
+    pub fn new(interned: &'a [InternedTables]) -> Self {
+        Self {
+            interned,
+            known: IdMap::default(),
+        }
+    }
+
+    /// `field` is the tracepoint's number in an event.
+    #[inline(always)]
+    pub fn entry(
+        &mut self,
+        tracer: &mut Tracer<'_>,
+        field: u64,
+        tracepoint: &str,
+        subject: HandlerSubject,
+    ) -> Option<TracerEntry> {
+        let key = key(field, subject);
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        let entry = self.describe(tracer, tracepoint, subject);
+        self.known.insert(key, entry);
+        entry
+    }
+
+    #[cold]
+    fn describe(
+        &self,
+        tracer: &mut Tracer<'_>,
+        tracepoint: &str,
+        subject: HandlerSubject,
+    ) -> Option<TracerEntry> {
+        let Tracepoint::Handler(handler) = Tracepoint::named(tracepoint.as_bytes())? else {
+            return None;
+        };
+        let text = match subject {
+            HandlerSubject::Function { tables, id } => function(&self.interned[tables], id),
+            HandlerSubject::Softirq(number) => softirq_name(number).into(),
+            HandlerSubject::Name(name) => tracer.text_of(name).to_vec(),
+        };
+        Some(tracer.handler(handler, &text))
+    }
+}
+
+fn function(interned: &InternedTables, id: u64) -> Vec<u8> {
+    match interned.kernel_symbols.get(&id) {
+        Some(name) => name.clone(),
+        None if id == 0 => "an unnamed function".into(),
+        None => format!("{id:#x}").into(),
+    }
+}
