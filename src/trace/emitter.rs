@@ -10,6 +10,9 @@ use crate::timings;
 /// counting a thousand.
 const BATCH_EVENTS: usize = 16_384;
 const QUEUED_BATCHES: usize = 2;
+/// A batch's memory was last used by the other core, and small writes to it can be slow. So events
+/// are gathered in this core's cache, and copied there so many at a time.
+const GATHERED_EVENTS: usize = 256;
 
 /// How far a trace has got.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,10 +44,12 @@ pub(crate) fn stream<T>(
         let mut out = Emitter {
             sender,
             emptied,
+            gathered: Vec::with_capacity(GATHERED_EVENTS),
             batch: Vec::new(),
             clock: *clock,
         };
         let result = produce(&mut out);
+        out.batch.append(&mut out.gathered);
         out.flush();
         *clock = out.clock;
         drop(out);
@@ -61,6 +66,7 @@ pub(crate) fn stream<T>(
 pub(crate) struct Emitter {
     sender: SyncSender<Vec<Event>>,
     emptied: Receiver<Vec<Event>>,
+    gathered: Vec<Event>,
     batch: Vec<Event>,
     pub(super) clock: Clock,
 }
@@ -75,12 +81,20 @@ impl Emitter {
     /// Emits an event at the latest time seen.
     #[inline(always)]
     pub(super) fn emit(&mut self, cpu: Option<u16>, kind: EventKind) {
-        self.batch.push(Event {
+        self.gathered.push(Event {
             time_ns: self.clock.now_ns,
             cpu,
             kind,
         });
-        if self.batch.len() == BATCH_EVENTS {
+        if self.gathered.len() == GATHERED_EVENTS {
+            self.add_to_batch();
+        }
+    }
+
+    #[cold]
+    fn add_to_batch(&mut self) {
+        self.batch.append(&mut self.gathered);
+        if self.batch.len() >= BATCH_EVENTS {
             self.flush();
         }
     }

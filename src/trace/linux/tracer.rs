@@ -209,6 +209,16 @@ impl<'a> Tracer<'a> {
                 self.out.emit(cpu, ready);
             }
             TracerEntry::Idle(state) => self.out.emit(cpu, meaning::idle_state(state)),
+            _ => self.apply_other(event, tid)?,
+        }
+        Some(())
+    }
+
+    /// The rarer kinds. With them, the match above would jump through a table, which is slower.
+    #[inline(never)]
+    fn apply_other(&mut self, event: &TracerEvent, tid: u32) -> Option<()> {
+        let cpu = Some(event.cpu);
+        match event.entry {
             TracerEntry::Handler { handling, code } => {
                 let handler = EventKind::Handler {
                     handling,
@@ -244,6 +254,8 @@ impl<'a> Tracer<'a> {
                 self.has_gaps = true;
                 self.out.emit(cpu, EventKind::Gap);
             }
+            // These do not get here.
+            TracerEntry::Switch { .. } | TracerEntry::Ready { .. } | TracerEntry::Idle(_) => {}
         }
         Some(())
     }
