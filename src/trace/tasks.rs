@@ -182,7 +182,9 @@ impl Tasks {
     /// The same, but a number other than 0 stands for the name, and spares comparing the text.
     #[inline(always)]
     pub(super) fn rename_numbered(&mut self, thread: ThreadId, name: &[u8], number: u32) {
-        if number == 0 || self.threads[thread].name_number != number {
+        if number == 0 {
+            self.rename(thread, name);
+        } else if self.threads[thread].name_number != number {
             self.rename(thread, name);
             self.threads[thread].name_number = number;
         }

@@ -3,7 +3,7 @@
 
 use super::{KIND_BITS, KIND_MASK, LENGTH_DELIMITED, MORE_FOLLOW, VARINT, Wire, key, word_varint};
 
-/// Fields must start within so many bytes.
+/// A message must be shorter than this.
 const REACH: usize = 128;
 const WORD_BYTES: usize = 8;
 
@@ -42,7 +42,6 @@ impl<'a> InOrder<'a> {
         self.window.get(self.at..self.end).map(Wire)
     }
 
-    /// Here and below, the number of the field is less than 16.
     #[inline(always)]
     pub fn number(&mut self, field: u64) -> Option<u64> {
         self.key(field, VARINT)?;
@@ -56,6 +55,7 @@ impl<'a> InOrder<'a> {
         Some(self.long_varint(1))
     }
 
+    /// Also `None` if they go far past the message's end, and then so is [`Self::end`].
     #[inline(always)]
     pub fn bytes(&mut self, field: u64) -> Option<&'a [u8]> {
         self.key(field, LENGTH_DELIMITED)?;
@@ -75,7 +75,7 @@ impl<'a> InOrder<'a> {
         Some((key >> KIND_BITS, message))
     }
 
-    /// `Some` if this key comes next. It is not taken.
+    /// `Some` if this key comes next. It is not taken. The field's number is below 16.
     #[inline(always)]
     fn key(&self, field: u64, kind: u64) -> Option<()> {
         (self.ahead(0)[0] == key(field, kind) as u8).then_some(())
@@ -90,7 +90,7 @@ impl<'a> InOrder<'a> {
             .expect("two words follow the reach")
     }
 
-    /// Takes a length, and so many bytes.
+    /// Takes a length, and so many bytes. One beyond the reach only needs to pass the end.
     #[inline(always)]
     fn take(&mut self, skipped: usize) -> Self {
         let length = self.short_varint(skipped).min(REACH as u64);
@@ -118,7 +118,7 @@ impl<'a> InOrder<'a> {
         }
     }
 
-    /// One that is longer than a word leads past the message's end.
+    /// One of over eight bytes is not read: `at` moves past the end, so that [`Self::end`] fails.
     #[inline(always)]
     fn long_varint(&mut self, skipped: usize) -> u64 {
         let (number, length) = word_varint(*self.ahead(skipped)).unwrap_or((0, REACH));

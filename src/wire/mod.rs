@@ -188,7 +188,7 @@ impl<'a> Wire<'a> {
     /// The next field if it is this one, which is a string or a message and has a number below 16.
     /// That is quicker than [`Self::field`]. Returns its length, and all bytes from its start on.
     #[inline(always)]
-    pub fn next_bytes(&mut self, field: u64) -> Result<Option<(usize, &'a [u8])>, WireError> {
+    pub fn next_with_rest(&mut self, field: u64) -> Result<Option<(usize, &'a [u8])>, WireError> {
         match *self.0 {
             [first, ref rest @ ..] if first == key(field, LENGTH_DELIMITED) as u8 => self.0 = rest,
             _ => return Ok(None),

@@ -33,7 +33,8 @@ fn as_words(name: &[u8]) -> Option<[u64; 2]> {
     Some([start, end << 8 | length as u64])
 }
 
-/// Only the top bytes of a product depend on all of the name, so they go to the bottom.
+/// Picks a name's place among the recent ones. Only the top bytes of a product depend on all of the
+/// name, so they go to the bottom.
 #[inline(always)]
 fn hint([start, end]: [u64; 2]) -> u32 {
     const LARGE_AND_ODD: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -69,8 +69,8 @@ impl EventQueue {
         }
     }
 
-    /// Returns the thread that logged the event. [`Self::push`] calls it; an event that needs no
-    /// queue comes only here.
+    /// Returns the thread that logged the event, and notes the one that runs after it. Each event
+    /// comes here once and in order, by itself or through [`Self::push`].
     #[inline(always)]
     pub fn follow(&mut self, event: &TracerEvent) -> u32 {
         let cpus = &mut self.cpus;

@@ -161,8 +161,8 @@ impl<'a> Tracer<'a> {
             .advance_to(time_ns.saturating_sub(self.start_ns.unwrap_or(0)));
     }
 
-    /// `tid` has logged it. `None` if it makes no event. Each kind is emitted where it is made,
-    /// which spares a copy.
+    /// `tid` is the thread that logged it. `None` if it makes no event. Each kind is emitted where
+    /// it is made, which spares a copy.
     #[inline(always)]
     fn apply(&mut self, event: &TracerEvent, tid: u32) -> Option<()> {
         self.advance_to(event.time_ns);

@@ -47,7 +47,7 @@ impl BundleOutline {
         let mut has_event = false;
         let mut rest = Wire(bytes);
         while !rest.is_empty() {
-            if has_event && rest.next_bytes(field::EVENT)?.is_some() {
+            if has_event && rest.next_with_rest(field::EVENT)?.is_some() {
                 continue;
             }
             match rest.field()? {
@@ -130,7 +130,7 @@ impl BundleDecoder {
         let mut has_loss = false;
         let mut rest = Wire(bytes);
         while !rest.is_empty() {
-            if let Some((length, onward)) = rest.next_bytes(field::EVENT)? {
+            if let Some((length, onward)) = rest.next_with_rest(field::EVENT)? {
                 if usual_event::decode(decoder, onward, length, tables, events).is_none() {
                     decoder.decode(&onward[..length], tables, events)?;
                 }

@@ -5,7 +5,7 @@ use crate::intern::IdMap;
 use crate::trace::handlers::softirq_name;
 use crate::trace::linux::{Tracepoint, Tracer, TracerEntry};
 
-/// Each is named once.
+/// The handlers that events have named so far.
 pub(super) struct Handlers<'a> {
     interned: &'a [InternedTables],
     /// By [`key`].
@@ -28,12 +28,13 @@ pub(super) enum HandlerSubject {
 /// One number, which is quick to hash. A tracepoint has only one kind of subject.
 #[inline(always)]
 fn key(field: u64, subject: HandlerSubject) -> u128 {
+    const TABLE_BITS: u32 = 48;
     let (tables, id) = match subject {
         HandlerSubject::Function { tables, id } => (tables, id),
         HandlerSubject::Softirq(number) => (0, number),
         HandlerSubject::Name(name) => (0, name.into()),
     };
-    u128::from(field << 48 | tables as u64) << u64::BITS | u128::from(id)
+    u128::from(field << TABLE_BITS | tables as u64) << u64::BITS | u128::from(id)
 }
 
 impl<'a> Handlers<'a> {

@@ -5,7 +5,8 @@ use super::event::{EventDecoder, EventHead, field};
 use crate::trace::linux::{Leaving, Tracepoint, Tracer, TracerEntry, TracerEvent};
 use crate::wire::in_order::InOrder;
 
-/// The event is the first `length` of the bytes. `None`, with nothing added, if it is unusual.
+/// The event is the first `length` of the bytes. `None`, with nothing added, if it is unusual or
+/// among the last few of its bundle.
 #[inline(always)]
 pub(super) fn decode(
     decoder: &mut EventDecoder<'_, '_>,
@@ -41,13 +42,20 @@ pub(super) fn decode(
 
 #[inline(always)]
 fn switch(mut fields: InOrder<'_>, tracer: &mut Tracer<'_>) -> Option<TracerEntry> {
-    let name = fields.bytes(1)?;
-    let tid = fields.number(2)?;
-    let _priority = fields.number(3);
-    let state = fields.number(4)?;
-    let next_name = fields.bytes(5)?;
-    let next_tid = fields.number(6)?;
-    let _next_priority = fields.number(7);
+    const NAME: u64 = 1;
+    const TID: u64 = 2;
+    const PRIORITY: u64 = 3;
+    const STATE: u64 = 4;
+    const NEXT_NAME: u64 = 5;
+    const NEXT_TID: u64 = 6;
+    const NEXT_PRIORITY: u64 = 7;
+    let name = fields.bytes(NAME)?;
+    let tid = fields.number(TID)?;
+    fields.number(PRIORITY);
+    let state = fields.number(STATE)?;
+    let next_name = fields.bytes(NEXT_NAME)?;
+    let next_tid = fields.number(NEXT_TID)?;
+    fields.number(NEXT_PRIORITY);
     fields.end()?;
     Some(TracerEntry::Switch {
         from: tracer.thread(tid as u32, name),
@@ -58,11 +66,16 @@ fn switch(mut fields: InOrder<'_>, tracer: &mut Tracer<'_>) -> Option<TracerEntr
 
 #[inline(always)]
 fn waking(mut fields: InOrder<'_>, tracer: &mut Tracer<'_>) -> Option<TracerEntry> {
-    let name = fields.bytes(1)?;
-    let tid = fields.number(2)?;
-    let _priority = fields.number(3);
-    let _success = fields.number(4);
-    let _target_cpu = fields.number(5);
+    const NAME: u64 = 1;
+    const TID: u64 = 2;
+    const PRIORITY: u64 = 3;
+    const SUCCESS: u64 = 4;
+    const TARGET_CPU: u64 = 5;
+    let name = fields.bytes(NAME)?;
+    let tid = fields.number(TID)?;
+    fields.number(PRIORITY);
+    fields.number(SUCCESS);
+    fields.number(TARGET_CPU);
     fields.end()?;
     let thread = tracer.thread(tid as u32, name);
     Some(TracerEntry::ready(Tracepoint::Waking, thread))
@@ -70,8 +83,10 @@ fn waking(mut fields: InOrder<'_>, tracer: &mut Tracer<'_>) -> Option<TracerEntr
 
 #[inline(always)]
 fn idle(mut fields: InOrder<'_>) -> Option<TracerEntry> {
-    let state = fields.number(1)?;
-    let _cpu = fields.number(2);
+    const STATE: u64 = 1;
+    const CPU: u64 = 2;
+    let state = fields.number(STATE)?;
+    fields.number(CPU);
     fields.end()?;
     Some(TracerEntry::Idle(state as u32))
 }
@@ -82,6 +97,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use prost::encoding::encode_varint;
 
+    use super::field::{FLAGS, TID, TIME};
     use super::*;
     use crate::trace::perfetto::interned::InternedTables;
     use crate::trace::{Clock, Trace, stream};
@@ -112,7 +128,7 @@ mod tests {
             (field::CPU_IDLE, [number(1, tid), number(2, 7), vec![]]),
             (field::SOFTIRQ_ENTRY, [number(1, 3), vec![], vec![]]),
         ];
-        let head = [number(1, time), number(2, tid), number(5, 8)].concat();
+        let head = [number(TIME, time), number(TID, tid), number(FLAGS, 8)].concat();
         kinds.map(|(kind, fields)| [head.clone(), message(kind, &fields.concat())].concat())
     }
 
@@ -151,15 +167,18 @@ mod tests {
     #[test]
     fn the_general_way_takes_fields_in_any_order_among_others() {
         let name = message(1, b"woken");
-        let clean = message(20, &[name.clone(), number(2, 9)].concat());
-        let clean = [number(1, 1000), number(2, 7), number(5, 8), clean].concat();
+        let clean = message(field::SCHED_WAKING, &[name.clone(), number(2, 9)].concat());
+        let clean = [number(TIME, 1000), number(TID, 7), number(FLAGS, 8), clean].concat();
         let expected = [None, both_ways(&clean, &[0; 200])[0].clone()];
-        let waking = message(20, &[number(2, 9), number(40, 1), name].concat());
+        let waking = message(
+            field::SCHED_WAKING,
+            &[number(2, 9), number(40, 1), name].concat(),
+        );
         // The second is a tid with a padded key, and the last a field of 32 bits.
         let mut fields = [
-            number(1, 1000),
+            number(TIME, 1000),
             vec![0x90, 0, 7],
-            number(5, 8),
+            number(FLAGS, 8),
             waking,
             vec![0x35; 5],
         ];
@@ -191,7 +210,7 @@ mod tests {
                 *place.get_mut(&mut event) = byte;
             }
             // What follows looks like more of its fields.
-            let bytes = [event.clone(), number(5, 16).repeat(2), event.repeat(12)].concat();
+            let bytes = [event.clone(), number(FLAGS, 16).repeat(2), event.repeat(12)].concat();
             let (event, following) = bytes.split_at(event.len().saturating_add_signed(moved_end));
             let [fast, general] = both_ways(event, following);
             prop_assert!(fast.is_none() || fast == general, "{fast:?} is not {general:?}");

@@ -28,6 +28,7 @@ impl Bursts {
             return;
         };
         let time_ns = window.place(start.time_ns);
+        // A copy stays in registers; reading back a burst that was just changed is slow.
         let mut burst = *self.current.entry(start.thread);
         if burst.wakeups == 0 || time_ns.saturating_sub(burst.end_ns) >= PAUSE_NS {
             burst = Burst {

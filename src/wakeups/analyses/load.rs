@@ -5,6 +5,7 @@ use crate::wakeups::window::Window;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::wakeups) struct Load {
+    /// It is added to at each wakeup, which is quicker for an integer.
     idle_ns: u128,
     all_ns: f64,
     /// Whether the current trace has a switch on each CPU.

@@ -52,7 +52,10 @@ impl PathTree {
     fn find(&mut self, path: Option<PathId>, thread: ThreadId) -> PathId {
         let known = self.next.get(&step_key(path, thread, false)).copied();
         let found = known.unwrap_or_else(|| self.fold_or_add(path, thread));
-        self.recent.put(thread.0, (path, thread), found);
+        // What a path skips changes once the tree is full.
+        if !self.steps[found].skips {
+            self.recent.put(thread.0, (path, thread), found);
+        }
         found
     }
 

@@ -44,6 +44,8 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
+    /// Tells the facts that these events end.
+    ///
     /// The kinds of event are spread over three functions, the commonest first. One match of them
     /// all would jump through a table, which makes a long trace a tenth slower on some CPUs.
     pub fn add(&mut self, events: &[Event], mut tell: impl FnMut(&Fact)) {
@@ -178,13 +180,13 @@ impl Scheduler {
     #[inline]
     fn idling(&mut self, cpu: u16) -> &mut Idling {
         if self.idling.len() <= usize::from(cpu) {
-            self.add_idling(cpu);
+            self.track_idling_up_to(cpu);
         }
         &mut self.idling[usize::from(cpu)]
     }
 
     #[cold]
-    fn add_idling(&mut self, last_cpu: u16) {
+    fn track_idling_up_to(&mut self, last_cpu: u16) {
         let new = self.idling.len() as u16..=last_cpu;
         self.idling.extend(new.map(Idling::new));
     }

@@ -24,7 +24,8 @@ impl Scheduler {
         switch: &Switch,
         tell: &mut impl FnMut(&Fact),
     ) {
-        let has_stack = switch.from_stack.max(switch.to_stack) != StackId::default();
+        let has_stack =
+            switch.from_stack != StackId::default() || switch.to_stack != StackId::default();
         self.coverage.switches += 1;
         let leaves_idle = switch.from.is_none() && !switch.is_partial;
         self.coverage.from_idle += u64::from(leaves_idle);
