@@ -49,7 +49,7 @@ pub(crate) fn stream<T>(
             clock: *clock,
         };
         let result = produce(&mut out);
-        out.batch.append(&mut out.gathered);
+        out.add_to_batch();
         out.flush();
         *clock = out.clock;
         drop(out);

@@ -61,7 +61,7 @@ impl<'a> Wire<'a> {
         self.long_varint()
     }
 
-    /// The same for a time, which has up to eight bytes.
+    /// The same for a number of any length. Up to eight bytes are read at once.
     #[inline(always)]
     fn long_varint(&mut self) -> Result<u64, WireError> {
         if let Some((number, length)) = self.0.first_chunk().copied().and_then(word_varint) {

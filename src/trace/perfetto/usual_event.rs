@@ -188,6 +188,12 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_field_with_the_number_0_is_a_fault_and_not_skipped() {
+        let event = [number(TIME, 1000), number(TID, 7), message(0, &[])].concat();
+        assert_eq!(both_ways(&event, &[0; 200]), [None, None]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             cases: 2000,
