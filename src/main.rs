@@ -1,6 +1,6 @@
 //! The `wakegraph` program.
 
-/// It asks for huge pages, without which a large profile spends a quarter of its time on page
+/// mimalloc asks for huge pages, without which a large profile spends a quarter of its time on page
 /// faults and TLB misses.
 #[cfg(feature = "mimalloc")]
 #[global_allocator]

@@ -1,24 +1,23 @@
 //! Measures wakegraph against the tools that it replaces, and prints the tables of
 //! `docs/performance.md`. `cargo bench -- GROUP…` runs only those groups.
 
-mod cold_build;
 #[allow(dead_code, reason = "the tests use the rest of it")]
-#[path = "../../tests/it/etl_builder.rs"]
+#[path = "../../tests/it/support/etl_builder.rs"]
 mod etl_builder;
 mod inputs;
 mod measure;
 mod profiles;
 mod recorder;
-mod released;
+
 mod servers;
 mod shapes;
 mod table;
 #[allow(dead_code, reason = "the tests use the rest of it")]
-#[path = "../../tests/it/tracer_builder/mod.rs"]
+#[path = "../../tests/it/support/tracer_builder/mod.rs"]
 mod tracer_builder;
 mod traces;
 
-const GROUPS: [(&str, fn()); 11] = [
+const GROUPS: [(&str, fn()); 9] = [
     ("profile", profiles::reports),
     ("merge", profiles::merging),
     ("whole", profiles::untrimmed),
@@ -27,8 +26,6 @@ const GROUPS: [(&str, fn()); 11] = [
     ("formats", traces::formats),
     ("shapes", shapes::cliffs),
     ("servers", servers::both),
-    ("released", released::reports),
-    ("build", released::build),
     ("record", recorder::recorder),
 ];
 

@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_wakegraph");
-const FEWEST_ROUNDS: usize = 5;
+const MIN_ROUNDS: usize = 5;
 /// More rounds follow, up to so many, until so much time is spent.
-const MOST_ROUNDS: usize = 21;
+const MAX_ROUNDS: usize = 21;
 const PATIENCE_S: f64 = 8.0;
 
 /// One figure from each round.
@@ -81,8 +81,8 @@ pub fn run(command: &[&str]) -> String {
 pub fn rounds<const N: usize>(mut works: [&mut dyn FnMut(); N]) -> [Cost; N] {
     let mut costs = [(); N].map(|()| Cost::default());
     let first_start = Instant::now();
-    for round in 0..MOST_ROUNDS {
-        if round >= FEWEST_ROUNDS && first_start.elapsed().as_secs_f64() > PATIENCE_S {
+    for round in 0..MAX_ROUNDS {
+        if round >= MIN_ROUNDS && first_start.elapsed().as_secs_f64() > PATIENCE_S {
             break;
         }
         for (work, cost) in works.iter_mut().zip(&mut costs) {

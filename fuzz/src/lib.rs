@@ -7,7 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
-use wakegraph::{Analysis, Options, Report, TableFormat};
+use wakegraph::symbols::Symbolizer;
+use wakegraph::{QueryOptions, Reader, Report, SymbolOptions, TableFormat};
 
 /// A folder of its own, since symbols are looked for beside the input.
 static INPUT: LazyLock<(TempDir, File)> = LazyLock::new(|| {
@@ -44,14 +45,17 @@ pub fn analyse(input: &[u8]) {
     file.set_len(input.len() as u64).unwrap();
 
     let report = &REPORTS[input.len() % REPORTS.len()];
-    let mut options = Options::default();
-    options.symbols.disabled = !input.len().is_multiple_of(5);
+    let mut symbols = SymbolOptions::default();
+    symbols.disabled = !input.len().is_multiple_of(5);
+    let mut options = QueryOptions::default();
     options.trace.all_wakeups = !input.len().is_multiple_of(3);
 
-    let Ok(mut analysis) = Analysis::open(&[folder.path().join("input")], options) else {
+    let reader = Reader::new(Symbolizer::new(&symbols).unwrap());
+    let read = reader.read_path(folder.path().join("input"));
+    let Ok(mut query) = read.and_then(|reader| reader.finish()?.query(&options)) else {
         return;
     };
     for report in [&Report::Summary(TableFormat::Text), report] {
-        let _ = analysis.render(report, &mut std::io::sink());
+        let _ = query.render(report, &mut std::io::sink());
     }
 }

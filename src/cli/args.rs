@@ -6,7 +6,8 @@ use super::check::CheckArgs;
 use super::idlewakeups::IdleWakeupsArgs;
 use super::record::RecordArgs;
 use super::report_args::{
-    GraphArgs, HtmlArgs, MatchArgs, ReportArgs, ServeArgs, TableArgs, TraceReportArgs, WaitsArgs,
+    GraphArgs, HtmlArgs, MatchArgs, ReportArgs, ServeArgs, SummaryArgs, TableArgs, TraceReportArgs,
+    WaitsArgs,
 };
 use super::watch::WatchArgs;
 
@@ -36,15 +37,14 @@ pub(super) struct Cli {
 /// The name of the command that runs when none is given.
 pub(super) const DEFAULT_COMMAND: &str = "report";
 
-// Defining the options of all commands would be a twentieth of a short run.
 #[derive(Debug, Subcommand)]
-#[command(defer = true)]
+
 pub(super) enum Command {
     /// The summary of a trace, or the top list of a profile
     #[command(name = DEFAULT_COMMAND, hide = true)]
-    Default(TableArgs<ReportArgs>),
+    Default(SummaryArgs<ReportArgs>),
     /// Findings, totals, wakers, C-states and the threads that woke
-    Summary(TableArgs<TraceReportArgs>),
+    Summary(SummaryArgs<TraceReportArgs>),
     /// The origins of wakeups, and the chains of threads that each sets off
     Chains(TableArgs<TraceReportArgs>),
     /// Why the CPUs left idle, and their time in each idle state
@@ -111,19 +111,4 @@ pub(super) enum Command {
     },
     /// Print the man page
     Man,
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    use super::*;
-    use crate::cli::deferred::with_options;
-
-    #[test]
-    fn no_doc_comment_on_a_group_of_options_replaces_that_of_its_command() {
-        for command in Cli::command().get_subcommands() {
-            assert_eq!(with_options(command).get_about(), command.get_about());
-        }
-    }
 }

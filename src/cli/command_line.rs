@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::fetch::ProfileUrl;
-use crate::text::file_name;
+use crate::util::text::file_name;
 
 /// The options that say where a report goes, and not what is in it.
 const SWITCHES_OF_OUTPUT: [&str; 7] = [

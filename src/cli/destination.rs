@@ -4,7 +4,9 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use crate::scratch::{self, UnfinishedFile};
+use crate::ErrorKind;
+use crate::util::scratch;
+use crate::util::scratch::UnfinishedFile;
 use crate::{Error, Result};
 
 pub(super) type Writer<'a> = &'a mut dyn FnMut(&mut dyn Write) -> Result<()>;
@@ -55,7 +57,7 @@ pub(super) fn refuse_overwriting(output: &Path, inputs: &[PathBuf]) -> Result<()
         true if is_program(output) => "is a program, which a report does not replace",
         _ => return Ok(()),
     };
-    Err(Error::Invalid(format!(
+    Err(Error::invalid_option(format!(
         "{} {fault}; give -o another name",
         output.display()
     )))
@@ -71,9 +73,11 @@ pub(super) fn replace_file(path: &Path, write: Writer<'_>) -> Result<()> {
         Ok(old) => replace(path, &old, write),
         Err(_) => create(path, write),
     };
-    result.map_err(|error| match error {
-        Error::Io(_) => error.about(format!("cannot write {}", path.display())),
-        other => other,
+    result.map_err(|error| match error.kind() {
+        ErrorKind::Io(_) if error.path().is_none() => {
+            error.about(format!("cannot write {}", path.display()))
+        }
+        _ => error,
     })
 }
 

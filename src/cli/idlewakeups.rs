@@ -12,10 +12,9 @@ use super::job::Job;
 use super::messages;
 use super::symbol_args::SymbolArgs;
 use super::trace_args::parse_seconds;
-use crate::order::SharedSort;
 use crate::query::Query;
 use crate::render::{IdleWakeupsTable, Pprof, Renderer};
-use crate::text::{Terminal, file_name};
+use crate::util::text::{Terminal, file_name};
 use crate::wakeups::{Ids, Spelling, Summary};
 use crate::{Error, Report, Result};
 
@@ -102,7 +101,7 @@ pub(super) fn normalize(mut arguments: Vec<OsString>, definition: &clap::Command
         .map(|entry| entry.file_name())
         .filter(is_visible)
         .collect();
-    files.order();
+    files.sort();
     if let Some(first) = arguments
         .iter()
         .position(|argument| argument == "-p" || argument == "--processFilter")
@@ -150,7 +149,7 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
         .case_insensitive(true)
         .build();
     let source_prefix = source_prefix
-        .map_err(|error| Error::Invalid(format!("--stripSourceFileNamePrefix: {error}")))?;
+        .map_err(|error| Error::invalid_option(format!("--stripSourceFileNamePrefix: {error}")))?;
     let mut job = Job::new(vec![args.trace.clone()]);
     job.symbols = args.symbols.into_options()?;
     job.symbols.disabled |= !args.load_symbols;
@@ -180,7 +179,7 @@ pub(super) fn run(args: IdleWakeupsArgs) -> Result<()> {
     if args.list_processes {
         let processes = query.processes()?.processes.into_iter();
         let mut names: Vec<_> = processes.filter_map(|process| process.process).collect();
-        names.order();
+        names.sort();
         names.dedup();
         writeln!(
             out,

@@ -6,9 +6,9 @@ use super::destination::refuse_overwriting;
 use super::fetch::{FetchArgs, LocalInput, fetch_all};
 use super::messages;
 use super::output::OutputArgs;
-use super::wording::wording;
+use super::settings::wording;
 use crate::profile::BaseKind;
-use crate::symbols::Symbolizer;
+use crate::symbols::{CopyDetail, Symbolizer};
 use crate::{Input, QueryOptions, Reader, Report, Result, SymbolOptions};
 
 pub(super) struct Job {
@@ -40,14 +40,11 @@ impl Job {
         }
     }
 
-    /// Reads the inputs and their base, and keeps only what this report needs.
-    pub fn read(&self, report: &Report) -> Result<Input> {
-        self.read_with(|reader| reader.only_for(&self.options.trace, report))
-    }
-
-    /// The same, keeping what any report needs under any options.
-    pub fn read_all(&self) -> Result<Input> {
-        self.read_with(|reader| reader.expecting(&self.options.trace))
+    /// One on what has just been recorded, with the recorder's rights and so with its care.
+    pub fn of_recording(path: PathBuf) -> Self {
+        let mut job = Self::new(vec![path]);
+        job.symbols.copies = Some(CopyDetail::Lines);
+        job
     }
 
     /// Refuses an output that is one of the files that are read.
@@ -76,7 +73,8 @@ impl Job {
         )
     }
 
-    fn read_with(&self, prepare: impl Fn(Reader) -> Reader) -> Result<Input> {
+    /// Reads the inputs and their base. They serve any report, and this one soonest.
+    pub fn read(&self, report: &Report) -> Result<Input> {
         if let Some(path) = &self.output.output {
             self.check_output(path)?;
         }
@@ -90,7 +88,9 @@ impl Job {
         )?;
         let (own, base) = files.split_at(self.inputs.len());
         let read = |files: &[LocalInput], symbolizer| {
-            let reader = prepare(Reader::new(symbolizer).with_progress(progress.clone()));
+            let reader = Reader::new(symbolizer)
+                .with_progress(progress.clone())
+                .only_for(&self.options.trace, report);
             files
                 .iter()
                 .try_fold(reader, |reader, file| file.read(reader, self.asks_server))?

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use clap::CommandFactory;
 
 use super::args::{Cli, DEFAULT_COMMAND};
-use super::deferred::with_options;
 
 /// One page: the commands, the options that the reports share, then the other commands' own.
 pub(super) fn write(out: &mut dyn Write) -> io::Result<()> {
@@ -31,8 +30,8 @@ pub(super) fn write(out: &mut dyn Write) -> io::Result<()> {
         .cloned()
         .unwrap_or_default();
     clap_mangen::Man::new(shared.clone()).render_options_section(out)?;
-    let shared = with_options(&shared);
-    for command in definition.get_subcommands().map(with_options) {
+
+    for command in definition.get_subcommands() {
         let is_shared = |argument: &clap::Arg| {
             shared.get_arguments().any(|other| {
                 other.get_id() == argument.get_id() && other.get_help() == argument.get_help()

@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::order::SharedSort;
-use crate::progress::{Observer, Progress};
-use crate::text::Terminal;
-use crate::timings;
+use crate::util::progress::{Observer, Progress};
+use crate::util::text::Terminal;
+use crate::util::timings;
 
 /// Prints a message. A closed standard error is no reason to fail.
 pub(super) fn note(text: &str) {
@@ -85,10 +84,10 @@ pub(super) fn print_timings(started: Instant, input_bytes: u64) {
     let total = started.elapsed().as_secs_f64();
     let mut rows = timings::take();
     let first_seen: Vec<_> = rows.iter().map(|row| row.path.clone()).collect();
-    let place = |path: &[&str]| first_seen.iter().position(|seen| seen == path);
-    rows.order_by_cached_key(|row| {
+    let rank = |path: &[&str]| first_seen.iter().position(|seen| seen == path);
+    rows.sort_by_cached_key(|row| {
         (1..=row.path.len())
-            .map(|depth| place(&row.path[..depth]))
+            .map(|depth| rank(&row.path[..depth]))
             .collect::<Vec<_>>()
     });
     let print = |name: String, seconds: f64| {
@@ -126,17 +125,15 @@ pub(super) fn print_timings(started: Instant, input_bytes: u64) {
 
 #[cfg(unix)]
 fn peak_memory_bytes() -> Option<u64> {
-    let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
-    // SAFETY: the pointer is to a whole `rusage`, for which all zeroes is a valid value too.
-    let usage = unsafe {
-        (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) == 0).then(|| usage.assume_init())
-    }?;
+    use nix::sys::resource::{UsageWho, getrusage};
+
+    let usage = getrusage(UsageWho::RUSAGE_SELF).ok()?;
     let unit = if cfg!(target_vendor = "apple") {
         1
     } else {
         1024
     };
-    Some(u64::try_from(usage.ru_maxrss).ok()? * unit)
+    Some(u64::try_from(usage.max_rss()).ok()? * unit)
 }
 
 #[cfg(not(unix))]

@@ -3,10 +3,10 @@
 mod args;
 mod check;
 mod command_line;
-mod deferred;
+mod output_format;
+
 mod destination;
 mod fetch;
-mod form;
 mod idlewakeups;
 mod job;
 mod man;
@@ -24,7 +24,6 @@ mod shell;
 mod symbol_args;
 mod trace_args;
 mod watch;
-mod wording;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -34,12 +33,13 @@ use std::time::Instant;
 
 use args::{Cli, Command, DEFAULT_COMMAND};
 use clap::{CommandFactory, FromArgMatches};
-use form::Form;
 use job::Job;
+use output_format::OutputFormat;
 
-use self::wording::wording;
+use self::settings::wording;
+use crate::util::panics;
 use crate::wakeups::Weight;
-use crate::{ErrorKind, Input, Report, Result, TableFormat, panics};
+use crate::{ErrorKind, Input, Report, Result, TableFormat};
 
 /// Runs the `wakegraph` program on this process's arguments.
 pub fn main() -> ExitCode {
@@ -79,7 +79,7 @@ fn parse(arguments: Vec<OsString>) -> Result<(Command, String)> {
         .filter(|first| *first == "idlewakeups")
         .and_then(|name| definition.find_subcommand(name))
     {
-        arguments = idlewakeups::normalize(arguments, &deferred::with_options(command));
+        arguments = idlewakeups::normalize(arguments, command);
     }
     let graph_command = command_line::for_graph(&arguments);
     let matches = definition.get_matches_from(std::iter::once("wakegraph".into()).chain(arguments));
@@ -103,7 +103,8 @@ fn run((command, graph_command): (Command, String)) -> Result<ExitCode> {
     };
     let (report, job) = match command {
         Command::Default(args) => {
-            return write_default(&described(args.report.into_job()?), args.format.format());
+            let report = args.report();
+            return write_default(&described(args.table.report.into_job()?), report);
         }
         #[cfg(feature = "serve")]
         Command::Serve(args) => {
@@ -115,16 +116,13 @@ fn run((command, graph_command): (Command, String)) -> Result<ExitCode> {
         }
         #[cfg(not(feature = "serve"))]
         Command::Serve(_) => {
-            return Err(crate::Error::Invalid(
+            return Err(crate::Error::unavailable(
                 "this build lacks the `serve` feature".to_owned(),
             ));
         }
         Command::Shell(args) => return shell::run(described(args.into_job()?)),
         Command::Topproto(args) => (Report::TopProto, args.into_job()?),
-        Command::Summary(args) => (
-            Report::Summary(args.format.format()),
-            args.report.into_job()?,
-        ),
+        Command::Summary(args) => (args.report(), args.table.report.into_job()?),
         Command::Chains(args) => (
             Report::Chains(args.format.format()),
             args.report.into_job()?,
@@ -154,9 +152,9 @@ fn run((command, graph_command): (Command, String)) -> Result<ExitCode> {
             let form = args
                 .image
                 .as_deref()
-                .and_then(Form::image)
-                .unwrap_or(Form::of(&Report::Dot));
-            return write_form(&args.report.into_job()?, form);
+                .and_then(OutputFormat::image)
+                .unwrap_or(OutputFormat::of(&Report::Dot));
+            return write_format(&args.report.into_job()?, form);
         }
         Command::Svg(args) => (Report::Svg, args.into_job()?),
         Command::Flamegraph(args) => (Report::FlameGraph, args.into_job()?),
@@ -182,28 +180,24 @@ fn run((command, graph_command): (Command, String)) -> Result<ExitCode> {
         }
         Command::Man => return Ok(man::write(&mut io::stdout()).map(|()| ExitCode::SUCCESS)?),
     };
-    write_form(&job, Form::of(&report))
+    write_format(&job, OutputFormat::of(&report))
 }
 
 /// Without a command, the output's name chooses the report, or else the input does.
-fn write_default(job: &Job, format: TableFormat) -> Result<ExitCode> {
-    if format != TableFormat::Text {
-        return write_form(job, Form::of(&Report::Summary(format)));
-    } else if let Some(form) = job.output.output.as_deref().and_then(Form::named) {
-        return write_form(job, form);
+fn write_default(job: &Job, summary: Report) -> Result<ExitCode> {
+    if summary != Report::Summary(TableFormat::Text) {
+        return write_format(job, OutputFormat::of(&summary));
+    } else if let Some(form) = job.output.output.as_deref().and_then(OutputFormat::named) {
+        return write_format(job, form);
     }
     let started = Instant::now();
-    let input = job.read(&Report::Summary(format))?;
+    let input = job.read(&summary)?;
     let is_summary = input.has_wakeups() && job.options.trace.weight != Some(Weight::Cpu);
-    let report = if is_summary {
-        Report::Summary(format)
-    } else {
-        Report::Top
-    };
-    write_report(job, &input, &Form::of(&report), started)
+    let report = if is_summary { summary } else { Report::Top };
+    write_report(job, &input, &OutputFormat::of(&report), started)
 }
 
-fn write_form(job: &Job, form: Form) -> Result<ExitCode> {
+fn write_format(job: &Job, form: OutputFormat) -> Result<ExitCode> {
     let started = Instant::now();
     let (form, misfit) = form.fitted_to(job.output.output.as_deref());
     let code = write_report(job, &job.read(&form.report)?, &form, started)?;
@@ -211,7 +205,12 @@ fn write_form(job: &Job, form: Form) -> Result<ExitCode> {
     Ok(code)
 }
 
-fn write_report(job: &Job, input: &Input, form: &Form, started: Instant) -> Result<ExitCode> {
+fn write_report(
+    job: &Job,
+    input: &Input,
+    form: &OutputFormat,
+    started: Instant,
+) -> Result<ExitCode> {
     let mut query = input.query(&job.options)?;
     let result = output::deliver(form, &job.output, &mut |out| form.write(&mut query, out));
     let text = TableFormat::Text;
@@ -229,6 +228,14 @@ fn write_report(job: &Job, input: &Input, form: &Form, started: Instant) -> Resu
         && io::stdout().is_terminal();
     if !job.output.quiet && !were_shown {
         messages::warn(&query.spelled_warnings());
+    }
+    let has_room_for_notes = !["folded", "tsv", "json"].contains(&form.extension())
+        || form.report == Report::Summary(TableFormat::Json);
+    if let Some(note) = query
+        .start_up_note()
+        .filter(|_| !job.output.quiet && !has_room_for_notes)
+    {
+        messages::note(&note);
     }
     if job.output.timings {
         messages::print_timings(started, input.stored_bytes());

@@ -7,9 +7,10 @@ use clap::Args;
 use flate2::write::GzEncoder;
 
 use super::destination::{Writer, is_same_file, replace_file, write_buffered};
-use super::form::Form;
 use super::messages::note;
-use crate::{Error, Report, Result, scratch};
+use super::output_format::OutputFormat;
+use crate::util::scratch;
+use crate::{Error, Report, Result};
 
 // Where a report goes, and what is said beside it.
 #[derive(Clone, Debug, Default, Args)]
@@ -32,7 +33,7 @@ pub(super) struct OutputArgs {
     pub quiet: bool,
 }
 
-pub(super) fn deliver(form: &Form, args: &OutputArgs, write: Writer<'_>) -> Result<()> {
+pub(super) fn deliver(form: &OutputFormat, args: &OutputArgs, write: Writer<'_>) -> Result<()> {
     let is_stream = |path: &Path, stream: &str| is_same_file(path, Path::new(stream));
     let path = match &args.output {
         // Others may be writing to the file behind a stream, so it is not opened anew.
@@ -71,7 +72,7 @@ pub(super) fn deliver(form: &Form, args: &OutputArgs, write: Writer<'_>) -> Resu
     }
 }
 
-fn unused_name(folder: &Path, form: &Form) -> io::Result<PathBuf> {
+fn unused_name(folder: &Path, form: &OutputFormat) -> io::Result<PathBuf> {
     let suffix = format!(".{}", form.extension());
     Ok(tempfile::Builder::new()
         .prefix("wakegraph-")
@@ -89,7 +90,7 @@ pub(super) fn browse(target: impl AsRef<std::ffi::OsStr>) -> io::Result<()> {
     }
 }
 
-fn open(form: &Form, path: &Path, viewer: Option<&str>) -> Result<()> {
+fn open(form: &OutputFormat, path: &Path, viewer: Option<&str>) -> Result<()> {
     let path = std::path::absolute(path)?;
     let opened = match (&form.report, viewer) {
         (_, Some(viewer)) => open::with_detached(&path, viewer),
@@ -107,7 +108,7 @@ fn open(form: &Form, path: &Path, viewer: Option<&str>) -> Result<()> {
         _ => open::that(&path),
     };
     opened.map_err(|error| {
-        Error::Invalid(format!(
+        Error::unavailable(format!(
             "wrote {}, but found nothing to open it with ({error})",
             path.display()
         ))

@@ -1,8 +1,8 @@
 //! Translates a pprof command line into ours.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 
-use super::deferred::with_options;
 use super::destination::is_program;
 use crate::{Error, Result};
 
@@ -57,14 +57,19 @@ const SHORTHANDS: &[(&str, &[&str])] = &[
     ("files", &["--granularity=files"]),
     ("lines", &["--granularity=lines"]),
     ("addresses", &["--granularity=addresses"]),
-    ("inuse-space", &["--sample-index=inuse_space"]),
-    ("inuse-objects", &["--sample-index=inuse_objects"]),
-    ("alloc-space", &["--sample-index=alloc_space"]),
-    ("alloc-objects", &["--sample-index=alloc_objects"]),
-    ("contentions", &["--sample-index=contentions"]),
-    ("total-delay", &["--sample-index=delay"]),
-    ("mean-delay", &["--sample-index=delay", "--mean"]),
     ("help", &["--help"]),
+];
+
+/// pprof's switches that choose a sample type. `-sample_index` comes before them all, and each
+/// before the next.
+const SAMPLE_TYPES: &[(&str, &str)] = &[
+    ("total-delay", "delay"),
+    ("mean-delay", "delay"),
+    ("contentions", "contentions"),
+    ("inuse-space", "inuse_space"),
+    ("inuse-objects", "inuse_objects"),
+    ("alloc-space", "alloc_space"),
+    ("alloc-objects", "alloc_objects"),
 ];
 
 /// `arguments` excludes the program's name. Our own spellings keep their meaning.
@@ -87,6 +92,7 @@ pub(super) fn translate(arguments: Vec<OsString>, ours: &clap::Command) -> Resul
         command,
         pattern: None,
         is_weblist: false,
+        sample_types: BTreeSet::new(),
         words: Vec::new(),
         options: Vec::new(),
     };
@@ -115,6 +121,8 @@ struct PprofCommandLine<'a> {
     /// That of `-peek` and its like.
     pattern: Option<OsString>,
     is_weblist: bool,
+    /// Places in [`SAMPLE_TYPES`].
+    sample_types: BTreeSet<usize>,
     /// The arguments that are not options.
     words: Vec<OsString>,
     options: Vec<OsString>,
@@ -126,7 +134,6 @@ impl<'a> PprofCommandLine<'a> {
         self.ours
             .get_subcommands()
             .filter(|command| !UNTOUCHED_COMMANDS.contains(&command.get_name()))
-            .map(with_options)
             .find_map(|command| command.get_arguments().find(|option| fits(option)).cloned())
     }
 
@@ -154,6 +161,13 @@ impl<'a> PprofCommandLine<'a> {
         {
             if is_on(spelling, value)? {
                 self.options.extend(options.iter().map(OsString::from));
+            }
+            Ok(())
+        } else if let Some(place) = SAMPLE_TYPES.iter().position(|(switch, _)| *switch == name) {
+            if is_on(spelling, value)? {
+                self.sample_types.insert(place);
+                self.options
+                    .extend((name == "mean-delay").then(|| "--mean".into()));
             }
             Ok(())
         } else if let Some(option) = self.our_option(|option| option.get_long() == Some(&name)) {
@@ -209,16 +223,15 @@ impl<'a> PprofCommandLine<'a> {
     ) -> Result<()> {
         if COMMANDS_WITH_A_PATTERN.contains(&command) {
             let pattern = value.map(OsString::from).or_else(|| self.rest.next());
-            self.pattern =
-                Some(pattern.ok_or_else(|| {
-                    Error::Invalid(format!("{spelling} needs a regular expression"))
-                })?);
+            self.pattern = Some(pattern.ok_or_else(|| {
+                Error::invalid_option(format!("{spelling} needs a regular expression"))
+            })?);
         } else if !is_on(spelling, value)? {
             return Ok(());
         }
         self.options.extend(options.iter().map(OsString::from));
         match self.command.replace(command) {
-            Some(other) if other != command => Err(Error::Invalid(format!(
+            Some(other) if other != command => Err(Error::invalid_option(format!(
                 "both {other} and {spelling} name a report; give one"
             ))),
             _ => Ok(()),
@@ -236,7 +249,7 @@ impl<'a> PprofCommandLine<'a> {
         let is_slip =
             spelling.len() < flag.len() && !spelling.ends_with(letters.get(..1).unwrap_or(""));
         if is_slip || !letters.chars().next().is_none_or(takes_value) {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid_option(format!(
                 "neither wakegraph nor pprof has the flag {spelling}; see `wakegraph help top`"
             )));
         }
@@ -247,7 +260,26 @@ impl<'a> PprofCommandLine<'a> {
         Ok(())
     }
 
+    fn choose_sample_type(&mut self) {
+        let mut is_chosen = self
+            .options
+            .iter()
+            .any(|option| option.as_encoded_bytes().starts_with(b"--sample-index"));
+        for (switch, sample_type) in self.sample_types.iter().map(|&place| SAMPLE_TYPES[place]) {
+            if std::mem::replace(&mut is_chosen, true) {
+                super::messages::note(&format!(
+                    "warning: -{} is ignored, as another sample type is chosen",
+                    switch.replace('-', "_")
+                ));
+            } else {
+                self.options
+                    .push(format!("--sample-index={sample_type}").into());
+            }
+        }
+    }
+
     fn finish(mut self) -> Result<Vec<OsString>> {
+        self.choose_sample_type();
         let has_pattern_word = self.pattern.is_none()
             && self
                 .command
@@ -291,7 +323,7 @@ fn is_on(spelling: &str, value: Option<&str>) -> Result<bool> {
     match value.map(str::to_ascii_lowercase).as_deref() {
         None | Some("true" | "t" | "1") => Ok(true),
         Some("false" | "f" | "0") => Ok(false),
-        Some(other) => Err(Error::Invalid(format!(
+        Some(other) => Err(Error::invalid_option(format!(
             "{spelling} is a switch, so its value is true or false, not `{other}`"
         ))),
     }
@@ -313,12 +345,10 @@ mod tests {
         let definition = Cli::command();
         let translated =
             |command: &&clap::Command| !UNTOUCHED_COMMANDS.contains(&command.get_name());
-        let commands: Vec<_> = definition
+        let options = definition
             .get_subcommands()
             .filter(translated)
-            .map(with_options)
-            .collect();
-        let options = commands.iter().flat_map(clap::Command::get_arguments);
+            .flat_map(clap::Command::get_arguments);
         let ours: Vec<_> = options.filter_map(clap::Arg::get_long).collect();
         assert!(ours.contains(&"nodecount"));
         assert_eq!(ours.iter().find(|name| theirs.contains(name)), None);

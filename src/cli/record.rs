@@ -8,7 +8,7 @@ use super::messages::{self, note};
 use super::recorder_args::FollowArgs;
 use crate::record::record;
 use crate::render::{Renderer, Tabular};
-use crate::text::{Terminal, grouped};
+use crate::util::text::{Terminal, grouped};
 use crate::{Input, Report, Result, Summary, TableFormat};
 
 const DEFAULT_FILE: &str = if cfg!(windows) {
@@ -20,7 +20,7 @@ const DEFAULT_FILE: &str = if cfg!(windows) {
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "The whole machine is recorded, which takes root or an administrator. The file \
-                  holds the names and command lines of all programs that ran."
+                  holds the names of all programs that ran."
 )]
 pub(super) struct RecordArgs {
     /// Where to save the trace
@@ -37,21 +37,17 @@ pub(super) struct RecordArgs {
 /// Records, and prints the summary of the programs that were followed.
 pub(super) fn run(args: RecordArgs) -> Result<()> {
     let say = if args.quiet { |_: &str| {} } else { note };
-    let followed = record(&args.follow.into_plan()?, &args.output, say)?.followed;
+    record(&args.follow.into_plan()?, &args.output, say)?;
 
-    let mut job = Job::new(vec![args.output]);
+    let mut job = Job::of_recording(args.output);
     job.output.quiet = args.quiet;
     let input = job.read(&Report::Summary(TableFormat::Text))?;
-    let mut options = job.options.clone();
-    options.trace.children = !followed.is_empty();
-    options.trace.processes = followed;
-    let summary = input.query(&options)?.summary()?;
-
+    let summary = input.query(&job.options)?.summary()?;
     let mut out = io::stdout().lock();
     Tabular::new(TableFormat::Text)
-        .with_wording(options.wording)
+        .with_wording(job.options.wording)
         .render(&summary, &mut out)?;
-    if options.trace.children {
+    if !summary.followed.is_empty() {
         writeln!(
             out,
             "\n{}",
@@ -65,14 +61,16 @@ pub(super) fn run(args: RecordArgs) -> Result<()> {
 }
 
 fn rest_of_machine(job: &Job, input: &Input, followed: &Summary) -> Result<String> {
-    let all = input.query(&job.options)?.summary_without_symbols()?;
+    let mut options = job.options.clone();
+    options.trace.all_processes = true;
+    let all = input.query(&options)?.summary_without_symbols()?;
     let wakeups = all.idle_wakeups - followed.idle_wakeups;
     let rate = all
         .rate
         .zip(followed.rate)
         .map_or(0.0, |(all, followed)| all - followed);
     Ok(format!(
-        "The rest of the machine had {} idle wakeups, {rate:.1} per second: see `wakegraph {}`.",
+        "The rest of the machine had {} idle wakeups, {rate:.1} per second: see `wakegraph {} --all-processes`.",
         grouped(wakeups),
         job.inputs[0].display()
     ))

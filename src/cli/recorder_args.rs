@@ -12,9 +12,12 @@ pub(super) struct RecorderArgs {
     /// Stop after this long [default: at Ctrl-C, or when the followed programs end]
     #[arg(short, long, value_name = "SECONDS")]
     duration: Option<f64>,
-    /// Run COMMAND as this user
+    /// Run COMMAND as this user [default: the one who called sudo]
     #[arg(long, value_name = "NAME", requires = "command")]
     user: Option<String>,
+    /// Save every program's whole command line, with any passwords in it
+    #[arg(long)]
+    command_lines: bool,
     /// How user stacks are taken
     #[arg(
         long,
@@ -23,7 +26,7 @@ pub(super) struct RecorderArgs {
         ignore_case = true
     )]
     call_graph: Unwinding,
-    /// Whether Node, Python and Java are asked for their functions' names
+    /// Whether the functions of Node, Python and Java are named
     #[arg(long, default_value = "auto", ignore_case = true)]
     runtimes: RuntimeSupport,
 }
@@ -35,7 +38,7 @@ impl RecorderArgs {
                 .ok()
                 .filter(|duration| !duration.is_zero());
             duration.ok_or_else(|| {
-                Error::Invalid(format!(
+                Error::invalid_option(format!(
                     "--duration {seconds}: give a number of seconds above 0"
                 ))
             })
@@ -44,9 +47,13 @@ impl RecorderArgs {
             duration: self.duration.map(duration).transpose()?,
             unwinding: self.call_graph,
             runtimes: self.runtimes,
+            samples: true,
+            marks: Vec::new(),
             processes,
             command,
             user: self.user,
+            waits_for_descendants: self.duration.is_some(),
+            saves_arguments: self.command_lines,
         })
     }
 }

@@ -10,6 +10,7 @@ use super::output::OutputArgs;
 use super::profile_args::ProfileArgs;
 use super::symbol_args::SymbolArgs;
 use super::trace_args::{SelectionArgs, ViewArgs};
+use crate::Report;
 use crate::Result;
 use crate::profile::BaseKind;
 use crate::render::TableFormat;
@@ -25,6 +26,9 @@ pub(super) struct TraceReportArgs {
     /// Compare with this input. Traces are compared by rate
     #[arg(long, value_name = "FILE", help_heading = "Comparing")]
     diff_base: Vec<PathBuf>,
+    /// The title of a wake graph, a page or Markdown [default: the inputs' names]
+    #[arg(long, value_name = "TEXT", help_heading = "Output")]
+    title: Option<String>,
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
@@ -47,6 +51,7 @@ impl TraceReportArgs {
         };
         self.selection.apply(&mut job.options.trace);
         self.view.apply(&mut job.options.trace);
+        job.options.title = self.title;
         Ok(job)
     }
 }
@@ -86,6 +91,24 @@ pub(super) struct TableArgs<A: Args> {
     pub format: FormatArgs,
     #[command(flatten)]
     pub report: A,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct SummaryArgs<A: Args> {
+    #[command(flatten)]
+    pub table: TableArgs<A>,
+    /// Write the findings and the wake graph as Markdown, for an issue or a comment
+    #[arg(long, conflicts_with_all = ["json", "tsv"], help_heading = "Output")]
+    markdown: bool,
+}
+
+impl<A: Args> SummaryArgs<A> {
+    pub fn report(&self) -> Report {
+        match self.markdown {
+            true => Report::Markdown,
+            false => Report::Summary(self.table.format.format()),
+        }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -142,7 +165,7 @@ pub(super) struct HtmlArgs {
 #[derive(Debug, Args)]
 pub(super) struct GraphArgs {
     /// Have Graphviz draw it in this format
-    #[arg(long, value_name = "FORMAT", value_parser = super::form::IMAGES)]
+    #[arg(long, value_name = "FORMAT", value_parser = crate::cli::output_format::IMAGES)]
     pub image: Option<String>,
     #[command(flatten)]
     pub report: ReportArgs,

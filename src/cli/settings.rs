@@ -1,4 +1,4 @@
-//! The options that the prompt and the server change by name, as pprof spells them.
+//! Options by name: as flags in messages, and as the prompt and the server change them.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -6,7 +6,8 @@ use std::str::FromStr;
 use clap::ValueEnum;
 
 use super::trace_args::parse_seconds;
-use crate::{Error, QueryOptions, Result};
+use crate::messages::with_settings;
+use crate::{Error, QueryOptions, Result, Term, Wording};
 
 pub(super) struct NamedSetting {
     pub name: &'static str,
@@ -15,66 +16,39 @@ pub(super) struct NamedSetting {
     set: fn(&mut QueryOptions, &str) -> Result<(), String>,
 }
 
-/// A setting whose field has one of the kinds of value below.
-macro_rules! setting {
-    ($name:literal, $group:ident.$field:ident, $kind:ident) => {
-        NamedSetting {
+/// Each row's kind of value is one of the modules below.
+macro_rules! define_accessors {
+    (pprof $pprof:tt ours $ours:tt mentioned $mentioned:tt) => {
+        /// The settings that pprof has.
+        pub(super) const OF_PROFILES: &[NamedSetting] = define_accessors!($pprof);
+        /// The settings that only wakegraph has.
+        pub(super) const OF_TRACES: &[NamedSetting] = define_accessors!($ours);
+    };
+    ({ $($option:ident: $name:literal, $group:ident.$field:ident as $kind:ident;)* }) => {
+        &[$(NamedSetting {
             name: $name,
             get: |options| $kind::show(&options.$group.$field),
             set: |options, text| $kind::parse(text).map(|value| options.$group.$field = value),
-        }
+        }),*]
     };
 }
+with_settings!(define_accessors);
 
-/// Those that pprof has.
-pub(super) const OF_PROFILES: &[NamedSetting] = &[
-    setting!("call_tree", profile.call_tree, switch),
-    setting!("compact_labels", profile.compact_labels, switch),
-    setting!("divide_by", profile.divide_by, optional),
-    setting!("drop_negative", profile.drop_negative, switch),
-    setting!("edgefraction", profile.edge_fraction, optional),
-    setting!("focus", profile.focus, optional),
-    setting!("granularity", profile.granularity, choice),
-    setting!("hide", profile.hide, optional),
-    setting!("ignore", profile.ignore, optional),
-    setting!("intel_syntax", profile.intel_syntax, switch),
-    setting!("mean", profile.mean, switch),
-    setting!("nodecount", profile.node_count, count),
-    setting!("nodefraction", profile.node_fraction, optional),
-    setting!("noinlines", profile.no_inlines, switch),
-    setting!("normalize", profile.normalize, switch),
-    setting!("prune_from", profile.prune_from, optional),
-    setting!("relative_percentages", profile.relative_percentages, switch),
-    setting!("sample_index", profile.sample_index, optional),
-    setting!("show", profile.show, optional),
-    setting!("show_from", profile.show_from, optional),
-    setting!("showcolumns", profile.show_columns, switch),
-    setting!("sort", profile.sort_by_cum, sort),
-    setting!("tagfocus", profile.tag_focus, optional),
-    setting!("taghide", profile.tag_hide, optional),
-    setting!("tagignore", profile.tag_ignore, optional),
-    setting!("tagleaf", profile.tag_leaf, list),
-    setting!("tagroot", profile.tag_root, list),
-    setting!("tagshow", profile.tag_show, optional),
-    setting!("trim", profile.no_trim, negated),
-    setting!("unit", profile.unit, optional),
-];
+/// Spells the options and reports that messages mention as flags and commands.
+pub(super) fn wording() -> Wording {
+    Wording::new(spell)
+}
 
-/// Those that only we have.
-pub(super) const OF_TRACES: &[NamedSetting] = &[
-    setting!("all_wakeups", trace.all_wakeups, switch),
-    setting!("children", trace.children, switch),
-    setting!("frames", trace.frames, optional_choice),
-    setting!("from", trace.from_s, seconds),
-    setting!("graph", trace.graph, choice),
-    setting!("ids", trace.ids, optional_choice),
-    setting!("inverted", profile.inverted, switch),
-    setting!("process", trace.processes, list),
-    setting!("side", trace.side, optional_choice),
-    setting!("thread", trace.threads, list),
-    setting!("to", trace.to_s, seconds),
-    setting!("weight", trace.weight, optional_choice),
-];
+fn spell(term: Term) -> String {
+    match term {
+        Term::Setting(setting) => format!("--{}", setting.name().replace('_', "-")),
+        Term::Report(name) => format!("wakegraph {name}"),
+        Term::WholeReport(name @ ("summary" | "chains" | "processes" | "exits" | "waits")) => {
+            format!("wakegraph {name} --json")
+        }
+        Term::WholeReport(name) => format!("wakegraph {name} --trim=false"),
+    }
+}
 
 pub(super) fn find(name: &str) -> Option<&'static NamedSetting> {
     OF_PROFILES
@@ -86,10 +60,10 @@ pub(super) fn find(name: &str) -> Option<&'static NamedSetting> {
 impl NamedSetting {
     pub fn set(&self, options: &mut QueryOptions, text: &str) -> Result<()> {
         (self.set)(options, text)
-            .map_err(|fault| Error::Invalid(format!("{}={text}: {fault}", self.name)))
+            .map_err(|fault| Error::invalid_option(format!("{}={text}: {fault}", self.name)))
     }
 
-    /// Its name alone turns it on.
+    /// Whether the setting's name alone turns it on.
     pub fn is_switch(&self) -> bool {
         matches!(&*(self.get)(&QueryOptions::default()), "true" | "false")
     }
@@ -207,5 +181,37 @@ mod optional_choice {
 
     pub fn parse<T: ValueEnum>(text: &str) -> Result<Option<T>, String> {
         (!text.is_empty()).then(|| choice::parse(text)).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::Setting;
+    use crate::cli::args::Cli;
+
+    #[test]
+    fn every_setting_is_spelled_as_a_flag_that_the_program_has() {
+        let definition = Cli::command();
+        let arguments = definition
+            .get_subcommands()
+            .flat_map(clap::Command::get_arguments);
+        let flags: Vec<_> = arguments
+            .filter_map(|flag| Some(format!("--{}", flag.get_long()?)))
+            .collect();
+        // pprof has `sort` at its prompt, and `-cum` on its command line.
+        for &setting in Setting::ALL
+            .iter()
+            .filter(|&&setting| setting != Setting::Sort)
+        {
+            let spelling = spell(Term::Setting(setting));
+            let flag = spelling.split(' ').next().unwrap();
+            assert!(
+                flags.iter().any(|known| known == flag),
+                "{setting:?} is {spelling}"
+            );
+        }
     }
 }

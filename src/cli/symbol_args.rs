@@ -86,7 +86,7 @@ impl SymbolArgs {
                 .ok()
                 .filter(|timeout| !timeout.is_zero());
             timeout.ok_or_else(|| {
-                Error::Invalid(format!(
+                Error::invalid_option(format!(
                     "--symbol-timeout {seconds}: give a number of seconds above 0"
                 ))
             })

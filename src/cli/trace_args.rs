@@ -7,9 +7,12 @@ use crate::wakeups::{Frames, GraphKind, Ids, Side, TraceOptions, Weight};
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Which wakeups")]
 pub(super) struct SelectionArgs {
-    /// Only these processes, by name (any case, .exe optional) or id
+    /// Only these processes, by name (any case, .exe optional) or id [default: those that `record` followed]
     #[arg(short, long, value_name = "NAME,PID", value_delimiter = ',')]
     process: Vec<String>,
+    /// The whole machine, and not only the programs that `record` followed
+    #[arg(long, conflicts_with = "process")]
+    all_processes: bool,
     /// With -p, also the processes that those started
     #[arg(long, requires = "process")]
     children: bool,
@@ -25,16 +28,21 @@ pub(super) struct SelectionArgs {
     /// Also count the wakeups that found the CPU busy
     #[arg(long)]
     all_wakeups: bool,
+    /// Count only the wakeups that took a CPU out of idle, even on a busy machine
+    #[arg(long, conflicts_with = "all_wakeups")]
+    idle_only: bool,
 }
 
 impl SelectionArgs {
     pub fn apply(self, options: &mut TraceOptions) {
         options.processes = self.process;
+        options.all_processes = self.all_processes;
         options.children = self.children;
         options.threads = self.thread;
         options.from_s = self.from;
         options.to_s = self.to;
         options.all_wakeups = self.all_wakeups;
+        options.idle_only = self.idle_only;
     }
 }
 
@@ -53,8 +61,8 @@ pub(super) struct ViewArgs {
     /// Keep processes or threads that share a name apart, by showing their ids
     #[arg(long, ignore_case = true)]
     ids: Option<Ids>,
-    /// What the nodes of dot and svg are
-    #[arg(long, ignore_case = true, default_value = "calls")]
+    /// What dot, svg, html and callgrind show
+    #[arg(long, ignore_case = true, default_value = "auto")]
     graph: GraphKind,
 }
 

@@ -12,7 +12,7 @@ use super::paths::SamplePaths;
 use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, unconnected, weigh_nodes};
 use crate::profile::{Role, ValueFormat, View};
-use crate::timings;
+use crate::util::timings;
 
 /// The functions of a view and the calls between them, with the lightest left out.
 ///
@@ -51,8 +51,9 @@ impl CallGraph {
         Self::build(view, pruning, true)
     }
 
-    /// The same nodes for a flat list, faster. It has edges only if they tell what was inlined.
-    pub fn for_list(view: &View, pruning: Pruning) -> Self {
+    /// The nodes of a flat list, which are faster to find than a whole graph. It has edges only if
+    /// they tell what was inlined.
+    pub(crate) fn for_list(view: &View, pruning: Pruning) -> Self {
         let has_inlines = view
             .profile()
             .locations()
@@ -76,6 +77,19 @@ impl CallGraph {
         rows.retain(|node| node.cum.sum.abs() >= cutoff(net, pruning.node_fraction));
         let heavy_rows = rows.len();
         sort_rows(view, &mut rows);
+        if view.is_joined() && !view.options().sort_by_cum {
+            // A waker has no flat amount, and ranks by the wakeups that it causes itself.
+            let mut caused = vec![0_i64; paths.sites().len()];
+            paths.for_each(|_, amount, path| {
+                path.waker
+                    .last()
+                    .into_iter()
+                    .for_each(|hop| caused[hop.site().index()] += amount.sum);
+            });
+            rows.sort_by_key(|node| {
+                std::cmp::Reverse((node.flat.sum + caused[node.site.index()]).abs())
+            });
+        }
         rows.truncate(pruning.node_count.unwrap_or(usize::MAX));
         let row_count = rows.len();
         if row_count == all_rows {

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use super::tree_walk::{TreeNode, TreeWalk};
-use crate::order::SharedSort;
 use crate::profile::View;
-use crate::timings;
+use crate::util::timings;
 
 /// A view's stacks, merged where they start alike. It leaves out wakers, unless the view is
 /// [flattened](View::flattened).
@@ -40,22 +39,22 @@ impl CallTree {
     }
 
     /// How many branches were too narrow to be built.
-    pub fn dropped_branches(&self) -> usize {
+    pub(crate) fn dropped_branches(&self) -> usize {
         self.dropped_branches
     }
 
     /// The width that a node needed to be built.
-    pub fn least_width(&self) -> i64 {
+    pub(crate) fn least_width(&self) -> i64 {
         self.least_width
     }
 
     /// Keeps the root and the `count` widest nodes below it.
-    pub fn keep_widest(&mut self, count: usize) {
+    pub(crate) fn keep_widest(&mut self, count: usize) {
         let mut ranked: Vec<usize> = (0..self.nodes.len()).collect();
         // The sort is stable, so a parent comes before a child that is as wide.
-        ranked.order_by_key(|&index| Reverse(self.nodes[index].width));
+        ranked.sort_by_key(|&index| Reverse(self.nodes[index].width));
         ranked.truncate(count.saturating_add(1));
-        ranked.order();
+        ranked.sort();
         let moved = |old: usize| ranked.partition_point(|&kept| kept < old);
         self.nodes = ranked
             .iter()

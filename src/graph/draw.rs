@@ -11,9 +11,8 @@ use super::nodelets::{Nodelet, nodelets};
 use super::pruning::Pruning;
 use super::weigh::Edge;
 use crate::messages::Result;
-use crate::order::SharedSort;
 use crate::profile::{Frame, FrameKind, Role, View};
-use crate::text::{Percent, elide, file_name, short_name};
+use crate::util::text::{Percent, elide, file_name, short_name};
 
 const NAME_CHARS_IN_TOOLTIP: usize = 400;
 const LEGEND_LINE_CHARS: usize = 160;
@@ -30,7 +29,7 @@ impl Drawing {
     /// # Errors
     ///
     /// As for [`CallGraph::for_drawing`].
-    pub fn of_view(view: &View) -> Result<Self> {
+    pub(crate) fn of_view(view: &View) -> Result<Self> {
         let graph = CallGraph::for_drawing(view, Pruning::for_drawing(view))?;
         Ok(Self::of_calls(&graph))
     }
@@ -44,12 +43,17 @@ impl Drawing {
             .max()
             .unwrap_or(0);
         let mut edges: Vec<_> = graph.edges().collect();
-        edges.order_by_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
+        edges.sort_by_key(|(.., edge)| Reverse(edge.amount.sum.abs()));
         let title = view.program().map_or_else(|| view.measure(), str::to_owned);
         let legend = graph.legend().into_iter().chain(view.emptiness_note());
+        // A warning is given whole, after the figures.
+        let (notes, legend): (Vec<_>, Vec<_>) =
+            legend.partition(|line| line.starts_with("Warning: "));
         let mut drawing = Self {
             title: elide(&title, LEGEND_LINE_CHARS),
+            notes,
             legend: legend
+                .iter()
                 .map(|line| elide(line.trim_end(), LEGEND_LINE_CHARS))
                 .collect(),
             nodes: graph
@@ -186,6 +190,7 @@ fn draw_edge(graph: &CallGraph, from: NodeIndex, to: NodeIndex, edge: &Edge) -> 
         style,
         share: graph.view().share(edge.amount.value()),
         points_up: graph.view().is_joined() && graph.node(from).role == Role::Woken,
+        ..DrawnEdge::default()
     }
 }
 
@@ -202,6 +207,7 @@ fn hang(drawing: &mut Drawing, graph: &CallGraph, nodelet: &Nodelet) {
         style: EdgeStyle::Tag,
         share,
         points_up: false,
+        ..DrawnEdge::default()
     });
     drawing.nodes.push(DrawnNode {
         name,

@@ -10,6 +10,10 @@ pub struct Drawing {
     pub title: String,
     /// The lines above it.
     pub legend: Vec<String>,
+    /// Small lines below those, such as warnings.
+    pub notes: Vec<String>,
+    /// Its title is a headline, and it is read from left to right.
+    pub is_wake_graph: bool,
     /// The labels of the boxes that group nodes.
     pub clusters: Vec<String>,
     /// The boxes.
@@ -27,6 +31,8 @@ pub enum NodeShape {
     Function,
     /// A thread or a process.
     Thread,
+    /// A thread or a pool of a wake graph, with its rows of code.
+    Card,
     /// An interrupt.
     Interrupt,
     /// The labels of the samples that end in a function, which it hangs from.
@@ -53,6 +59,35 @@ pub struct DrawnNode {
     pub share: f64,
     /// An index into the clusters.
     pub cluster: Option<usize>,
+    /// The rows of a [`NodeShape::Card`].
+    pub rows: Vec<DrawnRow>,
+    /// Red, green and blue, in place of the colour that its share gives.
+    pub colour: Option<[u8; 3]>,
+    /// A URL that it links to. Only `http` and `https` are followed.
+    pub link: Option<String>,
+    /// The ids of the threads that it stands for.
+    pub(crate) tids: Vec<u32>,
+}
+
+impl DrawnNode {
+    /// The link, unless a click on it could run something.
+    pub(crate) fn web_link(&self) -> Option<&str> {
+        self.link
+            .as_deref()
+            .filter(|url| url.starts_with("https://") || url.starts_with("http://"))
+    }
+}
+
+/// A place in a thread's code.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DrawnRow {
+    /// What the thread does there, such as `waits in`.
+    pub verb: String,
+    /// The function.
+    pub name: String,
+    /// A small line below; it may be empty.
+    pub detail: String,
 }
 
 /// What an edge stands for.
@@ -66,7 +101,10 @@ pub enum EdgeStyle {
     Residual,
     /// A wakeup.
     Wakes,
-    /// It holds a [`NodeShape::Tag`].
+    /// Wakeups that came through threads that were removed.
+    Shortened,
+
+    /// The edge holds a [`NodeShape::Tag`].
     Tag,
 }
 
@@ -80,7 +118,7 @@ pub struct DrawnEdge {
     pub to: usize,
     /// Short lines beside it.
     pub label: Vec<String>,
-    /// Its ends and its amount.
+    /// The edge's ends and its amount.
     pub tooltip: String,
     /// What it stands for.
     pub style: EdgeStyle,
@@ -89,4 +127,10 @@ pub struct DrawnEdge {
     /// Lay `to` out above `from`. Calls on the woken side of a joined graph point upwards, so
     /// that the two sides meet at their innermost frames.
     pub points_up: bool,
+    /// The row of `from` at which it starts.
+    pub from_row: Option<usize>,
+    /// The row of `to` at which it ends.
+    pub to_row: Option<usize>,
+    /// Red, green and blue, in place of the colour that its style gives.
+    pub colour: Option<[u8; 3]>,
 }

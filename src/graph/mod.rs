@@ -1,6 +1,5 @@
 //! The weighted call graph and call tree of a view, and graphs that are ready to draw.
 
-mod actors;
 mod call_graph;
 mod call_tree;
 mod contexts;
@@ -13,11 +12,13 @@ mod select;
 mod tree_walk;
 mod weigh;
 
-pub use actors::{Actor, ActorGraph};
 pub use call_graph::CallGraph;
 pub use call_tree::CallTree;
-pub use drawing::{Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
-pub use paths::{Hop, SamplePath, SamplePaths, SiteId};
+pub use drawing::{Drawing, DrawnEdge, DrawnNode, DrawnRow, EdgeStyle, NodeShape};
+pub(crate) use paths::Hop;
+pub(crate) use paths::SamplePath;
+pub(crate) use paths::SamplePaths;
+pub(crate) use paths::SiteId;
 /// The version that [`CallGraph::petgraph`] returns a graph of.
 pub use petgraph;
 pub use petgraph::graph::NodeIndex;

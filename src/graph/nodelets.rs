@@ -9,11 +9,11 @@ use petgraph::graph::NodeIndex;
 
 use super::call_graph::{CallGraph, cutoff};
 use super::paths::SamplePaths;
-use crate::order::{SharedSort, fold_by_key};
 use crate::profile::{Amount, LabelValue, LabelsId, Quantity, View};
+use crate::util::grouping::fold_by_key;
 
 /// The most that one node has for its texts, and for the numbers of each key.
-const MOST_PER_NODE: usize = 4;
+const MAX_PER_NODE: usize = 4;
 
 pub(super) struct Nodelet {
     pub node: NodeIndex,
@@ -48,16 +48,16 @@ pub(super) fn nodelets(graph: &CallGraph) -> Vec<Nodelet> {
     let pruning = graph.selection.pruning;
     let least = cutoff(view.total(), pruning.node_fraction).max(1);
     let mut amounts: Vec<_> = amounts.into_iter().collect();
-    amounts.order_by_key(|&(key, _)| key);
+    amounts.sort_by_key(|&(key, _)| key);
     let sets = amounts
         .into_iter()
         .map(|((node, set), amount)| (node, (set, amount)));
-    let mut nodelets: Vec<_> = fold_by_key(sets.collect(), Vec::push)
+    let mut nodelets: Vec<_> = fold_by_key(sets, Vec::push)
         .into_iter()
         .flat_map(|(node, sets)| of_node(view, node, &sets))
         .collect();
     nodelets.retain(|nodelet| nodelet.amount.value().abs() >= least);
-    nodelets.order_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
+    nodelets.sort_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
     nodelets.truncate(
         pruning
             .node_count
@@ -85,7 +85,7 @@ fn of_node(view: &View, node: NodeIndex, sets: &[(LabelsId, Amount)]) -> Vec<Nod
                 }
             }
         }
-        lines.order();
+        lines.sort();
         if !lines.is_empty() {
             texts.push((lines, amount));
         }
@@ -101,11 +101,11 @@ fn of_node(view: &View, node: NodeIndex, sets: &[(LabelsId, Amount)]) -> Vec<Nod
             amount,
         })
         .collect();
-    nodelets.order_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
-    nodelets.truncate(MOST_PER_NODE);
+    nodelets.sort_by_key(|nodelet| Reverse(nodelet.amount.sum.abs()));
+    nodelets.truncate(MAX_PER_NODE);
     for (key, values) in numbers {
         let unit = view.label_unit(key);
-        let values = fold_by_key(values, Amount::add_assign);
+        let values = Vec::from_iter(fold_by_key(values, Amount::add_assign));
         nodelets.extend(buckets(&values).into_iter().map(|(low, high, amount)| {
             let [low, high] = [low, high].map(|number| Quantity::fitted(number, unit).to_string());
             let range = if low == high {
@@ -136,8 +136,8 @@ fn buckets(values: &[(i64, Amount)]) -> Vec<(i64, i64, Amount)> {
         .collect();
     let gap = |at: usize| places[at] - places[at - 1];
     let mut starts: Vec<usize> = (1..places.len()).collect();
-    starts.order_by(|&a, &b| gap(b).total_cmp(&gap(a)));
-    starts.truncate(MOST_PER_NODE - 1);
+    starts.sort_by(|&a, &b| gap(b).total_cmp(&gap(a)));
+    starts.truncate(MAX_PER_NODE - 1);
     let mut buckets: Vec<(i64, i64, Amount)> = Vec::new();
     for (at, &(number, amount)) in values.iter().enumerate() {
         match buckets.last_mut().filter(|_| !starts.contains(&at)) {

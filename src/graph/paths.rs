@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::contexts::Contexts;
 
-use crate::intern::id;
-use crate::parallel::in_parts;
 use crate::profile::{Amount, FrameId, FrameKind, FrameTable, LocationId, Role, Sample, View};
+use crate::util::intern::id;
+use crate::util::parallel::in_parts;
 
 id! {
     /// A possible node: a frame on one side of a wakeup, and in a call tree in one context.
@@ -15,7 +15,7 @@ id! {
 
 /// One step of a [`SamplePath`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hop(
+pub(crate) struct Hop(
     /// The site, and in the lowest bit whether it was inlined.
     u32,
 );
@@ -26,13 +26,11 @@ impl Hop {
     }
 
     /// Where it leads.
-    #[inline]
     pub fn site(self) -> SiteId {
         SiteId(self.0 >> 1)
     }
 
     /// Whether it was inlined into the hop before.
-    #[inline]
     pub fn is_inline(self) -> bool {
         self.0 & 1 == 1
     }
@@ -40,11 +38,10 @@ impl Hop {
 
 /// A sample's two stacks, each from its root to its leaf.
 #[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct SamplePath {
+pub(crate) struct SamplePath {
     /// The sample's own stack.
     pub woken: Vec<Hop>,
-    /// Its waker's; empty unless the sample is joined.
+    /// The waker's path, which is empty unless the sample is joined.
     pub waker: Vec<Hop>,
 }
 
@@ -61,7 +58,7 @@ impl SamplePath {
 /// The samples of a view as paths through densely numbered sites, for sums that a
 /// [`super::CallGraph`] does not have.
 #[derive(Debug)]
-pub struct SamplePaths<'a> {
+pub(crate) struct SamplePaths<'a> {
     view: &'a View,
     frames: &'a FrameTable,
     frame_count: usize,
@@ -183,7 +180,6 @@ impl<'a> SamplePaths<'a> {
         }
     }
 
-    #[inline]
     fn visit(&self, rows: Range<usize>, mut visit: impl FnMut(usize, Sample<'_>, &SamplePath)) {
         let mut path = SamplePath::default();
         for (number, sample) in (rows.start + 1..).zip(self.view.profile().samples.range(rows)) {

@@ -23,7 +23,7 @@ impl Pruning {
     };
 
     /// What the view's options ask for, or else as much as keeps a picture readable.
-    pub fn for_drawing(view: &View) -> Self {
+    pub(crate) fn for_drawing(view: &View) -> Self {
         // Threads and wakers take room, and bring many light edges.
         let usual = match view.has_threads() || view.is_joined() {
             true => Self {
@@ -35,7 +35,7 @@ impl Pruning {
         usual.unless_asked(view.options())
     }
 
-    /// The same with at most this many nodes; 0 is no limit.
+    /// Keeps at most this many nodes. 0 is no limit.
     #[must_use]
     pub fn with_node_count(self, count: usize) -> Self {
         Self {
@@ -46,7 +46,7 @@ impl Pruning {
 
     /// What the options ask for, with these values where they are silent.
     #[must_use]
-    pub fn unless_asked(self, options: &ProfileOptions) -> Self {
+    pub(crate) fn unless_asked(self, options: &ProfileOptions) -> Self {
         if options.no_trim {
             return Self::default();
         }

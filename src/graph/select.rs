@@ -14,15 +14,37 @@ use super::contexts::Contexts;
 use super::paths::{Hop, SamplePaths, SiteId};
 use super::pruning::Pruning;
 use super::weigh::{Edge, Node, connect, weigh_nodes};
-use crate::order::SharedSort;
+use crate::Result;
 use crate::profile::{FrameKind, View};
-use crate::{Result, timings};
+use crate::util::timings;
 
 type Graph = DiGraph<Node, Edge>;
 
 /// The search for redundant edges takes time by the square of their number. Beyond this many the
 /// picture is unreadable anyway.
-const MOST_EDGES_TO_SIMPLIFY: usize = 5_000;
+const MAX_EDGES_TO_SIMPLIFY: usize = 5_000;
+
+/// Every thread's stack starts with these, so a picture that had them would merge all threads there.
+const THREAD_STARTS: &[&str] = &[
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    "__GI___clone",
+    "__GI___clone3",
+    "start_thread",
+    "thread_start",
+    "execute_native_thread_routine",
+    "_start",
+    "__libc_start_main",
+    "__libc_start_main_impl",
+    "__libc_start_call_main",
+    "ret_from_fork",
+    "ret_from_fork_asm",
+    "kthread",
+    "RtlUserThreadStart",
+    "BaseThreadInitThunk",
+];
 
 impl CallGraph {
     /// The graph for a picture. It keeps the nodes that tell the most, drops edges that others
@@ -31,7 +53,7 @@ impl CallGraph {
     /// # Errors
     ///
     /// If a diff's values add up to more than 64 bits can hold.
-    pub fn for_drawing(view: &View, pruning: Pruning) -> Result<Self> {
+    pub(crate) fn for_drawing(view: &View, pruning: Pruning) -> Result<Self> {
         let view = view.netted(!view.has_threads())?;
         Ok(select(&view, pruning))
     }
@@ -54,16 +76,26 @@ fn select(view: &View, pruning: Pruning) -> CallGraph {
 
     let _phase = timings::phase("prune");
     nodes.retain(|node| node.span > 0 && !(view.options().drop_negative && node.is_negative()));
+    if view.has_threads() {
+        nodes.retain(|node| {
+            node.flat.sum != 0 || !THREAD_STARTS.contains(&view.frame(node.frame).function())
+        });
+    }
     let all_nodes = nodes.len();
     let span = view.samples().map(|(_, amount)| amount.sum.abs()).sum();
-    nodes.retain(|node| node.span >= cutoff(span, pruning.node_fraction));
+    let is_notable = |node: &Node| {
+        view.notable_functions
+            .iter()
+            .any(|function| function == view.frame(node.frame).function())
+    };
+    nodes.retain(|node| node.span >= cutoff(span, pruning.node_fraction) || is_notable(node));
     let heavy_nodes = nodes.len();
-    nodes.order_by_key(|node| Reverse(node.span));
+    nodes.sort_by_key(|node| Reverse(node.span));
 
     let mut graph = connect(paths, &nodes);
     if let Some(budget) = pruning.node_count.filter(|&budget| budget < heavy_nodes) {
         let mut ranked: Vec<_> = graph.node_indices().collect();
-        ranked.order_by_cached_key(|&node| {
+        ranked.sort_by_cached_key(|&node| {
             (
                 Reverse(interest(&graph, node)),
                 view.name(graph[node].frame),
@@ -73,7 +105,17 @@ fn select(view: &View, pruning: Pruning) -> CallGraph {
         if view.has_threads() || view.is_joined() {
             nodes = heaviest_pairs(paths, &nodes, budget);
         }
+        // They take the places of the last ones that fit.
+        let mut notable: Vec<_> = nodes
+            .extract_if(budget.., |node| is_notable(node))
+            .collect();
         nodes.truncate(budget);
+        while nodes.len() + notable.len() > budget
+            && let Some(last) = nodes.iter().rposition(|node| !is_notable(node))
+        {
+            nodes.remove(last);
+        }
+        nodes.append(&mut notable);
         graph = connect(paths, &nodes);
     }
     let light_edges = drop_light_edges(&mut graph, cutoff(span, pruning.edge_fraction));
@@ -152,7 +194,7 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
             .or_default() += weight.sum;
     });
     let mut pairs: Vec<_> = pairs.into_iter().collect();
-    pairs.order_by_key(|&(sites, sum)| (Reverse(sum.abs()), sites));
+    pairs.sort_by_key(|&(sites, sum)| (Reverse(sum.abs()), sites));
 
     let mut chosen = Vec::new();
     for (sites, _) in pairs {
@@ -161,7 +203,7 @@ fn heaviest_pairs(paths: &SamplePaths<'_>, candidates: &[Node], budget: usize) -
             .flatten()
             .filter(|site| unused[site.index()].is_some())
             .collect();
-        missing.order();
+        missing.sort();
         missing.dedup();
         if chosen.len() + missing.len() > budget && !chosen.is_empty() {
             break;
@@ -203,14 +245,14 @@ fn drop_light_edges(graph: &mut Graph, least: i64) -> usize {
 /// Drops, lightest first, each residual call whose ends are joined anyway by calls at least as
 /// heavy.
 fn drop_redundant_edges(graph: &mut Graph) {
-    if graph.edge_count() > MOST_EDGES_TO_SIMPLIFY {
+    if graph.edge_count() > MAX_EDGES_TO_SIMPLIFY {
         return;
     }
     let mut residual: Vec<_> = graph
         .edge_references()
         .filter(|edge| edge.weight().is_residual && !edge.weight().is_wakes)
         .collect();
-    residual.order_by_key(|edge| edge.weight().amount.sum.abs());
+    residual.sort_by_key(|edge| edge.weight().amount.sum.abs());
     let mut is_kept = vec![true; graph.edge_count()];
     let mut space = DfsSpace::new(&*graph);
     for edge in residual {

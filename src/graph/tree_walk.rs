@@ -62,8 +62,8 @@ impl TreeWalk {
         Self::of_stacks(view, Arc::new(view.merged_stacks()), inverted, fraction)
     }
 
-    /// The same with the view's [merged stacks](View::merged_stacks), which several trees can share.
-    pub fn of_stacks(
+    /// Walks the view's [merged stacks](View::merged_stacks), which several trees can share.
+    pub(crate) fn of_stacks(
         view: &View,
         stacks: Arc<MergedStacks>,
         inverted: bool,

@@ -13,13 +13,14 @@ use crate::profile::{Amount, FrameId, Role};
 pub struct Node {
     /// For [`crate::profile::View::frame`].
     pub frame: FrameId,
-    /// Its side, in a joined graph.
+    /// The node's side, in a joined graph.
     pub role: Role,
     /// The samples that end here. A joined sample ends at the woken stack's innermost frame.
     pub flat: Amount,
     /// The samples that pass through here, each counted once.
     pub cum: Amount,
-    /// The same without signs, so that gains and losses do not hide each other.
+    /// The sizes of the samples that pass through here, so that gains and losses do not hide each
+    /// other.
     pub(super) span: i64,
     pub(super) site: SiteId,
 }
@@ -54,7 +55,6 @@ struct NodeSum {
 
 /// The weight, or nothing. The passes multiply where they could branch, because whether a sample
 /// has been somewhere before is too random for a processor to predict.
-#[inline]
 fn only_if(condition: bool, amount: Amount) -> Amount {
     Amount {
         sum: amount.sum * i64::from(condition),
@@ -109,7 +109,7 @@ pub(super) fn weigh_nodes(paths: &SamplePaths<'_>) -> Vec<Node> {
 
 const REMOVED: u32 = u32::MAX;
 /// Up to this many nodes, edges are found in a table of all pairs, which is faster than hashing.
-const MOST_NODES_IN_TABLE: usize = 1_024;
+const MAX_NODES_IN_TABLE: usize = 1_024;
 
 /// A hop to a node that was kept.
 #[derive(Clone, Copy, Default)]
@@ -141,7 +141,7 @@ impl EdgeSums {
     fn new(node_count: usize) -> Self {
         let table = vec![
             0;
-            if node_count <= MOST_NODES_IN_TABLE {
+            if node_count <= MAX_NODES_IN_TABLE {
                 node_count * node_count
             } else {
                 0
@@ -156,7 +156,6 @@ impl EdgeSums {
         }
     }
 
-    #[inline(always)]
     fn between(&mut self, from: u32, to: u32) -> &mut EdgeSum {
         let row = match self
             .table
@@ -176,7 +175,6 @@ impl EdgeSums {
         &mut self.rows[*row as usize]
     }
 
-    #[inline(always)]
     fn cross(&mut self, from: u32, to: Waypoint, amount: Amount, sample: usize) {
         let sum = self.between(from, to.node);
         let is_first = std::mem::replace(&mut sum.last_sample, sample) != sample;

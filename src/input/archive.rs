@@ -11,23 +11,22 @@ use tempfile::TempDir;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::formats::{Reading, Wrapping, identify};
-use super::stream::{Expanded, HEAD_BYTES, Ledger, spool};
-use crate::limits::check_expansion;
+use super::formats::{Format, Reading, Wrapping, identify};
+use super::stream::{HEAD_BYTES, LimitedDecoder, StreamStats, spool};
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
-use crate::order::SharedSort;
-use crate::text::file_name;
+use crate::util::limits::check_expansion;
+use crate::util::text::file_name;
 
 pub(super) struct Archive {
     zip: ZipArchive<BufReader<File>>,
-    ledger: Arc<Ledger>,
+    stats: Arc<StreamStats>,
 }
 
 /// What a member of the archive seems to be, the most wanted first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    /// It has the scheduler's events, among the traces of an unmerged PerfView recording or of an
-    /// Android bug report.
+    /// The file has the scheduler's events, among the traces of an unmerged PerfView recording or
+    /// of an Android bug report.
     KernelTrace,
     Trace,
     Profile,
@@ -53,36 +52,36 @@ fn is_pdb(name: &str) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
 }
 
-fn identify_through_gzip(head: &[u8]) -> Result<Wrapping> {
-    match identify(head)? {
+fn identify_through_gzip(head: &[u8], own_formats: &[Format]) -> Result<Wrapping> {
+    match identify(head, own_formats)? {
         Wrapping::Gzip => {
             let mut inner = Vec::new();
             // The head ends in mid-stream, so this fails after it has read what there is.
             let _ = flate2::bufread::MultiGzDecoder::new(head)
                 .take(HEAD_BYTES)
                 .read_to_end(&mut inner);
-            identify(&inner)
+            identify(&inner, own_formats)
         }
         format => Ok(format),
     }
 }
 
 impl Archive {
-    pub fn open(file: File, ledger: &Arc<Ledger>) -> Result<Self> {
-        if ledger.stored_bytes.load(Relaxed) < file.metadata()?.len()
-            && ledger.decompress_time().is_zero()
+    pub fn open(file: File, stats: &Arc<StreamStats>) -> Result<Self> {
+        if stats.stored_bytes.load(Relaxed) < file.metadata()?.len()
+            && stats.decompress_time().is_zero()
         {
-            ledger.stored_bytes.store(file.metadata()?.len(), Relaxed);
+            stats.stored_bytes.store(file.metadata()?.len(), Relaxed);
         }
         let zip = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
         Ok(Self {
             zip,
-            ledger: Arc::clone(ledger),
+            stats: Arc::clone(stats),
         })
     }
 
     /// Unpacks the largest trace, or failing that the largest profile.
-    pub fn main_member(&mut self, warnings: &mut Warnings) -> Result<File> {
+    pub fn main_member(&mut self, own_formats: &[Format], warnings: &mut Warnings) -> Result<File> {
         let mut candidates = Vec::new();
         for index in 0..self.zip.len() {
             let mut member = self.zip.by_index(index).map_err(unreadable)?;
@@ -93,7 +92,7 @@ impl Archive {
             }
             let mut head = Vec::new();
             member.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-            let rank = match identify_through_gzip(&head) {
+            let rank = match identify_through_gzip(&head, own_formats) {
                 Ok(Wrapping::Plain(Reading::TraceFile(_)))
                     if SCHEDULER_TRACES
                         .iter()
@@ -111,7 +110,7 @@ impl Archive {
             };
             candidates.push((rank, std::cmp::Reverse(size), index, name));
         }
-        candidates.order();
+        candidates.sort();
         let Some(((rank, _, index, name), others)) = candidates.split_first() else {
             return Err(Error::new(
                 ErrorKind::UnknownFormat,
@@ -130,9 +129,9 @@ impl Archive {
                 ),
             );
         }
-        spool(&mut Expanded::new(
+        spool(&mut LimitedDecoder::new(
             self.zip.by_index(*index).map_err(unreadable)?,
-            &self.ledger,
+            &self.stats,
         ))
     }
 
@@ -148,16 +147,16 @@ impl Archive {
             if !is_pdb(&name) || !member.is_file() {
                 continue;
             }
-            let place = namesakes.entry(name.to_lowercase()).or_default();
-            if *place == folders.len() {
-                folders.push(crate::scratch::folder()?);
+            let rank = namesakes.entry(name.to_lowercase()).or_default();
+            if *rank == folders.len() {
+                folders.push(crate::util::scratch::folder()?);
             }
-            let folder = &folders[std::mem::replace(place, *place + 1)];
+            let folder = &folders[std::mem::replace(rank, *rank + 1)];
             unpacked += io::copy(
-                &mut Expanded::new(member, &self.ledger),
+                &mut LimitedDecoder::new(member, &self.stats),
                 &mut File::create(folder.path().join(name))?,
             )?;
-            check_expansion(self.ledger.stored_bytes.load(Relaxed), unpacked)?;
+            check_expansion(self.stats.stored_bytes.load(Relaxed), unpacked)?;
         }
         Ok(folders)
     }

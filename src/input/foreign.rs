@@ -1,7 +1,7 @@
 //! Names the files that are not read, and says how to convert each.
 
 use crate::messages::{Error, ErrorKind, Message, Result, Setting};
-use crate::profile::pprof;
+use crate::profile::formats::pprof;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
@@ -52,10 +52,22 @@ const BY_MAGIC: &[(usize, &[u8], &str)] = &[
     ),
     (
         0,
+        b"gmon",
+        "it is gprof's gmon.out, which is not read; open it with `gprof PROGRAM FILE`",
+    ),
+    // A dictionary, whose first key is a file, a line and a function.
+    (0, b"\xfb\xa9\x03", PSTATS),
+    (0, b"\xfb)\x03", PSTATS),
+    (0, b"{\xa9\x03", PSTATS),
+    (0, b"{)\x03", PSTATS),
+    (0, b"{(\x03\0", PSTATS),
+    (
+        0,
         b"--- symbol",
         "it is the output of `jeprof --raw`; give the heap profile that it was made from",
     ),
 ];
+const PSTATS: &str = "it is a pstats file of Python's cProfile, which has no whole stacks; open it with `python -m pstats FILE`, or record with `py-spy record -f speedscope`";
 const OTLP: &str = "it is an OpenTelemetry (OTLP) profile, which is not read; export it as pprof \
                     from the collector or the backend, as `profilecli query profile --output \
                     pprof=FILE` does for Pyroscope";
@@ -63,14 +75,35 @@ const OTLP: &str = "it is an OpenTelemetry (OTLP) profile, which is not read; ex
 const GOROUTINE_DUMP: &str = "it starts with \"goroutine\" and is a dump of stacks, as `goroutine?debug=2` \
     gives; fetch the profile without `?debug=2`";
 
+/// Files say what they are within so many lines.
+const HEADING_LINES: usize = 40;
+
+/// (how one of the first lines starts, what to say)
+const BY_LINE: &[(&str, &str)] = &[
+    ("# callgrind format", CALLGRIND),
+    ("events: ", CALLGRIND),
+    (
+        "time_unit: ",
+        "it is a file of valgrind's massif, which is not read; open it with `ms_print`",
+    ),
+    (
+        "Flat profile:",
+        "it is a report of gprof, which has no whole stacks; record with `perf record -g`",
+    ),
+    (
+        "COST CENTRE ",
+        "it is a profile of GHC, which is not read; convert it to folded stacks with `ghc-prof-flamegraph`",
+    ),
+];
+const CALLGRIND: &str = "it is a callgrind or cachegrind file, which has no whole stacks; open it with KCachegrind or `callgrind_annotate`";
+
 /// (a key near the start of a JSON file, what to say)
 const BY_JSON_KEY: &[(&str, &str)] = &[
     ("\"resourceProfiles\"", OTLP),
     ("\"resource_profiles\"", OTLP),
     (
-        "\"traceEvents\"",
-        "it is a Chrome JSON trace, which is not read; record with `wakegraph record`, perf or \
-         ETW instead",
+        "\"wakegraph_check\"",
+        "it is the result of a check, which serves only as the one base of another check",
     ),
     (
         "\"preprocessedProfileVersion\"",
@@ -120,6 +153,15 @@ fn as_text(text: &str) -> Option<&'static str> {
             .is_some_and(|line| line.ends_with("]:"))
     {
         return Some(GOROUTINE_DUMP);
+    }
+    let has_line = |(sign, _): &&(&str, _)| {
+        start
+            .lines()
+            .take(HEADING_LINES)
+            .any(|line| line.starts_with(sign))
+    };
+    if let Some(&(_, advice)) = BY_LINE.iter().find(has_line) {
+        return Some(advice);
     }
     let has_key = |(key, _): &&(&str, _)| start.starts_with(['{', '[']) && text.contains(key);
     BY_JSON_KEY.iter().find(has_key).map(|&(_, advice)| advice)

@@ -5,21 +5,21 @@ use std::sync::{Arc, PoisonError};
 
 use flate2::bufread::GzDecoder;
 
-use super::stream::Ledger;
+use super::stream::StreamStats;
 
 pub(super) struct GzipMembers<R> {
     /// `None` after the last member.
     member: Option<GzDecoder<R>>,
     produced: usize,
-    ledger: Arc<Ledger>,
+    stats: Arc<StreamStats>,
 }
 
 impl<R: BufRead> GzipMembers<R> {
-    pub fn new(source: R, ledger: &Arc<Ledger>) -> Self {
+    pub fn new(source: R, stats: &Arc<StreamStats>) -> Self {
         Self {
             member: Some(GzDecoder::new(source)),
             produced: 0,
-            ledger: Arc::clone(ledger),
+            stats: Arc::clone(stats),
         }
     }
 }
@@ -35,7 +35,7 @@ impl<R: BufRead> Read for GzipMembers<R> {
             }
             let mut source = member.into_inner();
             if !source.fill_buf()?.is_empty() {
-                self.ledger
+                self.stats
                     .member_starts
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner)

@@ -1,6 +1,6 @@
 //! Follows a source that has no end.
 
-use super::opened::Input;
+use super::contents::Input;
 use super::reader::Reader;
 use super::traces::OpenTraces;
 use crate::messages::{Result, Warnings};
@@ -9,7 +9,7 @@ use crate::trace::{Flow, Source};
 /// A source that is still running, such as a recorder, with what has been counted of it so far.
 ///
 /// It keeps no events, so its memory follows the threads and stacks, and not the time. A query
-/// must have the window that the reader was [expecting](Reader::expecting).
+/// must have the window that was given to [`Reader::only_for`], if any.
 #[derive(Debug)]
 pub struct Live<S> {
     reader: Reader,

@@ -1,5 +1,6 @@
 //! Reads any number of inputs into one.
 
+use super::formats::Format;
 use crate::profile::ProfileSum;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -7,20 +8,21 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::contents::{Contents, Input, NamedWarning};
 use super::formats::Reading;
-use super::opened::{Contents, Input, NamedWarning};
-use super::stream::{BUFFER_BYTES, Bytes, Counted, Ledger, Stream, decode_text};
+use super::stream::{BUFFER_BYTES, Bytes, CountingReader, Stream, StreamStats, decode_text};
 use super::traces::{OpenTraces, ReadTraces};
-use super::unpack::{self, Bare, read_whole};
+use super::unpack::{self, Decompressed, read_whole};
+use crate::Warning;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
 use crate::profile::Profile;
-use crate::progress::Progress;
-use crate::report::Report;
+use crate::render::report::Report;
 use crate::symbols::Symbolizer;
-use crate::text::file_name;
 use crate::trace::{Flow, Source};
-use crate::wakeups::{Counting, TraceOptions};
-use crate::{Warning, timings};
+use crate::util::progress::Progress;
+use crate::util::text::file_name;
+use crate::util::timings;
+use crate::wakeups::{CountOptions, TraceOptions};
 
 /// Reads traces and profiles, and merges them into an [`Input`].
 ///
@@ -28,13 +30,14 @@ use crate::{Warning, timings};
 /// partly usable gives a warning. One that cannot be read gives an error, and uses up the reader.
 ///
 /// It keeps a trace's events, beyond 8 MiB in a temporary file, so that a query can have any
-/// window. [`Self::only_for`] saves that.
+/// window.
 #[derive(Debug, Default)]
 pub struct Reader {
     pub(super) symbolizer: Symbolizer,
     pub(super) progress: Progress,
-    counting: Counting,
-    forgets_events: bool,
+    counting: CountOptions,
+    pub(super) formats: Vec<Format>,
+
     pub(super) names: Vec<String>,
     traces: Option<OpenTraces>,
     /// The latest ones. The others are in the sum.
@@ -46,9 +49,9 @@ pub struct Reader {
 
 /// Profiles wait to be added up until they have so many samples and locations. Until then, a binary
 /// that lies beside a later one serves them too.
-const MOST_WAITING_ROWS: usize = 100_000;
+const MAX_WAITING_ROWS: usize = 100_000;
 /// Thousands of profiles may each have a warning of their own.
-const MOST_COMPARED_WARNINGS: usize = 16;
+const MAX_COMPARED_WARNINGS: usize = 16;
 
 /// What messages call an input.
 #[derive(Clone, Copy)]
@@ -77,29 +80,26 @@ impl Reader {
         }
     }
 
-    /// The same, telling how far it is.
+    /// Also reads this format. It is tried once compression is off, and before the built-in ones.
     #[must_use]
-    pub fn with_progress(self, progress: Progress) -> Self {
+    pub fn with_format(mut self, format: Format) -> Self {
+        self.formats.push(format);
+        self
+    }
+
+    /// Tells `progress` how far the reading is.
+    #[must_use]
+    pub(crate) fn with_progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }
 
-    /// The same, counting for these options while it reads, which saves their query a second pass.
-    /// Say so before the first trace is read.
-    #[must_use]
-    pub fn expecting(self, options: &TraceOptions) -> Self {
-        Self {
-            counting: Counting::new(options, options.timeline),
-            ..self
-        }
-    }
-
-    /// The same, keeping only what one report needs. A query then fails if it has another window,
-    /// counts other wakeups, or needs a timeline that the report does not.
+    /// Counts for these options and this report while it reads, which saves their query a second pass
+    /// over the events. Other queries still work. Say so before the first trace is read.
     #[must_use]
     pub fn only_for(self, options: &TraceOptions, report: &Report) -> Self {
         Self {
-            counting: Counting::new(options, report.needs_timeline()),
-            forgets_events: true,
+            counting: CountOptions::new(options, options.timeline || report.needs_timeline()),
+
             ..self
         }
     }
@@ -170,7 +170,7 @@ impl Reader {
     /// # Errors
     ///
     /// Those of `edit`.
-    pub fn edit_last_profile(
+    pub(crate) fn edit_last_profile(
         mut self,
         edit: impl FnOnce(Profile) -> Result<Profile>,
     ) -> Result<Self> {
@@ -208,7 +208,7 @@ impl Reader {
             .iter()
             .map(|profile| profile.samples().len() + profile.locations().len())
             .sum::<usize>()
-            > MOST_WAITING_ROWS
+            > MAX_WAITING_ROWS
         {
             self.add_to_sum()?;
         }
@@ -241,20 +241,20 @@ impl Reader {
             .transpose()?
             .map(|metadata| metadata.len());
         let _task = self.progress.task("Reading", size);
-        let ledger = Arc::<Ledger>::default();
-        let counted = Counted {
+        let stats = Arc::<StreamStats>::default();
+        let counted = CountingReader {
             inner: bytes,
-            ledger: Arc::clone(&ledger),
+            stats: Arc::clone(&stats),
             progress: self.progress.clone(),
         };
         let profiles_before = self.profiles.len();
         let result = Stream::new(Box::new(counted), file)
-            .and_then(|stream| self.read_stream(stream, size, &ledger, warnings));
-        if !ledger.decompress_time().is_zero() {
-            timings::charge("decompress", ledger.decompress_time());
+            .and_then(|stream| self.read_stream(stream, size, &stats, warnings));
+        if !stats.decompress_time().is_zero() {
+            timings::charge("decompress", stats.decompress_time());
         }
-        self.stored_bytes += size.unwrap_or(ledger.stored_bytes.load(Relaxed));
-        let Some(damage) = ledger.damage.get() else {
+        self.stored_bytes += size.unwrap_or(stats.stored_bytes.load(Relaxed));
+        let Some(damage) = stats.damage.get() else {
             return result;
         };
         // A trace is still true up to where it stops. A profile's totals are not.
@@ -274,15 +274,15 @@ impl Reader {
         &mut self,
         stream: Stream<'_>,
         size: Option<u64>,
-        ledger: &Arc<Ledger>,
+        stats: &Arc<StreamStats>,
         warnings: &mut Warnings,
     ) -> Result<()> {
         let wants_symbols = !self.symbolizer.is_disabled();
-        let Bare {
+        let Decompressed {
             reading,
             stream,
             symbol_folders,
-        } = unpack::unpack(stream, ledger, wants_symbols, warnings)?;
+        } = unpack::unpack(stream, stats, &self.formats, wants_symbols, warnings)?;
         for folder in symbol_folders {
             self.symbolizer = self.symbolizer.with_unpacked(folder);
         }
@@ -295,9 +295,9 @@ impl Reader {
                 self.read_trace(&mut *open(text), warnings)?;
             }
             Reading::ProfileBytes(read) => {
-                let bytes = read_whole(stream.into_bytes(), size.unwrap_or(0), ledger)?;
+                let bytes = read_whole(stream.into_bytes(), size.unwrap_or(0), stats)?;
                 self.profiles
-                    .extend(unpack::read_members(&bytes, ledger, read)?);
+                    .extend(unpack::read_members(&bytes, stats, read)?);
             }
             Reading::ProfileText(read) => {
                 let mut text =
@@ -322,7 +322,7 @@ impl Reader {
 
     /// Takes the traces so far out of the reader, ready for the events of another.
     pub(super) fn begin_trace(&mut self) -> OpenTraces {
-        let new = || OpenTraces::new(self.counting, !self.forgets_events);
+        let new = || OpenTraces::new(self.counting);
         let mut traces = self.traces.take().unwrap_or_else(new);
         traces.trace.begin();
         traces
@@ -336,7 +336,7 @@ impl Reader {
             for warning in warnings.into_vec() {
                 // A server's fault is told once, though each profile may meet it.
                 let text = warning.to_string();
-                let mut earlier = self.warnings.iter().take(MOST_COMPARED_WARNINGS);
+                let mut earlier = self.warnings.iter().take(MAX_COMPARED_WARNINGS);
                 if !earlier.any(|(_, known)| known.to_string().contains(&text)) {
                     self.warnings.push((None, warning));
                 }

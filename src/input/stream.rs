@@ -1,7 +1,7 @@
 //! An input's bytes as a stream: peeked at, decompressed within limits, or spooled to a file.
 
-use crate::limits::FREE_EXPANSION_BYTES;
-use crate::limits::expands_too_fast;
+use crate::util::limits::FREE_EXPANSION_BYTES;
+use crate::util::limits::expands_too_fast;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use crate::limits::check_expansion;
 use crate::messages::Result;
-use crate::progress::Progress;
+use crate::util::limits::check_expansion;
+use crate::util::progress::Progress;
 
 /// How much of a stream is looked at to tell its format.
 pub(super) const HEAD_BYTES: u64 = 64 << 10;
@@ -23,7 +23,7 @@ pub(super) type Bytes<'a> = Box<dyn Read + 'a>;
 
 /// What the layers of one input's stream found out while it was read.
 #[derive(Debug, Default)]
-pub(super) struct Ledger {
+pub(super) struct StreamStats {
     /// Bytes taken from the file itself.
     pub stored_bytes: AtomicU64,
     decompress_ns: AtomicU64,
@@ -33,23 +33,23 @@ pub(super) struct Ledger {
     pub member_starts: Mutex<Vec<usize>>,
 }
 
-impl Ledger {
+impl StreamStats {
     pub fn decompress_time(&self) -> Duration {
         Duration::from_nanos(self.decompress_ns.load(Relaxed))
     }
 }
 
 /// Counts what is read from the outermost layer.
-pub(super) struct Counted<R> {
+pub(super) struct CountingReader<R> {
     pub inner: R,
-    pub ledger: Arc<Ledger>,
+    pub stats: Arc<StreamStats>,
     pub progress: Progress,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl<R: Read> Read for CountingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
-        self.ledger.stored_bytes.fetch_add(count as u64, Relaxed);
+        self.stats.stored_bytes.fetch_add(count as u64, Relaxed);
         self.progress.advance(count as u64);
         Ok(count)
     }
@@ -57,33 +57,33 @@ impl<R: Read> Read for Counted<R> {
 
 /// A decompressor's output. It refuses a bomb, and ends where the data is cut or damaged, as
 /// what came before is often usable.
-pub(super) struct Expanded<R> {
+pub(super) struct LimitedDecoder<R> {
     decoder: R,
     produced: u64,
     /// Unpacked, and not yet read.
     ahead: VecDeque<u8>,
-    ledger: Arc<Ledger>,
+    stats: Arc<StreamStats>,
 }
 
-impl<R> Expanded<R> {
-    pub fn new(decoder: R, ledger: &Arc<Ledger>) -> Self {
+impl<R> LimitedDecoder<R> {
+    pub fn new(decoder: R, stats: &Arc<StreamStats>) -> Self {
         Self {
             decoder,
             produced: 0,
             ahead: VecDeque::new(),
-            ledger: Arc::clone(ledger),
+            stats: Arc::clone(stats),
         }
     }
 }
 
-impl<R: Read> Read for Expanded<R> {
+impl<R: Read> Read for LimitedDecoder<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if !self.ahead.is_empty() {
             return self.ahead.read(buffer);
         }
         let count = self.unpack(buffer)?;
         // Parsing takes far longer than unpacking, so a likely bomb is followed to its end first.
-        while expands_too_fast(self.ledger.stored_bytes.load(Relaxed), self.produced) {
+        while expands_too_fast(self.stats.stored_bytes.load(Relaxed), self.produced) {
             // Room that is never written costs nothing, whereas growing copies.
             self.ahead.try_reserve_exact(
                 (FREE_EXPANSION_BYTES as usize).saturating_sub(self.ahead.len()),
@@ -98,11 +98,11 @@ impl<R: Read> Read for Expanded<R> {
     }
 }
 
-impl<R: Read> Expanded<R> {
+impl<R: Read> LimitedDecoder<R> {
     fn unpack(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let started = Instant::now();
         let result = self.decoder.read(buffer);
-        self.ledger
+        self.stats
             .decompress_ns
             .fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
         let count = match result {
@@ -114,12 +114,12 @@ impl<R: Read> Expanded<R> {
                 return Err(error);
             }
             Err(error) => {
-                self.ledger.damage.get_or_init(|| error.to_string());
+                self.stats.damage.get_or_init(|| error.to_string());
                 0
             }
         };
         self.produced += count as u64;
-        check_expansion(self.ledger.stored_bytes.load(Relaxed), self.produced)?;
+        check_expansion(self.stats.stored_bytes.load(Relaxed), self.produced)?;
         Ok(count)
     }
 }
@@ -128,7 +128,7 @@ impl<R: Read> Expanded<R> {
 pub(super) struct Stream<'a> {
     pub head: Vec<u8>,
     rest: Bytes<'a>,
-    /// The same bytes with random access, if they are a plain file's.
+    /// The stream's bytes with random access, if they are a plain file's.
     file: Option<File>,
 }
 
@@ -157,7 +157,7 @@ impl<'a> Stream<'a> {
 }
 
 pub(super) fn spool(bytes: &mut dyn Read) -> Result<File> {
-    let mut file = crate::scratch::file()?;
+    let mut file = crate::util::scratch::file()?;
     let mut writer = BufWriter::with_capacity(1 << 20, &mut file);
     io::copy(bytes, &mut writer)?;
     writer.flush()?;

@@ -9,22 +9,24 @@ use std::sync::{Arc, PoisonError};
 use tempfile::TempDir;
 
 use super::archive::Archive;
-use super::formats::{Reading, Wrapping, identify};
-use super::stream::{BUFFER_BYTES, Bytes, Expanded, Ledger, Stream};
+use super::formats::{Format, Reading, Wrapping, identify};
+use super::stream::{BUFFER_BYTES, Bytes, LimitedDecoder, Stream, StreamStats};
 use super::zstd::ZstdFrames;
 use crate::input::gzip::GzipMembers;
-use crate::limits::{FREE_PROFILE_EXPANSION_BYTES, MAX_PROFILE_BYTES, check_expansion_beyond};
 use crate::messages::{Error, ErrorKind, Result, Warnings};
 use crate::profile::Profile;
+use crate::util::limits::{
+    FREE_PROFILE_EXPANSION_BYTES, MAX_PROFILE_BYTES, check_expansion_beyond,
+};
 
 /// A gzipped profile in a zip file that was gzipped on its way is the most that people bring.
 const MAX_LAYERS: usize = 4;
 /// A gzipped profile rarely expands more than this.
 const USUAL_PROFILE_EXPANSION: u64 = 6;
-const MOST_RESERVED_BYTES: u64 = 128 << 20;
+const MAX_RESERVED_BYTES: u64 = 128 << 20;
 
 /// A trace or a profile, with its compression taken off.
-pub(super) struct Bare<'a> {
+pub(super) struct Decompressed<'a> {
     pub reading: Reading,
     pub stream: Stream<'a>,
     /// The PDBs that came with it.
@@ -50,37 +52,38 @@ pub(super) fn open(path: &Path) -> Result<File> {
 
 pub(super) fn unpack<'a>(
     mut stream: Stream<'a>,
-    ledger: &Arc<Ledger>,
+    stats: &Arc<StreamStats>,
+    own_formats: &[Format],
     wants_symbols: bool,
     warnings: &mut Warnings,
-) -> Result<Bare<'a>> {
+) -> Result<Decompressed<'a>> {
     let mut symbol_folders = Vec::new();
     let buffered = |stream: Stream<'a>| BufReader::with_capacity(BUFFER_BYTES, stream.into_bytes());
     for _ in 0..=MAX_LAYERS {
-        stream = match identify(&stream.head)? {
+        stream = match identify(&stream.head, own_formats)? {
             Wrapping::Gzip => {
-                let decoder = GzipMembers::new(buffered(stream), ledger);
-                Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
+                let decoder = GzipMembers::new(buffered(stream), stats);
+                Stream::new(Box::new(LimitedDecoder::new(decoder, stats)), None)?
             }
             Wrapping::Zstd => {
                 let decoder = ZstdFrames::new(buffered(stream));
-                Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
+                Stream::new(Box::new(LimitedDecoder::new(decoder, stats)), None)?
             }
             Wrapping::Packed(unpack) => {
                 let head = stream.head.clone();
                 let decoder = unpack(&head, Box::new(buffered(stream)))?;
-                Stream::new(Box::new(Expanded::new(decoder, ledger)), None)?
+                Stream::new(Box::new(LimitedDecoder::new(decoder, stats)), None)?
             }
             Wrapping::Zip => {
-                let mut archive = Archive::open(stream.into_file()?, ledger)?;
-                let member = archive.main_member(warnings)?;
+                let mut archive = Archive::open(stream.into_file()?, stats)?;
+                let member = archive.main_member(own_formats, warnings)?;
                 if wants_symbols {
                     symbol_folders.extend(archive.symbol_folders()?);
                 }
                 Stream::new(Box::new(member.try_clone()?), Some(member))?
             }
             Wrapping::Plain(reading) => {
-                return Ok(Bare {
+                return Ok(Decompressed {
                     reading,
                     stream,
                     symbol_folders,
@@ -93,11 +96,15 @@ pub(super) fn unpack<'a>(
 }
 
 /// All of a profile. `file_bytes` is its size as stored, or 0 if that is unknown.
-pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> Result<Vec<u8>> {
+pub(super) fn read_whole(
+    bytes: Bytes<'_>,
+    file_bytes: u64,
+    stats: &StreamStats,
+) -> Result<Vec<u8>> {
     // Room that is never written costs nothing, whereas growing copies.
     let likely_bytes = file_bytes
         .saturating_mul(USUAL_PROFILE_EXPANSION)
-        .min(MOST_RESERVED_BYTES);
+        .min(MAX_RESERVED_BYTES);
     let mut whole = Vec::new();
     whole
         .try_reserve(likely_bytes as usize)
@@ -110,7 +117,7 @@ pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> 
     }
     check_expansion_beyond(
         FREE_PROFILE_EXPANSION_BYTES,
-        ledger.stored_bytes.load(Relaxed),
+        stats.stored_bytes.load(Relaxed),
         whole.len() as u64,
     )?;
     Ok(whole)
@@ -120,10 +127,10 @@ pub(super) fn read_whole(bytes: Bytes<'_>, file_bytes: u64, ledger: &Ledger) -> 
 /// can be in several members too, as bgzip writes it.
 pub(super) fn read_members(
     bytes: &[u8],
-    ledger: &Ledger,
+    stats: &StreamStats,
     read: fn(&[u8]) -> Result<Profile>,
 ) -> Result<Vec<Profile>> {
-    let starts = ledger
+    let starts = stats
         .member_starts
         .lock()
         .unwrap_or_else(PoisonError::into_inner);

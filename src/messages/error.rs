@@ -10,18 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an input could not be read or a report could not be written. Match on [`Error::kind`].
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// Reading or writing failed.
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    /// A failure that is only text. [`crate::Analysis`] returns these.
-    #[error("{0}")]
-    Invalid(String),
-    /// A failure of a known kind, at a known place.
-    #[error("{}", .0.message)]
-    Failed(Box<Failure>),
-}
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
 
 /// What went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,141 +41,103 @@ pub enum ErrorKind {
     Incompatible,
     /// A graph cannot be laid out.
     Layout,
-    /// None of the above.
-    Other,
+    /// A server, another program or a feature of this build is needed, and is missing or has failed.
+    Unavailable,
 }
 
-/// The details of an [`Error::Failed`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Failure {
-    /// What went wrong.
-    pub kind: ErrorKind,
-    /// The input at fault.
-    pub path: Option<PathBuf>,
-    /// The byte at fault in a binary input, after any decompression.
-    pub offset: Option<u64>,
-    /// The line at fault in a text input, from 1.
-    pub line: Option<u64>,
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    path: Option<PathBuf>,
+    offset: Option<u64>,
+    line: Option<u64>,
     /// The place, the cause and the next step.
-    pub message: Message,
-    /// That of the [`Error::Io`] that this began as.
-    io_kind: Option<io::ErrorKind>,
+    message: Message,
 }
 
-impl Failure {
-    fn new(kind: ErrorKind, message: Message) -> Box<Self> {
-        let io_kind = if let ErrorKind::Io(kind) = kind {
-            Some(kind)
-        } else {
-            None
-        };
-        Box::new(Self {
-            kind,
-            path: None,
-            offset: None,
-            line: None,
-            message,
-            io_kind,
-        })
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Self {
+        Self::new(ErrorKind::Io(cause.kind()), cause.to_string())
     }
 }
 
 impl Error {
     /// An error of this kind.
     pub fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
-        Self::Failed(Failure::new(kind, message.into()))
+        Self(Box::new(Details {
+            kind,
+            path: None,
+            offset: None,
+            line: None,
+            message: message.into(),
+        }))
+    }
+
+    /// An error of the kind [`ErrorKind::InvalidOption`].
+    #[cfg(feature = "cli")]
+    pub(crate) fn invalid_option(message: impl Into<Message>) -> Self {
+        Self::new(ErrorKind::InvalidOption, message)
+    }
+
+    /// An error of the kind [`ErrorKind::Unavailable`].
+    #[cfg(feature = "cli")]
+    pub(crate) fn unavailable(message: impl Into<Message>) -> Self {
+        Self::new(ErrorKind::Unavailable, message)
     }
 
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
-        match self {
-            Self::Io(cause) => ErrorKind::Io(cause.kind()),
-            Self::Invalid(_) => ErrorKind::Other,
-            Self::Failed(failure) => failure.kind,
-        }
+        self.0.kind
     }
 
     /// The input at fault.
     pub fn path(&self) -> Option<&Path> {
-        self.failure()?.path.as_deref()
+        self.0.path.as_deref()
     }
 
     /// The byte at fault in a binary input, after any decompression.
     pub fn offset(&self) -> Option<u64> {
-        self.failure()?.offset
+        self.0.offset
     }
 
     /// The line at fault in a text input, from 1.
     pub fn line(&self) -> Option<u64> {
-        self.failure()?.line
+        self.0.line
     }
 
-    /// What it displays, for a [`crate::Wording`] to spell.
+    /// The text that the error displays, for a [`crate::Wording`] to spell.
     pub fn message(&self) -> Message {
-        self.failure().map_or_else(
-            || self.to_string().into(),
-            |failure| failure.message.clone(),
-        )
+        self.0.message.clone()
     }
 
     /// Starts the message with what the error is about.
     #[must_use]
-    pub fn about(self, subject: impl Into<Message>) -> Self {
-        self.edit(|failure| {
-            failure.message = subject.into() + ": " + std::mem::take(&mut failure.message);
-        })
+    pub fn about(mut self, subject: impl Into<Message>) -> Self {
+        self.0.message = subject.into() + ": " + std::mem::take(&mut self.0.message);
+        self
     }
 
     /// Notes the line at fault, and starts the message with it.
     #[must_use]
-    pub fn at_line(self, line: u64) -> Self {
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.0.line = Some(line);
         self.about(format!("line {line}"))
-            .edit(|failure| failure.line = Some(line))
     }
 
     /// Notes the byte at fault.
     #[must_use]
-    pub fn at_offset(self, offset: u64) -> Self {
-        self.edit(|failure| failure.offset = Some(offset))
+    pub fn at_offset(mut self, offset: u64) -> Self {
+        self.0.offset = Some(offset);
+        self
     }
 
     /// Notes the input at fault, and starts the message with its name.
-    pub(crate) fn in_input(self, name: impl Into<Message>, path: Option<&Path>) -> Self {
-        self.about(name).edit(|failure| {
-            failure.path = path.map(Path::to_owned);
-            // It is how the readers of compressed streams refuse a bomb.
-            if failure.kind == ErrorKind::Io(io::ErrorKind::FileTooLarge) {
-                failure.kind = ErrorKind::TooLarge;
-            }
-        })
-    }
-
-    /// The same as an [`Error::Io`] or an [`Error::Invalid`].
-    pub(crate) fn without_details(self) -> Self {
-        let Self::Failed(failure) = self else {
-            return self;
-        };
-        let text = failure.message.to_string();
-        match failure.io_kind {
-            Some(kind) => Self::Io(io::Error::new(kind, text)),
-            None => Self::Invalid(text),
+    pub(crate) fn in_input(mut self, name: impl Into<Message>, path: Option<&Path>) -> Self {
+        self.0.path = path.map(Path::to_owned);
+        // The readers of compressed streams refuse a bomb with this kind.
+        if self.0.kind == ErrorKind::Io(io::ErrorKind::FileTooLarge) {
+            self.0.kind = ErrorKind::TooLarge;
         }
-    }
-
-    fn failure(&self) -> Option<&Failure> {
-        match self {
-            Self::Failed(failure) => Some(failure),
-            Self::Io(_) | Self::Invalid(_) => None,
-        }
-    }
-
-    fn edit(self, edit: impl FnOnce(&mut Failure)) -> Self {
-        let mut failure = match self {
-            Self::Failed(failure) => failure,
-            Self::Io(_) | Self::Invalid(_) => Failure::new(self.kind(), self.message()),
-        };
-        edit(&mut failure);
-        Self::Failed(failure)
+        self.about(name)
     }
 }

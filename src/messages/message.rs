@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::ops::Add;
 
-use super::term::{Setting, Term};
+use super::{Setting, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
@@ -110,7 +110,7 @@ impl Wording {
         }
     }
 
-    /// The same with other quotes than backticks.
+    /// Quotes with these characters, in place of backticks.
     #[must_use]
     pub fn with_quotes(self, open: char, close: char) -> Self {
         Self {

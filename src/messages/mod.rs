@@ -2,11 +2,15 @@
 
 mod error;
 mod message;
+mod setting;
 mod term;
 mod warning;
 
-pub use error::{Error, ErrorKind, Failure, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use message::{Message, Wording};
-pub use term::{Setting, Term};
+pub use setting::Setting;
+#[cfg(feature = "cli")]
+pub(crate) use setting::with_settings;
+pub use term::Term;
 pub(crate) use warning::Warnings;
 pub use warning::{Warning, WarningKind};

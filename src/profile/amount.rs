@@ -25,7 +25,6 @@ impl Amount {
 }
 
 impl AddAssign for Amount {
-    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.sum += other.sum;
         self.count += other.count;

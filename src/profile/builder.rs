@@ -6,8 +6,8 @@ use super::labels::{Label, LabelRow, LabelsId};
 use super::location::{Line, Mapping};
 use super::model::{Header, Profile, SampleTypeRow};
 use super::samples::{Sample, Samples, WakersBuffer};
-use crate::intern::Slices;
 use crate::messages::{Error, ErrorKind, Result};
+use crate::util::intern::Slices;
 
 /// Makes a [`Profile`]: ask it for a location for each frame, then add samples of those.
 ///
@@ -50,13 +50,13 @@ impl<'a> NewSample<'a> {
         }
     }
 
-    /// The same with labels.
+    /// Gives the sample labels.
     #[must_use]
     pub fn labels(self, labels: &'a [Label<'a>]) -> Self {
         Self { labels, ..self }
     }
 
-    /// The same, joined to the stack that woke it, innermost frame first.
+    /// Joins the sample to the stack that woke it, innermost frame first.
     #[must_use]
     pub fn woken_by(self, waker: &'a [LocationId]) -> Self {
         Self {
@@ -133,7 +133,8 @@ impl ProfileBuilder {
         self.index.location(&mut self.code, None, 0, lines)
     }
 
-    /// The same at an address in a module. Without lines, a symbolizer can look it up later.
+    /// An entry for stacks, at an address in a module. Without lines, a symbolizer can look it up
+    /// later.
     pub fn location_in(
         &mut self,
         module: Mapping<'_>,
@@ -142,6 +143,13 @@ impl ProfileBuilder {
     ) -> LocationId {
         self.index
             .location(&mut self.code, Some(module), address, lines)
+    }
+
+    /// A copy of a location without so many of its innermost lines.
+    pub(crate) fn without_inlined(&mut self, location: LocationId, count: usize) -> LocationId {
+        let mut copy = self.code.locations[location].clone();
+        copy.lines.drain(..count);
+        self.code.add_location(copy)
     }
 
     /// Adds a module before any location needs it, so that modules keep their order.

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::intern::{StrId, Strings, id};
-use crate::text::file_name;
+use super::layer::FIRST_KERNEL_ADDRESS;
+use crate::util::intern::{StrId, Strings, id};
+use crate::util::text::file_name;
 
 id! {
     /// A module of one profile or trace.
@@ -30,6 +31,10 @@ pub(crate) struct MappingRow {
     pub inode: u64,
     /// Where the linker wrote its PDB; empty if unknown.
     pub debug_path: StrId,
+    /// What to add to an offset for the address from the module's base; 0 unless its file was read.
+    pub code_shift: u64,
+    /// The module is the kernel's, though its addresses no longer show that.
+    pub is_kernel: bool,
     pub has_functions: bool,
     pub has_filenames: bool,
     pub has_line_numbers: bool,
@@ -63,12 +68,12 @@ pub enum FrameKind {
 impl FrameKind {
     /// What a frame of this kind is called, so that it is not taken for a function: `thread
     /// poller`.
-    pub fn frame_name(self, name: &str) -> String {
+    pub(crate) fn frame_name(self, name: &str) -> String {
         [self.prefix(), name].concat()
     }
 
     /// Undoes [`Self::frame_name`], for where there is little room.
-    pub fn bare_name(self, frame_name: &str) -> &str {
+    pub(crate) fn bare_name(self, frame_name: &str) -> &str {
         frame_name.strip_prefix(self.prefix()).unwrap_or(frame_name)
     }
 
@@ -108,6 +113,8 @@ pub(crate) struct LocationRow {
     pub is_folded: bool,
     /// The address follows a call, so its function and line are those of the byte before.
     pub is_return_address: bool,
+    /// Without a symbol, how far the address is into its function. 0 if that is unknown.
+    pub bytes_into_function: u32,
 }
 
 /// Everything that a [`LocationId`] leads to.
@@ -173,15 +180,21 @@ impl Code {
         ))
     }
 
-    /// What a frame without a symbol is called: `module+0xoffset`, or `0xaddress`.
+    /// What a frame without a symbol is called: `module+0xoffset`, or `0xaddress`. The offset is that
+    /// of its function's start, if that is known.
     pub fn address_name(&self, location: LocationId) -> String {
+        if self.locations[location].address >= FIRST_KERNEL_ADDRESS {
+            return self.kernel_address_name(location);
+        }
         match self.module_offset(location) {
             Some((mapping, offset))
                 if offset <= u32::MAX.into()
                     && mapping.path != StrId::default()
                     && !self.strings[mapping.path].ends_with(".map") =>
             {
-                format!("{}+{offset:#x}", file_name(&self.strings[mapping.path]))
+                let start =
+                    offset.saturating_sub(self.locations[location].bytes_into_function.into());
+                format!("{}+{start:#x}", file_name(&self.strings[mapping.path]))
             }
             _ => format!("{:#x}", self.locations[location].address),
         }

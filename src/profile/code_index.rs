@@ -6,9 +6,9 @@ use super::code::{
     Code, FunctionId, FunctionRow, LineRow, LocationId, LocationRow, MappingId, MappingRow,
 };
 use super::location::{Line, Mapping};
-use crate::intern::StrId;
+use crate::util::intern::StrId;
 
-/// It knows only what was added through it, and is always given the same code.
+/// An index that knows only what was added through it, and is always given the same code.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CodeIndex {
     mappings: HashMap<MappingRow, MappingId>,
@@ -19,7 +19,9 @@ pub(crate) struct CodeIndex {
 impl CodeIndex {
     pub fn mapping(&mut self, code: &mut Code, mapping: Mapping<'_>) -> MappingId {
         let row = MappingRow {
+            code_shift: 0,
             inode: 0,
+            is_kernel: false,
             debug_path: StrId::default(),
             path: code.strings.intern(mapping.path),
             build_id: code.strings.intern(mapping.build_id),

@@ -105,7 +105,7 @@ impl Profile {
     /// # Errors
     ///
     /// As for [`Self::merge`].
-    pub fn normalized(&self, base: &Self) -> Result<Self> {
+    pub(crate) fn normalized(&self, base: &Self) -> Result<Self> {
         let mut pair = [self.clone(), base.clone()];
         align(&mut pair, 2)?;
         let [mut profile, base] = pair;
@@ -186,13 +186,13 @@ fn keep_types(profile: &mut Profile, wanted: &[String]) {
     if names == wanted {
         return;
     }
-    let places: foldhash::HashMap<_, _> = names
+    let indexes: foldhash::HashMap<_, _> = names
         .iter()
         .enumerate()
         .rev()
         .map(|(place, &name)| (name, place))
         .collect();
-    let columns: Vec<usize> = wanted.iter().map(|name| places[name.as_str()]).collect();
+    let columns: Vec<usize> = wanted.iter().map(|name| indexes[name.as_str()]).collect();
     let kept: Vec<SampleTypeRow> = columns
         .iter()
         .map(|&column| profile.header.sample_types[column])

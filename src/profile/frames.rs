@@ -10,8 +10,8 @@ use hashbrown::HashTable;
 use super::code::{Code, FrameKind, LineRow, LocationId};
 use super::location::Location;
 use super::options::{Granularity, ProfileOptions};
-use crate::intern::{StrId, Strings, id};
-use crate::text::{clean_path, file_name, without_prefix};
+use crate::util::intern::{StrId, Strings, id};
+use crate::util::text::{clean_path, file_name, without_prefix};
 
 id! {
     /// A [`Frame`] of one view.
@@ -97,7 +97,7 @@ impl<'a> Frame<'a> {
             ..
         } = *self.row();
         let file = self.file();
-        let place = match (line, column) {
+        let position = match (line, column) {
             (0, _) if !file.is_empty() || !self.function().is_empty() => file.to_owned(),
             (0, _) if !self.module().is_empty() => format!("[{}]", file_name(self.module())),
             (0, _) => "<unknown>".to_owned(),
@@ -109,7 +109,7 @@ impl<'a> Frame<'a> {
         } else {
             format!("{address:016x}")
         };
-        let parts: Vec<&str> = [&address, self.function(), &place]
+        let parts: Vec<&str> = [&address, self.function(), &position]
             .into_iter()
             .filter(|part| !part.is_empty())
             .collect();
@@ -123,7 +123,7 @@ impl<'a> Frame<'a> {
 pub struct Step {
     /// The frame.
     pub frame: FrameId,
-    /// It was inlined into the step before.
+    /// The frame was inlined into the step before.
     pub is_inline: bool,
 }
 
@@ -237,14 +237,12 @@ impl FrameTable {
     }
 
     /// The frames of a location, outermost first. There is at least one.
-    #[inline]
     pub fn at(&self, location: LocationId) -> &[Step] {
         &self.steps
             [self.bounds[location.index()] as usize..self.bounds[location.index() + 1] as usize]
     }
 
     /// The frames of a sample's stack, from the root to the leaf.
-    #[inline]
     pub fn of<'a>(&'a self, stack: &'a [LocationId]) -> impl DoubleEndedIterator<Item = Step> + 'a {
         stack
             .iter()

@@ -7,9 +7,9 @@ use super::model::Profile;
 use super::samples::{Role, Sample, Samples, Wakers, WakersBuffer};
 
 impl Profile {
-    /// The same profile with each joined sample as one stack, as bcc lays them out. From the root
-    /// it reads: the woken stack from its root to its leaf, a [`FrameKind::Joint`] frame of this
-    /// name, and the waker's stack from its leaf to its root.
+    /// This profile with each joined sample as one stack, as bcc lays them out. From the root it
+    /// reads: the woken stack from its root to its leaf, a [`FrameKind::Joint`] frame of this name,
+    /// and the waker's stack from its leaf to its root.
     #[must_use]
     pub fn flattened(&self, joint_name: &str) -> Self {
         let mut flat = self.clone();
@@ -74,7 +74,7 @@ impl Profile {
         self
     }
 
-    /// The same profile with one stack of each sample. A sample without a waker has an empty one.
+    /// This profile with one stack of each sample. A sample without a waker has an empty one.
     #[must_use]
     pub fn side(&self, role: Role) -> Self {
         let mut samples = Samples::default();

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::intern::{Slices, StrId, Strings, id};
 use crate::messages::{WarningKind, Warnings};
+use crate::util::intern::{Slices, StrId, Strings, id};
 
 id! {
     /// A set of labels, which many samples share. The default is the empty set.
@@ -50,7 +50,7 @@ impl<'a> Label<'a> {
     }
 
     /// Whether this is the label that marks the samples of a diff's base.
-    pub fn marks_base(self) -> bool {
+    pub(crate) fn marks_base(self) -> bool {
         self == BASE_LABEL
     }
 }

@@ -1,7 +1,7 @@
 //! Tells the kernel and the system's own libraries from application code.
 
 use super::code::{Code, LocationId};
-use crate::text::file_name;
+use crate::util::text::file_name;
 
 /// The module that all of Linux's kernel addresses belong to, those of kernel modules too. Its
 /// mapping starts at the address that `_text` had in that boot, or at 0 if that is unknown.
@@ -40,8 +40,7 @@ const SYSTEM_LIBRARIES: &[&str] = &[
 
 /// Whose code an address is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Layer {
+pub(crate) enum Layer {
     /// The kernel, or a driver.
     Kernel,
     /// A library that stands between a program and the kernel, such as the C library.
@@ -64,7 +63,10 @@ impl Code {
         let is = |a: &str, b: &str| a.eq_ignore_ascii_case(b);
         // 32-bit kernels do not have the top bit set, so names count too.
         if location.address >= FIRST_KERNEL_ADDRESS
-            || module == LINUX_KERNEL
+            || location
+                .mapping
+                .is_some_and(|mapping| self.mappings[mapping].is_kernel)
+            || module.starts_with("[kernel")
             || is(extension, "sys")
             || ["ntoskrnl", "ntkrnlpa", "ntkrnlmp", "hal"]
                 .iter()

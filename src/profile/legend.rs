@@ -4,9 +4,9 @@ use super::filter::given;
 use super::model::SampleType;
 use super::units::{Quantity, ValueFormat};
 use super::view::{Emptiness, View};
-use crate::text::{Percent, date_time, file_name};
+use crate::util::text::{Percent, date_time, file_name, without_homes};
 
-const MOST_FILTER_BYTES: usize = 80;
+const MAX_FILTER_BYTES: usize = 80;
 
 impl View {
     /// The file name of the profiled program, if there is just one.
@@ -33,7 +33,7 @@ impl View {
     }
 
     /// The lines of the comments that are meant to be seen, caveats included.
-    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn remarks(&self) -> impl Iterator<Item = &str> {
         let comments = self
             .profile()
             .comments()
@@ -79,7 +79,7 @@ impl View {
     }
 
     /// How much of the total a report shows. `parts` names what it is made of, such as `nodes`.
-    pub fn showing(&self, parts: &str, shown: i64, format: &ValueFormat) -> String {
+    pub(crate) fn showing(&self, parts: &str, shown: i64, format: &ValueFormat) -> String {
         let [amount, whole] = [shown, self.total()].map(|value| format.text(value));
         if self.has_shares() {
             let share = Percent(shown, self.total());
@@ -100,7 +100,7 @@ impl View {
             lines.push("Active filters:".to_owned());
         }
         for filter in filters {
-            let end = filter.floor_char_boundary(MOST_FILTER_BYTES);
+            let end = filter.floor_char_boundary(MAX_FILTER_BYTES);
             lines.push(format!(
                 "   {}{}",
                 &filter[..end],
@@ -112,14 +112,14 @@ impl View {
 
     /// Why the report is empty, if the legend does not say. pprof's own text reports leave it to a
     /// warning.
-    pub fn emptiness_note(&self) -> Option<String> {
+    pub(crate) fn emptiness_note(&self) -> Option<String> {
         self.emptiness()
             .filter(|&reason| reason != Emptiness::NoSamples)
             .map(|reason| reason.to_string())
     }
 
     /// Such as `focus=parse`.
-    pub fn active_filters(&self) -> Vec<String> {
+    pub(crate) fn active_filters(&self) -> Vec<String> {
         let options = self.options();
         [
             ("focus", &options.focus),
@@ -134,6 +134,13 @@ impl View {
         ]
         .into_iter()
         .filter_map(|(name, option)| Some(format!("{name}={}", given(option)?)))
+        .map(|filter| {
+            if options.hides_homes {
+                without_homes(&filter).into_owned()
+            } else {
+                filter
+            }
+        })
         .collect()
     }
 }

@@ -9,9 +9,9 @@ use super::layer::Layer;
 pub struct Line<'a> {
     /// The function's name, as it is shown.
     pub function: &'a str,
-    /// Its name before demangling.
+    /// The function's name before demangling.
     pub system_name: &'a str,
-    /// Its source file; empty if unknown.
+    /// The function's source file; empty if unknown.
     pub file: &'a str,
     /// The line at which it starts; 0 if unknown.
     pub start_line: i64,
@@ -32,13 +32,13 @@ impl<'a> Line<'a> {
         }
     }
 
-    /// The same function, at a line of a file.
+    /// Sets the source file and the line.
     #[must_use]
     pub fn at(self, file: &'a str, line: i64) -> Self {
         Self { file, line, ..self }
     }
 
-    /// The same, as something other than code.
+    /// Marks the frame as something other than code.
     #[must_use]
     pub fn of_kind(self, kind: FrameKind) -> Self {
         Self { kind, ..self }
@@ -60,7 +60,7 @@ pub struct Mapping<'a> {
     pub limit: u64,
     /// Where `start` is in the file. 0 for a PE image, whose offsets are then RVAs.
     pub offset: u64,
-    /// Its addresses have been given their functions, so none is looked up again.
+    /// The module's addresses have been given their functions, so none is looked up again.
     pub has_functions: bool,
     /// They have been given their source files.
     pub has_filenames: bool,
@@ -103,33 +103,34 @@ impl<'a> Location<'a> {
         self.row().lines.iter().map(|line| self.code.line(line))
     }
 
-    /// Its module.
+    /// The location's module.
     pub fn mapping(self) -> Option<Mapping<'a>> {
         self.mapping_id().map(|id| self.code.mapping(id))
     }
 
-    /// Its module's place among the profile's.
+    /// The index of the location's module among the profile's.
     pub fn mapping_id(self) -> Option<MappingId> {
         self.row().mapping
     }
 
-    /// Where it is in its module: a file offset for ELF, an RVA for PE.
-    pub fn module_offset(self) -> Option<u64> {
-        self.code.module_offset(self.id).map(|(_, offset)| offset)
+    /// Its address from its module's base, as symbol servers count.
+    pub(crate) fn relative_address(self) -> Option<u64> {
+        let (mapping, offset) = self.code.module_offset(self.id)?;
+        Some(offset.wrapping_add(mapping.code_shift))
     }
 
     /// What it is called for want of a symbol: `module+0xoffset`, or `0xaddress`.
-    pub fn address_name(self) -> String {
+    pub(crate) fn address_name(self) -> String {
         self.code.address_name(self.id)
     }
 
     /// Whether it is the kernel's, the system's or an application's.
-    pub fn layer(self) -> Layer {
+    pub(crate) fn layer(self) -> Layer {
         self.code.layer(self.id)
     }
 
     /// The address follows a call, so its function and line are those of the byte before.
-    pub fn is_return_address(self) -> bool {
+    pub(crate) fn is_return_address(self) -> bool {
         self.row().is_return_address
     }
 

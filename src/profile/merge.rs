@@ -1,6 +1,5 @@
 //! Adds profiles with the same sample types into one, matching their code by what it is, not by id.
 
-use crate::order::SharedSort;
 use crate::profile::FunctionId;
 use crate::profile::LineRow;
 use foldhash::{HashMap, HashSet};
@@ -11,8 +10,8 @@ use super::labels::{LabelRow, LabelsId};
 use super::model::{Header, Profile, SampleTypeRow};
 use super::samples::{Sample, Samples, WakersBuffer};
 use super::units;
-use crate::intern::{Slices, StrId};
 use crate::messages::Result;
+use crate::util::intern::{Slices, StrId};
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -181,7 +180,7 @@ impl Merger {
         };
         let mut labels: Vec<_> = labels.iter().map(copy).collect();
         // Go writes a sample's labels in random order.
-        labels.order_by_key(|label| label.key);
+        labels.sort_by_key(|label| label.key);
         LabelsId(self.labels.intern(&labels))
     }
 

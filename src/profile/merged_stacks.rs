@@ -5,12 +5,12 @@ use super::frames::{FrameId, FrameTable};
 use super::labels::{Label, LabelRow};
 use super::model::Profile;
 use super::samples::{Sample, Samples};
-use crate::intern::Slices;
 use crate::messages::Result;
+use crate::util::intern::Slices;
 
 /// The distinct stacks of a view, each from its root to its leaf, with their net amounts.
 #[derive(Clone, Debug)]
-pub struct MergedStacks {
+pub(crate) struct MergedStacks {
     stacks: Slices<FrameId>,
     amounts: Vec<Amount>,
 }
@@ -36,7 +36,6 @@ impl MergedStacks {
     }
 
     /// The stack at this place of [`Self::iter`].
-    #[inline]
     pub fn get(&self, index: usize) -> (&[FrameId], Amount) {
         (self.stacks.get(index as u32), self.amounts[index])
     }

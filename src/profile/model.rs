@@ -8,8 +8,8 @@ use super::labels::{Label, LabelRow, LabelsId};
 use super::location::Line;
 use super::location::{Location, Mapping};
 use super::samples::{Sample, Samples, overflow};
-use crate::intern::{Slices, StrId, Strings};
 use crate::messages::Result;
+use crate::util::intern::{Slices, StrId, Strings};
 
 /// What a value measures, such as `cpu` in `nanoseconds`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,8 +37,8 @@ pub struct Profile {
     /// Indexed by [`LabelsId`].
     pub(crate) labels: Arc<Slices<LabelRow>>,
     pub(crate) header: Header,
-    /// The same samples with the frames that their file printed for people to read. It stands in
-    /// for this one if the user gives no binary in which to look the addresses up.
+    /// The samples with the frames that their file printed for people to read. It stands in for
+    /// this one if the user gives no binary in which to look the addresses up.
     pub(crate) as_printed: Option<Arc<Profile>>,
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Header {
     pub doc_url: StrId,
     pub drop_frames: StrId,
     pub keep_frames: StrId,
-    /// It is of many programs, so its first module is not the main one.
+    /// The profile is of many programs, so its first module is not the main one.
     pub is_system_wide: bool,
     /// Another profile was subtracted from it.
     pub has_base: bool,
@@ -133,7 +133,7 @@ impl Profile {
 
     /// Every set of labels, in order. Samples share few sets, so what depends on labels alone can
     /// be worked out once for each.
-    pub fn label_sets(&self) -> impl ExactSizeIterator<Item = LabelsId> + Clone + use<> {
+    pub(crate) fn label_sets(&self) -> impl ExactSizeIterator<Item = LabelsId> + Clone + use<> {
         (0..self.labels.len()).map(LabelsId::new)
     }
 
@@ -146,7 +146,7 @@ impl Profile {
     }
 
     /// Those of the comments that limit the trust in the figures, which no legend leaves out.
-    pub fn caveats(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn caveats(&self) -> impl Iterator<Item = &str> {
         self.header.caveats.iter().map(|&caveat| self.text(caveat))
     }
 
@@ -176,7 +176,7 @@ impl Profile {
     }
 
     /// Whether values of this sample type may be negative, as in a diff.
-    pub fn is_signed(&self, sample_index: usize) -> bool {
+    pub(crate) fn is_signed(&self, sample_index: usize) -> bool {
         self.header.has_base || self.samples.column(sample_index).any(|value| value < 0)
     }
 
@@ -186,7 +186,7 @@ impl Profile {
     /// # Errors
     ///
     /// If they do not.
-    pub fn check_sums(&self, sample_index: usize) -> Result<()> {
+    pub(crate) fn check_sums(&self, sample_index: usize) -> Result<()> {
         let mut values = self.samples.column(sample_index);
         match values.try_fold(0_i64, |sum, value| sum.checked_add(value.checked_abs()?)) {
             Some(_) => Ok(()),
@@ -199,24 +199,27 @@ impl Profile {
         }
     }
 
-    /// The same profile with these comments before its own.
+    /// Puts these comments before the profile's own.
     #[must_use]
-    pub fn with_comments_first<'a>(mut self, comments: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn with_comments_first<'a>(
+        mut self,
+        comments: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let comments: Vec<_> = comments.into_iter().map(|text| self.intern(text)).collect();
         self.header.comments.splice(..0, comments);
         self
     }
 
-    /// The same profile, in which reports show this sample type unless told otherwise.
+    /// Makes reports show this sample type unless told otherwise.
     #[must_use]
-    pub fn with_default_sample_type(mut self, name: &str) -> Self {
+    pub(crate) fn with_default_sample_type(mut self, name: &str) -> Self {
         self.header.default_sample_type = self.intern(name);
         self
     }
 
-    /// The same profile with names for the addresses that have none. A name may be mangled.
+    /// Names the addresses that have none. A name may be mangled.
     #[must_use]
-    pub fn with_names<'a>(mut self, name_at: impl Fn(u64) -> Option<&'a str>) -> Self {
+    pub(crate) fn with_names<'a>(mut self, name_at: impl Fn(u64) -> Option<&'a str>) -> Self {
         let code = self.code_mut();
         let mut index = CodeIndex::default();
         for id in (0..code.locations.len()).map(LocationId::new) {
@@ -236,9 +239,9 @@ impl Profile {
         self
     }
 
-    /// The same profile with each source file's name changed.
+    /// Renames each source file.
     #[must_use]
-    pub fn with_files_renamed(mut self, rename: impl Fn(&str) -> String) -> Self {
+    pub(crate) fn with_files_renamed(mut self, rename: impl Fn(&str) -> String) -> Self {
         let code = self.code_mut();
         for function in &mut code.functions {
             function.file = code.strings.intern(&rename(&code.strings[function.file]));

@@ -98,6 +98,8 @@ pub struct ProfileOptions {
     /// A comment to add to the profile.
     pub comment: Option<String>,
 
+    /// Home folders are written as `~`, once the filters have been applied.
+    pub(crate) hides_homes: bool,
     /// Those of the symbol options, which also shorten the file names in reports.
     pub(crate) trim_paths: Vec<String>,
     pub(crate) source_paths: Vec<std::path::PathBuf>,

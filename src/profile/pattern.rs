@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use crate::messages::{Error, ErrorKind, Result};
+use crate::util::text::without_homes;
 
 /// A regular expression, found anywhere in a text.
 #[derive(Clone, Debug)]
@@ -30,9 +31,11 @@ impl Pattern {
         })
     }
 
-    /// Whether it matches any part of the text.
+    /// Whether it matches any part of the text. A `~` in it also matches a home folder, as pages
+    /// and pictures write one so.
     pub fn is_match(&self, text: &str) -> bool {
         self.0.is_match(text)
+            || self.as_str().contains('~') && self.0.is_match(&without_homes(text))
     }
 
     /// As it was given.

@@ -1,7 +1,7 @@
 //! Makes readable the function names that a profile's writer left as the linker had them.
 
 use super::Code;
-use crate::intern::StrId;
+use crate::util::intern::StrId;
 
 impl Code {
     /// Names each function anew from its system name, if it has one.

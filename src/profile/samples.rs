@@ -169,7 +169,6 @@ impl Samples {
         rows.map(|row| self.get(row))
     }
 
-    #[inline(always)]
     pub fn get(&self, row: usize) -> Sample<'_> {
         let span = self.spans[row];
         let frames = &self.frames[span.block as usize][span.start as usize..];

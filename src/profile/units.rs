@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::text::decimal;
+use crate::util::text::decimal;
 
 #[derive(Debug, PartialEq)]
 struct Unit {
@@ -121,12 +121,12 @@ fn find(name: &str) -> Option<(&'static Family, &'static Unit)> {
 
 /// Asks for the largest unit in which a value is at least 1.
 pub(super) const AUTO: &str = "auto";
-/// The same, but a report may then choose one unit for all its values.
+/// Asks for the largest unit that fits, and lets a report choose one unit for all its values.
 const MINIMUM: &str = "minimum";
 
 /// A number with the symbol of its unit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quantity<'a> {
+pub(crate) struct Quantity<'a> {
     /// In that unit.
     pub number: f64,
     /// Such as `ms`; empty for a count.
@@ -232,7 +232,7 @@ impl ValueFormat {
     }
 
     /// The value in the unit that it is shown in.
-    pub fn quantity(&self, value: i64) -> Quantity<'_> {
+    pub(crate) fn quantity(&self, value: i64) -> Quantity<'_> {
         Quantity::new(self.divided(value), &self.from, &self.to)
     }
 
@@ -262,7 +262,7 @@ impl ValueFormat {
     /// value, or the next up if that value is tiny beside the total and still shows in two
     /// decimals.
     #[must_use]
-    pub fn fitted(&self, smallest: i64, total: i64) -> Self {
+    pub(crate) fn fitted(&self, smallest: i64, total: i64) -> Self {
         if self.to != MINIMUM {
             return self.clone();
         }

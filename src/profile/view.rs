@@ -14,12 +14,11 @@ use super::options::{Granularity, ProfileOptions};
 use super::samples::{Role, Sample};
 use super::units::ValueFormat;
 use crate::messages::{Error, ErrorKind, Message, Result, Setting, Warning, WarningKind, Warnings};
-use crate::text::Percent;
+use crate::util::text::Percent;
 
 /// Why a view has nothing to show. It displays as a sentence without its full stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Emptiness {
+pub(crate) enum Emptiness {
     /// The profile has no samples.
     NoSamples,
     /// The filters left no samples.
@@ -63,6 +62,8 @@ pub struct View {
     has_threads: bool,
     emptiness: Option<Emptiness>,
     warnings: Warnings,
+    /// A picture keeps these, however light they are.
+    pub(crate) notable_functions: Vec<String>,
 }
 
 impl View {
@@ -112,6 +113,7 @@ impl View {
             label_units,
             emptiness: None,
             warnings,
+            notable_functions: Vec::new(),
         };
         view.emptiness = view.find_emptiness();
         if let Some(reason) = view.emptiness {
@@ -161,7 +163,7 @@ impl View {
     }
 
     /// Whether its values are parts of its total. For a profile's means it says so, as pprof does.
-    pub fn has_shares(&self) -> bool {
+    pub(crate) fn has_shares(&self) -> bool {
         !(self.options.mean && self.has_threads)
     }
 
@@ -180,7 +182,7 @@ impl View {
     }
 
     /// The unit of the numeric labels with this key.
-    pub fn label_unit<'a>(&'a self, key: &'a str) -> &'a str {
+    pub(crate) fn label_unit<'a>(&'a self, key: &'a str) -> &'a str {
         self.label_units.of(key)
     }
 
@@ -189,8 +191,8 @@ impl View {
         self.is_diff
     }
 
-    /// It is a diff whose total is that of its base.
-    pub fn is_against_base(&self) -> bool {
+    /// Whether the view is a diff whose total is that of its base.
+    pub(crate) fn is_against_base(&self) -> bool {
         let profile = &self.unfiltered;
         profile
             .label_sets()
@@ -203,12 +205,12 @@ impl View {
     }
 
     /// Stacks start at frames that stand for threads and processes.
-    pub fn has_threads(&self) -> bool {
+    pub(crate) fn has_threads(&self) -> bool {
         self.has_threads
     }
 
     /// Why there is nothing to show, if that is so.
-    pub fn emptiness(&self) -> Option<Emptiness> {
+    pub(crate) fn emptiness(&self) -> Option<Emptiness> {
         self.emptiness
     }
 
@@ -229,7 +231,6 @@ impl View {
     }
 
     /// What a sample weighs here.
-    #[inline]
     pub fn amount(&self, sample: &Sample<'_>) -> Amount {
         amount(sample, self.sample_index, self.options.mean)
     }
@@ -245,14 +246,14 @@ impl View {
 
     /// The distinct stacks, and the net amount of each. It leaves out wakers, unless the view is
     /// [flattened](Self::flattened).
-    pub fn merged_stacks(&self) -> MergedStacks {
+    pub(crate) fn merged_stacks(&self) -> MergedStacks {
         MergedStacks::new(self.frames(), self.samples())
     }
 
-    /// The same samples at another granularity. With `by_module`, functions of one name in
+    /// This view's samples at another granularity. With `by_module`, functions of one name in
     /// different modules are different frames. Its frames have ids of their own.
     #[must_use]
-    pub fn with_granularity(&self, granularity: Granularity, by_module: bool) -> Self {
+    pub(crate) fn with_granularity(&self, granularity: Granularity, by_module: bool) -> Self {
         Self {
             detail: Detail {
                 granularity,
@@ -263,7 +264,7 @@ impl View {
         }
     }
 
-    /// The same profile and options with another sample type, by its place among them.
+    /// This view with another sample type, by its place among them.
     ///
     /// # Errors
     ///
@@ -278,6 +279,15 @@ impl View {
             frames: Arc::clone(&self.frames),
             ..Self::new(&self.unfiltered, &options)?
         })
+    }
+
+    /// The view as it is without `~` for home folders.
+    pub(crate) fn with_whole_paths(&self) -> Result<Self> {
+        let options = ProfileOptions {
+            hides_homes: false,
+            ..(*self.options).clone()
+        };
+        Self::new(&self.unfiltered, &options)
     }
 
     /// The view of [`Profile::side`], with the same frames.
@@ -304,13 +314,13 @@ impl View {
         }
     }
 
-    /// The same view, with the samples of a diff merged where they look the same, so that the size
-    /// of an amount is the size of a change. With `by_labels`, their labels must be the same too.
+    /// This view, with the samples of a diff merged where they look the same, so that the size of
+    /// an amount is the size of a change. With `by_labels`, their labels must be the same too.
     ///
     /// # Errors
     ///
     /// If the values add up to more than 64 bits can hold.
-    pub fn netted(&self, by_labels: bool) -> Result<Self> {
+    pub(crate) fn netted(&self, by_labels: bool) -> Result<Self> {
         let mut netted = self.clone();
         if self.is_diff {
             netted.profile.samples =
@@ -358,7 +368,6 @@ impl View {
     }
 }
 
-#[inline]
 fn amount(sample: &Sample<'_>, index: usize, is_mean: bool) -> Amount {
     Amount {
         sum: sample.values[index],

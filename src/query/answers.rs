@@ -4,29 +4,30 @@ use std::collections::BTreeMap;
 
 use super::state::Query;
 use crate::messages::{Error, ErrorKind, Result};
-use crate::timings;
+
 use crate::wakeups::{
-    self, Chain, Footprint, IdleExits, Needs, OriginChanges, Origins, ProcessList, Summary,
-    ThreadGraph, WaitReport, Weight,
+    self, Chain, IdleExits, OriginChanges, Origins, ProcessList, Summary, SymbolNeeds, WaitReport,
+    Weight,
 };
 
 impl Query {
     /// The findings, totals and threads, and the change from any base.
     pub fn summary(&mut self) -> Result<Summary> {
-        self.prepare(Needs::Findings)?;
+        self.prepare_findings(SymbolNeeds::Findings)?;
         self.prepared_summary()
     }
 
-    /// The same without looking up any function, which is faster. Its findings name addresses.
-    pub fn summary_without_symbols(&mut self) -> Result<Summary> {
+    /// [`Self::summary`] without looking up any function, which is faster. Its findings name
+    /// addresses.
+    pub(crate) fn summary_without_symbols(&mut self) -> Result<Summary> {
         self.warn_of_misfits(true);
-        self.prepare(Needs::Nothing)?;
+        self.prepare(SymbolNeeds::Nothing)?;
         self.prepared_summary()
     }
 
     /// Where wakeups start, and the chains of threads that each origin sets off.
     pub fn origins(&mut self) -> Result<Origins> {
-        self.prepare(Needs::Interrupts)?;
+        self.prepare(SymbolNeeds::Interrupts)?;
         let (scope, _) = self.scopes()?;
         Ok(Origins {
             origins: wakeups::origins(scope),
@@ -45,7 +46,7 @@ impl Query {
 
     /// How the origins have changed from the base. It fails without one.
     pub fn origin_changes(&mut self) -> Result<OriginChanges> {
-        self.prepare(Needs::Interrupts)?;
+        self.prepare(SymbolNeeds::Interrupts)?;
         let (scope, Some(base)) = self.scopes()? else {
             return Err(Error::new(
                 ErrorKind::MissingData,
@@ -58,8 +59,12 @@ impl Query {
         })
     }
 
-    /// The processes that pass the filters. The trace need not have wakeups.
+    /// The machine's processes, or those that the options name. The trace need not have wakeups.
     pub fn processes(&mut self) -> Result<ProcessList> {
+        self.of_machine(Self::processes_of_subject)
+    }
+
+    pub(super) fn processes_of_subject(&mut self) -> Result<ProcessList> {
         let (scope, _) = self.scopes()?;
         Ok(ProcessList {
             processes: wakeups::processes(scope),
@@ -67,9 +72,21 @@ impl Query {
         })
     }
 
-    /// Why the CPUs left idle, and how they spent their time there.
+    /// Why the CPUs left idle, and how they spent their time there. It is about the whole machine,
+    /// unless the options name processes.
     pub fn idle_exits(&mut self) -> Result<IdleExits> {
-        self.prepare(Needs::Exits)?;
+        self.of_machine(Self::exits_of_subject)
+    }
+
+    /// The exits of the whole machine, in which the subject's strangers are "another program".
+    #[cfg(all(feature = "cli", target_os = "linux"))]
+    pub(crate) fn exits_around_subject(&mut self) -> Result<IdleExits> {
+        self.prepare(SymbolNeeds::Exits)?;
+        Ok(wakeups::idle_exits_of_machine(self.scopes()?.0))
+    }
+
+    pub(super) fn exits_of_subject(&mut self) -> Result<IdleExits> {
+        self.prepare(SymbolNeeds::Exits)?;
         let (scope, base) = self.scopes()?;
         Ok(IdleExits {
             warnings: self.spelled_warnings(),
@@ -79,7 +96,7 @@ impl Query {
 
     /// Each thread's time in each state, and the longest waits.
     pub fn waits(&mut self) -> Result<WaitReport> {
-        self.prepare(Needs::Waits)?;
+        self.prepare(SymbolNeeds::Waits)?;
         let (scope, base) = self.scopes()?;
         Ok(WaitReport {
             warnings: self.spelled_warnings(),
@@ -88,25 +105,20 @@ impl Query {
     }
 
     /// What the chosen threads take from the machine, and what they took in any base.
-    pub fn footprints(&mut self) -> Result<(Footprint, Option<Footprint>)> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn footprints(
+        &mut self,
+    ) -> Result<(wakeups::Footprint, Option<wakeups::Footprint>)> {
         self.warn_of_misfits(true);
-        self.prepare(Needs::Nothing)?;
+        self.prepare(SymbolNeeds::Nothing)?;
         let (scope, base) = self.scopes()?;
         Ok((wakeups::footprint(scope), base.map(wakeups::footprint)))
     }
 
     /// By tid, the code that a finding would name for each of so many threads that woke most often.
-    pub fn code_by_thread(&mut self, most_threads: usize) -> Result<BTreeMap<u32, String>> {
-        self.prepare(Needs::Stacks(Weight::Wakeups))?;
+    pub(crate) fn code_by_thread(&mut self, most_threads: usize) -> Result<BTreeMap<u32, String>> {
+        self.prepare(SymbolNeeds::Stacks(Weight::Wakeups))?;
         Ok(wakeups::code_by_thread(self.scopes()?.0, most_threads))
-    }
-
-    /// Who wakes whom among threads.
-    pub fn thread_graph(&mut self) -> Result<ThreadGraph> {
-        self.prepare(Needs::Interrupts)?;
-        let _phase = timings::phase("graph");
-        let (scope, base) = self.scopes()?;
-        Ok(wakeups::thread_graph(scope, base, self.options.trace.ids))
     }
 
     pub(super) fn prepared_summary(&self) -> Result<Summary> {

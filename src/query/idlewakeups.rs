@@ -5,8 +5,8 @@ use super::state::Query;
 use crate::input::Input;
 use crate::messages::{Result, WarningKind};
 use crate::profile::Profile;
-use crate::report::Subject;
-use crate::wakeups::{self, Needs, Shape, Spelling, Weight};
+use crate::render::report::ReportKind;
+use crate::wakeups::{self, Shape, Spelling, SymbolNeeds, Weight};
 
 impl Query {
     /// There, a filter or a window that leaves nothing is no error, and gives an empty profile.
@@ -31,10 +31,10 @@ impl Query {
 
     /// The six-type profile, with its pseudo-frames spelled this way.
     pub(crate) fn export_as(&mut self, spelling: Spelling) -> Result<Profile> {
-        self.prepare(Needs::Stacks(Weight::Wakeups))?;
+        self.prepare(SymbolNeeds::Stacks(Weight::Wakeups))?;
         let mut profile = self.profile(Shape {
             spelling,
-            ..self.shape(Subject::Export)
+            ..self.shape(ReportKind::Export)
         })?;
         self.add_warnings_to(&mut profile, false);
         Ok(profile)

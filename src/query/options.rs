@@ -13,6 +13,8 @@ pub struct QueryOptions {
     pub trace: TraceOptions,
     /// The filters, pruning and units that pprof also has.
     pub profile: ProfileOptions,
+    /// What pictures, pages and Markdown say that they are of. By default the inputs' names.
+    pub title: Option<String>,
     /// What an HTML report holds beyond the default.
     pub html: HtmlOptions,
     /// How reports spell the options and reports that they mention.

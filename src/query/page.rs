@@ -1,18 +1,24 @@
 //! Gathers what the HTML report shows.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
 use super::state::Query;
 use crate::Side;
 use crate::graph::Drawing;
+
 use crate::messages::{Result, Setting, WarningKind};
 use crate::profile::{Pattern, Profile, ProfileOptions, View};
-use crate::render::{Page, TracePage, draw_threads};
-use crate::report::{Report, Subject};
-use crate::wakeups::{Summary, ThreadGraph, Weight};
+use crate::render::report::{Report, ReportKind};
+use crate::render::{Page, TracePage};
+use crate::util::text::listed;
+use crate::wakeups::{GraphKind, Scope, Subject, Summary, SymbolNeeds, Weight};
+
+const MAX_LISTED_PROGRAMS: usize = 50;
 
 /// A trace with more distinct wakeups than this fills a page with one weight.
-const MOST_PAIRS_FOR_ALL_WEIGHTS: usize = 30_000;
+const MAX_PAIRS_FOR_ALL_WEIGHTS: usize = 30_000;
 
 impl Query {
     /// All that the HTML report shows, for [`crate::render::Html`].
@@ -21,8 +27,11 @@ impl Query {
     ///
     /// As for [`Self::view`].
     pub fn page(&mut self) -> Result<Page> {
+        if self.weight() != Weight::Cpu && self.scopes().is_ok() {
+            self.prepare_findings(SymbolNeeds::Stacks(Weight::Wakeups))?;
+        }
         let mut page = Page::new(self.view_for(&Report::Html)?);
-        page.title = self.input.contents.title();
+        page.title = self.title();
         page.facts = self.facts();
         page.command = self.options.html.command.clone();
         page.graph_command = self.options.html.graph_command.clone();
@@ -31,6 +40,7 @@ impl Query {
             page.download = Some(export?);
             page.trace = Some(self.trace_page(summary?)?);
         }
+        page.wake_graph = self.graph_of_page(&page.view)?;
         if let Some(text) = self.options.html.source.clone() {
             self.add_source(&mut page, &text)?;
         }
@@ -38,41 +48,45 @@ impl Query {
         Ok(page)
     }
 
-    pub(super) fn draw_threads(&self, threads: &ThreadGraph) -> Drawing {
-        let options = &self.options.profile;
-        let node_count = if options.no_trim {
-            Some(0)
-        } else {
-            options.node_count
+    /// Without a known waker, the graph would only repeat the table of threads.
+    fn graph_of_page(&mut self, view: &View) -> Result<Option<Drawing>> {
+        let knows_wakers = match self.scopes() {
+            Ok((scope, _)) => self.weight() != Weight::Cpu && scope.knows_wakers(),
+            Err(_) => view.is_joined() && !view.is_diff(),
         };
-        draw_threads(threads, node_count, &self.options.wording)
+        let kind = match self.options.trace.graph {
+            GraphKind::Calls => return Ok(None),
+            _ if !knows_wakers => return Ok(None),
+            _ if self.has_profile() && self.scope.is_some() => GraphKind::Threads,
+            // Rows would show what a filter has taken out of the stacks.
+            _ if !self.has_profile() && self.option_for_calls().is_some() => GraphKind::Threads,
+            asked => asked,
+        };
+        Ok(Some(self.wake_drawing(kind)?).filter(|drawing| !drawing.edges.is_empty()))
     }
 
     /// What the pprof report would write of the traces.
     fn export(&self) -> Result<Profile> {
         let options = ProfileOptions {
             sample_index: None,
+            hides_homes: true,
             ..self.options.profile.clone()
         };
-        let mut profile = self.profile(self.shape(Subject::Export))?;
+        let mut profile = self.profile(self.shape(ReportKind::Export))?;
         self.add_warnings_to(&mut profile, false);
         View::new(&profile, &options)?.export()
     }
 
     fn trace_page(&mut self, summary: Summary) -> Result<TracePage> {
-        let threads = self.thread_graph()?;
-        let drawing = self.draw_threads(&threads);
-        // Without a known waker, the thread graph would only repeat the table of threads.
-        let knows_wakers = summary.wakers.keys().any(|waker| waker != "Unknown");
         let mut command_lines = Vec::new();
         if self.options.html.command_lines {
-            let processes = self.processes()?.processes.into_iter();
+            let processes = self.processes_of_subject()?.processes.into_iter();
             command_lines
                 .extend(processes.filter_map(|process| process.pid.zip(process.command_line)));
         }
         // What a trace lacks for its exits is said in their own section, and not at the top.
         let known = self.warnings.clone();
-        let mut exits = self.idle_exits()?;
+        let mut exits = self.exits_of_subject()?;
         exits.warnings.drain(..known.as_slice().len());
         self.warnings = known;
         Ok(TracePage {
@@ -81,7 +95,7 @@ impl Query {
             waits: Some(self.waits()?),
             summary,
             chains: self.chains()?,
-            thread_graph: (knows_wakers && !drawing.edges.is_empty()).then_some(drawing),
+
             command_lines,
         })
     }
@@ -100,7 +114,7 @@ impl Query {
         if self
             .scope
             .as_ref()
-            .is_some_and(|scope| scope.pair_count() > MOST_PAIRS_FOR_ALL_WEIGHTS)
+            .is_some_and(|scope| scope.pair_count() > MAX_PAIRS_FOR_ALL_WEIGHTS)
         {
             return Vec::new();
         }
@@ -126,7 +140,7 @@ impl Query {
             self.warnings = own_warnings;
             views.push((
                 name,
-                profile.and_then(|profile| self.view_of(profile, false)),
+                profile.and_then(|profile| self.view_of(profile, &Report::Html)),
             ));
         }
         self.warnings = warnings;
@@ -155,12 +169,14 @@ impl Query {
 
     fn add_source(&mut self, page: &mut Page, text: &str) -> Result<()> {
         let pattern = Pattern::new(text).map_err(|error| error.about(Setting::HtmlSource))?;
+        // The page's own view has `~` for home folders, at which no file can be opened.
+        let view = page.view.with_whole_paths()?;
         let symbolizer = self.input.symbolizer();
-        let source = symbolizer.annotate_source(&page.view, &pattern);
+        let source = symbolizer.annotate_source(&view, &pattern);
         self.warnings.extend(source.warnings);
         page.source = source.functions;
         // Machine code is an extra here, so a missing binary is not worth a warning.
-        page.code = symbolizer.annotate_code(&page.view, &pattern).functions;
+        page.code = symbolizer.annotate_code(&view, &pattern).functions;
         if page.source.is_empty() && page.code.is_empty() {
             let message =
                 Setting::HtmlSource + format!(" {text} matches no function of the report");
@@ -169,17 +185,43 @@ impl Query {
         Ok(())
     }
 
+    /// Empty for the whole machine.
+    fn subject_in_words(&self) -> String {
+        match self.scope.as_ref().map(|scope| &scope.selection.subject) {
+            Some(Subject::Named(names)) if self.options.trace.children => {
+                names.join(", ") + ", and their children"
+            }
+            Some(Subject::Named(names)) => names.join(", "),
+            Some(Subject::Followed(names)) => {
+                listed(names, MAX_LISTED_PROGRAMS) + ", which the recorder followed"
+            }
+            Some(Subject::Machine) | None => String::new(),
+        }
+    }
+
+    /// Lets the author see whose names the page gives away.
+    fn named_programs(&self) -> String {
+        let scopes = self.scope.iter().chain(&self.base_scope);
+        let names: BTreeSet<_> = scopes
+            .flat_map(|scope| [scope, scope.of_findings()])
+            .flat_map(Scope::named_programs)
+            .collect();
+        listed(&Vec::from_iter(names), MAX_LISTED_PROGRAMS)
+    }
+
     /// What was analysed.
     fn facts(&self) -> Vec<(String, String)> {
         let options = &self.options.trace;
         let window = self.scope.as_ref().map(|scope| {
             let duration_s = scope.duration_s();
-            match (options.from_s, options.to_s) {
+            let start_s = scope.sums.start_ns as f64 / 1e9;
+            match (self.start_up_note(), options.from_s.or(options.to_s)) {
                 (None, None) => format!("the whole trace, {duration_s:.3} s"),
-                (from_s, _) => {
-                    let from_s = from_s.unwrap_or(0.0);
-                    format!("{duration_s:.3} s, starting {from_s} s into the trace")
-                }
+                (None, Some(_)) => format!(
+                    "{duration_s:.3} s, starting {} s into the trace",
+                    options.from_s.unwrap_or(start_s)
+                ),
+                (Some(note), _) => format!("{duration_s:.3} s. {note}"),
             }
         });
         let base = self.input.base.as_ref().map(|(base, _)| base.title());
@@ -190,17 +232,10 @@ impl Query {
             ("File", self.input.contents.title()),
             ("Base", base.unwrap_or_default()),
             ("Window", window.unwrap_or_default()),
-            (
-                "Processes",
-                options.processes.join(", ")
-                    + if options.children {
-                        ", and their children"
-                    } else {
-                        ""
-                    },
-            ),
+            ("Processes", self.subject_in_words()),
             ("Threads", options.threads.join(", ")),
             ("Counted", counted.unwrap_or_default().to_owned()),
+            ("Programs named", self.named_programs()),
         ];
         let known = facts.into_iter().filter(|(_, value)| !value.is_empty());
         known

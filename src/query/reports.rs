@@ -6,10 +6,11 @@ use super::state::Query;
 use crate::graph::Drawing;
 use crate::messages::{Error, ErrorKind, Message, Result, Setting, Term};
 use crate::profile::{Pattern, View};
-use crate::render::{self, Renderer};
-use crate::report::Report;
+use crate::render::report::Report;
+use crate::render::{self, Renderer, TableFormat};
 use crate::symbols::Annotated;
-use crate::timings;
+
+use crate::util::timings;
 use crate::wakeups::GraphKind;
 
 impl Query {
@@ -20,9 +21,30 @@ impl Query {
     /// If the input lacks what the report needs, an option is wrong, or `out` fails.
     pub fn render(&mut self, report: &Report, out: &mut dyn Write) -> Result<()> {
         self.check_fit(report)?;
+        self.write_report(report, out)?;
+        // The other reports have a place of their own for it.
+        let text = TableFormat::Text;
+        let tables = [
+            Report::Chains(text),
+            Report::Processes(text),
+            Report::Exits(text),
+            Report::Waits(text),
+        ];
+        if let Some(note) = self.start_up_note().filter(|_| tables.contains(report)) {
+            writeln!(out, "\n{note}")?;
+        }
+        Ok(())
+    }
+
+    fn write_report(&mut self, report: &Report, out: &mut dyn Write) -> Result<()> {
         let wording = self.options.wording;
         let table = |format: &_| render::Tabular::new(*format).with_wording(wording);
         match report {
+            Report::Markdown => write(
+                render::WakeSummary,
+                &self.pruned_graph(self.options.trace.graph)?,
+                out,
+            ),
             Report::Summary(format) => write(table(format), &self.summary()?, out),
             Report::Chains(format) if self.input.base.is_some() => {
                 write(table(format), &self.origin_changes()?, out)
@@ -45,7 +67,7 @@ impl Query {
             Report::Dot => self.write_graph(render::Dot, out),
             Report::Svg => self.write_graph(render::Svg::default().with_wording(wording), out),
             Report::FlameGraph => write(render::FlameGraph, &self.view_for(report)?, out),
-            Report::Callgrind => write(render::Callgrind, &self.view_for(report)?, out),
+            Report::Callgrind => self.write_callgrind(out),
             Report::Pprof => write(render::Pprof, &self.view_for(report)?, out),
             Report::Firefox if self.suits_timeline() => {
                 write(render::Firefox, &self.timeline()?, out)
@@ -65,18 +87,23 @@ impl Query {
         renderer: impl Renderer + Renderer<Drawing>,
         out: &mut dyn Write,
     ) -> Result<()> {
-        match self.options.trace.graph {
+        match self.graph_kind() {
             GraphKind::Calls => write(renderer, &self.view_for(&Report::Dot)?, out),
-            GraphKind::Threads => {
-                let threads = self.thread_graph()?;
-                let mut drawing = self.draw_threads(&threads);
-                let warnings = self.spelled_warnings();
-                drawing
-                    .legend
-                    .extend(warnings.iter().map(|text| format!("Warning: {text}")));
-                write(renderer, &drawing, out)
-            }
+            kind => write(renderer, &self.wake_drawing(kind)?, out),
         }
+    }
+
+    fn write_callgrind(&mut self, out: &mut dyn Write) -> Result<()> {
+        // The format has no rates, and the call graph has events for what grew and what shrank.
+        let is_plain_diff =
+            self.input.base.is_some() && self.options.trace.graph == GraphKind::Auto;
+        let mut graph = match self.graph_kind() {
+            GraphKind::Wakes if !is_plain_diff => self.wake_graph()?,
+            GraphKind::Threads => self.thread_graph()?,
+            _ => return write(render::Callgrind, &self.view_for(&Report::Callgrind)?, out),
+        };
+        graph.rename_files(|file| self.input.symbolizer().source_path(file));
+        write(render::Callgrind, &graph, out)
     }
 
     fn write_source(&mut self, text: &str, out: &mut dyn Write) -> Result<()> {

@@ -6,7 +6,10 @@ use crate::messages::{
     Error, ErrorKind, Message, Result, Setting, Term, Warning, WarningKind, Warnings,
 };
 use crate::trace::Os;
-use crate::wakeups::{self, Counting, Needs, Scope, TraceOptions, Weight};
+use crate::wakeups::SkippedStartUp;
+use crate::wakeups::{
+    self, CountOptions, Scope, Subject, SymbolNeeds, TraceOptions, Unmatched, Weight,
+};
 
 /// An [`Input`] under one set of options, which gives views, figures and reports.
 ///
@@ -37,7 +40,11 @@ impl Input {
     }
 }
 
-fn scope_of(contents: &Contents, options: &TraceOptions) -> Result<Option<Scope>> {
+fn scope_of(
+    contents: &Contents,
+    subject: &Subject,
+    options: &TraceOptions,
+) -> Result<Option<Scope>> {
     let Some(traces) = &contents.traces else {
         return Ok(None);
     };
@@ -53,9 +60,9 @@ fn scope_of(contents: &Contents, options: &TraceOptions) -> Result<Option<Scope>
         return Err(Error::new(ErrorKind::MissingData, message).about(contents.title()));
     }
     let sums = traces
-        .sums(Counting::new(options, false))
+        .sums(CountOptions::new(options, false))
         .map_err(|error| error.about(contents.title()))?;
-    Ok(Some(Scope::new(trace, sums, options)))
+    Ok(Some(Scope::new(trace, sums, subject.clone(), options)))
 }
 
 impl Query {
@@ -66,10 +73,14 @@ impl Query {
         input.symbolizer().share_source_paths(&mut options.profile);
         let mut warnings = Warnings::default();
         warnings.extend(input.warnings());
+        let traces = input
+            .all_contents()
+            .filter_map(|contents| contents.traces.as_ref());
+        let subject = Subject::of(traces.map(|traces| &*traces.trace), &options.trace);
         Ok(Self {
-            scope: scope_of(&input.contents, &options.trace)?,
+            scope: scope_of(&input.contents, &subject, &options.trace)?,
             base_scope: match &input.base {
-                Some((base, _)) => scope_of(base, &options.trace)?,
+                Some((base, _)) => scope_of(base, &subject, &options.trace)?,
                 None => None,
             },
             input: input.clone(),
@@ -83,10 +94,23 @@ impl Query {
         self.warnings.as_slice()
     }
 
-    /// The same as text, in the options' wording.
+    /// [`Self::warnings`] as text, in the options' wording.
     pub fn spelled_warnings(&self) -> Vec<String> {
         let spell = |warning: &Warning| self.options.wording.spell(&warning.message);
         self.warnings().iter().map(spell).collect()
+    }
+
+    /// The start-up of a recorded command that is left out, of the input or else of its base.
+    pub fn start_up(&self) -> Option<SkippedStartUp> {
+        self.scope
+            .iter()
+            .chain(&self.base_scope)
+            .find_map(Scope::start_up)
+    }
+
+    /// The sentence about that, in the options' wording.
+    pub(crate) fn start_up_note(&self) -> Option<String> {
+        Some(self.options.wording.spell(&self.start_up()?.note()))
     }
 
     fn check_selection(&mut self) -> Result<()> {
@@ -103,7 +127,7 @@ impl Query {
             }
         }
         // A thread that only one side of a comparison has is a change, not a mistake.
-        let is_in_none = |filter: &&String| {
+        let is_in_none = |filter: &&Unmatched| {
             scopes
                 .iter()
                 .all(|(_, scope)| scope.selection.unmatched.contains(filter))
@@ -113,11 +137,17 @@ impl Query {
             .iter()
             .flat_map(|scope| &scope.selection.unmatched);
         if let Some(filter) = unmatched.find(is_in_none) {
-            let message = Message::from(format!("it has no {filter}; "))
+            let mut message = Message::from(format!("it has no {filter}; "))
                 + Term::Report("processes")
                 + " and "
                 + Term::Report("summary")
                 + " list the names";
+            if self.is_of_followed() {
+                message = message
+                    + ", and "
+                    + Setting::AllProcesses
+                    + " looks beyond the programs that were followed";
+            }
             return Err(Error::new(ErrorKind::NoMatch, message).about(self.input.contents.title()));
         }
         for (title, scope) in &scopes {
@@ -127,6 +157,26 @@ impl Query {
             }
         }
         Ok(())
+    }
+
+    /// Whether the subject is the programs that a recorder followed.
+    pub(super) fn is_of_followed(&self) -> bool {
+        let subject = self.scope.as_ref().map(|scope| &scope.selection.subject);
+        matches!(subject, Some(Subject::Followed(_)))
+    }
+
+    /// Answers for the whole machine, unless the options name processes.
+    pub(super) fn of_machine<T>(&mut self, answer: fn(&mut Self) -> Result<T>) -> Result<T> {
+        if !self.is_of_followed() {
+            return answer(self);
+        }
+        let mut options = self.options.clone();
+        options.trace.all_processes = true;
+        let mut query = self.input.query(&options)?;
+        query.warnings = std::mem::take(&mut self.warnings);
+        let answer = answer(&mut query);
+        self.warnings = query.warnings;
+        answer
     }
 
     /// Whether the input or its base has a profile.
@@ -176,8 +226,43 @@ impl Query {
         Err(Error::new(ErrorKind::MissingData, message).about(title))
     }
 
+    /// [`Self::prepare`] for findings or a wake graph. On a busy machine, those count all wakeups.
+    pub(super) fn prepare_findings(&mut self, needs: SymbolNeeds) -> Result<()> {
+        self.count_busy_wakeups_if_needed();
+        self.prepare(needs)
+    }
+
+    /// Both sides of a comparison count alike.
+    fn count_busy_wakeups_if_needed(&mut self) {
+        let options = &self.options.trace;
+        let mut scopes = self.scope.iter().chain(&self.base_scope);
+        if options.all_wakeups || options.idle_only || !scopes.any(Scope::is_crowded_out) {
+            return;
+        }
+        let options = TraceOptions {
+            all_wakeups: true,
+            ..options.clone()
+        };
+        for (contents, scope) in self
+            .input
+            .all_contents()
+            .zip([&mut self.scope, &mut self.base_scope])
+        {
+            if let Some(scope) = scope
+                .as_mut()
+                .filter(|scope| scope.with_busy_wakeups.is_none())
+            {
+                // Events that were not kept cannot be counted again. A warning then says that idle wakeups mislead.
+                let busy = scope_of(contents, &scope.selection.subject, &options)
+                    .ok()
+                    .flatten();
+                scope.with_busy_wakeups = busy.map(Box::new);
+            }
+        }
+    }
+
     /// Checks that the traces have what is needed, and looks up its symbols.
-    pub(super) fn prepare(&mut self, needs: Needs) -> Result<()> {
+    pub(super) fn prepare(&mut self, needs: SymbolNeeds) -> Result<()> {
         let names_an_event = self.names_a_sampled_event();
         let scopes = [&mut self.scope, &mut self.base_scope];
         for (contents, scope) in self.input.all_contents().zip(scopes) {
@@ -185,11 +270,11 @@ impl Query {
             let title = contents.title();
             let mut lacks = Warnings::default();
             let is_usable = match needs {
-                Needs::Stacks(Weight::Cpu) => {
+                SymbolNeeds::Stacks(Weight::Cpu) => {
                     wakeups::require_cpu_samples(scope, names_an_event, &mut lacks)
                 }
-                Needs::Exits => wakeups::require_exits(scope, &mut lacks),
-                Needs::Waits | Needs::Stacks(Weight::Blocked | Weight::Preempted) => {
+                SymbolNeeds::Exits => wakeups::require_exits(scope, &mut lacks),
+                SymbolNeeds::Waits | SymbolNeeds::Stacks(Weight::Blocked | Weight::Preempted) => {
                     wakeups::require_switches(scope, &mut lacks)
                 }
                 _ => wakeups::require_wakeups(scope, &mut lacks),

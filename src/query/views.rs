@@ -4,10 +4,10 @@ use super::state::Query;
 use crate::Message;
 use crate::input::Contents;
 use crate::messages::{Error, ErrorKind, Result, Setting, Warning, WarningKind};
-use crate::profile::{BaseKind, Profile, View};
-use crate::report::{Report, Subject};
+use crate::profile::{BaseKind, Profile, Role, View};
+use crate::render::report::{Report, ReportKind};
 use crate::wakeups::{
-    self, Counting, Frames, Layout, Needs, Scope, Shape, Side, Spelling, Timeline, Weight,
+    self, CountOptions, Frames, Layout, Scope, Shape, Side, Spelling, SymbolNeeds, Timeline, Weight,
 };
 
 /// The sample type that has the wakers' side of a trace's export.
@@ -21,7 +21,8 @@ const WARNINGS_OF_READING: [WarningKind; 4] = [
 ];
 
 impl Query {
-    /// The input's stacks less its base, filtered as the options say.
+    /// The input's stacks less its base, filtered as the options say. Of a trace those are the
+    /// woken threads' alone; for joined stacks, set the side to [`Side::Both`].
     ///
     /// # Errors
     ///
@@ -30,20 +31,34 @@ impl Query {
         self.view_for(&Report::Top)
     }
 
-    /// The same with a report's own defaults for a trace. Graphs show both sides, for example.
+    /// [`Self::view`] with a report's own defaults for a trace. Graphs show both sides, for
+    /// example.
     pub fn view_for(&mut self, report: &Report) -> Result<View> {
         let shape = self.prepare_shape(report)?;
         let profile = self.profile(shape)?;
-        self.view_of(profile, report.is_in_pprof())
+        let mut view = self.view_of(profile, report)?;
+        if let Some(scope) = self.scope.as_ref().filter(|_| shape.shows_callbacks) {
+            view.notable_functions = scope
+                .findings()
+                .iter()
+                .flat_map(|finding| finding.function.clone())
+                .collect();
+        }
+        Ok(view)
     }
 
     /// Looks up what a report's profile needs, and returns that profile's shape.
     pub(super) fn prepare_shape(&mut self, report: &Report) -> Result<Shape> {
+        let shape = self.shape(report.kind());
+        let is_picture = matches!(report, Report::Dot | Report::Svg) && self.input.base.is_none();
         let shape = Shape {
             labels_ids: *report == Report::Html,
-            ..self.shape(report.subject())
+            shows_callbacks: is_picture
+                && shape.weight == Weight::Wakeups
+                && shape.layout == Layout::Stacks(Side::Both),
+            ..shape
         };
-        self.prepare(Needs::Stacks(shape.weight))?;
+        self.prepare(SymbolNeeds::Stacks(shape.weight))?;
         if self.options.trace.side == Some(Side::Ran) {
             let (scope, _) = self.scopes()?;
             wakeups::require_ran_stacks(scope)
@@ -64,15 +79,15 @@ impl Query {
         if let (Some(scope), Some(traces)) = (&mut self.scope, &self.input.contents.traces)
             && !scope.sums.counting.keeps_timeline
         {
-            let sums = traces.sums(Counting::new(&self.options.trace, true));
+            let sums = traces.sums(CountOptions::new(&self.options.trace, true));
             scope.sums = sums.map_err(|error| error.about(self.input.contents.title()))?;
         }
-        let Shape { weight, frames, .. } = self.shape(Subject::Timeline);
-        self.prepare(Needs::Stacks(weight))?;
+        let Shape { weight, frames, .. } = self.shape(ReportKind::Timeline);
+        self.prepare(SymbolNeeds::Stacks(weight))?;
         let (scope, _) = self.scopes()?;
         let profile = wakeups::timeline_profile(scope, weight, frames)?;
         Ok(Timeline {
-            view: self.view_of(profile, false)?,
+            view: self.view_of(profile, &Report::Firefox)?,
             has_wakeups: weight != Weight::Cpu,
         })
     }
@@ -106,14 +121,14 @@ impl Query {
         matches!(self.input.base, Some((_, BaseKind::Diff)))
     }
 
-    pub(super) fn shape(&self, subject: Subject) -> Shape {
+    pub(super) fn shape(&self, kind: ReportKind) -> Shape {
         let options = &self.options.trace;
         let weight = self.weight();
         // An export of a trace may be merged or compared with a trace, so both need its types.
         let meets_a_profile = self.has_profile();
-        let is_export = subject == Subject::Export
-            || (subject == Subject::Costs && options.side != Some(Side::Both));
-        let usual_side = if subject == Subject::Graph {
+        let is_export = kind == ReportKind::Export
+            || (kind == ReportKind::Costs && options.side != Some(Side::Both));
+        let usual_side = if kind == ReportKind::Graph {
             Side::Both
         } else {
             Side::Woken
@@ -137,7 +152,7 @@ impl Query {
         // Time in the kernel or the C library is a sample's very point.
         let is_whole = meets_a_profile
             || weight == Weight::Cpu
-            || matches!(subject, Subject::Export | Subject::WholeStacks);
+            || matches!(kind, ReportKind::Export | ReportKind::WholeStacks);
         // A mean is per wakeup, so it compares as it is.
         let leads_with_count = self.options.profile.mean && weight.is_time();
         Shape {
@@ -151,6 +166,7 @@ impl Query {
             per_second: self.is_comparison() && !meets_a_profile && !leads_with_count,
             leads_with_count,
             labels_ids: false,
+            shows_callbacks: false,
         }
     }
 
@@ -174,6 +190,10 @@ impl Query {
         if self.options.trace.side == Some(Side::Waker) {
             if profile.sample_types().any(|kind| kind.name == WAKER_TYPE) {
                 profile.header.default_sample_type = profile.intern(WAKER_TYPE);
+            } else if self.scope.is_none()
+                && profile.samples().any(|sample| !sample.wakers.is_empty())
+            {
+                profile = profile.side(Role::Waker);
             } else if self.scope.is_none() {
                 let cause = " needs a trace or its pprof export, and this profile has no wakers";
                 return Err(Error::new(
@@ -193,6 +213,9 @@ impl Query {
     /// `as_pprof` leaves out those that pprof gives too, so that a profile's reports stay its
     /// equal.
     pub(super) fn add_warnings_to(&self, profile: &mut Profile, as_pprof: bool) {
+        if let Some(note) = self.start_up_note() {
+            profile.add_caveat(&note);
+        }
         let is_left_out = |warning: &Warning| {
             as_pprof && self.scope.is_none() && !WARNINGS_OF_READING.contains(&warning.kind)
         };
@@ -208,9 +231,17 @@ impl Query {
         }
     }
 
-    pub(super) fn view_of(&mut self, mut profile: Profile, as_pprof: bool) -> Result<View> {
+    pub(super) fn view_of(&mut self, mut profile: Profile, report: &Report) -> Result<View> {
+        let as_pprof = report.is_in_pprof();
+        let mut options = self.options.profile.clone();
+        if report.is_page_or_picture() {
+            options.hide_homes();
+        }
+        if report.is_export() {
+            profile = profile.without_kernel_addresses();
+        }
         self.add_warnings_to(&mut profile, as_pprof);
-        let view = View::new(&profile, &self.options.profile)?;
+        let view = View::new(&profile, &options)?;
         self.warnings.extend(view.warnings().iter().cloned());
         // A report says in its own way that it is empty.
         let mut news = view
@@ -227,7 +258,7 @@ impl Query {
                 self.options.wording.spell(&warning.message)
             ))
         });
-        View::new(&profile, &self.options.profile)
+        View::new(&profile, &options)
     }
 }
 

@@ -1,68 +1,73 @@
 //! Records a trace of the whole machine.
 
-mod draft;
+mod command_run;
+mod partial_file;
+mod plan;
+#[cfg(not(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little"
+)))]
+mod single_child;
+mod stop;
+mod workload;
+
 #[cfg(all(
     target_os = "linux",
     target_pointer_width = "64",
     target_endian = "little"
 ))]
 pub(crate) mod linux;
-mod plan;
-mod stop;
+#[cfg(not(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little"
+)))]
+mod no_counters;
 #[cfg(not(any(
-    windows,
     all(
         target_os = "linux",
         target_pointer_width = "64",
         target_endian = "little"
-    )
+    ),
+    windows
 )))]
 mod unsupported;
 #[cfg(windows)]
 mod windows;
-mod workload;
+
+// Each system has a `Session`, `Descendants` and `on_interrupt`.
+cfg_select! {
+    all(target_os = "linux", target_pointer_width = "64", target_endian = "little") => {
+        use linux as system;
+        use linux::{Counters, CounterHistory, untraced_command};
+    }
+    windows => {
+        use no_counters::{Counters, CounterHistory, untraced_command};
+        use windows as system;
+    }
+    _ => {
+        use no_counters::{Counters, CounterHistory, untraced_command};
+        use unsupported as system;
+    }
+}
 
 use std::path::Path;
-use std::process::ExitStatus;
 
-use draft::Draft;
-#[cfg(all(
-    target_os = "linux",
-    target_pointer_width = "64",
-    target_endian = "little"
-))]
-use linux::Session;
+pub(crate) use command_run::{CommandRun, Tracing};
+use partial_file::PartialFile;
 pub(crate) use plan::{Plan, RuntimeSupport, Unwinding};
 use stop::Stop;
-#[cfg(not(any(
-    windows,
-    all(
-        target_os = "linux",
-        target_pointer_width = "64",
-        target_endian = "little"
-    )
-)))]
-use unsupported::Session;
-#[cfg(windows)]
-use windows::Session;
+use system::Session;
 use workload::Workload;
 
 use crate::messages::{Error, Result};
 
-pub(crate) struct Recorded {
-    /// The names or ids of the processes that were followed.
-    pub followed: Vec<String>,
-    /// How the command ended, if it failed by itself.
-    pub failure: Option<ExitStatus>,
-}
-
 /// `say` shows a line to the user. It takes over Ctrl-C for the rest of the process.
-pub(crate) fn record(plan: &Plan, output: &Path, say: fn(&str)) -> Result<Recorded> {
-    let (mut draft, file) = Draft::create(output)?;
+pub(crate) fn record(plan: &Plan, output: &Path, say: fn(&str)) -> Result<()> {
+    let (mut partial, file) = PartialFile::create(output)?;
     let stop = Stop::on_ctrl_c()?;
-    let session = Session::start(plan, file, &draft.path, &stop)?;
-    let mut followed = session.followed();
-
+    let session = Session::start(plan, file, &partial.path, &stop)?;
     say(&match (plan.duration, plan.command.is_empty()) {
         (Some(duration), _) => format!(
             "Recording for up to {} s; Ctrl-C stops sooner.",
@@ -75,29 +80,34 @@ pub(crate) fn record(plan: &Plan, output: &Path, say: fn(&str)) -> Result<Record
     if let [program, arguments @ ..] = &plan.command[..] {
         let mut command = session.command(program)?;
         command.args(arguments);
-        let started = workload.insert(Workload::start(command, &stop)?);
-        followed.push(started.pid.to_string());
+        workload = Some(Workload::start(command, plan, &stop, say)?);
     }
-    draft.keep();
+    partial.keep();
     stop.wait(plan.duration);
-    let failure = workload.as_ref().and_then(Workload::failure);
-    if let Some(failure) = failure {
+    // Ctrl-C reaches the command too.
+    if let Some(failure) = workload
+        .as_ref()
+        .and_then(Workload::failure)
+        .filter(|_| !stop.was_interrupted())
+    {
         say(&format!("warning: the command failed ({failure})"));
     }
-
-    let saved = session.finish(say);
+    if let Err(cause) = session.finish(say) {
+        let name = partial.path.display();
+        return Err(Error::new(
+            cause.kind(),
+            format!("{cause}. What was recorded until then is in {name}"),
+        ));
+    }
+    let megabytes = partial.finish()? as f64 / 1e6;
     drop(workload);
-    let name = draft.path.display();
-    saved.map_err(|cause| {
-        Error::Invalid(format!(
-            "{cause}. What was recorded until then is in {name}"
-        ))
-    })?;
-    let megabytes = draft.finish()? as f64 / 1e6;
+    let holds = match plan.saves_arguments || cfg!(windows) {
+        true => "names and command lines",
+        false => "names",
+    };
     say(&format!(
-        "Saved {} ({megabytes:.1} MB). It holds the names and command lines of all programs that \
-         ran.",
+        "Saved {} ({megabytes:.1} MB). It holds the {holds} of all programs that ran, so share a report in its place.",
         output.display()
     ));
-    Ok(Recorded { followed, failure })
+    Ok(())
 }

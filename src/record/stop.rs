@@ -1,9 +1,11 @@
 //! Waits for the end of a recording without waking, as every wakeup would be in the trace.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::system::on_interrupt;
 use crate::messages::{Error, Result};
 
 /// One Ctrl-C can arrive twice, from the terminal and from sudo or timeout, or just after it has
@@ -16,6 +18,7 @@ pub(super) struct Stop {
     sender: Sender<()>,
     receiver: Receiver<()>,
     stopped_at: Arc<OnceLock<Instant>>,
+    was_interrupted: Arc<AtomicBool>,
 }
 
 impl Stop {
@@ -26,26 +29,30 @@ impl Stop {
             sender,
             receiver,
             stopped_at: Arc::default(),
+            was_interrupted: Arc::default(),
         };
         let end_recording = stop.trigger();
         let stopped_at = Arc::clone(&stop.stopped_at);
+        let was_interrupted = Arc::clone(&stop.was_interrupted);
         let handler = move || {
+            was_interrupted.store(true, Ordering::Relaxed);
             if stopped_at.get_or_init(Instant::now).elapsed() > SAME_PRESS {
                 std::process::exit(INTERRUPTED);
             }
             end_recording();
         };
-        ctrlc::set_handler(handler)
-            .map_err(|cause| Error::Invalid(format!("cannot catch Ctrl-C: {cause}")))?;
+        on_interrupt(handler).map_err(|cause| Error::from(cause).about("cannot catch Ctrl-C"))?;
         Ok(stop)
     }
 
     /// A function that ends the recording, from any thread.
-    pub fn trigger(&self) -> impl Fn() + Send + use<> {
+    pub fn trigger(&self) -> impl Fn() + Send + Sync + use<> {
         let sender = self.sender.clone();
-        move || {
-            let _ = sender.send(());
-        }
+        move || _ = sender.send(())
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.was_interrupted.load(Ordering::Relaxed)
     }
 
     pub fn wait(&self, limit: Option<Duration>) {

@@ -8,19 +8,20 @@ use super::plan::Plan;
 use super::stop::Stop;
 use crate::messages::{Error, Result};
 
+pub(super) use super::single_child::Descendants;
+
+pub(super) fn on_interrupt(_handler: impl Fn() + Send + Sync + 'static) -> std::io::Result<()> {
+    Ok(())
+}
+
 pub(super) enum Session {}
 
 impl Session {
     pub fn start(_plan: &Plan, _file: File, _path: &Path, _stop: &Stop) -> Result<Self> {
-        Err(Error::Invalid(
+        Err(Error::unavailable(
             "recording needs Windows, or 64-bit little-endian Linux; on another Linux use perf, \
-             as docs/recording.md shows"
-                .into(),
+             as docs/recording.md shows",
         ))
-    }
-
-    pub fn followed(&self) -> Vec<String> {
-        match *self {}
     }
 
     pub fn command(&self, _program: &std::ffi::OsStr) -> Result<Command> {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::profile::{Quantity, View};
-use crate::text::{grouped, percent};
+use crate::util::text::{grouped, percent};
 
 /// 0 if there is no whole.
 pub(super) fn ratio(part: f64, whole: f64) -> f64 {
@@ -38,7 +38,7 @@ fn sign(view: &View, value: i64) -> &'static str {
     }
 }
 
-/// The same with its sign, which in a diff may be `+`.
+/// One of the view's amounts with its sign, which in a diff may be `+`.
 pub(super) fn amount(view: &View, value: i64) -> String {
     format!("{}{}", sign(view, value), size(view, value))
 }

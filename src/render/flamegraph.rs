@@ -19,7 +19,7 @@ use super::svg::{MAX_NAME_CHARS, XmlText};
 use crate::Result;
 use crate::graph::{CallTree, TreeNode};
 use crate::profile::{FOLDED_JOINT, FrameId, FrameKind, Layer, View};
-use crate::text::short_name;
+use crate::util::text::short_name;
 
 const SCRIPTS: [&str; 3] = [
     include_str!("../../templates/scripts/amounts.js"),
@@ -27,9 +27,9 @@ const SCRIPTS: [&str; 3] = [
     include_str!("../../templates/svg/flame.js"),
 ];
 /// Stacks of up to so many frames in all are kept whole for the search.
-const MOST_SEARCHED_FRAMES: usize = 3_000_000;
-const MOST_SEARCHED_NODES: usize = 300_000;
-const MOST_SEARCHED_FUNCTIONS: usize = 50_000;
+const MAX_SEARCHED_FRAMES: usize = 3_000_000;
+const MAX_SEARCHED_NODES: usize = 300_000;
+const MAX_SEARCHED_FUNCTIONS: usize = 50_000;
 const ROW_PX: usize = 19;
 const USUAL_WIDTH_CHARS: f64 = 180.0;
 /// A tenth of a pixel on a screen 1,000 wide, which zooming in can still make useful.
@@ -43,6 +43,15 @@ pub(super) const ROOT_NAME: &str = "all";
 pub(super) struct Tint {
     hue: &'static str,
     opacity: f64,
+}
+
+/// `compress/flate` of Go's `compress/flate.(*compressor).deflate`, or `std` of `std::sort`. A name
+/// that has none is its own.
+fn package(function: &str) -> &str {
+    let plain = function.split(['(', '[', '<']).next().unwrap_or_default();
+    let last_part = plain.rfind('/').unwrap_or(0);
+    let end = plain[last_part..].find(['.', ':', '!', '+']);
+    end.map_or(function, |end| &function[..last_part + end])
 }
 
 impl Tint {
@@ -61,7 +70,7 @@ impl Tint {
             (_, Layer::Kernel) => (NEUTRAL, 0.38),
             (_, Layer::System) => (SYSTEM, 0.36),
             _ => {
-                let sum: usize = frame.name().bytes().map(usize::from).sum();
+                let sum: usize = package(frame.name()).bytes().map(usize::from).sum();
                 (APPLICATION[sum % APPLICATION.len()], 0.45)
             }
         };
@@ -109,7 +118,7 @@ pub(super) fn brief_name(view: &View, frame: FrameId) -> XmlText {
     )
 }
 
-/// It displays as an `<svg>` element. Its boxes are made as they are written.
+/// A flame graph that displays as an `<svg>` element. Its boxes are made as they are written.
 #[derive(Template)]
 #[template(path = "svg/flame.svg")]
 pub(super) struct Flame {
@@ -239,13 +248,13 @@ impl SearchData {
         let mut tree = CallTree::new(
             view,
             false,
-            if frames <= MOST_SEARCHED_FRAMES {
+            if frames <= MAX_SEARCHED_FRAMES {
                 0.0
             } else {
                 THINNEST_SHARE
             },
         );
-        let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > MOST_SEARCHED_NODES;
+        let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > MAX_SEARCHED_NODES;
         if is_cut {
             tree.keep_widest(MAX_FRAMES);
         }
@@ -255,7 +264,7 @@ impl SearchData {
         let totals = is_cut.then(|| {
             FunctionTotals::new(
                 &CallGraph::for_list(view, Pruning::default()),
-                MOST_SEARCHED_FUNCTIONS,
+                MAX_SEARCHED_FUNCTIONS,
                 number,
             )
         });

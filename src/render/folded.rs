@@ -5,7 +5,7 @@ use std::io::Write;
 use super::renderer::Renderer;
 use crate::Result;
 use crate::profile::{FOLDED_JOINT, FrameId, View};
-use crate::text::Terminal;
+use crate::util::text::Terminal;
 
 /// A name that stays one frame on one line.
 struct FoldedName(String);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::renderer::Renderer;
 use crate::Result;
 use crate::symbols::{Annotated, AnnotatedCode, AnnotatedSource, Charge};
-use crate::text::{Percent, Terminal, file_name};
+use crate::util::text::{Percent, Terminal, file_name};
 
 /// Annotated source or machine code: pprof's `list` and `disasm`.
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,5 +6,8 @@ pub(super) const NEUTRAL: &str = "#868e9a";
 pub(super) const THREAD: &str = "#2f7de1";
 pub(super) const WAKES: &str = "#9256e8";
 pub(super) const SYSTEM: &str = "#22a0a8";
-/// Application code takes one of these by its name, so that neighbours differ.
-pub(super) const APPLICATION: [&str; 5] = ["#e8622c", "#ee7d24", "#f09a22", "#e9b01e", "#e5533c"];
+/// Application code takes one of these by its package, or else by its name. None is close to the
+/// colours above, which say what kind of frame it is.
+pub(super) const APPLICATION: [&str; 7] = [
+    "#e8622c", "#e9b01e", "#6fb03a", "#e066a6", "#b5835a", "#d93a3a", "#b4b82e",
+];

@@ -7,7 +7,7 @@ use crate::profile::View;
 
 /// Writes one kind of data in one format. The data is a [`View`] unless it says otherwise.
 pub trait Renderer<Data: ?Sized = View> {
-    /// It may make many small writes, so give it a buffered writer.
+    /// Writes the report. A renderer may make many small writes, so give it a buffered writer.
     ///
     /// # Errors
     ///

@@ -2,12 +2,12 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::binary::Extent;
-use super::frame::{SymbolFrame, demangle};
-use super::identity::Identity;
-use super::jit::is_jit_map;
-use crate::intern::StrId;
+use super::formats::binary::Extent;
+use super::formats::perf_map::is_jit_map;
+use super::frame::{Resolved, SymbolFrame, demangle};
+use super::locate::identity::Identity;
 use crate::profile::{Code, FunctionId, FunctionRow, LineRow, LocationId, MappingId, MappingRow};
+use crate::util::intern::StrId;
 
 const LARGEST_REAL_MAPPING: u64 = 1 << 40;
 
@@ -146,6 +146,25 @@ impl<'a> FrameWriter<'a> {
             .map(|(index, f)| ((f.system_name, f.file), FunctionId::new(index)))
             .collect();
         Self { code, functions }
+    }
+
+    /// Gives a location its frames, or for want of any its place in its function.
+    pub(super) fn write(&mut self, lookup: &Lookup, answer: &Resolved) {
+        if let Some(mapping) = self.code.locations[lookup.location].mapping
+            && answer.code_shift != 0
+        {
+            self.code.mappings[mapping].code_shift = answer.code_shift;
+        }
+        if !answer.frames.is_empty() {
+            self.set_frames(lookup.location, &answer.frames);
+        } else if let Some(function) = &answer.function {
+            let location = &mut self.code.locations[lookup.location];
+            let offset = lookup
+                .offset
+                .wrapping_add(location.is_return_address.into());
+            location.bytes_into_function =
+                offset.wrapping_sub(function.start).try_into().unwrap_or(0);
+        }
     }
 
     pub fn set_frames(&mut self, location: LocationId, frames: &[SymbolFrame]) {

@@ -37,6 +37,8 @@ pub(super) struct Resolved {
     pub frames: Vec<SymbolFrame>,
     /// The offsets that the outermost function takes.
     pub function: Option<Range<u64>>,
+    /// See [`crate::profile::MappingRow::code_shift`].
+    pub code_shift: u64,
 }
 
 /// The name without its parameters, as perf shows it.

@@ -3,69 +3,45 @@
 //! A damaged symbol file can make one of the crates that read them panic. That is caught and
 //! becomes a warning, but the panic's message is printed unless the program's hook hides it.
 
-#[cfg(not(feature = "symbols"))]
-mod absent;
 mod annotate;
 mod batch;
-mod binary;
-mod calls;
-#[cfg(feature = "debug-info")]
-mod debug_info;
-mod decode;
-mod disassemble;
-#[cfg(feature = "symbols")]
-mod download;
-mod files;
-mod finder;
+#[cfg(not(feature = "symbols"))]
+mod disabled;
+mod formats;
 mod frame;
-mod go_table;
-mod hint;
-mod identity;
-mod jit;
-mod kallsyms;
-mod kernel;
-mod keys;
-mod misses;
+mod locate;
 mod module;
-mod modules;
+mod module_cache;
 mod options;
 mod profiles;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) mod recording;
 mod saved;
-mod search_path;
-mod servers;
-mod source_files;
+mod server;
 mod symbolizer;
-mod table;
-mod terms;
-mod trouble;
 mod unwind;
-mod unwind_tables;
 
-#[cfg(not(feature = "debug-info"))]
-use absent::debug_info;
-#[cfg(not(feature = "symbols"))]
-use absent::download;
+pub use annotate::disassemble::Instruction;
 pub use annotate::{Annotated, AnnotatedCode, AnnotatedSource, Charge, SourceLine};
 pub(crate) use batch::FrameWriter;
-pub use disassemble::Instruction;
-#[cfg(all(feature = "cli", feature = "https"))]
-pub(crate) use download::system_tls;
-pub(crate) use frame::{SymbolFrame, demangle};
-pub(crate) use identity::LoadedModule;
+pub(crate) use formats::kallsyms::Kallsyms;
+#[cfg(feature = "cli")]
+pub(crate) use formats::partial_copy::CopyDetail;
 #[cfg(all(feature = "cli", target_os = "linux"))]
-pub(crate) use jit::parse_jit_map;
-pub(crate) use jit::{is_jit_map, jit_map_path};
-pub(crate) use kallsyms::Kallsyms;
-pub use keys::WindowsKeys;
-pub(crate) use keys::hex;
+pub(crate) use formats::perf_map::parse_jit_map;
+pub(crate) use formats::perf_map::{is_jit_map, jit_map_path};
+pub(crate) use formats::symbol_table::{SymbolTable, SymbolTableBuilder};
+pub(crate) use frame::{SymbolFrame, demangle};
+pub(crate) use locate::build_ids::WindowsKeys;
+pub(crate) use locate::build_ids::hex;
+pub(crate) use locate::identity::LoadedModule;
 pub use options::{Demangling, SymbolOptions};
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use saved::SavedModule;
 pub(crate) use saved::{SavedIndex, SavedSymbols};
+#[cfg(all(feature = "cli", feature = "https"))]
+pub(crate) use server::http::crypto_provider;
 pub use symbolizer::Symbolizer;
-pub(crate) use table::{SymbolTable, SymbolTableBuilder};
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) use unwind::is_python_module;
-pub(crate) use unwind::{Unwinders, UserState};
+pub(crate) use unwind::{Unwinders, Unwound, UserState};

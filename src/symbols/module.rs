@@ -1,17 +1,20 @@
 //! One module's symbols, from the best files that could be found.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::binary::{Binary, Segment};
-use super::debug_info::{self, Dwarf};
-use super::files::map_regular;
-use super::finder::{Finder, Need};
+use super::formats::binary::{Binary, Segment};
+use super::formats::dwarf::Dwarf;
+use super::formats::go_table::GoTable;
+use super::formats::pdb;
+use super::formats::perf_map::parse_jit_map;
+use super::formats::symbol_table::{SymbolTable, SymbolTableBuilder};
 use super::frame::{Resolved, SymbolFrame};
-use super::identity::Identity;
-use super::table::{SymbolTable, SymbolTableBuilder};
-use crate::symbols::go_table::GoTable;
+use super::locate::finder::{Finder, Need};
+use super::locate::identity::Identity;
+use super::locate::open::map_regular;
+use super::unwind::tables::{self, UnwindTables};
 use crate::symbols::is_jit_map;
-use crate::symbols::jit::parse_jit_map;
 
 #[derive(Default)]
 pub(super) struct Module {
@@ -22,6 +25,8 @@ pub(super) struct Module {
     /// A Go program without DWARF, and where its own table of functions is.
     go: Option<(Binary, GoTable)>,
     pdb: Option<PathBuf>,
+    /// They have the bounds of the functions that have no symbol.
+    unwind_tables: UnwindTables,
 }
 
 impl Module {
@@ -65,7 +70,7 @@ impl Module {
             keys = image.windows_keys.clone();
         }
         let pdb = finder.pdb(identity, &keys, image.as_ref());
-        if let Some((table, size)) = pdb.as_deref().and_then(debug_info::ngen_methods) {
+        if let Some((table, size)) = pdb.as_deref().and_then(pdb::ngen_methods) {
             let fits = identity.extents.iter().all(|extent| extent.size == size);
             return Self {
                 table: if fits { table } else { SymbolTable::default() },
@@ -126,15 +131,10 @@ impl Module {
             .iter()
             .flatten()
             .find(|file| file.has_dwarf)
-            .and_then(|file| {
-                Dwarf::open(
-                    &file.path,
-                    finder
-                        .shared_debug_file(file)
-                        .as_ref()
-                        .map(|shared| shared.path.as_path()),
-                )
-            });
+            .and_then(|file| Dwarf::open(file, finder));
+        let with_code = files.iter().flatten().find(|file| file.has_code);
+        let unwind_tables =
+            with_code.and_then(|file| tables::unwind_tables(&Arc::new(file.clone())));
         let with_go_table = |file: Binary| GoTable::find(&file).map(|table| (file, table));
         let go = files
             .into_iter()
@@ -147,34 +147,35 @@ impl Module {
             dwarf,
             go,
             pdb: None,
+            unwind_tables: unwind_tables.unwrap_or_default(),
         }
     }
 
     /// One answer for each offset.
-    pub fn resolve(&self, offsets: &[u64]) -> Vec<Resolved> {
+    pub fn resolve(&self, offsets: &[u64], finder: &Finder) -> Vec<Resolved> {
         let from_pdb = self
             .pdb
             .as_ref()
-            .and_then(|pdb| debug_info::resolve_in_pdb(pdb, offsets));
+            .and_then(|pdb| pdb::resolve_in_pdb(pdb, offsets));
         from_pdb.unwrap_or_else(|| {
             offsets
                 .iter()
-                .map(|&offset| self.resolve_one(offset).unwrap_or_default())
+                .map(|&offset| self.resolve_one(offset, finder).unwrap_or_default())
                 .collect()
         })
     }
 
-    fn resolve_one(&self, offset: u64) -> Option<Resolved> {
-        let address = match &self.segments {
+    fn resolve_one(&self, offset: u64, finder: &Finder) -> Option<Resolved> {
+        let (address, code_shift) = match &self.segments {
             Some(segments) => segments
                 .iter()
-                .find_map(|segment| segment.address_of(offset))?,
-            None => offset,
+                .find_map(|segment| Some((segment.address_of(offset)?, segment.shift())))?,
+            None => (offset, 0),
         };
         let mut frames = self
             .dwarf
             .as_ref()
-            .map(|dwarf| dwarf.frames(address))
+            .map(|dwarf| dwarf.frames(address, finder))
             .unwrap_or_default();
         let mut symbol = self.table.find(address);
         if let Some((file, table)) = &self.go
@@ -192,9 +193,13 @@ impl Module {
         }
         frames.retain(|frame| !frame.symbol.is_empty());
         let to_offset = |other: u64| other.wrapping_sub(address).wrapping_add(offset);
+        let function = symbol
+            .map(|(_, range)| range)
+            .or_else(|| tables::function_at(&self.unwind_tables, address));
         Some(Resolved {
             frames,
-            function: symbol.map(|(_, range)| to_offset(range.start)..to_offset(range.end)),
+            code_shift,
+            function: function.map(|range| to_offset(range.start)..to_offset(range.end)),
         })
     }
 }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::formats::partial_copy::CopyDetail;
+
 /// Where to find symbols and source. `_NT_SYMBOL_PATH` and `DEBUGINFOD_URLS` add to it.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -33,6 +35,8 @@ pub struct SymbolOptions {
     pub trim_paths: Vec<String>,
     /// Read no source file that lies outside those folders, whatever a profile names.
     pub confines_sources: bool,
+    /// Files are copied and not mapped, as the recorder needs.
+    pub(crate) copies: Option<CopyDetail>,
 }
 
 /// How much of a C++ or Rust name is shown.

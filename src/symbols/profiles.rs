@@ -1,7 +1,7 @@
 //! Readies a profile for its lookups, and chooses the addresses that need one.
 
-use crate::intern::StrId;
 use crate::profile::MappingId;
+use crate::util::intern::StrId;
 use std::path::Path;
 
 use crate::profile::{Code, FrameKind, LocationId, LocationRow, MappingRow, Profile};
@@ -36,7 +36,7 @@ pub(super) fn set_build_id(code: &mut Code, id: &str) {
         .for_each(|program| program.build_id = id);
 }
 
-/// It is given again if symbols are still missing.
+/// The hint is given again if symbols are still missing.
 pub(super) fn drop_old_hint(profile: &mut Profile) {
     let Profile { header, code, .. } = profile;
     for list in [&mut header.comments, &mut header.caveats] {

@@ -1,12 +1,13 @@
 //! The symbols that travel with a recording. Field names are part of its format.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::frame::SymbolFrame;
-use super::identity::Identity;
+use super::locate::identity::Identity;
 
 /// Symbols that were saved with a recording.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,10 +33,10 @@ pub(crate) struct SavedModule {
     pub inode: u64,
     /// By the offset that is looked up, which for a return address is that of the byte before.
     pub frames: BTreeMap<u64, Vec<SymbolFrame>>,
+    /// The offsets that the functions without a symbol take, as a start and an end.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub nameless_functions: BTreeMap<u64, u64>,
 }
-
-/// The frames of a module's offsets.
-type FramesByOffset = BTreeMap<u64, Vec<SymbolFrame>>;
 
 /// The symbols of one recording, ready to be looked up.
 #[derive(Debug)]
@@ -45,16 +46,17 @@ pub(crate) struct SavedIndex {
     pub is_kallsyms_partial: bool,
     pub distribution: Vec<String>,
     /// By path, and then by inode and build id.
-    modules: HashMap<String, HashMap<(u64, String), FramesByOffset>>,
+    modules: HashMap<String, HashMap<(u64, String), SavedModule>>,
 }
 
 impl SavedIndex {
     pub fn new(saved: SavedSymbols) -> Self {
-        let mut modules = HashMap::<_, HashMap<_, FramesByOffset>>::default();
+        let mut modules = HashMap::<_, HashMap<_, SavedModule>>::default();
         for module in saved.modules {
             let builds = modules.entry(module.path).or_default();
-            let frames = builds.entry((module.inode, module.build_id)).or_default();
-            frames.extend(module.frames);
+            let known = builds.entry((module.inode, module.build_id)).or_default();
+            known.frames.extend(module.frames);
+            known.nameless_functions.extend(module.nameless_functions);
         }
         Self {
             kernel_build_id: saved.kernel_build_id,
@@ -69,12 +71,22 @@ impl SavedIndex {
         self.modules.contains_key(path)
     }
 
-    pub(super) fn frames(&self, module: &Identity, offset: u64) -> Option<&[SymbolFrame]> {
-        let frames = self
-            .modules
+    fn module(&self, module: &Identity) -> Option<&SavedModule> {
+        self.modules
             .get(&module.path)?
-            .get(&(module.inode, module.build_id.clone()))?
-            .get(&offset)?;
-        Some(frames)
+            .get(&(module.inode, module.build_id.clone()))
+    }
+
+    pub(super) fn frames(&self, module: &Identity, offset: u64) -> Option<&[SymbolFrame]> {
+        Some(self.module(module)?.frames.get(&offset)?)
+    }
+
+    pub(super) fn nameless_function(&self, module: &Identity, offset: u64) -> Option<Range<u64>> {
+        let (&start, &end) = self
+            .module(module)?
+            .nameless_functions
+            .range(..=offset)
+            .next_back()?;
+        Some(start..end).filter(|function| function.contains(&offset))
     }
 }

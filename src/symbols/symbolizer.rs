@@ -7,28 +7,32 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tempfile::TempDir;
 
+use super::annotate::disassemble::{Disassembly, disassemble};
 use super::batch::{self, Batch, FrameWriter, Lookup};
-use super::disassemble::{Disassembly, disassemble};
-use super::finder::Finder;
+use super::formats::kallsyms::Kallsyms;
+use super::formats::perf_map::is_jit_map;
 use super::frame::{SymbolFrame, demangle, demangle_as};
-use super::hint::{self, Lack, Remedy};
-use super::identity::{Identity, LoadedModule};
-use super::jit::is_jit_map;
-use super::kallsyms::Kallsyms;
-use super::kernel::Kernels;
-use super::modules::{Modules, Question};
+use super::locate::finder::Finder;
+use super::locate::identity::{Identity, LoadedModule};
+use super::locate::kernel::{KernelStart, Kernels};
+use super::locate::missing;
+use super::locate::missing::{MissingSymbols, Remedy};
+use super::locate::search_path::{Folder, SearchPath};
+use super::locate::source_files::SourceFiles;
+use super::module_cache::{LookupRequest, ModuleCache};
 use super::options::SymbolOptions;
 use super::profiles;
 use super::saved::SavedIndex;
-use super::search_path::{Folder, SearchPath};
-use super::servers::Servers;
-use super::source_files::SourceFiles;
+use super::server::Servers;
 use crate::messages::{Result, WarningKind, Warnings};
-use crate::profile::{Code, LINUX_KERNEL, LocationId, Profile, ProfileOptions};
-use crate::progress::Progress;
+use crate::profile::{
+    Code, LINUX_KERNEL, LocationId, MAX_KERNEL_IMAGE_BYTES, Profile, ProfileOptions,
+};
 use crate::symbols::frame::Resolved;
-use crate::text::file_name;
-use crate::{Message, Warning, timings};
+use crate::util::progress::Progress;
+use crate::util::text::file_name;
+use crate::util::timings;
+use crate::{Message, Warning};
 
 /// Looks up functions, lines, source and machine code.
 ///
@@ -42,7 +46,7 @@ pub struct Symbolizer {
     pub(super) opens_files: bool,
     finder: Arc<Finder>,
     kernels: Arc<Kernels>,
-    modules: Arc<Modules>,
+    modules: Arc<ModuleCache>,
     /// That of each recording.
     saved: Vec<Arc<SavedIndex>>,
     pub(super) sources: SourceFiles,
@@ -70,7 +74,7 @@ fn has_line(frames: &[SymbolFrame]) -> bool {
 }
 
 impl Symbolizer {
-    /// It does no slow work: files are read when a lookup first needs them.
+    /// Does no slow work: files are read when a lookup first needs them.
     ///
     /// # Errors
     ///
@@ -84,7 +88,7 @@ impl Symbolizer {
             options: Arc::new(options.clone()),
             has_named_sources,
             opens_files: true,
-            finder: Arc::new(Finder::new(search, Arc::new(servers))),
+            finder: Arc::new(Finder::new(search, Arc::new(servers), options.copies)),
             kernels: Arc::new(Kernels::new(options.kallsyms.as_deref())?),
             modules: Arc::default(),
             saved: Vec::new(),
@@ -94,17 +98,21 @@ impl Symbolizer {
 
     /// One that tells how far its downloads are.
     #[must_use]
-    pub fn with_progress(self, progress: Progress) -> Self {
+    pub(crate) fn with_progress(self, progress: Progress) -> Self {
         let servers = Arc::new(self.finder.servers.with_progress(progress));
         Self {
-            finder: Arc::new(Finder::new(self.finder.search.clone(), servers)),
+            finder: Arc::new(Finder::new(
+                self.finder.search.clone(),
+                servers,
+                self.finder.copies,
+            )),
             ..self
         }
     }
 
-    /// The same, looking for source files as these options say.
+    /// A symbolizer that looks for source files as these options say.
     #[must_use]
-    pub fn with_sources_of(&self, options: &SymbolOptions) -> Self {
+    pub(crate) fn with_sources_of(&self, options: &SymbolOptions) -> Self {
         Self {
             sources: SourceFiles::new(options),
             ..self.clone()
@@ -116,7 +124,8 @@ impl Symbolizer {
         self.with_folders([Arc::new(Folder::new(folder, false))])
     }
 
-    /// The same for a folder of unpacked files, which lasts for as long as it is looked in.
+    /// A symbolizer that also looks in a folder of unpacked files, which lasts for as long as it is
+    /// looked in.
     pub(crate) fn with_unpacked(&self, folder: TempDir) -> Self {
         self.with_folders([Arc::new(Folder::temporary(folder))])
     }
@@ -149,7 +158,11 @@ impl Symbolizer {
             return self.clone();
         }
         Self {
-            finder: Arc::new(Finder::new(search, Arc::clone(&self.finder.servers))),
+            finder: Arc::new(Finder::new(
+                search,
+                Arc::clone(&self.finder.servers),
+                self.finder.copies,
+            )),
             kernels: Arc::new(self.kernels.without_misses()),
             modules: Arc::default(),
             ..self.clone()
@@ -192,19 +205,17 @@ impl Symbolizer {
             .copied()
             .filter(|&(id, _)| is_bare(id))
             .peekable();
-        let mut lacks = Vec::new();
+        let (mut lacks, mut unverified) = (Vec::new(), Vec::new());
         if !self.is_disabled() && bare.peek().is_some() {
             let _phase = timings::phase("symbolize");
             let batches = batch::by_module(code, bare);
             let answers = self.resolve(code, &batches);
+            unverified = self.unverified(&batches, &answers);
             let mut writer = FrameWriter::new(code);
             for (batch, answers) in batches.iter().zip(answers) {
-                batch
-                    .lookups
-                    .iter()
-                    .zip(&answers)
-                    .filter(|(_, frames)| !frames.is_empty())
-                    .for_each(|(lookup, frames)| writer.set_frames(lookup.location, frames));
+                for (lookup, answer) in batch.lookups.iter().zip(&answers) {
+                    writer.write(lookup, answer);
+                }
             }
             lacks = self.lacks(code, wanted, &batches);
         }
@@ -215,19 +226,20 @@ impl Symbolizer {
         let failures = |are_symbols_missing| {
             let mut failures = self.finder.servers.complaints(are_symbols_missing);
             failures.extend(self.kernels.complaint().map(Message::from));
+            failures.extend(unverified);
             failures
         };
         let distribution = self.saved.iter().flat_map(|saved| &saved.distribution);
-        hint::warn(
+        missing::warn(
             lacks,
             failures,
-            hint::for_packages(distribution),
+            missing::for_packages(distribution),
             &self.finder.servers,
             warnings,
         );
     }
 
-    /// The same for every sample of a profile.
+    /// Looks up the addresses of every sample of a profile.
     pub(crate) fn symbolize_profile(&self, profile: &mut Profile, warnings: &mut Warnings) {
         let as_printed = profile.as_printed.take().filter(|_| !self.is_disabled());
         if let Some(binary) = &self.options.binary {
@@ -269,16 +281,16 @@ impl Symbolizer {
         matches!(&found[..], [first, second] if first.function != second.function)
     }
 
-    /// The frames for each lookup of each batch.
-    fn resolve(&self, code: &Code, batches: &[Batch]) -> Vec<Vec<Vec<SymbolFrame>>> {
-        let questions = batches.iter().map(|batch| Question {
+    /// The answer to each lookup of each batch.
+    fn resolve(&self, code: &Code, batches: &[Batch]) -> Vec<Vec<Resolved>> {
+        let requests = batches.iter().map(|batch| LookupRequest {
             identity: &batch.identity,
             offsets: self.offsets_for_files(batch),
         });
-        let questions: Vec<_> = questions.collect();
+        let requests: Vec<_> = requests.collect();
         let mut from_files = Vec::new();
         let in_kernel: Vec<Vec<_>> = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| from_files = self.resolve_in_files(&questions));
+            scope.spawn(|_| from_files = self.resolve_in_files(&requests));
             // The kernel takes as long to list its symbols as a large module takes to open.
             batches
                 .iter()
@@ -287,34 +299,45 @@ impl Symbolizer {
         });
         let mut answers = Vec::new();
         for (index, in_kernel) in in_kernel.into_iter().enumerate() {
-            let Question { identity, offsets } = &questions[index];
+            let LookupRequest { identity, offsets } = &requests[index];
             let resolved = &from_files[index];
-            let frames = |lookup: &Lookup| {
+            let answer = |&Lookup { offset, .. }: &Lookup| {
                 let found = offsets
-                    .binary_search(&lookup.offset)
-                    .map_or(&[][..], |index| &resolved[index].frames);
-                self.saved_frames(identity, lookup.offset)
-                    .filter(|_| !has_line(found))
-                    .unwrap_or(found)
-                    .to_vec()
+                    .binary_search(&offset)
+                    .ok()
+                    .map(|index| &resolved[index]);
+                let mut answer = found.cloned().unwrap_or_default();
+                if let Some(saved) = self
+                    .saved_frames(identity, offset)
+                    .filter(|_| !has_line(&answer.frames))
+                {
+                    answer.frames = saved.to_vec();
+                } else if answer.frames.is_empty() && answer.function.is_none() {
+                    answer.function = self
+                        .saved
+                        .iter()
+                        .find_map(|saved| saved.nameless_function(identity, offset));
+                }
+                answer
             };
             answers.push(match is_kernel(identity) {
                 true => in_kernel,
-                false => batches[index].lookups.iter().map(frames).collect(),
+                false => batches[index].lookups.iter().map(answer).collect(),
             });
         }
         answers
     }
 
-    pub(super) fn resolve_in_files(&self, questions: &[Question<'_>]) -> Vec<Vec<Resolved>> {
-        self.modules.resolve_all(&self.finder, questions)
+    pub(super) fn resolve_in_files(&self, requests: &[LookupRequest<'_>]) -> Vec<Vec<Resolved>> {
+        self.modules.resolve_all(&self.finder, requests)
     }
 
     /// Sorted. A name that was saved without a line may yet get one, if the user says where.
     fn offsets_for_files(&self, Batch { identity, lookups }: &Batch) -> Vec<u64> {
         let is_enough = |frames| !self.has_named_sources || has_line(frames);
-        // The recorder has taken a JIT's map if it could be trusted. What is there now may not be.
-        let is_recorded_jit = is_jit_map(&identity.path)
+        // Without a build id, nothing shows that the file or the JIT's map which is there now is the one
+        // that the recorder saw.
+        let is_recorded_without_id = !identity.has_id()
             && !self.has_named_sources
             && self
                 .saved
@@ -323,7 +346,7 @@ impl Symbolizer {
         let is_settled = |offset| {
             !self.opens_files
                 || is_kernel(identity)
-                || is_recorded_jit
+                || is_recorded_without_id
                 || self.saved_frames(identity, offset).is_some_and(is_enough)
         };
         let mut offsets: Vec<_> = lookups
@@ -344,20 +367,34 @@ impl Symbolizer {
     }
 
     /// The frames of each lookup, if the batch is the kernel's.
-    fn kernel_frames(&self, code: &Code, batch: &Batch) -> Vec<Vec<SymbolFrame>> {
+    fn kernel_frames(&self, code: &Code, batch: &Batch) -> Vec<Resolved> {
         let frame = |lookup: &Lookup| {
             let location = code.location(lookup.location);
             let mapping = location.mapping()?;
             let address = location
                 .address()
                 .wrapping_sub(location.is_return_address().into());
-            self.kernel(mapping.start, mapping.build_id)?
-                .function_at(address)
-                .map(SymbolFrame::named)
+            let (list, address) = match address {
+                offset @ ..MAX_KERNEL_IMAGE_BYTES => {
+                    let list = self.kernels.symbols(
+                        &self.finder.search,
+                        &self.saved,
+                        KernelStart::Irrelevant,
+                        mapping.build_id,
+                    )?;
+                    let address = list.text_addresses.iter().min()?.checked_add(offset)?;
+                    (list, address)
+                }
+                _ => (self.kernel(mapping.start, mapping.build_id)?, address),
+            };
+            list.function_at(address).map(SymbolFrame::named)
         };
         let lookups = batch.lookups.iter().filter(|_| is_kernel(&batch.identity));
         lookups
-            .map(|lookup| frame(lookup).into_iter().collect())
+            .map(|lookup| Resolved {
+                frames: frame(lookup).into_iter().collect(),
+                ..Resolved::default()
+            })
             .collect()
     }
 
@@ -387,8 +424,33 @@ impl Symbolizer {
         functions
     }
 
+    /// Says which names are from files that nothing shows to be the very ones that ran.
+    fn unverified(&self, batches: &[Batch], answers: &[Vec<Resolved>]) -> Vec<Message> {
+        let is_named =
+            |answers: &[Resolved]| answers.iter().any(|answer| !answer.frames.is_empty());
+        let is_in_doubt = |identity: &Identity| {
+            let is_recorded = identity.file.is_some()
+                || self
+                    .saved
+                    .iter()
+                    .any(|saved| saved.has_path(&identity.path));
+            !(identity.has_id() || is_recorded || is_kernel(identity) || is_jit_map(&identity.path))
+        };
+        let modules = batches
+            .iter()
+            .zip(answers)
+            .filter(|(batch, answers)| is_in_doubt(&batch.identity) && is_named(answers));
+        let names = modules.map(|(batch, _)| file_name(batch.identity.file_path()).to_owned());
+        missing::unverified(names.collect(), self.kernels.is_unchecked())
+    }
+
     /// The modules in which at least half of the wanted weight is still without a name.
-    fn lacks(&self, code: &Code, wanted: &[(LocationId, u64)], batches: &[Batch]) -> Vec<Lack> {
+    fn lacks(
+        &self,
+        code: &Code,
+        wanted: &[(LocationId, u64)],
+        batches: &[Batch],
+    ) -> Vec<MissingSymbols> {
         let mut named_weights = HashMap::<&str, u64>::default();
         for &(id, weight) in wanted
             .iter()
@@ -422,7 +484,7 @@ impl Symbolizer {
                     .get(identity.path.as_str())
                     .copied()
                     .unwrap_or(0))
-            .then(|| Lack {
+            .then(|| MissingSymbols {
                 name: name.to_owned(),
                 weight,
                 remedy,
@@ -435,7 +497,11 @@ impl Symbolizer {
     /// The Linux kernel's functions, if the symbols of that boot are at hand. It answers with
     /// symbols turned off too, since who gets blamed for a wakeup must not depend on that.
     pub(crate) fn kernel(&self, text_address: u64, build_id: &str) -> Option<Arc<Kallsyms>> {
-        self.kernels
-            .symbols(&self.finder.search, &self.saved, text_address, build_id)
+        self.kernels.symbols(
+            &self.finder.search,
+            &self.saved,
+            KernelStart::of_mapping(text_address),
+            build_id,
+        )
     }
 }

@@ -6,28 +6,23 @@ use std::io::{self, Read, Seek, SeekFrom};
 pub(crate) trait Fields {
     fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]>;
 
-    #[inline]
     fn u8_at(&self, offset: usize) -> Option<u8> {
         self.array_at(offset).map(u8::from_le_bytes)
     }
 
-    #[inline]
     fn u16_at(&self, offset: usize) -> Option<u16> {
         self.array_at(offset).map(u16::from_le_bytes)
     }
 
-    #[inline]
     fn u32_at(&self, offset: usize) -> Option<u32> {
         self.array_at(offset).map(u32::from_le_bytes)
     }
 
-    #[inline]
     fn u64_at(&self, offset: usize) -> Option<u64> {
         self.array_at(offset).map(u64::from_le_bytes)
     }
 
     /// An integer of 8 bytes if `size` says so, else of 4.
-    #[inline]
     fn word_at(&self, offset: usize, size: usize) -> Option<u64> {
         if size == 8 {
             self.u64_at(offset)
@@ -38,7 +33,6 @@ pub(crate) trait Fields {
 }
 
 impl Fields for [u8] {
-    #[inline]
     fn array_at<const N: usize>(&self, offset: usize) -> Option<[u8; N]> {
         self.get(offset..)?.first_chunk().copied()
     }
@@ -49,27 +43,22 @@ impl Fields for [u8] {
 pub(crate) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
-    #[inline]
     pub fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
         self.0.split_off(..count)
     }
 
-    #[inline]
     pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.bytes(N)?.array_at(0)
     }
 
-    #[inline]
     pub fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_le_bytes)
     }
 
-    #[inline]
     pub fn u32(&mut self) -> Option<u32> {
         self.array().map(u32::from_le_bytes)
     }
 
-    #[inline]
     pub fn u64(&mut self) -> Option<u64> {
         self.array().map(u64::from_le_bytes)
     }
@@ -82,7 +71,6 @@ impl<'a> Cursor<'a> {
     }
 
     /// The bytes of so many `u64`s.
-    #[inline]
     pub fn u64s(&mut self, count: u64) -> Option<&'a [u8]> {
         self.bytes(usize::try_from(count).ok()?.checked_mul(size_of::<u64>())?)
     }
@@ -103,7 +91,6 @@ pub(crate) enum ByteOrder {
 
 impl ByteOrder {
     /// The integer of 1, 2, 4 or 8 bytes at an offset.
-    #[inline]
     pub fn integer(self, bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
         let as_little = match size {
             1 => bytes.u8_at(offset)?.into(),
@@ -125,7 +112,6 @@ pub(super) fn bits(word: u64, range: std::ops::Range<u32>) -> u64 {
 }
 
 /// The bytes before the first zero.
-#[inline]
 pub(crate) fn until_zero(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes
         .iter()

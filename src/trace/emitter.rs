@@ -4,22 +4,19 @@ use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use super::events::{Event, EventKind};
-use crate::timings;
+use crate::util::timings;
 
 /// Events cross to the other thread in batches of this many, as waking it can cost as much as
 /// counting a thousand.
 const BATCH_EVENTS: usize = 16_384;
 const QUEUED_BATCHES: usize = 2;
-/// A batch's memory was last used by the other core, and small writes to it can be slow. So events
-/// are gathered in this core's cache, and copied there so many at a time.
-const GATHERED_EVENTS: usize = 256;
 
 /// How far a trace has got.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Clock {
     /// Since its start.
     pub now_ns: u64,
-    /// Its start on the clock of a source that has its own.
+    /// The trace's start on the clock of a source that has its own.
     pub(super) origin_ns: Option<u64>,
 }
 
@@ -44,12 +41,12 @@ pub(crate) fn stream<T>(
         let mut out = Emitter {
             sender,
             emptied,
-            gathered: Vec::with_capacity(GATHERED_EVENTS),
+
             batch: Vec::new(),
             clock: *clock,
         };
         let result = produce(&mut out);
-        out.add_to_batch();
+
         out.flush();
         *clock = out.clock;
         drop(out);
@@ -66,40 +63,29 @@ pub(crate) fn stream<T>(
 pub(crate) struct Emitter {
     sender: SyncSender<Vec<Event>>,
     emptied: Receiver<Vec<Event>>,
-    gathered: Vec<Event>,
+
     batch: Vec<Event>,
     pub(super) clock: Clock,
 }
 
 impl Emitter {
     /// The trace lasts at least until this time.
-    #[inline]
     pub(super) fn advance_to(&mut self, time_ns: u64) {
         self.clock.now_ns = self.clock.now_ns.max(time_ns);
     }
 
     /// Emits an event at the latest time seen.
-    #[inline(always)]
     pub(super) fn emit(&mut self, cpu: Option<u16>, kind: EventKind) {
-        self.gathered.push(Event {
+        self.batch.push(Event {
             time_ns: self.clock.now_ns,
             cpu,
             kind,
         });
-        if self.gathered.len() == GATHERED_EVENTS {
-            self.add_to_batch();
-        }
-    }
-
-    #[cold]
-    fn add_to_batch(&mut self) {
-        self.batch.append(&mut self.gathered);
-        if self.batch.len() >= BATCH_EVENTS {
+        if self.batch.len() == BATCH_EVENTS {
             self.flush();
         }
     }
 
-    #[cold]
     fn flush(&mut self) {
         let emptied = self.emptied.try_recv();
         let next = emptied.unwrap_or_else(|_| Vec::with_capacity(self.batch.len()));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::stacks::StackId;
 use super::tasks::ThreadId;
 use super::wait_reason::WaitReason;
-use crate::trace::{Handling, SampledEventId, SeenBy};
+use crate::trace::{HandlerKind, SampledEventId, SeenBy};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Event {
@@ -33,12 +33,12 @@ pub(crate) enum EventKind {
     LeftState(u32),
     /// The kernel handles an interrupt, a timer or deferred work, which `code` names.
     Handler {
-        handling: Handling,
+        handling: HandlerKind,
         code: StackId,
         /// How long it took, if it is logged at its end; otherwise 0.
         duration_ns: u32,
     },
-    /// It stands for `period` of its event.
+    /// A sample, which stands for `period` of its event.
     CpuSample {
         thread: ThreadId,
         stack: StackId,
@@ -53,8 +53,18 @@ pub(crate) enum EventKind {
         /// How much later the kernel may let it run out.
         slack_ns: u32,
     },
+    /// Android says where a thread that has just been woken was blocked, and whether on I/O.
+    BlockedReason {
+        thread: ThreadId,
+        stack: StackId,
+        is_io: bool,
+    },
+    /// Another event shows this thread, or else the idle thread, on a CPU that has had no switch yet.
+    Running(Option<ThreadId>),
     /// The scheduler is being traced, and has nothing to tell.
     Quiet,
+    /// The trace is known to be of all tasks, however few of its switches leave idle.
+    AllTasks,
     /// Events were lost before this point.
     Gap,
 }
@@ -69,7 +79,13 @@ impl EventKind {
             | Self::IdleExit
             | Self::LeftState(_)
             | Self::Quiet => true,
-            Self::CpuSample { .. } | Self::Timer { .. } | Self::Handler { .. } | Self::Gap => false,
+            Self::CpuSample { .. }
+            | Self::Timer { .. }
+            | Self::BlockedReason { .. }
+            | Self::Handler { .. }
+            | Self::AllTasks
+            | Self::Running(_)
+            | Self::Gap => false,
         }
     }
 }
@@ -81,7 +97,7 @@ pub struct Switch {
     pub(crate) to: Option<ThreadId>,
     /// `from` stopped to wait, and was not preempted.
     pub(crate) from_waits: bool,
-    /// Its wait cannot be interrupted, as one for a disk cannot.
+    /// The wait of the thread that stops cannot be interrupted, as one for a disk cannot.
     pub(crate) from_blocks: bool,
     /// Why it waits, which only Windows says.
     pub(crate) wait_reason: Option<WaitReason>,
@@ -111,7 +127,7 @@ impl Switch {
         }
     }
 
-    /// The same, but the thread that stops could have gone on.
+    /// Says that the thread that stops could have gone on.
     #[must_use]
     pub fn preempted(self) -> Self {
         Self {
@@ -120,7 +136,7 @@ impl Switch {
         }
     }
 
-    /// The same, but the thread that stops is blocked, as by a disk, and not merely asleep.
+    /// Says that the thread that stops is blocked, as by a disk, and not merely asleep.
     #[must_use]
     pub fn blocked(self) -> Self {
         Self {
@@ -129,7 +145,7 @@ impl Switch {
         }
     }
 
-    /// The same, with the stack at which the first thread stops.
+    /// Sets the stack at which the first thread stops.
     #[must_use]
     pub fn stopping_at(self, stack: StackId) -> Self {
         Self {
@@ -138,7 +154,7 @@ impl Switch {
         }
     }
 
-    /// The same, with the stack at which the second thread resumes.
+    /// Sets the stack at which the second thread resumes.
     #[must_use]
     pub fn resuming_at(self, stack: StackId) -> Self {
         Self {

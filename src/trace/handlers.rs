@@ -43,7 +43,7 @@ impl ExitKind {
 
 /// The kinds of handler, from the one that says least about why a CPU woke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Handling {
+pub(crate) enum HandlerKind {
     /// The timer's interrupt, before any timer has run.
     TimerInterrupt,
     /// A softirq that the tick or another CPU raises as a matter of course.
@@ -56,8 +56,7 @@ pub(crate) enum Handling {
     Work,
 }
 
-impl Handling {
-    #[inline]
+impl HandlerKind {
     pub fn kind(self) -> ExitKind {
         match self {
             Self::TimerInterrupt | Self::Tick => ExitKind::Tick,
@@ -75,10 +74,10 @@ impl Handling {
 pub(crate) struct HandlerTracepoint {
     pub group: &'static str,
     pub name: &'static str,
-    pub handling: Handling,
+    pub handling: HandlerKind,
 }
 
-const fn at(group: &'static str, name: &'static str, handling: Handling) -> HandlerTracepoint {
+const fn at(group: &'static str, name: &'static str, handling: HandlerKind) -> HandlerTracepoint {
     HandlerTracepoint {
         group,
         name,
@@ -87,16 +86,24 @@ const fn at(group: &'static str, name: &'static str, handling: Handling) -> Hand
 }
 
 pub(crate) const HANDLER_TRACEPOINTS: &[HandlerTracepoint] = &[
-    at("timer", "hrtimer_expire_entry", Handling::Timer),
-    at("timer", "timer_expire_entry", Handling::Timer),
-    at("workqueue", "workqueue_execute_start", Handling::Work),
-    at("irq", "irq_handler_entry", Handling::Irq),
-    at("irq", "softirq_entry", Handling::Softirq),
-    at("irq_vectors", "local_timer_entry", Handling::TimerInterrupt),
-    at("irq_vectors", "reschedule_entry", Handling::Ipi),
-    at("irq_vectors", "call_function_entry", Handling::Ipi),
-    at("irq_vectors", "call_function_single_entry", Handling::Ipi),
-    at("ipi", "ipi_entry", Handling::Ipi),
+    at("timer", "hrtimer_expire_entry", HandlerKind::Timer),
+    at("timer", "timer_expire_entry", HandlerKind::Timer),
+    at("workqueue", "workqueue_execute_start", HandlerKind::Work),
+    at("irq", "irq_handler_entry", HandlerKind::Irq),
+    at("irq", "softirq_entry", HandlerKind::Softirq),
+    at(
+        "irq_vectors",
+        "local_timer_entry",
+        HandlerKind::TimerInterrupt,
+    ),
+    at("irq_vectors", "reschedule_entry", HandlerKind::Ipi),
+    at("irq_vectors", "call_function_entry", HandlerKind::Ipi),
+    at(
+        "irq_vectors",
+        "call_function_single_entry",
+        HandlerKind::Ipi,
+    ),
+    at("ipi", "ipi_entry", HandlerKind::Ipi),
 ];
 
 /// By their numbers.
@@ -118,16 +125,18 @@ pub(super) fn softirq_name(number: u64) -> &'static str {
 
 impl HandlerTracepoint {
     /// What is handled and its name, given the function, device or softirq that a sample names.
-    pub(super) fn describe<'a>(&self, subject: &'a str) -> (Handling, &'a str) {
+    pub(super) fn describe<'a>(&self, subject: &'a str) -> (HandlerKind, &'a str) {
         match (self.handling, subject) {
-            (Handling::Timer, _) if TICK_FUNCTIONS.contains(&subject) => (Handling::Tick, "tick"),
-            (Handling::Softirq, "TIMER" | "HRTIMER" | "SCHED" | "RCU") => {
-                (Handling::RoutineSoftirq, subject)
+            (HandlerKind::Timer, _) if TICK_FUNCTIONS.contains(&subject) => {
+                (HandlerKind::Tick, "tick")
+            }
+            (HandlerKind::Softirq, "TIMER" | "HRTIMER" | "SCHED" | "RCU") => {
+                (HandlerKind::RoutineSoftirq, subject)
             }
             // Arm has these as interrupts of devices.
-            (Handling::Irq, "arch_timer") => (Handling::TimerInterrupt, subject),
-            (Handling::Irq, "IPI") => (Handling::Ipi, subject),
-            (handling @ (Handling::Ipi | Handling::TimerInterrupt), _) => {
+            (HandlerKind::Irq, "arch_timer") => (HandlerKind::TimerInterrupt, subject),
+            (HandlerKind::Irq, "IPI") => (HandlerKind::Ipi, subject),
+            (handling @ (HandlerKind::Ipi | HandlerKind::TimerInterrupt), _) => {
                 (handling, self.name.trim_end_matches("_entry"))
             }
             (handling, _) => (handling, subject),

@@ -8,7 +8,7 @@ use tempfile::SpooledTempFile;
 use super::events::Event;
 
 /// More than this goes to an unnamed temporary file, so that memory does not follow the events.
-const MOST_BYTES_IN_MEMORY: usize = 8 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 8 << 20;
 
 /// What a replay gives, in order.
 pub(crate) enum Logged<'a> {
@@ -33,7 +33,7 @@ pub(crate) struct EventLog {
 impl EventLog {
     pub fn new() -> Self {
         Self {
-            file: Mutex::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY)),
+            file: Mutex::new(SpooledTempFile::new(MAX_BYTES_IN_MEMORY)),
             entries: Vec::new(),
             failure: None,
         }

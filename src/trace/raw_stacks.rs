@@ -5,21 +5,20 @@ use std::hash::{Hash, Hasher};
 use hashbrown::HashMap;
 use indexmap::IndexSet;
 
-use super::spaces::{ImageId, Spaces, Version};
+use super::address_spaces::{ImageId, Spaces, Version};
 use super::{ProcessId, StackId, Trace};
-use crate::intern::Slices;
 use crate::profile::{Code, Line, LocationId, LocationRow, MappingId, MappingRow};
 use crate::symbols::SymbolFrame;
+use crate::util::intern::Slices;
 
 /// The kernel or the user part of a stack. The default is empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Half(u32);
+pub(super) struct StackHalf(u32);
 
 /// Marks a half whose frames the trace gives later.
 const PROMISED: u32 = 1 << 31;
 
-impl Half {
-    #[inline]
+impl StackHalf {
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -29,15 +28,14 @@ impl Half {
 pub(super) struct RawStack {
     pub process: Option<ProcessId>,
     pub version: Version,
-    pub kernel: Half,
-    pub user: Half,
+    pub kernel: StackHalf,
+    pub user: StackHalf,
     /// The callers of those.
     pub named: Option<NamedFrames>,
 }
 
 /// Each event's stack is hashed, and four numbers take one step where the fields take three.
 impl Hash for RawStack {
-    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         let process = self.process.map_or(u32::MAX, |process| process.0);
         (process, self.version, self.kernel, self.user).hash(state);
@@ -53,7 +51,7 @@ pub(super) struct NamedFrames(u32);
 
 pub(super) struct RawStacks {
     halves: Slices<u64>,
-    promises: Vec<Half>,
+    promises: Vec<StackHalf>,
     named: IndexSet<Vec<SymbolFrame>, foldhash::fast::RandomState>,
     stacks: Vec<RawStack>,
     ids: HashMap<RawStack, StackId>,
@@ -74,9 +72,8 @@ impl RawStacks {
     }
 
     /// Addresses, innermost first.
-    #[inline]
-    pub fn half(&mut self, addresses: &[u64]) -> Half {
-        Half(self.halves.intern(addresses))
+    pub fn half(&mut self, addresses: &[u64]) -> StackHalf {
+        StackHalf(self.halves.intern(addresses))
     }
 
     /// Innermost first.
@@ -87,26 +84,25 @@ impl RawStacks {
     }
 
     /// A half that stays empty unless it is fulfilled.
-    pub fn promise(&mut self) -> Half {
-        self.promises.push(Half::default());
-        Half((self.promises.len() - 1) as u32 | PROMISED)
+    pub fn promise(&mut self) -> StackHalf {
+        self.promises.push(StackHalf::default());
+        StackHalf((self.promises.len() - 1) as u32 | PROMISED)
     }
 
     /// `half` may be a promise itself, if it is one that is fulfilled with addresses.
-    pub fn fulfil(&mut self, promise: Half, half: Half) {
+    pub fn fulfil(&mut self, promise: StackHalf, half: StackHalf) {
         self.promises[(promise.0 & !PROMISED) as usize] = half;
     }
 
     /// Follows promises as far as they are fulfilled.
-    #[inline]
-    fn settle(&self, mut half: Half) -> Half {
+    fn settle(&self, mut half: StackHalf) -> StackHalf {
         while half.0 & PROMISED != 0 && !self.promises[(half.0 & !PROMISED) as usize].is_empty() {
             half = self.promises[(half.0 & !PROMISED) as usize];
         }
         half
     }
 
-    pub fn addresses(&self, half: Half) -> &[u64] {
+    pub fn addresses(&self, half: StackHalf) -> &[u64] {
         let half = self.settle(half);
         if half.0 & PROMISED == 0 {
             self.halves.get(half.0)
@@ -115,7 +111,6 @@ impl RawStacks {
         }
     }
 
-    #[inline]
     pub fn intern(&mut self, stack: RawStack) -> StackId {
         if stack.kernel.is_empty() && stack.user.is_empty() && stack.named.is_none() {
             return StackId::default();
@@ -146,7 +141,7 @@ impl RawStacks {
             by_image: HashMap::default(),
             locations: HashMap::default(),
         };
-        let mut resolved: HashMap<(Option<ProcessId>, Version, Half), Vec<LocationId>> =
+        let mut resolved: HashMap<(Option<ProcessId>, Version, StackHalf), Vec<LocationId>> =
             HashMap::default();
         let mut frames = Vec::new();
         for stack in &self.stacks {

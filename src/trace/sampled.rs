@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::intern::id;
+use crate::util::intern::id;
 
 id! {
     /// An event that was sampled. [`super::Trace::event_name`] gives its name.
@@ -27,6 +27,8 @@ pub(crate) enum SeenBy {
     SystemCall,
     /// The program's event loop announces the callback.
     Announcement,
+    /// It is where a run ended. That shows the run even if no sampler did.
+    Wait,
 }
 
 #[derive(Clone, Debug)]

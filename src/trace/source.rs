@@ -2,14 +2,14 @@
 
 use super::emitter::Emitter;
 use super::events::{EventKind, Switch, WokenBy};
+use super::model::{Os, Trace};
 use super::stacks::StackId;
-use super::tables::{Os, Trace};
 use super::tasks::{ProcessId, ThreadId};
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
 use crate::profile::{Line, LocationId, Mapping};
-use crate::progress::Progress;
 use crate::symbols::Symbolizer;
 use crate::trace::SampledEvent;
+use crate::util::progress::Progress;
 
 /// Gives the events of one trace in time order: a file, a recorder or a simulation.
 ///
@@ -33,7 +33,7 @@ impl<F: FnMut(&mut Feed<'_>) -> Result<Flow>> Source for F {
 /// Whether a [`Source`] has more to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
-    /// It has, or may have later.
+    /// The source has more events, or may have later.
     More,
     /// The trace is over.
     End,
@@ -84,8 +84,10 @@ impl Feed<'_> {
         thread
     }
 
-    /// Says that the next use of this id is another thread.
+    /// Says that the thread has ended, and that the next use of its id is another.
     pub fn end_thread(&mut self, tid: u32) {
+        let thread = self.trace.tasks.thread(tid);
+        self.trace.tasks.threads[thread].has_ended = true;
         self.trace.tasks.release_tid(tid);
     }
 
@@ -99,7 +101,8 @@ impl Feed<'_> {
         self.trace.location(None, 0, lines)
     }
 
-    /// The same at an address in a module. Without lines, it is looked up if a report needs it.
+    /// An entry for stacks, at an address in a module. Without lines, it is looked up if a report
+    /// needs it.
     pub fn location_in(
         &mut self,
         module: Mapping<'_>,

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::intern::{Slices, id};
 use crate::profile::LocationId;
+use crate::util::intern::{Slices, id};
 
 id! {
     /// A stack as an event names it; the default is none. Two ids may have the same frames.
@@ -37,6 +37,11 @@ impl Stacks {
     /// Equal for stacks with equal frames, and 0 for none.
     pub fn distinct_number(&self, stack: StackId) -> u32 {
         self.rows[stack.index()]
+    }
+
+    /// How many ids there are.
+    pub fn len(&self) -> usize {
+        self.rows.len()
     }
 
     pub(super) fn next_id(&self) -> StackId {

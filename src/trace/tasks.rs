@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::intern::{IdMap, id};
-use crate::recent::RecentValues;
+use crate::util::intern::{IdMap, id};
+
 use crate::trace::StackId;
 
 id! {
@@ -23,11 +23,11 @@ pub struct Thread {
     pub tid: u32,
     /// `None` if the trace does not say.
     pub process: Option<ProcessId>,
-    /// Its last name; empty if it has none.
+    /// The thread's last name; empty if it has none.
     pub name: String,
     /// The thread that started it and that one's stack, if its start is in the trace.
     pub(crate) starter: Option<(ThreadId, StackId)>,
-    /// Its end is in the trace.
+    /// The thread's end is in the trace.
     pub(crate) has_ended: bool,
     /// How many dumps of its runtime gave names to the code in which it waits.
     pub(crate) dumps: usize,
@@ -35,20 +35,18 @@ pub struct Thread {
     pub(super) was_readied: bool,
     /// The name as the trace spelled it, to notice a change without decoding.
     raw_name: Vec<u8>,
-    /// Its number in the reader's table of names, if that is known; otherwise 0.
-    name_number: u32,
 }
 
 impl Thread {
     /// Whether it stands for the interrupts that idle CPUs handled. Only samples refer to it.
-    pub fn is_idle_interrupts(&self) -> bool {
+    pub(crate) fn is_idle_interrupts(&self) -> bool {
         self.tid == 0
     }
 
     #[cold]
     fn set_name(&mut self, name: &[u8]) {
         name.clone_into(&mut self.raw_name);
-        self.name_number = 0;
+
         self.name = String::from_utf8_lossy(name).into_owned();
     }
 }
@@ -61,22 +59,31 @@ pub struct Process {
     pub pid: Option<u32>,
     /// That of the process that started it.
     pub parent_pid: Option<u32>,
-    /// Its program's name.
+    /// The name of the process's program.
     pub name: String,
-    /// Its program and arguments.
+    /// The process's program and arguments.
     pub command_line: Option<String>,
-    pub(crate) standing: Standing,
+    pub(crate) role: ProcessRole,
+}
+
+impl Process {
+    /// Whether a user who types this name or id means it.
+    pub(crate) fn is_called(&self, wanted: &str) -> bool {
+        super::matches_task(wanted, Some(&self.name), self.pid)
+    }
 }
 
 /// What a process was to the recorder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum ProcessRole {
     #[default]
     Bystander,
     /// The user asked about it, or about one of its ancestors.
     Followed,
-    /// It is the recorder, or a program that helps it.
+    /// The recorder, or a program that helps it.
     Recorder,
+    /// A process that stands for all the programs that a report must not name.
+    Stranger,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,7 +91,7 @@ pub(crate) struct Tasks {
     pub threads: Vec<Thread>,
     pub processes: Vec<Process>,
     by_tid: IdMap<u32, ThreadId>,
-    recent_tids: RecentValues<u32, ThreadId>,
+
     by_pid: IdMap<u32, ProcessId>,
 }
 
@@ -95,34 +102,48 @@ impl Tasks {
             .map(|process| &self.processes[process])
     }
 
-    /// The thread that has this id now.
-    #[inline(always)]
-    pub(super) fn thread(&mut self, tid: u32) -> ThreadId {
-        let recent = self.recent_tids.get(tid, tid);
-        recent.unwrap_or_else(|| self.find_thread(tid))
-    }
-
-    #[inline(never)]
-    fn find_thread(&mut self, tid: u32) -> ThreadId {
-        let known = self.by_tid.get(&tid).copied();
-        let thread = known.unwrap_or_else(|| self.add_thread(tid));
-        self.recent_tids.put(tid, tid, thread);
-        thread
-    }
-
-    #[cold]
-    fn add_thread(&mut self, tid: u32) -> ThreadId {
-        let thread = ThreadId::new(self.threads.len());
-        self.threads.push(Thread {
-            tid,
-            ..Thread::default()
+    /// Moves these threads into one process, "another program", and forgets what they were and the
+    /// processes that they were in.
+    pub(super) fn anonymize(&mut self, is_stranger: &[bool]) {
+        const NAME: &str = "another program";
+        let other = ProcessId::new(self.processes.len());
+        let mut is_kept = vec![false; self.processes.len()];
+        for (thread, &is_stranger) in self.threads.iter_mut().zip(is_stranger) {
+            if is_stranger {
+                *thread = Thread {
+                    tid: u32::MAX,
+                    process: Some(other),
+                    name: NAME.to_owned(),
+                    ..Thread::default()
+                };
+            } else if let Some(process) = thread.process {
+                is_kept[process.index()] = true;
+            }
+        }
+        for (process, is_kept) in self.processes.iter_mut().zip(is_kept) {
+            if !is_kept {
+                *process = Process::default();
+            }
+        }
+        self.processes.push(Process {
+            name: NAME.to_owned(),
+            role: ProcessRole::Stranger,
+            ..Process::default()
         });
-        self.by_tid.insert(tid, thread);
-        thread
     }
 
-    /// The same, but `None` for the idle thread.
-    #[inline]
+    /// The thread that has this id now.
+    pub(super) fn thread(&mut self, tid: u32) -> ThreadId {
+        *self.by_tid.entry(tid).or_insert_with(|| {
+            self.threads.push(Thread {
+                tid,
+                ..Thread::default()
+            });
+            ThreadId::new(self.threads.len() - 1)
+        })
+    }
+
+    /// The thread that has this id now, but `None` for the idle thread.
     pub(super) fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
         (tid != 0).then(|| self.thread(tid))
     }
@@ -135,58 +156,55 @@ impl Tasks {
     }
 
     /// The process that has this id now.
-    #[inline]
     pub(super) fn process(&mut self, pid: u32) -> ProcessId {
-        self.by_pid
-            .get(&pid)
-            .copied()
-            .unwrap_or_else(|| self.add_process(pid))
-    }
-
-    #[cold]
-    fn add_process(&mut self, pid: u32) -> ProcessId {
-        let process = ProcessId::new(self.processes.len());
-        self.processes.push(Process {
-            pid: Some(pid),
-            ..Process::default()
-        });
-        self.by_pid.insert(pid, process);
-        process
+        *self.by_pid.entry(pid).or_insert_with(|| {
+            self.processes.push(Process {
+                pid: Some(pid),
+                ..Process::default()
+            });
+            ProcessId::new(self.processes.len() - 1)
+        })
     }
 
     /// The next use of this id is another thread.
     pub(super) fn release_tid(&mut self, tid: u32) {
         self.by_tid.remove(&tid);
-        self.recent_tids.forget(tid);
+    }
+
+    /// A thread that has had another name gets another row.
+    pub(super) fn release_tid_unless_called(&mut self, tid: u32, name: &[u8]) {
+        if self
+            .by_tid
+            .get(&tid)
+            .is_some_and(|&thread| self.threads[thread].raw_name != name)
+        {
+            self.release_tid(tid);
+        }
     }
 
     pub(super) fn release_pid(&mut self, pid: u32) {
         self.by_pid.remove(&pid);
     }
 
+    /// A process runs another program, and from now on has another row.
+    pub(super) fn renew_process(&mut self, pid: u32) {
+        let before = self.process(pid);
+        self.release_pid(pid);
+        let after = self.process(pid);
+        self.processes[after].parent_pid = self.processes[before].parent_pid;
+    }
+
     /// Ids mean nothing from one trace to the next.
     pub(super) fn forget_ids(&mut self) {
         self.by_tid.clear();
-        self.recent_tids = RecentValues::default();
+
         self.by_pid.clear();
     }
 
-    #[inline]
     pub(super) fn rename(&mut self, thread: ThreadId, name: &[u8]) {
         let thread = &mut self.threads[thread];
         if thread.raw_name != name && !name.is_empty() {
             thread.set_name(name);
-        }
-    }
-
-    /// The same, but a number other than 0 stands for the name, and spares comparing the text.
-    #[inline(always)]
-    pub(super) fn rename_numbered(&mut self, thread: ThreadId, name: &[u8], number: u32) {
-        if number == 0 {
-            self.rename(thread, name);
-        } else if self.threads[thread].name_number != number {
-            self.rename(thread, name);
-            self.threads[thread].name_number = number;
         }
     }
 }
@@ -203,15 +221,5 @@ mod tests {
         assert_eq!(tasks.thread(7).index(), 1);
         tasks.forget_ids();
         assert_eq!(tasks.thread(7).index(), 2);
-    }
-
-    #[test]
-    fn a_numbered_name_comes_back_after_one_without_a_number() {
-        let mut tasks = Tasks::default();
-        let thread = tasks.thread(7);
-        tasks.rename_numbered(thread, b"worker", 1);
-        tasks.rename(thread, b"listed");
-        tasks.rename_numbered(thread, b"worker", 1);
-        assert_eq!(tasks.threads[thread].name, "worker");
     }
 }

@@ -75,7 +75,7 @@ impl WaitReason {
     }
 
     /// What a programmer would call it, for the reasons that programs cause.
-    pub fn in_plain_words(self) -> Option<&'static str> {
+    pub(crate) fn in_plain_words(self) -> Option<&'static str> {
         Some(match self.name()? {
             "DelayExecution" | "WrDelayExecution" => "from Sleep",
             "UserRequest" => "from a wait on a handle",

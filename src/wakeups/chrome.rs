@@ -56,23 +56,41 @@ fn words(command_line: &str) -> impl Iterator<Item = &str> {
         .map(|word| word.trim_matches('"'))
 }
 
+/// Whether the command line is that of a child of Chromium, under any name.
+fn is_child(command_line: &str) -> bool {
+    let has = |switch: &str| words(command_line).any(|word| word.starts_with(switch));
+    has("--type=") && CHILD_SWITCHES.into_iter().any(has)
+}
+
+fn is_in_family(name: &str) -> bool {
+    let name = name.to_lowercase();
+    FAMILY.iter().any(|start| name.starts_with(start)) && !name.contains("driver")
+}
+
+/// The switches of a command line that give its process a type. Those that only reveal Chromium
+/// lose their values.
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) fn type_switches<'a>(program: &str, command_line: &'a str) -> Vec<&'a str> {
+    const TYPE_SWITCHES: [&str; 3] = ["--type", "--utility-sub-type", "--extension-process"];
+    let needed = |word: &'a str| match word.split('=').next()? {
+        name if TYPE_SWITCHES.contains(&name) => Some(word),
+        name => CHILD_SWITCHES.contains(&name).then_some(name),
+    };
+    match is_in_family(program) || is_child(command_line) {
+        true => words(command_line).filter_map(needed).collect(),
+        false => Vec::new(),
+    }
+}
+
 /// The type of each process that has one.
 pub(super) fn types(processes: &[Process]) -> Vec<Option<ChromeType>> {
-    let has = |process: &Process, switch: &str| {
-        words(process.command_line.as_deref().unwrap_or("")).any(|word| word.starts_with(switch))
-    };
-    let is_child = |process: &&Process| {
-        has(process, "--type=") && CHILD_SWITCHES.iter().any(|switch| has(process, switch))
-    };
     let revealed: HashSet<_> = processes
         .iter()
-        .filter(is_child)
+        .filter(|process| process.command_line.as_deref().is_some_and(is_child))
         .map(|process| process.name.to_lowercase())
         .collect();
     let in_family = |process: &&Process| {
-        let name = process.name.to_lowercase();
-        revealed.contains(&name)
-            || (FAMILY.iter().any(|start| name.starts_with(start)) && !name.contains("driver"))
+        revealed.contains(&process.name.to_lowercase()) || is_in_family(&process.name)
     };
     processes
         .iter()

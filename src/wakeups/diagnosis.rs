@@ -4,20 +4,20 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::coverage::Coverage;
 use super::options::{Frames, Weight};
+use super::scheduler::coverage::{Coverage, misses_many};
 use super::scope::Scope;
+use super::stacks::pairs::Pair;
 use crate::messages::{Error, ErrorKind, Message, Result, Setting, Term, WarningKind, Warnings};
 use crate::profile::Layer;
-use crate::text::grouped;
 use crate::trace::{Os, SampledKind};
-use crate::wakeups::analyses::Pair;
+use crate::util::text::grouped;
 
 /// Below this share of idle time, most wakeups find the CPU busy.
-const BUSY_IDLE_SHARE: f64 = 0.25;
+pub(super) const BUSY_IDLE_SHARE: f64 = 0.25;
 /// It is worth a warning if the scheduler was traced for less than this share of a trace.
 const TRACED_SHARE: f64 = 0.9;
-/// The same if over one in this many wakeups has no stack.
+/// A warning is given if over one in this many wakeups has no stack.
 const WAKEUPS_PER_MISSING_STACK: u64 = 5;
 
 /// What to say if a trace ends before the window starts.
@@ -130,6 +130,10 @@ pub(crate) fn require_exits(scope: &Scope, warnings: &mut Warnings) -> Result<()
     {
         require_switches(scope, &mut Warnings::default())?;
     }
+    if scope.trace.has_unnamed_handlers {
+        let text = "Timers and work items have no names. Record with `symbolize_ksyms: true` in ftrace_config, which needs root or a debug build of Android.";
+        warnings.add(WarningKind::MissingData, text);
+    }
     for (trace, os) in scope.sums.coverage.iter().zip(scope.trace.systems()) {
         let lack = match (os, trace.logged_exits, trace.handlers) {
             (Os::Linux, 0, _) => {
@@ -161,18 +165,23 @@ pub(crate) fn require_exits(scope: &Scope, warnings: &mut Warnings) -> Result<()
 /// Refuses a trace without the switches of whole CPUs, and warns of the events that it lacks.
 pub(crate) fn require_switches(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
     let traces = &scope.sums.coverage;
-    for (number, (trace, os)) in traces.iter().zip(scope.trace.systems()).enumerate() {
+    let sources = scope.trace.systems().zip(scope.trace.traced_times());
+    for (number, (trace, (os, time))) in traces.iter().zip(sources).enumerate() {
         let name = match traces.len() {
             1 => "the trace".to_owned(),
             _ => format!("trace {} of these", number + 1),
         };
         check_events(scope, number, os, &name, warnings)?;
-        check_continuity(trace, os, warnings);
+        // A source that leaves some time out has said so.
+        if time.span_ns.is_none() {
+            check_span(trace, warnings);
+        }
+        check_continuity(scope, number, os, warnings);
     }
     Ok(())
 }
 
-/// The same, and warns of what else limits its wakeups.
+/// Refuses a trace without the switches of whole CPUs, and warns of what else limits its wakeups.
 pub(crate) fn require_wakeups(scope: &Scope, warnings: &mut Warnings) -> Result<()> {
     require_switches(scope, warnings)?;
     check_stacks(scope, warnings);
@@ -238,7 +247,7 @@ fn check_events(
     Ok(())
 }
 
-fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
+fn check_span(trace: &Coverage, warnings: &mut Warnings) {
     let span_ns = trace.span_ns();
     if ((span_ns.end - span_ns.start) as f64) < TRACED_SHARE * trace.length_ns as f64 {
         let length_s = trace.length_ns as f64 / 1e9;
@@ -251,21 +260,38 @@ fn check_continuity(trace: &Coverage, os: Os, warnings: &mut Warnings) {
             ),
         );
     }
+}
+
+/// Switches that are missing matter only if they are the chosen threads'.
+fn check_continuity(scope: &Scope, number: usize, os: Os, warnings: &mut Warnings) {
+    let trace = &scope.sums.coverage[number];
+    let (missed, switches) = if scope.selection.is_filtered {
+        let own = scope
+            .threads()
+            .filter(|&(thread, _)| scope.trace.number_of_trace(thread) == number);
+        own.fold((0, 0), |sum, (_, totals)| {
+            (
+                sum.0 + totals.missed,
+                sum.1 + totals.switches + totals.missed,
+            )
+        })
+    } else if trace.has_all_tasks {
+        // Each thread's start has been restored, so no wakeup is missing.
+        return;
+    } else {
+        (trace.breaks, trace.switches)
+    };
     let is_broken = match os {
-        Os::Windows => trace.breaks > 0,
-        Os::Linux => trace.is_filtered() && !trace.is_of_some_tasks(),
+        Os::Windows => missed > 0,
+        Os::Linux => misses_many(missed, switches) && !trace.is_of_some_tasks(),
+    };
+    let cause = match trace.has_all_tasks {
+        true => "This kernel does not log them.",
+        false => "The trace may have been filtered; if so, use the original.",
     };
     if is_broken {
-        warnings.add(
-            WarningKind::LostEvents,
-            format!(
-                "Switches are missing, so counts are too low: {} of {} do not follow on from the \
-                 one before on their CPU. The trace may have been filtered; if so, use the \
-                 original.",
-                grouped(trace.breaks),
-                grouped(trace.switches)
-            ),
-        );
+        let [missed, switches] = [missed, switches].map(grouped);
+        warnings.add(WarningKind::LostEvents, format!("Switches are missing, so counts are too low: {missed} of {switches} do not follow on from the one before on their CPU. {cause}"));
     }
 }
 
@@ -320,7 +346,15 @@ fn lacks_stack(scope: &Scope, pair: &Pair) -> bool {
 }
 
 fn check_idleness(scope: &Scope, warnings: &mut Warnings) {
-    if let Some(idle_share) = scope
+    if let Some(busy) = &scope.with_busy_wakeups {
+        let [all, idle] = [busy, scope]
+            .map(|scope| grouped(scope.threads().map(|(_, totals)| totals.wakeups).sum()));
+        let text = format!(
+            "The CPUs were busy, so the findings and the wake graph count all {all} wakeups, and not only the \
+             {idle} that found a CPU idle."
+        );
+        warnings.add(WarningKind::BusyCpus, text);
+    } else if let Some(idle_share) = scope
         .sums
         .load
         .idle_share()

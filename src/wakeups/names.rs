@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::chrome::{self, ChromeType};
-use super::facts::Waker;
+use super::scheduler::facts::Waker;
 use crate::trace::interrupts::InterruptKind;
 use crate::trace::{Os, Process, ProcessId, Tasks, ThreadId, Trace};
 
@@ -15,8 +15,33 @@ pub(super) fn non_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
+/// How the names of Linux's own threads start, whose work is for other code.
+const HOUSEKEEPERS: &[&str] = &[
+    "rcu_",
+    "rcuo",
+    "rcub/",
+    "rcuc/",
+    "kworker/",
+    "ksoftirqd/",
+    "ktimers",
+    "migration/",
+    "kcompactd",
+    "khugepaged",
+    "kswapd",
+    "irq_work/",
+    "watchdog/",
+    "khungtaskd",
+];
+
+/// `worker` for `worker-3`.
+pub(super) fn stem(name: &str) -> &str {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let stem = stem.trim_end_matches(['-', '_', ' ', '#', '/', ':', '.']);
+    if stem.is_empty() { name } else { stem }
+}
+
 /// Threads of one name in more processes than this are a crowd, and are not told apart.
-const MOST_TOLD_APART: usize = 8;
+const MAX_TOLD_APART: usize = 8;
 
 /// How many processes have a thread of each name.
 fn processes_by_name(tasks: &Tasks) -> HashMap<String, usize> {
@@ -85,6 +110,31 @@ impl TaskNames {
         non_empty(&self.trace.tasks.process_of(thread)?.name)
     }
 
+    /// What a server's process calls itself, such as `postgres: background writer`, for its main thread.
+    pub fn title(&self, thread: ThreadId) -> Option<&str> {
+        const MAX_WORDS: usize = 4;
+        let line = self
+            .trace
+            .tasks
+            .process_of(thread)?
+            .command_line
+            .as_deref()?;
+        let is_plain = |word: &&str| {
+            word.chars()
+                .all(|c| c.is_alphanumeric() || " :_-/".contains(c))
+                && !word.starts_with(['-', '/'])
+        };
+        let words: Vec<_> = line
+            .split_inclusive(' ')
+            .take_while(is_plain)
+            .take(MAX_WORDS)
+            .collect();
+        let is_title = words.len() > 1
+            && words[0].ends_with(": ")
+            && self.pid(thread) == Some(self.tid(thread));
+        is_title.then(|| line[..words.iter().map(|word| word.len()).sum()].trim_end())
+    }
+
     fn stand_in(&self, thread: ThreadId) -> Option<&str> {
         self.stand_ins[self.trace.thread(thread).process?.index()].as_deref()
     }
@@ -112,7 +162,14 @@ impl TaskNames {
 
     /// Whether so many processes have a thread of its name that none of them matters alone.
     pub fn is_in_crowd(&self, thread: ThreadId) -> bool {
-        self.namesakes(thread) > MOST_TOLD_APART && self.trace.thread(thread).has_ended
+        self.namesakes(thread) > MAX_TOLD_APART && self.trace.thread(thread).has_ended
+    }
+
+    /// Whether it is a thread of Linux's own, whose work is for other code.
+    pub fn is_housekeeper(&self, thread: ThreadId) -> bool {
+        let name = self.thread(thread).unwrap_or_default();
+        self.trace.os_of(thread) == Os::Linux
+            && HOUSEKEEPERS.iter().any(|start| name.starts_with(start))
     }
 
     /// `chrome.exe (renderer)`
@@ -148,7 +205,7 @@ impl TaskNames {
         }
     }
 
-    /// The same without ids, by which threads of different traces are matched.
+    /// The thread's label without ids, by which threads of different traces are matched.
     pub fn lasting_label(&self, thread: ThreadId) -> String {
         let process = self.process_label(thread);
         match self

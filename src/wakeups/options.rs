@@ -6,8 +6,11 @@ use crate::{Error, ErrorKind, Result, Setting};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TraceOptions {
-    /// Count only the wakeups of these processes: names (any case, `.exe` optional) or ids.
+    /// Count only the wakeups of these processes: names (any case, `.exe` optional) or ids. With
+    /// none, a trace from `wakegraph record` counts the programs that it followed.
     pub processes: Vec<String>,
+    /// Count the whole machine, though the recorder followed some programs.
+    pub all_processes: bool,
     /// Also count the wakeups of the processes that those started, and so on.
     pub children: bool,
     /// Count only the wakeups of these threads: names (any case) or ids.
@@ -18,6 +21,9 @@ pub struct TraceOptions {
     pub to_s: Option<f64>,
     /// Also count the wakeups that found the CPU busy.
     pub all_wakeups: bool,
+    /// Findings and the wake graph count only idle wakeups, even if other programs kept the CPUs busy.
+    pub idle_only: bool,
+
     /// Among the longest waits, also list those that are no stall, such as a sleep.
     pub all_waits: bool,
     /// Whose stacks to show. By default both for graphs and HTML, else the woken thread's.
@@ -64,10 +70,11 @@ impl TraceOptions {
             .find_map(|(name, is_used)| is_used.then_some(name))
     }
 
-    /// The same for the options that decide how a trace becomes stacks.
+    /// The first option in use that decides how a trace becomes stacks.
     pub(crate) fn first_view_option(&self) -> Option<Setting> {
         let options = [
             (Setting::AllWakeups, self.all_wakeups),
+            (Setting::IdleOnly, self.idle_only),
             (Setting::Weight, self.weight.is_some()),
             (Setting::Frames, self.frames.is_some()),
             (Setting::Ids, self.ids.is_some()),
@@ -154,10 +161,14 @@ choices! {
     /// What the nodes of a graph are.
     #[derive(Default)]
     GraphKind {
-        /// Functions
+        /// Wakes for a trace that has wakers, else calls
         #[default]
+        Auto,
+        /// Threads, with the code in which each waits and from which it wakes others
+        Wakes,
+        /// The functions of whole stacks
         Calls,
-        /// Threads, grouped by process
+        /// Threads without their code
         Threads,
     }
 }

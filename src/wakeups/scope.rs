@@ -1,24 +1,33 @@
 //! What the answers about a trace are made from.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
-use super::analyses::{Pair, ThreadTotals, Weights};
-use super::call_stacks::CallStacks;
-use super::counter::Sums;
+use super::diagnosis::BUSY_IDLE_SHARE;
+use super::findings::findings;
 use super::names::TaskNames;
-use super::needs::Needs;
 use super::options::{TraceOptions, Weight};
-use super::selection::Selection;
+use super::scheduler::coverage::misses_many;
+use super::scheduler::facts::Waker;
+use super::stacks::call_stacks::CallStacks;
+use super::stacks::needs::SymbolNeeds;
+use super::stacks::pairs::{Pair, Weights};
+use super::subject::strangers::Strangers;
+use super::subject::{Selection, Subject};
+use super::summary::Finding;
+use super::summary::totals::ThreadTotals;
+use super::sums::Sums;
+use super::waits::sums::ThreadTimes;
+use super::window::start_up::SkippedStartUp;
 use crate::messages::Warning;
-use crate::order::SharedSort;
-use crate::trace::{SampledEvent, SampledEventId, ThreadId, Trace};
+use crate::trace::{ProcessRole, SampledEvent, SampledEventId, ThreadId, Trace};
 use crate::wakeups::Side;
-use crate::wakeups::analyses::ThreadTimes;
 use crate::wakeups::options::Frames;
 
 /// The sums of a trace, the threads of it that are asked about, and their names and stacks.
+/// It has no name or frame of a [stranger](crate::wakeups::subject::strangers).
 #[derive(Debug)]
 pub(crate) struct Scope {
     pub trace: Arc<Trace>,
@@ -31,23 +40,119 @@ pub(crate) struct Scope {
     pub(super) names: TaskNames,
     pub(super) stacks: CallStacks,
     /// What has been looked up for those, each with all the warnings by then.
-    pub(super) lookups: Vec<(Needs, Vec<Warning>)>,
+    pub(super) lookups: Vec<(SymbolNeeds, Vec<Warning>)>,
+    /// The same with all wakeups counted, if the findings and the wake graph need that.
+    pub with_busy_wakeups: Option<Box<Scope>>,
+    /// Those that the lookups so far allow.
+    pub(super) findings: OnceLock<Vec<Finding>>,
 }
 
 impl Scope {
-    pub fn new(trace: &Arc<Trace>, sums: Arc<Sums>, options: &TraceOptions) -> Self {
-        let names = TaskNames::new(trace);
+    pub fn new(
+        trace: &Arc<Trace>,
+        sums: Arc<Sums>,
+        subject: Subject,
+        options: &TraceOptions,
+    ) -> Self {
+        let selection = Selection::new(trace, subject, options);
+        let (trace, visibility) = match Strangers::find(trace, &sums, &selection) {
+            Some(found) => (
+                Arc::new(trace.anonymized(&found.is_stranger)),
+                Some(found.visibility),
+            ),
+            None => (Arc::clone(trace), None),
+        };
         Self {
-            trace: Arc::clone(trace),
             sums,
-            selection: Selection::new(trace, &names, options),
-            names,
-            stacks: CallStacks::new(trace),
+            selection,
+            names: TaskNames::new(&trace),
+            stacks: CallStacks::new(&trace, visibility),
+            trace,
             lookups: Vec::new(),
+            with_busy_wakeups: None,
+            findings: OnceLock::new(),
             shows_what_ran: options.side == Some(Side::Ran),
             lists_all_waits: options.all_waits,
             frames: options.frames,
         }
+    }
+
+    /// The one that the findings and the wake graph are made from.
+    pub fn of_findings(&self) -> &Self {
+        self.with_busy_wakeups.as_deref().unwrap_or(self)
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        let scope = self.of_findings();
+        scope.findings.get_or_init(|| findings(scope))
+    }
+
+    /// Whether the CPUs were so busy that idle wakeups give a wrong picture of the selected threads.
+    pub fn is_crowded_out(&self) -> bool {
+        /// That is so if other programs have the CPU at one in this many of their wakeups.
+        const CROWDED_PART: u64 = 3;
+        let (mut all, mut displaced, mut by_others) = (0, 0, 0);
+        for (_, totals) in self.threads() {
+            all += totals.woken_by.values().sum::<u64>();
+            for (&other, count) in &totals.displaced {
+                displaced += count;
+                by_others += if self.selection.is_of_subject(other) {
+                    0
+                } else {
+                    *count
+                };
+            }
+        }
+        let is_busy = self
+            .sums
+            .load
+            .idle_share()
+            .is_some_and(|share| share < BUSY_IDLE_SHARE);
+        displaced > 0 && (is_busy || by_others * CROWDED_PART >= all)
+    }
+
+    /// The programs that ran in the window and that reports may name.
+    pub fn named_programs(&self) -> BTreeSet<&str> {
+        let ran = self
+            .sums
+            .waits
+            .threads
+            .iter()
+            .filter(|(_, times)| times.cpu_ns() > 0);
+        let sampled = self.sums.pairs.cpu_samples.keys().map(|pair| pair.thread);
+        let totals = || {
+            self.sums
+                .totals
+                .threads
+                .iter()
+                .filter(|(_, totals)| totals.switches > 0)
+        };
+        let wakers = totals().flat_map(|(_, totals)| totals.switches_by_waker.keys());
+        ran.map(|(thread, _)| thread)
+            .chain(totals().map(|(thread, _)| thread))
+            .chain(wakers.filter_map(|waker| waker.thread()))
+            .chain(sampled)
+            .filter(|&thread| self.trace.role(thread) != ProcessRole::Stranger)
+            .map(|thread| self.names.owner(thread))
+            .collect()
+    }
+
+    pub fn start_up(&self) -> Option<SkippedStartUp> {
+        SkippedStartUp::of(
+            self.sums.start_ups.iter().flatten().copied(),
+            self.sums.counting.all_wakeups,
+        )
+    }
+
+    pub(super) fn misses_switches_of(&self, thread: ThreadId) -> bool {
+        let totals = self.sums.totals.threads.get(thread);
+        totals.is_some_and(|totals| misses_many(totals.missed, totals.switches))
+    }
+
+    /// Whether the recorder's samples have lengthened the runs of some selected threads.
+    pub(super) fn is_slowed_by_sampling(&self) -> bool {
+        let mut sampled = self.sums.pairs.cpu_samples.keys();
+        self.trace.has_capped_samples && sampled.any(|pair| self.selection.has(pair.thread))
     }
 
     pub fn duration_s(&self) -> f64 {
@@ -74,7 +179,7 @@ impl Scope {
             .collect();
         let event = |id: SampledEventId| &self.trace.sampled_events[id.index()];
         let mut events: Vec<_> = ids.into_iter().map(|id| (id, event(id))).collect();
-        events.order_by_key(|&(id, event)| (event.kind, id));
+        events.sort_by_key(|&(id, event)| (event.kind, id));
         events
     }
 
@@ -103,6 +208,16 @@ impl Scope {
             .threads
             .iter()
             .filter(|&(thread, _)| self.selection.has(thread))
+    }
+
+    /// Whether the trace tells what caused any of the selected threads' wakeups.
+    pub fn knows_wakers(&self) -> bool {
+        self.threads()
+            .any(|(_, totals)| totals.woken_by.keys().any(|&waker| waker != Waker::Unknown))
+    }
+
+    pub fn has_stacks(&self) -> bool {
+        self.sums.coverage.iter().any(|trace| trace.stacks > 0)
     }
 
     /// How many distinct pairs of a woken stack and a waker's the selected threads have.

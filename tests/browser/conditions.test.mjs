@@ -13,6 +13,7 @@ import {
   report,
   scratchFile,
   tableRows,
+  unfold,
   visit,
 } from "./support.mjs";
 
@@ -71,6 +72,7 @@ test("findings, tables and graphs show where scripts and styles are blocked", as
   const blocked = scratchFile("blocked.html", readFileSync(desktop, "utf8").replace("<head>", `<head>${policy}`));
   const page = await browser.newPage();
   await page.goto(pathToFileURL(blocked).href);
+  await unfold(page);
   assert.equal(await page.locator("body.scripted").count(), 0);
   assert.equal(await page.evaluate(() => getComputedStyle(document.body).margin), "8px");
   for (const part of [".findings p", "#thread-table td", "#top-waker td", ".area", ".box rect", ".calltree .name"]) {
@@ -125,7 +127,7 @@ test(
 
 test("a damaged fragment gives the default view", () =>
   visit(browser, report("html", METRONOME), async (page) => {
-    await page.goto(`${page.url()}#side=x&zoom=1e9&node=-1&function=x&sort-thread-table=99d&scale=-3&find=[&graph=%`);
+    await page.goto(`${page.url()}#side=x&zoom=1e9&node=-1&function=x&sort-thread-table=99d&scale=-3&find=[&pan=%`);
     await page.reload();
     assert.equal(await page.innerText("#flame-status"), "all: 371 (100.0%)");
   }));

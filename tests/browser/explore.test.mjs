@@ -55,7 +55,7 @@ test("a row focuses, a label narrows, and the link and the download carry both",
     assert.equal(await weightOf(frames(page, "all")), total(...SAMPLES, ...options));
     assert.match(await page.innerText("#neighbours h3.name"), /^runtime\.mallocgc: /);
     assert.match(
-      await page.innerText("#neighbours pre"),
+      (await page.textContent("#neighbours pre")) ?? "",
       /^wakegraph svg .*--focus='\^runtime\\\.mallocgc\$' --hide=sweep/,
     );
     assert.deepEqual(top(await download(page, "#download")), top(...SAMPLES, ...options));
@@ -63,8 +63,8 @@ test("a row focuses, a label narrows, and the link and the download carry both",
 
 test("a frame and a box can be ignored", () =>
   visit(browser, report("html", ...SAMPLES), async (page) => {
-    // The graph opens on its heaviest function.
     await page.click("nav a[href='#graphs']");
+    await page.fill("[name=graph-find]", "memclrNoHeapPointers");
     const box = await page.locator(".node[data-name='runtime.memclrNoHeapPointers']:visible").boundingBox();
     await page.mouse.click((box?.x ?? 0) + 10, (box?.y ?? 0) + 10);
     await page.locator("#box-actions").getByRole("button", { name: "Ignore" }).click();
@@ -78,7 +78,7 @@ test("a frame and a box can be ignored", () =>
 test("a pattern that is no regular expression is named, and filters nothing", () =>
   visit(browser, report("html", ...SAMPLES), async (page) => {
     await enter(page, "focus", "(*");
-    assert.match(await page.innerText("#filter-status"), /^No filter is applied/);
+    assert.match(await page.innerText("#filter-status"), /^That is not applied/);
     assert.equal(await weightOf(frames(page, "all")), total(...SAMPLES));
   }));
 

@@ -10,7 +10,11 @@ after(() => browser.close());
 const CPU = fixture("profiles/go-cpu.pb.gz");
 
 /** @param {import("./support.mjs").Page} page */
-const followLink = (page, place = 0) => page.getByText("See its stacks").nth(place).click();
+const followLink = (page, place = 0) =>
+  page
+    .getByText("See its stacks")
+    .nth(place)
+    .evaluate((link) => /** @type {HTMLElement} */ (link).click());
 
 /**
  * @param {import("./support.mjs").Page} page

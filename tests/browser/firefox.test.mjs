@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { DESKTOP, METRONOME, fixture, report, root, scratchFile, scratchPath, top, wakegraph } from "./support.mjs";
 
-const loader = join(root, "node_modules/.bin/profiler-cli");
+const loader = join(root, "tests/browser/node_modules/.bin/profiler-cli");
 const env = { ...process.env, PROFILER_CLI_SESSION_DIR: scratchPath("loader"), PROFILER_CLI_NO_SYMBOLICATE: "1" };
 
 /** @typedef {{ name: string, selfSamples: number, totalSamples: number }} Row */

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { METRONOME, download, enter, fixture, frames, launch, program, tableRows, top, wakegraph } from "./support.mjs";
+import { METRONOME, download, enter, fixture, launch, program, tableRows, top, wakegraph } from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -70,19 +70,43 @@ test("peek is a click from a function", () =>
     assert.equal(await page.innerText("pre"), wakegraph("peek", "^runtime\\.memclrNoHeapPointers$", CPU));
   }));
 
-test("a wrong pattern is explained in the page", () =>
+test("a wrong pattern is explained over the same figures, and a Go name matches as text", () =>
   serve([CPU], async (page) => {
+    await page.selectOption("[name=sample_index]", "samples");
+    await graphCovers(page, "Type: samples");
+    const before = await page.innerText("#flame-status");
     await enter(page, "focus", "(");
-    await page.locator("#filter-status", { hasText: /No filter is applied.*focus/ }).waitFor();
+    await page.locator("#filter-status", { hasText: /That is not applied.*focus/ }).waitFor();
+    assert.equal(await page.innerText("#flame-status"), before);
+    await page.fill("[name=focus]", "");
+    await enter(page, "focus", "(*compressor).deflate");
+    await page.locator(".node[data-name='compress/flate.(*compressor).deflate']:visible").waitFor();
   }));
 
-test("a trace's code graph follows the thread and the side", () =>
+test("a trace's code graph follows the thread, and peek finds a waker", () =>
   serve([METRONOME], async (page) => {
-    await page.getByRole("button", { name: "Code", exact: true }).click();
     await page.selectOption("[name=tid]", "120");
-    await page.getByText("More options").click();
-    await page.selectOption("[name=sides]", "waker");
-    await page.locator(".node[data-name=post_task]:visible").waitFor();
-    await page.locator(".node[data-name=wait_for_task]:visible").waitFor({ state: "detached" });
-    await frames(page, "post_task").waitFor();
+    await graphCovers(page, "Type");
+    await page.locator(".viewport .node[data-name=poll_for_work]:visible").waitFor({ state: "detached" });
+    await page.locator(".viewport .node[data-name=post_task]:visible").click();
+    await page.locator("#box-actions").getByRole("link", { name: "peek" }).click();
+    await page.getByText(/woken by this|wakes this|\| post_task/).waitFor();
+  }));
+
+test("pprof's addresses work, the graph fills the window, and the command line's filter is in the bar", () =>
+  serve([CPU, "-hide=sweep"], async (page) => {
+    await page.goto(new URL("/ui/?f=flate&si=samples&nf=0.1", page.url()).href);
+    await graphCovers(page, "focus=flate");
+    assert.deepEqual([await page.inputValue("[name=focus]"), await page.inputValue("[name=hide]")], ["flate", "sweep"]);
+    assert.match(await page.innerText("#filter-status"), /nodefraction=0\.1/);
+    const bar = (await page.locator("#filters").boundingBox()) ?? assert.fail();
+    const search = (await page.locator("[name=graph-find]").boundingBox()) ?? assert.fail();
+    assert.ok(search.y >= bar.y + bar.height && search.y < 300, JSON.stringify([bar, search]));
+    const expected = top(CPU, "-hide=sweep", "-focus=flate", "-sample_index=samples");
+    assert.deepEqual(top(await download(page, "#download")), expected);
+
+    await page.goto(new URL("/ui/source?f=memclrNoHeap", page.url()).href);
+    assert.ok((await page.locator(".listing .weighted").count()) > 0);
+    await page.getByText("Back to the graph").click();
+    await page.locator("#graphs").waitFor();
   }));

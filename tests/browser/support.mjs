@@ -82,8 +82,12 @@ export function launch() {
 export const compilerProfile = () =>
   join(execFileSync("go", ["env", "GOROOT"], { encoding: "utf8" }).trim(), "src/cmd/compile/default.pgo");
 
+/** @param {Page} page */
+export const unfold = (page) =>
+  page.evaluate(() => document.querySelectorAll(".fold").forEach((fold) => fold.setAttribute("open", "")));
+
 /**
- * Opens a file offline, runs `check` on it, and fails on any console message, error or request.
+ * Opens a file offline with its sections unfolded, runs `check` on it, and fails on any console message, error or request.
  * @param {import("playwright-core").Browser} browser
  * @param {string} path
  * @param {(page: Page) => Promise<void>} check
@@ -100,6 +104,7 @@ export async function visit(browser, path, check, options = {}) {
   page.on("request", (request) => request.url().split("#")[0] === url || trouble.push(`requested ${request.url()}`));
   try {
     await page.goto(url);
+    await unfold(page);
     await check(page);
   } finally {
     await context.close();

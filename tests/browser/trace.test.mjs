@@ -26,15 +26,38 @@ const [desktop, metronome] = [report("html", DESKTOP), report("html", METRONOME)
 const summary = JSON.parse(wakegraph("summary", "--json", DESKTOP));
 const tidOf = (/** @type {string[]} */ row) => Number(row[0].split(" ").at(-1));
 
-test("the first screen gives the rate and the first findings, in under 1 MB", () =>
-  visit(browser, desktop, async (page) => {
-    assert.equal(numberIn(await page.textContent("h1")), Number(summary.rate.toFixed(1)));
-    assert.equal(numberIn(await page.textContent(".figures dd")), summary.idle_wakeups);
-    for (const finding of summary.findings.slice(0, 3)) {
-      const box = await page.locator(".findings").getByText(finding.text).boundingBox();
-      assert.ok(box && box.y + box.height < 900, finding.text);
-    }
-    assert.ok(statSync(desktop).size < 1_000_000);
+test("the first screen gives the rate, the first findings and the wake graph, on a short page under 1 MB", () =>
+  visit(
+    browser,
+    desktop,
+    async (page) => {
+      await page.reload();
+      assert.equal(numberIn(await page.textContent("h1")), Number(summary.rate.toFixed(1)));
+      assert.equal(numberIn(await page.textContent(".figures dd")), summary.idle_wakeups);
+      assert.equal(await page.textContent(".findings details p"), summary.findings[0].text);
+      assert.ok(((await page.locator("#wakes .graph").boundingBox())?.y ?? Infinity) < 740);
+      assert.ok((await page.evaluate(() => document.documentElement.scrollHeight)) < 3200);
+      assert.ok(statSync(desktop).size < 1_000_000);
+    },
+    { viewport: { width: 1280, height: 800 } },
+  ));
+
+test("a box of the wake graph leads to its thread's stacks, and clears a span of time", () =>
+  visit(browser, metronome, async (page) => {
+    await page.goto(`${page.url()}#span=3-9`);
+    await page.click("#wakes .node[data-name=relay]");
+    assert.equal(await weightOf(frames(page, "all")), top(METRONOME).get("thread relay")?.cum);
+    assert.ok(await page.locator("#span").isHidden());
+  }));
+
+test("a steady timer is level on the timeline", () =>
+  visit(browser, report("html", fixture("cases/readers/quiet-compact.pftrace")), async (page) => {
+    /** @type {number[]} */
+    const ticker = JSON.parse((await page.textContent("#data")) ?? "").timeline.rates[0];
+    assert.ok(
+      ticker.every((rate) => Math.abs(rate / 10 - 1) < 0.05),
+      `${ticker}`,
+    );
   }));
 
 test("the thread and waker tables hold the summary's counts", () =>
@@ -177,14 +200,15 @@ test("the download is the trace's pprof export", () =>
     }
   }));
 
-test("a diff of traces leads with the thread whose rate changed most", () => {
+test("a diff of traces leads with the finding whose rate changed most", () => {
   const inputs = [fixture("linux/metronome-slow-poll.perf-script.txt.gz"), "--diff-base", METRONOME];
-  const [change] = JSON.parse(wakegraph("summary", "--json", ...inputs)).diff.threads;
+  const { threads, findings } = JSON.parse(wakegraph("summary", "--json", ...inputs)).diff;
+  const [change] = threads;
   return visit(browser, report("html", ...inputs), async (page) => {
     assert.match(await page.innerText("h1"), /^Wakeups fell/);
     assert.match(await page.innerText(".lede"), /compares rates/);
     assert.match(await page.innerText(".findings h3"), /^poller/);
-    assert.equal(await page.innerText(".findings b"), `${change.change.toFixed(1)}/s`);
+    assert.equal(await page.innerText(".findings b"), `${(findings[0].rate - findings[0].base_rate).toFixed(1)}/s`);
     assert.ok(Math.abs((await weightOf(frames(page, "thread poller"))) - change.change) < 0.02);
   });
 });

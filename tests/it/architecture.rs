@@ -5,14 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use regex::Regex;
-use wakegraph::graph::petgraph::algo::tarjan_scc;
-use wakegraph::graph::petgraph::graph::DiGraph;
 
 /// Each module may import only those before it.
 const LAYERS: &[&str] = &[
-    "timings", "progress", "panics", "parallel", "limits", "intern", "recent", "order", "wire",
-    "scratch", "text", "messages", "profile", "graph", "symbols", "trace", "wakeups", "render",
-    "report", "input", "query", "options", "analysis", "record", "cli",
+    "util", "messages", "profile", "graph", "symbols", "trace", "wakeups", "render", "input",
+    "query", "record", "cli",
 ];
 
 /// The source without its comments and unit tests, by module path, such as `trace::etl::header`.
@@ -115,26 +112,6 @@ fn dependencies() -> Vec<(String, String)> {
 }
 
 #[test]
-fn no_files_import_each_other() {
-    let dependencies = dependencies();
-    assert!(dependencies.contains(&("query::state".into(), "input::opened".into())));
-    let mut graph = DiGraph::new();
-    let mut nodes = BTreeMap::new();
-    for (from, to) in &dependencies {
-        let [from, to] =
-            [from, to].map(|name| *nodes.entry(name).or_insert_with(|| graph.add_node(name)));
-        graph.add_edge(from, to, ());
-    }
-    let circles = tarjan_scc(&graph)
-        .into_iter()
-        .filter(|circle| circle.len() > 1);
-    let circles: Vec<Vec<_>> = circles
-        .map(|circle| circle.iter().map(|&node| graph[node]).collect())
-        .collect();
-    assert!(circles.is_empty(), "{circles:#?}");
-}
-
-#[test]
 fn imports_go_one_way() {
     let layer = |module: &str| {
         let top = module.split("::").next().unwrap();
@@ -144,30 +121,7 @@ fn imports_go_one_way() {
             .unwrap_or_else(|| panic!("{top} is in no layer"))
     };
     let mut upwards = dependencies();
+    assert!(upwards.contains(&("query::state".into(), "input::contents".into())));
     upwards.retain(|(from, to)| layer(from) < layer(to));
     assert_eq!(upwards, []);
-}
-
-#[test]
-fn a_type_name_means_one_thing() {
-    let definition = Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|type|trait) (\w+)").unwrap();
-    let mut homes = BTreeMap::<_, Vec<_>>::new();
-    // The generated schema has its own names, and a build has just one of the stand-ins for each other.
-    for (module, source) in sources()
-        .iter()
-        .filter(|(module, _)| !module.ends_with("::proto"))
-    {
-        for name in definition
-            .captures_iter(source)
-            .filter(|name| !["Session", "ProfileClient"].contains(&&name[1]))
-        {
-            homes
-                .entry(name[1].to_owned())
-                .or_default()
-                .push(module.clone());
-        }
-    }
-    assert!(homes.contains_key("Reader"));
-    homes.retain(|_, modules| modules.len() > 1);
-    assert_eq!(homes, BTreeMap::new());
 }

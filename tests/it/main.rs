@@ -2,29 +2,14 @@
 
 mod architecture;
 #[cfg(all(feature = "cli", feature = "symbols"))]
-mod engine;
-#[cfg(all(feature = "cli", feature = "symbols"))]
-mod etl_builder;
+mod cli;
 mod files;
-#[cfg(all(feature = "cli", feature = "symbols", target_os = "linux"))]
-mod manual;
 #[cfg(all(feature = "cli", feature = "symbols"))]
-mod pictures;
-#[cfg(all(
-    feature = "cli",
-    feature = "https",
-    feature = "serve",
-    target_os = "linux"
-))]
-mod program;
+mod formats;
+mod library;
 #[cfg(all(feature = "cli", feature = "symbols", target_os = "linux"))]
-mod recording;
+mod record;
+#[cfg(all(feature = "cli", feature = "symbols"))]
+mod reports;
 #[cfg(all(feature = "cli", feature = "symbols"))]
 mod support;
-#[cfg(all(feature = "cli", feature = "symbols"))]
-mod symbols;
-mod toolkit;
-#[cfg(all(feature = "cli", feature = "symbols"))]
-mod tracer_builder;
-#[cfg(all(feature = "cli", feature = "symbols"))]
-mod traces;

@@ -1,7 +1,7 @@
 //! Small ETL files that hold every kind of record that is read.
 
 #[allow(dead_code, reason = "the tests use the rest of it")]
-#[path = "../../../tests/it/etl_builder.rs"]
+#[path = "../../../tests/it/support/etl_builder.rs"]
 mod builder;
 
 use builder::{AT_END, AT_START, END, Etl, KERNEL, START};

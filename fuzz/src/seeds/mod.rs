@@ -3,7 +3,7 @@
 
 pub mod etl;
 pub mod perf_data;
-#[path = "../../../tests/it/tracer_builder/mod.rs"]
+#[path = "../../../tests/it/support/tracer_builder/mod.rs"]
 pub mod tracer;
 
 use std::fs;

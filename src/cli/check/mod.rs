@@ -1,57 +1,55 @@
 //! The `check` command, which fails a build that wakes too often, or is too costly or slow.
+//!
+//! It judges what the program did, whatever else the machine was doing. If it cannot know, it gives
+//! no verdict.
 
+mod evidence;
+mod limits;
+mod outcome;
 mod print;
-mod verdicts;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgGroup, Args};
-use tempfile::TempDir;
-use verdicts::Judge;
+use evidence::Evidence;
+use limits::Limits;
+use outcome::Outcome;
 
-use super::form::Form;
 use super::job::Job;
+use super::output_format::OutputFormat;
 use super::recorder_args::RecorderArgs;
 use super::report_args::TraceReportArgs;
-use super::trace_args::parse_amount;
 use super::{messages, output};
 use crate::input::Reader;
-use crate::record::record;
-use crate::wakeups::TraceOptions;
-use crate::{Error, ErrorKind, Report, Result, TableFormat, Warning, WarningKind};
+use crate::record::{CommandRun, Plan, Tracing};
+use crate::render::{Renderer, WakeSummary};
+use crate::symbols::CopyDetail;
+use crate::{Error, ErrorKind, Report, Result, TableFormat};
 
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("limit").required(true).multiple(true))]
+#[command(group = ArgGroup::new("purpose").required(true).multiple(true))]
 #[command(mut_args = inputs_or_command)]
+#[command(
+    after_help = "The exit status is 0 if all limits hold, 1 if one fails, and 2 if that cannot be known."
+)]
 pub(super) struct CheckArgs {
-    /// Fail above this many wakeups per second
-    #[arg(long, value_name = "N", group = "limit", value_parser = parse_amount)]
-    max_rate: Option<f64>,
-    /// Fail if the rate is this much above that of --diff-base
-    #[arg(long, value_name = "PERCENT", group = "limit", requires = "diff_base")]
-    #[arg(value_parser = |text: &str| parse_amount(text.trim_end_matches('%')))]
-    max_increase: Option<f64>,
-    /// Fail above this many milliseconds of CPU time a second
-    #[arg(long, value_name = "MS", group = "limit", value_parser = parse_milliseconds)]
-    max_cpu: Option<f64>,
-    /// Fail if the longest wait that `waits` lists is longer than this
-    #[arg(long, value_name = "MS", group = "limit", value_parser = parse_milliseconds)]
-    max_wait: Option<f64>,
-    /// Leave out the wakeups that found another program on the CPU
-    #[arg(long, conflicts_with = "all_wakeups")]
-    idle_only: bool,
+    #[command(flatten)]
+    limits: Limits,
     /// Write Markdown, for a comment on a pull request
     #[arg(long)]
     markdown: bool,
+    /// Write JSON, which also serves as a later check's --diff-base
+    #[arg(long, group = "purpose", conflicts_with = "markdown")]
+    json: bool,
     #[command(flatten)]
     report: TraceReportArgs,
     #[command(flatten)]
     recorder: RecorderArgs,
-    /// A program to record and judge, in place of an input
+    /// A program to run and judge, in place of an input
     #[arg(last = true)]
     command: Vec<OsString>,
 }
@@ -64,126 +62,143 @@ fn inputs_or_command(argument: Arg) -> Arg {
     }
 }
 
-fn parse_milliseconds(text: &str) -> Result<f64, String> {
-    parse_amount(text.trim_end_matches("ms"))
-}
-
 pub(super) fn run(args: CheckArgs) -> Result<ExitCode> {
     let started = Instant::now();
+    let limits = args.limits;
     let mut job = args.report.into_job()?;
-    let _recording = choose_input(&mut job, args.recorder, args.command)?;
-    let report = Report::Summary(TableFormat::Text);
-    let input = job.read(&report)?;
-    let mut query = input.query(&job.options)?;
-    let (now, base) = query.footprints()?;
-    let judge = Judge::new(&now, args.idle_only)?;
+    job.options.trace.all_wakeups = !job.options.trace.idle_only;
+    job.options.trace.check()?;
+    let output = job.output.output.clone();
+    output.iter().try_for_each(|path| job.check_output(path))?;
+    let is_named = |extension| {
+        output
+            .as_deref()
+            .and_then(Path::extension)
+            .is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    };
+    let is_markdown = args.markdown || (!args.json && is_named("md"));
+    let print = match (args.json, is_markdown) {
+        (true, _) => print::as_json,
+        (_, true) => print::as_markdown,
+        _ if is_named("json") => print::as_json,
 
-    let mut verdicts = Vec::new();
-    verdicts.extend(args.max_rate.map(|most| judge.rate(most)));
-    verdicts.extend(
-        args.max_increase
-            .zip(base.as_ref())
-            .map(|(most, base)| judge.increase(base, most)),
-    );
-    verdicts.extend(args.max_cpu.map(|most| judge.cpu(most)));
-    if let Some(most) = args.max_wait {
-        verdicts.push(judge.wait(&query.waits()?.longest, most));
-    }
-    verdicts::require_certainty(&verdicts)?;
-    let is_loss = |warning: &Warning| warning.kind == WarningKind::LostEvents;
-    let is_counted = now.lost_events > 0 || base.as_ref().is_some_and(|base| base.lost_events > 0);
-    if !is_counted
-        && input.warnings().iter().any(is_loss)
-        && verdicts.iter().all(|verdict| verdict.passes)
-    {
-        return Err(Error::Invalid(
-            "an unknown number of events were lost, which could change the verdict; record again"
-                .to_owned(),
-        ));
-    }
+        _ => print::as_text,
+    };
+    let baseline = outcome::take_baseline(&mut job)?;
 
-    // A busy machine misleads only if wakeups of a busy CPU are left out.
-    let counts_idle_only = args.idle_only
-        || job.options.trace.processes.is_empty() && job.options.trace.threads.is_empty();
-    let warnings = query
-        .warnings()
+    let mut folder = None;
+    let mut command_run = None;
+    if !job.inputs.is_empty() || are_inputs(&args.command) {
+        job.inputs.extend(args.command.into_iter().map(Into::into));
+    } else {
+        let trace = folder
+            .insert(crate::util::scratch::folder()?)
+            .path()
+            .join("recording");
+        let plan = args.recorder.into_plan(Vec::new(), args.command)?;
+        let frees_stdout =
+            (args.json || args.markdown) && output.as_ref().is_none_or(|path| path == "-");
+        command_run = Some(try_command(plan, &limits, &mut job, &trace, frees_stdout)?);
+    }
+    let evidence = Evidence::gather(
+        &mut job,
+        command_run.as_ref(),
+        baseline,
+        &limits,
+        is_markdown,
+    )?;
+    let outcome = Outcome::of(&evidence, &limits)?;
+    command_run
         .iter()
-        .filter(|warning| counts_idle_only || warning.kind != WarningKind::BusyCpus);
-    let warnings: Vec<_> = warnings
-        .map(|warning| job.options.wording.spell(&warning.message))
-        .collect();
+        .try_for_each(CommandRun::require_no_interrupt)?;
+
     if !job.output.quiet {
-        if job.output.output.is_some() || !io::stdout().is_terminal() {
-            messages::warn(&warnings);
+        if output.is_some() || !io::stdout().is_terminal() {
+            messages::warn(&outcome.warnings);
         }
-        if base.is_some() && args.max_increase.is_none() {
+        if evidence.base.is_some() && limits.max_increase.is_none() {
             messages::warn(&["--diff-base is not judged without --max-increase.".to_owned()]);
         }
     }
-    let print = if args.markdown {
-        print::as_markdown
-    } else {
-        print::as_text
-    };
-    let written = output::deliver(&Form::of(&report), &job.output, &mut |out| {
-        Ok(print(&verdicts, &warnings, out)?)
+    let form = OutputFormat::of(&Report::Summary(TableFormat::Text));
+    let written = output::deliver(&form, &job.output, &mut |out| {
+        print(&outcome, out)?;
+        evidence.wake_graph.iter().try_for_each(|graph| {
+            writeln!(out)?;
+            WakeSummary.render(graph, out)
+        })
     });
     if job.output.timings {
-        messages::print_timings(started, input.stored_bytes());
+        messages::print_timings(started, evidence.stored_bytes);
     }
     match written {
         // A closed pipe must not turn a failure into a success.
         Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => {}
         other => other?,
     }
-    Ok(if verdicts.iter().all(|verdict| verdict.passes) {
+    Ok(if outcome.passes() {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
     })
 }
 
-/// Records any command, into the folder that it returns. The words after `--` are inputs if they
-/// come after other inputs, or together can be read as a trace.
-fn choose_input(
+/// Runs the command, and makes any trace of it the job's input.
+fn try_command(
+    plan: Plan,
+    limits: &Limits,
     job: &mut Job,
-    recorder: RecorderArgs,
-    command: Vec<OsString>,
-) -> Result<Option<TempDir>> {
-    if !job.inputs.is_empty() || are_inputs(&command) {
-        job.inputs.extend(command.into_iter().map(Into::into));
-        return Ok(None);
+    trace: &Path,
+    frees_stdout: bool,
+) -> Result<CommandRun> {
+    let options = &job.options.trace;
+    let needs = [
+        ("--max-wait", limits.max_wait.is_some()),
+        ("--idle-only", !options.all_wakeups),
+        ("--all-processes", options.all_processes),
+    ];
+    let need = needs
+        .into_iter()
+        .find_map(|(option, is_given)| is_given.then_some(option));
+    let tracing = match need {
+        Some(_) => Tracing::Required,
+        // Only a trace has the processes outside the command.
+        None if limits.max_cpu.is_some() && options.processes.is_empty() => Tracing::Avoided,
+        None => Tracing::Wanted,
+    };
+    let plan = Plan {
+        samples: false,
+        marks: [options.from_s, options.to_s]
+            .into_iter()
+            .flatten()
+            .filter_map(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .collect(),
+        waits_for_descendants: true,
+        ..plan
+    };
+    let say = if job.output.quiet {
+        |_: &str| {}
+    } else {
+        messages::note
+    };
+    let about_need = |error: Error| match need {
+        Some(option) if error.kind() == ErrorKind::Io(io::ErrorKind::PermissionDenied) => {
+            error.about(format!("{option} needs a trace"))
+        }
+        _ => error,
+    };
+    let command_run =
+        CommandRun::run(&plan, tracing, trace, frees_stdout, say).map_err(about_need)?;
+    if command_run.is_traced {
+        job.inputs = vec![trace.to_owned()];
+        job.symbols.copies = Some(CopyDetail::Lines);
     }
-    if !job.base.is_empty() && job.options.trace.processes.is_empty() {
-        return Err(Error::Invalid(
-            "name the program with -p, so that it can be found in --diff-base too".to_owned(),
-        ));
-    }
-    let folder = crate::scratch::folder()?;
-    let trace = folder.path().join("recording");
-    let recorded = record(&recorder.into_plan(Vec::new(), command)?, &trace, |_| {})?;
-    if let Some(failure) = recorded.failure {
-        return Err(Error::Invalid(format!(
-            "the command failed ({failure}), so it was not judged"
-        )));
-    }
-    job.inputs = vec![trace];
-    let options = &mut job.options.trace;
-    if options.processes.is_empty() {
-        options.processes = recorded.followed;
-        options.children = true;
-    }
-
-    Ok(Some(folder))
+    Ok(command_run)
 }
 
+/// Whether the words after `--` can together be read as a trace, and so are no command.
 fn are_inputs(words: &[OsString]) -> bool {
-    let read = || {
-        Reader::default()
-            .only_for(&TraceOptions::default(), &Report::Top)
-            .read_paths(words)?
-            .finish()
-    };
+    let read = || Reader::default().read_paths(words)?.finish();
     words.first().is_none_or(|word| word == "-")
         || words.iter().all(|word| Path::new(word).is_file())
             && read().is_ok_and(|input| input.trace().is_some())

@@ -1,28 +1,50 @@
-//! Writes the verdicts, for a terminal or for a pull request.
+//! Writes a check's outcome, for a terminal, a pull request or a program.
 
 use std::io::{self, Write};
 
-use super::verdicts::Verdict;
-use crate::text::Terminal;
+use super::limits::{Judgement, Verdict};
+use super::outcome::Outcome;
+use crate::render::table::{Cell, Column, Medium, Table};
+use crate::util::text::Terminal;
 
-fn word(passes: bool) -> &'static str {
-    if passes { "ok" } else { "FAILED" }
+fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Ok => "ok",
+        Verdict::Failed => "FAILED",
+        Verdict::Unknown => "unknown",
+    }
 }
 
-pub(super) fn as_text(
-    verdicts: &[Verdict],
-    warnings: &[String],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    for verdict in verdicts {
-        writeln!(out, "{}: {}", word(verdict.passes), verdict.text)?;
-        for (figure, name) in &verdict.culprits {
-            writeln!(out, "  {figure:>10}  {}", Terminal(name))?;
+fn with_doubt(limit: &Judgement) -> String {
+    let doubt = limit.doubt.as_ref().map(|doubt| format!(", but {doubt}"));
+    format!("{}{}", limit.text, doubt.unwrap_or_default())
+}
+
+pub(super) fn as_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    for limit in &outcome.limits {
+        writeln!(
+            out,
+            "{}: {}",
+            word(limit.verdict),
+            Terminal(&with_doubt(limit))
+        )?;
+        for culprit in &limit.culprits {
+            writeln!(out, "  {:>10}  {}", culprit.figure, Terminal(&culprit.text))?;
         }
     }
-    warnings
+    outcome
+        .notes
+        .iter()
+        .try_for_each(|note| writeln!(out, "{note}"))?;
+    outcome
+        .warnings
         .iter()
         .try_for_each(|warning| writeln!(out, "Warning: {}", Terminal(warning)))
+}
+
+pub(super) fn as_json(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, outcome)?;
+    writeln!(out)
 }
 
 /// Text from a trace goes into a code span, where it can make no link, mention or markup.
@@ -30,30 +52,35 @@ fn code(text: &str) -> String {
     format!("`{}`", Terminal(text).to_string().replace('`', "'"))
 }
 
-pub(super) fn as_markdown(
-    verdicts: &[Verdict],
-    warnings: &[String],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let passes = verdicts.iter().all(|verdict| verdict.passes);
-    writeln!(
+pub(super) fn as_markdown(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    let table = Table::of(&outcome.limits, Medium::Page)
+        .column(Column::shown("Result"), |limit| Cell {
+            is_stressed: true,
+            ..Cell::text(word(limit.verdict))
+        })
+        .column(Column::shown("Measure"), |limit| Cell::text(&*limit.text));
+    write!(
         out,
-        "### wakegraph check: {}\n\n| Result | Measure |\n|---|---|",
-        word(passes)
+        "### wakegraph check: {}\n\n{}",
+        word(outcome.verdict),
+        table.build().markdown(usize::MAX, usize::MAX)
     )?;
-    for verdict in verdicts {
-        writeln!(out, "| **{}** | {} |", word(verdict.passes), verdict.text)?;
-    }
-    for verdict in verdicts
-        .iter()
-        .filter(|verdict| !verdict.culprits.is_empty())
-    {
-        writeln!(out, "\nMost responsible ({}):\n", verdict.text)?;
-        for (figure, name) in &verdict.culprits {
-            writeln!(out, "- **{figure}** {}", code(name))?;
+    for limit in &outcome.limits {
+        if let Some(doubt) = &limit.doubt {
+            writeln!(out, "\nNo verdict on {}: {}", limit.name, code(doubt))?;
+        } else if !limit.culprits.is_empty() {
+            writeln!(out, "\nMost responsible ({}):\n", limit.text)?;
+        }
+        for culprit in &limit.culprits {
+            writeln!(out, "- **{}** {}", culprit.figure, code(&culprit.text))?;
         }
     }
-    warnings
+    outcome
+        .notes
+        .iter()
+        .try_for_each(|note| writeln!(out, "\n{note}"))?;
+    outcome
+        .warnings
         .iter()
         .try_for_each(|warning| writeln!(out, "\nWarning: {}", code(warning)))
 }

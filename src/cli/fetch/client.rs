@@ -4,18 +4,23 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
 use ureq::http::{Response, StatusCode};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, RequestBuilder};
 
 use super::address::ProfileUrl;
 use super::options::FetchArgs;
-use crate::limits::MAX_PROFILE_BYTES;
-use crate::text::elide;
+use crate::util::limits::MAX_PROFILE_BYTES;
+use crate::util::text::elide;
 use crate::{Error, Result};
 
 const USUAL_TIMEOUT_S: u64 = 60;
 /// The server needs time to send what it has gathered.
 const GRACE_S: u64 = 5;
+/// The names of some addresses are at most so many times as long as those, and may always be this long.
+const SYMBOL_BYTES_PER_BYTE: u64 = 200;
+const MIN_SYMBOL_BYTES: u64 = 1 << 20;
 const QUOTED_CHARACTERS: usize = 300;
 
 pub(super) struct ProfileClient {
@@ -29,45 +34,49 @@ impl ProfileClient {
             .timeout
             .filter(|&seconds| seconds > 0)
             .map(|seconds| seconds.unsigned_abs().into());
+        // Go takes 0 seconds for its default.
         let usual = url
             .seconds
-            .map_or(USUAL_TIMEOUT_S, |seconds| u64::from(seconds) * 3 / 2);
-        let timeout = Duration::from_secs(asked.unwrap_or(usual) + GRACE_S);
-        let mut config = Agent::config_builder()
+            .filter(|&seconds| seconds > 0)
+            .map_or(USUAL_TIMEOUT_S, |seconds| {
+                u64::from(seconds) * 3 / 2 + GRACE_S
+            });
+        let timeout = Duration::from_secs(asked.unwrap_or(usual));
+        let config = Agent::config_builder()
             .user_agent(concat!("wakegraph/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
-            .timeout_global(Some(timeout));
-        if ["localhost", "127.", "[::1]"]
-            .iter()
-            .any(|start| url.host.starts_with(start))
-        {
-            config = config.proxy(None);
-        }
+            .timeout_global(Some(timeout))
+            .proxy(super::proxy::of_environment(url)?)
+            .build();
         #[cfg(feature = "https")]
-        let config = config.tls_config(tls(url, args)?);
-        Ok(Self {
-            agent: config.build().new_agent(),
-            timeout,
-        })
+        let agent = super::tls::agent(config, url, args)?;
+        #[cfg(not(feature = "https"))]
+        let agent = config.new_agent();
+        Ok(Self { agent, timeout })
     }
 
     pub fn get(&self, url: &ProfileUrl, into: &mut File) -> Result<()> {
-        let body = self.body_of(url, self.agent.get(url.with_secrets()).call())?;
+        let body = self.body_of(url, signed(self.agent.get(target(url)), url).call())?;
         let size = io::copy(&mut body.into_reader().take(MAX_PROFILE_BYTES + 1), into);
         if size.map_err(|error| self.failure(url, error.into()))? > MAX_PROFILE_BYTES {
-            return Err(Error::Invalid(format!(
-                "{url} sent more than the limit of {} MiB",
-                MAX_PROFILE_BYTES >> 20
-            )));
+            return Err(Error::new(
+                crate::ErrorKind::TooLarge,
+                format!(
+                    "{url} sent more than the limit of {} MiB",
+                    MAX_PROFILE_BYTES >> 20
+                ),
+            ));
         }
         Ok(())
     }
 
     pub fn post(&self, url: &ProfileUrl, text: String) -> Result<String> {
-        let body = self.body_of(url, self.agent.post(url.with_secrets()).send(text))?;
+        let limit =
+            (text.len() as u64 * SYMBOL_BYTES_PER_BYTE).clamp(MIN_SYMBOL_BYTES, MAX_PROFILE_BYTES);
+        let body = self.body_of(url, signed(self.agent.post(target(url)), url).send(text))?;
         let text = body
             .into_with_config()
-            .limit(MAX_PROFILE_BYTES)
+            .limit(limit)
             .lossy_utf8(true)
             .read_to_string();
         text.map_err(|error| self.failure(url, error))
@@ -94,12 +103,16 @@ impl ProfileClient {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        let quote = if said.is_empty() {
+        // A server may repeat the request, in any encoding.
+        let has_secrets = !url.query.is_empty() || url.credentials.is_some();
+        let quote = if said.is_empty() || has_secrets {
             String::new()
         } else {
             format!(": \"{}\"", elide(&said, QUOTED_CHARACTERS))
         };
-        Err(Error::Invalid(format!("{url} answered {status}{quote}")))
+        Err(Error::unavailable(format!(
+            "{url} answered {status}{quote}"
+        )))
     }
 
     fn failure(&self, url: &ProfileUrl, error: ureq::Error) -> Error {
@@ -115,46 +128,35 @@ impl ProfileClient {
             ureq::Error::Io(cause) => cause.to_string(),
             cause => cause.to_string(),
         };
-        Error::Invalid(format!("cannot fetch {url}: {cause}"))
+        Error::unavailable(format!("cannot fetch {url}: {cause}"))
     }
 }
 
-#[cfg(feature = "https")]
-fn tls(url: &ProfileUrl, args: &FetchArgs) -> Result<ureq::tls::TlsConfig> {
-    use std::path::Path;
+/// The URL with its whole query, which must be in no message.
+fn target(url: &ProfileUrl) -> String {
+    let seconds = url.seconds.map(|seconds| format!("seconds={seconds}"));
+    let pairs: Vec<_> = url.query.iter().cloned().chain(seconds).collect();
+    let separator = if pairs.is_empty() { "" } else { "?" };
+    let scheme = url.scheme.trim_end_matches("+insecure");
+    format!(
+        "{scheme}://{}{}{separator}{}",
+        url.address(),
+        url.path,
+        pairs.join("&")
+    )
+}
 
-    use ureq::tls::{ClientCert, PemItem, PrivateKey, RootCerts, parse_pem};
-
-    let read = |path: &Path| {
-        std::fs::read(path).map_err(|error| Error::from(error).about(path.display().to_string()))
+/// The request with the URL's user and password, if it has them.
+fn signed<B>(request: RequestBuilder<B>, url: &ProfileUrl) -> RequestBuilder<B> {
+    let Some(credentials) = &url.credentials else {
+        return request;
     };
-    let lacks = |path: &Path, what| {
-        Error::Invalid(format!("{} holds no {what} in PEM format", path.display()))
-    };
-    let certificates = |path: &Path| {
-        let certificate = |item| {
-            if let Ok(PemItem::Certificate(certificate)) = item {
-                Some(certificate)
-            } else {
-                None
-            }
-        };
-        let found: Vec<_> = parse_pem(&read(path)?).filter_map(certificate).collect();
-        Some(found)
-            .filter(|found| !found.is_empty())
-            .ok_or_else(|| lacks(path, "certificate"))
-    };
-    let mut config =
-        crate::symbols::system_tls().disable_verification(url.scheme.ends_with("+insecure"));
-    if let Some(path) = &args.tls_ca {
-        config = config.root_certs(RootCerts::new_with_certs(&certificates(path)?));
-    }
-    if let (Some(certificate), Some(path)) = (&args.tls_cert, &args.tls_key) {
-        let key = PrivateKey::from_pem(&read(path)?).map_err(|_| lacks(path, "private key"))?;
-        config = config.client_cert(Some(ClientCert::new_with_certs(
-            &certificates(certificate)?,
-            key,
-        )));
-    }
-    Ok(config.build())
+    let colon = if credentials.contains(':') { "" } else { ":" };
+    let bytes: Vec<_> = percent_decode_str(credentials)
+        .chain(colon.bytes())
+        .collect();
+    request.header(
+        "Authorization",
+        format!("Basic {}", BASE64_STANDARD.encode(bytes)),
+    )
 }

@@ -7,7 +7,11 @@ mod client;
 #[path = "no_client.rs"]
 mod client;
 mod options;
+#[cfg(feature = "symbols")]
+mod proxy;
 mod saved;
+#[cfg(feature = "https")]
+mod tls;
 
 use std::path::PathBuf;
 
@@ -23,7 +27,7 @@ use client::ProfileClient;
 pub(super) use options::FetchArgs;
 
 /// So many are fetched at once.
-const MOST_AT_ONCE: usize = 128;
+const MAX_AT_ONCE: usize = 128;
 
 /// An input that is a file by now.
 pub(super) struct LocalInput {
@@ -39,11 +43,11 @@ pub(super) fn fetch_all(
     quiet: bool,
 ) -> Result<Vec<LocalInput>> {
     let mut all = Vec::new();
-    for some in inputs.chunks(MOST_AT_ONCE) {
+    for some in inputs.chunks(MAX_AT_ONCE) {
         let fetched: Result<Vec<_>> = std::thread::scope(|scope| {
             let start = |input| {
                 Some(ProfileUrl::parse(input, args.seconds)?)
-                    .map(|url| scope.spawn(move || fetch(url, args, quiet)))
+                    .map(|url| scope.spawn(move || fetch(url?, args, quiet)))
             };
             let running: Vec<_> = some.iter().map(|input| (input, start(input))).collect();
             let finish =

@@ -10,7 +10,7 @@ pub(super) enum ProfileClient {}
 
 impl ProfileClient {
     pub fn new(url: &ProfileUrl, _: &FetchArgs) -> Result<Self> {
-        Err(Error::Invalid(format!(
+        Err(Error::unavailable(format!(
             "cannot fetch {url}, as this build lacks the `symbols` feature"
         )))
     }

@@ -8,7 +8,7 @@ pub(in crate::cli) struct FetchArgs {
     /// For how long the server is to profile
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub seconds: Option<i32>,
-    /// Give up after this long [default: 60, or one and a half times --seconds]
+    /// Give up after this long [default: 60, or one and a half times --seconds and 5 more]
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     pub timeout: Option<i32>,
     /// Trust the certificates in this PEM file, in place of the system's

@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 
 use super::address::ProfileUrl;
-use crate::scratch::{self, UnfinishedFile};
+use crate::util::scratch;
+use crate::util::scratch::UnfinishedFile;
 use crate::{Error, Result};
 
 /// Returns the new file's path.
@@ -37,7 +38,7 @@ pub(super) fn save(
     let is_gzipped = new.file.read_exact(&mut magic).is_ok() && magic == *b"\x1f\x8b";
     let extension = if is_gzipped { "pb.gz" } else { "prof" };
     let kind = url.path.rsplit('/').next().unwrap_or_default();
-    let stem = format!("pprof.{}.{kind}", url.host)
+    let stem = format!("pprof.{}.{kind}", url.address())
         .replace(|letter: char| !letter.is_ascii_alphanumeric(), ".");
     for number in 1.. {
         let path = folder.join(format!("{stem}.{number:03}.{extension}"));
@@ -47,7 +48,7 @@ pub(super) fn save(
             claimed => return Ok(claimed.and_then(|_| new.finish(&path)).map(|()| path)?),
         }
     }
-    Err(Error::Invalid(format!(
+    Err(Error::unavailable(format!(
         "{} has no free name for a profile",
         folder.display()
     )))

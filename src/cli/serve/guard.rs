@@ -4,14 +4,14 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::http::Request;
 
-pub(super) struct Guard {
+pub(super) struct OriginGuard {
     /// The name that the user gave.
     host: String,
     is_loopback: bool,
     machine: Option<String>,
 }
 
-impl Guard {
+impl OriginGuard {
     pub fn new(host: &str, bound: SocketAddr) -> Self {
         let machine = std::fs::read_to_string("/proc/sys/kernel/hostname")
             .or_else(|_| std::env::var("COMPUTERNAME"));

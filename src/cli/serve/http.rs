@@ -6,18 +6,19 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::percent_decode_str;
 
-const MOST_REQUEST_BYTES: usize = 32 << 10;
-const MOST_HEADERS: usize = 100;
+const MAX_REQUEST_BYTES: usize = 32 << 10;
+const MAX_HEADERS: usize = 100;
 /// For a whole request to come, and for each part of an answer to be taken.
 const PATIENCE: Duration = Duration::from_secs(10);
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src 'self' data:; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 #[derive(Clone, Copy)]
 pub(super) struct HttpStatus(&'static str);
 
 impl HttpStatus {
     pub const OK: Self = Self("200 OK");
+    pub const FOUND: Self = Self("302 Found");
     pub const BAD_REQUEST: Self = Self("400 Bad Request");
     pub const FORBIDDEN: Self = Self("403 Forbidden");
     pub const NOT_FOUND: Self = Self("404 Not Found");
@@ -37,7 +38,7 @@ impl Request {
     /// The request, or the answer that refuses it.
     pub fn read(mut stream: &TcpStream) -> io::Result<Result<Self, Response>> {
         let deadline = Instant::now() + PATIENCE;
-        let mut bytes = vec![0; MOST_REQUEST_BYTES];
+        let mut bytes = vec![0; MAX_REQUEST_BYTES];
         let mut filled = 0;
         while filled < bytes.len() {
             // A time-out of zero is an error, which ends a request that trickles.
@@ -45,7 +46,7 @@ impl Request {
             filled += Some(stream.read(&mut bytes[filled..])?)
                 .filter(|&count| count > 0)
                 .ok_or(io::ErrorKind::UnexpectedEof)?;
-            let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+            let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
             let mut head = httparse::Request::new(&mut headers);
             match head.parse(&bytes[..filled]) {
                 Ok(httparse::Status::Partial) => {}
@@ -59,7 +60,7 @@ impl Request {
                 }
             }
         }
-        let text = format!("A request has at most {} KiB.", MOST_REQUEST_BYTES >> 10);
+        let text = format!("A request has at most {} KiB.", MAX_REQUEST_BYTES >> 10);
         Ok(Err(Response::refusal(HttpStatus::HEAD_TOO_LARGE, &text)))
     }
 
@@ -111,11 +112,27 @@ impl Request {
     }
 }
 
+/// Whether the client has not closed the connection.
+pub(super) fn is_connected(stream: &TcpStream) -> bool {
+    let peeked = stream
+        .set_read_timeout(Some(Duration::from_millis(1)))
+        .and_then(|()| stream.peek(&mut [0]));
+    match peeked {
+        Ok(count) => count > 0,
+        Err(fault) => matches!(
+            fault.kind(),
+            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
+        ),
+    }
+}
+
 pub(super) struct Response {
     pub status: HttpStatus,
     pub content_type: &'static str,
     /// The extension of the file to save it as.
     pub download: Option<&'static str>,
+    /// Where to go instead.
+    pub location: Option<String>,
     pub body: Vec<u8>,
 }
 
@@ -127,6 +144,7 @@ impl Response {
             status,
             content_type: PLAIN_TEXT,
             download: None,
+            location: None,
             body: text.into(),
         }
     }
@@ -135,6 +153,10 @@ impl Response {
         let saved = self.download.map(|extension| {
             format!("Content-Disposition: attachment; filename=\"profile.{extension}\"\r\n")
         });
+        let location = self
+            .location
+            .as_ref()
+            .map(|address| format!("Location: {address}\r\n"));
         let head = format!(
             "HTTP/1.1 {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}Content-Security-Policy: {POLICY}\r\n\
              X-Content-Type-Options: nosniff\r\nReferrer-Policy: no-referrer\r\nCache-Control: no-store\r\n\
@@ -142,7 +164,7 @@ impl Response {
             self.status.0,
             self.content_type,
             self.body.len(),
-            saved.unwrap_or_default()
+            saved.or(location).unwrap_or_default()
         );
         stream.set_write_timeout(Some(PATIENCE))?;
         stream.write_all(&[head.as_bytes(), &self.body].concat())?;

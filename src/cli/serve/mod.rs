@@ -2,7 +2,9 @@
 
 mod guard;
 mod http;
+mod pprof_addresses;
 mod routes;
+mod turns;
 
 use std::io;
 use std::net::{TcpListener, TcpStream};
@@ -13,12 +15,12 @@ use super::job::Job;
 use super::messages::{note, warn};
 use super::output::browse;
 use crate::{Error, Result};
-use guard::Guard;
+use guard::OriginGuard;
 use http::{HttpStatus, Request, Response};
 use routes::Routes;
 
 /// Each has a thread, so that a slow view holds up no other.
-const MOST_CONNECTIONS: usize = 64;
+const MAX_CONNECTIONS: usize = 64;
 
 pub(super) fn run(mut job: Job, address: &str, opens_browser: bool) -> Result<ExitCode> {
     let (host, port) = address
@@ -28,7 +30,7 @@ pub(super) fn run(mut job: Job, address: &str, opens_browser: bool) -> Result<Ex
             Err(_) => (address, ""),
         });
     let host = if host.is_empty() { "localhost" } else { host };
-    let place = format!(
+    let listen_at = format!(
         "{}:{}",
         if host == "localhost" {
             "127.0.0.1"
@@ -37,12 +39,12 @@ pub(super) fn run(mut job: Job, address: &str, opens_browser: bool) -> Result<Ex
         },
         if port.is_empty() { "0" } else { port }
     );
-    let listener = TcpListener::bind(&place)
-        .map_err(|error| Error::Invalid(format!("cannot listen on {place}: {error}")))?;
+    let listener = TcpListener::bind(&listen_at)
+        .map_err(|error| Error::from(error).about(format!("cannot listen on {listen_at}")))?;
     let bound = listener.local_addr()?;
 
     job.symbols.confines_sources = true;
-    let input = job.read_all()?;
+    let input = job.read(&crate::Report::Html)?;
     let mut query = input.query(&job.options)?;
     if !job.output.quiet {
         warn(&query.spelled_warnings());
@@ -72,12 +74,12 @@ pub(super) fn run(mut job: Job, address: &str, opens_browser: bool) -> Result<Ex
         });
     }
 
-    let guard = Guard::new(host, bound);
+    let guard = OriginGuard::new(host, bound);
     let routes = Routes::new(input, job.options);
     let open = AtomicUsize::new(0);
     std::thread::scope(|scope| {
         for stream in listener.incoming().flatten() {
-            if open.fetch_add(1, Relaxed) < MOST_CONNECTIONS {
+            if open.fetch_add(1, Relaxed) < MAX_CONNECTIONS {
                 let (guard, routes, open) = (&guard, &routes, &open);
                 scope.spawn(move || {
                     // A client that has gone needs no answer.
@@ -92,9 +94,11 @@ pub(super) fn run(mut job: Job, address: &str, opens_browser: bool) -> Result<Ex
     Ok(ExitCode::SUCCESS)
 }
 
-fn answer(stream: &TcpStream, guard: &Guard, routes: &Routes) -> io::Result<()> {
+fn answer(stream: &TcpStream, guard: &OriginGuard, routes: &Routes) -> io::Result<()> {
     let response = match Request::read(stream)? {
-        Ok(request) if guard.allows(&request) => routes.answer(&request),
+        Ok(request) if guard.allows(&request) => {
+            routes.answer(&request, || http::is_connected(stream))
+        }
         Ok(_) => Response::refusal(
             HttpStatus::FORBIDDEN,
             "This server answers only its own pages, at its own address.",

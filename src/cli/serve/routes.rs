@@ -1,20 +1,20 @@
 //! What each path of the server answers. A query's names are those of the prompt's options.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::http::{HttpStatus, PLAIN_TEXT, Request, Response};
-use crate::cli::form::Form;
+use super::pprof_addresses;
+use super::turns::{CHECK_INTERVAL, Turns};
+use crate::cli::output_format::OutputFormat;
 use crate::cli::settings;
-use crate::render::{Html, Renderer};
+use crate::render::{Html, Pprof, Renderer};
 use crate::{Error, Input, QueryOptions, Report, Result};
 
 /// A view that takes longer is given up, though its work goes on to its end.
-const MOST_TIME: Duration = Duration::from_secs(60);
-/// Those that were given up count too.
-const MOST_VIEWS_AT_ONCE: usize = 16;
+const MAX_TIME: Duration = Duration::from_secs(60);
+
 const HTML: &str = "text/html; charset=utf-8";
 
 enum Route {
@@ -23,6 +23,11 @@ enum Route {
     Data,
     /// The page's call graph.
     Graph,
+    /// The functions that match a pattern, and the rest of the request's query.
+    Source {
+        pattern: String,
+        choices: Vec<(String, String)>,
+    },
     Text(Report),
     Download(Report),
 }
@@ -32,7 +37,16 @@ impl Route {
         let function = request.query.iter().find(|(name, _)| name == "function");
         let pattern = || function.map_or(".".to_owned(), |(_, pattern)| pattern.clone());
         Some(match &*request.path {
-            "/" | "/ui" | "/ui/" => Self::Page,
+            "/" => Self::Page,
+            "/source" => Self::Source {
+                pattern: pattern(),
+                choices: request
+                    .query
+                    .iter()
+                    .filter(|(name, _)| name != "function")
+                    .cloned()
+                    .collect(),
+            },
             "/data" => Self::Data,
             "/graph" => Self::Graph,
             "/top" => Self::Text(Report::Top),
@@ -49,7 +63,11 @@ impl Route {
     }
 
     fn write(&self, input: &Input, options: &QueryOptions) -> Result<Response> {
-        let mut query = input.query(options)?;
+        let mut options = options.clone();
+        if let Self::Source { pattern, .. } = self {
+            options.html.source = Some(pattern.clone());
+        }
+        let mut query = input.query(&options)?;
         let html = Html::default().with_wording(options.wording).for_server();
         let mut body = Vec::new();
         let (content_type, download) = match self {
@@ -62,6 +80,26 @@ impl Route {
             Self::Graph => html
                 .render_graph(&query.view_for(&Report::Html)?, &mut body)
                 .map(|()| (HTML, None))?,
+            Self::Source { pattern, choices } => {
+                let pairs = choices.iter().map(|(name, value)| (&**name, &**value));
+                let back = format!("./#at=graphs&{}", pprof_addresses::query_text(pairs));
+                html.render_source(&query.page()?, pattern, choices, &back, &mut body)?;
+                (HTML, None)
+            }
+            // It opens on the sample type that the page shows.
+            Self::Download(Report::Pprof) if input.trace().is_none() => {
+                let view = query.view_for(&Report::Pprof)?;
+                Pprof.render(
+                    &view
+                        .export()?
+                        .with_default_sample_type(view.sample_type().name),
+                    &mut body,
+                )?;
+                (
+                    "application/octet-stream",
+                    Some(OutputFormat::of(&Report::Pprof).extension()),
+                )
+            }
             Self::Text(report) => {
                 query.render(report, &mut body)?;
                 body.extend(
@@ -76,7 +114,7 @@ impl Route {
                 query.render(report, &mut body)?;
                 (
                     "application/octet-stream",
-                    Some(Form::of(report).extension()),
+                    Some(OutputFormat::of(report).extension()),
                 )
             }
         };
@@ -84,6 +122,7 @@ impl Route {
             status: HttpStatus::OK,
             content_type,
             download,
+            location: None,
             body,
         })
     }
@@ -93,16 +132,7 @@ pub(super) struct Routes {
     input: Input,
     /// Those of the command line.
     options: QueryOptions,
-    running: Arc<AtomicUsize>,
-}
-
-/// Counts a view for as long as it is being made.
-struct RunningView(Arc<AtomicUsize>);
-
-impl Drop for RunningView {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
-    }
+    turns: Arc<Turns>,
 }
 
 impl Routes {
@@ -110,17 +140,23 @@ impl Routes {
         Self {
             input,
             options,
-            running: Arc::default(),
+            turns: Arc::default(),
         }
     }
 
-    pub fn answer(&self, request: &Request) -> Response {
+    pub fn answer(&self, request: &Request, is_connected: impl Fn() -> bool) -> Response {
+        if let Some(address) = pprof_addresses::translate(&request.path, &request.query) {
+            return Response {
+                location: Some(address),
+                ..Response::refusal(HttpStatus::FOUND, "")
+            };
+        }
         let Some(route) = Route::of(request) else {
             return Response::refusal(HttpStatus::NOT_FOUND, "There is no such view.");
         };
         let answer = self
             .options_of(request)
-            .and_then(|options| self.in_time(route, options));
+            .and_then(|options| self.in_time(route, options, is_connected));
         answer.unwrap_or_else(|error| {
             Response::refusal(
                 HttpStatus::BAD_REQUEST,
@@ -133,32 +169,38 @@ impl Routes {
         let mut options = self.options.clone();
         for (name, value) in request.query.iter().filter(|(name, _)| name != "function") {
             let setting = settings::find(name)
-                .ok_or_else(|| Error::Invalid(format!("there is no option `{name}`")))?;
+                .ok_or_else(|| Error::invalid_option(format!("there is no option `{name}`")))?;
             setting.set(&mut options, value)?;
         }
         Ok(options)
     }
 
-    fn in_time(&self, route: Route, options: QueryOptions) -> Result<Response> {
-        let running = RunningView(Arc::clone(&self.running));
-        if self.running.fetch_add(1, Relaxed) >= MOST_VIEWS_AT_ONCE {
-            return Ok(Response::refusal(
-                HttpStatus::UNAVAILABLE,
-                "Too many views are being drawn. Try again in a moment.",
-            ));
-        }
+    fn in_time(
+        &self,
+        route: Route,
+        options: QueryOptions,
+        is_connected: impl Fn() -> bool,
+    ) -> Result<Response> {
+        let started = Instant::now();
+        // A client may close its own half of the connection as soon as it has asked.
+        let is_wanted =
+            || started.elapsed() < CHECK_INTERVAL || started.elapsed() < MAX_TIME && is_connected();
+        let Some(turn) = self.turns.wait(is_wanted) else {
+            let text = "Too many views are being drawn. Try again in a moment.";
+            return Ok(Response::refusal(HttpStatus::UNAVAILABLE, text));
+        };
         let (sender, answer) = channel();
         let input = self.input.clone();
         std::thread::spawn(move || {
             let answer = route.write(&input, &options);
-            drop(running);
+            drop(turn);
             sender.send(answer).ok()
         });
-        answer.recv_timeout(MOST_TIME).unwrap_or_else(|fault| {
+        answer.recv_timeout(MAX_TIME).unwrap_or_else(|fault| {
             let text = match fault {
                 RecvTimeoutError::Timeout => format!(
                     "This view takes over {} s. Lower its node count.",
-                    MOST_TIME.as_secs()
+                    MAX_TIME.as_secs()
                 ),
                 RecvTimeoutError::Disconnected => "This view failed.".to_owned(),
             };

@@ -1,7 +1,7 @@
 //! The prompt's commands that write a report, and their arguments.
 
-use crate::cli::form::Form;
 use crate::cli::output::OutputArgs;
+use crate::cli::output_format::OutputFormat;
 use crate::{Error, QueryOptions, Report, Result, TableFormat};
 
 /// `top` lists so many rows at the prompt.
@@ -51,7 +51,7 @@ pub(super) const COMMANDS: &[(&str, &str)] = &[
 
 /// A report, with the options that hold for it alone.
 pub(super) struct ReportRequest {
-    pub form: Form,
+    pub form: OutputFormat,
     pub options: QueryOptions,
     pub output: OutputArgs,
 }
@@ -68,7 +68,7 @@ pub(super) fn parse(
         .iter()
         .find(|(known, _)| *known == name)
         .ok_or_else(|| {
-            Error::Invalid(format!(
+            Error::invalid_option(format!(
                 "there is no command `{}`; `help` lists them",
                 words[0]
             ))
@@ -78,7 +78,7 @@ pub(super) fn parse(
     let pattern = match help.starts_with("RE") {
         true => rest
             .next()
-            .ok_or_else(|| Error::Invalid(format!("{name} needs a regular expression")))?,
+            .ok_or_else(|| Error::invalid_option(format!("{name} needs a regular expression")))?,
         false => "",
     };
     let mut rest = count.into_iter().chain(rest);
@@ -94,8 +94,10 @@ pub(super) fn parse(
                 Some(file)
             };
             output.output = Some(
-                file.ok_or_else(|| Error::Invalid("a file's name must follow `>`".to_owned()))?
-                    .into(),
+                file.ok_or_else(|| {
+                    Error::invalid_option("a file's name must follow `>`".to_owned())
+                })?
+                .into(),
             );
         } else if matches!(word, "-cum" | "--cum") {
             options.profile.sort_by_cum = true;
@@ -135,7 +137,7 @@ pub(super) fn parse(
     })
 }
 
-fn form(name: &str, pattern: String) -> Form {
+fn form(name: &str, pattern: String) -> OutputFormat {
     let report = match name {
         "tree" => Report::Tree,
         "peek" => Report::Peek(pattern),
@@ -167,5 +169,5 @@ fn form(name: &str, pattern: String) -> Form {
         "gv" => "ps",
         name => name,
     };
-    Form::image(image).unwrap_or(Form::of(&report))
+    OutputFormat::image(image).unwrap_or(OutputFormat::of(&report))
 }

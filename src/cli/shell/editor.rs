@@ -63,7 +63,7 @@ impl Helper for ShellWords {}
 pub(super) struct LineEditor(Editor<ShellWords, DefaultHistory>);
 
 fn failure(error: ReadlineError) -> Error {
-    Error::Invalid(format!("cannot read from the terminal: {error}"))
+    Error::unavailable(format!("cannot read from the terminal: {error}"))
 }
 
 impl LineEditor {

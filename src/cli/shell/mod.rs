@@ -10,12 +10,12 @@ use std::process::ExitCode;
 
 use super::job::Job;
 use super::messages::note;
-use super::wording::wording;
+use super::settings::wording;
 use crate::{ErrorKind, Result};
 use editor::LineEditor;
 use session::{Next, ShellSession};
 
-/// The same as pprof's, for the scripts that read its output.
+/// pprof's own prompt, for the scripts that read its output.
 const PROMPT: &str = "(pprof) ";
 
 pub(super) fn run(job: Job) -> Result<ExitCode> {

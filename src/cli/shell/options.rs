@@ -3,7 +3,6 @@
 use crate::cli::job::Job;
 use crate::cli::settings::{self, NamedSetting};
 use crate::cli::symbol_args::prefixes;
-use crate::order::SharedSort;
 use crate::{Error, Granularity, Result};
 
 /// What follows this is a comment, so that a line of the list can be pasted back.
@@ -58,7 +57,7 @@ pub(super) fn assign(job: &mut Job, line: &str, sample_types: &[String]) -> Resu
         return Ok(false);
     };
     if value.is_none() && text.is_empty() && !setting.is_switch() {
-        return Err(Error::Invalid(format!(
+        return Err(Error::invalid_option(format!(
             "{name} needs a value, as in {name}=VALUE"
         )));
     }
@@ -110,7 +109,7 @@ pub(super) fn list(job: &Job, sample_types: &[String], shown_type: &str, is_trac
         .map(|path| path.display().to_string());
     rows.push(("output", output.unwrap_or_default(), String::new()));
     rows.push(("trim_path", job.symbols.trim_paths.join(":"), String::new()));
-    rows.order();
+    rows.sort();
     let line = |(name, value, comment): &(&str, String, String)| {
         format!(
             "  {name:<25} = {:<20} {comment}\n",

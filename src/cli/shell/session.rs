@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use super::commands::{self, COMMANDS, ReportRequest};
 use super::editor::ShellWords;
 use super::options;
-use crate::cli::form::Form;
 use crate::cli::job::Job;
 use crate::cli::messages::{note, warn};
 use crate::cli::output::deliver;
-use crate::order::SharedSort;
+use crate::cli::output_format::OutputFormat;
 use crate::profile::View;
-use crate::text::Terminal;
+use crate::util::text::Terminal;
 use crate::{Error, Input, Report, Result};
 
 const HELP: &str = "\
@@ -38,12 +37,12 @@ pub(super) struct ShellSession {
 impl ShellSession {
     pub fn open(mut job: Job) -> Result<Self> {
         if job.inputs.iter().chain(&job.base).any(|input| input == "-") {
-            return Err(Error::Invalid(
+            return Err(Error::invalid_option(
                 "the prompt reads its commands from standard input, so give the profile as a file"
                     .to_owned(),
             ));
         }
-        let input = job.read_all()?;
+        let input = job.read(&crate::Report::Top)?;
         let mut query = input.query(&job.options)?;
         let view = query.view().ok();
         for line in view.iter().flat_map(|view| view.description(view.format())) {
@@ -68,7 +67,7 @@ impl ShellSession {
         let mut functions: Vec<_> = frames
             .map(|frame| Terminal(frame.function()).to_string())
             .collect();
-        functions.order();
+        functions.sort();
         functions.dedup();
         let first = COMMANDS
             .iter()
@@ -187,7 +186,7 @@ impl ShellSession {
 }
 
 /// `profile001.svg` or the next that is free, as in pprof.
-fn unused_name(form: &Form) -> PathBuf {
+fn unused_name(form: &OutputFormat) -> PathBuf {
     let mut names =
         (1_u32..).map(|number| PathBuf::from(format!("profile{number:03}.{}", form.extension())));
     names.find(|name| !name.exists()).unwrap_or_default()

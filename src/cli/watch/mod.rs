@@ -41,7 +41,7 @@ pub(super) struct WatchArgs {
 
 pub(super) fn run(args: WatchArgs) -> Result<()> {
     if !(SHORTEST_INTERVAL_S..=LONGEST_INTERVAL_S).contains(&args.interval) {
-        return Err(Error::Invalid(format!(
+        return Err(Error::invalid_option(format!(
             "--interval {}: give from {SHORTEST_INTERVAL_S} to {LONGEST_INTERVAL_S} seconds",
             args.interval
         )));
@@ -55,7 +55,7 @@ pub(super) fn run(args: WatchArgs) -> Result<()> {
         _ => {
             let _ = (plan, interval, args.batch, args.json, args.all_wakeups);
             let reason = "watch needs 64-bit Linux; here, record a trace and read it";
-            Err(Error::Invalid(reason.to_owned()))
+            Err(Error::unavailable(reason))
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use super::stacks;
 use super::tags::{self, TagFilter};
-use crate::intern::StrId;
 use crate::messages::{Error, ErrorKind, Result, Setting, WarningKind, Warnings};
 use crate::profile::labels::LabelUnits;
 use crate::profile::model::Profile;
 use crate::profile::options::ProfileOptions;
 use crate::profile::pattern::Pattern;
+use crate::util::intern::StrId;
 
 pub(in crate::profile) struct Filters<'a> {
     options: &'a ProfileOptions,
@@ -160,6 +160,9 @@ impl<'a> Filters<'a> {
                     .drain(..location.lines.len().saturating_sub(1));
             }
         }
+        if self.options.hides_homes {
+            *profile = profile.clone().without_homes();
+        }
     }
 }
 
@@ -194,7 +197,8 @@ impl ProfileOptions {
 }
 
 impl Profile {
-    /// The profile after the options' filters, to save or to merge. For a report, a
+    /// The profile after the options' filters, to save or to merge. It has no function, module or
+    /// label of what they removed. For a report, a
     /// [`crate::profile::View`] does this and also says which filters matched nothing.
     ///
     /// # Errors
@@ -210,6 +214,14 @@ impl Profile {
         }
         let units = LabelUnits::new(&self.labels, &self.code.strings, unheard);
         filters.apply(&mut profile, &units, unheard);
-        Ok(profile)
+        let removes_any = filters.depends_on_frames()
+            || filters.tag_focus.is_some()
+            || filters.tag_ignore.is_some()
+            || options.no_inlines;
+        Ok(if removes_any {
+            profile.compacted()
+        } else {
+            profile
+        })
     }
 }

@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use crate::intern::StrId;
 use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::pattern::Pattern;
 use crate::profile::{Code, LineRow, LocationId, Profile};
+use crate::util::intern::StrId;
 
 /// Remembers a test's answer for each string.
 struct Memo<F> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::smallvec;
 
-use crate::intern::StrId;
 use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::code::{FunctionRow, LineRow, LocationId, LocationRow};
 use crate::profile::labels::{Label, LabelUnits, LabelValue};
@@ -14,6 +13,7 @@ use crate::profile::options::ProfileOptions;
 use crate::profile::pattern::Pattern;
 use crate::profile::samples::Role;
 use crate::profile::units::{AUTO, Quantity};
+use crate::util::intern::StrId;
 use crate::{Setting, Term};
 
 /// `[KEY=]REGEX,...` or `[KEY=]RANGE`.

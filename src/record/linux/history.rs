@@ -11,17 +11,17 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::output::{DataFile, Description};
 use crate::input::{Input, Reader};
-use crate::messages::{Error, Result};
-use crate::record::draft::Draft;
-use crate::report::Report;
-use crate::symbols::Symbolizer;
+use crate::messages::{Error, ErrorKind, Result};
+use crate::record::partial_file::PartialFile;
+use crate::render::report::Report;
+use crate::symbols::{CopyDetail, Symbolizer};
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::data::open_with;
 use crate::wakeups::TraceOptions;
 
 /// The oldest slices go once the rest last this long, or all take this much room.
 const KEPT_NS: u64 = 60_000_000_000;
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 /// So much before a window is read with it, for the stacks of the waits that end in it.
 const LEAD_NS: u64 = 3_000_000_000;
 
@@ -42,33 +42,27 @@ impl Slice {
 pub(crate) struct History {
     description: Description,
     kernel_record: Vec<u8>,
-    /// Only the followed programs count.
-    is_of_followed: bool,
+
     slices: VecDeque<Slice>,
 }
 
 impl History {
-    pub(super) fn new(
-        description: Description,
-        kernel_record: Vec<u8>,
-        is_of_followed: bool,
-    ) -> Self {
+    pub(super) fn new(description: Description, kernel_record: Vec<u8>) -> Self {
         Self {
             description,
             kernel_record,
-            is_of_followed,
             slices: VecDeque::new(),
         }
     }
 
-    /// It keeps the last `needed` slices whatever their age, if they have room.
+    /// Keeps the last `needed` slices whatever their age, if they have room.
     pub fn push(&mut self, slice: Slice, needed: usize) {
         let end_ns = slice.end_ns;
         self.slices.push_back(slice);
         while self.slices.len() > 1 {
             let bytes: usize = self.slices.iter().map(|slice| slice.records.len()).sum();
             let is_old = self.slices.len() > needed && end_ns - self.slices[0].end_ns >= KEPT_NS;
-            if !is_old && bytes <= MOST_BYTES {
+            if !is_old && bytes <= MAX_BYTES {
                 break;
             }
             self.slices.pop_front();
@@ -82,7 +76,9 @@ impl History {
         let records = [&self.kernel_record]
             .into_iter()
             .chain(slices.clone().map(|slice| &slice.records));
-        file.commit(records.map(Vec::as_slice).collect::<Vec<_>>().concat())?;
+        for records in records.filter(|records| !records.is_empty()) {
+            file.commit(records.clone())?;
+        }
         let mut attachment = slices
             .map(|slice| slice.attachment.clone())
             .reduce(Attachment::followed_by)
@@ -94,12 +90,12 @@ impl History {
         Ok((file, attachment))
     }
 
-    /// Reads the last so many slices, and sets the options that choose them and their processes.
+    /// Reads the last so many slices, and sets the options that choose them.
     pub fn read(&self, count: usize, options: &mut TraceOptions) -> Result<Input> {
         self.read_with_lead(count, LEAD_NS, options)
     }
 
-    /// The same for counts alone, which need nothing from before those slices.
+    /// Reads the last `count` slices for counts alone, which need nothing from before those slices.
     pub fn read_for_counts(&self, count: usize, options: &mut TraceOptions) -> Result<Input> {
         self.read_with_lead(count, 0, options)
     }
@@ -110,7 +106,7 @@ impl History {
         lead_ns: u64,
         options: &mut TraceOptions,
     ) -> Result<Input> {
-        let nothing = || Error::Invalid("nothing has been recorded yet".to_owned());
+        let nothing = || Error::new(ErrorKind::MissingData, "nothing has been recorded yet");
         let start_ns = self
             .slices
             .get(self.slices.len().saturating_sub(count))
@@ -130,21 +126,19 @@ impl History {
             memfd_create("wakegraph", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from)?;
         let (file, attachment) = self.write(first, memory.into())?;
         options.from_s = Some(start_ns.saturating_sub(zero_ns) as f64 / 1e9);
-        if self.is_of_followed {
-            options.processes = attachment.followed.iter().map(u32::to_string).collect();
-        }
         let source = open_with(file.file, attachment, end_ns.saturating_sub(zero_ns));
         let reader =
-            Reader::new(Symbolizer::offline()?.with_saved_only()).only_for(options, &Report::Top);
+            Reader::new(Symbolizer::for_recorder(CopyDetail::Functions)?.with_saved_only())
+                .only_for(options, &Report::Top);
         reader.read_source("this machine", source)?.finish()
     }
 
     /// Saves all that is kept, and returns how many seconds that is.
     pub fn save(&self, path: &Path) -> Result<f64> {
-        let (draft, file) = Draft::create(path)?;
+        let (partial, file) = PartialFile::create(path)?;
         let (file, attachment) = self.write(0, file)?;
         file.append(&attachment.to_bytes()?)?;
-        draft.finish()?;
+        partial.finish()?;
         Ok(self.slices.iter().map(Slice::seconds).sum())
     }
 }

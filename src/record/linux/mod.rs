@@ -5,21 +5,28 @@
 
 mod account;
 mod advice;
-mod guards;
+mod counters;
+mod descendants;
 mod history;
 mod kernel;
+mod limits;
 mod output;
+mod processor;
 mod rounds;
 mod run_lengths;
 mod runtimes;
-mod scribe;
 mod session;
 mod setup;
+mod signals;
 mod stacks;
 mod targets;
 mod tasks;
 mod watch;
 
+pub(crate) use counters::CounterHistory;
+pub(super) use counters::{Counters, untraced_command};
+pub(super) use descendants::Descendants;
 pub(crate) use history::History;
 pub(super) use session::Session;
-pub(crate) use watch::{Progressed, Watch};
+pub(super) use signals::on_interrupt;
+pub(crate) use watch::{Watch, WatchEvent};

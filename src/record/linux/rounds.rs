@@ -11,12 +11,11 @@ use foldhash::HashMap;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 
-use super::guards::hurry;
-use super::kernel::{Ring, Taps, Tracepoints, Use, monotonic_ns};
-use super::scribe::{CopyOfStack, Scribe};
-use super::tasks::{TimedChange, Watcher};
+use super::kernel::{PerfEvents, Ring, TracepointRole, Tracepoints, monotonic_ns};
+use super::limits::raise_priority;
+use super::processor::{CopyOfStack, RecordProcessor};
+use super::tasks::{TaskWatcher, TimedChange};
 use crate::messages::Result;
-use crate::order::SharedSort;
 use crate::trace::bytes::Fields;
 use crate::trace::linux::formats::TracepointField;
 use crate::trace::perf::data::records::kind;
@@ -32,32 +31,39 @@ const FIRST_PAUSE_NS: u64 = 250_000_000;
 const SETTLING_NS: u64 = 2_000_000;
 /// A sample and the copy of its stack are no further apart than this.
 const COPY_DISTANCE_NS: u64 = 1_000_000;
+/// The binaries that no process has any more are let go this often, or when so much more has been
+/// copied.
+const TIDYING_NS: u64 = 60_000_000_000;
+const TIDYING_BYTES: u64 = 128 << 20;
 /// Where a sample has its time, and a record of a loss its count.
 const TIME_FIELD: usize = 24;
 const LOST_COUNT_FIELD: usize = 8;
 
 #[derive(Clone)]
-pub(super) struct SharedWatcher(pub Arc<Mutex<Watcher>>);
+pub(super) struct SharedTaskWatcher(pub Arc<Mutex<TaskWatcher>>);
 
-impl SharedWatcher {
-    pub fn lock(&self) -> MutexGuard<'_, Watcher> {
+impl SharedTaskWatcher {
+    pub fn lock(&self) -> MutexGuard<'_, TaskWatcher> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Has the watcher look at each change as it comes, until the pipe is closed.
     pub fn keep_watch(&self, end: &PipeReader) -> io::Result<()> {
-        hurry();
+        raise_priority();
         let copy = |ring: &Ring| ring.owner.as_fd().try_clone_to_owned();
-        let rings: Vec<_> = self
-            .lock()
-            .rings
-            .iter()
-            .map(copy)
-            .collect::<io::Result<_>>()?;
-        while sleep(rings.iter().map(OwnedFd::as_fd), end, None)? {
-            self.lock().look();
+        let mut rings = Vec::new();
+        loop {
+            let mut watcher = self.lock();
+            watcher.look();
+            // A CPU that comes online adds one.
+            for ring in &watcher.rings[rings.len()..] {
+                rings.push(copy(ring)?);
+            }
+            drop(watcher);
+            if !sleep(rings.iter().map(OwnedFd::as_fd), end, None)? {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 }
 
@@ -88,35 +94,38 @@ enum Queue {
 }
 
 pub(super) struct Rounds {
-    pub taps: Taps,
-    pub scribe: Scribe,
-    pub watcher: SharedWatcher,
+    pub perf_events: PerfEvents,
+    pub processor: RecordProcessor,
+    pub watcher: SharedTaskWatcher,
     /// What each tracepoint is for and where it names a function, by its id.
-    uses: HashMap<u16, (Use, TracepointField)>,
+    roles: HashMap<u16, (TracepointRole, TracepointField)>,
     changes: VecDeque<TimedChange>,
     /// That of the last record taken.
     time_ns: u64,
+    /// When it last tidied, and how many bytes of binaries it then kept.
+    tidied: (u64, u64),
 }
 
 impl Rounds {
     pub fn new(
-        taps: Taps,
-        scribe: Scribe,
-        watcher: SharedWatcher,
+        perf_events: PerfEvents,
+        processor: RecordProcessor,
+        watcher: SharedTaskWatcher,
         tracepoints: &Tracepoints,
     ) -> Self {
-        let uses = tracepoints
+        let roles = tracepoints
             .all
             .iter()
-            .map(|known| (known.id, (known.used_for, known.function_field())))
+            .map(|known| (known.id, (known.role, known.function_field())))
             .collect();
         Self {
-            taps,
-            scribe,
+            perf_events,
+            processor,
             watcher,
-            uses,
+            roles,
             changes: VecDeque::new(),
             time_ns: 0,
+            tidied: (monotonic_ns(), 0),
         }
     }
 
@@ -129,52 +138,73 @@ impl Rounds {
         needs_followed: bool,
         mut take: impl FnMut(&mut Self, u64, bool) -> Result<Option<u64>>,
     ) -> Result<()> {
-        hurry();
+        raise_priority();
         let start_ns = monotonic_ns();
         let mut next_ns = start_ns + FIRST_PAUSE_NS;
         loop {
-            let rings = self.taps.rings();
+            let rings = self.perf_events.rings();
             let limit = Duration::from_nanos(next_ns.saturating_sub(monotonic_ns()));
             if !sleep(rings.map(|ring| ring.owner.as_fd()), end, Some(limit))? {
                 break;
             }
             let now_ns = monotonic_ns();
-            let end_of_rest_ns = self
-                .taps
-                .throttle(now_ns, || self.scribe.tally.run_lengths.brief_threads());
+            let task_rings = self.perf_events.follow_hotplug(now_ns);
+            self.watcher.lock().rings.extend(task_rings);
+            let end_of_rest_ns = self.perf_events.throttle(now_ns, || {
+                self.processor.attachment_data.run_lengths.brief_threads()
+            });
             self.round(now_ns - SETTLING_NS);
             let wanted_ns =
                 take(self, now_ns - SETTLING_NS, false)?.map(|horizon_ns| horizon_ns + SETTLING_NS);
-            if needs_followed && !self.scribe.processes.has_followed() {
+            if needs_followed && !self.processor.processes.has_followed() {
                 break;
             }
-            let next_dump_ns = self.scribe.guests.ask_for_dumps(now_ns);
+            self.tidy_if_due(now_ns)?;
+            let next_dump_ns = self.processor.runtime_processes.ask_for_dumps(now_ns);
             let usual_ns = now_ns + (now_ns - start_ns).clamp(FIRST_PAUSE_NS, LONGEST_PAUSE_NS);
             let settled_ns = self
-                .taps
+                .perf_events
                 .rings()
                 .any(Ring::is_crowded)
                 .then_some(now_ns + SETTLING_NS);
-            next_ns = [end_of_rest_ns, next_dump_ns, settled_ns, wanted_ns]
-                .into_iter()
-                .flatten()
-                .fold(usual_ns, u64::min);
+            next_ns = [
+                end_of_rest_ns,
+                self.perf_events.hotplug_due_ns(),
+                next_dump_ns,
+                settled_ns,
+                wanted_ns,
+            ]
+            .into_iter()
+            .flatten()
+            .fold(usual_ns, u64::min);
         }
         let end_ns = monotonic_ns();
-        self.taps.stop();
+        self.perf_events.stop();
         self.round(monotonic_ns());
         take(self, end_ns, true).map(drop)
     }
 
+    /// Keeps memory flat, however long the recording lasts and however many programs it sees.
+    fn tidy_if_due(&mut self, now_ns: u64) -> Result<()> {
+        let (tidied_ns, kept_bytes) = self.tidied;
+        let has_grown = self.watcher.lock().copied_bytes() > kept_bytes + TIDYING_BYTES;
+        if has_grown || now_ns - tidied_ns >= TIDYING_NS {
+            self.processor.tidy(&self.watcher)?;
+            self.tidied = (now_ns, self.watcher.lock().copied_bytes());
+        }
+        Ok(())
+    }
+
     /// Saves all that is older than `horizon_ns`.
     pub fn round(&mut self, horizon_ns: u64) {
+        self.processor.runtime_processes.start_round();
         self.changes.extend(self.watcher.lock().take_changes());
         self.changes
             .make_contiguous()
-            .order_by_key(|change| change.time_ns);
-        let places = 0..self.taps.scheduler.len();
-        let queues = places
-            .flat_map(|place| [Queue::Scheduler(place), Queue::Ran(place)])
+            .sort_by_key(|change| change.time_ns);
+        let indexes = 0..self.perf_events.cpus.len();
+        let queues = indexes
+            .flat_map(|index| [Queue::Scheduler(index), Queue::Ran(index)])
             .chain([Queue::Changes]);
         let mut heads: BinaryHeap<_> = queues.filter_map(|queue| self.head(queue)).collect();
         while let Some(Reverse((time_ns, queue))) = heads.pop().filter(|head| head.0.0 < horizon_ns)
@@ -183,27 +213,42 @@ impl Rounds {
             self.take(queue);
             heads.extend(self.head(queue));
         }
-        for copies in &mut self.taps.copies {
+        for copies in self
+            .perf_events
+            .cpus
+            .iter_mut()
+            .flat_map(|cpu| &mut cpu.copies)
+        {
             // These are of samples that were lost.
-            let layout = &self.taps.copy_layout;
+            let layout = &self.perf_events.copy_layout;
             while peek_sample(copies, layout)
                 .is_some_and(|copy| copy.time_ns + COPY_DISTANCE_NS < horizon_ns)
             {
                 copies.pass();
             }
         }
-        self.scribe.end_round();
+        self.processor.end_round();
+        let samplers = &self.perf_events.sampling.samplers;
+        for pid in self
+            .processor
+            .unsampled
+            .drain(..)
+            .filter(|_| samplers.has_room())
+        {
+            // Only root may, and the process may have ended.
+            let _ = samplers.follow(pid, false);
+        }
     }
 
     fn head(&mut self, queue: Queue) -> Option<Reverse<(u64, Queue)>> {
         let record = match queue {
             Queue::Changes => return Some(Reverse((self.changes.front()?.time_ns, queue))),
-            Queue::Scheduler(place) => self.taps.scheduler[place].peek()?,
-            Queue::Ran(place) => self.taps.ran[place].peek()?,
+            Queue::Scheduler(index) => self.perf_events.cpus[index].scheduler.peek()?,
+            Queue::Ran(index) => self.perf_events.cpus[index].ran.peek()?,
         };
         let time_ns = match record.kind {
             kind::SAMPLE => record.body.u64_at(TIME_FIELD),
-            _ => self.taps.plain_layout.time_of_record(record.body),
+            _ => self.perf_events.plain_layout.time_of_record(record.body),
         };
         Some(Reverse((time_ns.unwrap_or(0), queue)))
     }
@@ -214,58 +259,58 @@ impl Rounds {
                 .changes
                 .pop_front()
                 .into_iter()
-                .for_each(|change| self.scribe.change(change)),
-            Queue::Scheduler(place) => {
-                self.save_scheduling(place);
-                self.taps.scheduler[place].pass();
+                .for_each(|change| self.processor.change(change)),
+            Queue::Scheduler(index) => {
+                self.save_scheduling(index);
+                self.perf_events.cpus[index].scheduler.pass();
             }
-            Queue::Ran(place) => {
-                if let Some(sample) = peek_sample(&mut self.taps.ran[place], &self.taps.copy_layout)
-                {
-                    let used_for = sample.raw.u16_at(0).and_then(|id| self.uses.get(&id));
-                    self.scribe
-                        .ran(&sample, matches!(used_for, Some((Use::SystemCall, _))));
+            Queue::Ran(index) => {
+                if let Some(sample) = peek_sample(
+                    &mut self.perf_events.cpus[index].ran,
+                    &self.perf_events.copy_layout,
+                ) {
+                    let role = sample.raw.u16_at(0).and_then(|id| self.roles.get(&id));
+                    self.processor.ran(
+                        &sample,
+                        matches!(role, Some((TracepointRole::SystemCall, _))),
+                    );
                 }
-                self.taps.ran[place].pass();
+                self.perf_events.cpus[index].ran.pass();
             }
         }
     }
 
-    fn save_scheduling(&mut self, place: usize) -> Option<()> {
-        let record = self.taps.scheduler[place].peek()?;
+    fn save_scheduling(&mut self, index: usize) -> Option<()> {
+        let cpu = &mut self.perf_events.cpus[index];
+        let record = cpu.scheduler.peek()?;
         if record.kind == kind::LOST {
-            self.scribe
+            self.processor
                 .records
                 .lost(self.time_ns, record.body.u64_at(LOST_COUNT_FIELD)?);
         }
         let sample = self
-            .taps
+            .perf_events
             .plain_layout
             .sample(record.body)
             .filter(|_| record.kind == kind::SAMPLE)?;
         let id = sample.raw.u16_at(0)?;
-        let (used_for, function) = *self.uses.get(&id)?;
-        self.scribe
-            .tally
+        let (role, function) = *self.roles.get(&id)?;
+        self.processor
+            .attachment_data
             .used
             .kernel
             .extend(function.word(sample.raw));
-        let layout = &self.taps.copy_layout;
-        let Some(copies) = self
-            .taps
-            .copies
-            .get_mut(place)
-            .filter(|_| used_for.is_scheduling())
-        else {
-            self.scribe
-                .tracepoint(id, used_for, &sample, CopyOfStack::NotWanted);
+        let layout = &self.perf_events.copy_layout;
+        let Some(copies) = cpu.copies.as_mut().filter(|_| role.is_scheduling()) else {
+            self.processor
+                .tracepoint(id, role, &sample, CopyOfStack::NotWanted);
             return Some(());
         };
         let is_copied = seek_copy(copies, layout, &sample);
         let copy = is_copied.then(|| peek_sample(copies, layout)).flatten();
-        self.scribe.tracepoint(
+        self.processor.tracepoint(
             id,
-            used_for,
+            role,
             &sample,
             copy.map_or(CopyOfStack::Missing, CopyOfStack::Taken),
         );

@@ -4,11 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use crate::order::SharedSort;
-
 /// A thread is brief if its runs are shorter than this on average.
 const BRIEF_RUN_NS: u64 = 2_000_000;
-const MOST_BRIEF_THREADS: usize = 16;
+const MAX_BRIEF_THREADS: usize = 16;
 
 #[derive(Default)]
 struct RunTotals {
@@ -47,10 +45,10 @@ impl RunLengths {
         let mut brief: Vec<_> = brief
             .map(|(&tid, runs)| (Reverse(runs.count), tid))
             .collect();
-        brief.order();
+        brief.sort();
         brief
             .into_iter()
-            .take(MOST_BRIEF_THREADS)
+            .take(MAX_BRIEF_THREADS)
             .map(|(_, tid)| tid)
             .collect()
     }

@@ -8,10 +8,16 @@ use std::process::Command;
 use std::thread::JoinHandle;
 
 use super::output::DataFile;
-use super::setup::{Launcher, Recorder, set_up};
+use super::setup::{Budget, Launcher, Recorder, set_up};
 use crate::messages::{Error, Result};
 use crate::record::plan::Plan;
 use crate::record::stop::Stop;
+use crate::symbols::CopyDetail;
+
+const BUDGET: Budget = Budget {
+    buffer_bytes: 128 << 20,
+    detail: CopyDetail::Lines,
+};
 
 pub(in crate::record) struct Session {
     launcher: Launcher,
@@ -21,17 +27,17 @@ pub(in crate::record) struct Session {
 }
 
 fn cannot_write(cause: io::Error) -> Error {
-    Error::Io(cause).about("cannot write the recording")
+    Error::from(cause).about("cannot write the recording")
 }
 
 impl Session {
     /// Returns once events are being recorded.
     pub fn start(plan: &Plan, file: File, _path: &Path, stop: &Stop) -> Result<Self> {
-        let (mut recorder, launcher, running) = set_up(plan)?;
+        let (mut recorder, launcher, running) = set_up(plan, BUDGET)?;
         let mut file = DataFile::start(file, &recorder.description).map_err(cannot_write)?;
         let first_records = [
             recorder.kernel_record.clone(),
-            recorder.rounds.scribe.records.take(),
+            recorder.rounds.processor.records.take(),
         ];
         file.commit(first_records.concat()).map_err(cannot_write)?;
 
@@ -41,7 +47,7 @@ impl Session {
                 recorder
                     .rounds
                     .run(&recorder.end, recorder.needs_followed, |rounds, _, _| {
-                        file.commit(rounds.scribe.records.take())
+                        file.commit(rounds.processor.records.take())
                             .map_err(cannot_write)?;
                         Ok(None)
                     });
@@ -53,16 +59,6 @@ impl Session {
             running,
             recorder,
         })
-    }
-
-    /// The ids of the running processes that were asked for.
-    pub fn followed(&self) -> Vec<String> {
-        self.launcher
-            .targets
-            .named
-            .iter()
-            .map(u32::to_string)
-            .collect()
     }
 
     pub fn command(&self, program: &OsStr) -> Result<Command> {
@@ -79,11 +75,16 @@ impl Session {
             file,
         ) = ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
 
-        let named = rounds.scribe.guests.finish();
-        named.notes.iter().for_each(|note| say(note));
-        let attachment = rounds
-            .scribe
-            .take_attachment(named, &mut rounds.watcher.lock(), &kernel);
+        let named = rounds.processor.runtime_processes.finish();
+        self.launcher
+            .shortfall
+            .iter()
+            .chain(&named.notes)
+            .for_each(|note| say(note));
+        let attachment =
+            rounds
+                .processor
+                .take_attachment(named, &mut rounds.watcher.lock(), &kernel);
         if attachment.symbols.kallsyms.is_empty() {
             say(
                 "warning: the kernel hides its addresses, so its symbols and timeouts were not \

@@ -2,9 +2,10 @@
 
 use perf_event_open_sys::bindings::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 
+use super::runtimes::RuntimeProcesses;
 use super::tasks::LiveProcess;
 use crate::messages::Result;
-use crate::symbols::{Symbolizer, Unwinders, UserState};
+use crate::symbols::{CopyDetail, Symbolizer, Unwinders, Unwound, UserState};
 use crate::trace::perf::data::sample::PerfSample;
 
 /// The kernel's and the user's addresses in the chain that the kernel walked by frame pointers.
@@ -26,16 +27,25 @@ pub(super) fn split_callchain(callchain: &[u8]) -> (Vec<u64>, Vec<u64>) {
 pub(super) struct StackWalker {
     unwinders: Unwinders,
     pub symbolizer: Symbolizer,
-    pub register_mask: u64,
+    register_mask: u64,
+    detail: CopyDetail,
 }
 
 impl StackWalker {
-    pub fn new(register_mask: u64) -> Result<Self> {
+    /// `detail` is how much is read of the debug files that lie apart from their binaries.
+    pub fn new(register_mask: u64, detail: CopyDetail) -> Result<Self> {
         Ok(Self {
             unwinders: Unwinders::default(),
-            symbolizer: Symbolizer::offline()?,
+            symbolizer: Symbolizer::for_recorder(detail)?,
             register_mask,
+            detail,
         })
+    }
+
+    /// Lets go of all the files that it has opened.
+    pub fn reset(&mut self) -> Result<()> {
+        *self = Self::new(self.register_mask, self.detail)?;
+        Ok(())
     }
 
     /// The user's frames, from a copy of the top of the stack and from the frame pointers' chain.
@@ -44,6 +54,7 @@ impl StackWalker {
         process: &LiveProcess,
         copy: &PerfSample<'_>,
         by_pointers: Vec<u64>,
+        runtime_processes: &mut RuntimeProcesses,
     ) -> Vec<u64> {
         let state = UserState {
             arch: std::env::consts::ARCH,
@@ -51,19 +62,25 @@ impl StackWalker {
             registers: copy.registers,
             stack: copy.user_stack,
         };
-        let mut frames = Vec::new();
+        let mut stack = Unwound::default();
         self.unwinders.unwind(
             &self.symbolizer,
             process.version,
-            process.modules(),
+            process.modules(copy.pid),
             &state,
-            &mut frames,
+            &mut stack,
         );
-        if frames.len() <= 1 {
-            by_pointers
+        if stack.addresses.len() <= 1 {
+            let chain = std::iter::successors(stack.frame_pointers.first().copied(), |&inner| {
+                state.word(inner)
+            });
+            stack.frame_pointers = chain.take(by_pointers.len()).collect();
+            stack.addresses = by_pointers;
         } else {
-            continued(frames, &by_pointers)
+            stack.addresses = continued(stack.addresses, &by_pointers);
         }
+        runtime_processes.name_frames(copy.pid, process, &mut stack, &state);
+        stack.addresses
     }
 }
 

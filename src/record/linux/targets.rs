@@ -1,55 +1,32 @@
 //! Finds the running processes that the user asks to follow.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::tasks::procfs::{self, Status};
-use crate::messages::{Error, Result};
-use crate::wakeups::matches_task;
+use crate::messages::Result;
+use crate::record::plan::pids_named;
 
-#[derive(Debug, Default)]
-pub(super) struct Targets {
-    /// Those that were named.
-    pub named: BTreeSet<u32>,
-    /// Those and their descendants.
-    pub all: BTreeSet<u32>,
+/// The pids of the processes with these names or ids, and of their descendants.
+pub(super) fn find(wanted: &[String]) -> Result<BTreeSet<u32>> {
+    if wanted.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let running: Vec<_> = procfs::pids()
+        .into_iter()
+        .map(|pid| (pid, procfs::thread_name(pid, pid)))
+        .collect();
+    let mut all = procfs::with_descendants(pids_named(wanted, &running, "ps -e")?);
+    all.remove(&std::process::id());
+    Ok(all.into_keys().collect())
 }
 
-impl Targets {
-    pub fn find(wanted: &[String]) -> Result<Self> {
-        let mut targets = Self::default();
-        let mut pids = if wanted.is_empty() {
-            Vec::new()
-        } else {
-            procfs::pids()
-        };
-        pids.retain(|&pid| pid != std::process::id());
-        for wanted in wanted {
-            let is_wanted = |&&pid: &&u32| {
-                matches_task(wanted, Some(&procfs::thread_name(pid, pid)), Some(pid))
-            };
-            let found: Vec<_> = pids.iter().filter(is_wanted).collect();
-            if found.is_empty() {
-                return Err(Error::Invalid(format!(
-                    "-p {wanted}: no such process is running; `ps -e` lists the names and ids"
-                )));
-            }
-            targets.named.extend(found);
-        }
-        let parents: Vec<_> = pids
-            .iter()
-            .filter_map(|&pid| Some((pid, Status::of(pid, pid).number("PPid", 0)?)))
-            .collect();
-        let mut unvisited: Vec<_> = targets.named.iter().copied().collect();
-        while let Some(pid) = unvisited.pop() {
-            if targets.all.insert(pid) {
-                unvisited.extend(
-                    parents
-                        .iter()
-                        .filter(|(_, parent)| *parent == pid)
-                        .map(|(child, _)| child),
-                );
-            }
-        }
-        Ok(targets)
-    }
+/// The tids of these processes' threads, those that have waited most often first.
+pub(super) fn threads_by_activity(pids: &BTreeSet<u32>) -> Vec<u32> {
+    let threads = pids
+        .iter()
+        .flat_map(|&pid| procfs::tids(pid).into_iter().map(move |tid| (pid, tid)));
+    let mut threads: Vec<_> = threads.collect();
+    threads.sort_by_cached_key(|&(pid, tid)| Reverse(Status::of(pid, tid).voluntary_switches()));
+    threads.into_iter().map(|(_, tid)| tid).collect()
 }

@@ -7,55 +7,54 @@ use std::time::Duration;
 use super::history::{History, Slice};
 use super::kernel::monotonic_ns;
 use super::rounds::Rounds;
-use super::setup::{Recorder, set_up};
-use super::stacks::StackWalker;
+use super::setup::{Budget, Recorder, set_up};
+
 use crate::messages::Result;
 use crate::record::plan::Plan;
 use crate::record::stop::Stop;
 use crate::record::workload::Workload;
-use crate::symbols::recording::RunningKernel;
+use crate::symbols::recording::{CopyDetail, RunningKernel};
 
-/// The binaries that have been opened are closed this often, so that memory stays flat.
-const TIDYING_NS: u64 = 300_000_000_000;
+/// `watch` runs for hours, so it keeps little.
+const BUDGET: Budget = Budget {
+    buffer_bytes: 16 << 20,
+    detail: CopyDetail::Functions,
+};
 
 /// What the recorder's thread tells.
-pub(crate) enum Progressed {
+pub(crate) enum WatchEvent {
     Slice(Box<Slice>),
     /// Nothing follows.
     Ended(Result<()>),
 }
 
-/// Dropping it asks a command that is still running to end.
+/// Dropping it ends a command that is still running.
 pub(crate) struct Watch {
     pub history: History,
-    /// It ends the recording, after which a last slice comes.
+    /// Ends the recording, after which a last slice comes.
     pub end: Box<dyn Fn()>,
     _workload: Option<Workload>,
 }
 
 impl Watch {
-    /// It takes over Ctrl-C for the rest of the process. With `hides_output`, a command gets no
+    /// Takes over Ctrl-C for the rest of the process. With `hides_output`, a command gets no
     /// terminal.
     pub fn start(
         plan: &Plan,
         slice_length: Duration,
         hides_output: bool,
-        tell: impl Fn(Progressed) + Send + 'static,
+        tell: impl Fn(WatchEvent) + Send + 'static,
     ) -> Result<Self> {
         let stop = Stop::on_ctrl_c()?;
-        let (mut recorder, launcher, running) = set_up(plan)?;
-        recorder.rounds.scribe.records.take();
-        let is_of_followed = !plan.processes.is_empty() || !plan.command.is_empty();
-        let history = History::new(
-            recorder.description.clone(),
-            recorder.kernel_record.clone(),
-            is_of_followed,
-        );
+        let (mut recorder, launcher, running) = set_up(plan, BUDGET)?;
+        recorder.rounds.processor.records.take();
+
+        let history = History::new(recorder.description.clone(), recorder.kernel_record.clone());
         recorder.start(move |recorder| {
             let result = cut_slices(recorder, slice_length, |slice| {
-                tell(Progressed::Slice(Box::new(slice)))
+                tell(WatchEvent::Slice(Box::new(slice)))
             });
-            tell(Progressed::Ended(result));
+            tell(WatchEvent::Ended(result));
         })?;
 
         let mut workload = None;
@@ -68,7 +67,7 @@ impl Watch {
                     .stdout(Stdio::null())
                     .stderr(Stdio::null());
             }
-            workload = Some(Workload::start(command, &stop)?);
+            workload = Some(Workload::start(command, plan, &stop, |_| {})?);
         }
         let end = Box::new(stop.trigger());
         let duration = plan.duration;
@@ -92,11 +91,11 @@ fn cut_slices(recorder: Recorder, length: Duration, tell: impl Fn(Slice)) -> Res
         needs_followed,
         ..
     } = recorder;
-    let _alone = crate::parallel::stay_on_this_thread()?;
+    let _alone = crate::util::parallel::stay_on_this_thread()?;
     let length_ns = length.as_nanos() as u64;
     let mut start_ns = monotonic_ns();
     let mut due_ns = start_ns + length_ns;
-    let mut tidied_ns = start_ns;
+
     begin_slice(&mut rounds, 0);
     rounds.run(&end, needs_followed, |rounds, horizon_ns, is_last| {
         if horizon_ns >= due_ns || is_last {
@@ -111,24 +110,19 @@ fn cut_slices(recorder: Recorder, length: Duration, tell: impl Fn(Slice)) -> Res
             start_ns = horizon_ns;
             due_ns = (due_ns + length_ns).max(horizon_ns + length_ns / 2);
         }
-        if horizon_ns.saturating_sub(tidied_ns) >= TIDYING_NS {
-            tidied_ns = horizon_ns;
-            let scribe = &mut rounds.scribe;
-            scribe.walker = StackWalker::new(scribe.walker.register_mask)?;
-            rounds
-                .watcher
-                .lock()
-                .forget_ended(|pid| scribe.processes.has(pid));
-        }
         Ok(Some(due_ns))
     })
 }
 
 fn begin_slice(rounds: &mut Rounds, time_ns: u64) {
-    let scribe = &mut rounds.scribe;
-    scribe.processes.start_afresh();
-    for pid in scribe.processes.followed.clone() {
-        scribe.introduce(pid, time_ns);
+    let processor = &mut rounds.processor;
+    processor.processes.start_afresh();
+    rounds
+        .watcher
+        .lock()
+        .forget_ended(|pid| processor.processes.has(pid));
+    for pid in processor.processes.followed.clone() {
+        processor.introduce(pid, time_ns);
     }
 }
 
@@ -139,16 +133,16 @@ fn end_slice(
     end_ns: u64,
     is_last: bool,
 ) -> Slice {
-    let scribe = &mut rounds.scribe;
+    let processor = &mut rounds.processor;
     let named = if is_last {
-        scribe.guests.finish()
+        processor.runtime_processes.finish()
     } else {
-        scribe.guests.take_recent_names()
+        processor.runtime_processes.take_recent_names()
     };
     Slice {
-        attachment: scribe.take_attachment(named, &mut rounds.watcher.lock(), kernel),
-        first_sample_ns: scribe.records.first_sample_ns,
-        records: scribe.records.take(),
+        attachment: processor.take_attachment(named, &mut rounds.watcher.lock(), kernel),
+        first_sample_ns: processor.records.first_sample_ns,
+        records: processor.records.take(),
         start_ns,
         end_ns,
     }

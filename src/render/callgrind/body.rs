@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::costs::{CostPlace, Costs, LineKey, PlaceId, RoutineId};
+use super::costs::{Costs, LineKey, Position, PositionId, RoutineId};
 use super::names::routine_names;
 use super::syntax::{Alias, Aliases, Mention, push_number};
 use crate::profile::View;
@@ -34,7 +34,7 @@ pub(super) fn write(view: &View, costs: &Costs<'_>, out: &mut dyn Write) -> io::
 #[derive(Clone, Copy)]
 struct CostLine {
     caller: RoutineId,
-    place: PlaceId,
+    position: PositionId,
     callee: RoutineId,
     row: u32,
 }
@@ -45,14 +45,14 @@ struct RoutineLabel {
     module: Alias,
     file: Alias,
     name: Alias,
-    /// Its lowest address and line, which is where its calls are said to land.
+    /// The routine's lowest address and line, which is where its calls are said to land.
     entry: (u64, i64),
 }
 
 /// What a line refers to, from all over memory.
 struct Fetched {
     callee: RoutineLabel,
-    place: CostPlace,
+    position: Position,
     samples: i64,
 }
 
@@ -77,9 +77,9 @@ fn labels(costs: &Costs<'_>, lines: &[CostLine]) -> Vec<RoutineLabel> {
         };
         costs.routines.len()
     ];
-    for place in &costs.places {
-        let entry = &mut labels[place.routine.index()].entry;
-        *entry = (place.address, place.line).min(*entry);
+    for position in &costs.positions {
+        let entry = &mut labels[position.routine.index()].entry;
+        *entry = (position.address, position.line).min(*entry);
     }
     let mut modules = Aliases::default();
     let mut files = Aliases::default();
@@ -103,9 +103,9 @@ fn labels(costs: &Costs<'_>, lines: &[CostLine]) -> Vec<RoutineLabel> {
 
 impl<'a> Body<'a> {
     fn new(view: &'a View, costs: &'a Costs<'a>) -> Self {
-        let line = |(&(place, callee), row): (&LineKey, _)| CostLine {
-            caller: costs.places[place.index()].routine,
-            place,
+        let line = |(&(position, callee), row): (&LineKey, _)| CostLine {
+            caller: costs.positions[position.index()].routine,
+            position,
             callee,
             row,
         };
@@ -149,7 +149,7 @@ impl<'a> Body<'a> {
         let samples = self.costs.lines.numbers(line.row as usize)[0];
         Fetched {
             callee: self.labels[line.callee.index()],
-            place: self.costs.places[line.place.index()],
+            position: self.costs.positions[line.position.index()],
             samples,
         }
     }
@@ -160,7 +160,6 @@ impl<'a> Body<'a> {
             .push(text, key, at, || self.costs.routines[id.index()].module);
     }
 
-    #[inline(always)]
     fn push_routine(
         &self,
         text: &mut Vec<u8>,
@@ -183,7 +182,7 @@ impl<'a> Body<'a> {
         index: usize,
         Fetched {
             callee: label,
-            place,
+            position,
             samples,
         }: Fetched,
     ) {
@@ -205,13 +204,13 @@ impl<'a> Body<'a> {
             self.push_routine(text, ["cfl=", "cfn="], callee, Mention::callee(index));
             // A profile does not count calls, but with `calls=0` the cost is taken for the caller's
             // own.
-            push_number::<10>(text, "calls=", samples as u64);
+            push_number::<10>(text, "calls=", samples.max(1) as u64);
             push_number::<16>(text, " 0x", entry_address);
             push_number::<10>(text, " ", entry_line as u64);
             text.push(b'\n');
         }
-        push_number::<16>(text, "0x", place.address);
-        push_number::<10>(text, " ", place.line as u64);
+        push_number::<16>(text, "0x", position.address);
+        push_number::<10>(text, " ", position.line as u64);
         // Costs stay in the sample type's own unit, so that small ones are not rounded away.
         for &cost in &self.costs.lines.numbers(row as usize)[1..] {
             push_number::<10>(text, " ", self.view.format().divided(cost) as u64);

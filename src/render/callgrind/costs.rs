@@ -6,7 +6,7 @@
 use crate::profile::View;
 use foldhash::HashMap;
 
-use super::events::CostEvent;
+use super::events::{CostEvent, count_column, sample_count};
 use crate::graph::{Hop, SamplePath, SamplePaths, SiteId};
 use crate::profile::Role;
 
@@ -22,9 +22,9 @@ impl RoutineId {
 
 /// An instruction in a routine: a site's index plus 1. The default is the root's only one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct PlaceId(u32);
+pub(super) struct PositionId(u32);
 
-impl PlaceId {
+impl PositionId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -39,14 +39,14 @@ pub(super) struct Routine<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct CostPlace {
+pub(super) struct Position {
     pub routine: RoutineId,
     pub address: u64,
     pub line: i64,
 }
 
 /// A cost line: a place, and the routine that it calls. The root stands for none.
-pub(super) type LineKey = (PlaceId, RoutineId);
+pub(super) type LineKey = (PositionId, RoutineId);
 
 /// How many of a place's lines are kept beside it. Few places have more: one call, and their own
 /// cost.
@@ -80,7 +80,6 @@ impl CostLines {
         &self.numbers[row * self.width..][..self.width]
     }
 
-    #[inline(always)]
     fn row(&mut self, key: LineKey) -> u32 {
         let [first, second] = self.near[key.0.index()];
         let (callee, row) = std::hint::select_unpredictable(first.0 == key.1, first, second);
@@ -115,7 +114,6 @@ impl CostLines {
         self.charge_rows(&[row], amounts);
     }
 
-    #[inline]
     fn charge_rows(&mut self, rows: &[u32], amounts: &[i64]) {
         for (column, amount) in amounts.iter().enumerate() {
             let numbers = self.numbers.get_mut(column..).unwrap_or_default();
@@ -128,7 +126,7 @@ impl CostLines {
 
 pub(super) struct Costs<'a> {
     pub routines: Vec<Routine<'a>>,
-    pub places: Vec<CostPlace>,
+    pub positions: Vec<Position>,
     pub lines: CostLines,
 }
 
@@ -151,13 +149,13 @@ impl Costs<'_> {
     }
 }
 
-fn place_of(site: SiteId) -> PlaceId {
-    PlaceId(site.index() as u32 + 1)
+fn position_of(site: SiteId) -> PositionId {
+    PositionId(site.index() as u32 + 1)
 }
 
-pub(super) fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<CostPlace>) {
+pub(super) fn find_positions<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec<Position>) {
     let mut routines = vec![Routine::default()];
-    let mut places = vec![CostPlace::default()];
+    let mut positions = vec![Position::default()];
     let mut ids = HashMap::default();
     for site in paths.sites() {
         let (frame, role) = paths.site(site);
@@ -172,19 +170,20 @@ pub(super) fn find_places<'a>(paths: &SamplePaths<'a>) -> (Vec<Routine<'a>>, Vec
             routines.push(routine);
             RoutineId(routines.len() as u32 - 1)
         });
-        places.push(CostPlace {
+        positions.push(Position {
             routine,
             address: frame.address(),
             line: frame.line().max(0),
         });
     }
-    (routines, places)
+    (routines, positions)
 }
 
 /// One thread's sums.
 struct CostBook<'a> {
     /// For each place.
     routines: &'a [RoutineId],
+    count_column: Option<usize>,
     lines: CostLines,
     /// For each routine, the last sample that entered it.
     last_sample: Vec<usize>,
@@ -220,7 +219,7 @@ impl CostBook<'_> {
     /// Returns whether the sample costs anything.
     fn set_amounts(&mut self, events: &[CostEvent], role: Role, values: &[i64]) -> bool {
         self.amounts.clear();
-        self.amounts.push(1);
+        self.amounts.push(sample_count(self.count_column, values));
         self.amounts.extend(events.iter().map(|event| {
             if event.role == role {
                 event.cost(values)
@@ -232,17 +231,17 @@ impl CostBook<'_> {
     }
 
     /// Charges the calls of a stack, and returns its innermost place.
-    fn descend(&mut self, hops: &[Hop], sample: usize) -> PlaceId {
+    fn descend(&mut self, hops: &[Hop], sample: usize) -> PositionId {
         self.calls
             .resize(hops.len().max(self.calls.len()), LineKey::default());
         // The first calls are gathered without a branch, so that their look-ups can then overlap.
         let calls = self.calls.as_mut_slice();
         let last_sample = self.last_sample.as_mut_slice();
         let mut count = 0;
-        let mut caller = PlaceId::default();
-        for place in hops.iter().map(|hop| place_of(hop.site())) {
-            let callee = self.routines[place.index()];
-            calls[count] = (std::mem::replace(&mut caller, place), callee);
+        let mut caller = PositionId::default();
+        for position in hops.iter().map(|hop| position_of(hop.site())) {
+            let callee = self.routines[position.index()];
+            calls[count] = (std::mem::replace(&mut caller, position), callee);
             count +=
                 usize::from(std::mem::replace(&mut last_sample[callee.index()], sample) != sample);
         }
@@ -255,19 +254,20 @@ impl CostBook<'_> {
 }
 
 pub(super) fn add_up<'a>(paths: &SamplePaths<'a>, events: &[CostEvent]) -> Costs<'a> {
-    let (routines, places) = find_places(paths);
-    let routine_of_place: Vec<_> = places.iter().map(|place| place.routine).collect();
+    let (routines, positions) = find_positions(paths);
+    let routine_of_position: Vec<_> = positions.iter().map(|position| position.routine).collect();
     let new = || CostBook {
-        routines: &routine_of_place,
-        lines: CostLines::new(places.len(), 1 + events.len()),
+        routines: &routine_of_position,
+        count_column: count_column(paths.view()),
+        lines: CostLines::new(positions.len(), 1 + events.len()),
         last_sample: vec![0; routines.len()],
         calls: Vec::new(),
         rows: Vec::new(),
         amounts: Vec::new(),
     };
     let (CostBook { mut lines, .. }, others) = paths
-        .sum_in_parts(new, |ledger, number, sample, path| {
-            ledger.add(events, number, sample.values, path)
+        .sum_in_parts(new, |book, number, sample, path| {
+            book.add(events, number, sample.values, path)
         });
     for other in others {
         other
@@ -279,7 +279,7 @@ pub(super) fn add_up<'a>(paths: &SamplePaths<'a>, events: &[CostEvent]) -> Costs
     }
     Costs {
         routines,
-        places,
+        positions,
         lines,
     }
 }

@@ -64,3 +64,15 @@ pub(super) fn events(view: &View) -> Result<Vec<CostEvent>> {
     }
     Ok(events)
 }
+
+/// The sample type that counts samples, if there is one. The chosen one goes first.
+pub(super) fn count_column(view: &View) -> Option<usize> {
+    let types: Vec<_> = view.profile().sample_types().collect();
+    let mut columns = std::iter::once(view.sample_index()).chain(0..types.len());
+    columns.find(|&column| types.get(column).is_some_and(|kind| kind.unit == "count"))
+}
+
+/// How many samples a row of a profile stands for.
+pub(super) fn sample_count(count_column: Option<usize>, values: &[i64]) -> i64 {
+    count_column.map_or(1, |column| values[column].saturating_abs())
+}

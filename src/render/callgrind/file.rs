@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use super::events::{CostEvent, events};
 use super::tree::RoutineTree;
 use super::{body, costs};
+use crate::Result;
 use crate::graph::SamplePaths;
 use crate::profile::{Granularity, View};
 use crate::render::renderer::Renderer;
-use crate::text::Terminal;
-use crate::{Result, timings};
+use crate::util::text::Terminal;
+use crate::util::timings;
 
 /// A file for KCachegrind and `callgrind_annotate`, with every sample type.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,5 +7,6 @@ mod file;
 mod names;
 mod syntax;
 mod tree;
+mod wakes;
 
 pub use file::Callgrind;

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::costs::{Routine, RoutineId};
 use super::syntax::UNKNOWN;
 use crate::profile::Role;
-use crate::text::file_name;
+use crate::util::text::file_name;
 
 const ROOT: &str = "[all stacks]";
 

@@ -5,12 +5,11 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::text::Terminal;
+use crate::util::text::Terminal;
 
 /// What callgrind itself writes for a file or object that it does not know.
 pub(super) const UNKNOWN: &str = "???";
 
-#[inline(always)]
 pub(super) fn push_number<const RADIX: u64>(text: &mut Vec<u8>, prefix: &str, mut number: u64) {
     text.extend_from_slice(prefix.as_bytes());
     let start = text.len();
@@ -45,7 +44,6 @@ pub(super) struct Alias {
 impl Alias {
     /// Writes `fn=(7) name` where a name is first used, and `fn=(7)` from then on. With the number
     /// in front, a name that itself starts like one is read whole.
-    #[inline(always)]
     pub fn push<'a>(
         self,
         text: &mut Vec<u8>,

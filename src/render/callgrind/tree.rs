@@ -5,20 +5,20 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::costs::{CostPlace, Routine, RoutineId, find_places};
-use super::events::CostEvent;
+use super::costs::{Position, Routine, RoutineId, find_positions};
+use super::events::{CostEvent, count_column, sample_count};
 use super::names::routine_names;
 use super::syntax::{Aliases, Mention, push_number};
 use crate::graph::SamplePaths;
 use crate::profile::{Role, Sample, View};
-use crate::text::Terminal;
+use crate::util::text::Terminal;
 
 /// A routine at the end of one path. The default is the root.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct PathEnd {
     number: u64,
     routine: u32,
-    /// Its lowest address and line, which is where its calls are said to land.
+    /// The routine's lowest address and line, which is where its calls are said to land.
     entry: (u64, i64),
 }
 
@@ -28,17 +28,17 @@ struct Descent {
     /// Where in the list of all stacks' places the rest of it is.
     rest: Range<usize>,
     /// The place that it has reached.
-    place: u32,
+    position: u32,
 }
 
 /// What a place costs by itself, or through one call.
 struct PathLine<'a> {
     caller: PathEnd,
-    place: CostPlace,
+    position: Position,
     callee: Option<PathEnd>,
     /// Whether this is the first line that names the callee.
     is_first_call: bool,
-    samples: usize,
+    samples: i64,
     costs: &'a [i64],
 }
 
@@ -47,8 +47,9 @@ pub(super) struct RoutineTree<'a> {
     events: &'a [CostEvent],
     /// Those that cost something.
     samples: Vec<Sample<'a>>,
+    count_column: Option<usize>,
     routines: Vec<Routine<'a>>,
-    places: Vec<CostPlace>,
+    positions: Vec<Position>,
     /// How many paths lead to each routine.
     path_counts: Vec<u64>,
     /// For each event.
@@ -58,7 +59,7 @@ pub(super) struct RoutineTree<'a> {
 impl<'a> RoutineTree<'a> {
     pub fn new(paths: &SamplePaths<'a>, events: &'a [CostEvent]) -> io::Result<Self> {
         let view = paths.view();
-        let (routines, places) = find_places(paths);
+        let (routines, positions) = find_positions(paths);
         let costs_something =
             |sample: &Sample<'_>| events.iter().any(|event| event.cost(sample.values) > 0);
         let samples = view.profile().samples().filter(costs_something).collect();
@@ -68,8 +69,9 @@ impl<'a> RoutineTree<'a> {
             view,
             events,
             samples,
+            count_column: count_column(view),
             routines,
-            places,
+            positions,
             path_counts: Vec::new(),
             totals: Vec::new(),
         };
@@ -95,12 +97,12 @@ impl<'a> RoutineTree<'a> {
     /// The places of every sample's stack on one side, and where each sample's are.
     fn descents(&self, role: Role) -> (Vec<u32>, Vec<Descent>) {
         // The waker's sites follow the woken side's, and the root's place comes before both.
-        let first_place = 1 + if role == Role::Waker {
+        let first_position = 1 + if role == Role::Waker {
             self.view.frames().iter().len()
         } else {
             0
         };
-        let mut places = Vec::new();
+        let mut positions = Vec::new();
         let mut descents = Vec::new();
         for (sample, number) in self.samples.iter().zip(0..) {
             let stack = if role == Role::Waker {
@@ -108,20 +110,20 @@ impl<'a> RoutineTree<'a> {
             } else {
                 sample.stack
             };
-            let start = places.len();
+            let start = positions.len();
             self.view
                 .frames()
                 .of(stack)
-                .for_each(|step| places.push((first_place + step.frame.index()) as u32));
+                .for_each(|step| positions.push((first_position + step.frame.index()) as u32));
             if role == Role::Woken || !stack.is_empty() {
                 descents.push(Descent {
                     sample: number,
-                    rest: start..places.len(),
-                    place: 0,
+                    rest: start..positions.len(),
+                    position: 0,
                 });
             }
         }
-        (places, descents)
+        (positions, descents)
     }
 
     /// A waker's cost flows down its own stack and over one more call, into the code that it woke.
@@ -145,19 +147,20 @@ impl<'a> RoutineTree<'a> {
         let mut costs = vec![0; self.events.len()];
         let mut paths = 0;
         for role in [Role::Woken, Role::Waker] {
-            let (places, mut descents) = self.descents(role);
-            let next_place = |row: &Descent| {
-                places[row.rest.clone()]
+            let (positions, mut descents) = self.descents(role);
+            let next_position = |row: &Descent| {
+                positions[row.rest.clone()]
                     .first()
-                    .map(|&place| &self.places[place as usize])
+                    .map(|&position| &self.positions[position as usize])
             };
-            let next_routine = |row: &Descent| next_place(row).map(|place| place.routine.0);
+            let next_routine =
+                |row: &Descent| next_position(row).map(|position| position.routine.0);
             let mut waiting = vec![(PathEnd::default(), 0..descents.len())];
             while let Some((caller, range)) = waiting.pop() {
                 let mut start = range.start;
                 let line_of = |row: &Descent| {
                     (
-                        row.place,
+                        row.position,
                         woken_ends[row.sample as usize].filter(|_| row.rest.is_empty()),
                     )
                 };
@@ -171,8 +174,8 @@ impl<'a> RoutineTree<'a> {
                         paths += 1;
                         let entries = group
                             .iter()
-                            .filter_map(next_place)
-                            .map(|place| (place.address, place.line));
+                            .filter_map(next_position)
+                            .map(|position| (position.address, position.line));
                         PathEnd {
                             number: paths,
                             routine,
@@ -181,7 +184,7 @@ impl<'a> RoutineTree<'a> {
                     });
                     for (index, rows) in group.chunk_by(|a, b| line_of(a) == line_of(b)).enumerate()
                     {
-                        let (place, woken) = line_of(&rows[0]);
+                        let (position, woken) = line_of(&rows[0]);
                         self.add_up(
                             rows,
                             role,
@@ -190,10 +193,18 @@ impl<'a> RoutineTree<'a> {
                         );
                         visit(&PathLine {
                             caller,
-                            place: self.places[place as usize],
+                            position: self.positions[position as usize],
                             callee: callee.or(woken),
                             is_first_call: index == 0 && callee.is_some(),
-                            samples: rows.len(),
+                            samples: rows
+                                .iter()
+                                .map(|row| {
+                                    sample_count(
+                                        self.count_column,
+                                        self.samples[row.sample as usize].values,
+                                    )
+                                })
+                                .sum(),
                             costs: &costs,
                         })?;
                     }
@@ -209,7 +220,7 @@ impl<'a> RoutineTree<'a> {
                         .for_each(|row| woken_ends[row.sample as usize] = Some(caller));
                 }
                 for row in &mut descents[range] {
-                    row.place = row.rest.next().map_or(row.place, |next| places[next]);
+                    row.position = row.rest.next().map_or(row.position, |next| positions[next]);
                 }
             }
         }
@@ -269,13 +280,13 @@ impl<'a> RoutineTree<'a> {
                     callee,
                     line.is_first_call,
                 )?;
-                push_number::<10>(&mut text, "calls=", line.samples as u64);
+                push_number::<10>(&mut text, "calls=", line.samples.max(1) as u64);
                 push_number::<16>(&mut text, " 0x", callee.entry.0);
                 push_number::<10>(&mut text, " ", callee.entry.1 as u64);
                 text.push(b'\n');
             }
-            push_number::<16>(&mut text, "0x", line.place.address);
-            push_number::<10>(&mut text, " ", line.place.line as u64);
+            push_number::<16>(&mut text, "0x", line.position.address);
+            push_number::<10>(&mut text, " ", line.position.line as u64);
             line.costs
                 .iter()
                 .for_each(|&cost| push_number::<10>(&mut text, " ", cost as u64));

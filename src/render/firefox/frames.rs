@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::profile::{FrameKind, Layer, Location, LocationId, Profile};
 use crate::symbols::WindowsKeys;
-use crate::text::file_name;
+use crate::util::text::file_name;
 
 /// The name and the colour of each [`Category`].
 pub(super) const CATEGORIES: [(&str, &str); 4] = [
@@ -51,7 +51,7 @@ fn library_address(location: Location<'_>) -> Option<(LibraryKey<'_>, u32)> {
         .mapping()
         .filter(|mapping| !mapping.path.is_empty())?;
     let address = location
-        .module_offset()?
+        .relative_address()?
         .checked_sub(location.is_return_address().into())?;
     Some((
         (mapping.path, mapping.build_id),

@@ -1,6 +1,6 @@
 //! How much detail a report may hold, and the list of what it left out.
 
-use crate::text::grouped;
+use crate::util::text::grouped;
 use crate::{Message, Term};
 
 /// The limits of the first attempt, which fits unless the names are very long.

@@ -19,6 +19,7 @@ use super::threads::TraceSections;
 use crate::profile::View;
 use crate::render::renderer::Renderer;
 use crate::render::search::script_text;
+use crate::render::svg::Picture;
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 use crate::{Error, ErrorKind, Message, Result, Setting, Term, Wording};
 
@@ -68,7 +69,7 @@ pub struct Html {
 }
 
 impl Html {
-    /// The same, with a program's own names for the options and reports that the page mentions.
+    /// Uses a program's own names for the options and reports that the page mentions.
     #[must_use]
     pub fn with_wording(self, wording: Wording) -> Self {
         Self {
@@ -77,11 +78,11 @@ impl Html {
         }
     }
 
-    /// The same page, which asks its server for each other view. It adds the reader's options, as
-    /// pprof names them, to the paths `data` and `graph`, and links to `peek`, `list`, `disasm`,
-    /// `dot`, `svg`, `callgrind`, `pprof` and `html`.
+    /// Makes the page ask its server for each other view. It adds the reader's options, as pprof
+    /// names them, to the paths `data` and `graph`, and links to `peek`, `source`, `dot`,
+    /// `svg`, `callgrind`, `pprof` and `html`.
     #[must_use]
-    pub fn for_server(self) -> Self {
+    pub(crate) fn for_server(self) -> Self {
         Self {
             is_served: true,
             ..self
@@ -93,9 +94,36 @@ impl Html {
     /// # Errors
     ///
     /// If `out` fails.
-    pub fn render_data(&self, view: &View, out: &mut dyn Write) -> Result<()> {
+    pub(crate) fn render_data(&self, view: &View, out: &mut dyn Write) -> Result<()> {
         let data = StackData::new(&[Measure::first(view)], &Budget::fullest());
         Ok(out.write_all(&serde_json::to_vec(&data).map_err(io::Error::from)?)?)
+    }
+
+    /// Writes the page at `source`. `pattern` and `choices` are what it was asked with, and `back` is the
+    /// address of the view that it came from.
+    ///
+    /// # Errors
+    ///
+    /// If `out` fails.
+    pub(crate) fn render_source(
+        &self,
+        page: &Page,
+        pattern: &str,
+        choices: &[(String, String)],
+        back: &str,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let listings = source::within(
+            &source::listings(page, &self.wording),
+            &mut Budget::fullest(),
+        );
+        Ok(ListingDocument {
+            listings,
+            pattern,
+            choices,
+            back,
+        }
+        .write_into(out)?)
     }
 
     /// Writes the markup that a served page asks for at `graph`: nothing, if there is no code.
@@ -103,7 +131,7 @@ impl Html {
     /// # Errors
     ///
     /// If the graph cannot be laid out, or `out` fails.
-    pub fn render_graph(&self, view: &View, out: &mut dyn Write) -> Result<()> {
+    pub(crate) fn render_graph(&self, view: &View, out: &mut dyn Write) -> Result<()> {
         let figure = Figure::of_code(&Measure::first(view), &self.wording)?;
         Ok(figure.map_or(Ok(()), |figure| figure.write_into(out))?)
     }
@@ -128,6 +156,7 @@ struct Content<'a> {
     measures: Vec<Measure>,
     /// A profile has one for each measure, and a trace one in all.
     overviews: Vec<Overview>,
+    wakes: Option<Picture>,
     figures: Vec<Figure>,
     listings: Vec<SourceBlock>,
     omissions: Vec<Message>,
@@ -143,9 +172,12 @@ struct Document<'a> {
     /// Each in parts, of which every second one is a command.
     warnings: Vec<Vec<XmlText>>,
     trace: Option<TraceSections>,
+    wakes: Option<&'a Picture>,
+    /// The user's own, each a heading and its paragraphs.
+    sections: Vec<(XmlText, Vec<XmlText>)>,
     figures: &'a [Figure],
     stacks: Option<StackSections>,
-    /// It holds every sample, so that the reader can filter them.
+    /// The page holds every sample, so that the reader can filter them.
     is_whole: bool,
     listings: Vec<SourceBlock>,
     omissions: Vec<String>,
@@ -155,10 +187,13 @@ struct Document<'a> {
     download: Option<String>,
 }
 
-impl Document<'_> {
-    fn has_graph_of(&self, kind: &str) -> bool {
-        self.figures.iter().any(|figure| figure.kind == kind)
-    }
+#[derive(Template)]
+#[template(path = "html/listing.html")]
+struct ListingDocument<'a> {
+    listings: Vec<SourceBlock>,
+    pattern: &'a str,
+    choices: &'a [(String, String)],
+    back: &'a str,
 }
 
 impl<'a> Content<'a> {
@@ -179,21 +214,19 @@ impl<'a> Content<'a> {
         let overviews = overviews
             .into_iter()
             .map(|overview| overview.about(&page.title, &facts, page.command.as_deref()));
-        let threads = page
-            .trace
-            .as_ref()
-            .and_then(|trace| trace.thread_graph.as_ref());
         let mut omissions = Vec::new();
+        let wakes = page.wake_graph.as_ref().and_then(|drawing| {
+            let picture = Picture::new(drawing, &html.wording);
+            picture
+                .map_err(|cause| omissions.push(graphs::omission(&cause)))
+                .ok()
+        });
         Self {
             page,
             html,
             overviews: overviews.collect(),
-            figures: graphs::figures(
-                held(&measures, html),
-                threads,
-                &html.wording,
-                &mut omissions,
-            ),
+            wakes,
+            figures: graphs::figures(held(&measures, html), &html.wording, &mut omissions),
             listings: source::listings(page, &html.wording),
             measures,
             omissions,
@@ -267,6 +300,7 @@ impl<'a> Content<'a> {
             MarkdownSummary {
                 overview,
                 warnings: &warnings,
+                wake_graph: self.page.wake_graph.as_ref(),
                 table,
             }
             .to_string()
@@ -291,7 +325,20 @@ impl<'a> Content<'a> {
             download: None,
             is_whole,
             trace,
+            wakes: self.wakes.as_ref(),
+            sections: self
+                .page
+                .sections
+                .iter()
+                .map(|(heading, text)| {
+                    (
+                        XmlText::new(heading),
+                        text.split("\n\n").map(XmlText::new).collect(),
+                    )
+                })
+                .collect(),
             figures,
+
             stacks,
         })
     }

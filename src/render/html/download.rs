@@ -7,7 +7,7 @@ use base64::Engine;
 use crate::profile::Profile;
 use crate::render::pprof::Pprof;
 use crate::render::renderer::Renderer;
-use crate::{Error, Result};
+use crate::{ErrorKind, Result};
 
 /// Refuses to grow past its limit, so that a huge profile is not compressed only to be dropped.
 struct Limited {
@@ -38,7 +38,7 @@ pub(super) fn encode(profile: &Profile, max_chars: usize) -> Result<Option<Strin
         Ok(()) => Ok(Some(
             base64::engine::general_purpose::STANDARD.encode(file.bytes),
         )),
-        Err(Error::Io(cause)) if cause.kind() == io::ErrorKind::FileTooLarge => Ok(None),
+        Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::FileTooLarge) => Ok(None),
         Err(other) => Err(other),
     }
 }

@@ -33,11 +33,11 @@ impl FrameNames {
     }
 
     pub fn number(&mut self, view: &View, frame: FrameId) -> u32 {
-        let place = self
+        let index = self
             .whole_names
             .get_index_of(view.name(frame))
             .unwrap_or_else(|| self.add(view, frame));
-        place as u32 + 1
+        index as u32 + 1
     }
 
     fn add(&mut self, view: &View, frame: FrameId) -> usize {

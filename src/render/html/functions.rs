@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use petgraph::graph::NodeIndex;
 
 use super::budget::Budget;
-use super::table::{Cell, Table};
+use super::table::HtmlTable;
 use crate::graph::{CallGraph, Node};
 use crate::profile::Amount;
 use crate::render::amounts;
+use crate::render::table::{Cell, Column, Medium, Table};
 
 /// The heaviest by their own weight and the heaviest with their callees, in the graph's order.
 pub(super) fn heaviest(graph: &CallGraph, count: usize) -> Vec<NodeIndex> {
@@ -31,7 +32,7 @@ pub(super) fn heaviest(graph: &CallGraph, count: usize) -> Vec<NodeIndex> {
     kept.into_iter().collect()
 }
 
-pub(super) fn top(graph: &CallGraph, side: &str, budget: &Budget) -> Table {
+pub(super) fn top(graph: &CallGraph, side: &str, budget: &Budget) -> HtmlTable {
     let view = graph.view();
     let mut nodes: Vec<_> = heaviest(graph, budget.outline_rows())
         .into_iter()
@@ -47,31 +48,33 @@ pub(super) fn top(graph: &CallGraph, side: &str, budget: &Budget) -> Table {
         )
     });
     let amount = |weight: Amount| {
-        Some(Cell::number(
-            weight.value() as f64,
-            &amounts::amount(view, weight.value()),
-        ))
+        Cell::formatted(amounts::amount(view, weight.value()), weight.value() as f64)
     };
-    let share = |weight: Amount| {
-        let text = amounts::share(view, weight.value())?;
-        Some(Cell::number(weight.value() as f64, &text).with_bar(view.share(weight.value())))
+    // Means have no shares.
+    let share = |weight: Amount| match amounts::share(view, weight.value()) {
+        Some(text) => {
+            Cell::formatted(text, weight.value() as f64).with_bar(view.share(weight.value()))
+        }
+        None => Cell::default(),
     };
     let whole = if view.is_against_base() {
         "Of the base's total"
     } else {
         "Of the whole report"
     };
-    let mut table = Table::of(format!("top-{side}"), &nodes)
-        .text("Function", |node| Cell::text(view.name(node.frame)))
-        .number("Self", "", |node| amount(node.flat))
-        .number("Self %", whole, |node| share(node.flat))
-        .number("Total", "", |node| amount(node.cum))
-        .number("Total %", whole, |node| share(node.cum))
-        .filtered_by("filter")
-        .build();
-    // A diff is sorted by the size of the change, which is no column's order. Means have no shares.
-    let cum_column = if view.options().mean { 2 } else { 3 };
-    table.sorted_by = (!view.is_diff()).then_some(if by_cum { cum_column } else { 1 });
-    table.omitted = graph.nodes().len() - nodes.len();
-    table
+    // A diff is sorted by the size of the change, which is no column's order.
+    let weight = |title, is_key: bool| match is_key && !view.is_diff() {
+        true => Column::shown(title).sort_key(),
+        false => Column::shown(title),
+    };
+    let table = Table::of(&nodes, Medium::Page)
+        .column(Column::shown("Function"), |node| {
+            Cell::text(view.name(node.frame))
+        })
+        .column(weight("Self", !by_cum), |node| amount(node.flat))
+        .column(Column::shown("Self %").help(whole), |node| share(node.flat))
+        .column(weight("Total", by_cum), |node| amount(node.cum))
+        .column(Column::shown("Total %").help(whole), |node| share(node.cum));
+    HtmlTable::new(format!("top-{side}"), table.build())
+        .filtered_by("filter", graph.nodes().len() - nodes.len())
 }

@@ -1,4 +1,4 @@
-//! The graphs of a report, each with the words that explain it.
+//! The call graphs of a report, each with the words that explain it.
 
 use askama::Template;
 use rayon::prelude::*;
@@ -7,22 +7,18 @@ use super::measures::Measure;
 use super::stacks::has_code;
 use crate::graph::Drawing;
 use crate::render::svg::Picture;
-use crate::{Message, Result, Wording};
+use crate::{Error, Message, Result, Wording};
 
 #[derive(Template)]
 #[template(path = "html/figure.html")]
 pub(super) struct Figure {
-    /// `threads` or `code`.
-    pub kind: &'static str,
     /// The id of the measure that a graph of code is of.
     pub measure: String,
-    pub name: &'static str,
+
     caption: String,
     picture: Picture,
 }
 
-const THREADS: &str = "An arrow leads from a thread or an interrupt to the thread that it wakes. \
-    Threads are grouped by process.";
 const JOINED: &str = "Waking code is above and waiting code below. A dashed arrow is a wakeup, a \
     solid one a call, and a dotted one a call through functions that are left out.";
 const CALLS: &str = "An arrow is a call, and a dotted one passes through functions that are left \
@@ -40,9 +36,8 @@ impl Figure {
         let is_joined =
             view.is_joined() && view.samples().any(|(sample, _)| !sample.wakers.is_empty());
         Ok(Some(Self {
-            kind: "code",
             measure: measure.id.clone(),
-            name: "Code",
+
             caption: [
                 if is_joined { JOINED } else { CALLS },
                 if view.is_diff() { CHANGES } else { "" },
@@ -51,43 +46,30 @@ impl Figure {
             picture: Picture::new(&drawing, wording)?,
         }))
     }
-
-    fn of_threads(drawing: &Drawing, wording: &Wording) -> Result<Option<Self>> {
-        Ok(Some(Self {
-            kind: "threads",
-            measure: String::new(),
-            name: "Threads",
-            caption: THREADS.to_owned(),
-            picture: Picture::new(drawing, wording)?,
-        }))
-    }
 }
 
 /// A graph that cannot be laid out is left out, with the reason in `omissions`.
 pub(super) fn figures(
     measures: &[Measure],
-    threads: Option<&Drawing>,
+
     wording: &Wording,
     omissions: &mut Vec<Message>,
 ) -> Vec<Figure> {
-    let (of_threads, of_code): (_, Vec<_>) = rayon::join(
-        || threads.map(|drawing| Figure::of_threads(drawing, wording)),
-        || {
-            measures
-                .par_iter()
-                .map(|measure| Figure::of_code(measure, wording))
-                .collect()
-        },
-    );
+    let of_code: Vec<_> = measures
+        .par_iter()
+        .map(|measure| Figure::of_code(measure, wording))
+        .collect();
     let mut figures = Vec::new();
-    for figure in of_threads.into_iter().chain(of_code) {
+    for figure in of_code {
         match figure {
             Ok(figure) => figures.extend(figure),
-            Err(cause) => {
-                omissions.push(Message::from("A graph, because ") + cause.message() + ".")
-            }
+            Err(cause) => omissions.push(omission(&cause)),
         }
     }
     omissions.dedup();
     figures
+}
+
+pub(super) fn omission(cause: &Error) -> Message {
+    Message::from("A graph, because ") + cause.message() + "."
 }

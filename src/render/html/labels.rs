@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use crate::profile::{Label, LabelValue, View};
+use crate::profile::{Label, LabelValue, LabelsId, View};
 use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
@@ -18,16 +18,12 @@ pub(super) struct LabelData {
 pub(super) struct LabelTable(pub IndexSet<LabelData, foldhash::fast::RandomState>);
 
 impl LabelTable {
-    /// The numbers of the labels in each of a view's sets.
-    pub fn sets_of(&mut self, view: &View) -> Vec<Vec<u32>> {
-        let profile = view.profile();
-        let numbers = |set| {
-            profile
-                .labels(set)
-                .map(|label| self.0.insert_full(describe(view, label)).0 as u32)
-                .collect()
-        };
-        profile.label_sets().map(numbers).collect()
+    /// The numbers of the labels in a set.
+    pub fn numbers(&mut self, view: &View, set: LabelsId) -> Vec<u32> {
+        let labels = view.profile().labels(set);
+        labels
+            .map(|label| self.0.insert_full(describe(view, label)).0 as u32)
+            .collect()
     }
 }
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::OnceLock;
 
 /// Each has a graph of its own, which takes time and room.
-const MOST_MEASURES: usize = 8;
+const MAX_MEASURES: usize = 8;
 
 pub(super) struct Measure {
     /// The value that chooses it in the URL. The first has none.
@@ -137,7 +137,7 @@ impl Measure {
             None => {
                 let others = (0..page.view.profile().sample_types().len())
                     .filter(|&index| index != page.view.sample_index());
-                all.extend(others.take(MOST_MEASURES - 1).filter_map(of_type));
+                all.extend(others.take(MAX_MEASURES - 1).filter_map(of_type));
             }
         }
         all

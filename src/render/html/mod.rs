@@ -25,4 +25,5 @@ mod table;
 mod threads;
 
 pub use document::Html;
-pub use page::{HtmlOptions, Page, TracePage};
+pub(crate) use page::TracePage;
+pub use page::{HtmlOptions, Page};

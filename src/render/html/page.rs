@@ -41,8 +41,12 @@ pub struct Page {
     pub code: Vec<AnnotatedCode>,
     /// The profile to offer for download, if not the view's own.
     pub download: Option<Profile>,
+    /// The picture under the findings, from [`crate::render::draw_wakes`].
+    pub wake_graph: Option<Drawing>,
+    /// Sections of your own, each a heading and its text. An empty line starts a new paragraph.
+    pub sections: Vec<(String, String)>,
     /// `None` unless the report is about wakeups.
-    pub trace: Option<TracePage>,
+    pub(crate) trace: Option<TracePage>,
 }
 
 impl Page {
@@ -58,6 +62,8 @@ impl Page {
             source: Vec::new(),
             code: Vec::new(),
             download: None,
+            wake_graph: None,
+            sections: Vec::new(),
             trace: None,
         }
     }
@@ -65,8 +71,7 @@ impl Page {
 
 /// What a [`Page`] about wakeups shows beside the stacks.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TracePage {
+pub(crate) struct TracePage {
     /// The findings, totals and threads.
     pub summary: Summary,
     /// The wake chains.
@@ -75,10 +80,8 @@ pub struct TracePage {
     pub exits: Option<IdleExits>,
     /// Why threads were late.
     pub waits: Option<WaitReport>,
-    /// Who wakes whom.
-    pub thread_graph: Option<Drawing>,
-    /// The same stacks under other weights, each with the name that its option takes. `ran` stands
-    /// for wakeups on that side.
+    /// The view's stacks under other weights, each with the name that its option takes. `ran`
+    /// stands for wakeups on that side.
     pub other_weights: Vec<(String, View)>,
     /// (pid, command line)
     pub command_lines: Vec<(u32, String)>,

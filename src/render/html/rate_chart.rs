@@ -1,13 +1,15 @@
 //! The chart of wakeups per second over time, stacked by thread.
 
+use std::cmp::Reverse;
 use std::fmt::Write;
 
 use askama::Template;
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::names::full_name;
+use super::names::{full_name, process_name};
 use crate::render::svg::{Px, XmlText};
-use crate::text::grouped;
+use crate::util::text::grouped;
 use crate::wakeups::{Summary, ThreadSummary};
 
 const TOP_PX: f64 = 16.0;
@@ -15,6 +17,8 @@ const PLOT_PX: f64 = 170.0;
 /// Bins are merged down to this many: narrower ones show a timer's beat against the bins, not its
 /// rate.
 const MAX_BINS: usize = 60;
+/// A timer is drawn level over bins in which it has at least this share of its ticks.
+const LEVEL_SHARE: f64 = 0.9;
 const THREAD_COLOURS: [&str; 7] = [
     "#e8622c", "#3b82e0", "#eab422", "#9a67e6", "#22a884", "#e066a6", "#56bfe0",
 ];
@@ -34,11 +38,12 @@ pub(super) struct RateChart {
 }
 
 /// So many threads can be told apart in a span of the chart.
-const MOST_LISTED_THREADS: usize = 200;
+const MAX_LISTED_THREADS: usize = 200;
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct TimelineData {
+    start_seconds: f64,
     bin_seconds: f64,
     /// For each series.
     rates: Vec<Vec<f32>>,
@@ -59,6 +64,7 @@ struct Bins {
     merged: usize,
     count: usize,
     bin_s: f64,
+    start_s: f64,
     seconds: f64,
 }
 
@@ -78,14 +84,15 @@ impl Bins {
             merged,
             count,
             bin_s,
+            start_s: summary.start_s,
             seconds: summary.duration_s,
         })
     }
 
-    fn counts(&self, threads: &[ThreadSummary]) -> Vec<u64> {
+    fn counts<'a>(&self, threads: impl IntoIterator<Item = &'a ThreadSummary>) -> Vec<u64> {
         let mut counts = vec![0; self.count];
         for (recorded, &wakeups) in threads
-            .iter()
+            .into_iter()
             .flat_map(|thread| thread.timeline.iter().enumerate())
         {
             counts[(recorded / self.merged).min(self.count - 1)] += wakeups;
@@ -93,17 +100,59 @@ impl Bins {
         counts
     }
 
-    fn rates(&self, threads: &[ThreadSummary]) -> Vec<f64> {
-        let last = self.count - 1;
-        let last_s = self.seconds - last as f64 * self.bin_s;
-        let counts = self.counts(threads).into_iter().enumerate();
-        counts
-            .map(|(bin, count)| count as f64 / if bin == last { last_s } else { self.bin_s })
+    fn length_s(&self, bin: usize) -> f64 {
+        if bin + 1 == self.count {
+            self.seconds - bin as f64 * self.bin_s
+        } else {
+            self.bin_s
+        }
+    }
+
+    /// A timer falls into one bin once more than into the next. Bins that differ by no more than that
+    /// share their mean.
+    fn rates_of(&self, thread: &ThreadSummary) -> Vec<f64> {
+        let counts = self.counts([thread]).into_iter().enumerate();
+        let bins: Vec<_> = counts
+            .map(|(bin, count)| (count as f64, self.length_s(bin)))
+            .collect();
+        let keeps_time = |&(count, length_s): &(f64, f64)| {
+            thread
+                .period_ms
+                .is_some_and(|ms| (count - length_s * 1e3 / ms).abs() <= 1.0)
+        };
+        let level = |run: &[(f64, f64)]| {
+            let (count, length_s) = run
+                .iter()
+                .fold((0.0, 0.0), |sum, bin| (sum.0 + bin.0, sum.1 + bin.1));
+            // Empty bins are like those of a slow timer, but a timer that has stopped is not level.
+            let is_level = thread
+                .period_ms
+                .is_some_and(|ms| count + 1.0 >= LEVEL_SHARE * length_s * 1e3 / ms);
+            Vec::from_iter(run.iter().map(|bin| {
+                if is_level {
+                    count / length_s
+                } else {
+                    bin.0 / bin.1
+                }
+            }))
+        };
+        bins.chunk_by(|a, b| keeps_time(a) && keeps_time(b))
+            .flat_map(level)
             .collect()
     }
 
+    fn rates(&self, threads: &[&ThreadSummary]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.count];
+        for thread in threads {
+            sums.iter_mut()
+                .zip(self.rates_of(thread))
+                .for_each(|(sum, rate)| *sum += rate);
+        }
+        sums
+    }
+
     fn data(&self, series: &[Series], threads: &[ThreadSummary]) -> TimelineData {
-        let (listed, others) = threads.split_at(threads.len().min(MOST_LISTED_THREADS));
+        let (listed, others) = threads.split_at(threads.len().min(MAX_LISTED_THREADS));
         let listed = listed.chunks(1).map(|one| {
             (
                 XmlText::capped(&full_name(&one[0]), 80).to_string(),
@@ -119,6 +168,7 @@ impl Bins {
             )
         });
         TimelineData {
+            start_seconds: self.start_s,
             bin_seconds: self.bin_s,
             rates: series
                 .iter()
@@ -127,6 +177,35 @@ impl Bins {
             threads: listed.chain(others).collect(),
         }
     }
+}
+
+/// The threads by name, or by process if the names that get a colour would have under half of the
+/// wakeups. Those with the most come first.
+fn groups(summary: &Summary) -> Vec<(String, Vec<&ThreadSummary>)> {
+    let wakeups = |threads: &[&ThreadSummary]| {
+        threads
+            .iter()
+            .map(|thread| thread.idle_wakeups)
+            .sum::<u64>()
+    };
+    let by = |name: fn(&ThreadSummary) -> String| {
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        for thread in &summary.threads {
+            groups.entry(name(thread)).or_default().push(thread);
+        }
+        groups.sort_by_cached_key(|_, threads| Reverse(wakeups(threads)));
+        Vec::from_iter(groups)
+    };
+    let by_name = by(full_name);
+    let coloured: u64 = by_name
+        .iter()
+        .take(THREAD_COLOURS.len())
+        .map(|(_, threads)| wakeups(threads))
+        .sum();
+    if coloured * 2 >= summary.idle_wakeups {
+        return by_name;
+    }
+    by(|thread| process_name(thread).unwrap_or_else(|| full_name(thread)))
 }
 
 /// 1, 2 or 5 times a power of ten, such that `range` has at most `steps` of them.
@@ -174,30 +253,32 @@ impl RateChart {
     /// `None` if the window has no length or no wakeups.
     pub fn new(summary: &Summary) -> Option<Self> {
         let bins = Bins::new(summary)?;
-        let new_series = |name: &str, colour, threads| Series {
+        let new_series = |name: &str, colour, threads: &[_]| Series {
             name: XmlText::capped(name, 80),
             colour,
             rates: bins.rates(threads),
             outline: String::new(),
         };
-        let (named, others) = summary
-            .threads
-            .split_at(summary.threads.len().min(THREAD_COLOURS.len()));
-        let named = named.chunks(1).zip(THREAD_COLOURS);
+        let groups = groups(summary);
+        let named = groups.iter().zip(THREAD_COLOURS);
         let mut series: Vec<_> = named
-            .map(|(one, colour)| new_series(&full_name(&one[0]), colour, one))
+            .map(|((name, threads), colour)| new_series(name, colour, threads))
+            .collect();
+        let others: Vec<_> = groups
+            .iter()
+            .skip(series.len())
+            .flat_map(|(_, threads)| threads.clone())
             .collect();
         if !others.is_empty() {
             series.push(new_series(
-                &format!("{} more", grouped(others.len() as u64)),
+                &format!("{} more threads", grouped(others.len() as u64)),
                 OTHERS_COLOUR,
-                others,
+                &others,
             ));
         }
 
-        let peak = bins
-            .rates(&summary.threads)
-            .into_iter()
+        let peak = (0..bins.count)
+            .map(|bin| series.iter().map(|one| one.rates[bin]).sum())
             .reduce(f64::max)
             .filter(|&peak| peak > 0.0)?;
         let rate_step = tick_step(peak, 5.0);
@@ -207,9 +288,11 @@ impl RateChart {
         let rates = (1..=5)
             .map(|tick| f64::from(tick) * rate_step)
             .filter(|&rate| rate <= top_rate);
+        // A window that starts a sliver after a tick still gets that tick.
+        let first_tick = (bins.start_s / time_step - 0.01).ceil().max(0.0);
         let times = (0..8)
-            .map(|tick| f64::from(tick) * time_step)
-            .filter(|&time| time < bins.seconds * 0.96);
+            .map(|tick| (first_tick + f64::from(tick)) * time_step)
+            .filter(|&time| time - bins.start_s < bins.seconds * 0.96);
         Some(Self {
             seconds: bins.seconds,
             data: bins.data(&series, &summary.threads),
@@ -226,7 +309,7 @@ impl RateChart {
             time_ticks: times
                 .map(|at| {
                     (
-                        Px(at / bins.seconds * 100.0),
+                        Px((at - bins.start_s).max(0.0) / bins.seconds * 100.0),
                         tick_label(at, time_step, " s"),
                     )
                 })

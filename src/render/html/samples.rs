@@ -10,7 +10,7 @@ use super::labels::LabelTable;
 use crate::profile::{Amount, LocationId, View};
 
 /// A script goes through every frame of every stack for each change of a filter.
-const MOST_FRAMES: usize = 5_000_000;
+const MAX_FRAMES: usize = 5_000_000;
 
 /// A frame, then the texts that filters match: its function, its file and its module.
 type StepRow = [u32; 4];
@@ -63,13 +63,10 @@ impl<'a> SampleCollector<'a> {
     pub fn add(&mut self, view: &View) -> Option<Vec<Amount>> {
         let frames: usize = view.samples().map(|(sample, _)| sample.stack.len()).sum();
         // Each set of labels takes as much room as several nodes.
-        if frames > MOST_FRAMES || 8 * view.profile().label_sets().len() > self.most_nodes {
+        if frames > MAX_FRAMES || 8 * view.profile().label_sets().len() > self.most_nodes {
             return None;
         }
-        let sets = self.labels.sets_of(view).into_iter();
-        let sets: Vec<_> = sets
-            .map(|set| self.label_sets.insert_full(set).0 as u32)
-            .collect();
+        let mut sets = vec![None; view.profile().label_sets().len()];
         let mut steps = vec![Vec::new(); view.profile().locations().len()];
         let mut amounts = Vec::new();
         for (sample, amount) in view.samples() {
@@ -78,9 +75,12 @@ impl<'a> SampleCollector<'a> {
                 .wakers
                 .first()
                 .map_or(0, |stack| self.node(view, stack, &mut steps) + 1);
-            let (row, _) = self
-                .samples
-                .insert_full([woken, waker, sets[sample.labels.index()]]);
+            let set = *sets[sample.labels.index()].get_or_insert_with(|| {
+                self.label_sets
+                    .insert_full(self.labels.numbers(view, sample.labels))
+                    .0 as u32
+            });
+            let (row, _) = self.samples.insert_full([woken, waker, set]);
             amounts.resize(self.samples.len(), Amount::default());
             amounts[row] += amount;
             if self.nodes.len() + 2 * self.samples.len() > self.most_nodes {

@@ -13,7 +13,7 @@ use crate::{Message, Setting, Term, Wording};
 #[derive(Clone)]
 pub(super) struct SourceBlock {
     pub name: XmlText,
-    pub place: XmlText,
+    pub position: XmlText,
     pub note: Option<String>,
     pub rows: Vec<SourceRow>,
 }
@@ -24,14 +24,14 @@ pub(super) struct SourceRow {
     pub flat: String,
     pub cum: String,
     /// A line number, or nothing for an instruction.
-    pub place: String,
+    pub position: String,
     pub text: XmlText,
 }
 
 /// A function's instructions, by the source line that they came from.
 type Instructions = BTreeMap<i64, Vec<SourceRow>>;
 
-fn row(view: &View, kind: &str, charge: Charge, place: String, text: &str) -> SourceRow {
+fn row(view: &View, kind: &str, charge: Charge, position: String, text: &str) -> SourceRow {
     let [flat, cum] = [charge.flat, charge.cum].map(|value| {
         if value == 0 {
             String::new()
@@ -48,7 +48,7 @@ fn row(view: &View, kind: &str, charge: Charge, place: String, text: &str) -> So
         class,
         flat,
         cum,
-        place,
+        position,
         text: XmlText::capped(&text.replace('\t', "    "), MAX_NAME_CHARS),
     }
 }
@@ -74,11 +74,11 @@ fn machine_code(page: &Page) -> BTreeMap<String, Instructions> {
 
 impl SourceBlock {
     fn new(name: &str, file: &str, note: Option<String>, rows: Vec<SourceRow>) -> Self {
-        let [name, place] = [name, file].map(|text| XmlText::capped(text, MAX_NAME_CHARS));
+        let [name, position] = [name, file].map(|text| XmlText::capped(text, MAX_NAME_CHARS));
 
         Self {
             name,
-            place,
+            position,
             note,
             rows,
         }

@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::functions;
-use super::table::Table;
+use super::table::HtmlTable;
 use crate::graph::CallTree;
 use crate::profile::{FrameKind, View};
 use crate::render::amounts;
@@ -31,7 +31,7 @@ pub(super) struct SideSections {
     pub title: &'static str,
     /// The value that chooses this side in the URL.
     pub setting: &'static str,
-    pub top: Table,
+    pub top: HtmlTable,
     pub outline: Vec<OutlineRow>,
 }
 

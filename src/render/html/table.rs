@@ -7,179 +7,149 @@ use askama::Template;
 
 use crate::render::palette::{NEUTRAL, THREAD};
 use crate::render::svg::{MAX_NAME_CHARS, Px, XmlText};
-use crate::text::{duration, grouped, percent};
+use crate::render::table::{Cell, Column, Table, Value, is_text};
+use crate::util::text::duration;
+
+const MAX_FOLDED_CHARS: usize = 160;
 
 #[derive(Template)]
 #[template(path = "html/table.html")]
-pub(super) struct Table {
-    pub id: String,
-    pub columns: Vec<TableColumn>,
-    pub rows: Vec<Row>,
-    /// The column by which the rows already descend.
-    pub sorted_by: Option<usize>,
+pub(super) struct HtmlTable {
+    id: String,
+    pub model: Table,
+    /// The bins that all its histograms show, so that they line up.
+    pub interval_bins: Range<usize>,
     /// The name of the search box that filters the rows.
     pub filter: Option<&'static str>,
     /// How many more rows there would be.
     pub omitted: usize,
 }
 
-pub(super) struct TableColumn {
-    pub title: &'static str,
-    pub help: &'static str,
-    pub is_number: bool,
-}
-
-pub(super) struct Row {
-    pub cells: Vec<Cell>,
-}
-
-#[derive(Default)]
-pub(super) struct Cell {
-    pub text: XmlText,
-    pub note: Option<XmlText>,
+/// A cell as the template writes it.
+struct HtmlCell {
+    is_number: bool,
+    text: XmlText,
+    note: Option<XmlText>,
     sort: Option<f64>,
     bar: Option<Bar>,
     histogram: Option<Histogram>,
 }
 
-impl Table {
-    /// The columns that have an explanation.
-    fn explained(&self) -> Vec<&TableColumn> {
-        self.columns
+impl HtmlTable {
+    pub fn new(id: impl Into<String>, model: Table) -> Self {
+        let cells = model.columns.iter().flat_map(|(_, cells)| cells);
+        let used_bins = cells.flat_map(|cell| match &cell.value {
+            Value::Intervals(counts) => counts.iter().enumerate(),
+            _ => [].iter().enumerate(),
+        });
+        let bins = used_bins
+            .filter(|&(_, &count)| count > 0)
+            .map(|(bin, _)| bin..bin + 1);
+        let interval_bins = bins
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or(0..0);
+        Self {
+            id: id.into(),
+            model,
+            interval_bins,
+            filter: None,
+            omitted: 0,
+        }
+    }
+
+    /// `omitted` is how many rows have been cut off.
+    pub fn filtered_by(self, search_box: &'static str, omitted: usize) -> Self {
+        Self {
+            filter: Some(search_box),
+            omitted,
+            ..self
+        }
+    }
+
+    /// The name in its first row and the figure that it is sorted by, to stand for the table while
+    /// that is folded.
+    pub fn first_row(&self) -> XmlText {
+        let columns = &self.model.columns;
+        let with_figures = self
+            .sorted_by()
+            .or_else(|| self.columns().iter().position(|&(_, is_number)| is_number));
+        let cell = |column: usize| Some(columns.get(column)?.1.first()?.for_page());
+        let text = cell(0).zip(with_figures).and_then(|(name, column)| {
+            Some(format!(
+                "led by {name} ({}: {})",
+                columns[column].0.page_title,
+                cell(column)?
+            ))
+        });
+        XmlText::capped(&text.unwrap_or_default(), MAX_FOLDED_CHARS)
+    }
+
+    /// Each column, and whether it holds figures.
+    fn columns(&self) -> Vec<(&Column, bool)> {
+        self.model
+            .columns
             .iter()
-            .filter(|column| !column.help.is_empty())
+            .map(|(column, cells)| (column, !is_text(cells)))
             .collect()
     }
 
-    fn add(&mut self, column: TableColumn, cell: &dyn Fn(usize) -> Option<Cell>) {
-        let cells: Vec<_> = (0..self.rows.len()).map(cell).collect();
-        if !cells.is_empty() && cells.iter().all(Option::is_none) {
-            return;
-        }
-        self.columns.push(column);
-        for (row, cell) in self.rows.iter_mut().zip(cells) {
-            row.cells.push(cell.unwrap_or_else(|| Cell::text("–")));
-        }
+    fn explained(&self) -> Vec<&Column> {
+        let columns = self.model.columns.iter().map(|(column, _)| column);
+        columns.filter(|column| !column.help.is_empty()).collect()
     }
 
-    /// A table with a row for each item, to which columns are then added.
-    pub fn of<T>(id: impl Into<String>, items: &[T]) -> TableBuilder<'_, T> {
-        let rows = items.iter().map(|_| Row { cells: Vec::new() }).collect();
-        TableBuilder {
-            items,
-            table: Self {
-                id: id.into(),
-                columns: Vec::new(),
-                rows,
-                sorted_by: None,
-                filter: None,
-                omitted: 0,
-            },
-        }
-    }
-}
-
-pub(super) struct TableBuilder<'a, T> {
-    items: &'a [T],
-    table: Table,
-}
-
-impl<T> TableBuilder<'_, T> {
-    pub fn text(mut self, title: &'static str, cell: impl Fn(&T) -> Cell) -> Self {
-        let column = TableColumn {
-            title,
-            help: "",
-            is_number: false,
-        };
-        self.table.add(column, &|row| Some(cell(&self.items[row])));
-        self
-    }
-
-    /// Adds nothing if no row has a value.
-    pub fn number(
-        mut self,
-        title: &'static str,
-        help: &'static str,
-        cell: impl Fn(&T) -> Option<Cell>,
-    ) -> Self {
-        let column = TableColumn {
-            title,
-            help,
-            is_number: true,
-        };
-        self.table.add(column, &|row| cell(&self.items[row]));
-        self
-    }
-
-    /// Says that the rows descend by the column just added.
-    pub fn descending(mut self) -> Self {
-        self.table.sorted_by = self.table.columns.len().checked_sub(1);
-        self
-    }
-
-    pub fn filtered_by(mut self, search_box: &'static str) -> Self {
-        self.table.filter = Some(search_box);
-        self
-    }
-
-    pub fn build(self) -> Table {
-        self.table
-    }
-}
-
-impl Cell {
-    pub fn text(text: &str) -> Self {
-        Self {
-            text: XmlText::capped(text, MAX_NAME_CHARS),
-            ..Self::default()
-        }
-    }
-
-    pub fn whole_text(text: &str) -> Self {
-        Self {
-            text: XmlText::new(text),
-            ..Self::default()
-        }
-    }
-
-    pub fn number(value: f64, text: &str) -> Self {
-        Self {
-            sort: Some(value),
-            ..Self::text(text)
-        }
-    }
-
-    pub fn count(value: u64) -> Self {
-        Self::number(value as f64, &grouped(value))
-    }
-
-    pub fn share(share: f64) -> Self {
-        Self::number((share * 1e6).round(), &percent(share)).with_bar(share)
-    }
-
-    pub fn with_bar(self, share: f64) -> Self {
-        Self {
-            bar: Some(Bar(share)),
-            ..self
-        }
-    }
-
-    pub fn with_note(self, note: &str) -> Self {
-        Self {
-            note: Some(XmlText::capped(note, MAX_NAME_CHARS)),
-            ..self
-        }
-    }
-
-    /// Entry `n` of `counts` is for intervals from 2ⁿ µs. The cell sorts by the commonest one.
-    pub fn intervals(counts: &[u64], shown: Range<usize>) -> Option<Self> {
-        let (commonest, &most) = counts
+    fn sorted_by(&self) -> Option<usize> {
+        self.model
+            .columns
             .iter()
-            .enumerate()
-            .max_by_key(|&(_, &count)| count)
-            .filter(|most| *most.1 > 0)?;
+            .position(|(column, _)| column.is_sort_key)
+    }
+
+    fn rows(&self) -> Vec<Vec<HtmlCell>> {
+        let columns = self.columns();
+        let rows = self.model.rows().map(|row| {
+            row.zip(&columns)
+                .map(|((_, cell), &(_, is_number))| self.cell(cell, is_number))
+                .collect()
+        });
+        rows.collect()
+    }
+
+    fn cell(&self, cell: &Cell, is_number: bool) -> HtmlCell {
+        let histogram = match &cell.value {
+            Value::Intervals(counts) => Histogram::new(counts, &self.interval_bins),
+            _ => None,
+        };
+        HtmlCell {
+            is_number,
+            text: XmlText::capped(
+                &cell.for_page(),
+                if cell.is_whole {
+                    usize::MAX
+                } else {
+                    MAX_NAME_CHARS
+                },
+            ),
+            note: cell
+                .note
+                .as_ref()
+                .map(|note| XmlText::capped(note, MAX_NAME_CHARS)),
+            sort: cell.number().or(histogram
+                .as_ref()
+                .map(|histogram| histogram.commonest as f64)),
+            bar: cell.bar.map(Bar),
+            histogram,
+        }
+    }
+}
+
+impl Histogram {
+    /// Entry `n` of `counts` is for intervals from 2ⁿ µs. `None` if there are none.
+    fn new(counts: &[u64], shown: &Range<usize>) -> Option<Self> {
+        let used = counts.iter().enumerate().filter(|&(_, &count)| count > 0);
+        let (commonest, &most) = used.clone().max_by_key(|&(_, &count)| count)?;
         let mut bars = String::new();
-        for (bin, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
+        for (bin, &count) in used {
             let height = Px((count as f64 / most as f64 * 19.0).max(1.5));
             let _ = write!(
                 bars,
@@ -192,15 +162,11 @@ impl Cell {
             "{most} of {} intervals are from {from} to {to}",
             counts.iter().sum::<u64>()
         );
-        let histogram = Histogram {
+        Some(Self {
             width_px: shown.len() * 6,
             bars,
             title,
-        };
-        Some(Self {
-            sort: Some(commonest as f64),
-            histogram: Some(histogram),
-            ..Self::default()
+            commonest,
         })
     }
 }
@@ -230,4 +196,6 @@ struct Histogram {
     width_px: usize,
     bars: String,
     title: String,
+    /// The fullest bin, by which the cell sorts.
+    commonest: usize,
 }

@@ -5,11 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use graphlay::svg::{FontSpec, HeuristicMeasurer, TextMeasurer};
 use graphlay::{
     BranchStyle, Compaction, Direction, Edge, Effort, Graph, Layout, LayoutOptions, Limits, Node,
-    NodeId, PortSides, RoutingStyle, Size,
+    NodeId, Point, PortSides, RoutingStyle, Size,
 };
 
+use super::cards;
 use super::xml::XmlText;
 use crate::graph::{Drawing, DrawnEdge, DrawnNode, NodeShape};
+use crate::util::grouping::fold_by_key;
 use crate::{Error, ErrorKind, Message, Result, Setting, Term};
 
 /// Layout time grows faster than the graph. `docs/formats.md` states these limits for users.
@@ -18,9 +20,9 @@ const MAX_DRAWN_NODES: usize = 1_000;
 const MAX_EXTRA_EDGES: usize = 200;
 /// Past so many arrows, they are routed at right angles, and overlaps are not repaired. Both of the
 /// finer passes compare every arrow with every other.
-const MOST_FINE_EDGES: usize = 330;
+const MAX_FINE_EDGES: usize = 330;
 /// Past so many arrows at one box, their ends are not nudged apart, which takes time by the cube.
-const MOST_FINE_ENDS: usize = 60;
+const MAX_FINE_ENDS: usize = 60;
 /// The rows of boxes that the arrows pass, added up.
 const MAX_DRAWN_WAYPOINTS: usize = 15_000;
 
@@ -122,7 +124,10 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
     let nodes = drawing.nodes.iter().map(|node| {
         let text = text_size(&node_lines(node));
         Node {
-            size: Size::new(text.width * 1.04 + 18.0, text.height + 10.0),
+            size: match node.shape {
+                NodeShape::Card => cards::size(node),
+                _ => Size::new(text.width * 1.04 + 18.0, text.height + 10.0),
+            },
             parent: node
                 .cluster
                 .map(|cluster| node_id(drawing.nodes.len() + cluster)),
@@ -136,24 +141,113 @@ pub(super) fn place(drawing: &Drawing, edges: &[&DrawnEdge]) -> Result<Layout> {
         ),
         ..Node::default()
     });
-    let edges = edges.iter().map(|edge| Edge {
+    let laid_edges = edges.iter().map(|edge| Edge {
         weight: 1.0 + 50.0 * edge.share.abs().min(1.0),
         thickness: stroke_width(edge),
         label_size: (!edge.label.is_empty()).then(|| edge_label_size(edge)),
         reverse_for_ranking: edge.points_up,
         ..Edge::new(node_id(edge.from), node_id(edge.to))
     });
-    let graph = Graph {
+    let mut graph = Graph {
         nodes: nodes.chain(clusters).collect(),
-        edges: edges.collect(),
+        edges: laid_edges.collect(),
     };
+    if drawing.is_wake_graph {
+        give_labels_room(&mut graph);
+    }
     match catch_unwind(AssertUnwindSafe(|| {
         graphlay::layout(&graph, &options(drawing, &graph))
     })) {
+        Ok(Ok(layout)) if drawing.is_wake_graph => {
+            Ok(in_order_of_rows(join_at_labels(layout, &graph), edges))
+        }
         Ok(Ok(layout)) => Ok(layout),
         Ok(Err(cause)) => Err(failure(&cause.to_string())),
         Err(_) => Err(failure("the layout failed")),
     }
+}
+
+/// Makes each label a node halfway along its arrow, so that it cannot be taken for another's.
+/// The labels and the arrows' second halves come last, in the arrows' order.
+fn give_labels_room(graph: &mut Graph) {
+    for index in 0..graph.edges.len() {
+        let edge = &mut graph.edges[index];
+        let size = edge.label_size.take().unwrap_or(Size::new(1.0, 1.0));
+        let label = NodeId(graph.nodes.len() as u32);
+        let [from, to] = [edge.source, edge.target].map(|end| graph.nodes[end.0 as usize].parent);
+        let mut second_half = Edge {
+            source: label,
+            ..edge.clone()
+        };
+        edge.target = label;
+        // Clusters are laid out badly around reversed edges, so those are turned round here.
+        if second_half.reverse_for_ranking {
+            std::mem::swap(&mut edge.source, &mut edge.target);
+        }
+        if second_half.reverse_for_ranking || second_half.target == edge.source {
+            std::mem::swap(&mut second_half.source, &mut second_half.target);
+        }
+        (edge.reverse_for_ranking, second_half.reverse_for_ranking) = (false, false);
+        graph.nodes.push(Node {
+            size,
+            parent: from.filter(|_| from == to),
+            ..Node::default()
+        });
+        graph.edges.push(second_half);
+    }
+}
+
+/// Undoes [`give_labels_room`].
+fn join_at_labels(mut layout: Layout, graph: &Graph) -> Layout {
+    let count = layout.edges.len() / 2;
+    let first_label = layout.nodes.len() - count;
+    let is_label = |node: NodeId| node.0 as usize >= first_label;
+    let labels = layout.nodes.split_off(first_label);
+    let halves = layout.edges.split_off(count);
+    for (index, (label, mut half)) in labels.into_iter().zip(halves).enumerate() {
+        let route = &mut layout.edges[index];
+        let [first, second] = [index, count + index].map(|half| &graph.edges[half]);
+        if is_label(first.source) {
+            route.points.reverse();
+        }
+        if is_label(second.target) {
+            half.points.reverse();
+        }
+        // An arrow within one box turns at its label.
+        if first.source == second.source {
+            route.points.truncate(1);
+            route.points.push(Point {
+                x: label.center.x - label.size.width / 2.0,
+                ..label.center
+            });
+            half.points.drain(..half.points.len().saturating_sub(1));
+        }
+        route.points.extend(half.points);
+        route.label_anchor = Some(label.center).filter(|_| label.size.width > 1.0);
+    }
+    layout
+}
+
+/// Shares out the routes between two boxes so that the arrows do not cross on the way to their rows.
+fn in_order_of_rows(mut layout: Layout, edges: &[&DrawnEdge]) -> Layout {
+    let ends = edges.iter().enumerate().map(|(index, edge)| {
+        (
+            (edge.from, edge.to, edge.points_up, edge.label.is_empty()),
+            index,
+        )
+    });
+    for mut parallel in fold_by_key(ends, Vec::push).into_values() {
+        let mut routes: Vec<_> = parallel
+            .iter()
+            .map(|&index| layout.edges[index].clone())
+            .collect();
+        routes.sort_by_key(|route| route.label_anchor.map(|anchor| anchor.y as i64));
+        parallel.sort_by_key(|&index| (edges[index].to_row, edges[index].from_row));
+        for (index, route) in parallel.into_iter().zip(routes) {
+            layout.edges[index] = route;
+        }
+    }
+    layout
 }
 
 fn failure(cause: &str) -> Error {
@@ -167,7 +261,11 @@ fn failure(cause: &str) -> Error {
 
 fn options(drawing: &Drawing, graph: &Graph) -> LayoutOptions {
     let mut options = LayoutOptions::layered_default();
-    options.direction = Direction::TopBottom;
+    options.direction = if drawing.is_wake_graph {
+        Direction::LeftRight
+    } else {
+        Direction::TopBottom
+    };
     options.effort = Effort::Fast;
     options.coords.branch_style = BranchStyle::Free;
     options.coords.branch_bands = false;
@@ -185,10 +283,10 @@ fn options(drawing: &Drawing, graph: &Graph) -> LayoutOptions {
     {
         ends[end.0 as usize] += 1;
     }
-    if ends.iter().any(|&count| count > MOST_FINE_ENDS) {
+    if ends.iter().any(|&count| count > MAX_FINE_ENDS) {
         options.tuning.routing.port_relax_rounds = 0;
     }
-    if graph.edges.len() > MOST_FINE_EDGES {
+    if graph.edges.len() > MAX_FINE_EDGES {
         options.routing.style = RoutingStyle::Orthogonal;
         options.tuning.routing.overlap_repair_rounds = 0;
     }
@@ -199,7 +297,9 @@ fn options(drawing: &Drawing, graph: &Graph) -> LayoutOptions {
     };
     let spacing = &mut options.spacing;
     // Steeper arrows graze fewer of the clusters that they pass.
-    spacing.layer_gap = if drawing.clusters.is_empty() {
+    spacing.layer_gap = if drawing.is_wake_graph {
+        34.0
+    } else if drawing.clusters.is_empty() {
         38.0
     } else {
         46.0

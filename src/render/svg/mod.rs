@@ -1,5 +1,6 @@
 //! Draws a graph as SVG, without Graphviz.
 
+mod cards;
 mod layout;
 mod path;
 mod picture;

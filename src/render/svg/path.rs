@@ -7,6 +7,7 @@ use graphlay::Point;
 use super::xml::Px;
 
 const CORNER_RADIUS_PX: f64 = 14.0;
+const MAX_LABEL_DISTANCE_PX: f64 = 12.0;
 
 fn distance(a: Point, b: Point) -> f64 {
     (b.x - a.x).hypot(b.y - a.y)
@@ -19,6 +20,23 @@ fn toward(from: Point, to: Point, length: f64) -> Point {
         x: from.x + (to.x - from.x) * part,
         y: from.y + (to.y - from.y) * part,
     }
+}
+
+/// A label's place, moved onto its route if the layout has left it far from that.
+pub(super) fn beside(points: &[Point], label: Point) -> Point {
+    let nearest = |&[from, to]: &[Point; 2]| {
+        let length = distance(from, to).max(f64::EPSILON);
+        let along =
+            ((label.x - from.x) * (to.x - from.x) + (label.y - from.y) * (to.y - from.y)) / length;
+        toward(from, to, along.clamp(0.0, length))
+    };
+    let on_route = points
+        .array_windows()
+        .map(nearest)
+        .min_by(|&a, &b| distance(a, label).total_cmp(&distance(b, label)));
+    on_route
+        .filter(|&point| distance(point, label) > MAX_LABEL_DISTANCE_PX)
+        .unwrap_or(label)
 }
 
 fn pair(point: Point) -> String {

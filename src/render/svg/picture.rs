@@ -8,6 +8,7 @@ use std::io::Write;
 use askama::Template;
 use graphlay::{EdgeRoute, Placement, Point, Rect};
 
+use super::cards::{self, CardLine};
 use super::layout::{
     self, CLUSTER_FONT_PX, CLUSTER_LABEL_PX, LINE_HEIGHT_EM, MAX_LABEL_CHARS, TextLine,
 };
@@ -17,9 +18,12 @@ use crate::graph::{CallGraph, Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShap
 use crate::profile::View;
 use crate::render::palette::{DECREASE, HOT, NEUTRAL, THREAD, WAKES};
 use crate::render::renderer::Renderer;
-use crate::{Message, Result, Term, Wording, timings};
+use crate::util::text::wrapped;
+use crate::util::timings;
+use crate::{Message, Result, Term, Wording};
 
 const SCRIPT: &str = include_str!("../../../templates/svg/graph.js");
+const NOTE_LINE_CHARS: usize = 170;
 const MARGIN_PX: f64 = 12.0;
 const LEGEND_LINE_PX: f64 = 17.0;
 
@@ -30,6 +34,9 @@ pub(crate) struct Picture {
     title: XmlText,
     /// Not part of the element: a file draws it above, and a page writes it below.
     pub legend: Vec<XmlText>,
+    /// The headline and the small lines of a wake graph, which go around the legend.
+    headline: Option<XmlText>,
+    pub notes: Vec<XmlText>,
     origin: Point,
     width: Px,
     height: Px,
@@ -48,9 +55,15 @@ struct NodeBox {
     corner: Px,
     name: XmlText,
     tooltip: XmlText,
-    colour: &'static str,
+    colour: String,
     fill_opacity: f64,
     label: Vec<PlacedLine>,
+    /// Those of a wake graph's box, which has no label.
+    heading: Option<Rect>,
+    card_lines: Vec<CardLine>,
+    link: Option<XmlText>,
+    /// With commas between them.
+    tids: String,
 }
 
 struct Arrow {
@@ -58,7 +71,7 @@ struct Arrow {
     to: usize,
     class: &'static str,
     tooltip: XmlText,
-    colour: &'static str,
+    colour: String,
     width: Px,
     dashes: Option<&'static str>,
     line: String,
@@ -95,6 +108,12 @@ fn weight_colour(share: f64) -> &'static str {
     }
 }
 
+fn own_colour(own: Option<[u8; 3]>, usual: &str) -> String {
+    own.map_or(usual.to_owned(), |[red, green, blue]| {
+        format!("#{red:02x}{green:02x}{blue:02x}")
+    })
+}
+
 impl NodeBox {
     fn new(node: &DrawnNode, place: &Placement) -> Self {
         let (colour, corner) = match node.shape {
@@ -104,14 +123,28 @@ impl NodeBox {
             NodeShape::Tag => (NEUTRAL, 8.0),
             _ => (weight_colour(node.share), 3.0),
         };
+        let frame = Rect::from_center(place.center, place.size);
+        let is_card = node.shape == NodeShape::Card;
         Self {
-            frame: Rect::from_center(place.center, place.size),
+            frame,
+            heading: is_card.then(|| cards::heading(frame)),
+            card_lines: if is_card {
+                cards::lines(node, frame.min.x, frame.min.y)
+            } else {
+                Vec::new()
+            },
+            link: node.web_link().map(XmlText::new),
+            tids: Vec::from_iter(node.tids.iter().map(u32::to_string)).join(","),
             corner: Px(corner),
             name: XmlText::capped(&node.name, MAX_NAME_CHARS),
             tooltip: XmlText::capped(&node.tooltip, MAX_NAME_CHARS),
-            colour,
+            colour: own_colour(node.colour, colour),
             fill_opacity: 0.05 + 0.33 * node.share.abs().min(1.0).sqrt(),
-            label: centre_lines(layout::node_lines(node), place.center),
+            label: if is_card {
+                Vec::new()
+            } else {
+                centre_lines(layout::node_lines(node), place.center)
+            },
         }
     }
 }
@@ -120,32 +153,31 @@ impl Arrow {
     fn new(edge: &DrawnEdge, route: &EdgeRoute, among_calls: bool) -> Self {
         let (class, colour, dashes) = match edge.style {
             EdgeStyle::Residual => ("residual", weight_colour(edge.share), Some("2 3")),
+            EdgeStyle::Shortened => ("wakes", THREAD, Some("2 3")),
+            EdgeStyle::Wakes if !among_calls => ("wakes", THREAD, None),
             EdgeStyle::Wakes => (
                 "wakes",
                 if edge.share < 0.0 { DECREASE } else { WAKES },
-                among_calls.then_some("10 3"),
+                Some("10 3"),
             ),
             EdgeStyle::Tag => ("tag", NEUTRAL, None),
             _ => ("call", weight_colour(edge.share), None),
         };
         let width = layout::stroke_width(edge);
         let (line, head) = path::arrow(&route.points, width);
+        let label_at = route.label_anchor.map(|at| path::beside(&route.points, at));
         Self {
             from: edge.from,
             to: edge.to,
             class,
             tooltip: XmlText::capped(&edge.tooltip, MAX_NAME_CHARS),
-            colour,
+            colour: own_colour(edge.colour, colour),
             width: Px(width),
             dashes,
             line,
             head,
-            label_frame: route
-                .label_anchor
-                .map(|at| Rect::from_center(at, layout::edge_label_size(edge))),
-            label: route
-                .label_anchor
-                .map_or_else(Vec::new, |at| centre_lines(layout::edge_lines(edge), at)),
+            label_frame: label_at.map(|at| Rect::from_center(at, layout::edge_label_size(edge))),
+            label: label_at.map_or_else(Vec::new, |at| centre_lines(layout::edge_lines(edge), at)),
         }
     }
 }
@@ -154,7 +186,14 @@ impl Picture {
     pub fn new(drawing: &Drawing, wording: &Wording) -> Result<Self> {
         let _phase = timings::phase("layout");
         let drawn = layout::drawn_edges(drawing);
-        let placed = layout::place(drawing, &drawn)?;
+        let mut placed = layout::place(drawing, &drawn)?;
+        for (edge, route) in drawn.iter().zip(&mut placed.edges) {
+            for (node, row) in [(edge.to, edge.to_row), (edge.from, edge.from_row)] {
+                let frame = Rect::from_center(placed.nodes[node].center, placed.nodes[node].size);
+                cards::end_at_row(&mut route.points, &drawing.nodes[node], frame, row);
+                route.points.reverse();
+            }
+        }
         let has_calls = drawing
             .nodes
             .iter()
@@ -192,6 +231,15 @@ impl Picture {
                 .chain(&note)
                 .map(|line| XmlText::capped(line, 2 * MAX_LABEL_CHARS))
                 .collect(),
+            headline: drawing
+                .is_wake_graph
+                .then(|| XmlText::capped(&drawing.title, 2 * MAX_LABEL_CHARS)),
+            notes: drawing
+                .notes
+                .iter()
+                .flat_map(|note| wrapped(note, NOTE_LINE_CHARS))
+                .map(|line| XmlText::new(&line))
+                .collect(),
             origin: Point {
                 x: bounds.min.x - MARGIN_PX,
                 y: bounds.min.y - MARGIN_PX,
@@ -219,6 +267,8 @@ impl Picture {
 #[derive(Template)]
 #[template(path = "svg/graph_file.svg")]
 struct GraphFile {
+    /// Each line above the picture, with its font's size and weight.
+    lines: Vec<(XmlText, f64, &'static str)>,
     legend_height: Px,
     width: Px,
     picture: Picture,
@@ -231,7 +281,7 @@ pub struct Svg {
 }
 
 impl Svg {
-    /// The same, with a program's own names for the reports that the legend mentions.
+    /// Uses a program's own names for the reports that the legend mentions.
     #[must_use]
     pub fn with_wording(self, wording: Wording) -> Self {
         Self { wording }
@@ -257,13 +307,26 @@ impl Renderer<Drawing> for Svg {
 }
 
 fn write(picture: Picture, out: &mut dyn Write) -> Result<()> {
-    let legend_width = picture
+    let headline = picture
+        .headline
+        .iter()
+        .map(|line| (line.clone(), 16.0, "bold"));
+    let legend = picture
         .legend
         .iter()
-        .map(|line| layout::text_width(line, 13.0))
+        .map(|line| (line.clone(), 13.0, "normal"));
+    let notes = picture
+        .notes
+        .iter()
+        .map(|line| (line.clone(), layout::SMALL_FONT_PX, "normal"));
+    let lines: Vec<_> = headline.chain(legend).chain(notes).collect();
+    let legend_width = lines
+        .iter()
+        .map(|(line, font_px, _)| layout::text_width(line, *font_px))
         .fold(0.0, f64::max);
     let file = GraphFile {
-        legend_height: Px(picture.legend.len() as f64 * LEGEND_LINE_PX + MARGIN_PX),
+        legend_height: Px(lines.len() as f64 * LEGEND_LINE_PX + MARGIN_PX),
+        lines,
         width: Px(picture.width.0.max(legend_width * 1.1 + 2.0 * MARGIN_PX)),
         picture,
     };

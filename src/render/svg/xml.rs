@@ -2,19 +2,20 @@
 
 use std::fmt::{self, Display};
 
-use crate::text::Terminal;
+use crate::util::text::{Terminal, without_homes};
 
 /// The longest name or tooltip that a picture holds.
 pub(crate) const MAX_NAME_CHARS: usize = 1000;
 
-/// Text without the characters that XML forbids even as references. Templates escape the rest.
+/// Text without home folders, and without the characters that XML forbids even as references.
+/// Templates escape the rest.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct XmlText(String);
 
 impl XmlText {
     pub fn new(text: &str) -> Self {
         Self(
-            Terminal(text)
+            Terminal(&without_homes(text))
                 .to_string()
                 .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"),
         )

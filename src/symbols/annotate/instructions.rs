@@ -1,17 +1,16 @@
 //! Machine instructions with their weights, as plain data.
 
 use super::charges::{Annotated, Charge, ChargeSheet, sampled_locations};
+use super::disassemble::{Disassembly, Instruction};
 use crate::messages::Warnings;
-use crate::order::SharedSort;
 use crate::profile::{Pattern, View};
-use crate::symbols::disassemble::{Disassembly, Instruction};
 use crate::symbols::symbolizer::Symbolizer;
 
 /// The machine code of a function.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AnnotatedCode {
-    /// Its name.
+    /// The function's name.
     pub function: String,
     /// That of the whole function.
     pub charge: Charge,
@@ -61,7 +60,7 @@ fn annotate(
         view.options().intel_syntax,
         warnings,
     );
-    functions.order_by(|a, b| a.function.cmp(&b.function));
+    functions.sort_by(|a, b| a.function.cmp(&b.function));
 
     // Each function has a row for its whole, then one for each instruction.
     let mut tally = ChargeSheet::new(view);

@@ -6,9 +6,8 @@ use foldhash::HashMap;
 
 use super::charges::{Annotated, Charge, ChargeSheet, sampled_locations};
 use crate::messages::Warnings;
-use crate::order::SharedSort;
 use crate::profile::{FrameKind, Pattern, View};
-use crate::symbols::source_files::SourceFiles;
+use crate::symbols::locate::source_files::SourceFiles;
 use crate::symbols::symbolizer::Symbolizer;
 use crate::{Message, Setting, WarningKind};
 
@@ -19,7 +18,7 @@ const MARGIN: i64 = 5;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AnnotatedSource {
-    /// Its name.
+    /// The function's name.
     pub function: String,
     /// Empty if the function has no line information.
     pub file: String,
@@ -57,6 +56,15 @@ impl Symbolizer {
         let mut warnings = Warnings::default();
         let functions = annotate(view, pattern, &self.sources, &mut warnings);
         Annotated::new(view, functions, warnings)
+    }
+
+    /// Where a viewer finds a source file: under a source folder, or else by its trimmed name.
+    pub(crate) fn source_path(&self, name: &str) -> String {
+        let found = self.sources.under_folders(name).find(|path| path.is_file());
+        match found.and_then(|path| std::path::absolute(path).ok()) {
+            Some(path) => path.display().to_string(),
+            None => self.sources.trim(name).to_owned(),
+        }
     }
 }
 
@@ -160,7 +168,7 @@ fn source_lines(rows: &Rows, weights: &[Charge], text: &[String]) -> Vec<SourceL
         };
         numbers.extend(start..=last.saturating_add(MARGIN).min(text.len() as i64));
     }
-    numbers.order();
+    numbers.sort();
     numbers.dedup();
     let line = |number: i64| SourceLine {
         number,

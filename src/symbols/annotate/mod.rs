@@ -1,6 +1,8 @@
 //! Source lines and machine code with the amounts that they account for, as plain data.
 
 mod charges;
+pub(crate) mod decode;
+pub(crate) mod disassemble;
 mod instructions;
 mod lines;
 

@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use super::compression;
 use super::records::{EtlRecord, RecordKind, hook, measure};
-use crate::limits::{MAX_RECORD_BYTES, MAX_RESIDENT_BUFFER_BYTES, check_expansion};
 use crate::messages::{Error, ErrorKind, Result};
-use crate::order::SharedSort;
-use crate::progress::Progress;
-use crate::timings;
 use crate::trace::bytes::{Fields, read_at};
+use crate::trace::joined::second_part_at;
+use crate::util::limits::{MAX_RECORD_BYTES, MAX_RESIDENT_BUFFER_BYTES, check_expansion};
+use crate::util::progress::Progress;
+use crate::util::timings;
 
 pub(super) const HEADER_BYTES: usize = 72;
 
@@ -96,6 +96,9 @@ impl<'a> BufferIndex<'a> {
                 index.cut_at = head.iter().any(|&byte| byte != 0).then_some(offset);
                 break;
             };
+            if offset > 0 && buffer.flags & COMPRESSED == 0 && super::header::recognize(&head) {
+                return Err(second_part_at(offset));
+            }
             stride = (buffer.flags & COMPRESSED == 0).then_some(buffer.stored_bytes);
             if offset + buffer.stored_bytes as u64 > file_bytes {
                 index.cut_at = Some(file_bytes);
@@ -148,7 +151,7 @@ impl<'a> BufferIndex<'a> {
         index
             .by_cpu
             .values_mut()
-            .for_each(|buffers| buffers.order_by_key(|buffer| buffer.first_ticks));
+            .for_each(|buffers| buffers.sort_by_key(|buffer| buffer.first_ticks));
         Ok(index)
     }
 
@@ -168,14 +171,12 @@ impl<'a> BufferIndex<'a> {
             .any(|buffer| buffer.flags & LOST_BEFORE != 0)
     }
 
-    /// The time of the oldest buffer other than the file's own header.
-    pub fn oldest_data_ticks(&self) -> Option<u64> {
-        let data = self
-            .by_cpu
+    /// The time of each CPU's oldest buffer, other than the file's own header.
+    pub fn oldest_data_ticks(&self) -> impl Iterator<Item = u64> {
+        let has_data = |buffer: &&Buffer| buffer.offset > 0 && buffer.first_ticks > 0;
+        self.by_cpu
             .values()
-            .flatten()
-            .filter(|buffer| buffer.offset > 0 && buffer.first_ticks > 0);
-        data.map(|buffer| buffer.first_ticks).min()
+            .filter_map(move |buffers| Some(buffers.iter().find(has_data)?.first_ticks))
     }
 
     /// Whether switches are in compact form, going by the first buffers of each CPU.
@@ -274,7 +275,6 @@ impl<'a> RecordCursor<'a> {
     }
 
     /// Moves to the next record; `false` at the end.
-    #[inline(always)]
     pub fn advance(&mut self) -> Result<bool> {
         loop {
             let start = self.record.end.next_multiple_of(RECORD_ALIGNMENT);
@@ -295,12 +295,10 @@ impl<'a> RecordCursor<'a> {
         }
     }
 
-    #[inline(always)]
     pub fn record(&self) -> Option<EtlRecord<'_>> {
         EtlRecord::parse(&self.content[self.record.clone()], self.ticks)
     }
 
-    #[inline]
     pub fn is_at_switch(&self) -> bool {
         self.content
             .u16_at(self.record.start + super::records::HOOK_AT)

@@ -16,7 +16,7 @@ const FULL_NIBBLE: u8 = 0xf;
 const LZNT1_SIZE: u16 = 0xfff;
 const LZNT1_IS_PACKED: u16 = 0x8000;
 const LZNT1_CHUNK_BYTES: usize = 4096;
-const LZNT1_FEWEST_DISTANCE_BITS: u32 = 4;
+const LZNT1_MIN_DISTANCE_BITS: u32 = 4;
 
 pub(super) fn is_known(codec: u16) -> bool {
     [LZNT1, XPRESS, XPRESS_HUFFMAN].contains(&codec)
@@ -126,7 +126,7 @@ fn lznt1(mut input: &[u8], length: usize, output: &mut Vec<u8>) -> Option<()> {
                         - done
                             .next_power_of_two()
                             .trailing_zeros()
-                            .max(LZNT1_FEWEST_DISTANCE_BITS);
+                            .max(LZNT1_MIN_DISTANCE_BITS);
                     let token = usize::from(u16::from_le_bytes(take(&mut chunk)?));
                     repeat(
                         output,

@@ -2,7 +2,8 @@
 
 use super::buffers::BufferIndex;
 use super::header::LogfileHeader;
-use crate::messages::{Message, Setting, Warning, WarningKind, Warnings};
+use crate::messages::{Warning, WarningKind, Warnings};
+use crate::trace::TracedTime;
 
 /// What reading the records found.
 pub(super) struct Damage {
@@ -10,6 +11,21 @@ pub(super) struct Damage {
     pub buffers: u64,
     /// The time of the last record of the CPU that ends first.
     pub all_cpus_until_ticks: u64,
+}
+
+/// Each CPU fills buffers of its own. So a wrap takes more time from a busy CPU than from a quiet
+/// one, and a cut takes more from a quiet one.
+pub(super) fn traced_time(
+    header: &LogfileHeader,
+    index: &BufferIndex<'_>,
+    damage: &Damage,
+) -> TracedTime {
+    let has_wrapped = index.is_wrapped
+        || header.overwrites && index.buffer_count() < header.buffers_written.into();
+    let start_ticks = index.oldest_data_ticks().max().filter(|_| has_wrapped);
+    let end_ticks = cut_position(header, index).map(|_| damage.all_cpus_until_ticks);
+    let start_ns = start_ticks.map_or(0, |ticks| header.clock.ns(ticks));
+    TracedTime::between(start_ns, end_ticks.map(|ticks| header.clock.ns(ticks)))
 }
 
 pub(super) fn warn(
@@ -31,30 +47,18 @@ pub(super) fn warn(
             ),
         );
     }
-    if index.is_wrapped {
-        warnings.add(
-            WarningKind::Damaged,
-            "The circular log has wrapped. It starts at its oldest buffer, and busy CPUs start \
-             later than others.",
-        );
-    }
-    if let Some(place) = cut_place(header, index) {
-        // Each CPU fills buffers of its own, so a cut takes more time from a quiet CPU than from a
-        // busy one.
-        let rates = match header.clock.ns(damage.all_cpus_until_ticks) / 1_000_000 {
-            0 => Message::from("Some CPUs are missing, so rates are too low."),
-            whole_ms => {
-                let whole_s = whole_ms as f64 / 1e3;
-                Message::from("Some CPUs end early, so rates are too low without ")
-                    + Setting::To
-                    + format!(" {whole_s:.3}.")
-            }
+    if let Some(position) = cut_position(header, index) {
+        let rates = match header.clock.ns(damage.all_cpus_until_ticks) {
+            0 => "Some CPUs are missing, so rates are too low.".to_owned(),
+            end_ns => format!(
+                "Rates are over the first {:.3} s, which has every CPU.",
+                end_ns as f64 / 1e9
+            ),
         };
         let cut = format!(
-            "The ETL file is cut or damaged {place}. What came before was analysed; copy the file \
-             again for the rest. "
+            "The ETL file is cut or damaged {position}. What came before was analysed; copy the file again for the rest. {rates}"
         );
-        let mut warning = Warning::new(WarningKind::Damaged, Message::from(cut) + rates);
+        let mut warning = Warning::new(WarningKind::Damaged, cut);
         warning.offset = index.cut_at;
         warnings.push(warning);
     }
@@ -72,7 +76,7 @@ pub(super) fn warn(
     }
 }
 
-fn cut_place(header: &LogfileHeader, index: &BufferIndex<'_>) -> Option<String> {
+fn cut_position(header: &LogfileHeader, index: &BufferIndex<'_>) -> Option<String> {
     let found = index.buffer_count();
     let written = header.buffers_written;
     match index.cut_at {

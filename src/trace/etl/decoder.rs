@@ -6,13 +6,13 @@ use super::compact::CompactSwitch;
 use super::header::TickClock;
 use super::objects::Objects;
 use super::records::{EtlRecord, RecordKind, hook};
-use super::stacks::{Held, StackMatcher};
+use super::stacks::{HeldEvent, StackMatcher};
+use crate::trace::address_spaces::Version;
 use crate::trace::bytes::Fields;
 use crate::trace::raw_stacks::{RawStack, RawStacks};
-use crate::trace::spaces::Version;
 use crate::trace::{
-    Emitter, EventKind, Handling, ProcessId, SampledEvent, SampledEventId, StackId, Switch, Trace,
-    WaitReason, WokenBy,
+    Emitter, EventKind, HandlerKind, ProcessId, SampledEvent, SampledEventId, StackId, Switch,
+    Trace, WaitReason, WokenBy,
 };
 
 const READIED_BY_DPC: u8 = 0x1;
@@ -67,7 +67,6 @@ impl<'a> RecordDecoder<'a> {
     }
 
     /// A record that is too short for its kind is passed over.
-    #[inline]
     pub fn record(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         self.last_ticks = self.last_ticks.max(record.ticks);
         let payload = record.payload;
@@ -104,10 +103,10 @@ impl<'a> RecordDecoder<'a> {
             }
             hook::READY_THREAD => self.ready(record, cpu)?,
             hook::INTERRUPT | hook::MESSAGE_INTERRUPT => {
-                self.handler(Handling::Irq, record, cpu)?
+                self.handler(HandlerKind::Irq, record, cpu)?
             }
-            hook::DPC => self.handler(Handling::Softirq, record, cpu)?,
-            hook::TIMER_DPC => self.handler(Handling::Timer, record, cpu)?,
+            hook::DPC => self.handler(HandlerKind::Softirq, record, cpu)?,
+            hook::TIMER_DPC => self.handler(HandlerKind::Timer, record, cpu)?,
             hook::CPU_SAMPLE => {
                 let tid = payload.u32_at(record.pointer)?;
                 let flags = payload.u8_at(record.pointer + SAMPLE_FLAGS_AFTER_ADDRESS)?;
@@ -186,13 +185,12 @@ impl<'a> RecordDecoder<'a> {
     }
 
     /// Returns whether the thread was being swapped in, as hardly any ever is.
-    #[inline]
     fn end_swapping_in(&mut self, tid: u32) -> bool {
         !self.swapping_in.is_empty() && self.swapping_in.remove(&tid)
     }
 
-    /// Its record has the time at which it began, and then its routine's address.
-    fn handler(&mut self, handling: Handling, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
+    /// A handler's record has the time at which it began, and then its routine's address.
+    fn handler(&mut self, handling: HandlerKind, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
         let began_ns = self.clock.ns(record.payload.u64_at(0)?);
         let duration_ns = self.clock.ns(record.ticks).saturating_sub(began_ns);
         let address = record.pointer_at(size_of::<u64>())?;
@@ -234,7 +232,6 @@ impl<'a> RecordDecoder<'a> {
         self.hold(ticks, cpu, EventKind::Gap, None, None);
     }
 
-    #[inline(always)]
     fn hold(
         &mut self,
         ticks: u64,
@@ -249,7 +246,7 @@ impl<'a> RecordDecoder<'a> {
             stack.process = process;
             stack.version = self.objects.spaces.version(process);
         }
-        if let Some(event) = self.matcher.hold(Held {
+        if let Some(event) = self.matcher.hold(HeldEvent {
             ticks,
             cpu,
             kind,
@@ -261,8 +258,7 @@ impl<'a> RecordDecoder<'a> {
         }
     }
 
-    #[inline(always)]
-    fn emit(&mut self, mut event: Held) {
+    fn emit(&mut self, mut event: HeldEvent) {
         let raw = &mut self.matcher.raw;
         if let Some(address) = event.address.filter(|_| !self.has_sample_stacks) {
             event.stack.user = raw.half(&[address]);

@@ -22,7 +22,7 @@ const TAIL_FREQUENCY_AT: usize = 8;
 const TAIL_CLOCK_AT: usize = 24;
 const TAIL_BUFFERS_LOST_AT: usize = 28;
 
-/// It counts in steps of 100 ns.
+/// The clock counts in steps of 100 ns.
 const SYSTEM_TIME_CLOCK: u32 = 2;
 const CYCLE_CLOCK: u32 = 3;
 
@@ -47,7 +47,6 @@ pub(super) struct TickClock {
 }
 
 impl TickClock {
-    #[inline]
     pub fn ns(&self, ticks: u64) -> u64 {
         let ticks = ticks.saturating_sub(self.start_ticks);
         match self.ns_per_tick {
@@ -57,7 +56,6 @@ impl TickClock {
     }
 
     /// Dividing 128 bits is slow, and seldom needed.
-    #[inline]
     fn ns_by_division(&self, ticks: u64) -> Option<u64> {
         let product = u128::from(ticks) * 1_000_000_000;
         match u64::try_from(product) {

@@ -5,6 +5,7 @@ mod compact;
 mod compression;
 mod damage;
 mod decoder;
+mod followed;
 mod header;
 mod objects;
 mod payloads;
@@ -23,10 +24,10 @@ use decoder::RecordDecoder;
 use header::LogfileHeader;
 
 use super::bytes::read_at;
+use super::model::Os;
 use super::source::{Feed, Flow, Source};
-use super::tables::Os;
 use crate::messages::Result;
-use crate::progress::Progress;
+use crate::util::progress::Progress;
 
 /// More than the first buffer's header and its one record can take.
 const HEAD_BYTES: usize = 128 << 10;
@@ -52,25 +53,30 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         // The time before the oldest buffer is gone, and must not thin out the rates.
         header.clock.start_ticks = index
             .oldest_data_ticks()
+            .min()
             .unwrap_or(header.clock.start_ticks);
     }
     feed.trace.lost_events += u64::from(header.events_lost);
+    let first_process = feed.trace.tasks.processes.len();
     let mut decoder = RecordDecoder::new(feed.trace, feed.out, header.clock);
     let damage = merge_cpus(&index, header.build, feed.progress, &mut decoder)?;
     decoder.finish();
+    followed::mark(feed.trace, first_process);
+    let time = damage::traced_time(&header, &index, &damage);
+    feed.warnings.extend(time.wrap_warning());
+    feed.trace.set_traced_time(time);
     damage::warn(&header, &index, &damage, feed.warnings);
     Ok(())
 }
 
 /// One CPU's records, or its compact switches.
-enum Lane<'a> {
+enum CpuRecords<'a> {
     Records(RecordCursor<'a>),
     Compact(CompactSwitches<'a>),
 }
 
-impl Lane<'_> {
+impl CpuRecords<'_> {
     /// Moves on, and returns the time there.
-    #[inline(always)]
     fn advance(&mut self) -> Result<Option<u64>> {
         Ok(match self {
             Self::Records(cursor) => cursor.advance()?.then_some(cursor.ticks),
@@ -81,15 +87,15 @@ impl Lane<'_> {
 
 /// When a lane's record is due. It is one number, so that the heap compares without branching.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Turn(u128);
+struct NextRecord(u128);
 
-impl Turn {
-    fn new(ticks: u64, is_last_of_its_tick: bool, lane: usize) -> Self {
-        let within_tick = u64::from(is_last_of_its_tick) << u32::BITS | lane as u64;
+impl NextRecord {
+    fn new(ticks: u64, is_last_of_its_tick: bool, cpu_index: usize) -> Self {
+        let within_tick = u64::from(is_last_of_its_tick) << u32::BITS | cpu_index as u64;
         Self(u128::from(ticks) << u64::BITS | u128::from(within_tick))
     }
 
-    fn lane(&self) -> usize {
+    fn cpu_index(&self) -> usize {
         self.0 as u32 as usize
     }
 }
@@ -102,16 +108,16 @@ fn merge_cpus(
     decoder: &mut RecordDecoder<'_>,
 ) -> Result<Damage> {
     let has_compact_switches = index.has_compact_switches()?;
-    let mut lanes = Vec::new();
+    let mut cpus = Vec::new();
     for (&cpu, buffers) in &index.by_cpu {
-        lanes.push((
+        cpus.push((
             cpu,
-            Lane::Records(RecordCursor::new(index, buffers, progress.clone())),
+            CpuRecords::Records(RecordCursor::new(index, buffers, progress.clone())),
         ));
         if has_compact_switches {
-            lanes.push((
+            cpus.push((
                 cpu,
-                Lane::Compact(CompactSwitches::new(
+                CpuRecords::Compact(CompactSwitches::new(
                     RecordCursor::new(index, buffers, Progress::default()),
                     build,
                 )),
@@ -120,22 +126,26 @@ fn merge_cpus(
     }
     // Among records of the same tick, switches go last, so that the ready event that caused one
     // comes first whichever CPU logged it.
-    let key = |ticks: u64, lane: &Lane<'_>, place: usize| {
-        let is_switch = match lane {
-            Lane::Records(cursor) => cursor.is_at_switch(),
-            Lane::Compact(_) => true,
+    let key = |ticks: u64, records: &CpuRecords<'_>, cpu_index: usize| {
+        let is_switch = match records {
+            CpuRecords::Records(cursor) => cursor.is_at_switch(),
+            CpuRecords::Compact(_) => true,
         };
-        Reverse(Turn::new(ticks, is_switch, place))
+        Reverse(NextRecord::new(ticks, is_switch, cpu_index))
     };
     let mut earliest = BinaryHeap::new();
-    for (place, (_, lane)) in lanes.iter_mut().enumerate() {
-        earliest.extend(lane.advance()?.map(|ticks| key(ticks, lane, place)));
+    for (cpu_index, (_, records)) in cpus.iter_mut().enumerate() {
+        earliest.extend(
+            records
+                .advance()?
+                .map(|ticks| key(ticks, records, cpu_index)),
+        );
     }
     while let Some(mut top) = earliest.peek_mut() {
-        let place = top.0.lane();
-        let (cpu, lane) = &mut lanes[place];
-        match lane {
-            Lane::Records(cursor) => {
+        let cpu_index = top.0.cpu_index();
+        let (cpu, records) = &mut cpus[cpu_index];
+        match records {
+            CpuRecords::Records(cursor) => {
                 if std::mem::take(&mut cursor.gap) {
                     decoder.gap(cursor.ticks, *cpu);
                 }
@@ -143,15 +153,15 @@ fn merge_cpus(
                     .record()
                     .and_then(|record| decoder.record(&record, *cpu));
             }
-            Lane::Compact(switches) => decoder.switch(switches.current, *cpu),
+            CpuRecords::Compact(switches) => decoder.switch(switches.current, *cpu),
         }
-        match lane.advance()? {
-            Some(ticks) => *top = key(ticks, lane, place),
+        match records.advance()? {
+            Some(ticks) => *top = key(ticks, records, cpu_index),
             None => drop(PeekMut::pop(top)),
         }
     }
-    let cursors = lanes.iter().filter_map(|(_, lane)| {
-        if let Lane::Records(cursor) = lane {
+    let cursors = cpus.iter().filter_map(|(_, records)| {
+        if let CpuRecords::Records(cursor) = records {
             Some(cursor)
         } else {
             None

@@ -1,20 +1,20 @@
 //! Reads the records about processes, threads and images.
 
-use crate::trace::spaces::ImageFile;
+use crate::trace::address_spaces::ImageFile;
 use foldhash::{HashMap, HashSet};
 
 use super::payloads;
 use super::records::{EtlRecord, hook};
-use crate::text::file_name;
+use crate::trace::address_spaces::{Image, ImageId, Spaces};
 use crate::trace::etl::payloads::{IdentityPayload, ImagePayload, ProcessPayload, ThreadPayload};
-use crate::trace::spaces::{Image, ImageId, Spaces};
 use crate::trace::{ProcessId, StackId, Tasks};
+use crate::util::text::file_name;
 
 const IMAGE_KEY: u8 = 0;
 const PDB_IDENTITY: u8 = 36;
 
 /// An image's process id and base address, by which its identity records name it.
-type ImagePlace = (u32, u64);
+type ImageKey = (u32, u64);
 
 /// One part of a build id, and the time of the image record that it belongs to.
 type IdPart = (u64, IdentityPayload);
@@ -28,9 +28,9 @@ pub(super) struct Objects {
     started_processes: HashSet<ProcessId>,
     loaded: HashMap<(Option<ProcessId>, u64), ImageId>,
     /// When each place's images were listed. An identity may come before or after its image.
-    listings: HashMap<ImagePlace, Vec<(u64, ImageId)>>,
-    pdbs: HashMap<ImagePlace, Vec<IdPart>>,
-    image_keys: HashMap<ImagePlace, Vec<IdPart>>,
+    listings: HashMap<ImageKey, Vec<(u64, ImageId)>>,
+    pdbs: HashMap<ImageKey, Vec<IdPart>>,
+    image_keys: HashMap<ImageKey, Vec<IdPart>>,
     /// The keys that the images' own records give, which is all that an unmerged trace has.
     own_keys: HashMap<ImageId, String>,
 }
@@ -172,8 +172,8 @@ impl Objects {
             .map(|(&image, key)| (image, ["/", key]));
         let mut parts: HashMap<ImageId, [&str; 2]> = own_keys.collect();
         for (part, identities) in [&self.pdbs, &self.image_keys].into_iter().enumerate() {
-            for (place, identities) in identities {
-                let Some(listings) = self.listings.get(place) else {
+            for (image_key, identities) in identities {
+                let Some(listings) = self.listings.get(image_key) else {
                     continue;
                 };
                 let only_image = listings

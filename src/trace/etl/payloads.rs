@@ -3,8 +3,8 @@
 //! Each is read field by field, as the size of a pointer moves all that comes after it.
 
 use super::records::{EtlRecord, hook};
-use crate::text::file_name;
 use crate::trace::bytes::{Cursor, until_zero};
+use crate::util::text::file_name;
 
 pub(super) struct ProcessPayload {
     pub pid: u32,
@@ -59,9 +59,9 @@ pub(super) struct ThreadPayload {
 
 impl ThreadPayload {
     pub fn parse(hook: u16, record: &EtlRecord<'_>) -> Option<Self> {
-        /// Its stacks, affinity, start address and environment block.
+        /// The thread's stacks, affinity, start address and environment block.
         const POINTERS: usize = 7;
-        /// Its service, priorities and flags.
+        /// The thread's service, priorities and flags.
         const OTHER_BYTES: usize = 8;
         let mut fields = Cursor(record.payload);
         let pid = fields.u32()?;

@@ -51,7 +51,7 @@ pub(super) mod header {
     pub const PERF_INFO_BYTES: u16 = 16;
     pub const CLASSIC_BYTES: u16 = 48;
     /// Of the kinds that are only skipped.
-    pub const LEAST_BYTES: u16 = 8;
+    pub const MIN_BYTES: u16 = 8;
 }
 
 /// The header's kind, and then its marker.
@@ -98,10 +98,9 @@ pub(super) struct EtlRecord<'a> {
 
 /// The size and time of the record that `bytes` starts with; `None` if it is no record.
 /// The record itself may reach past `bytes`.
-#[inline]
 pub(super) fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
     let (size, least, ticks) = match bytes.array_at(KIND_AT)? {
-        [_, MESSAGE_MARKER] => (bytes.u16_at(0)?, header::LEAST_BYTES, 0),
+        [_, MESSAGE_MARKER] => (bytes.u16_at(0)?, header::MIN_BYTES, 0),
         [_, marker] if marker & MARKER != MARKER => return None,
         [header::SYSTEM_32..=header::COMPACT_64, _] => (
             bytes.u16_at(KERNEL_SIZE_AT)?,
@@ -121,9 +120,7 @@ pub(super) fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
             header::CLASSIC_BYTES,
             bytes.u64_at(TIME_AT)?,
         ),
-        [header::INSTANCE_32 | header::INSTANCE_64, _] => {
-            (bytes.u16_at(0)?, header::LEAST_BYTES, 0)
-        }
+        [header::INSTANCE_32 | header::INSTANCE_64, _] => (bytes.u16_at(0)?, header::MIN_BYTES, 0),
         _ => return None,
     };
     (size >= least).then_some((size.into(), ticks))
@@ -131,7 +128,6 @@ pub(super) fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
 
 impl<'a> EtlRecord<'a> {
     /// `bytes` is one whole record, as measured.
-    #[inline(always)]
     pub fn parse(bytes: &'a [u8], ticks: u64) -> Option<Self> {
         let [version, extras, header_type, marker] = bytes.array_at(0)?;
         let pointer = match header_type {
@@ -180,7 +176,6 @@ impl<'a> EtlRecord<'a> {
         self.payload.word_at(offset, self.pointer)
     }
 
-    #[inline]
     pub fn is_kernel_address(&self, address: u64) -> bool {
         address >> (self.pointer * 8 - 1) != 0
     }

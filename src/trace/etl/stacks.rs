@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::records::{EtlRecord, hook};
 use crate::trace::EventKind;
 use crate::trace::bytes::Fields;
-use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
+use crate::trace::raw_stacks::{RawStack, RawStacks, StackHalf};
 
 /// How many events are held. A kernel half comes within microseconds of its event. A user half
 /// that comes later than this is delivered through a promise.
@@ -20,7 +20,7 @@ const FRAMES_AT: usize = 16;
 
 /// An event that may yet get a stack.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Held {
+pub(super) struct HeldEvent {
     pub ticks: u64,
     pub cpu: u16,
     pub kind: EventKind,
@@ -33,21 +33,21 @@ pub(super) struct Held {
 
 /// A thread's kernel halves that wait for it to return to user mode.
 #[derive(Default)]
-struct Waiting {
+struct AwaitedStack {
     /// The numbers of those still held, oldest first.
     events: VecDeque<u64>,
     /// The user half of those already let go, and the time of the latest of them.
-    promise: Option<(Half, u64)>,
+    promise: Option<(StackHalf, u64)>,
 }
 
 pub(super) struct StackMatcher {
     pub raw: RawStacks,
-    held: VecDeque<Held>,
+    held: VecDeque<HeldEvent>,
     /// How many events were let go, and so the number of the first one held.
     released: u64,
-    waiting: HashMap<u32, Waiting>,
+    waiting: HashMap<u32, AwaitedStack>,
     /// Stack keys in use whose definition is still to come, by (is kernel, key).
-    keys: HashMap<(bool, u64), Half>,
+    keys: HashMap<(bool, u64), StackHalf>,
     addresses: Vec<u64>,
 }
 
@@ -73,8 +73,7 @@ impl StackMatcher {
     }
 
     /// Holds an event, and lets the oldest go if there are enough.
-    #[inline(always)]
-    pub fn hold(&mut self, event: Held) -> Option<Held> {
+    pub fn hold(&mut self, event: HeldEvent) -> Option<HeldEvent> {
         let oldest = if self.held.len() == HELD_EVENTS {
             self.release()
         } else {
@@ -84,8 +83,7 @@ impl StackMatcher {
         oldest
     }
 
-    #[inline(always)]
-    pub fn release(&mut self) -> Option<Held> {
+    pub fn release(&mut self) -> Option<HeldEvent> {
         let mut event = self.held.pop_front()?;
         if !event.stack.kernel.is_empty()
             && event.stack.user.is_empty()
@@ -106,13 +104,12 @@ impl StackMatcher {
 
     /// Reads a StackWalk or a reference to a stack key. Returns the event that got its first
     /// half from it, for the caller to note its address space.
-    #[inline]
     pub fn attach(
         &mut self,
         hook: u16,
         record: &EtlRecord<'_>,
         cpu: u16,
-    ) -> Option<(StackOwner, &mut Held)> {
+    ) -> Option<(StackOwner, &mut HeldEvent)> {
         let payload = record.payload;
         let subject = StackOwner {
             ticks: payload.u64_at(0)?,
@@ -138,23 +135,23 @@ impl StackMatcher {
                 .entry((is_kernel, record.pointer_at(FRAMES_AT)?))
                 .or_insert_with(|| self.raw.promise());
             if is_kernel {
-                (half, Half::default())
+                (half, StackHalf::default())
             } else {
-                (Half::default(), half)
+                (StackHalf::default(), half)
             }
         };
         if kernel.is_empty() && !user.is_empty() && self.complete_waiting(subject, user) {
             return None;
         }
-        let place = self.find(subject)?;
+        let index = self.find(subject)?;
         if user.is_empty() && subject.tid != 0 {
             self.waiting
                 .entry(subject.tid)
                 .or_default()
                 .events
-                .push_back(self.released + place as u64);
+                .push_back(self.released + index as u64);
         }
-        let event = &mut self.held[place];
+        let event = &mut self.held[index];
         event.stack.kernel = kernel;
         event.stack.user = user;
         event.tid = Some(subject.tid);
@@ -194,7 +191,7 @@ impl StackMatcher {
 
     /// One user half serves the event that it names and the thread's later kernel halves.
     /// Returns whether the event that it names was among those waiting.
-    fn complete_waiting(&mut self, subject: StackOwner, user: Half) -> bool {
+    fn complete_waiting(&mut self, subject: StackOwner, user: StackHalf) -> bool {
         let Some(waiting) = self.waiting.get_mut(&subject.tid) else {
             return false;
         };
@@ -209,7 +206,7 @@ impl StackMatcher {
         for number in waiting.events.drain(..) {
             let event = number
                 .checked_sub(self.released)
-                .and_then(|place| self.held.get_mut(place as usize));
+                .and_then(|index| self.held.get_mut(index as usize));
             if let Some(event) = event.filter(|event| event.ticks >= subject.ticks) {
                 event.stack.user = user;
                 was_named |= event.ticks == subject.ticks;
@@ -220,25 +217,24 @@ impl StackMatcher {
 
     /// The place of the stackless event that fits best, the latest among equals. Equal times
     /// are not enough: events on different CPUs often share one.
-    #[inline]
     fn find(&self, subject: StackOwner) -> Option<usize> {
         /// More events than this never share a tick; the bound keeps a made-up file from being
         /// slow.
-        const MOST_PER_TICK: usize = 1024;
+        const MAX_PER_TICK: usize = 1024;
         /// A stack's event is nearly always among so many of the latest.
         const LATEST: usize = 32;
-        let is_in_time = |event: &Held| event.ticks <= subject.ticks;
+        let is_in_time = |event: &HeldEvent| event.ticks <= subject.ticks;
         let end = match self.held.iter().rev().take(LATEST).position(is_in_time) {
             Some(later) => self.held.len() - later,
             None => self.held.partition_point(is_in_time),
         };
         let mut best = None;
-        for place in (0..end)
+        for index in (0..end)
             .rev()
-            .take(MOST_PER_TICK)
-            .take_while(|&place| self.held[place].ticks == subject.ticks)
+            .take(MAX_PER_TICK)
+            .take_while(|&index| self.held[index].ticks == subject.ticks)
         {
-            let event = &self.held[place];
+            let event = &self.held[index];
             let takes_stack = !matches!(
                 event.kind,
                 EventKind::Gap | EventKind::LeftState(_) | EventKind::Handler { .. }
@@ -250,15 +246,15 @@ impl StackMatcher {
                 {
                     continue;
                 }
-                (true, Some(tid)) if tid == subject.tid => return Some(place),
+                (true, Some(tid)) if tid == subject.tid => return Some(index),
                 (true, None) => 2,
                 (false, Some(tid)) if tid == subject.tid && tid != 0 => 3,
                 _ => continue,
             };
             if best.is_none_or(|(best_rank, _)| rank < best_rank) {
-                best = Some((rank, place));
+                best = Some((rank, index));
             }
         }
-        best.map(|(_, place)| place)
+        best.map(|(_, index)| index)
     }
 }

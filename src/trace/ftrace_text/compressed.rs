@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use flate2::bufread::ZlibDecoder;
 use memchr::memmem;
 
+use crate::messages::Result;
+
 const MARKER: &[u8] = b"TRACE:";
 /// atrace may say `capturing trace... done` first.
 const MARKER_REACH: usize = 4096;
@@ -30,7 +32,7 @@ pub(crate) fn recognize(head: &[u8]) -> bool {
 pub(crate) fn unpack<'a>(
     head: &[u8],
     mut bytes: Box<dyn BufRead + 'a>,
-) -> io::Result<Box<dyn Read + 'a>> {
+) -> Result<Box<dyn Read + 'a>> {
     let (start, returns) = find_stream(head).unwrap_or_default();
     io::copy(&mut bytes.by_ref().take(start as u64), &mut io::sink())?;
     let restored = WithoutReturns {

@@ -41,7 +41,9 @@ impl<'a> TracerLine<'a> {
     fn around(before: &'a [u8], after: &'a [u8]) -> Option<Self> {
         let (before, time) = last_word(before);
         let time_ns = time_ns(time);
-        time_ns.or_else(|| number(time))?;
+        // The line with which old systrace pages end has the time `0.0`.
+        let is_time = time_ns.is_some() || number(time).is_some() || time == b"0.0";
+        is_time.then_some(())?;
         let (before, cpu, flags) = cpu_and_flags(before)?;
         let (before, pid) = match before {
             [rest @ .., b')'] => split_at_last(rest, b'(')
@@ -70,11 +72,11 @@ impl<'a> TracerLine<'a> {
     /// that has ended `:-1 -1`, which reads as ftrace's `NAME-1`.
     pub fn is_plausible(&self) -> bool {
         let is_perfs = first_word(self.fields).0.ends_with(b":") || self.task.starts_with(b":-1 ");
-        self.event.contains(&b'_') && !is_perfs
+        let is_print = matches!(self.event, b"bputs" | b"bprint" | b"print" | b"function");
+        (self.event.contains(&b'_') && !is_perfs) || is_print
     }
 
     /// The instance, which is empty for the main one, and the thread's name, if it is known.
-    #[inline]
     pub fn instance_and_name(&self) -> (&'a [u8], Option<&'a [u8]>) {
         /// The kernel cuts a thread's name to this length.
         const LONGEST_NAME: usize = 15;

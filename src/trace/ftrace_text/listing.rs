@@ -34,13 +34,15 @@ impl PsTable {
         let other_id = id(other_id)?;
         match self {
             Self::Threads => {
-                tracer.roster.list_thread(other_id, pid);
-                tracer.roster.list_name(other_id, rest.trim_ascii_end());
+                tracer.process_table.list_thread(other_id, pid);
+                tracer
+                    .process_table
+                    .list_name(other_id, rest.trim_ascii_end());
             }
             Self::Processes => {
                 let rest = String::from_utf8_lossy(rest);
                 let name = rest.split_whitespace().nth(COLUMNS_BEFORE_NAME)?;
-                tracer.roster.list_process(ListedProcess {
+                tracer.process_table.list_process(ListedProcess {
                     time_ns: u64::MAX,
                     pid,
                     parent_pid: Some(other_id),

@@ -13,9 +13,9 @@ use std::sync::LazyLock;
 
 use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
 
-use crate::limits::MAX_LINE_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::{Feed, Flow, Source};
+use crate::util::limits::MAX_LINE_BYTES;
 use line::TracerLine;
 use parsed::ParsedLine;
 use scanner::LineScanner;

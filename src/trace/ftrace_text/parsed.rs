@@ -2,7 +2,7 @@
 
 use super::line::TracerLine;
 use crate::trace::handlers::HandlerTracepoint;
-use crate::trace::linux::{Leaving, NamedThread, Tracepoint, text};
+use crate::trace::linux::{NamedThread, PrevState, Tracepoint, text};
 
 pub(super) enum ParsedLine<'a> {
     Empty,
@@ -13,13 +13,13 @@ pub(super) enum ParsedLine<'a> {
 }
 
 pub(super) enum EventFields<'a> {
-    Switch(NamedThread<'a>, Leaving, NamedThread<'a>),
+    Switch(NamedThread<'a>, PrevState, NamedThread<'a>),
     Ready(Tracepoint, NamedThread<'a>),
     Idle(u32),
     Handler(&'static HandlerTracepoint, &'a [u8]),
-    /// It is none of the scheduler's tracepoints.
+    /// The event is none of the scheduler's tracepoints.
     Unparsed,
-    /// It is one, and its fields make no sense.
+    /// The event is the scheduler's, and its fields make no sense.
     Damaged,
 }
 

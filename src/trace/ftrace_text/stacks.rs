@@ -5,12 +5,12 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
-use crate::limits::MAX_LINE_BYTES;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{LocationId, Mapping};
 use crate::trace::StackId;
 use crate::trace::linux::Tracer;
 use crate::trace::linux::text::{first_word, hex, split_at_last};
+use crate::util::limits::MAX_LINE_BYTES;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum StackPart {
@@ -35,7 +35,6 @@ impl StackEntries {
     }
 
     /// Takes what follows a line's `=>`.
-    #[inline]
     pub fn add_frame(&mut self, frame: &[u8]) -> Result<()> {
         if self.open.is_some() {
             self.frames.extend_from_slice(frame.trim_ascii());
@@ -52,7 +51,6 @@ impl StackEntries {
     }
 
     /// Gives the open entry, if there is one, to its event.
-    #[inline]
     pub fn end(&mut self, tracer: &mut Tracer<'_>) {
         let Some((cpu, part)) = self.open.take() else {
             return;

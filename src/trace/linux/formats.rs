@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use super::meaning::Tracepoint;
+use super::tracepoints::Tracepoint;
 use crate::trace::bytes::{ByteOrder, until_zero};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,14 +27,12 @@ impl TracepointField {
         }
     }
 
-    /// Its low 32 bits; `None` if the format lacks it.
-    #[inline]
+    /// The field's low 32 bits; `None` if the format lacks it.
     pub fn number(self, raw: &[u8]) -> Option<u32> {
         self.word(raw).map(|word| word as u32)
     }
 
     /// All its bits.
-    #[inline]
     pub fn word(self, raw: &[u8]) -> Option<u64> {
         self.order.integer(raw, self.offset, self.size)
     }
@@ -47,12 +45,10 @@ impl TracepointField {
         self.size
     }
 
-    #[inline]
     pub fn text(self, raw: &[u8]) -> &[u8] {
         until_zero(self.bytes(raw))
     }
 
-    #[inline]
     pub fn bytes(self, raw: &[u8]) -> &[u8] {
         let (offset, size) = match self.is_indirect.then(|| self.number(raw)).flatten() {
             Some(place) => (usize::from(place as u16), (place >> u16::BITS) as usize),
@@ -213,7 +209,7 @@ pub(crate) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointF
     const SWITCH_BYTES: RangeInclusive<usize> = 64..=68;
     const WAKE_BYTES: RangeInclusive<usize> = 36..=44;
     const IDLE_BYTES: RangeInclusive<usize> = 16..=20;
-    const MOST_IDLE_STATES: u32 = 10;
+    const MAX_IDLE_STATES: u32 = 10;
     let is_switch = |raw: &[u8]| {
         let format = TracepointFormat::usual(Tracepoint::Switch);
         SWITCH_BYTES.contains(&raw.len())
@@ -221,7 +217,7 @@ pub(crate) fn infer(samples: &HashMap<u64, Vec<u8>>) -> HashMap<u64, TracepointF
     };
     let is_idle = |raw: &[u8]| {
         let format = TracepointFormat::usual(Tracepoint::CpuIdle);
-        let is_state = |state: u32| state < MOST_IDLE_STATES || state == u32::MAX;
+        let is_state = |state: u32| state < MAX_IDLE_STATES || state == u32::MAX;
         IDLE_BYTES.contains(&raw.len())
             && format.current_tid.number(raw) == Some(0)
             && format.state.number(raw).is_some_and(is_state)

@@ -13,6 +13,8 @@ const HELD_EVENTS: usize = 512;
 const RELEASED_EVENTS: usize = 2048;
 /// A sampler and the tracer see one tracepoint within this time.
 const SAME_EVENT_NS: u64 = 200_000;
+/// Two instances log one event within this time. After it, another may take over from the first.
+const REPEATED_EVENT_NS: u64 = 1_000_000;
 
 #[derive(Clone, Copy, Default)]
 struct CpuQueue {
@@ -22,11 +24,10 @@ struct CpuQueue {
     running: Option<u32>,
     /// A sampler's stack that has come before its event.
     early_stack: Option<TracerEvent>,
-    /// By kind of entry, the first instance that had one.
-    instances: [Option<u16>; TracerEntry::KINDS],
+    /// By kind of entry, the instance and the time of the last that was kept.
+    instances: [Option<(u16, u64)>; TracerEntry::KINDS],
 }
 
-#[inline(always)]
 fn queue_of(cpus: &mut Vec<CpuQueue>, cpu: u16) -> &mut CpuQueue {
     if cpus.len() <= usize::from(cpu) {
         cpus.resize(usize::from(cpu) + 1, CpuQueue::default());
@@ -43,24 +44,32 @@ pub(super) struct EventQueue {
 }
 
 impl EventQueue {
-    #[inline(always)]
     pub fn push(&mut self, event: &TracerEvent) {
         let cpu = queue_of(&mut self.cpus, event.cpu);
-        if let Some(kind) = event.kind
-            && *cpu.instances[usize::from(kind)].get_or_insert(event.instance) != event.instance
-        {
-            cpu.latest = None;
-            return;
+        if let Some(kind) = event.entry.kind() {
+            let kept = &mut cpu.instances[usize::from(kind)];
+            let is_repeated = |(instance, time_ns): (u16, u64)| {
+                instance != event.instance && event.time_ns.abs_diff(time_ns) <= REPEATED_EVENT_NS
+            };
+            if kept.is_some_and(is_repeated) {
+                cpu.latest = None;
+                return;
+            }
+            *kept = Some((event.instance, event.time_ns));
         }
         if let TracerEntry::StackOf { .. } = event.entry {
             return self.offer_stack(*event);
         }
         cpu.latest = Some(self.released + self.events.len() as u64);
-        let tid = self.follow(event);
-        let cpu = &mut self.cpus[usize::from(event.cpu)];
-        // It is changed where it stays, as copying a value that was just changed is slow.
         let held = self.events.push_mut(*event);
-        held.tid = tid;
+        if held.tid == UNKNOWN_TID {
+            held.tid = cpu.running.unwrap_or(UNKNOWN_TID);
+        }
+        match event.entry {
+            TracerEntry::Switch { to, .. } => cpu.running = Some(to.tid),
+            TracerEntry::Lost | TracerEntry::NextDump => cpu.running = None,
+            _ => {}
+        }
         if let Some(sample) = &cpu.early_stack
             && is_stack_of(sample, held)
         {
@@ -69,24 +78,6 @@ impl EventQueue {
         }
     }
 
-    /// Returns the thread that logged the event, and notes the one that runs after it. Each event
-    /// comes here once and in order, by itself or through [`Self::push`].
-    #[inline(always)]
-    pub fn follow(&mut self, event: &TracerEvent) -> u32 {
-        let cpus = &mut self.cpus;
-        let tid = match event.tid {
-            UNKNOWN_TID => queue_of(cpus, event.cpu).running.unwrap_or(UNKNOWN_TID),
-            tid => tid,
-        };
-        match event.entry {
-            TracerEntry::Switch { to, .. } => queue_of(cpus, event.cpu).running = Some(to.tid),
-            TracerEntry::Lost => queue_of(cpus, event.cpu).running = None,
-            _ => {}
-        }
-        tid
-    }
-
-    #[inline]
     pub fn is_full(&self) -> bool {
         self.events.len() == HELD_EVENTS + RELEASED_EVENTS
     }

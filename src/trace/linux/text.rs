@@ -2,10 +2,9 @@
 
 use memchr::memmem;
 
-use super::meaning::{Leaving, NamedThread};
+use super::tracepoints::{NamedThread, PrevState};
 use crate::trace::handlers::softirq_name;
 
-#[inline]
 pub(crate) fn number(digits: &[u8]) -> Option<u64> {
     let add = |sum: u64, digit: &u8| {
         digit
@@ -26,13 +25,11 @@ pub(crate) fn any_number(text: &[u8]) -> Option<u64> {
     text.strip_prefix(b"0x").map_or_else(|| number(text), hex)
 }
 
-#[inline]
 pub(crate) fn id(digits: &[u8]) -> Option<u32> {
     number(digits)?.try_into().ok()
 }
 
 /// (the first word, the rest), with no space around either.
-#[inline]
 pub(crate) fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
     let text = text.trim_ascii_start();
     let (word, rest) = text.split_at(
@@ -44,7 +41,6 @@ pub(crate) fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// (the rest, the last word)
-#[inline]
 pub(crate) fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
     let (rest, word) = text.split_at(
         text.iter()
@@ -54,15 +50,13 @@ pub(crate) fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
     (rest.trim_ascii_end(), word)
 }
 
-#[inline]
 pub(crate) fn split_at_last(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     text.iter()
         .rposition(|&byte| byte == separator)
         .map(|at| (&text[..at], &text[at + 1..]))
 }
 
-/// Inlined into the parser of a line, its sums would not stay in registers.
-#[inline(never)]
+/// Parses seconds with three to nine decimals.
 pub(crate) fn time_ns(word: &[u8]) -> Option<u64> {
     /// By the number of decimals, from three.
     const NS_PER_DIGIT: [u64; 7] = [1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
@@ -96,7 +90,7 @@ fn short_task(text: &[u8]) -> Option<(NamedThread<'_>, &[u8])> {
 
 /// `prev_comm=a prev_pid=7 prev_prio=120 prev_state=S ==> next_comm=b next_pid=0 next_prio=120`
 /// or `a:7 [120] S ==> b:0 [120]`. `trace-cmd report -R` has a number for the state, and no arrow.
-pub(crate) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, Leaving, NamedThread<'_>)> {
+pub(crate) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, PrevState, NamedThread<'_>)> {
     let (from, state, to) = if let Some(fields) = fields.strip_prefix(b"prev_comm=") {
         let (fields, _) = around_last(fields, b" next_prio=")?;
         let (fields, next_tid) = around_last(fields, b" next_pid=")?;
@@ -121,13 +115,47 @@ pub(crate) fn switch(fields: &[u8]) -> Option<(NamedThread<'_>, Leaving, NamedTh
             })?
     };
     let leaving = match state.first()? {
-        b'0'..=b'9' => Leaving::of_state(any_number(first_word(state).0)? as u32),
-        b'R' => Leaving::Preempted,
-        b'X' | b'Z' | b'x' => Leaving::Exits,
-        b'D' if !state.contains(&b'N') => Leaving::Blocks,
-        _ => Leaving::Waits,
+        b'0'..=b'9' => PrevState::of_state(any_number(first_word(state).0)? as u32),
+        b'R' => PrevState::Preempted,
+        // trace-cmd has the letters of old kernels, whose `x` is the bit that now means parked.
+        b'x' if is_per_cpu(from.name) => PrevState::Waits,
+        b'X' | b'Z' | b'x' => PrevState::Exits,
+        b'D' if !state.contains(&b'N') => PrevState::Blocks,
+        _ => PrevState::Waits,
     };
     Some((from, leaving, to))
+}
+
+/// Whether it is one of the kernel's threads that each CPU has for good, such as `migration/1`.
+fn is_per_cpu(name: &[u8]) -> bool {
+    split_at_last(name, b'/').is_some_and(|(_, cpu)| number(cpu).is_some())
+}
+
+/// `pid=120 iowait=1 caller=folio_wait_bit_common+0x13c/0x350`, as the tid, whether it waited for
+/// I/O, and the function. That is empty if there is only an address.
+pub(crate) fn blocked_reason(fields: &[u8]) -> Option<(u32, bool, &[u8])> {
+    let (tid, rest) = first_word(fields.strip_prefix(b"pid=")?);
+    let (_, caller) = around_last(rest, b"caller=")?;
+    let function = caller
+        .split(|byte| b" +".contains(byte))
+        .next()
+        .filter(|name| !name.starts_with(b"0x"));
+    Some((
+        id(tid)?,
+        rest.starts_with(b"iowait=1"),
+        function.unwrap_or_default(),
+    ))
+}
+
+/// `timekeeping_freeze[0] begin`, as the action and whether it starts.
+pub(crate) fn suspend_resume(fields: &[u8]) -> Option<(&[u8], bool)> {
+    let (action, rest) = split_at_last(fields, b'[')?;
+    Some((action, rest.ends_with(b"begin")))
+}
+
+/// `NETLINK state=0x1a0001`
+pub(crate) fn wakeup_source(fields: &[u8]) -> Option<&[u8]> {
+    Some(around_last(fields, b" state=")?.0)
 }
 
 /// `comm=relay pid=120 prio=120 target_cpu=001` or `relay:120 [120] success=1 CPU:001`.

@@ -1,26 +1,30 @@
 //! Turns the events of the kernel's tracer, ftrace, into OS-neutral ones. Its text, trace-cmd's
 //! files and Perfetto's all come through here.
 
-use super::meaning::{self, CpuContext, Leaving};
 use super::names::NameTable;
+use super::process_table::ProcessTable;
 use super::queue::EventQueue;
-use super::roster::Roster;
+use super::tracepoints;
+use super::tracepoints::{CpuContext, PrevState};
+use super::tracer_clock::TracerClock;
 use super::tracer_event::{ReadyTracepoint, TracedThread, TracerEntry, TracerEvent, UNKNOWN_TID};
-use crate::intern::IdMap;
 use crate::messages::{WarningKind, Warnings};
 use crate::profile::{LINUX_KERNEL, Layer, Line, LocationId, Mapping};
-use crate::text::grouped;
 use crate::trace::handlers::HandlerTracepoint;
+use crate::trace::running_threads::RunningThreads;
 use crate::trace::{Emitter, EventKind, StackId, Switch, ThreadId, Trace, WokenBy, interrupts};
+use crate::util::intern::IdMap;
+use crate::util::text::grouped;
 
 pub(crate) struct Tracer<'a> {
     pub trace: &'a mut Trace,
-    pub roster: Roster,
+    pub process_table: ProcessTable,
+    pub clock: TracerClock,
     out: &'a mut Emitter,
     names: NameTable,
     queue: EventQueue,
-    start_ns: Option<u64>,
-    last_ns: u64,
+    running_threads: RunningThreads,
+
     /// By tracepoint, and the number of the subject's name.
     handlers: IdMap<(&'static str, u32), TracerEntry>,
     /// The stack of an inner and an outer part.
@@ -37,13 +41,13 @@ pub(crate) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub fn new(trace: &'a mut Trace, out: &'a mut Emitter) -> Self {
         Self {
-            roster: Roster::new(&trace.tasks),
+            process_table: ProcessTable::new(&trace.tasks),
             trace,
             out,
             names: NameTable::default(),
             queue: EventQueue::default(),
-            start_ns: None,
-            last_ns: 0,
+            running_threads: RunningThreads::default(),
+            clock: TracerClock::default(),
             handlers: IdMap::default(),
             joined: IdMap::default(),
             shows_interrupt: IdMap::default(),
@@ -56,7 +60,6 @@ impl<'a> Tracer<'a> {
     }
 
     /// A number that stands for a thread's name.
-    #[inline(always)]
     pub fn name(&mut self, name: &[u8]) -> u32 {
         self.names.intern(name)
     }
@@ -66,7 +69,6 @@ impl<'a> Tracer<'a> {
         self.names.get(name)
     }
 
-    #[inline(always)]
     pub fn thread(&mut self, tid: u32, name: &[u8]) -> TracedThread {
         TracedThread::new(tid, || self.name(name))
     }
@@ -94,40 +96,39 @@ impl<'a> Tracer<'a> {
         self.trace.location(Some(kernel), address, line.as_slice())
     }
 
+    /// The stack of a `sched_blocked_reason` event that names this function, if it names one.
+    pub fn blocked_in(&mut self, function: &str) -> StackId {
+        if function.is_empty() {
+            return StackId::default();
+        }
+        let frame = self.kernel_frame(0, function);
+        self.trace.intern_stack(&[frame])
+    }
+
     /// Takes the next event in time.
-    #[inline(always)]
     pub fn add(&mut self, event: &TracerEvent) {
-        self.note_time(event.time_ns);
+        if matches!(event.entry, TracerEntry::Lost) && self.clock.latest_on(event.cpu).is_none() {
+            // A CPU that has lost only what came before its first event starts late.
+            return self.clock.wrapped_before(event.time_ns);
+        }
+        self.clock.note_event(event.time_ns, event.cpu);
         self.queue.push(event);
         if self.queue.is_full() {
             self.release(false);
         }
     }
 
-    /// Takes the next events of a trace that has one instance and no stacks. Those need no queue.
-    #[inline(never)]
-    pub fn add_at_once(&mut self, events: &[TracerEvent]) {
-        for event in [events.first(), events.last()].into_iter().flatten() {
-            self.note_time(event.time_ns);
-        }
-        for event in events {
-            let tid = self.queue.follow(event);
-            self.apply(event, tid);
-        }
-    }
-
-    #[inline(never)]
     fn release(&mut self, is_end: bool) {
         let mut queue = std::mem::take(&mut self.queue);
         for event in queue.release(is_end).as_slice() {
-            self.apply(event, event.tid);
+            self.apply(event);
         }
         self.queue = queue;
     }
 
     /// Notes an event that is not read, so that its stack goes to no other.
     pub fn pass_over(&mut self, time_ns: u64, cpu: u16) {
-        self.note_time(time_ns);
+        self.clock.note_event(time_ns, cpu);
         self.queue.pass_over(cpu);
     }
 
@@ -149,23 +150,23 @@ impl<'a> Tracer<'a> {
         self.add(&TracerEvent::new(time_ns, cpu, TracerEntry::Lost));
     }
 
-    #[inline]
-    fn note_time(&mut self, time_ns: u64) {
-        self.start_ns.get_or_insert(time_ns);
-        self.last_ns = self.last_ns.max(time_ns);
-    }
-
-    #[inline]
     fn advance_to(&mut self, time_ns: u64) {
-        self.out
-            .advance_to(time_ns.saturating_sub(self.start_ns.unwrap_or(0)));
+        self.out.advance_to(self.clock.advance_to(time_ns));
     }
 
-    /// `tid` is the thread that logged it. `None` if it makes no event. Each kind is emitted where
-    /// it is made, which spares a copy.
-    #[inline(always)]
-    fn apply(&mut self, event: &TracerEvent, tid: u32) -> Option<()> {
+    /// Emits the scheduler event that it stands for. `None` if there is none.
+    fn apply(&mut self, event: &TracerEvent) -> Option<()> {
+        let tid = event.tid;
+        if matches!(event.entry, TracerEntry::NextDump) {
+            self.clock.leave_out_until(event.time_ns);
+        }
         self.advance_to(event.time_ns);
+        if matches!(event.entry, TracerEntry::Switch { .. }) {
+            self.running_threads.see_switch(event.cpu);
+        } else if tid != UNKNOWN_TID {
+            self.running_threads
+                .see(event.cpu, || self.trace.tasks.busy_thread(tid), self.out);
+        }
         let cpu = Some(event.cpu);
         match event.entry {
             TracerEntry::Switch {
@@ -184,9 +185,9 @@ impl<'a> Tracer<'a> {
                 };
                 let from = self.names.thread(from.tid, from.name);
                 let to = self.names.thread(to.tid, to.name);
-                let switch = meaning::switch(&mut self.trace.tasks, from, leaving, to, stack);
-                if let Some(ended) = switch.from.filter(|_| leaving == Leaving::Exits) {
-                    self.roster.place(&mut self.trace.tasks, ended);
+                let switch = tracepoints::switch(&mut self.trace.tasks, from, leaving, to, stack);
+                if let Some(ended) = switch.from.filter(|_| leaving == PrevState::Exits) {
+                    self.process_table.end(&mut self.trace.tasks, ended);
                 }
                 self.out.emit(
                     cpu,
@@ -202,23 +203,22 @@ impl<'a> Tracer<'a> {
             } if self.has_waking => {}
             TracerEntry::Ready { by, thread } => {
                 self.has_waking |= by == ReadyTracepoint::Waking;
-                let source = self.source(tid, event.context, event.stack);
+                // Nobody is woken while the machine sleeps, so this mends a resume that was lost.
+                self.clock.resume();
+                // Only a thread starts another.
+                let context = if by == ReadyTracepoint::WakeupNew {
+                    CpuContext::Thread
+                } else {
+                    event.context
+                };
+                let source = self.source(tid, context, event.stack);
                 let thread = self.names.thread(thread.tid, thread.name);
                 let tasks = &mut self.trace.tasks;
-                let ready = meaning::ready(tasks, by.tracepoint(), thread, source, event.stack)?;
+                let ready =
+                    tracepoints::ready(tasks, by.tracepoint(), thread, source, event.stack)?;
                 self.out.emit(cpu, ready);
             }
-            TracerEntry::Idle(state) => self.out.emit(cpu, meaning::idle_state(state)),
-            _ => self.apply_other(event, tid)?,
-        }
-        Some(())
-    }
-
-    /// The rarer kinds. With them, the match above would jump through a table, which is slower.
-    #[inline(never)]
-    fn apply_other(&mut self, event: &TracerEvent, tid: u32) -> Option<()> {
-        let cpu = Some(event.cpu);
-        match event.entry {
+            TracerEntry::Idle(state) => self.out.emit(cpu, tracepoints::idle_state(state)),
             TracerEntry::Handler { handling, code } => {
                 let handler = EventKind::Handler {
                     handling,
@@ -230,7 +230,7 @@ impl<'a> Tracer<'a> {
             TracerEntry::NewTask { thread, is_process } => {
                 let parent = self.busy_thread(tid);
                 let child = self.names.thread(thread.tid, thread.name);
-                self.roster.start(
+                self.process_table.start(
                     &mut self.trace.tasks,
                     event.time_ns,
                     parent,
@@ -250,22 +250,35 @@ impl<'a> Tracer<'a> {
                 self.out.emit(cpu, sample);
             }
             TracerEntry::StackOf { .. } => {}
+            TracerEntry::BlockedReason { tid, is_io } => {
+                let thread = self.busy_thread(tid)?;
+                self.out.emit(
+                    cpu,
+                    EventKind::BlockedReason {
+                        thread,
+                        stack: event.stack,
+                        is_io,
+                    },
+                );
+            }
+            TracerEntry::Suspend { begins: true } => self.clock.suspend(),
+            TracerEntry::Suspend { begins: false } => self.clock.resume(),
+            TracerEntry::WakeupSource(name) => {
+                self.clock.activate_wakeup_source(self.names.get(name))
+            }
+            TracerEntry::NextDump => self.out.emit(cpu, EventKind::Gap),
             TracerEntry::Lost => {
                 self.has_gaps = true;
                 self.out.emit(cpu, EventKind::Gap);
             }
-            // These do not get here.
-            TracerEntry::Switch { .. } | TracerEntry::Ready { .. } | TracerEntry::Idle(_) => {}
         }
         Some(())
     }
 
-    #[inline]
     fn busy_thread(&mut self, tid: u32) -> Option<ThreadId> {
         (tid != UNKNOWN_TID).then(|| self.trace.tasks.busy_thread(tid))?
     }
 
-    #[inline(always)]
     fn source(&mut self, tid: u32, context: CpuContext, stack: StackId) -> WokenBy {
         if context == CpuContext::HardInterrupt || tid == 0 {
             return WokenBy::Interrupt;
@@ -308,8 +321,8 @@ impl<'a> Tracer<'a> {
     /// `advice` says how to record a trace of this format that has all that reports use.
     pub fn finish(mut self, advice: &'static str, warnings: &mut Warnings) {
         self.release(true);
-        self.advance_to(self.last_ns);
-        self.roster.finish(&mut self.trace.tasks);
+        self.advance_to(self.clock.latest_ns());
+        self.process_table.finish(&mut self.trace.tasks);
         self.trace.set_advice(advice);
         if self.has_doubtful_waker {
             warnings.add(
@@ -318,19 +331,31 @@ impl<'a> Tracer<'a> {
                  that was interrupted may be named as a waker.",
             );
         }
+        if self.clock.leave_out_strays() {
+            let text =
+                "The trace's first or last event is far from all the others, and is left out.";
+            warnings.add(WarningKind::Skipped, text);
+        }
+        let has_wrapped = self.clock.has_wrapped;
+        let time = self.clock.finish();
         let lost = self.lost_on_the_way.max(self.lost_in_sum);
         self.trace.lost_events = self.trace.lost_events.saturating_add(lost);
-        if lost > 0 || self.has_gaps {
-            let count = if lost > 0 {
-                grouped(lost)
-            } else {
-                "some".to_owned()
-            };
+        let count = if lost > 0 {
+            grouped(lost)
+        } else {
+            "some".to_owned()
+        };
+        if self.has_gaps || lost > 0 && !has_wrapped {
             let text = format!(
-                "The kernel's tracer lost or overwrote {count} events, so counts are too low. \
-                 Record with larger buffers."
+                "The kernel's tracer lost or overwrote {count} events, so counts are too low. Record with larger buffers."
             );
             warnings.add(WarningKind::LostEvents, text);
+        } else {
+            self.trace.overwritten_events = self.trace.overwritten_events.saturating_add(lost);
         }
+        if has_wrapped {
+            warnings.extend(time.wrap_warning());
+        }
+        self.trace.set_traced_time(time);
     }
 }

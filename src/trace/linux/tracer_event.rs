@@ -1,7 +1,7 @@
 //! An event of the kernel's tracer as a small value, whichever file it came from.
 
-use super::meaning::{CpuContext, Leaving, Tracepoint};
-use crate::trace::{Handling, SampledEventId, StackId};
+use super::tracepoints::{CpuContext, PrevState, Tracepoint};
+use crate::trace::{HandlerKind, SampledEventId, StackId};
 
 /// For an event that does not say which thread logged it.
 pub(crate) const UNKNOWN_TID: u32 = u32::MAX;
@@ -17,8 +17,6 @@ pub(crate) struct TracerEvent {
     pub tid: u32,
     pub stack: StackId,
     pub entry: TracerEntry,
-    /// [`TracerEntry::kind`] of `entry`. It is stored because it is a constant where that is made.
-    pub(in crate::trace) kind: Option<u8>,
 }
 
 /// A thread as an event names it.
@@ -31,7 +29,6 @@ pub(crate) struct TracedThread {
 
 impl TracedThread {
     /// The idle thread is in most switches, and its name is of no use.
-    #[inline(always)]
     pub fn new(tid: u32, name: impl FnOnce() -> u32) -> Self {
         Self {
             tid,
@@ -46,7 +43,7 @@ pub(crate) enum TracerEntry {
     /// `from` may have [`UNKNOWN_TID`].
     Switch {
         from: TracedThread,
-        leaving: Leaving,
+        leaving: PrevState,
         to: TracedThread,
     },
     Ready {
@@ -55,7 +52,7 @@ pub(crate) enum TracerEntry {
     },
     Idle(u32),
     Handler {
-        handling: Handling,
+        handling: HandlerKind,
         code: StackId,
     },
     NewTask {
@@ -70,8 +67,21 @@ pub(crate) enum TracerEntry {
     StackOf {
         is_switch: bool,
     },
+    /// Where a thread that has just been woken was blocked. The event's stack is that one function.
+    BlockedReason {
+        tid: u32,
+        is_io: bool,
+    },
+    /// The machine goes to sleep, or else is awake.
+    Suspend {
+        begins: bool,
+    },
+    /// A wakeup source becomes active. Its name is from [`super::Tracer::name`].
+    WakeupSource(u32),
     /// Events are missing before this point.
     Lost,
+    /// Another dump starts here, and nothing was recorded since the last event.
+    NextDump,
 }
 
 /// The [`Tracepoint`]s that make a thread ready, in one byte.
@@ -84,7 +94,6 @@ pub(crate) enum ReadyTracepoint {
 
 impl ReadyTracepoint {
     /// `tracepoint` is one of those.
-    #[inline]
     pub fn of(tracepoint: Tracepoint) -> Self {
         match tracepoint {
             Tracepoint::Wakeup => Self::Wakeup,
@@ -93,7 +102,6 @@ impl ReadyTracepoint {
         }
     }
 
-    #[inline]
     pub fn tracepoint(self) -> Tracepoint {
         match self {
             Self::Waking => Tracepoint::Waking,
@@ -108,7 +116,6 @@ impl TracerEntry {
     pub(super) const KINDS: usize = 16;
 
     /// `tracepoint` is one of those that make a thread ready.
-    #[inline]
     pub fn ready(tracepoint: Tracepoint, thread: TracedThread) -> Self {
         Self::Ready {
             by: ReadyTracepoint::of(tracepoint),
@@ -125,9 +132,15 @@ impl TracerEntry {
         }
     }
 
+    /// From the fields of `suspend_resume`.
+    pub fn suspend_resume(action: &[u8], is_start: bool) -> Self {
+        Self::Suspend {
+            begins: is_start && super::is_suspending(action),
+        }
+    }
+
     /// A number for the tracepoint that it came from, if it came from one.
-    #[inline(always)]
-    fn kind(self) -> Option<u8> {
+    pub(super) fn kind(self) -> Option<u8> {
         const FIRST_READY: u8 = 3;
         const FIRST_HANDLER: u8 = 6;
         match self {
@@ -136,14 +149,19 @@ impl TracerEntry {
             Self::NewTask { .. } => Some(2),
             Self::Ready { by, .. } => Some(FIRST_READY + by as u8),
             Self::Handler { handling, .. } => Some(FIRST_HANDLER + handling as u8),
-            Self::Sample { .. } | Self::StackOf { .. } | Self::Lost => None,
+            Self::Sample { .. }
+            | Self::StackOf { .. }
+            | Self::BlockedReason { .. }
+            | Self::Suspend { .. }
+            | Self::WakeupSource(_)
+            | Self::Lost
+            | Self::NextDump => None,
         }
     }
 }
 
 impl TracerEvent {
     /// One without a stack, in the first instance, of which no more is known.
-    #[inline(always)]
     pub fn new(time_ns: u64, cpu: u16, entry: TracerEntry) -> Self {
         Self {
             time_ns,
@@ -153,7 +171,6 @@ impl TracerEvent {
             tid: UNKNOWN_TID,
             stack: StackId::default(),
             entry,
-            kind: entry.kind(),
         }
     }
 }

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::SavedSymbols;
-use crate::text::grouped;
 use crate::trace::perf::dumps::ThreadDump;
-use crate::trace::{Process, Standing};
+use crate::trace::{Process, ProcessRole};
+use crate::util::text::grouped;
 
 const MAGIC: &[u8; 12] = b"WAKEGRAPHREC";
 const VERSION: u32 = 2;
@@ -106,19 +106,19 @@ impl Attachment {
     }
 
     /// What a process was to the recorder.
-    pub(super) fn standing(&self, process: &Process) -> Standing {
+    pub(super) fn role(&self, process: &Process) -> ProcessRole {
         let is_recorder = |pid: Option<u32>| pid.is_some_and(|pid| self.recorder.contains(&pid));
         let is_first = process.pid.is_some() && process.pid == self.recorder.first().copied();
         // A helper is brief, so another process may come to have its pid.
         if is_first || is_recorder(process.pid) && is_recorder(process.parent_pid) {
-            Standing::Recorder
+            ProcessRole::Recorder
         } else if process
             .pid
             .is_some_and(|pid| self.followed.binary_search(&pid).is_ok())
         {
-            Standing::Followed
+            ProcessRole::Followed
         } else {
-            Standing::Bystander
+            ProcessRole::Bystander
         }
     }
 

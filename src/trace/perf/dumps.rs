@@ -21,7 +21,7 @@ pub(crate) struct ThreadDump {
 }
 
 /// Dumps past this many of one thread are left out, as each of its waits is compared with all.
-const MOST_OF_A_THREAD: usize = 256;
+const MAX_OF_A_THREAD: usize = 256;
 
 #[derive(Default)]
 pub(super) struct ThreadDumps(HashMap<u32, Vec<ThreadDump>>);
@@ -31,7 +31,7 @@ impl ThreadDumps {
         let mut by_tid = HashMap::<_, Vec<_>>::default();
         for dump in dumps {
             let known = by_tid.entry(dump.tid).or_default();
-            if known.len() < MOST_OF_A_THREAD {
+            if known.len() < MAX_OF_A_THREAD {
                 known.push(dump);
             }
         }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::trace::linux::{self, Leaving, NamedThread};
+use crate::trace::linux::{self, NamedThread, PrevState};
 use crate::trace::{StackId, Switch, Tasks};
 
 /// A thread logs one as it leaves a CPU, and the next thread one as it comes.
@@ -23,6 +23,10 @@ pub(super) struct SwitchRecords {
 }
 
 impl SwitchRecords {
+    pub fn is_unused(&self) -> bool {
+        self.running.is_empty()
+    }
+
     /// `None` for the second record of a switch. Some kernels log none for the idle thread.
     pub fn switch(&mut self, record: SwitchRecord, tasks: &mut Tasks) -> Option<Switch> {
         let running = self.running.get(&record.cpu).copied();
@@ -36,9 +40,9 @@ impl SwitchRecords {
         };
         self.running.insert(record.cpu, to);
         let leaving = match record.tid {
-            None => Leaving::Exits,
-            Some(_) if record.is_preempted => Leaving::Preempted,
-            Some(_) => Leaving::Waits,
+            None => PrevState::Exits,
+            Some(_) if record.is_preempted => PrevState::Preempted,
+            Some(_) => PrevState::Waits,
         };
         let nameless = |tid| NamedThread::new(tid, b"");
         let switch = linux::switch(

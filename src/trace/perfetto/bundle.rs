@@ -2,11 +2,11 @@
 
 use super::event::EventDecoder;
 use super::interned::SequenceContext;
-use super::usual_event;
+
 use crate::trace::linux::{
-    CpuContext, Leaving, TracedThread, Tracepoint, TracerEntry, TracerEvent, UNKNOWN_TID,
+    CpuContext, PrevState, TracedThread, Tracepoint, TracerEntry, TracerEvent, UNKNOWN_TID,
 };
-use crate::wire::{Value, Wire, WireError};
+use crate::util::protobuf::{Value, Wire, WireError};
 
 mod field {
     pub const CPU: u64 = 1;
@@ -16,6 +16,8 @@ mod field {
     pub const CLOCK: u64 = 5;
     pub const TIME_ON_OWN_CLOCK: u64 = 6;
     pub const TIME_ON_BOOT_CLOCK: u64 = 7;
+    pub const LAST_READ_TIME: u64 = 9;
+    pub const PREVIOUS_END_TIME: u64 = 10;
 }
 
 mod compact {
@@ -35,22 +37,20 @@ mod compact {
 pub(super) struct BundleOutline {
     /// `None` if it has no events.
     pub first_time: Option<u64>,
+    pub cpu: u64,
+    /// The time of the last event in its CPU's bundle before. Old versions do not say.
+    pub previous_end_time: Option<u64>,
     pub clock: u64,
     pub time_on_own_clock: Option<u64>,
     pub time_on_boot_clock: Option<u64>,
 }
 
 impl BundleOutline {
-    #[inline(never)]
     pub fn parse(bytes: &[u8]) -> Result<Self, WireError> {
         let mut outline = Self::default();
         let mut has_event = false;
-        let mut rest = Wire(bytes);
-        while !rest.is_empty() {
-            if has_event && rest.next_with_rest(field::EVENT)?.is_some() {
-                continue;
-            }
-            match rest.field()? {
+        for field in Wire(bytes).fields() {
+            match field? {
                 (field::EVENT, event) if !has_event => {
                     let [time] = Wire(event.bytes()).first_fields()?;
                     has_event = outline.include(time.number());
@@ -62,6 +62,10 @@ impl BundleOutline {
                             outline.include(Wire(times.bytes()).varint().unwrap_or(0));
                         }
                     }
+                }
+                (field::CPU, cpu) => outline.cpu = cpu.number(),
+                (field::LAST_READ_TIME | field::PREVIOUS_END_TIME, time) => {
+                    outline.previous_end_time = Some(time.number())
                 }
                 (field::CLOCK, clock) => outline.clock = clock.number(),
                 (field::TIME_ON_OWN_CLOCK, time) => outline.time_on_own_clock = Some(time.number()),
@@ -83,7 +87,7 @@ impl BundleOutline {
     }
 }
 
-/// It keeps its buffers from bundle to bundle.
+/// A decoder that keeps its buffers from bundle to bundle.
 #[derive(Default)]
 pub(super) struct BundleDecoder {
     /// By the number of their field.
@@ -118,7 +122,6 @@ impl BundleDecoder {
     }
 
     /// Returns the CPU, and whether it has lost events before these.
-    #[inline(never)]
     fn decode_fields(
         &mut self,
         bytes: &[u8],
@@ -128,15 +131,8 @@ impl BundleDecoder {
     ) -> Result<(u16, bool), WireError> {
         let mut cpu = 0;
         let mut has_loss = false;
-        let mut rest = Wire(bytes);
-        while !rest.is_empty() {
-            if let Some((length, onward)) = rest.next_with_rest(field::EVENT)? {
-                if usual_event::decode(decoder, onward, length, tables, events).is_none() {
-                    decoder.decode(&onward[..length], tables, events)?;
-                }
-                continue;
-            }
-            match rest.field()? {
+        for field in Wire(bytes).fields() {
+            match field? {
                 (field::EVENT, Value::Bytes(event)) => decoder.decode(event, tables, events)?,
                 (field::COMPACT, Value::Bytes(columns)) => {
                     self.decode_compact(columns, decoder, events)?
@@ -154,7 +150,6 @@ impl BundleDecoder {
         Ok((cpu, has_loss))
     }
 
-    #[inline(never)]
     fn decode_compact(
         &mut self,
         bytes: &[u8],
@@ -220,7 +215,7 @@ impl BundleDecoder {
                     tid: UNKNOWN_TID,
                     name: 0,
                 },
-                leaving: Leaving::of_state(cell(compact::SWITCH_STATE, row)? as u32),
+                leaving: PrevState::of_state(cell(compact::SWITCH_STATE, row)? as u32),
                 to: thread(compact::SWITCH_NEXT_TID, compact::SWITCH_NEXT_NAME, row)?,
             };
             events.push(TracerEvent::new(time, 0, entry));

@@ -1,9 +1,10 @@
 //! Puts the times of a Perfetto trace on one clock, the one that counts from boot.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::proto::ClockSnapshot;
-use crate::order::SharedSort;
 
 pub(super) const BOOT_CLOCK: u32 = 6;
 
@@ -42,7 +43,24 @@ impl Clocks {
 
     /// Prepares for [`Self::to_boot_clock_ns`].
     pub fn sort(&mut self) {
-        self.0.values_mut().for_each(|moments| moments.order());
+        self.0.values_mut().for_each(|moments| moments.sort());
+    }
+
+    /// The spans between two snapshots, each with how long the monotonic clock stood still in it, as
+    /// it does while the machine sleeps.
+    pub fn standstills(&self) -> impl DoubleEndedIterator<Item = (Range<u64>, u64)> {
+        const MONOTONIC: u32 = 3;
+        let moments = self.0.get(&MONOTONIC).map_or(&[][..], Vec::as_slice);
+        moments
+            .array_windows()
+            .map(|&[(own, boot), (next_own, next_boot)]| {
+                (
+                    boot..next_boot,
+                    next_boot
+                        .saturating_sub(boot)
+                        .saturating_sub(next_own - own),
+                )
+            })
     }
 
     /// What to add to a time. Clocks drift apart, so it goes by the latest snapshot before it.

@@ -2,47 +2,32 @@
 
 use super::handlers::{HandlerSubject, Handlers};
 use super::interned::InternedTables;
-use crate::trace::linux::{CpuContext, Leaving, Tracepoint, Tracer, TracerEntry, TracerEvent};
-use crate::wire::{Value, Wire, WireError};
+use crate::trace::StackId;
+use crate::trace::linux::{CpuContext, PrevState, Tracepoint, Tracer, TracerEntry, TracerEvent};
+use crate::util::protobuf::{Value, Wire, WireError};
 
 /// The fields of an event. Most hold a tracepoint's own.
-pub(super) mod field {
+mod field {
     pub const TIME: u64 = 1;
     pub const TID: u64 = 2;
     pub const FLAGS: u64 = 5;
     pub const SCHED_SWITCH: u64 = 4;
     pub const CPU_IDLE: u64 = 13;
     pub const SCHED_WAKEUP: u64 = 17;
+    pub const SCHED_BLOCKED_REASON: u64 = 18;
     pub const SCHED_WAKING: u64 = 20;
     pub const IPI_ENTRY: u64 = 21;
     pub const SOFTIRQ_ENTRY: u64 = 24;
     pub const IRQ_HANDLER_ENTRY: u64 = 36;
     pub const WORKQUEUE_EXECUTE_START: u64 = 58;
+    pub const SUSPEND_RESUME: u64 = 113;
     pub const SCHED_WAKEUP_NEW: u64 = 114;
     pub const TASK_NEWTASK: u64 = 235;
+    pub const WAKEUP_SOURCE_ACTIVATE: u64 = 404;
+    pub const SUSPEND_RESUME_MINIMAL: u64 = 481;
     pub const HRTIMER_EXPIRE_ENTRY: u64 = 553;
     pub const TIMER_EXPIRE_ENTRY: u64 = 557;
     pub const LOCAL_TIMER_ENTRY: u64 = 559;
-}
-
-/// What every event says, whatever its tracepoint.
-#[derive(Clone, Copy, Default)]
-pub(super) struct EventHead {
-    pub time: u64,
-    pub tid: u64,
-    pub flags: Option<u64>,
-}
-
-impl EventHead {
-    #[inline(always)]
-    pub fn with(self, entry: TracerEntry) -> TracerEvent {
-        let context = self.flags.map(|flags| CpuContext::of_flags(flags as u32));
-        TracerEvent {
-            tid: self.tid as u32,
-            context: context.unwrap_or(CpuContext::Unknown),
-            ..TracerEvent::new(self.time, 0, entry)
-        }
-    }
 }
 
 pub(super) struct EventDecoder<'a, 't> {
@@ -60,36 +45,49 @@ impl<'a, 't> EventDecoder<'a, 't> {
 
     /// Adds it to `events`, unless its tracepoint is not read. `tables` is the number of its
     /// sequence's interned tables.
-    #[inline(never)]
     pub fn decode(
         &mut self,
         bytes: &[u8],
         tables: usize,
         events: &mut Vec<TracerEvent>,
     ) -> Result<(), WireError> {
-        let mut head = EventHead::default();
+        let (mut time_ns, mut tid, mut context) = (0, 0, CpuContext::Unknown);
         let mut message = (0, Wire(&[]));
         for field in Wire(bytes).fields() {
             match field? {
-                (field::TIME, Value::Number(time)) => head.time = time,
-                (field::TID, Value::Number(tid)) => head.tid = tid,
-                (field::FLAGS, Value::Number(flags)) => head.flags = Some(flags),
+                (field::TIME, Value::Number(time)) => time_ns = time,
+                (field::TID, Value::Number(id)) => tid = id as u32,
+                (field::FLAGS, Value::Number(flags)) => {
+                    context = CpuContext::of_flags(flags as u32)
+                }
                 (tracepoint, Value::Bytes(fields)) => message = (tracepoint, Wire(fields)),
                 _ => {}
             }
         }
         let (tracepoint, fields) = message;
-        if head.time > 0
+        if time_ns > 0
             && let Some(entry) = self.entry(tracepoint, fields, tables)?
         {
-            events.push(head.with(entry));
+            let stack = match entry {
+                TracerEntry::BlockedReason { .. } => {
+                    let [_tid, caller] = fields.first_fields()?;
+                    self.tracer
+                        .blocked_in(&self.handlers.kernel_symbol(tables, caller.number()))
+                }
+                _ => StackId::default(),
+            };
+            events.push(TracerEvent {
+                stack,
+                tid,
+                context,
+                ..TracerEvent::new(time_ns, 0, entry)
+            });
         }
         Ok(())
     }
 
     /// `None` for a tracepoint that is not read.
-    #[inline(never)]
-    pub fn entry(
+    fn entry(
         &mut self,
         tracepoint: u64,
         fields: Wire<'_>,
@@ -110,6 +108,32 @@ impl<'a, 't> EventDecoder<'a, 't> {
                 let [tid, name, clone_flags] = fields.first_fields()?;
                 let thread = self.tracer.thread(tid.number() as u32, name.bytes());
                 return Ok(Some(TracerEntry::new_task(thread, clone_flags.number())));
+            }
+            field::SCHED_BLOCKED_REASON => {
+                let [tid, _caller, io_wait] = fields.first_fields()?;
+                return Ok(Some(TracerEntry::BlockedReason {
+                    tid: tid.number() as u32,
+                    is_io: io_wait.number() != 0,
+                }));
+            }
+            field::SUSPEND_RESUME => {
+                let [action, _value, start] = fields.first_fields()?;
+                return Ok(Some(TracerEntry::suspend_resume(
+                    action.bytes(),
+                    start.number() != 0,
+                )));
+            }
+            field::SUSPEND_RESUME_MINIMAL => {
+                let [start] = fields.first_fields()?;
+                return Ok(Some(TracerEntry::Suspend {
+                    begins: start.number() != 0,
+                }));
+            }
+            field::WAKEUP_SOURCE_ACTIVATE => {
+                let [name] = fields.first_fields()?;
+                return Ok(Some(TracerEntry::WakeupSource(
+                    self.tracer.name(name.bytes()),
+                )));
             }
             field::IPI_ENTRY => "ipi_entry",
             field::SOFTIRQ_ENTRY => "softirq_entry",
@@ -139,7 +163,7 @@ fn switch(fields: Wire<'_>, tracer: &mut Tracer<'_>) -> Result<TracerEntry, Wire
     let [name, tid, _priority, state, next_name, next_tid] = fields.first_fields()?;
     Ok(TracerEntry::Switch {
         from: tracer.thread(tid.number() as u32, name.bytes()),
-        leaving: Leaving::of_state(state.number() as u32),
+        leaving: PrevState::of_state(state.number() as u32),
         to: tracer.thread(next_tid.number() as u32, next_name.bytes()),
     })
 }

@@ -1,9 +1,14 @@
 //! Names the handlers of interrupts, timers and deferred work, which events give as numbers.
 
+use std::borrow::Cow;
+
 use super::interned::InternedTables;
-use crate::intern::IdMap;
 use crate::trace::handlers::softirq_name;
 use crate::trace::linux::{Tracepoint, Tracer, TracerEntry};
+use crate::util::intern::IdMap;
+
+/// Old versions give a function's address. A number below this is an index, which is used again.
+const FIRST_ADDRESS: u64 = 1 << 24;
 
 /// The handlers that events have named so far.
 pub(super) struct Handlers<'a> {
@@ -26,7 +31,6 @@ pub(super) enum HandlerSubject {
 }
 
 /// One number, which is quick to hash. A tracepoint has only one kind of subject.
-#[inline(always)]
 fn key(field: u64, subject: HandlerSubject) -> u128 {
     const TABLE_BITS: u32 = 48;
     let (tables, id) = match subject {
@@ -46,7 +50,6 @@ impl<'a> Handlers<'a> {
     }
 
     /// `field` is the tracepoint's number in an event.
-    #[inline(always)]
     pub fn entry(
         &mut self,
         tracer: &mut Tracer<'_>,
@@ -63,6 +66,12 @@ impl<'a> Handlers<'a> {
         entry
     }
 
+    /// The kernel's function with this id in these tables; empty if they have none.
+    pub fn kernel_symbol(&self, tables: usize, id: u64) -> Cow<'a, str> {
+        let name = self.interned[tables].kernel_symbols.get(&id);
+        String::from_utf8_lossy(name.map_or(&[], Vec::as_slice))
+    }
+
     #[cold]
     fn describe(
         &self,
@@ -74,18 +83,17 @@ impl<'a> Handlers<'a> {
             return None;
         };
         let text = match subject {
-            HandlerSubject::Function { tables, id } => function(&self.interned[tables], id),
+            HandlerSubject::Function { tables, id } => match self.kernel_symbol(tables, id) {
+                name if !name.is_empty() => name.into_owned().into(),
+                _ if id >= FIRST_ADDRESS => format!("{id:#x}").into(),
+                _ => {
+                    tracer.trace.has_unnamed_handlers = true;
+                    "an unnamed function".into()
+                }
+            },
             HandlerSubject::Softirq(number) => softirq_name(number).into(),
             HandlerSubject::Name(name) => tracer.text_of(name).to_vec(),
         };
         Some(tracer.handler(handler, &text))
-    }
-}
-
-fn function(interned: &InternedTables, id: u64) -> Vec<u8> {
-    match interned.kernel_symbols.get(&id) {
-        Some(name) => name.clone(),
-        None if id == 0 => "an unnamed function".into(),
-        None => format!("{id:#x}").into(),
     }
 }

@@ -1,18 +1,18 @@
 //! The first pass over a Perfetto trace: takes in all that is no event, and notes where events are.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use prost::Message;
 
 use super::bundle::BundleOutline;
 use super::clocks::{self, BOOT_CLOCK, Clocks};
 use super::interned::{InternedTables, SequenceContext};
-use super::packets::{PacketFields, PacketPlace};
+use super::packets::{PacketFields, PacketLocation};
 use super::proto::{
-    ClockSnapshot, Defaults, Interned, ModuleSymbols, ProcessTree, StackSample, SymbolLine,
-    TracerTotals,
+    ClockSnapshot, Defaults, Interned, ModuleSymbols, ProcessTree, ServiceEvent, ServiceTotals,
+    StackSample, SymbolLine, TracerTotals,
 };
+use super::session::Session;
 use crate::messages::{Warning, WarningKind};
-use crate::order::SharedSort;
 use crate::trace::linux::{ListedProcess, Tracer};
 
 /// Packets that follow one another are read together, up to this size and this span of time.
@@ -21,8 +21,8 @@ const RUN_NS: u64 = 1_000_000_000;
 
 /// Packets with events that follow one another in one sequence.
 pub(super) struct PacketRun {
-    pub place: PacketPlace,
-    /// Its place in [`PacketIndex::contexts`].
+    pub location: PacketLocation,
+    /// The run's index in [`PacketIndex::contexts`].
     pub context: usize,
     /// The time of its earliest event: on its own clock at first, and in the end on the boot clock.
     pub first_ns: u64,
@@ -40,20 +40,17 @@ pub(super) struct PacketIndex {
     pub interned: Vec<InternedTables>,
     /// By the path of a module and an address in it.
     pub symbols: HashMap<(Vec<u8>, u64), Vec<SymbolLine>>,
-    pub has_samples: bool,
     unreadable: u64,
     lost_samples: u64,
-    has_other_machines: bool,
+    skipped_samples: u64,
+    repeated_bundles: u64,
+    pub session: Session,
+    pub clocks: Clocks,
+    /// The first machine that has tasks and is not the one that is read.
+    pub other_machine: Option<u32>,
 }
 
 impl PacketIndex {
-    pub fn has_several_instances(&self) -> bool {
-        let instance = |run: &PacketRun| self.contexts[run.context].instance;
-        self.runs
-            .array_windows()
-            .any(|[run, next]| instance(run) != instance(next))
-    }
-
     /// `unreadable` is how many more packets have turned out to be damaged.
     pub fn warnings(&self, unreadable: u64) -> Vec<Warning> {
         let mut warnings = Vec::new();
@@ -68,8 +65,20 @@ impl PacketIndex {
             );
             warnings.push(Warning::new(WarningKind::MissingData, text));
         }
-        if self.has_other_machines {
-            let text = "The trace has events of several machines. Only the first was analysed.";
+        if self.skipped_samples > 0 {
+            let text = format!(
+                "Perfetto's sampler was too busy to unwind {} samples, which have no stack. Sample less often.",
+                self.skipped_samples
+            );
+            warnings.push(Warning::new(WarningKind::MissingData, text));
+        }
+        if self.repeated_bundles > 0 {
+            let text =
+                "The file has some events twice, as if two copies were joined. They count once.";
+            warnings.push(Warning::new(WarningKind::Skipped, text));
+        }
+        if self.other_machine.is_some() {
+            let text = "The trace has events of several machines. Only one was analysed: the host, if it has any.";
             warnings.push(Warning::new(WarningKind::Skipped, text));
         }
         warnings
@@ -80,22 +89,22 @@ impl PacketIndex {
 struct SequenceState {
     /// `None` until a packet needs one, so that the many sequences of other data take no memory.
     context: Option<usize>,
-    has_bundles: bool,
-    has_lost_bundles: bool,
+    /// How often it has lost packets, and by CPU how often it had at that one's last bundle.
+    losses: u64,
+    losses_by_cpu: HashMap<u64, u64>,
 }
 
 pub(super) struct Indexer<'a, 'b> {
     tracer: &'a mut Tracer<'b>,
     index: PacketIndex,
     sequences: HashMap<(u32, u32), SequenceState>,
-    clocks: Clocks,
-    machine: Option<u32>,
-    /// The events that the kernel had lost when the trace began.
-    lost_before: u64,
+    /// The sequence, the CPU, the first time and the size of each bundle.
+    bundles: HashSet<[u64; 4]>,
+    machine: u32,
 }
 
 impl<'a, 'b> Indexer<'a, 'b> {
-    pub fn new(tracer: &'a mut Tracer<'b>) -> Self {
+    pub fn new(tracer: &'a mut Tracer<'b>, machine: u32) -> Self {
         Self {
             tracer,
             index: PacketIndex {
@@ -103,43 +112,53 @@ impl<'a, 'b> Indexer<'a, 'b> {
                 ..PacketIndex::default()
             },
             sequences: HashMap::default(),
-            clocks: Clocks::default(),
-            machine: None,
-            lost_before: 0,
+            bundles: HashSet::default(),
+            machine,
         }
     }
 
-    pub fn add(&mut self, place: PacketPlace, packet: Option<PacketFields<'_>>) {
-        let added = packet.and_then(|packet| self.add_packet(place, &packet));
+    pub fn add(&mut self, location: PacketLocation, packet: Option<PacketFields<'_>>) {
+        let added = packet.and_then(|packet| self.add_packet(location, &packet));
         self.index.unreadable += u64::from(added.is_none());
     }
 
     /// `None` if it is damaged.
-    fn add_packet(&mut self, place: PacketPlace, packet: &PacketFields<'_>) -> Option<()> {
+    fn add_packet(&mut self, location: PacketLocation, packet: &PacketFields<'_>) -> Option<()> {
         let has_tasks = packet
             .bundle
             .or(packet.sample)
             .or(packet.process_tree)
             .is_some();
-        if has_tasks && *self.machine.get_or_insert(packet.machine) != packet.machine {
-            self.index.has_other_machines = true;
-        }
-        if self
-            .machine
-            .is_some_and(|machine| machine != packet.machine)
-        {
+        if packet.machine != self.machine {
+            self.index.other_machine = self
+                .index
+                .other_machine
+                .or(has_tasks.then_some(packet.machine));
             return Some(());
         }
         self.follow_sequence(packet)?;
         if let Some(snapshot) = packet.clock_snapshot {
-            self.clocks
+            self.index
+                .clocks
                 .add_snapshot(&ClockSnapshot::decode(snapshot).ok()?);
         }
         if let Some(tree) = packet.process_tree {
             self.add_process_tree(packet.time, ProcessTree::decode(tree).ok()?);
         }
         if let Some(totals) = packet.totals {
-            self.add_totals(&TracerTotals::decode(totals).ok()?);
+            self.index
+                .session
+                .add_tracer_totals(&TracerTotals::decode(totals).ok()?);
+        }
+        if let Some(totals) = packet.buffer_totals {
+            self.index
+                .session
+                .add_service_totals(&ServiceTotals::decode(totals).ok()?);
+        }
+        if let Some(event) = packet.service_event
+            && ServiceEvent::decode(event).ok()?.has_started()
+        {
+            self.index.session.start(packet.time, location.bytes.start);
         }
         if let Some(module) = packet.module_symbols {
             let module = ModuleSymbols::decode(module).ok()?;
@@ -152,10 +171,10 @@ impl<'a, 'b> Indexer<'a, 'b> {
         }
         match (packet.bundle, packet.sample) {
             (Some(bundle), _) => {
-                self.add_bundle(place, packet, &BundleOutline::parse(bundle).ok()?)
+                self.add_bundle(location, packet, &BundleOutline::parse(bundle).ok()?)
             }
             (None, Some(sample)) => {
-                self.add_sample(place, packet, &StackSample::decode(sample).ok()?)
+                self.add_sample(location, packet, &StackSample::decode(sample).ok()?)
             }
             (None, None) => {}
         }
@@ -164,7 +183,7 @@ impl<'a, 'b> Indexer<'a, 'b> {
 
     fn follow_sequence(&mut self, packet: &PacketFields<'_>) -> Option<()> {
         if let Some(sequence) = self.sequences.get_mut(&(packet.machine, packet.sequence)) {
-            sequence.has_lost_bundles |= packet.follows_loss && sequence.has_bundles;
+            sequence.losses += u64::from(packet.follows_loss);
             sequence.context.take_if(|_| packet.starts_afresh);
         }
         let defaults = packet.defaults.map(Defaults::decode).transpose().ok()?;
@@ -210,26 +229,36 @@ impl<'a, 'b> Indexer<'a, 'b> {
 
     fn add_bundle(
         &mut self,
-        place: PacketPlace,
+        location: PacketLocation,
         packet: &PacketFields<'_>,
         bundle: &BundleOutline,
     ) {
         let clock = clocks::of_bundle(bundle.clock);
         if let (Some(own), Some(boot)) = (bundle.time_on_own_clock, bundle.time_on_boot_clock) {
-            self.clocks.add(clock, own, boot);
+            self.index.clocks.add(clock, own, boot);
         }
         let Some(first_ns) = bundle.first_time else {
             return;
         };
+        let size = packet.bundle.map_or(0, <[u8]>::len) as u64;
+        if !self
+            .bundles
+            .insert([packet.sequence.into(), bundle.cpu, first_ns, size])
+        {
+            self.index.repeated_bundles += 1;
+            return;
+        }
+        self.index.session.add_bundle(bundle, clock, first_ns);
         let context = self.context(packet);
         let sequence = self
             .sequences
             .entry((packet.machine, packet.sequence))
             .or_default();
-        sequence.has_bundles = true;
-        let follows_loss = std::mem::take(&mut sequence.has_lost_bundles);
+        // The packets that a sequence has lost can be of any CPU.
+        let losses_before = sequence.losses_by_cpu.insert(bundle.cpu, sequence.losses);
+        let follows_loss = losses_before.unwrap_or(0) < sequence.losses;
         self.add_run(PacketRun {
-            place,
+            location,
             context,
             first_ns,
             to_boot_clock_ns: 0,
@@ -238,23 +267,30 @@ impl<'a, 'b> Indexer<'a, 'b> {
         });
     }
 
-    fn add_sample(&mut self, place: PacketPlace, packet: &PacketFields<'_>, sample: &StackSample) {
+    fn add_sample(
+        &mut self,
+        location: PacketLocation,
+        packet: &PacketFields<'_>,
+        sample: &StackSample,
+    ) {
         self.index.lost_samples = self
             .index
             .lost_samples
             .saturating_add(sample.lost_samples());
+        self.index.skipped_samples += u64::from(sample.skipped_reason.is_some());
         if sample.tid.is_none() {
             return;
         }
-        self.index.has_samples = true;
-        self.tracer.roster.list_thread(sample.tid(), sample.pid());
+        self.tracer
+            .process_table
+            .list_thread(sample.tid(), sample.pid());
         let context = self.context(packet);
         let clock = packet
             .clock
             .or(self.index.contexts[context].clock)
             .unwrap_or(BOOT_CLOCK);
         self.add_run(PacketRun {
-            place,
+            location,
             context,
             first_ns: packet.time,
             to_boot_clock_ns: 0,
@@ -266,22 +302,22 @@ impl<'a, 'b> Indexer<'a, 'b> {
     fn add_run(&mut self, run: PacketRun) {
         let is_continued = |last: &&mut PacketRun| {
             (
-                last.place.is_unpacked,
-                last.place.bytes.end,
+                last.location.is_unpacked,
+                last.location.bytes.end,
                 last.context,
                 last.clock,
             ) == (
-                run.place.is_unpacked,
-                run.place.bytes.start,
+                run.location.is_unpacked,
+                run.location.bytes.start,
                 run.context,
                 run.clock,
-            ) && run.place.bytes.end - last.place.bytes.start <= RUN_BYTES
+            ) && run.location.bytes.end - last.location.bytes.start <= RUN_BYTES
                 && run.first_ns.abs_diff(last.first_ns) <= RUN_NS
                 && !run.follows_loss
         };
         match self.index.runs.last_mut().filter(is_continued) {
             Some(last) => {
-                last.place.bytes.end = run.place.bytes.end;
+                last.location.bytes.end = run.location.bytes.end;
                 last.first_ns = last.first_ns.min(run.first_ns);
             }
             None => self.index.runs.push(run),
@@ -289,9 +325,9 @@ impl<'a, 'b> Indexer<'a, 'b> {
     }
 
     fn add_process_tree(&mut self, time_ns: u64, tree: ProcessTree) {
-        let roster = &mut self.tracer.roster;
+        let process_table = &mut self.tracer.process_table;
         for process in tree.process {
-            roster.list_process(ListedProcess {
+            process_table.list_process(ListedProcess {
                 time_ns,
                 pid: process.pid() as u32,
                 parent_pid: process.parent_pid.map(|pid| pid as u32),
@@ -301,33 +337,20 @@ impl<'a, 'b> Indexer<'a, 'b> {
             });
         }
         for thread in tree.thread {
-            roster.list_thread(thread.tid() as u32, thread.pid() as u32);
+            process_table.list_thread(thread.tid() as u32, thread.pid() as u32);
             if let Some(name) = &thread.name {
-                roster.list_name(thread.tid() as u32, name);
+                process_table.list_name(thread.tid() as u32, name);
             }
         }
     }
 
-    fn add_totals(&mut self, totals: &TracerTotals) {
-        const AT_START: u32 = 1;
-        let counts = totals
-            .cpu
-            .iter()
-            .flat_map(|cpu| [cpu.overwritten(), cpu.dropped()]);
-        let lost = counts.fold(0, u64::saturating_add);
-        match totals.phase() {
-            AT_START => self.lost_before = lost,
-            _ => self.tracer.lost_in_sum = lost.saturating_sub(self.lost_before),
-        }
-    }
-
     pub fn finish(mut self) -> PacketIndex {
-        self.clocks.sort();
+        self.index.clocks.sort();
         for run in &mut self.index.runs {
-            run.to_boot_clock_ns = self.clocks.to_boot_clock_ns(run.clock, run.first_ns);
+            run.to_boot_clock_ns = self.index.clocks.to_boot_clock_ns(run.clock, run.first_ns);
             run.first_ns = run.first_ns.saturating_add_signed(run.to_boot_clock_ns);
         }
-        self.index.runs.order_by_key(|run| run.first_ns);
+        self.index.runs.sort_by_key(|run| run.first_ns);
         self.index
     }
 }

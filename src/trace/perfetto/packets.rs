@@ -5,12 +5,12 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use crate::limits::{MAX_RECORD_BYTES, check_expansion};
 use crate::messages::Result;
-use crate::progress::Progress;
-use crate::scratch;
 use crate::trace::bytes::read_at;
-use crate::wire::{Value, Wire, WireError};
+use crate::util::limits::{MAX_RECORD_BYTES, check_expansion};
+use crate::util::progress::Progress;
+use crate::util::protobuf::{Value, Wire, WireError};
+use crate::util::scratch;
 
 const READ_BYTES: u64 = 512 << 10;
 /// Reading may get so many pieces ahead of the first pass.
@@ -28,6 +28,7 @@ mod field {
     pub const INTERNED: u64 = 12;
     pub const SEQUENCE_FLAGS: u64 = 13;
     pub const FTRACE_TOTALS: u64 = 34;
+    pub const BUFFER_TOTALS: u64 = 35;
     pub const STARTS_AFRESH: u64 = 41;
     pub const FOLLOWS_LOSS: u64 = 42;
     pub const ZLIB_PACKETS: u64 = 50;
@@ -35,6 +36,7 @@ mod field {
     pub const DEFAULTS: u64 = 59;
     pub const MODULE_SYMBOLS: u64 = 61;
     pub const SAMPLE: u64 = 66;
+    pub const SERVICE_EVENT: u64 = 69;
     pub const MACHINE: u64 = 98;
     pub const ZSTD_PACKETS: u64 = 133;
 }
@@ -55,6 +57,8 @@ pub(super) struct PacketFields<'a> {
     pub interned: Option<&'a [u8]>,
     pub defaults: Option<&'a [u8]>,
     pub totals: Option<&'a [u8]>,
+    pub buffer_totals: Option<&'a [u8]>,
+    pub service_event: Option<&'a [u8]>,
     pub module_symbols: Option<&'a [u8]>,
     zlib_packets: Option<&'a [u8]>,
     zstd_packets: Option<&'a [u8]>,
@@ -82,6 +86,8 @@ impl<'a> PacketFields<'a> {
                 field::INTERNED => packet.interned = message,
                 field::DEFAULTS => packet.defaults = message,
                 field::FTRACE_TOTALS => packet.totals = message,
+                field::BUFFER_TOTALS => packet.buffer_totals = message,
+                field::SERVICE_EVENT => packet.service_event = message,
                 field::MODULE_SYMBOLS => packet.module_symbols = message,
                 field::ZLIB_PACKETS => packet.zlib_packets = message,
                 field::ZSTD_PACKETS => packet.zstd_packets = message,
@@ -148,7 +154,7 @@ fn is_packet(mut packet: Wire<'_>, is_whole: bool) -> bool {
 
 /// Where whole packets are.
 #[derive(Clone, Debug)]
-pub(super) struct PacketPlace {
+pub(super) struct PacketLocation {
     /// They are in the temporary file, and not in the trace itself.
     pub is_unpacked: bool,
     pub bytes: Range<u64>,
@@ -162,7 +168,7 @@ pub(super) struct PacketStore<'a> {
     unpacked_bytes: u64,
 }
 
-type Visit<'a> = dyn FnMut(PacketPlace, Option<PacketFields<'_>>) + 'a;
+type Visit<'a> = dyn FnMut(PacketLocation, Option<PacketFields<'_>>) + 'a;
 
 impl<'a> PacketStore<'a> {
     pub fn new(file: &'a File) -> Result<Self> {
@@ -213,17 +219,17 @@ impl<'a> PacketStore<'a> {
                 Err(fault) => return Ok((start, Some(fault))),
             };
             let end = bytes.len() - rest.0.len();
-            let place = PacketPlace {
+            let location = PacketLocation {
                 is_unpacked,
                 bytes: offset + start as u64..offset + end as u64,
             };
             match packet.as_ref().filter(|_| !is_unpacked).and_then(unpack) {
                 Some(inner) => {
                     if !self.visit_unpacked(&inner, visit)? {
-                        visit(place, None);
+                        visit(location, None);
                     }
                 }
-                None => visit(place, packet),
+                None => visit(location, packet),
             }
         }
         Ok((bytes.len(), None))
@@ -244,16 +250,16 @@ impl<'a> PacketStore<'a> {
         Ok(used > 0 && fault.is_none())
     }
 
-    pub fn read(&self, place: &PacketPlace, bytes: &mut Vec<u8>) -> Result<()> {
+    pub fn read(&self, location: &PacketLocation, bytes: &mut Vec<u8>) -> Result<()> {
         let file = self
             .unpacked
             .as_ref()
-            .filter(|_| place.is_unpacked)
+            .filter(|_| location.is_unpacked)
             .unwrap_or(self.file);
         Ok(read_at(
             file,
-            place.bytes.start,
-            (place.bytes.end - place.bytes.start) as usize,
+            location.bytes.start,
+            (location.bytes.end - location.bytes.start) as usize,
             bytes,
         )?)
     }

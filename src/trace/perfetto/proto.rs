@@ -24,6 +24,8 @@ pub struct Packet {
     pub sequence_flags: ::core::option::Option<u32>,
     #[prost(message, optional, tag = "34")]
     pub ftrace_totals: ::core::option::Option<TracerTotals>,
+    #[prost(message, optional, tag = "35")]
+    pub buffer_totals: ::core::option::Option<ServiceTotals>,
     /// An older way to say the same as bit 0 above.
     #[prost(bool, optional, tag = "41")]
     pub starts_afresh: ::core::option::Option<bool>,
@@ -42,6 +44,8 @@ pub struct Packet {
     pub module_symbols: ::core::option::Option<ModuleSymbols>,
     #[prost(message, optional, tag = "66")]
     pub sample: ::core::option::Option<StackSample>,
+    #[prost(message, optional, tag = "69")]
+    pub service_event: ::core::option::Option<ServiceEvent>,
     /// 0 is the machine that made the trace.
     #[prost(uint32, optional, tag = "98")]
     pub machine: ::core::option::Option<u32>,
@@ -67,6 +71,9 @@ pub struct Bundle {
     pub time_on_own_clock: ::core::option::Option<i64>,
     #[prost(int64, optional, tag = "7")]
     pub time_on_boot_clock: ::core::option::Option<i64>,
+    /// The time of the last event in this CPU's bundle before, or 0. Some versions have it as field 9.
+    #[prost(uint64, optional, tag = "10")]
+    pub previous_end_time: ::core::option::Option<u64>,
 }
 /// Switches and ready events as columns. Each time counts from the one before in its column.
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
@@ -106,6 +113,8 @@ pub struct KernelEvent {
     pub cpu_idle: ::core::option::Option<Numbered>,
     #[prost(message, optional, tag = "17")]
     pub sched_wakeup: ::core::option::Option<SchedReady>,
+    #[prost(message, optional, tag = "18")]
+    pub sched_blocked_reason: ::core::option::Option<BlockedReason>,
     #[prost(message, optional, tag = "20")]
     pub sched_waking: ::core::option::Option<SchedReady>,
     #[prost(message, optional, tag = "21")]
@@ -116,10 +125,16 @@ pub struct KernelEvent {
     pub irq_handler_entry: ::core::option::Option<DeviceInterrupt>,
     #[prost(message, optional, tag = "58")]
     pub workqueue_execute_start: ::core::option::Option<WorkItem>,
+    #[prost(message, optional, tag = "113")]
+    pub suspend_resume: ::core::option::Option<SuspendResume>,
     #[prost(message, optional, tag = "114")]
     pub sched_wakeup_new: ::core::option::Option<SchedReady>,
     #[prost(message, optional, tag = "235")]
     pub task_newtask: ::core::option::Option<NewTask>,
+    #[prost(message, optional, tag = "404")]
+    pub wakeup_source_activate: ::core::option::Option<WakeupSource>,
+    #[prost(message, optional, tag = "481")]
+    pub suspend_resume_minimal: ::core::option::Option<Numbered>,
     #[prost(message, optional, tag = "553")]
     pub hrtimer_expire_entry: ::core::option::Option<ExpiredTimer>,
     #[prost(message, optional, tag = "557")]
@@ -147,7 +162,29 @@ pub struct SchedReady {
     #[prost(int32, optional, tag = "2")]
     pub tid: ::core::option::Option<i32>,
 }
-/// An idle state, or a softirq.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct BlockedReason {
+    #[prost(int32, optional, tag = "1")]
+    pub tid: ::core::option::Option<i32>,
+    /// An id in `Interned.kernel_symbol`.
+    #[prost(uint64, optional, tag = "2")]
+    pub caller: ::core::option::Option<u64>,
+    #[prost(uint32, optional, tag = "3")]
+    pub io_wait: ::core::option::Option<u32>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct SuspendResume {
+    #[prost(bytes = "vec", optional, tag = "1")]
+    pub action: ::core::option::Option<::prost::alloc::vec::Vec<u8>>,
+    #[prost(uint32, optional, tag = "3")]
+    pub start: ::core::option::Option<u32>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct WakeupSource {
+    #[prost(bytes = "vec", optional, tag = "1")]
+    pub name: ::core::option::Option<::prost::alloc::vec::Vec<u8>>,
+}
+/// An idle state, a softirq, or whether a suspend starts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct Numbered {
     #[prost(uint32, optional, tag = "1")]
@@ -185,6 +222,27 @@ pub struct TracerTotals {
     pub phase: ::core::option::Option<u32>,
     #[prost(message, repeated, tag = "2")]
     pub cpu: ::prost::alloc::vec::Vec<CpuTotals>,
+    /// What the kernel's buffers held at the start is part of the trace.
+    #[prost(bool, optional, tag = "8")]
+    pub keeps_earlier_events: ::core::option::Option<bool>,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct ServiceTotals {
+    #[prost(message, repeated, tag = "1")]
+    pub buffer: ::prost::alloc::vec::Vec<BufferTotals>,
+}
+/// The chunks that one of Perfetto's own buffers had no room for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct BufferTotals {
+    #[prost(uint64, optional, tag = "3")]
+    pub overwritten: ::core::option::Option<u64>,
+    #[prost(uint64, optional, tag = "18")]
+    pub discarded: ::core::option::Option<u64>,
+}
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct ServiceEvent {
+    #[prost(bool, optional, tag = "2")]
+    pub has_started: ::core::option::Option<bool>,
 }
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct CpuTotals {
@@ -254,8 +312,15 @@ pub struct Sampler {
     pub tracepoint: ::core::option::Option<SampledTracepoint>,
     #[prost(uint32, optional, tag = "4")]
     pub counter: ::core::option::Option<u32>,
+    #[prost(message, optional, tag = "5")]
+    pub raw_event: ::core::option::Option<RawEvent>,
     #[prost(bytes = "vec", optional, tag = "10")]
     pub name: ::core::option::Option<::prost::alloc::vec::Vec<u8>>,
+}
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct RawEvent {
+    #[prost(uint64, optional, tag = "2")]
+    pub config: ::core::option::Option<u64>,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct SampledTracepoint {
@@ -272,9 +337,15 @@ pub struct StackSample {
     pub tid: ::core::option::Option<u32>,
     #[prost(uint64, optional, tag = "4")]
     pub stack_id: ::core::option::Option<u64>,
+    /// What the sampled counter stands at on this CPU.
+    #[prost(uint64, optional, tag = "6")]
+    pub count: ::core::option::Option<u64>,
     /// A packet that has this is no sample.
     #[prost(uint64, optional, tag = "17")]
     pub lost_samples: ::core::option::Option<u64>,
+    /// Why its stack was not unwound.
+    #[prost(uint32, optional, tag = "18")]
+    pub skipped_reason: ::core::option::Option<u32>,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Interned {

@@ -7,10 +7,10 @@ use super::packets::{PacketFields, PacketStore};
 use super::samples::SampleDecoder;
 use crate::messages::Result;
 use crate::trace::linux::{Tracer, TracerEvent};
-use crate::wire::Wire;
+use crate::util::protobuf::Wire;
 
 /// Events wait to be sorted until there are at least so many new ones.
-const LEAST_SORTED: usize = 1024;
+const MIN_SORTED: usize = 1024;
 
 pub(super) struct RunDecoder<'a, 't> {
     index: &'a PacketIndex,
@@ -19,7 +19,7 @@ pub(super) struct RunDecoder<'a, 't> {
     samples: SampleDecoder,
     /// Those that are not with the tracer yet.
     events: Vec<TracerEvent>,
-    needs_queue: bool,
+
     unreadable: u64,
 }
 
@@ -31,7 +31,7 @@ impl<'a, 't> RunDecoder<'a, 't> {
             bundles: BundleDecoder::default(),
             samples: SampleDecoder::default(),
             events: Vec::new(),
-            needs_queue: index.has_samples || index.has_several_instances(),
+
             unreadable: 0,
         }
     }
@@ -42,12 +42,12 @@ impl<'a, 't> RunDecoder<'a, 't> {
         let mut left_over = 0;
         let mut bytes = Vec::new();
         for (number, run) in self.index.runs.iter().enumerate() {
-            store.read(&run.place, &mut bytes)?;
+            store.read(&run.location, &mut bytes)?;
             self.decode_run(run, &bytes);
             let settled_ns = self.index.runs.get(number + 1).map(|next| next.first_ns);
             let new = self.events.len() - left_over;
             // Events that never settle must not be sorted again for each run.
-            if settled_ns.is_none() || new >= left_over.max(LEAST_SORTED) {
+            if settled_ns.is_none() || new >= left_over.max(MIN_SORTED) {
                 self.hand_over(settled_ns);
                 left_over = self.events.len();
             }
@@ -58,14 +58,14 @@ impl<'a, 't> RunDecoder<'a, 't> {
     /// Gives the tracer the events before this time, or else all.
     fn hand_over(&mut self, end_ns: Option<u64>) {
         let count = sort_until(&mut self.events, end_ns);
-        let settled = &self.events[..count];
-        let tracer = &mut *self.decoder.tracer;
-        if self.needs_queue {
-            settled.iter().for_each(|event| tracer.add(event));
-        } else {
-            tracer.add_at_once(settled);
+        let start_ns = self.index.session.start_ns();
+        for event in self
+            .events
+            .drain(..count)
+            .filter(|event| event.time_ns >= start_ns)
+        {
+            self.decoder.tracer.add(&event);
         }
-        self.events.drain(..count);
     }
 
     fn decode_run(&mut self, run: &PacketRun, bytes: &[u8]) {

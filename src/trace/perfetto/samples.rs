@@ -7,12 +7,12 @@ use super::index::PacketIndex;
 use super::interned::InternedTables;
 use super::packets::PacketFields;
 use super::proto::{InternedFrame, Sampler, StackSample};
-use crate::limits::{MAX_INLINE_DEPTH, MAX_SAMPLED_EVENTS, MAX_STACK_DEPTH};
 use crate::profile::{LINUX_KERNEL, Line, LocationId, Mapping};
 use crate::symbols::{demangle, hex};
 use crate::trace::linux::{Tracepoint, TracerEntry, TracerEvent};
 use crate::trace::perf::event_names::{self, HARDWARE_EVENTS};
 use crate::trace::{SampledEvent, StackId, Trace};
+use crate::util::limits::{MAX_INLINE_DEPTH, MAX_SAMPLED_EVENTS, MAX_STACK_DEPTH};
 
 /// Perfetto's numbers for the kernel's software counters, from 1. Its hardware counters follow.
 const SOFTWARE_COUNTERS: [&str; 9] = [
@@ -27,10 +27,15 @@ const SOFTWARE_COUNTERS: [&str; 9] = [
     "emulation-faults",
 ];
 
+/// The period of samples that are taken at a frequency, of a counter that is no clock.
+const VARYING: u32 = 0;
+
 #[derive(Default)]
 pub(super) struct SampleDecoder {
     /// What a sample is, by its context.
     entries: HashMap<usize, TracerEntry>,
+    /// What the sampled counter stood at, by sequence and CPU.
+    counts: HashMap<(u32, u32), u64>,
     /// By the number of the tables, and the id in them.
     stacks: HashMap<(usize, u64), StackId>,
     frames: HashMap<(usize, u64), Option<LocationId>>,
@@ -48,10 +53,22 @@ impl SampleDecoder {
     ) -> Option<()> {
         let sample = StackSample::decode(packet.sample?).ok()?;
         let sampler = index.contexts[context].sampler.as_ref();
-        let entry = *self
+        let mut entry = *self
             .entries
             .entry(context)
-            .or_insert_with(|| entry(sampler, trace));
+            .or_insert_with(|| entry(sampler, index.session.has_bundles(), trace));
+        if let TracerEntry::Sample {
+            period: period @ VARYING,
+            ..
+        } = &mut entry
+        {
+            // A CPU's first sample does not show how much of the count is its own.
+            let before = self
+                .counts
+                .insert((packet.sequence, sample.cpu()), sample.count());
+            let growth = before.map_or(1, |before| sample.count().saturating_sub(before));
+            *period = growth.clamp(1, u32::MAX.into()) as u32;
+        }
         events.push(TracerEvent {
             tid: sample.tid(),
             stack: self.stack(
@@ -88,8 +105,8 @@ impl SampleDecoder {
     }
 }
 
-/// What the samples of a sampler are.
-fn entry(sampler: Option<&Sampler>, trace: &mut Trace) -> TracerEntry {
+/// What the samples of a sampler are, in a trace that does or does not have the tracer's events.
+fn entry(sampler: Option<&Sampler>, has_events: bool, trace: &mut Trace) -> TracerEntry {
     let Some(sampler) = sampler.filter(|_| trace.sampled_events.len() < MAX_SAMPLED_EVENTS) else {
         return TracerEntry::Sample {
             event: trace.sampled_event(SampledEvent::plain()),
@@ -106,26 +123,32 @@ fn entry(sampler: Option<&Sampler>, trace: &mut Trace) -> TracerEntry {
                 None if sampler.name.is_some() => {
                     String::from_utf8_lossy(sampler.name()).into_owned()
                 }
-                None => SOFTWARE_COUNTERS[0].to_owned(),
+                None => sampler
+                    .raw_event
+                    .map_or(SOFTWARE_COUNTERS[0].to_owned(), |raw| {
+                        format!("r{:x}", raw.config())
+                    }),
             }
         }
     };
     // Samples of every such event are its stacks. Those of only some are a profile like any other.
     match Tracepoint::named(name.rsplit(':').next().unwrap_or_default().as_bytes()) {
-        Some(Tracepoint::Switch) if sampler.period() == 1 => {
+        Some(Tracepoint::Switch) if has_events && sampler.period() == 1 => {
             return TracerEntry::StackOf { is_switch: true };
         }
-        Some(Tracepoint::Waking) if sampler.period() == 1 => {
+        Some(Tracepoint::Waking) if has_events && sampler.period() == 1 => {
             return TracerEntry::StackOf { is_switch: false };
         }
         _ => {}
     }
     let mut event = event_names::describe(&name);
     let period = match (sampler.period(), sampler.frequency()) {
-        (0, frequency @ 1..) if event.unit == Some("nanoseconds") => 1_000_000_000 / frequency,
-        (period, _) => period,
+        (0, frequency @ 1..) if event.unit == Some("nanoseconds") => {
+            u32::try_from(1_000_000_000 / frequency).ok()
+        }
+        (0, 1..) => Some(VARYING),
+        (period, _) => u32::try_from(period).ok().filter(|&period| period > 0),
     };
-    let period = u32::try_from(period).ok().filter(|&period| period > 0);
     event.unit = event.unit.filter(|_| period.is_some());
     TracerEntry::Sample {
         event: trace.sampled_event(event),

@@ -19,7 +19,7 @@ pub(super) struct CpuBuffer {
 #[derive(Clone, Copy)]
 pub(super) struct PageLayout {
     pub time: TracepointField,
-    /// It is as wide as the kernel's words.
+    /// The field is as wide as the kernel's words.
     pub length: TracepointField,
     pub events_at: usize,
 }
@@ -29,6 +29,8 @@ pub(super) struct DatContents {
     pub page_format: String,
     pub event_formats: Vec<String>,
     pub kallsyms: String,
+    /// The kernel's constant strings, as lines such as `0xffffffff82a3 : "machine_suspend"`.
+    pub strings: String,
     /// Lines of a tid and a name.
     pub task_names: String,
     /// What `--proc-map` saves.
@@ -51,6 +53,17 @@ impl DatContents {
         Some(page)
             .filter(|page| matches!(page.length.size(), 4 | 8))
             .ok_or_else(damaged)
+    }
+
+    /// The constant string at an address.
+    pub fn string_at(&self, address: u64) -> Option<&str> {
+        let start = format!("{address:#x} : ");
+        let mut lines = self.strings.lines();
+        Some(
+            lines
+                .find_map(|line| line.strip_prefix(&start))?
+                .trim_matches('"'),
+        )
     }
 
     pub fn nanoseconds(&self, time: u64) -> u64 {

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::contents::{CpuBuffer, DatContents};
-use crate::intern::Slices;
 use crate::profile::{LocationId, Mapping};
 use crate::symbols::{Kallsyms, Symbolizer};
 use crate::trace::bytes::ByteOrder;
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
 use crate::trace::linux::formats::{EventLayout, TracepointField, TracepointFormat};
-use crate::trace::linux::{CpuContext, Leaving, Tracepoint, Tracer, TracerEntry, TracerEvent};
-use crate::trace::{Handling, StackId};
+use crate::trace::linux::{
+    CpuContext, PrevState, Tracepoint, Tracer, TracerEntry, TracerEvent, UNKNOWN_TID,
+};
+use crate::trace::{HandlerKind, StackId};
+use crate::util::intern::Slices;
 
 /// Every record starts with the number of its format.
 const FORMAT_ID_BYTES: usize = 2;
@@ -29,6 +31,18 @@ enum RecordFormat {
     },
     Exec {
         tid: TracepointField,
+    },
+    BlockedReason {
+        tid: TracepointField,
+        caller: TracepointField,
+        is_io: TracepointField,
+    },
+    SuspendResume {
+        action: TracepointField,
+        is_start: TracepointField,
+    },
+    WakeupSource {
+        name: TracepointField,
     },
     KernelStack {
         depth: TracepointField,
@@ -53,6 +67,18 @@ impl RecordFormat {
             },
             "sched_process_exec" => Self::Exec {
                 tid: layout.field(&["common_pid"]),
+            },
+            "sched_blocked_reason" => Self::BlockedReason {
+                tid: layout.field(&["pid"]),
+                caller: layout.field(&["caller"]),
+                is_io: layout.field(&["io_wait"]),
+            },
+            "suspend_resume" => Self::SuspendResume {
+                action: layout.field(&["action"]),
+                is_start: layout.field(&["start"]),
+            },
+            "wakeup_source_activate" => Self::WakeupSource {
+                name: layout.field(&["name"]),
             },
             "kernel_stack" => Self::KernelStack {
                 depth: layout.field(&["size"]),
@@ -110,7 +136,7 @@ impl<'a> DatDecoder<'a> {
             .filter_map(|line| line.split_once(' '))
         {
             if let Ok(tid) = tid.parse() {
-                tracer.roster.list_name(tid, name.as_bytes());
+                tracer.process_table.list_name(tid, name.as_bytes());
             }
         }
         tracer.lost_in_sum = contents.lost_events;
@@ -153,7 +179,7 @@ impl<'a> DatDecoder<'a> {
                 let tid = format.current_tid.number(raw)?;
                 let entry = match format.tracepoint {
                     Tracepoint::Handler(handler)
-                        if matches!(handler.handling, Handling::Timer | Handling::Work) =>
+                        if matches!(handler.handling, HandlerKind::Timer | HandlerKind::Work) =>
                     {
                         self.function_handler(handler, format.function.word(raw)?)
                     }
@@ -177,8 +203,33 @@ impl<'a> DatDecoder<'a> {
                 ));
             }
             RecordFormat::Exec { tid } => {
-                self.tracer.roster.list_main_thread(tid.number(raw)?);
+                self.tracer.process_table.list_main_thread(tid.number(raw)?);
                 self.tracer.pass_over(time_ns, buffer.cpu);
+            }
+            RecordFormat::BlockedReason { tid, caller, is_io } => {
+                let entry = TracerEntry::BlockedReason {
+                    tid: tid.number(raw)?,
+                    is_io: is_io.number(raw)? != 0,
+                };
+                let function = self.kernel_function(caller.word(raw)?).unwrap_or_default();
+                let stack = self.tracer.blocked_in(&function);
+                self.tracer.add(&TracerEvent {
+                    stack,
+                    ..event(UNKNOWN_TID, entry)
+                });
+            }
+            RecordFormat::SuspendResume { action, is_start } => {
+                let action = self
+                    .contents
+                    .string_at(action.word(raw)?)
+                    .unwrap_or_default();
+                let entry =
+                    TracerEntry::suspend_resume(action.as_bytes(), is_start.number(raw)? != 0);
+                self.tracer.add(&event(UNKNOWN_TID, entry));
+            }
+            RecordFormat::WakeupSource { name } => {
+                let entry = TracerEntry::WakeupSource(self.tracer.name(name.text(raw)));
+                self.tracer.add(&event(UNKNOWN_TID, entry));
             }
             RecordFormat::KernelStack { depth, frames_at } => {
                 let frames = raw.get(*frames_at..)?;
@@ -194,7 +245,7 @@ impl<'a> DatDecoder<'a> {
                 frames_at,
             } => {
                 let pid = pid.number(raw)?;
-                self.tracer.roster.list_thread(tid.number(raw)?, pid);
+                self.tracer.process_table.list_thread(tid.number(raw)?, pid);
                 self.add_stack(buffer.cpu, Some(pid), raw.get(*frames_at..)?);
             }
         }
@@ -267,7 +318,7 @@ fn entry(format: &TracepointFormat, raw: &[u8], tracer: &mut Tracer<'_>) -> Opti
     Some(match format.tracepoint {
         Tracepoint::Switch => TracerEntry::Switch {
             from: tracer.thread(format.tid.number(raw)?, format.name.text(raw)),
-            leaving: Leaving::of_state(format.state.number(raw)?),
+            leaving: PrevState::of_state(format.state.number(raw)?),
             to: tracer.thread(format.next_tid.number(raw)?, format.next_name.text(raw)),
         },
         Tracepoint::Waking | Tracepoint::Wakeup | Tracepoint::WakeupNew => TracerEntry::ready(
@@ -275,7 +326,7 @@ fn entry(format: &TracepointFormat, raw: &[u8], tracer: &mut Tracer<'_>) -> Opti
             tracer.thread(format.tid.number(raw)?, format.name.text(raw)),
         ),
         Tracepoint::CpuIdle => TracerEntry::Idle(format.state.number(raw)?),
-        Tracepoint::Handler(handler) if handler.handling == Handling::Softirq => {
+        Tracepoint::Handler(handler) if handler.handling == HandlerKind::Softirq => {
             tracer.handler(handler, softirq_name(format.state.word(raw)?).as_bytes())
         }
         Tracepoint::Handler(handler) => tracer.handler(handler, format.name.text(raw)),

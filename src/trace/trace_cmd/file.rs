@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 
-use crate::limits::{MAX_RECORD_BYTES, check_expansion};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::bytes::ByteOrder;
+use crate::util::limits::{MAX_RECORD_BYTES, check_expansion};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -46,7 +46,7 @@ impl<'a> DatFile<'a> {
             .ok_or_else(damaged)
     }
 
-    /// Its fields from an offset on. Only one such reader can be used at a time.
+    /// The file's fields from an offset on. Only one such reader can be used at a time.
     pub fn at(&self, offset: u64) -> Result<DatFields<BufReader<&'a File>>> {
         self.require(offset)?;
         let mut bytes = BufReader::new(self.file);

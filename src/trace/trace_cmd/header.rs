@@ -8,9 +8,9 @@ use foldhash::HashSet;
 
 use super::contents::{CpuBuffer, DatContents};
 use super::file::{Codec, DatFields, DatFile, damaged};
-use crate::limits::{MAX_CPU_BUFFERS, MAX_RECORD_BYTES};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::trace::bytes::ByteOrder;
+use crate::util::limits::{MAX_CPU_BUFFERS, MAX_RECORD_BYTES};
 
 pub(super) const MAGIC: &[u8] = b"\x17\x08\x44tracing";
 
@@ -158,7 +158,7 @@ impl HeaderReader<'_> {
                     option::TEXT_BUFFER => return Err(holds_text()),
                     option::PAGE_FORMAT..=option::TASK_NAMES => {
                         let offset = body.integer(8)?;
-                        if id != option::PRINTK_FORMATS && seen.insert(offset) {
+                        if seen.insert(offset) {
                             self.part(id, &mut self.section(offset)?)?;
                         }
                     }
@@ -250,7 +250,8 @@ impl HeaderReader<'_> {
             }
             option::KALLSYMS => self.contents.kallsyms = fields.sized_text(4)?,
             option::TASK_NAMES => self.contents.task_names = fields.sized_text(8)?,
-            _ => _ = fields.sized_text(4)?,
+            option::PRINTK_FORMATS => self.contents.strings = fields.sized_text(4)?,
+            _ => {}
         }
         Ok(())
     }

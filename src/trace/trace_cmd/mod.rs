@@ -11,10 +11,11 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::fs::File;
 
-use crate::limits::MAX_RESIDENT_BUFFER_BYTES;
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind};
+use crate::trace::joined::refuse_second_part;
 use crate::trace::linux::Tracer;
 use crate::trace::{Feed, Flow, Source};
+use crate::util::limits::MAX_RESIDENT_BUFFER_BYTES;
 use decoder::DatDecoder;
 use pages::CpuRecords;
 
@@ -31,6 +32,11 @@ pub(crate) fn open(file: File) -> Box<dyn Source> {
 
 fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     let (file, contents) = header::read(file)?;
+    let ends = contents
+        .buffers
+        .iter()
+        .map(|buffer| buffer.offset.saturating_add(buffer.size));
+    refuse_second_part(file.file, ends.max().unwrap_or(u64::MAX), header::MAGIC)?;
     let page_layout = contents.page_layout(file.order)?;
     let stored_bytes = contents
         .buffers
@@ -76,9 +82,13 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     }
 
     if let Some(offset) = cpus.iter().filter_map(|records| records.damaged_at).min() {
+        let is_cut = |cpu| {
+            cpus.iter()
+                .any(|records| records.buffer.cpu == cpu && records.damaged_at.is_some())
+        };
+        decoder.tracer.clock.cut_after(is_cut);
         let text = format!(
-            "The trace.dat is cut or damaged at byte {offset}. Its whole events were analysed; \
-             rates may be too low."
+            "The trace.dat is cut or damaged at byte {offset}. Its whole events were analysed; rates are too low if CPUs are missing."
         );
         feed.warnings
             .push(Warning::new(WarningKind::Damaged, text).at_offset(offset));

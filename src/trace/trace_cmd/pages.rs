@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::contents::{CpuBuffer, PageLayout};
 use super::file::DatFile;
 use crate::messages::{ErrorKind, Result};
-use crate::progress::Progress;
 use crate::trace::bytes::{ByteOrder, read_at};
+use crate::util::progress::Progress;
 
 const READ_BYTES: usize = 64 << 10;
 /// A record starts with a word that has its kind and the time since the last.
@@ -85,7 +85,6 @@ impl<'a> CpuRecords<'a> {
     }
 
     /// Goes to the next event, and returns its time.
-    #[inline]
     pub fn advance(&mut self) -> Result<Option<u64>> {
         loop {
             if !self.unread.is_empty() {
@@ -110,7 +109,6 @@ impl<'a> CpuRecords<'a> {
     }
 
     /// Says whether the record was an event. `None` if it is damaged.
-    #[inline]
     fn take_record(&mut self) -> Option<bool> {
         let order = self.file.order;
         let start = self.unread.start;

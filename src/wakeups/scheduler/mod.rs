@@ -1,14 +1,20 @@
 //! The one state machine that turns a trace's events into facts.
 
+pub(crate) mod coverage;
+pub(crate) mod facts;
+pub(crate) mod idle;
+pub(crate) mod pauses;
+#[cfg(test)]
+pub(crate) mod script;
 mod switches;
 
-use super::coverage::Coverage;
-use super::facts::{CpuSample, Fact, IdleSpan, Ready, Run, Start, Waker};
-use super::pauses::{Stopped, unended};
-use super::per_thread::UntilGap;
-use crate::trace::{Event, EventKind, ThreadId, WokenBy};
+use super::stats::per_thread::UntilGap;
+use crate::trace::{Event, EventKind, StackId, ThreadId, WokenBy};
 use crate::wakeups::Timeout;
-use crate::wakeups::idling::Idling;
+use coverage::Coverage;
+use facts::{CpuSample, Fact, IdleSpan, Ready, Run, Start, Waker};
+use idle::CpuIdleState;
+use pauses::{Stopped, open_pause};
 
 #[derive(Clone, Copy, Debug, Default)]
 struct ThreadState {
@@ -28,6 +34,18 @@ struct CpuState {
     idle_state: Option<u32>,
     /// The running thread does the work of timer interrupts.
     runs_timers: bool,
+    /// The CPU has entered an idle state since that switch.
+    has_idled: bool,
+    witnessed: Witnessed,
+}
+
+/// The threads that other events show on a CPU that has had no switch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Witnessed {
+    #[default]
+    None,
+    Only(ThreadId),
+    Several,
 }
 
 /// Follows the threads and CPUs of one trace.
@@ -35,8 +53,10 @@ struct CpuState {
 pub(crate) struct Scheduler {
     threads: UntilGap<ThreadState>,
     cpus: Vec<CpuState>,
+    /// How many of those are known to run a thread.
+    busy_cpus: usize,
     /// By CPU.
-    idling: Vec<Idling>,
+    idling: Vec<CpuIdleState>,
     gaps: u64,
     coverage: Coverage,
     /// The starts from idle of the threads that are running timers. See [`Self::passes_on_idle`].
@@ -45,43 +65,35 @@ pub(crate) struct Scheduler {
 
 impl Scheduler {
     /// Tells the facts that these events end.
-    ///
-    /// The kinds of event are spread over three functions, the commonest first. One match of them
-    /// all would jump through a table, which makes a long trace a tenth slower on some CPUs.
     pub fn add(&mut self, events: &[Event], mut tell: impl FnMut(&Fact)) {
         let tell = &mut tell;
         self.note_span(events);
-        for event in events {
-            let Event { time_ns, cpu, .. } = *event;
-            match event.kind {
-                EventKind::Switch(ref switch) => self.switch(time_ns, cpu, switch, tell),
-                EventKind::Ready {
-                    thread,
-                    source,
-                    stack,
-                } => {
-                    self.coverage.ready_events += 1;
-                    let ready = Ready {
-                        time_ns,
-                        thread,
-                        waker: self.waker(source, cpu),
-                        waker_stack: stack,
-                    };
-                    self.threads.entry(thread).ready = Some(ready);
-                    tell(&Fact::Ready(ready));
-                }
-                _ => self.add_idling_event(event, tell),
-            }
-        }
+        events.iter().for_each(|event| self.add_event(event, tell));
     }
 
-    #[inline(never)]
-    fn add_idling_event(&mut self, event: &Event, tell: &mut impl FnMut(&Fact)) {
+    fn add_event(&mut self, event: &Event, tell: &mut impl FnMut(&Fact)) {
         let Event { time_ns, cpu, .. } = *event;
         match event.kind {
+            EventKind::Switch(ref switch) => self.switch(time_ns, cpu, switch, tell),
+            EventKind::Ready {
+                thread,
+                source,
+                stack,
+            } => {
+                self.coverage.ready_events += 1;
+                let ready = Ready {
+                    time_ns,
+                    thread,
+                    waker: self.waker(source, cpu),
+                    waker_stack: stack,
+                };
+                self.threads.entry(thread).ready = Some(ready);
+                tell(&Fact::Ready(ready));
+            }
             EventKind::IdleState(state) => {
                 if let Some(cpu) = cpu {
                     self.cpu(cpu).idle_state = Some(state);
+                    self.cpu(cpu).has_idled = true;
                     self.idling(cpu).enter(time_ns, state, tell);
                 }
             }
@@ -102,14 +114,6 @@ impl Scheduler {
                     self.coverage.handlers += 1;
                 }
             }
-            _ => self.add_other_event(event, tell),
-        }
-    }
-
-    #[inline(never)]
-    fn add_other_event(&mut self, event: &Event, tell: &mut impl FnMut(&Fact)) {
-        let Event { time_ns, cpu, .. } = *event;
-        match event.kind {
             EventKind::LeftState(state) => {
                 if let Some(cpu) = cpu {
                     self.name_idle_state(cpu, state);
@@ -144,6 +148,19 @@ impl Scheduler {
                     seen_by,
                 }));
             }
+            EventKind::BlockedReason {
+                thread,
+                stack,
+                is_io,
+            } => {
+                if let Some(stopped) = &mut self.threads.entry(thread).stopped {
+                    stopped.blocks = stopped.waits;
+                    stopped.is_for_io = is_io;
+                    if stopped.stack == StackId::default() {
+                        stopped.stack = stack;
+                    }
+                }
+            }
             EventKind::Gap => {
                 self.gaps += 1;
                 self.idling
@@ -151,13 +168,24 @@ impl Scheduler {
                     .for_each(|idling| idling.forget(tell));
                 self.forget(None, tell);
             }
+            EventKind::Running(thread) => {
+                if let Some(cpu) = cpu {
+                    let before = *self.cpu(cpu);
+                    let witnessed = match (before.witnessed, thread) {
+                        (Witnessed::None, Some(thread)) => Witnessed::Only(thread),
+                        _ => Witnessed::Several,
+                    };
+                    self.set_cpu(
+                        cpu,
+                        CpuState {
+                            witnessed,
+                            ..before
+                        },
+                    );
+                }
+            }
+            EventKind::AllTasks => self.coverage.has_all_tasks = true,
             EventKind::Quiet => {}
-            // These do not get here.
-            EventKind::Switch(_)
-            | EventKind::Ready { .. }
-            | EventKind::IdleState(_)
-            | EventKind::IdleExit
-            | EventKind::Handler { .. } => {}
         }
     }
 
@@ -177,58 +205,80 @@ impl Scheduler {
         self.idling(cpu).name_state(state, first_ns);
     }
 
-    #[inline]
-    fn idling(&mut self, cpu: u16) -> &mut Idling {
-        if self.idling.len() <= usize::from(cpu) {
-            self.track_idling_up_to(cpu);
-        }
+    fn idling(&mut self, cpu: u16) -> &mut CpuIdleState {
+        let known = self.idling.len();
+        self.idling
+            .extend((known..=usize::from(cpu)).map(|new| CpuIdleState::new(new as u16)));
         &mut self.idling[usize::from(cpu)]
     }
 
-    #[cold]
-    fn track_idling_up_to(&mut self, last_cpu: u16) {
-        let new = self.idling.len() as u16..=last_cpu;
-        self.idling.extend(new.map(Idling::new));
-    }
-
-    /// Ends the idle spans, runs, preemptions and blocks that last to the end of the trace.
-    pub fn finish(self, length_ns: u64, tell: &mut impl FnMut(&Fact)) -> Coverage {
+    /// Ends the idle spans, runs and pauses that last to the end of the trace.
+    pub fn finish(
+        mut self,
+        length_ns: u64,
+        has_ended: impl Fn(ThreadId) -> bool,
+        tell: &mut impl FnMut(&Fact),
+    ) -> Coverage {
+        let coverage = self.coverage;
+        let end_ns = coverage.last_ns;
+        let is_whole =
+            coverage.switches > 0 && !coverage.is_of_some_tasks() && !coverage.is_filtered();
         self.withheld
             .iter()
             .for_each(|&start| tell(&Fact::Wakeup(start)));
         for (cpu, state) in (0..=u16::MAX).zip(&self.cpus) {
-            match state.running {
-                Some(None) => tell(&state.idle_until(cpu, self.coverage.last_ns)),
-                Some(Some(thread)) if state.gaps == self.gaps && !self.coverage.is_filtered() => {
-                    tell(&state.run_until(cpu, thread, self.coverage.last_ns))
+            let is_busy = state.gaps == self.gaps && !state.has_idled;
+            match (state.running, state.witnessed) {
+                (Some(None), _) => tell(&state.idle_until(cpu, end_ns)),
+                (Some(Some(thread)), _) if is_busy && !coverage.is_filtered() => {
+                    tell(&state.run_until(cpu, thread, end_ns))
                 }
-                Some(Some(_)) | None => {}
+                (None, Witnessed::Only(thread))
+                    if is_busy && is_whole && self.threads.entry(thread).has_not_switched() =>
+                {
+                    let since_ns = coverage.span_ns().start;
+                    tell(&CpuState { since_ns, ..*state }.run_until(cpu, thread, end_ns))
+                }
+                _ => {}
             }
         }
-        for (thread, state) in self.threads.iter() {
-            let stopped = state
-                .stopped
-                .filter(|_| !self.coverage.is_of_some_tasks() && !self.coverage.is_filtered());
-            let end_ns = self.coverage.last_ns;
-            stopped
-                .and_then(|stopped| unended(thread, stopped, state.ready, end_ns))
-                .inspect(&mut *tell);
+        for (thread, state) in self
+            .threads
+            .iter()
+            .filter(|&(thread, _)| !has_ended(thread))
+        {
+            let pause = state.stopped.and_then(|stopped| {
+                open_pause(thread, stopped, state.ready, state.timeout, end_ns)
+            });
+            match pause {
+                // A trace without ready events does not tell a thread's end either.
+                Some(Fact::OpenSleep(_)) if coverage.ready_events == 0 => {}
+                Some(pause @ Fact::OpenSleep(_)) if !coverage.is_of_some_tasks() => tell(&pause),
+                Some(pause) if is_whole => tell(&pause),
+                _ => {}
+            }
         }
         self.idling
             .iter()
-            .for_each(|idling| idling.finish(self.coverage.last_ns, tell));
+            .for_each(|idling| idling.finish(end_ns, tell));
         Coverage {
             length_ns,
-            ..self.coverage
+            gaps: self.gaps,
+            ..coverage
         }
     }
 
-    #[inline]
     fn cpu(&mut self, cpu: u16) -> &mut CpuState {
         if self.cpus.len() <= usize::from(cpu) {
             self.add_cpus(cpu);
         }
         &mut self.cpus[usize::from(cpu)]
+    }
+
+    fn set_cpu(&mut self, cpu: u16, state: CpuState) {
+        let before = std::mem::replace(self.cpu(cpu), state);
+        self.busy_cpus =
+            self.busy_cpus + usize::from(state.is_busy()) - usize::from(before.is_busy());
     }
 
     #[cold]
@@ -245,7 +295,6 @@ impl Scheduler {
         tell(&Fact::Gap(thread));
     }
 
-    #[inline]
     fn waker(&self, source: WokenBy, cpu: Option<u16>) -> Waker {
         let running = || {
             let state = self.cpus.get(usize::from(cpu?))?;
@@ -265,7 +314,20 @@ impl Scheduler {
     }
 }
 
+impl ThreadState {
+    fn has_not_switched(&self) -> bool {
+        self.stopped.is_none() && self.running_since_ns.is_none()
+    }
+}
+
 impl CpuState {
+    fn is_busy(&self) -> bool {
+        matches!(
+            (self.running, self.witnessed),
+            (Some(Some(_)), _) | (None, Witnessed::Only(_))
+        )
+    }
+
     fn run_until(&self, cpu: u16, thread: ThreadId, end_ns: u64) -> Fact {
         Fact::CutRun(Run {
             thread,
@@ -288,7 +350,7 @@ impl CpuState {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wakeups::script::{A, B, Script};
+    use crate::wakeups::scheduler::script::{A, B, Script};
 
     /// Each fact that has a length, as (kind, start, end).
     fn spans(script: &Script) -> Vec<(&'static str, u64, u64)> {

@@ -1,9 +1,9 @@
 //! The part of the scheduler's state machine that ends one thread's run and starts another's.
 
+use super::facts::{Fact, MissedSwitch, Run, Start, Waker};
+use super::pauses::{Stopped, has_run_out, preemption, wait};
 use super::{CpuState, Scheduler};
 use crate::trace::{StackId, Switch, ThreadId};
-use crate::wakeups::facts::{Fact, Run, Start, Waker};
-use crate::wakeups::pauses::{Stopped, has_run_out, preemption, wait};
 
 /// How a thread comes onto a CPU.
 #[derive(Clone, Copy, Debug)]
@@ -57,19 +57,20 @@ impl Scheduler {
     /// A thread that runs timers stands in for their interrupt. If it took the CPU out of idle and
     /// hands it to a thread that it woke, the idle wakeup is that thread's.
     fn passes_on_idle(&mut self, switch: &Switch, tell: &mut impl FnMut(&Fact)) -> bool {
-        let Some(place) = self
+        let Some(index) = self
             .withheld
             .iter()
             .position(|start| Some(start.thread) == switch.from)
         else {
             return false;
         };
-        let mut start = self.withheld.swap_remove(place);
+        let mut start = self.withheld.swap_remove(index);
         let ready = switch.to.and_then(|next| self.threads.entry(next).ready);
         let woke_next = ready
             .is_some_and(|ready| ready.waker == Waker::Interrupt && ready.time_ns >= start.time_ns);
         if woke_next {
             start.is_from_idle = false;
+            start.ends_all_idle = false;
             start.idle_state = None;
         }
         tell(&Fact::Wakeup(start));
@@ -78,13 +79,15 @@ impl Scheduler {
 
     fn hand_over(&mut self, time_ns: u64, cpu: u16, switch: &Switch, tell: &mut impl FnMut(&Fact)) {
         let before = *self.cpu(cpu);
-        *self.cpu(cpu) = CpuState {
+        let after = CpuState {
             running: Some(switch.to),
             gaps: self.gaps,
             since_ns: time_ns,
             runs_timers: switch.to_runs_timers,
+            has_idled: false,
             ..before
         };
+        self.set_cpu(cpu, after);
         match switch.from {
             None => tell(&before.idle_until(cpu, time_ns)),
             Some(thread)
@@ -97,12 +100,71 @@ impl Scheduler {
             Some(_) => {}
         }
         if let Some(expected) = before.running.filter(|&expected| expected != switch.from) {
-            // Switches are missing here, so what is known of these two threads is out of date.
-            self.coverage.breaks += u64::from(before.gaps == self.gaps);
-            for thread in [expected, switch.from].into_iter().flatten() {
-                self.forget(Some(thread), tell);
+            if before.gaps == self.gaps {
+                self.bridge(cpu, before, switch.from, time_ns, tell);
+            } else {
+                [expected, switch.from]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|thread| self.forget(Some(thread), tell));
             }
         }
+    }
+
+    /// Goes on where a CPU has `found` in place of the thread that its last switch brought.
+    ///
+    /// In a trace of all tasks that lost nothing, the kernel has kept back just the one switch between
+    /// the two, which is restored. In any other, more may be missing.
+    fn bridge(
+        &mut self,
+        cpu: u16,
+        before: CpuState,
+        found: Option<ThreadId>,
+        time_ns: u64,
+        tell: &mut impl FnMut(&Fact),
+    ) {
+        self.coverage.breaks += 1;
+        let expected = before.running.flatten();
+        let missed = |thread, earliest_ns, is_restored| {
+            Fact::MissedSwitch(MissedSwitch {
+                thread,
+                earliest_ns,
+                latest_ns: time_ns,
+                is_restored,
+            })
+        };
+        if let Some(thread) = expected {
+            tell(&missed(thread, before.since_ns, false));
+            self.forget(Some(thread), tell);
+        }
+        let Some(thread) = found else {
+            return;
+        };
+        let state = *self.threads.entry(thread);
+        let known_ns = [
+            state.ready.map(|ready| ready.time_ns),
+            state.stopped.map(|stopped| stopped.time_ns),
+        ];
+        let earliest_ns = known_ns
+            .into_iter()
+            .flatten()
+            .fold(before.since_ns, u64::max);
+        let is_restored = self.coverage.has_all_tasks && state.running_since_ns.is_none();
+        tell(&missed(thread, earliest_ns, is_restored));
+        if !is_restored {
+            return self.forget(Some(thread), tell);
+        }
+        if expected.is_none() {
+            tell(&before.idle_until(cpu, earliest_ns));
+        }
+        let arrival = Arrival {
+            time_ns: earliest_ns,
+            cpu: Some(cpu),
+            switch: &Switch::new(expected, found),
+            is_from_idle: expected.is_none(),
+            previous_run_ns: earliest_ns - before.since_ns,
+        };
+        self.start(thread, arrival, tell);
     }
 
     fn stop(
@@ -119,6 +181,7 @@ impl Scheduler {
             stack: switch.from_stack,
             waits: switch.from_waits,
             blocks: switch.from_blocks,
+            is_for_io: false,
             successor: switch.to,
             reason: switch.wait_reason,
         });
@@ -167,6 +230,7 @@ impl Scheduler {
                 _ => switch.to_stack,
             },
             is_from_idle,
+            ends_all_idle: is_from_idle && self.busy_cpus <= 1,
             idle_state: cpu
                 .filter(|_| is_from_idle)
                 .and_then(|cpu| self.cpu(cpu).idle_state),

@@ -1,6 +1,6 @@
 // Ties the page's switches, search boxes, links and buttons to the view.
 /* global all, one, showStacks, view */
-/* exported setUpControls */
+/* exported measureBars, setUpControls */
 
 /**
  * A switch's buttons set one key, and show the panels that have that key and value.
@@ -52,6 +52,7 @@ function focusNearestSearch(event) {
   };
   event.preventDefault();
   all("input[type=search]")
+    .filter((input) => !input.closest("details:not([open])"))
     .sort((a, b) => distance(a) - distance(b))[0]
     ?.focus();
 }
@@ -74,6 +75,19 @@ function setUpTheme() {
   const isDark = () => (view.get("theme") || (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
   one("#theme").onclick = () => view.set({ theme: isDark() ? "light" : "dark" }, undefined, "replace");
   view.watch(["theme"], () => (document.documentElement.dataset.theme = view.get("theme")));
+}
+
+/** Tells the styles how much of the window the bars that stay in view take. */
+function measureBars() {
+  const bars = all("body > header, #filters");
+  const measure = () => {
+    const [header, filters = 0] = bars.map((bar) => (getComputedStyle(bar).position === "sticky" ? bar.offsetHeight : 0));
+    document.documentElement.style.setProperty("--header", `${header}px`);
+    document.documentElement.style.setProperty("--bars", `${header + filters}px`);
+  };
+  const observer = new ResizeObserver(measure);
+  for (const bar of bars) observer.observe(bar);
+  measure();
 }
 
 function setUpControls() {

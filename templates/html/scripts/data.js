@@ -53,7 +53,8 @@
  * @property {[id: string, option: [name: string, value: string] | null][]} measureOptions
  * @property {string} graphCommand
  * @property {string[]} ownFilters Those that the report was made with, such as `focus=main`.
- * @property {{ binSeconds: number, rates: number[][], threads: [string, number | null, number[]][] } | null} timeline
+ * @property {{ startSeconds: number, binSeconds: number, rates: number[][],
+ *   threads: [string, number | null, number[]][] } | null} timeline
  * @property {StackData} stacks
  */
 

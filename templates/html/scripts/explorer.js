@@ -1,13 +1,16 @@
 // The figures under the reader's choices. A file computes them, and a served page asks for them.
 /* global DigestedSide, SummedSide, data, filterSamples, sumLabels, view */
-/* exported explorer */
+/* exported LINKED_SETTINGS, explorer */
 
 const PAGE_FILTERS = /** @type {const} */ (["focus", "ignore", "hide", "tagfocus", "pid", "tid"]);
 const SERVER_FILTERS = ["show", "show_from", "prune_from", "tagignore"];
-const SERVER_SETTINGS = ["nodecount", "granularity", "sides"];
+/** pprof's addresses can set these, which have no control. */
+const LINKED_SETTINGS = `nodefraction edgefraction trim tagshow taghide mean unit noinlines showcolumns call_tree
+  drop_negative relative_percentages`.split(/\s+/);
+const SERVER_SETTINGS = ["nodecount", "granularity", ...LINKED_SETTINGS];
 const FIRST_MEASURE = data.stacks.measures[0];
 /** The keys of the view that wakegraph has other names for. */
-const OPTION_NAMES = new Map(Object.entries({ pid: "process", tid: "thread", sides: "side" }));
+const OPTION_NAMES = new Map(Object.entries({ pid: "process", tid: "thread" }));
 
 /**
  * @typedef {object} Figures
@@ -78,6 +81,13 @@ const explorer = new (class {
     return view.get("side") === "waker" && this.figures.sides[1] && document.getElementById("top-waker") ? 1 : 0;
   }
 
+  /** What the other side is to the threads. Those that were preempted were not woken by it. */
+  get words() {
+    return view.get("weight") === "preempted"
+      ? { side: "Had its CPU", by: "Preempted by", does: "preempts" }
+      : { side: "Waker", by: "Woken by", does: "wakes" };
+  }
+
   get isInverted() {
     return (view.get("direction") === "flipped") !== this.figures.table.startsInverted;
   }
@@ -103,7 +113,7 @@ const explorer = new (class {
    */
   async ask(path) {
     const url = this.url(path);
-    const response = await fetch(url);
+    const response = await fetch(url).catch(() => Promise.reject(new Error("The server does not answer.")));
     const text = await response.text();
     if (url !== this.url(path)) return null;
     if (!response.ok) throw new Error(text);
@@ -142,7 +152,7 @@ const explorer = new (class {
       this.fault = "";
     } catch (error) {
       this.fault = error instanceof Error ? error.message : String(error);
-      this.figures = computeFigures(data.stacks);
+      if (this.figures.sides.length === 0) this.figures = computeFigures(data.stacks);
     }
     document.body.ariaBusy = null;
     this.#isReady = true;

@@ -1,6 +1,6 @@
 // The bar of the reader's choices, the table of labels, and the buttons that filter by a function.
 /* global all, data, encodeProfile, exactly, explorer, formatShare, formatValue, formatWeight, make */
-/* global numberCell, one, setUpTable, view */
+/* global LINKED_SETTINGS, numberCell, one, setUpTable, view */
 /* exported filterButtons, setFilters, setUpFilters */
 
 /** These labels are not for the table: the first two have lists of their own. */
@@ -24,7 +24,8 @@ function filterButtons(name, section) {
   if (explorer.filterKeys.length === 0) return [];
   const { names, samples } = explorer.figures.table;
   const step = samples?.steps.find(([frame]) => names[frame] === name);
-  const pattern = exactly(step && samples ? samples.texts[step[1]] : name);
+  const [code, file] = step && samples ? [samples.texts[step[1]], samples.texts[step[2]]] : [name, ""];
+  const pattern = exactly(code !== name && file.endsWith(name) ? file : code);
   const buttons = [
     ["focus", "Focus", "Keep only the stacks through it"],
     ["ignore", "Ignore", "Drop the stacks through it"],
@@ -37,18 +38,30 @@ function filterButtons(name, section) {
     };
     return make("button", { onclick, title }, text);
   });
-  const links = (data.isServed ? ["peek", "list", "disasm"] : []).map((path) =>
-    make("a", { className: "button", href: explorer.url(path, [["function", pattern]]), target: "_blank" }, path),
+  const hasSides = data.measureKey === "weight" && document.getElementById("top-waker") && !view.get("weight");
+  const more = [["function", pattern], ...(hasSides ? [["side", "both"]] : [])];
+  const links = (data.isServed ? ["peek", "source"] : []).map((path) =>
+    make("a", { className: "button", href: explorer.url(path, more) }, path),
   );
   return [...buttons, ...links];
+}
+
+/**
+ * What was typed, as a pattern. The name of a Go method, such as `(*parser).next`, is none.
+ * @param {string} text
+ */
+function asPattern(text) {
+  return /\(\*[^()]+\)\./.test(text) ? exactly(text).slice(1, -1) : text;
 }
 
 /** @param {HTMLElement} element */
 function setUpChoice(element) {
   const input = /** @type {HTMLInputElement | HTMLSelectElement} */ (element);
-  input.onchange = () => setFilters({ [input.name]: input.value });
+  // A server's filter is replaced by the reader's, and a file's has been applied for good.
+  const own = data.ownFilters.find((filter) => data.isServed && filter.startsWith(`${input.name}=`));
+  input.onchange = () => setFilters({ [input.name]: asPattern(input.value), ...(input.name === "pid" && { tid: "" }) });
   view.watch([input.name], () => {
-    const value = view.get(input.name);
+    const value = view.get(input.name) || (own?.slice(input.name.length + 1) ?? "");
     input.value = value;
     if (!(input instanceof HTMLSelectElement) || input.value === value) return;
     // A link may name several threads, or a choice that this report does not have.
@@ -62,11 +75,18 @@ function describeFilters() {
   const label = table.labels.find(({ filter }) => filter === view.get("tagfocus"));
   const picked = label ? ` with ${label.key} ${label.value}` : "";
   const left = `Stacks${picked}: ${formatWeight(scale, sides[0].tree(false).value[0])}`;
+  const linked = LINKED_SETTINGS.filter((key) => data.isServed && view.get(key)).map((key) => `${key}=${view.get(key)}`);
+  const given = [...data.ownFilters.filter((own) => !data.isServed || !view.get(own.split("=")[0])), ...linked];
   one("#filter-status").textContent = explorer.fault
-    ? `No filter is applied. ${explorer.fault}`
-    : explorer.isFiltered
-      ? left
-      : "";
+    ? `That is not applied. ${explorer.fault}`
+    : [
+        explorer.isFiltered ? `${left}. What is above this bar does not follow it.` : "",
+        given.length > 0 ? `Made with ${given.join(", ")}.` : "",
+      ].join(" ");
+  for (const thread of all("#filters [name=tid] [data-pid]")) {
+    thread.hidden = ![thread.dataset.pid, ""].includes(view.get("pid"));
+  }
+  for (const button of all("[data-switch=side] [value=waker]")) button.textContent = explorer.words.side;
   one("#filter-status").classList.toggle("worse", explorer.fault !== "");
   one("#clear-filters").hidden = !explorer.isFiltered;
   for (const note of all(".cut")) note.hidden = !sides[0].tree(false).isCut;

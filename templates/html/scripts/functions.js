@@ -18,6 +18,7 @@ function functionButton(frame, side = explorer.side) {
     const opened = isOwnRow && view.get("function") === name ? "" : name;
     const zoom = side === explorer.side ? view.get("zoom") : "";
     view.set({ function: opened, filter, zoom, side: side === 1 ? "waker" : "" }, one("#functions"));
+    view.unfold(one("#functions"));
     const names = all(`#top-${side === 1 ? "waker" : "woken"} > tbody > tr > td > button`);
     names.find((other) => other.textContent === name)?.focus();
   };
@@ -54,7 +55,7 @@ function describeCalls([frame, , whole]) {
     callList("Callers", calls.callers, { whole, omitted: calls.omitted[0] }),
     callList("Callees", calls.callees, { whole, omitted: calls.omitted[1] }),
   ];
-  const [title, side] = [explorer.side === 0 ? "Woken by" : "Wakes", 1 - explorer.side];
+  const [title, side] = [explorer.side === 0 ? explorer.words.by : `It ${explorer.words.does}`, 1 - explorer.side];
   if (calls.others?.length) lists.push(callList(title, calls.others, { whole, side }));
   return make("div", { className: "pair" }, ...lists);
 }

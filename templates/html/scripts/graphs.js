@@ -5,7 +5,9 @@
 
 /** @param {string} word */
 function shellWord(word) {
-  return /^[\w.,:=/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  // The words that can hold a control character are patterns, which have an escape for it.
+  const plain = word.replace(/\p{Cc}/gu, (letter) => `\\x${letter.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return /^[\w.,:=/+-]+$/.test(plain) ? plain : `'${plain.replaceAll("'", "'\\''")}'`;
 }
 
 /** The function that the reader chose, or else the heaviest that the focus matches, or else of all. */
@@ -26,10 +28,17 @@ function drawNeighbours(why) {
   const caveat = replaced.length > 0 ? ` It leaves out this report's own ${replaced.join(" and ")}.` : "";
   const row = chosenFunction();
   const heading = row && `${table.names[row[0]]}: ${formatWeight(scale, row[2])}`;
+  const command = make("pre", { tabIndex: 0 }, [data.graphCommand, ...words, "--open"].join(" "));
+  const forAuthor = make("summary", {}, `With the input and wakegraph, a command draws it.${caveat}`);
   one("#neighbours").replaceChildren(
-    ...(row ? [make("h3", { className: "name" }, heading ?? ""), describeCalls(row)] : []),
-    make("p", { className: "hint" }, `${why} This command draws it.${caveat}`),
-    make("pre", { tabIndex: 0 }, [data.graphCommand, ...words, "--open"].join(" ")),
+    ...(row
+      ? [
+          make("p", { className: "hint" }, why),
+          make("h3", { className: "name" }, heading ?? ""),
+          describeCalls(row),
+          make("details", { className: "hint" }, forAuthor, command),
+        ]
+      : [make("p", { className: "hint" }, "No stack fits these choices.")]),
   );
 }
 
@@ -41,8 +50,7 @@ function describeGraphSearch(viewer) {
   const [found, query] = [viewer.search(), view.get("graph-find").trim()];
   const { sides, table, scale } = explorer.figures;
   const count = `${found} of ${viewer.nodes.length} boxes match`;
-  if (!query || viewer.figure.dataset.kind !== "code" || !explorer.figures.samples || scale.isMean)
-    return query && count;
+  if (!query || !explorer.figures.samples || scale.isMean) return query && count;
   const matches = matcher(query);
   const weight = weighMatches(
     sides[0].tree(false),
@@ -54,8 +62,6 @@ function describeGraphSearch(viewer) {
 
 function setUpGraphs() {
   const viewers = all("#figures figure").map((figure) => new GraphViewer(figure));
-  const hasBoth = document.querySelector("[data-switch=graph]") !== null;
-  const kind = () => (hasBoth && view.get("graph") === "code" ? "code" : viewers[0].figure.dataset.kind);
   /** @type {GraphViewer | undefined} */
   let shown;
   /** @type {{ url: string, viewer?: GraphViewer, fault?: string }} */
@@ -63,34 +69,32 @@ function setUpGraphs() {
 
   const select = () => {
     shown?.highlight();
-    const name = shown?.figure.dataset.kind === "code" ? shown.selected()?.dataset.name : undefined;
+    const name = shown?.selected()?.dataset.name;
     const buttons = name ? filterButtons(name, one("#graphs")) : [];
     const parts = buttons.length > 0 ? [make("span", { className: "name" }, name ?? ""), ...buttons] : [];
     one("#box-actions").replaceChildren(...parts);
   };
   const search = () => {
-    const isOfAll = shown?.figure.dataset.kind === "threads" && explorer.options().length > 0;
-    const note = isOfAll ? "This graph is of all wakeups, whatever is chosen above." : "";
-    one("#graph-status").textContent = (shown && describeGraphSearch(shown)) || note;
+    one("#graph-status").textContent = shown ? describeGraphSearch(shown) : "";
   };
   const choose = () => {
-    const isOwn = kind() === "threads" || (data.isServed ? explorer.options().length === 0 : !explorer.isFiltered);
-    const measure = kind() === "threads" || data.isServed ? "" : explorer.figures.measure.id;
-    const own = viewers.find(({ figure }) => figure.dataset.kind === kind() && figure.dataset.measure === measure);
+    const isOwn = data.isServed ? explorer.options().length === 0 : !explorer.isFiltered;
+    const measure = data.isServed ? "" : explorer.figures.measure.id;
+    const own = viewers.find(({ figure }) => figure.dataset.measure === measure);
     const next = isOwn ? own : served.viewer;
     for (const figure of all("#figures figure")) figure.hidden = figure !== next?.figure;
     if (next !== shown) next?.open();
     shown = next;
     one("#neighbours").hidden = shown !== undefined || (data.isServed && served.url !== explorer.url("graph"));
     const why =
-      served.fault ?? (isOwn || data.isServed ? "There is no graph here." : "This file has no graph for a filter.");
+      served.fault ?? (isOwn || data.isServed ? "These stacks have no code to draw." : "This file has no graph for a filter.");
     if (!one("#neighbours").hidden) drawNeighbours(why);
     select();
     search();
   };
   const askServer = async () => {
     const url = explorer.url("graph");
-    if (!data.isServed || kind() !== "code" || explorer.options().length === 0 || served.url === url) return;
+    if (!data.isServed || explorer.options().length === 0 || served.url === url) return;
     try {
       const markup = await explorer.ask("graph");
       if (markup === null) return;
@@ -105,8 +109,11 @@ function setUpGraphs() {
   };
 
   for (const button of all("[data-zoom]")) button.onclick = () => shown?.command(button.dataset.zoom);
-  view.watch(["graph", ...explorer.keys], askServer);
-  explorer.watch(["graph", "side", "function"], choose);
+  // A folded graph has no size to open at.
+  one("#graphs").querySelector(".fold")?.addEventListener("toggle", () => shown?.open());
+  one("[name=graph-find]").addEventListener("keydown", (event) => event.key === "Enter" && shown?.centreOnNextMatch());
+  view.watch(explorer.keys, askServer);
+  explorer.watch(["side", "function"], choose);
   explorer.watch(["node"], select);
   explorer.watch(["graph-find"], search);
 }

@@ -1,6 +1,6 @@
 // Brings the page to life. The scripts are joined into one module, this one last.
-/* global all, explorer, setUpCallTree, setUpControls, setUpFilters, setUpFunctions, setUpGraphs, setUpStacks */
-/* global setUpTable, setUpTimeline, view */
+/* global all, data, explorer, setUpCallTree, setUpControls, setUpFilters, setUpFunctions, setUpGraphs, setUpStacks */
+/* global measureBars, setUpTable, setUpTimeline, setUpWakeGraph, view */
 
 setUpControls();
 // The other tables get their rows from the scripts.
@@ -11,7 +11,10 @@ if (document.getElementById("flame")) {
   setUpFunctions();
   setUpCallTree();
   setUpStacks();
+  setUpWakeGraph();
 }
 if (document.getElementById("graphs")) setUpGraphs();
+measureBars();
 explorer.start();
-view.scrollToSection();
+// A served profile opens on its graph, as in pprof.
+view.scrollToSection(data.isServed && data.measureKey === "sample_index" ? "graphs" : "");

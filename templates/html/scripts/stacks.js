@@ -1,7 +1,7 @@
 // The flame graph section: zooming, searching, and following a frame to the other side of its wakeups.
 /* global Flame, describeMatches, explorer, filterButtons, formatShare, formatValue, matcher, one, setFilters */
-/* global view, weighMatches */
-/* exported setUpStacks, showStacks */
+/* global all, view, weighMatches */
+/* exported setUpStacks, setUpWakeGraph, showStacks */
 
 /**
  * The frames from the root of a tree to a node.
@@ -39,11 +39,25 @@ function showStacks({ find = "", focus = "", tid = "", process, thread }) {
   /** @type {Record<string, string>} */
   const filters = explorer.filterKeys.length > 0 ? { focus, tid } : {};
   const direction = explorer.figures.table.startsInverted ? "flipped" : "";
-  setFilters({ ...cleared, ...filters, find, side: "", weight: "", direction }, one("#flame"));
+  setFilters({ ...cleared, ...filters, find, side: "", weight: "", span: "", direction }, one("#flame"));
   if (!process || !thread) return;
   const { sides, table } = explorer.figures;
   const path = [process, thread].map((name) => table.names.indexOf(name));
   view.set({ zoom: zoomFor(sides[0].tree(false), path) }, undefined, "replace");
+}
+
+/** A box of the wake graph leads to the stacks of its threads. */
+function setUpWakeGraph() {
+  if (!document.querySelector("#filters [name=tid]")) return;
+  for (const box of all("#wakes .node[data-tid]")) {
+    const follow = () => {
+      showStacks({ tid: box.dataset.tid });
+      view.moveTo(one("#flame"));
+    };
+    Object.assign(box, { tabIndex: 0, role: "link", onclick: follow });
+    box.addEventListener("keydown", (event) => event.key === "Enter" && follow());
+    one("#wakes .graph").role = "group";
+  }
 }
 
 /** The view's choices, with the default for any that this report does not have. */
@@ -67,7 +81,8 @@ function drawOtherSide(main, other) {
   if (!others) return;
   const unknown = tree.value[root] - others.value[0];
   const name = root > 0 ? main.name(root) : ["the chosen threads", "this code"][explorer.side];
-  one("#other-side h3").textContent = explorer.side === 0 ? `What wakes ${name}` : `What ${name} wakes`;
+  const { does } = explorer.words;
+  one("#other-side h3").textContent = explorer.side === 0 ? `What ${does} ${name}` : `What ${name} ${does}`;
   one("#other-side .hint").textContent =
     (unknown === 0 ? "" : `The trace does not show the waker of ${formatValue(scale, unknown)} of these. `) +
     "Select a frame here to follow it in turn.";

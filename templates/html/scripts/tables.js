@@ -3,6 +3,8 @@
 /* exported numberCell, setUpTable */
 
 const SHORT_TABLE_ROWS = 12;
+/** More would freeze the page. Sorting and filtering reach the rest. */
+const LONG_TABLE_ROWS = 4000;
 
 /**
  * @typedef {object} TableRow
@@ -79,11 +81,13 @@ function setUpTable(element) {
     const kept = rows.filter(({ keys }) => !matches || keys.some((key) => typeof key === "string" && matches(key)));
     const wanted = headings[column] ? sortedRows(kept, column, descending) : kept;
     const isLong = wanted.length > SHORT_TABLE_ROWS + 3;
-    const shown = wanted.filter((row, at) => !isLong || view.get(allSetting) || at < SHORT_TABLE_ROWS || row.isPinned);
+    const most = isLong && !view.get(allSetting) ? SHORT_TABLE_ROWS : LONG_TABLE_ROWS;
+    const shown = wanted.filter((row, at) => at < most || row.isPinned);
     table.tBodies[0].replaceChildren();
     for (const row of shown) table.tBodies[0].append(...[row.element()].flat());
     more.hidden = !isLong;
-    more.textContent = view.get(allSetting) ? "Show fewer" : `Show all ${wanted.length.toLocaleString("en-US")}`;
+    const part = wanted.length > LONG_TABLE_ROWS ? `${LONG_TABLE_ROWS.toLocaleString("en-US")} of` : "all";
+    more.textContent = view.get(allSetting) ? "Show fewer" : `Show ${part} ${wanted.length.toLocaleString("en-US")}`;
     nothing.hidden = wanted.length > 0;
   };
   view.watch([sortSetting, allSetting, filterSetting], draw);

@@ -32,8 +32,8 @@ function drawSpan(timeline, seconds, show) {
 
   const counts = timeline.threads.map(([, , bins]) => bins.slice(span[0], span[1] + 1).reduce((a, b) => a + b));
   const total = counts.reduce((a, b) => a + b, 0);
-  one("#span h3").textContent =
-    `From ${roundRate(from)} s to ${roundRate(to)} s: ${total.toLocaleString("en-US")} wakeups`;
+  const [start, end] = [from, to].map((time) => roundRate(timeline.startSeconds + time));
+  one("#span h3").textContent = `From ${start} s to ${end} s: ${total.toLocaleString("en-US")} wakeups`;
   const rows = timeline.threads.map(([name, tid], at) => {
     const count = counts[at];
     const onclick = () => {
@@ -68,6 +68,9 @@ function setUpTimeline() {
 
   chart.tabIndex = 0;
   chart.onpointerdown = (event) => {
+    // A finger that goes on to scroll the page has chosen nothing.
+    const before = view.get("span");
+    chart.onpointercancel = () => view.set({ span: before }, chart, "replace");
     chart.setPointerCapture(event.pointerId);
     choose([binAt(event), binAt(event)]);
   };
@@ -78,7 +81,8 @@ function setUpTimeline() {
     const lines = rates.flatMap((series, at) =>
       series[bin] > 0 ? [[...names[at].cloneNode(true).childNodes, `: ${roundRate(series[bin])}/s`]] : [],
     );
-    showTooltip(event, [[`At ${roundRate(bin * binSeconds)} s: ${roundRate(total)} wakeups a second`], ...lines]);
+    const time = timeline.startSeconds + bin * binSeconds;
+    showTooltip(event, [[`At ${roundRate(time)} s: ${roundRate(total)} wakeups a second`], ...lines]);
   };
   chart.onpointerleave = hideTooltip;
   chart.onkeydown = (event) => {

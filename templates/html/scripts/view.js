@@ -59,15 +59,21 @@ const view = new (class {
    * @param {HTMLElement} target
    */
   moveTo(target) {
+    this.unfold(target);
     target.tabIndex = -1;
     target.focus({ preventScroll: true });
     target.scrollIntoView();
   }
 
-  scrollToSection() {
-    all("section")
-      .find((section) => section.id === this.get("at"))
-      ?.scrollIntoView();
+  /** @param {Element} section */
+  unfold(section) {
+    section.querySelector(":scope > .fold")?.setAttribute("open", "");
+  }
+
+  scrollToSection(fallback = "") {
+    const section = all("section").find(({ id }) => id === (this.get("at") || fallback));
+    if (section) this.unfold(section);
+    section?.scrollIntoView();
   }
 
   #redraw() {

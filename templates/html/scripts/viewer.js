@@ -3,11 +3,13 @@
 /* exported GraphViewer */
 
 const ZOOM_STEP = 1.3;
-/** Below this scale the names cannot be read, so a graph opens on its heaviest box instead of whole. */
+/** Below this scale the names cannot be read, so a graph opens on its heaviest path instead of whole. */
 const LEGIBLE_SCALE = 0.85;
 
 class GraphViewer {
   scale = 0;
+  /** Which of the matches is in the middle. */
+  match = 0;
   /** Where it was scrolled to when it opened, which is no choice of the reader's. */
   openedAt = "";
 
@@ -117,10 +119,12 @@ class GraphViewer {
   open() {
     this.resize(Number(view.get("scale")) || Math.max(this.fittingScale(), LEGIBLE_SCALE));
     const [left, top] = view.get("pan").split(",").map(parseFloat);
-    // The larger a name, the more its function accounts for itself.
-    const size = (/** @type {HTMLElement} */ node) => Number(node.querySelector("text")?.getAttribute("font-size"));
+    // The wider an arrow, the more it carries.
+    const width = (/** @type {HTMLElement} */ edge) => Number(edge.querySelector("path")?.getAttribute("stroke-width"));
+    const heaviest = this.edges.toSorted((a, b) => width(b) - width(a)).map(({ dataset }) => this.nodes[Number(dataset.to)]);
+    const isFocused = matcher(view.get("focus"));
     if (top >= 0) this.viewport.scrollTo(left, top);
-    else this.centreOn(this.selected() ?? this.nodes.toSorted((a, b) => size(b) - size(a))[0]);
+    else this.centreOn(this.selected() ?? [...heaviest, ...this.nodes].find((node) => isFocused(node.dataset.name ?? "")) ?? heaviest[0]);
     this.openedAt = `${Math.round(this.viewport.scrollLeft)},${Math.round(this.viewport.scrollTop)}`;
   }
 
@@ -147,7 +151,12 @@ class GraphViewer {
     const query = view.get("graph-find");
     const matches = matcher(query);
     const found = this.nodes.filter((node) => node.classList.toggle("match", matches(node.dataset.name ?? "")));
-    this.centreOn(found[0]);
+    this.centreOn(found[(this.match = 0)]);
     return found.length;
+  }
+
+  centreOnNextMatch() {
+    const found = all(".node.match", this.figure);
+    this.centreOn(found[++this.match % found.length]);
   }
 }

@@ -2,15 +2,14 @@
 
 use foldhash::HashMap;
 
-use crate::order::SharedSort;
 use crate::record::linux::History;
 use crate::wakeups::{IdleExits, ProcessCost, ThreadSummary};
-use crate::{Input, Query, QueryOptions, Report, Result, Summary, TableFormat};
+use crate::{Input, QueryOptions, Report, Result, Summary, TableFormat};
 
 /// The code of so many threads is looked for.
 const NAMED_THREADS: usize = 60;
 /// A thread that wakes this often a second gets its row at once.
-const LEAST_NEW_RATE: f64 = 1.0;
+const MIN_NEW_RATE: f64 = 1.0;
 
 /// What a row is of, from one refresh to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +28,7 @@ pub(super) struct WatchRow {
     pub code: String,
 }
 
-pub(super) struct Figures {
+pub(super) struct Snapshot {
     pub summary: Summary,
     pub exits: IdleExits,
     pub processes: Vec<WatchRow>,
@@ -38,7 +37,7 @@ pub(super) struct Figures {
     options: QueryOptions,
 }
 
-impl Figures {
+impl Snapshot {
     pub fn of(history: &History, slices: usize, mut options: QueryOptions) -> Result<Self> {
         let input = history.read(slices, &mut options.trace)?;
         let mut query = input.query(&options)?;
@@ -83,7 +82,7 @@ impl Figures {
             })
         };
         Ok(Self {
-            exits: exits_of_machine(&input, &mut query, &options)?,
+            exits: query.exits_around_subject()?,
             processes: summary.processes.iter().filter_map(of_process).collect(),
             threads: summary.threads.iter().map(of_thread).collect(),
             summary,
@@ -102,9 +101,9 @@ impl Figures {
         let seconds = now.duration_s;
         let mut sums: HashMap<RowId, (f64, f64)> = HashMap::default();
         for thread in &now.threads {
-            let rate = thread.idle_wakeups as f64 / seconds;
-            let id = RowId::Thread(thread.tid);
-            if rate >= LEAST_NEW_RATE && self.threads.iter().all(|row| row.id != id) {
+            let rate = thread.wakeups / seconds;
+            let id = RowId::Thread(thread.tid.unwrap_or(0));
+            if rate >= MIN_NEW_RATE && self.threads.iter().all(|row| row.id != id) {
                 return Ok(false);
             }
             for id in [id].into_iter().chain(thread.pid.map(RowId::Process)) {
@@ -116,13 +115,12 @@ impl Figures {
             for row in rows.iter_mut() {
                 (row.rate, row.cpu_ms_per_s) = sums.get(&row.id).copied().unwrap_or_default();
             }
-            rows.order_by(|a, b| b.rate.total_cmp(&a.rate));
+            rows.sort_by(|a, b| b.rate.total_cmp(&a.rate));
         }
-        let wakeups: u64 = now.threads.iter().map(|thread| thread.idle_wakeups).sum();
-        self.summary.rate = Some(wakeups as f64 / seconds);
+        self.summary.rate = Some(now.wakeups.value / seconds);
         self.summary.duration_s = seconds;
-        self.summary.lost_events = now.lost_events;
-        self.exits = exits_of_machine(&input, &mut query, &options)?;
+        self.summary.lost_events = input.trace().map_or(0, |trace| trace.lost_events);
+        self.exits = query.exits_around_subject()?;
         Ok(true)
     }
 
@@ -142,16 +140,6 @@ impl Figures {
         }
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
-}
-
-/// Whatever is followed.
-fn exits_of_machine(input: &Input, query: &mut Query, options: &QueryOptions) -> Result<IdleExits> {
-    if options.trace.processes.is_empty() {
-        return query.idle_exits();
-    }
-    let mut whole = options.clone();
-    whole.trace.processes.clear();
-    input.query(&whole)?.idle_exits()
 }
 
 fn with_note(name: &str, note: Option<&str>) -> String {

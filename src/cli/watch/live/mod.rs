@@ -10,20 +10,21 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc::sync_channel;
 use std::time::Duration;
 
-use console::{Console, Key};
+use console::Console;
+use crossterm::event::KeyEvent;
 use viewer::Viewer;
 
-use crate::cli::wording::wording;
+use crate::cli::settings::wording;
 use crate::record::Plan;
-use crate::record::linux::{Progressed, Watch};
-use crate::{QueryOptions, Result};
+use crate::record::linux::{Watch, WatchEvent};
+use crate::{ErrorKind, QueryOptions, Result};
 
 /// If the reader falls this far behind, the recorder waits, and the kernel drops events.
 const QUEUED_SLICES: usize = 8;
 
-enum Happening {
-    Recorder(Progressed),
-    Key(Key),
+enum UiEvent {
+    Recorder(WatchEvent),
+    Key(KeyEvent),
 }
 
 pub(super) fn run(
@@ -35,14 +36,14 @@ pub(super) fn run(
 ) -> Result<()> {
     let is_batch = batch || json || !io::stdout().is_terminal() || !io::stdin().is_terminal();
     // A few seconds of events are too little work to wake other threads for.
-    let _alone = crate::parallel::stay_on_this_thread()?;
+    let _alone = crate::util::parallel::stay_on_this_thread()?;
     // A slice is at most a second long.
     let slices_each = interval.as_secs_f64().ceil() as u32;
     let slice_length = interval / slices_each;
-    let (sender, happenings) = sync_channel(QUEUED_SLICES);
+    let (sender, events) = sync_channel(QUEUED_SLICES);
     let keys = sender.clone();
     let mut watch = Watch::start(plan, slice_length, !is_batch, move |news| {
-        _ = sender.send(Happening::Recorder(news))
+        _ = sender.send(UiEvent::Recorder(news))
     })?;
 
     let mut options = QueryOptions {
@@ -53,7 +54,7 @@ pub(super) fn run(
     let mut viewer = match is_batch {
         true => None,
         false => Some(Viewer::new(
-            Console::open(move |key| keys.send(Happening::Key(key)).is_ok())?,
+            Console::open(move |key| keys.send(UiEvent::Key(key)).is_ok())?,
             options.clone(),
             interval,
             slice_length,
@@ -61,9 +62,9 @@ pub(super) fn run(
     };
     let mut unseen = 0;
     let mut unseen_s = 0.0;
-    for happening in happenings {
-        let is_due = match happening {
-            Happening::Key(key) => {
+    for event in events {
+        let is_due = match event {
+            UiEvent::Key(key) => {
                 if let Some(viewer) = &mut viewer
                     && !viewer.press(key, &watch.history)?
                 {
@@ -71,28 +72,43 @@ pub(super) fn run(
                 }
                 continue;
             }
-            Happening::Recorder(Progressed::Slice(slice)) => {
+            UiEvent::Recorder(WatchEvent::Slice(slice)) => {
                 unseen += 1;
                 unseen_s += slice.seconds();
                 watch.history.push(*slice, slices_each as usize);
                 unseen == slices_each as usize
             }
-            Happening::Recorder(Progressed::Ended(result)) => {
+            UiEvent::Recorder(WatchEvent::Ended(result)) => {
                 if viewer.is_none() && unseen_s >= slice_length.as_secs_f64() / 4.0 {
-                    batch::print(&watch.history, unseen, options, json)?;
+                    skip_if_empty(batch::print(&watch.history, unseen, options, json))?;
                 }
                 return result;
             }
         };
         // What is left when the recording ends may be too short to give rates.
         if is_due && unseen_s >= interval.as_secs_f64() / 4.0 {
-            match &mut viewer {
-                Some(viewer) => viewer.refresh(&watch.history)?,
-                None => batch::print(&watch.history, unseen, options.clone(), json)?,
-            }
+            skip_if_empty(match &mut viewer {
+                Some(viewer) => viewer.refresh(&watch.history),
+                None => batch::print(&watch.history, unseen, options.clone(), json),
+            })?;
             unseen = 0;
             unseen_s = 0.0;
         }
     }
     Ok(())
+}
+
+/// An interval with nothing to show, as one of a suspend, does not end the watch.
+fn skip_if_empty(shown: Result<()>) -> Result<()> {
+    match shown {
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::MissingData | ErrorKind::InvalidOption
+            ) =>
+        {
+            Ok(())
+        }
+        other => other,
+    }
 }

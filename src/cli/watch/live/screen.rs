@@ -2,11 +2,12 @@
 
 use unicode_width::UnicodeWidthChar;
 
-use super::console::Look;
-use super::figures::{Figures, RowId, WatchRow};
-use crate::text::{Terminal, duration_in_prose};
+use super::console::LineStyle;
+use super::figures::{RowId, Snapshot, WatchRow};
+use crate::render::table::{Cell, Column, Medium, Table};
+use crate::util::text::{Terminal, duration_in_prose};
 
-pub(super) type ScreenLine = (Look, String);
+pub(super) type ScreenLine = (LineStyle, String);
 
 const NAME_COLUMNS: usize = 28;
 
@@ -25,8 +26,8 @@ pub(super) fn fitted(text: &str, columns: usize) -> String {
     fitted + &" ".repeat(columns - used)
 }
 
-pub(super) fn totals(figures: &Figures) -> ScreenLine {
-    let Figures { summary, exits, .. } = figures;
+pub(super) fn totals(figures: &Snapshot) -> ScreenLine {
+    let Snapshot { summary, exits, .. } = figures;
     let what = if summary.counts_busy_wakeups {
         "wakeups"
     } else {
@@ -43,77 +44,63 @@ pub(super) fn totals(figures: &Figures) -> ScreenLine {
         exits.idle_exits as f64 / exits.duration_s,
         summary.duration_s
     );
-    (Look::Heading, text)
-}
-
-fn columns(id: &str, name: &str, [rate, period, cpu]: [&str; 3], code: &str) -> String {
-    format!(
-        "{id:>8}  {}  {rate:>9}  {period:>8}  {cpu:>8}  {code}",
-        fitted(name, NAME_COLUMNS)
-    )
+    (LineStyle::Heading, text)
 }
 
 /// A heading and `room` lines, scrolled so that the chosen row is among them.
 pub(super) fn table(
-    [id, name]: [&str; 2],
+    [id, name]: [&'static str; 2],
     rows: &[&WatchRow],
     chosen: Option<usize>,
     room: usize,
 ) -> Vec<ScreenLine> {
-    let mut lines = vec![(
-        Look::Heading,
-        columns(id, name, ["Wakeups/s", "Period", "CPU ms/s"], "Code"),
-    )];
     let first = chosen.map_or(0, |chosen| (chosen + 1).saturating_sub(room));
-    for (place, row) in rows.iter().enumerate().skip(first).take(room) {
+    let period = |ms: f64| Cell::formatted(duration_in_prose(ms * 1e6), ms);
+    let table = Table::of(
+        &rows[first.min(rows.len())..rows.len().min(first + room)],
+        Medium::Terminal,
+    )
+    .column(Column::shown(id).min_width(8), |row| {
         let (RowId::Process(id) | RowId::Thread(id)) = row.id;
-        let period = row
-            .period_ms
-            .map(|ms| duration_in_prose(ms * 1e6))
-            .unwrap_or_default();
-        let text = columns(
-            &id.to_string(),
-            &row.name,
-            [
-                &format!("{:.1}", row.rate),
-                &period,
-                &format!("{:.1}", row.cpu_ms_per_s),
-            ],
-            &row.code,
-        );
-        lines.push((
-            if chosen == Some(place) {
-                Look::Chosen
-            } else {
-                Look::Plain
-            },
-            text,
-        ));
+        Cell::id(id)
+    })
+    .column(Column::shown(name), |row| {
+        Cell::text(&*fitted(&row.name, NAME_COLUMNS))
+    })
+    .column(Column::shown("Wakeups/s"), |row| Cell::figure(row.rate))
+    .column(Column::shown("Period").min_width(8), |row| {
+        row.period_ms.map(period).unwrap_or_default()
+    })
+    .column(Column::shown("CPU ms/s"), |row| {
+        Cell::figure(row.cpu_ms_per_s)
+    })
+    .column(Column::shown("Code"), |row| Cell::text(&*row.code));
+    let mut lines = with_heading(&table.build_with_blank_columns());
+    if let Some((style, _)) = chosen.and_then(|chosen| lines.get_mut(1 + chosen - first)) {
+        *style = LineStyle::Chosen;
     }
-    lines.resize(room + 1, (Look::Plain, String::new()));
+    lines.resize(room + 1, (LineStyle::Plain, String::new()));
     lines
 }
 
-pub(super) fn exits(figures: &Figures, room: usize) -> Vec<ScreenLine> {
-    let line = |kind: &str, name: &str, rate: &str| {
-        format!("{kind:>8}  {}  {rate:>9}", fitted(name, NAME_COLUMNS))
-    };
-    let causes = figures.exits.causes.iter().take(room);
-    let rows = causes.map(|cause| {
-        (
-            Look::Plain,
-            line(
-                cause.kind.name(),
-                &cause.name,
-                &format!("{:.1}", cause.rate.unwrap_or(0.0)),
-            ),
-        )
-    });
-    [(
-        Look::Heading,
-        line("Kind", "Why the CPUs left idle", "Exits/s"),
-    )]
-    .into_iter()
-    .chain(rows)
-    .collect()
+pub(super) fn exits(figures: &Snapshot, room: usize) -> Vec<ScreenLine> {
+    let causes = &figures.exits.causes;
+    let table = Table::of(&causes[..causes.len().min(room)], Medium::Terminal)
+        .column(Column::shown("Kind").min_width(8), |cause| {
+            Cell::text(cause.kind.name())
+        })
+        .column(Column::shown("Why the CPUs left idle"), |cause| {
+            Cell::text(&*fitted(&cause.name, NAME_COLUMNS))
+        })
+        .column(Column::shown("Exits/s").min_width(9), |cause| {
+            Cell::figure(cause.rate)
+        });
+    with_heading(&table.build_with_blank_columns())
+}
+
+fn with_heading(table: &Table) -> Vec<ScreenLine> {
+    let looks = [LineStyle::Heading]
+        .into_iter()
+        .chain(std::iter::repeat(LineStyle::Plain));
+    looks.zip(table.lines(usize::MAX)).collect()
 }

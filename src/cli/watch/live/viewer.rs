@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::console::{Console, Key, Look};
-use super::figures::{Figures, RowId, WatchRow};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::console::{Console, LineStyle};
+use super::figures::{RowId, Snapshot, WatchRow};
 use super::screen::{self, ScreenLine};
-use crate::order::SharedSort;
 use crate::record::linux::History;
 use crate::{QueryOptions, Result};
 
@@ -32,7 +33,7 @@ pub(super) struct Viewer {
     options: QueryOptions,
     window_slices: usize,
     started: Instant,
-    figures: Option<Figures>,
+    figures: Option<Snapshot>,
     /// When the figures were last made in full.
     made: Instant,
     mode: Mode,
@@ -40,7 +41,7 @@ pub(super) struct Viewer {
     filter: String,
     is_on_processes: bool,
     chosen: Option<RowId>,
-    /// It stands in the last line until the next key.
+    /// What stands in the last line until the next key.
     message: Option<String>,
 }
 
@@ -79,7 +80,7 @@ impl Viewer {
             _ => false,
         };
         if !is_recounted {
-            self.figures = Some(Figures::of(
+            self.figures = Some(Snapshot::of(
                 history,
                 self.window_slices,
                 self.options.clone(),
@@ -90,32 +91,35 @@ impl Viewer {
     }
 
     /// Returns `false` for the key that quits.
-    pub fn press(&mut self, key: Key, history: &History) -> Result<bool> {
+    pub fn press(&mut self, key: KeyEvent, history: &History) -> Result<bool> {
         self.message = None;
-        match (&mut self.mode, key) {
-            (Mode::TypingFilter, Key::Letter(letter)) => self.filter.push(letter),
-            (Mode::TypingFilter, Key::Backspace) => _ = self.filter.pop(),
-            (Mode::TypingFilter | Mode::Tables, Key::Escape) => {
+        match (&mut self.mode, key.code) {
+            (_, code) if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                return Ok(code != KeyCode::Char('c'));
+            }
+            (Mode::TypingFilter, KeyCode::Char(letter)) => self.filter.push(letter),
+            (Mode::TypingFilter, KeyCode::Backspace) => _ = self.filter.pop(),
+            (Mode::TypingFilter | Mode::Tables, KeyCode::Esc) => {
                 self.filter.clear();
                 self.mode = Mode::Tables;
             }
-            (Mode::TypingFilter, _) | (Mode::Details(..), Key::Enter | Key::Escape) => {
+            (Mode::TypingFilter, _) | (Mode::Details(..), KeyCode::Enter | KeyCode::Esc) => {
                 self.mode = Mode::Tables
             }
-            (_, Key::Letter('q')) => return Ok(false),
-            (_, Key::Letter('w')) => self.message = Some(save(history)),
-            (Mode::Details(_, first), Key::Up | Key::Letter('k')) => {
+            (_, KeyCode::Char('q')) => return Ok(false),
+            (_, KeyCode::Char('w')) => self.message = Some(save(history)),
+            (Mode::Details(_, first), KeyCode::Up | KeyCode::Char('k')) => {
                 *first = first.saturating_sub(1)
             }
-            (Mode::Details(lines, first), Key::Down | Key::Letter('j')) => {
+            (Mode::Details(lines, first), KeyCode::Down | KeyCode::Char('j')) => {
                 *first = (*first + 1).min(lines.len().saturating_sub(1))
             }
-            (Mode::Tables, Key::Up | Key::Letter('k')) => self.choose(-1),
-            (Mode::Tables, Key::Down | Key::Letter('j')) => self.choose(1),
-            (Mode::Tables, Key::Enter) => self.open(),
-            (Mode::Tables, Key::Tab) => self.is_on_processes = !self.is_on_processes,
-            (Mode::Tables, Key::Letter('/')) => self.mode = Mode::TypingFilter,
-            (Mode::Tables, Key::Letter('s')) => {
+            (Mode::Tables, KeyCode::Up | KeyCode::Char('k')) => self.choose(-1),
+            (Mode::Tables, KeyCode::Down | KeyCode::Char('j')) => self.choose(1),
+            (Mode::Tables, KeyCode::Enter) => self.open(),
+            (Mode::Tables, KeyCode::Tab) => self.is_on_processes = !self.is_on_processes,
+            (Mode::Tables, KeyCode::Char('/')) => self.mode = Mode::TypingFilter,
+            (Mode::Tables, KeyCode::Char('s')) => {
                 self.order = match self.order {
                     Order::Wakeups => Order::Cpu,
                     Order::Cpu => Order::Name,
@@ -145,8 +149,8 @@ impl Viewer {
         let mut rows: Vec<_> = all.filter(passes).collect();
         match self.order {
             Order::Wakeups => {}
-            Order::Cpu => rows.order_by(|a, b| b.cpu_ms_per_s.total_cmp(&a.cpu_ms_per_s)),
-            Order::Name => rows.order_by_cached_key(|row| row.name.to_lowercase()),
+            Order::Cpu => rows.sort_by(|a, b| b.cpu_ms_per_s.total_cmp(&a.cpu_ms_per_s)),
+            Order::Name => rows.sort_by_cached_key(|row| row.name.to_lowercase()),
         }
         rows
     }
@@ -187,7 +191,7 @@ impl Viewer {
         }
     }
 
-    fn tables(&self, figures: &Figures, rows: usize) -> Vec<ScreenLine> {
+    fn tables(&self, figures: &Snapshot, rows: usize) -> Vec<ScreenLine> {
         /// The totals, three headings and the blank lines before them.
         const OTHER_LINES: usize = 7;
 
@@ -209,7 +213,7 @@ impl Viewer {
             ),
             screen::exits(figures, side_room),
         ];
-        parts.join(&(Look::Plain, String::new()))
+        parts.join(&(LineStyle::Plain, String::new()))
     }
 
     fn last_line(&self) -> String {
@@ -230,21 +234,21 @@ impl Viewer {
     }
 
     fn draw(&self) -> Result<()> {
-        let size = self.console.size();
-        let body_rows = size.rows - 1;
+        let (columns, rows) = self.console.size();
+        let body_rows = rows - 1;
         let mut lines = match (&self.mode, &self.figures) {
             (Mode::Details(lines, first), _) => lines[*first..]
                 .iter()
-                .map(|line| (Look::Plain, line.clone()))
+                .map(|line| (LineStyle::Plain, line.clone()))
                 .collect(),
             (_, Some(figures)) => self.tables(figures, body_rows),
-            (_, None) => vec![(Look::Heading, "wakegraph: recording…".to_owned())],
+            (_, None) => vec![(LineStyle::Heading, "wakegraph: recording…".to_owned())],
         };
-        lines.resize(body_rows, (Look::Plain, String::new()));
-        lines.push((Look::Heading, self.last_line()));
-        for (look, text) in &mut lines {
-            *text = screen::fitted(text, size.columns);
-            if *look != Look::Chosen {
+        lines.resize(body_rows, (LineStyle::Plain, String::new()));
+        lines.push((LineStyle::Heading, self.last_line()));
+        for (style, text) in &mut lines {
+            *text = screen::fitted(text, columns);
+            if *style != LineStyle::Chosen {
                 text.truncate(text.trim_end().len());
             }
         }

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
+use nix::libc;
 use nix::time::ClockId;
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 use perf_event_open_sys::{ioctls, perf_event_open};
@@ -73,7 +74,7 @@ impl KernelEvent {
         self.0.try_clone().map(Self)
     }
 
-    /// It applies to the copies that child threads have inherited too.
+    /// Applies to the copies that child threads have inherited too.
     pub fn set_enabled(&self, is_enabled: bool) {
         let request = if is_enabled {
             ioctls::ENABLE

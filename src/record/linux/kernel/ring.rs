@@ -9,7 +9,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{perf_event_attr, perf_event_mmap_page};
 
 use super::event::KernelEvent;
-use crate::record::linux::guards::page_bytes;
+use crate::record::linux::limits::page_bytes;
 use crate::trace::bytes::Fields;
 use crate::trace::perf::data::records::{self, PerfRecord, RECORD_HEADER_BYTES};
 

@@ -22,9 +22,26 @@ pub struct Samplers {
     /// The owner of each CPU's ring.
     pub(super) outputs: Vec<(u16, KernelEvent)>,
     pub(super) inherited: Mutex<Vec<KernelEvent>>,
+    /// Each event is an open file, and each thread has one of each kind on each CPU.
+    pub(super) max_events: usize,
 }
 
 impl Samplers {
+    fn events_of_a_thread(&self) -> usize {
+        (self.kinds.len() * self.outputs.len()).max(1)
+    }
+
+    /// Whether another thread can be followed. A quarter of the room is kept for the command, and for
+    /// the threads that get samplers of their own.
+    pub fn has_room(&self) -> bool {
+        let open = self
+            .inherited
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .len();
+        open + self.events_of_a_thread() <= self.max_events / 4 * 3
+    }
+
     /// Samples a thread and all that it starts, or with `from_exec` only the programs that it
     /// starts.
     pub fn follow(&self, tid: u32, from_exec: bool) -> io::Result<()> {
@@ -126,6 +143,8 @@ impl Sampling {
     }
 
     fn give_own_samplers(&mut self, tids: &[u32]) {
+        let max_threads = self.samplers.max_events / 4 / self.samplers.events_of_a_thread();
+        let tids = &tids[..tids.len().min(max_threads)];
         self.own.retain(|tid, _| tids.contains(tid));
         for &tid in tids {
             // A thread that has just ended gets none.

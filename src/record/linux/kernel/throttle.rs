@@ -3,7 +3,7 @@
 /// A rest lasts until this much of a second's samples has been saved up.
 const RESUMING_SHARE: f64 = 0.25;
 
-/// It saves up at most one second's samples.
+/// A budget of samples that saves up at most one second's samples.
 #[derive(Debug)]
 pub(super) struct Throttle {
     per_second: f64,

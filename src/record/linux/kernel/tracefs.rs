@@ -5,33 +5,36 @@ use std::{fs, io};
 
 use crate::messages::Result;
 use crate::record::linux::advice;
-use crate::trace::handlers::{HANDLER_TRACEPOINTS, Handling};
+use crate::trace::handlers::{HANDLER_TRACEPOINTS, HandlerKind};
 use crate::trace::linux::formats::{self, TracepointField};
 
 const MOUNT_POINTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 
 /// What a tracepoint is recorded for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
+pub enum TracepointRole {
     Switch,
     Wake,
     Idle,
     Timer,
     SystemCall,
-    Handler(Handling),
+    Handler(HandlerKind),
+    /// A CPU is going offline or online.
+    Hotplug,
 }
 
 /// A recording needs the first three.
-const TRACEPOINTS: &[(&str, &str, Use)] = &[
-    ("sched", "sched_switch", Use::Switch),
-    ("sched", "sched_waking", Use::Wake),
-    ("sched", "sched_wakeup_new", Use::Wake),
-    ("power", "cpu_idle", Use::Idle),
-    ("timer", "hrtimer_start", Use::Timer),
-    ("raw_syscalls", "sys_enter", Use::SystemCall),
+const TRACEPOINTS: &[(&str, &str, TracepointRole)] = &[
+    ("sched", "sched_switch", TracepointRole::Switch),
+    ("sched", "sched_waking", TracepointRole::Wake),
+    ("sched", "sched_wakeup_new", TracepointRole::Wake),
+    ("power", "cpu_idle", TracepointRole::Idle),
+    ("timer", "hrtimer_start", TracepointRole::Timer),
+    ("raw_syscalls", "sys_enter", TracepointRole::SystemCall),
+    ("cpuhp", "cpuhp_exit", TracepointRole::Hotplug),
 ];
 
-impl Use {
+impl TracepointRole {
     /// Whether it is one of the scheduler's own, whose stacks are saved.
     pub fn is_scheduling(self) -> bool {
         matches!(self, Self::Switch | Self::Wake)
@@ -42,14 +45,15 @@ impl Use {
 pub struct KnownTracepoint {
     pub group: &'static str,
     pub name: &'static str,
-    pub used_for: Use,
+    pub role: TracepointRole,
     /// Each of its samples starts with this.
     pub id: u16,
     pub format: String,
 }
 
 impl KnownTracepoint {
-    /// Its field with the address of a function of the kernel's, which is empty in most.
+    /// The tracepoint's field with the address of a function of the kernel's, which is empty in
+    /// most.
     pub fn function_field(&self) -> TracepointField {
         let parsed = formats::parse(self.format.as_bytes());
         parsed
@@ -78,15 +82,24 @@ impl Tracepoints {
         found.map_err(|cause| advice::for_hidden_tracepoints(&cause))
     }
 
+    /// The one that is recorded for this purpose, if the kernel has it.
+    pub fn role(&self, purpose: TracepointRole) -> Option<&KnownTracepoint> {
+        self.all.iter().find(|known| known.role == purpose)
+    }
+
     fn read_in(tracefs: &Path) -> io::Result<Self> {
         let read = |name: &str| fs::read_to_string(tracefs.join("events").join(name));
         let mut all = Vec::new();
-        let handlers = HANDLER_TRACEPOINTS
-            .iter()
-            .map(|handler| (handler.group, handler.name, Use::Handler(handler.handling)));
-        for (group, name, used_for) in TRACEPOINTS.iter().copied().chain(handlers) {
+        let handlers = HANDLER_TRACEPOINTS.iter().map(|handler| {
+            (
+                handler.group,
+                handler.name,
+                TracepointRole::Handler(handler.handling),
+            )
+        });
+        for (group, name, role) in TRACEPOINTS.iter().copied().chain(handlers) {
             let format = match read(&format!("{group}/{name}/format")) {
-                Err(_) if !used_for.is_scheduling() => continue,
+                Err(_) if !role.is_scheduling() => continue,
                 format => format?,
             };
             let id = format
@@ -95,7 +108,7 @@ impl Tracepoints {
             all.push(KnownTracepoint {
                 group,
                 name,
-                used_for,
+                role,
                 id: id.ok_or(io::ErrorKind::InvalidData)?,
                 format,
             });
@@ -109,12 +122,12 @@ impl Tracepoints {
 }
 
 /// Mounts tracefs at its usual place, as perf does. Says whether that worked.
-fn mount(place: &Path) -> bool {
+fn mount(mount_point: &Path) -> bool {
     use nix::mount::MsFlags;
 
     nix::mount::mount(
         Some("nodev"),
-        place,
+        mount_point,
         Some("tracefs"),
         MsFlags::empty(),
         None::<&str>,

@@ -2,13 +2,14 @@
 
 use std::time::SystemTime;
 
+use nix::libc;
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
-use crate::record::linux::guards::page_bytes;
 use crate::record::linux::kernel::{
-    CLOCK_PERIOD_NS, KnownTracepoint, Tracepoints, Use, attribute_bytes, base_attributes,
-    monotonic_ns,
+    CLOCK_PERIOD_NS, KnownTracepoint, TracepointRole, Tracepoints, attribute_bytes,
+    base_attributes, monotonic_ns,
 };
+use crate::record::linux::limits::page_bytes;
 use crate::trace::perf::data::header::{OUR_VERSION, feature};
 use crate::trace::perf::event_names::{CALLBACKS, SYSTEM_CALLS};
 
@@ -19,17 +20,17 @@ const CPU_COUNT_FEATURE: u64 = 7;
 pub enum SavedEvent {
     /// The kernel's tracepoint with this id.
     Tracepoint(u16),
-    /// The same, without a stack.
+    /// The kernel's tracepoint with this id, without a stack.
     Bare(u16),
     Clock,
-    /// It has no fields, as a call's arguments are the program's data.
+    /// The event has no fields, as a call's arguments are the program's data.
     SystemCall,
     Callback,
 }
 
 impl SavedEvent {
-    pub fn of_tracepoint(id: u16, used_for: Use) -> Self {
-        if used_for.is_scheduling() {
+    pub fn of_tracepoint(id: u16, role: TracepointRole) -> Self {
+        if role.is_scheduling() {
             Self::Tracepoint(id)
         } else {
             Self::Bare(id)
@@ -60,20 +61,22 @@ impl Description {
         let saved: Vec<_> = tracepoints
             .all
             .iter()
-            .filter(|known| known.used_for != Use::SystemCall)
+            .filter(|known| {
+                !matches!(
+                    known.role,
+                    TracepointRole::SystemCall | TracepointRole::Hotplug
+                )
+            })
             .collect();
         let mut events = Vec::new();
         let mut names = Vec::new();
         for known in &saved {
             let mut attributes = base_attributes(bindings::PERF_TYPE_TRACEPOINT, known.id.into());
-            if !known.used_for.is_scheduling() {
+            if !known.role.is_scheduling() {
                 attributes.sample_type &=
                     !u64::from(bindings::PERF_SAMPLE_IP | bindings::PERF_SAMPLE_CALLCHAIN);
             }
-            events.push((
-                SavedEvent::of_tracepoint(known.id, known.used_for),
-                attributes,
-            ));
+            events.push((SavedEvent::of_tracepoint(known.id, known.role), attributes));
             names.push(format!("{}:{}", known.group, known.name));
         }
         let samplers = [

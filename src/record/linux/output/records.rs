@@ -1,5 +1,6 @@
 //! Encodes the records of a perf.data.
 
+use nix::libc;
 use perf_event_open_sys::bindings;
 
 use super::description::{SavedEvent, padded};

@@ -4,18 +4,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::{io, thread};
 
-use foldhash::HashMap;
-
-use super::runtime::Runtime;
-use super::{java, python};
+use super::runtime::{Runtime, RuntimeStack, sleeping_tids};
+use super::{python, ruby};
 use crate::record::linux::kernel::monotonic_ns;
-use crate::record::linux::tasks::procfs::{self, Status};
-use crate::record::linux::tasks::{Home, MappedRange};
-use crate::symbols::SymbolFrame;
+use crate::record::linux::tasks::{MappedRange, ProcessFiles};
 
 pub(super) struct DumpRequest {
     pub runtime: Runtime,
-    pub home: Arc<Home>,
+    pub files: Arc<ProcessFiles>,
     /// Those of the runtime.
     pub modules: Vec<MappedRange>,
 }
@@ -23,8 +19,8 @@ pub(super) struct DumpRequest {
 pub(super) struct DumpAnswer {
     pub pid: u32,
     pub time_ns: u64,
-    /// The frames of each thread that is asleep, by its tid. The error says why there are none.
-    pub stacks: Result<Vec<(u32, Vec<SymbolFrame>)>, String>,
+    /// The stack of each thread that is asleep, by its tid. The error says why there are none.
+    pub stacks: Result<Vec<(u32, RuntimeStack)>, String>,
 }
 
 /// The thread ends when the sender is dropped, and the answers then end too.
@@ -43,28 +39,22 @@ pub(super) fn start() -> io::Result<(Sender<DumpRequest>, Receiver<DumpAnswer>)>
 fn answer(
     DumpRequest {
         runtime,
-        home,
+        files,
         modules,
     }: &DumpRequest,
 ) -> DumpAnswer {
-    let pid = home.pid;
+    let pid = files.pid;
     let stacks = match runtime {
-        Runtime::Python => python::dump(home, modules),
-        Runtime::Java => java::dump(home),
-        Runtime::Node => Ok(Vec::new()),
+        Runtime::Python => python::dump(files, modules),
+        Runtime::Ruby => ruby::dump(files),
+        Runtime::Node | Runtime::Java => Ok(Vec::new()),
     };
     let time_ns = monotonic_ns();
-    let asleep = |tid| {
-        let status = Status::of(pid, tid);
-        status
-            .is_asleep()
-            .then(|| (status.inner_tid().unwrap_or(tid), tid))
-    };
-    let tids: HashMap<_, _> = procfs::tids(pid).into_iter().filter_map(asleep).collect();
+    let tids = sleeping_tids(pid);
     let stacks = stacks.map(|stacks| {
         let with_frames = stacks.into_iter().filter(|stack| !stack.frames.is_empty());
         with_frames
-            .filter_map(|stack| Some((*tids.get(&stack.inner_tid)?, stack.frames)))
+            .filter_map(|stack| Some((*tids.get(&stack.inner_tid)?, stack)))
             .collect()
     });
     DumpAnswer {

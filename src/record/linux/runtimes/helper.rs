@@ -4,17 +4,18 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 use std::{env, thread};
 
 use nix::unistd::geteuid;
 
-use crate::record::linux::tasks::Home;
+use crate::record::linux::descendants::run_helper;
+use crate::record::linux::tasks::ProcessFiles;
 
 const PATIENCE: Duration = Duration::from_secs(10);
-const MOST_OUTPUT_BYTES: u64 = 32 << 20;
+const MAX_OUTPUT_BYTES: u64 = 32 << 20;
 
 /// Whether only root, root's group and this user can have changed what is at the path.
 pub(super) fn is_trusted(path: &Path, uid: u32) -> bool {
@@ -44,18 +45,17 @@ fn find(name: &str, uid: u32) -> Option<PathBuf> {
     })
 }
 
-/// What the program prints. It runs as the owner of the process that it is about, or with
-/// `prefers_root` as we do if that is safe. The error reads on from the program's name.
+/// What the program prints. It runs as we do if that is safe, and else as the owner of the process
+/// that it is about. The error reads on from the program's name.
 pub(super) fn run(
     name: &str,
     arguments: &[&str],
-    home: &Home,
-    prefers_root: bool,
-) -> Result<String, &'static str> {
+    files: &ProcessFiles,
+) -> Result<Vec<u8>, &'static str> {
     let own_uid = geteuid().as_raw();
-    let as_us = (prefers_root || own_uid != 0).then_some(own_uid);
-    let as_owner = (own_uid == 0).then_some(home.uid);
-    let mut choices = [as_us, as_owner].into_iter().flatten();
+
+    let as_owner = (own_uid == 0).then_some(files.uid);
+    let mut choices = [Some(own_uid), as_owner].into_iter().flatten();
     let (uid, program) = choices
         .find_map(|uid| Some((uid, find(name, uid)?)))
         .ok_or("is not on the PATH, or only where other users can write")?;
@@ -71,27 +71,29 @@ pub(super) fn run(
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     if uid != own_uid {
-        command.uid(uid).gid(home.gid);
+        command.uid(uid).gid(files.gid);
     }
     // In a group of its own, it is out of the reach of Ctrl-C.
-    let mut child = command
-        .process_group(0)
-        .spawn()
-        .map_err(|_| "cannot be run")?;
+    let printed = run_helper(command.process_group(0), read_output).map_err(|_| "cannot be run")?;
+    printed.ok_or("did not answer")
+}
+
+/// Ends the program if it takes too long.
+fn read_output(mut child: Child) -> Option<Vec<u8>> {
     let (sender, receiver) = channel();
     if let Some(output) = child.stdout.take() {
         thread::spawn(move || {
             let mut bytes = Vec::new();
-            let _ = output.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes);
+            let _ = output.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes);
             sender.send(bytes)
         });
     }
-    let printed = receiver.recv_timeout(PATIENCE);
-    let _ = child.kill();
+    let printed = receiver.recv_timeout(PATIENCE).ok();
+    if printed.is_none() {
+        let _ = child.kill();
+    }
     let _ = child.wait();
     printed
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-        .map_err(|_| "did not answer")
 }
 
 #[cfg(test)]

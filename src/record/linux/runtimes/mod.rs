@@ -1,17 +1,20 @@
-//! Gets the names of functions out of Node, Python and Java.
+//! Gets the names of functions out of Node, Python, Java and Ruby, in ways that they do not notice.
 
-mod announcements;
 mod dumper;
-mod environment;
-mod guests;
+mod frames;
 mod helper;
-mod java;
+mod hotspot;
 mod jit_names;
+mod memory;
+mod processes;
 mod python;
-mod python_memory;
+mod ruby;
 mod runtime;
+mod synthetic_code;
+mod v8;
 
-pub(super) use announcements::{announced_callback, range_of_announcements};
-pub(super) use environment::Environment;
-pub(super) use guests::{Guests, RuntimeNames};
+pub(super) use processes::{RuntimeNames, RuntimeProcesses};
+pub(super) use python::announcements::announced_name;
+pub(super) use python::hook::PythonHook;
 pub(super) use runtime::Runtime;
+pub(super) use synthetic_code::{SYNTHETIC_ADDRESSES, synthetic_range};

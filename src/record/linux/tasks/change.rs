@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::binaries::MappedFile;
-use super::home::Home;
+use super::process_files::ProcessFiles;
 use crate::symbols::LoadedModule;
+use crate::symbols::recording::LiveFile;
 
 #[derive(Debug)]
 pub struct TimedChange {
@@ -24,9 +25,11 @@ pub enum Change {
         name: String,
         is_exec: bool,
     },
+    /// The program that the process has just started has other rights, as a setuid one does.
+    Rights,
     Map(MappedRange),
     /// The process has a runtime, or code that it wrote itself.
-    Home(Arc<Home>),
+    ProcessFiles(Arc<ProcessFiles>),
 }
 
 /// The thread that started a thread.
@@ -34,6 +37,13 @@ pub enum Change {
 pub struct Parentage {
     pub parent_pid: u32,
     pub parent_tid: u32,
+}
+
+impl Parentage {
+    /// The recorder's main thread starts the command, and its other threads start helpers.
+    pub fn starts_command(self) -> bool {
+        self.parent_tid == std::process::id()
+    }
 }
 
 /// Code in a process.
@@ -46,14 +56,19 @@ pub struct MappedRange {
 }
 
 impl MappedRange {
-    pub fn as_module(&self) -> LoadedModule<'_> {
+    /// `pid` is a process that has it.
+    pub fn as_module(&self, pid: u32) -> LoadedModule<'_> {
         LoadedModule {
             start: self.addresses.start,
             end: self.addresses.end,
             offset: self.offset,
             path: &self.file.path,
             build_id: &self.file.build_id,
-            file: self.file.held.as_ref().map(|held| held.path.as_path()),
+            file: Some(LiveFile {
+                file: self.file.clone(),
+                pid,
+                addresses: self.addresses.clone(),
+            }),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 mod binaries;
 mod change;
-mod home;
+mod command_line;
+mod process_files;
 mod processes;
-pub(super) mod procfs;
+pub(in crate::record) mod procfs;
 mod watcher;
 
 pub(super) use binaries::MappedFile;
 pub(super) use change::{Change, MappedRange, Parentage, TimedChange};
-pub(super) use home::Home;
+pub(super) use process_files::ProcessFiles;
 pub(super) use processes::{LiveProcess, LiveProcesses};
-pub(super) use watcher::Watcher;
+pub(super) use watcher::{TaskWatcher, WatcherPlan};

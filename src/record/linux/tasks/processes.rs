@@ -1,15 +1,17 @@
 //! The processes that live at the moment that a recording has got to, and the code that each has.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::binaries::MappedFile;
 use super::change::{MappedRange, Parentage};
 use crate::symbols::LoadedModule;
-use crate::trace::Standing;
+use crate::trace::ProcessRole;
 
 #[derive(Clone, Debug)]
-struct Loaded {
+struct LoadedRange {
     range: MappedRange,
     /// A stack has been in it.
     is_used: bool,
@@ -21,16 +23,16 @@ pub struct LiveProcess {
     pub parent_pid: u32,
     /// The records so far have those two.
     pub is_introduced: bool,
-    pub standing: Standing,
-    /// It descends from the command that the recorder started.
+    pub role: ProcessRole,
+    /// The process descends from the command that the recorder started.
     pub is_of_command: bool,
-    /// It changes with the code, and no two processes have the same.
+    /// The version changes with the code, and no two processes have the same.
     pub version: u64,
     /// Addresses that need no looking at, as they have been in a stack since the code changed.
     pub familiar: HashSet<u64>,
     threads: HashSet<u32>,
     /// By first address. None overlap.
-    code: BTreeMap<u64, Loaded>,
+    code: BTreeMap<u64, LoadedRange>,
 }
 
 impl LiveProcess {
@@ -39,8 +41,8 @@ impl LiveProcess {
         self.is_introduced = true;
     }
 
-    pub fn modules(&self) -> impl Iterator<Item = LoadedModule<'_>> {
-        self.ranges().map(MappedRange::as_module)
+    pub fn modules(&self, pid: u32) -> impl Iterator<Item = LoadedModule<'_>> {
+        self.ranges().map(move |range| range.as_module(pid))
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = &MappedRange> {
@@ -79,7 +81,7 @@ impl LiveProcess {
         }
         self.code.insert(
             start,
-            Loaded {
+            LoadedRange {
                 range,
                 is_used: false,
             },
@@ -101,9 +103,9 @@ impl LiveProcesses {
     pub fn new(followed: BTreeSet<u32>) -> Self {
         let mut processes = Self::default();
         for &pid in &followed {
-            processes.get(pid).standing = Standing::Followed;
+            processes.get(pid).role = ProcessRole::Followed;
         }
-        processes.get(std::process::id()).standing = Standing::Recorder;
+        processes.get(std::process::id()).role = ProcessRole::Recorder;
         Self {
             followed,
             ..processes
@@ -122,13 +124,13 @@ impl LiveProcesses {
     pub fn is_followed(&self, pid: u32, tid: u32) -> bool {
         let process = self.by_pid.get(&pid);
         process.is_some_and(|process| {
-            process.standing == Standing::Followed && process.threads.contains(&tid)
+            process.role == ProcessRole::Followed && process.threads.contains(&tid)
         })
     }
 
     pub fn has_followed(&self) -> bool {
         let is_live = |process: &LiveProcess| {
-            process.standing == Standing::Followed && !process.threads.is_empty()
+            process.role == ProcessRole::Followed && !process.threads.is_empty()
         };
         self.by_pid.values().any(is_live)
     }
@@ -157,9 +159,15 @@ impl LiveProcesses {
         }
         self.followed.retain(|pid| self.by_pid.contains_key(pid));
         let helpers = self.by_pid.iter().filter(|&(&pid, process)| {
-            process.standing == Standing::Recorder && pid != std::process::id()
+            process.role == ProcessRole::Recorder && pid != std::process::id()
         });
         self.helpers = helpers.map(|(&pid, _)| pid).collect();
+    }
+
+    /// The files that any of them has mapped.
+    pub fn mapped_files(&self) -> HashSet<*const MappedFile> {
+        let ranges = self.by_pid.values().flat_map(LiveProcess::ranges);
+        ranges.map(|range| Arc::as_ptr(&range.file)).collect()
     }
 
     pub fn has(&self, pid: u32) -> bool {
@@ -170,25 +178,24 @@ impl LiveProcesses {
         self.get(pid).threads.insert(tid);
     }
 
-    /// The recorder's main thread starts the command, and its other threads start helpers.
     pub fn fork(&mut self, pid: u32, parentage: Parentage) {
-        let is_command = parentage.parent_tid == std::process::id();
+        let is_command = parentage.starts_command();
         let parent = self.get(parentage.parent_pid);
         let child = LiveProcess {
-            standing: if is_command {
-                Standing::Followed
+            role: if is_command {
+                ProcessRole::Followed
             } else {
-                parent.standing
+                parent.role
             },
             is_of_command: is_command || parent.is_of_command,
             code: parent.code.clone(),
             name: parent.name.clone(),
             ..LiveProcess::default()
         };
-        match child.standing {
-            Standing::Followed => _ = self.followed.insert(pid),
-            Standing::Recorder => self.helpers.push(pid),
-            Standing::Bystander => {}
+        match child.role {
+            ProcessRole::Followed => _ = self.followed.insert(pid),
+            ProcessRole::Recorder => self.helpers.push(pid),
+            ProcessRole::Bystander | ProcessRole::Stranger => {}
         }
         self.by_pid.insert(pid, child);
         self.change_code(pid);
@@ -202,7 +209,7 @@ impl LiveProcesses {
 
     /// The recorder is given no code, so that its own user stacks are not saved.
     pub fn map(&mut self, pid: u32, range: MappedRange) {
-        if self.get(pid).standing != Standing::Recorder {
+        if self.get(pid).role != ProcessRole::Recorder {
             self.change_code(pid).map(range);
         }
     }

@@ -5,6 +5,8 @@ use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 
 /// The others are folded away, so that the first screen holds the answer.
 pub(super) const FIRST_FINDINGS: usize = 5;
+/// A trace's first screen has the wake graph too.
+pub(super) const FIRST_OF_A_TRACE: usize = 3;
 pub(super) const MAX_FINDINGS: usize = 20;
 pub(super) const MAX_SUBJECT_CHARS: usize = 140;
 
@@ -18,6 +20,8 @@ pub(in crate::render::html) struct Overview {
     /// What the findings' figures are.
     pub findings_hint: String,
     pub findings: Vec<Card>,
+    /// So many of them are not folded away, if not the usual number.
+    pub unfolded: Option<usize>,
     /// (label, value)
     pub figures: Vec<(&'static str, String)>,
     pub facts: Vec<(XmlText, XmlText)>,
@@ -44,6 +48,10 @@ pub(in crate::render::html) struct Card {
     pub subject: XmlText,
     pub context: Option<XmlText>,
     pub tag: &'static str,
+    /// The function, with its file and line.
+    pub code: Option<XmlText>,
+    /// (label, value). They stand in place of the text, which is then folded away.
+    pub figures: Vec<(&'static str, XmlText)>,
     pub text: XmlText,
     /// The keys of the page's URL, with the values that show just its stacks. Empty if the report
     /// has none of them.
@@ -103,7 +111,10 @@ impl Overview {
     }
 
     pub fn first_and_other_findings(&self) -> (&[Card], &[Card]) {
-        self.findings
-            .split_at(self.findings.len().min(FIRST_FINDINGS))
+        self.findings.split_at(
+            self.findings
+                .len()
+                .min(self.unfolded.unwrap_or(FIRST_FINDINGS)),
+        )
     }
 }

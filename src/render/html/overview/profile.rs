@@ -11,7 +11,7 @@ use crate::profile::{Emptiness, View};
 use crate::render::amounts::{self, amount, size};
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
-use crate::text::{date_time, duration, elide, file_name, grouped, percent};
+use crate::util::text::{date_time, duration, elide, file_name, grouped, percent};
 
 const MAX_HEADLINE_NAME_CHARS: usize = 60;
 
@@ -21,6 +21,7 @@ fn measure(view: &View) -> String {
     let known = match name.as_str() {
         "samples" if view.has_threads() => "CPU samples",
         "cpu" => "CPU time",
+        "wall" => "wall time",
         "inuse_space" => "memory in use",
         "alloc_space" => "memory allocated",
         "inuse_objects" => "objects in use",
@@ -206,6 +207,8 @@ fn function(graph: &CallGraph, row: NodeIndex) -> Card {
             .filter(|file| !file.is_empty())
             .map(|file| text(file_name(file))),
         tag: "",
+        code: None,
+        figures: Vec::new(),
         text: text(&sentences.join(" ")),
         link: vec![
             ("find", search_for(name)),

@@ -5,18 +5,22 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::parts::{
-    Card, FIRST_FINDINGS, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview, search_for, text,
-    tone,
+    Card, FIRST_FINDINGS, FIRST_OF_A_TRACE, Headline, MAX_FINDINGS, MAX_SUBJECT_CHARS, Overview,
+    search_for, text, tone,
 };
 use crate::profile::{FrameKind, Label, LabelValue, LabelsId, View};
 use crate::render::amounts::ratio;
 use crate::render::html::table::Bar;
 use crate::render::svg::XmlText;
-use crate::text::{duration, grouped, percent, rounded, signed};
-use crate::wakeups::{Diff, Finding, FindingKind, Summary, ThreadChange};
+use crate::util::text::{duration, grouped, percent, rounded, signed};
+use crate::wakeups::{
+    Diff, Finding, FindingChange, FindingKind, FindingTrigger, Summary, ThreadChange,
+};
 
 /// Rates closer than this, per second, are written as the same.
 const SMALLEST_CHANGE: f64 = 0.005;
+/// A finding has changed if that is this share of all wakeups.
+const NOTABLE_CHANGE: f64 = 0.02;
 
 impl Overview {
     /// `view` has the stacks that the findings can link to.
@@ -35,6 +39,7 @@ impl Overview {
                     .take(MAX_FINDINGS)
                     .map(|found| finding(found, summary, &labels))
                     .collect(),
+                unfolded: Some(FIRST_OF_A_TRACE),
                 figures: figures(summary),
                 ..Self::default()
             },
@@ -53,10 +58,22 @@ impl Overview {
             .threads
             .iter()
             .filter(|thread| thread.change.abs() >= SMALLEST_CHANGE);
-        let findings: Vec<_> = changed
-            .take(FIRST_FINDINGS)
-            .map(|thread| thread_change(thread, before.max(after), labels))
+        let whole_rate = before.max(after);
+        let of_findings = diff
+            .findings
+            .iter()
+            .filter(|it| (it.rate - it.base_rate).abs() >= NOTABLE_CHANGE * whole_rate);
+        let mut findings: Vec<_> = of_findings
+            .take(MAX_FINDINGS)
+            .map(|change| finding_change(change, whole_rate, labels))
             .collect();
+        if findings.is_empty() {
+            findings.extend(
+                changed
+                    .take(FIRST_FINDINGS)
+                    .map(|thread| thread_change(thread, whole_rate, labels)),
+            );
+        }
         let verb = if change < 0.0 { "fell" } else { "rose" };
         let rates = format!(", from {} to {} a second", rounded(before), rounded(after));
         let headline = match (change, before) {
@@ -86,7 +103,7 @@ impl Overview {
                  report compares rates: {base_s} of the base against {new_s} of the new trace."
             )),
             findings_title: "What changed most",
-findings_hint: "The percentage above is of all wakeups before, and each one below is of that thread's own.".to_owned(),
+findings_hint: "The headline's percentage is of all wakeups before, and each change's is of its own.".to_owned(),
             findings,
             figures: vec![
                 ("a second before", rounded(before)),
@@ -133,7 +150,7 @@ fn findings_hint(summary: &Summary) -> String {
 }
 
 fn lede(summary: &Summary) -> String {
-    let why = "An idle program should let the CPU sleep, because every wakeup costs power.";
+    let why = "Every wakeup costs power.";
     let mut processes = BTreeMap::new();
     for thread in &summary.threads {
         let nameless = || {
@@ -185,6 +202,13 @@ fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
             )),
         ));
     }
+    if let Some(duration_s) = summary
+        .suspends
+        .as_ref()
+        .and_then(|suspends| suspends.duration_s)
+    {
+        figures.push(("suspended, left out", duration(duration_s)));
+    }
     if summary.lost_events > 0 {
         figures.push(("events lost", grouped(summary.lost_events)));
     }
@@ -218,7 +242,7 @@ impl<'a> LinkTargets<'a> {
         }
     }
 
-    /// Its threads if the view has them, and its function if their stacks there have it.
+    /// The finding's threads if the view has them, and its function if their stacks there have it.
     fn of_finding(&self, finding: &Finding) -> Vec<(&'static str, XmlText)> {
         let view = self.view;
         let wanted: HashSet<_> = finding.tids.iter().collect();
@@ -259,7 +283,7 @@ impl<'a> LinkTargets<'a> {
 }
 
 fn finding(finding: &Finding, summary: &Summary, targets: &LinkTargets<'_>) -> Card {
-    let share = ratio(finding.wakeups as f64, summary.idle_wakeups as f64);
+    let share = ratio(finding.wakeups as f64, summary.counted_wakeups as f64);
     let thread = match (finding.kind, &finding.thread) {
         (FindingKind::Interrupts, _) => finding.function.clone().unwrap_or_default(),
         (_, Some(name)) => name.clone(),
@@ -270,12 +294,12 @@ fn finding(finding: &Finding, summary: &Summary, targets: &LinkTargets<'_>) -> C
         .as_ref()
         .filter(|&process| *process != thread);
     Card {
-        amount: text(&match summary.rate {
+        amount: text(&match finding.rate {
             _ if finding.wakeups == 0 => finding
                 .timing
                 .map(|timing| duration(timing.end_s - timing.start_s))
                 .unwrap_or_default(),
-            Some(rate) => format!("{}/s", rounded(rate * share)),
+            Some(rate) => format!("{}/s", rounded(rate)),
             None => grouped(finding.wakeups),
         }),
         meaning: if finding.wakeups == 0 {
@@ -304,8 +328,72 @@ fn finding(finding: &Finding, summary: &Summary, targets: &LinkTargets<'_>) -> C
             FindingKind::Interrupts => "no thread",
             _ => "frequent",
         },
+        code: code_of(finding),
+        figures: figures_of(finding),
         text: text(&finding.text),
         link: targets.of_finding(finding),
+    }
+}
+
+fn code_of(finding: &Finding) -> Option<XmlText> {
+    let function = finding
+        .function
+        .as_ref()
+        .filter(|_| finding.kind != FindingKind::Interrupts)?;
+    let source = finding.source.as_ref().map(|source| format!(" ({source})"));
+    Some(XmlText::capped(
+        &format!("{function}{}", source.unwrap_or_default()),
+        2 * MAX_SUBJECT_CHARS,
+    ))
+}
+
+/// Empty for a finding that is not about wakeups, whose sentence has other figures.
+fn figures_of(finding: &Finding) -> Vec<(&'static str, XmlText)> {
+    if finding.wakeups == 0 {
+        return Vec::new();
+    }
+    let trigger = match finding.trigger {
+        FindingTrigger::Timer => Some("a timer"),
+        FindingTrigger::Signal => Some("a signal"),
+        FindingTrigger::Network => Some("the network"),
+        FindingTrigger::Disk => Some("the disk"),
+        FindingTrigger::Input => Some("input"),
+        FindingTrigger::Interrupt => Some("interrupts"),
+        FindingTrigger::Preemption | FindingTrigger::Unknown => None,
+    };
+    let figures = [
+        ("wakeups", Some(grouped(finding.wakeups))),
+        ("started by", trigger.map(str::to_owned)),
+        ("every", finding.period_ms.map(|ms| duration(ms / 1e3))),
+        ("runs", finding.mean_run_us.map(|us| duration(us / 1e6))),
+        (
+            "CPU",
+            finding
+                .cpu_ms_per_s
+                .map(|ms| format!("{} ms/s", rounded(ms))),
+        ),
+        ("cure", finding.cure.clone()),
+    ];
+    figures
+        .into_iter()
+        .filter_map(|(label, value)| Some((label, text(&value?))))
+        .collect()
+}
+
+fn finding_change(change: &FindingChange, whole_rate: f64, targets: &LinkTargets<'_>) -> Card {
+    let thread = ThreadChange {
+        process: change.process.clone(),
+        name: change.thread.clone(),
+        base_rate: change.base_rate,
+        rate: change.rate,
+        change: change.rate - change.base_rate,
+    };
+    Card {
+        code: change.function.as_deref().map(text),
+        figures: [("before", change.base_rate), ("now", change.rate)]
+            .map(|(label, rate)| (label, text(&format!("{}/s", rounded(rate)))))
+            .into(),
+        ..thread_change(&thread, whole_rate, targets)
     }
 }
 
@@ -351,6 +439,8 @@ fn thread_change(thread: &ThreadChange, whole_rate: f64, targets: &LinkTargets<'
             .filter(|_| thread.process != thread.name)
             .map(|process| text(&format!("in {process}"))),
         tag,
+        code: None,
+        figures: Vec::new(),
         text: text(&sentence),
         link: targets.of_change(thread),
     }

@@ -1,20 +1,22 @@
 //! Decodes records into small values and puts them in time order. perf writes each CPU's
 //! buffer in turn, so they come out of order.
 
+use super::decoded::{
+    DecodedRecord, DecodedSample, DecodedStack, RecordBody, RestOfStack, SampleContent, Snapshot,
+};
 use super::header::PerfHeader;
-use super::items::{DecodedSample, DecodedStack, Item, RestOfStack, SampleContent, Snapshot, What};
 use super::records::{PerfRecord, Visitor, kind, misc};
 use super::sample::{Attributes, PerfSample};
 use super::session::DataSession;
 use super::{simpleperf, tracepoints};
 use crate::symbols::hex;
+use crate::trace::address_spaces::Image;
+use crate::trace::address_spaces::ImageFile;
 use crate::trace::bytes::{Cursor, Fields, until_zero};
 use crate::trace::linux::Tracepoint;
 use crate::trace::linux::formats::{self, TracepointFormat};
 use crate::trace::perf::data::header::PerfEvent;
 use crate::trace::perf::switch_records::SwitchRecord;
-use crate::trace::spaces::Image;
-use crate::trace::spaces::ImageFile;
 
 /// A file without rounds is sorted in runs of this many records.
 const MAX_UNSORTED: usize = 4 << 20;
@@ -33,12 +35,12 @@ const DEFERRED_CONTEXT: u64 = -640i64 as u64;
 const ARM_LINK_REGISTER_ONLY: u64 = 1 << 30;
 /// A signed return address has its signature in these bits.
 const ARM_SIGNATURE: u64 = 0xffff << 48;
-/// It is set in the kernel's addresses, signed or not.
+/// The bit is set in the kernel's addresses, signed or not.
 const ARM_KERNEL_HALF: u64 = 1 << 55;
 
 pub(super) struct DataDecoder<'a> {
     pub session: DataSession<'a>,
-    unsorted: Vec<Item>,
+    unsorted: Vec<DecodedRecord>,
     /// How many of those were there at the last sort.
     left_over: usize,
     /// How many about tasks and mappings have come since then.
@@ -97,22 +99,22 @@ impl<'a> DataDecoder<'a> {
         } = record;
         let header: &mut PerfHeader = &mut self.session.header;
         let mut fields = Cursor(body);
-        let what = match kind {
+        let decoded = match kind {
             kind::SAMPLE => return self.decode_sample(flags, body),
             kind::DEFERRED_CALLCHAIN => self.decode_deferred_stack(fields)?,
             kind::SWITCH | kind::SWITCH_CPU_WIDE => return self.decode_switch(record),
             kind::MMAP | kind::MMAP2 if flags & misc::MMAP_IS_DATA != 0 => return Some(()),
-            kind::MMAP | kind::MMAP2 => What::Map {
+            kind::MMAP | kind::MMAP2 => RecordBody::Map {
                 pid: fields.u32()?,
                 image: Box::new(decode_image(kind, flags, fields)?),
             },
-            kind::COMM => What::Name {
+            kind::COMM => RecordBody::Name {
                 pid: fields.u32()?,
                 tid: fields.u32()?,
                 name: self.session.names.intern(until_zero(fields.0)),
                 is_exec: flags & misc::COMM_IS_EXEC != 0,
             },
-            kind::FORK => What::Fork {
+            kind::FORK => RecordBody::Fork {
                 pid: fields.u32()?,
                 parent_pid: fields.u32()?,
                 tid: fields.u32()?,
@@ -122,7 +124,7 @@ impl<'a> DataDecoder<'a> {
             kind::LOST => {
                 let _event = fields.u64()?;
                 self.lost_on_the_way = self.lost_on_the_way.saturating_add(fields.u64()?);
-                What::Lost
+                RecordBody::Lost
             }
             kind::LOST_SAMPLES => {
                 self.lost_in_sum = self.lost_in_sum.saturating_add(fields.u64()?);
@@ -152,14 +154,13 @@ impl<'a> DataDecoder<'a> {
             _ => return Some(()),
         };
         self.of_tasks += 1;
-        self.unsorted.push(Item {
+        self.unsorted.push(DecodedRecord {
             time_ns: self.session.header.time_of_record(body),
-            what,
+            body: decoded,
         });
         Some(())
     }
 
-    #[inline]
     fn update_roles(&mut self) {
         if self.roles_are_stale {
             self.roles_are_stale = false;
@@ -193,9 +194,9 @@ impl<'a> DataDecoder<'a> {
         };
         let time_ns = header.time_of_record(body);
         self.session.span.include(time_ns);
-        self.unsorted.push(Item {
+        self.unsorted.push(DecodedRecord {
             time_ns,
-            what: What::Switch {
+            body: RecordBody::Switch {
                 pid: origin.pid,
                 record,
             },
@@ -203,13 +204,13 @@ impl<'a> DataDecoder<'a> {
         Some(())
     }
 
-    fn decode_deferred_stack(&mut self, mut fields: Cursor<'_>) -> Option<What> {
+    fn decode_deferred_stack(&mut self, mut fields: Cursor<'_>) -> Option<RecordBody> {
         let cookie = fields.u64()?;
         let callchain = fields.u64().and_then(|count| fields.u64s(count))?;
         self.read_callchain(callchain);
         let user = self.session.raw.half(&self.addresses);
         self.session.user_stacks.expect(cookie, user);
-        Some(What::DeferredStack { cookie, user })
+        Some(RecordBody::DeferredStack { cookie, user })
     }
 
     fn decode_sample(&mut self, flags: u16, body: &[u8]) -> Option<()> {
@@ -259,7 +260,6 @@ impl<'a> DataDecoder<'a> {
         Some(())
     }
 
-    #[inline(always)]
     fn push_sample(
         &mut self,
         register_mask: u64,
@@ -275,9 +275,9 @@ impl<'a> DataDecoder<'a> {
             true => self.decode_stack(register_mask, flags, sample, is_sampled),
             false => DecodedStack::default(),
         };
-        self.unsorted.push(Item {
+        self.unsorted.push(DecodedRecord {
             time_ns: sample.time_ns,
-            what: What::Sample(DecodedSample {
+            body: RecordBody::Sample(DecodedSample {
                 cpu: sample.cpu,
                 pid: sample.pid,
                 tid: sample.tid,
@@ -317,7 +317,6 @@ impl<'a> DataDecoder<'a> {
         (user_start, cookie)
     }
 
-    #[inline(always)]
     fn decode_stack(
         &mut self,
         register_mask: u64,
@@ -398,7 +397,6 @@ fn decode_image(kind: u32, flags: u16, mut fields: Cursor<'_>) -> Option<Image> 
 }
 
 impl Visitor for DataDecoder<'_> {
-    #[inline]
     fn record(&mut self, record: PerfRecord<'_>) {
         self.unreadable += u64::from(self.decode(record).is_none());
         if self.unsorted.len() == MAX_UNSORTED || self.of_tasks == MAX_UNSORTED_OF_TASKS {

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use crate::trace::ProcessId;
-use crate::trace::spaces::Version;
+use crate::trace::address_spaces::Version;
 
 /// What a child takes from its parent. Names are numbers in the session's table of names.
 #[derive(Clone, Copy)]
@@ -17,14 +17,13 @@ pub(super) struct Inheritance {
 }
 
 #[derive(Default)]
-pub(super) struct Unborn(HashMap<u32, Inheritance>);
+pub(super) struct PendingForks(HashMap<u32, Inheritance>);
 
-impl Unborn {
+impl PendingForks {
     pub fn add(&mut self, pid: u32, inheritance: Inheritance) {
         self.0.insert(pid, inheritance);
     }
 
-    #[inline]
     pub fn take(&mut self, pid: u32) -> Option<Inheritance> {
         if self.0.is_empty() {
             None

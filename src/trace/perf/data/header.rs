@@ -6,9 +6,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::records::{self, misc};
-use super::sample::{Attributes, LEAST_ATTRIBUTE_BYTES};
+use super::sample::{Attributes, MIN_ATTRIBUTE_BYTES};
 use super::simpleperf::{self, ForHeader, Simpleperf};
-use crate::limits::{MAX_RECORD_BYTES, MAX_SAMPLED_EVENTS};
 use crate::messages::{Error, ErrorKind, Result};
 use crate::symbols::hex;
 use crate::trace::bytes::{Cursor, Fields, read_at, until_zero};
@@ -16,6 +15,7 @@ use crate::trace::linux::Tracepoint;
 use crate::trace::linux::formats::{self, TracepointFormat};
 use crate::trace::perf::event_names;
 use crate::trace::{SampledEventId, Trace};
+use crate::util::limits::{MAX_RECORD_BYTES, MAX_SAMPLED_EVENTS};
 
 const PIPE_HEADER_BYTES: u64 = 16;
 pub(crate) const FILE_HEADER_BYTES: usize = 104;
@@ -74,7 +74,7 @@ pub(super) struct PerfHeader {
     /// perf did not get to write the end of the file, or the file has lost it since.
     pub is_unfinished: bool,
     pub events: Vec<PerfEvent>,
-    /// It has the tracepoint, which says more than perf's own records of switches.
+    /// The recording has the tracepoint, which says more than perf's own records of switches.
     pub has_switches: bool,
     event_by_id: HashMap<u64, usize>,
     formats: HashMap<u64, TracepointFormat>,
@@ -134,7 +134,7 @@ impl PerfHeader {
 
         let entry_bytes = usize::try_from(word(field::EVENT_SIZE)?)
             .ok()
-            .filter(|&size| size >= LEAST_ATTRIBUTE_BYTES)
+            .filter(|&size| size >= MIN_ATTRIBUTE_BYTES)
             .ok_or_else(damaged)?;
         let mut id_bytes = 0;
         for entry in pointed_at(&head[field::EVENTS..])?
@@ -153,12 +153,12 @@ impl PerfHeader {
             let byte = head.u8_at(field::FEATURES + *feature as usize / 8);
             byte.is_some_and(|byte| byte >> (feature % 8) & 1 == 1 && !is_unfinished)
         };
-        for (place, feature) in (0..).zip((0..FEATURE_BITS).filter(is_present)) {
+        for (index, feature) in (0..).zip((0..FEATURE_BITS).filter(is_present)) {
             if !READ_FEATURES.contains(&feature) && !simpleperf::FEATURES.contains(&feature) {
                 continue;
             }
             let entry_bytes = SECTION_ENTRY_BYTES as u64;
-            match section(data_end + entry_bytes * place, entry_bytes)?
+            match section(data_end + entry_bytes * index, entry_bytes)?
                 .map(|entry| pointed_at(&entry))
                 .transpose()?
                 .flatten()
@@ -315,7 +315,6 @@ impl PerfHeader {
         }
     }
 
-    #[inline]
     pub fn event_of_sample(&self, body: &[u8]) -> Option<&PerfEvent> {
         match self.events.first()?.attributes.id_of_sample(body) {
             Some(id) if self.events.len() > 1 => self.events.get(*self.event_by_id.get(&id)?),

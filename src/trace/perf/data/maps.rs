@@ -1,6 +1,6 @@
 //! Follows the mappings of a perf.data, and gives each its file's identity.
 
-use crate::trace::spaces::ImageFile;
+use crate::trace::address_spaces::ImageFile;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -8,11 +8,20 @@ use foldhash::{HashMap, HashSet};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{Kallsyms, LoadedModule, Symbolizer, jit_map_path};
 use crate::trace::ProcessId;
+use crate::trace::address_spaces::{Image, Spaces};
 use crate::trace::perf::data::PerfHeader;
-use crate::trace::spaces::{Image, Spaces};
 
 /// How the paths of memory without a file start. Code there was written by a JIT.
-const ANONYMOUS: [&str; 5] = ["//anon", "[anon", "/dev/zero", "/anon_hugepage", "/memfd:"];
+const ANONYMOUS: &[&str] = &[
+    "//anon",
+    "[anon",
+    "[heap]",
+    "[stack",
+    "/dev/zero",
+    "/anon_hugepage",
+    "/memfd:",
+    "/SYSV",
+];
 
 /// Whether a mapping of this path is of no file.
 pub(crate) fn is_anonymous_memory(path: &str) -> bool {

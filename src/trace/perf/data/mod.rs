@@ -1,9 +1,10 @@
 //! Reads perf.data, as a file or as saved from a pipe.
 
+mod container;
 mod decode;
+mod decoded;
 mod forks;
 pub(crate) mod header;
-mod items;
 pub(crate) mod maps;
 mod off_cpu;
 pub(crate) mod records;
@@ -23,14 +24,19 @@ use foldhash::HashMap;
 use header::PerfHeader;
 use records::{PerfRecord, Visitor, kind};
 use session::DataSession;
+use simpleperf::Simpleperf;
 
 use super::attachment::Attachment;
 use crate::messages::{Result, Warning, WarningKind};
-use crate::progress::Progress;
 use crate::symbols::SavedIndex;
+use crate::trace::joined::refuse_second_part;
 use crate::trace::perf::data::header::PerfEvent;
 use crate::trace::perf::dumps::ThreadDumps;
 use crate::trace::source::{Feed, Flow, Source};
+use crate::util::progress::Progress;
+
+/// The magic, and the size of the header.
+const FILE_START: &[u8] = b"PERFILE2\x68\0\0\0\0\0\0\0";
 
 pub(crate) fn recognize(head: &[u8]) -> bool {
     head.starts_with(b"PERFILE2")
@@ -42,7 +48,7 @@ pub(crate) fn open(file: File) -> Box<dyn Source> {
     })
 }
 
-/// The same for a recording whose attachment is at hand, and which is known to last this long.
+/// Opens a recording whose attachment is at hand, and which is known to last this long.
 #[cfg(all(feature = "cli", target_os = "linux"))]
 pub(crate) fn open_with(file: File, attachment: Attachment, length_ns: u64) -> impl Source {
     let mut attachment = Some(attachment);
@@ -62,9 +68,13 @@ fn read(file: &File, attachment: Option<Attachment>, feed: &mut Feed<'_>) -> Res
     let symbolizer = feed.symbolizer.with_saved(&[saved]);
     let mut header = PerfHeader::read(file)?;
     let data = header.data.clone();
+    refuse_second_part(file, data.end, FILE_START)?;
     let is_unfinished = header.is_unfinished;
     let is_ours = header.is_ours;
     feed.trace.has_capped_samples |= header.is_ours;
+    if header.is_ours {
+        feed.out.emit(None, crate::trace::EventKind::AllTasks);
+    }
     feed.trace.is_unwound |= attachment.unwound_stacks > 0;
     if let Some(text) = attachment.warning() {
         feed.warnings.add(WarningKind::MissingData, text);
@@ -98,6 +108,9 @@ fn read(file: &File, attachment: Option<Attachment>, feed: &mut Feed<'_>) -> Res
     decoder.apply_until(u64::MAX);
     let lost = decoder.lost_events();
     let unreadable = decoder.unreadable;
+    let simpleperf = decoder.session.header.simpleperf.as_ref();
+    feed.warnings
+        .extend(simpleperf.and_then(Simpleperf::loss_warning));
     decoder.session.finish(&attachment, feed.warnings);
 
     feed.trace.lost_events = feed.trace.lost_events.saturating_add(lost);

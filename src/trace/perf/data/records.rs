@@ -6,11 +6,11 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use super::zstd::Zstd;
-use crate::limits::{MAX_RECORD_BYTES, check_expansion};
 use crate::messages::Result;
-use crate::progress::Progress;
-use crate::timings;
 use crate::trace::bytes::Cursor;
+use crate::util::limits::{MAX_RECORD_BYTES, check_expansion};
+use crate::util::progress::Progress;
+use crate::util::timings;
 
 pub(crate) mod kind {
     pub const MMAP: u32 = 1;
@@ -76,7 +76,6 @@ pub(super) trait Visitor {
 }
 
 /// The record that `bytes` starts with and its size; `Ok(None)` if it is not all there.
-#[inline]
 pub(crate) fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()> {
     let mut header = Cursor(bytes);
     let (Some(kind), Some(misc), Some(size)) = (header.u32(), header.u16(), header.u16()) else {
@@ -92,8 +91,9 @@ pub(crate) fn split(bytes: &[u8]) -> Result<Option<(PerfRecord<'_>, usize)>, ()>
     {
         return Err(());
     }
-    if matches!(kind, kind::TRACING_DATA | kind::AUXTRACE) {
-        // These are followed by data that their size leaves out.
+    // These are followed by data that their size leaves out. Old simpleperf counted it in.
+    const TRACING_DATA_BYTES: usize = 16;
+    if kind == kind::AUXTRACE || kind == kind::TRACING_DATA && size <= TRACING_DATA_BYTES {
         let Some(more) = header.u32() else {
             return Ok(None);
         };

@@ -33,7 +33,7 @@ mod field {
 }
 
 /// The size of the first `perf_event_attr`, which left its own size at 0.
-pub(super) const LEAST_ATTRIBUTE_BYTES: usize = 64;
+pub(super) const MIN_ATTRIBUTE_BYTES: usize = 64;
 /// The period in the attributes is a frequency.
 const HAS_FREQUENCY: u64 = 1 << 10;
 const ID_ON_ALL_RECORDS: u64 = 1 << 18;
@@ -63,7 +63,7 @@ pub(crate) struct Attributes {
     read_format: u64,
     has_id_on_all_records: bool,
     has_branch_index: bool,
-    /// Its times are on the clock that the kernel's timers use.
+    /// The event's times are on the clock that the kernel's timers use.
     pub has_monotonic_times: bool,
     pub register_mask: u64,
 }
@@ -86,7 +86,7 @@ pub(crate) struct PerfSample<'a> {
 impl Attributes {
     /// How many of the bytes that start with an event's attributes they take.
     pub fn size_in(bytes: &[u8]) -> Option<usize> {
-        Some((bytes.u32_at(field::SIZE)? as usize).max(LEAST_ATTRIBUTE_BYTES))
+        Some((bytes.u32_at(field::SIZE)? as usize).max(MIN_ATTRIBUTE_BYTES))
     }
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
@@ -114,7 +114,7 @@ impl Attributes {
         (self.kind == TRACEPOINT).then_some(self.config)
     }
 
-    /// Its `type` and `config`, which say what it counts.
+    /// The event's `type` and `config`, which say what it counts.
     pub fn identity(&self) -> (u32, u64) {
         (self.kind, self.config)
     }
@@ -138,13 +138,11 @@ impl Attributes {
     }
 
     /// How many of these fields a sample has.
-    #[inline]
     fn count(&self, fields: u64) -> u64 {
         (self.sample_type & fields).count_ones().into()
     }
 
     /// The id that tells which event a sample is of. All events of a file agree on its place.
-    #[inline]
     pub fn id_of_sample(&self, body: &[u8]) -> Option<u64> {
         match self.count(IDENTIFIER) {
             0 if self.count(ID) == 0 => None,
@@ -153,7 +151,7 @@ impl Attributes {
         }
     }
 
-    /// The same for any other record, which has it at its end.
+    /// The id of the event of a record that is no sample, which has it at its end.
     pub fn id_of_record(&self, body: &[u8]) -> Option<u64> {
         body.u64_at(body.len().checked_sub(WORD_BYTES)?)
             .filter(|_| self.count(IDENTIFIER) == 1)
@@ -185,7 +183,6 @@ impl Attributes {
             .filter(|_| self.has_id_on_all_records && self.count(TIME) == 1)
     }
 
-    #[inline(always)]
     pub fn sample<'a>(&self, body: &'a [u8]) -> Option<PerfSample<'a>> {
         let has = |field: u64| self.sample_type & field != 0;
         let mut reader = Cursor(body);

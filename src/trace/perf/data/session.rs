@@ -2,9 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::forks::{Inheritance, Unborn};
+use super::container::Container;
+use super::decoded::{DecodedRecord, DecodedSample, RecordBody, SampleContent};
+use super::forks::{Inheritance, PendingForks};
 use super::header::PerfHeader;
-use super::items::{DecodedSample, Item, SampleContent, What};
 use super::maps::Maps;
 use super::off_cpu::OffCpu;
 use super::simpleperf::Simpleperf;
@@ -14,15 +15,16 @@ use crate::messages::{WarningKind, Warnings};
 use crate::profile::LINUX_KERNEL;
 use crate::symbols::{SymbolFrame, Symbolizer};
 use crate::trace::handlers::{HandlerTracepoint, softirq_name};
-use crate::trace::linux::{self, CpuContext, Leaving, NameTable};
+use crate::trace::linux::{self, CpuContext, NameTable, PrevState};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::attachment::Attachment;
 use crate::trace::perf::dumps::ThreadDumps;
 use crate::trace::perf::switch_records::{SwitchRecord, SwitchRecords};
-use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
+use crate::trace::raw_stacks::{RawStack, RawStacks, StackHalf};
+use crate::trace::running_threads::RunningThreads;
 use crate::trace::{
-    Emitter, EventKind, Handling, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
-    interrupts,
+    Emitter, EventKind, HandlerKind, ProcessId, ProcessRole, SampledEventId, SampledKind, ThreadId,
+    Trace, WokenBy, interrupts,
 };
 
 pub(super) struct DataSession<'a> {
@@ -37,23 +39,27 @@ pub(super) struct DataSession<'a> {
     dumps: &'a ThreadDumps,
     maps: Maps,
     switch_records: SwitchRecords,
+    running_threads: RunningThreads,
     off_cpu: OffCpu,
     /// The processes whose name is that of their program, and not one that a thread took.
     named_by_exec: HashSet<ProcessId>,
-    unborn: Unborn,
+    pending_forks: PendingForks,
     first_process: usize,
     /// The process and name of each thread that perf listed, by the tid that perf sees.
     listed: HashMap<u32, (ProcessId, u32)>,
     /// perf ran in a pid namespace, so its tids are not the tracepoints'.
     in_container: bool,
-    /// The thread on each CPU. It is only kept in a container.
-    running: HashMap<Option<u16>, Option<ThreadId>>,
-    shows_no_interrupt: HashMap<Half, bool>,
+    container: Container,
+    /// The threads that were given a process by their ids, before any event showed a container.
+    adopted: Vec<ThreadId>,
+    /// The processes that have CPU samples.
+    sampled: HashSet<ProcessId>,
+    shows_no_interrupt: HashMap<StackHalf, bool>,
     /// Whether the timer function at an address is that of a sleep.
     sleep_timers: HashMap<u64, bool>,
     /// By tracepoint and subject.
     handlers: HashMap<(&'static str, u64), EventKind>,
-    shows_idle_work: HashMap<Half, Option<bool>>,
+    shows_idle_work: HashMap<StackHalf, Option<bool>>,
 }
 
 impl<'a> DataSession<'a> {
@@ -77,10 +83,13 @@ impl<'a> DataSession<'a> {
             dumps,
             maps: Maps::default(),
             switch_records: SwitchRecords::default(),
+            running_threads: RunningThreads::default(),
             off_cpu: OffCpu::default(),
             named_by_exec: HashSet::default(),
-            unborn: Unborn::default(),
-            running: HashMap::default(),
+            pending_forks: PendingForks::default(),
+            container: Container::default(),
+            adopted: Vec::new(),
+            sampled: HashSet::default(),
             shows_idle_work: HashMap::default(),
             listed: HashMap::default(),
             in_container: false,
@@ -103,23 +112,23 @@ impl<'a> DataSession<'a> {
         matches!(&*self.header.arch, "aarch64" | "arm64")
     }
 
-    pub fn apply(&mut self, item: Item) {
-        match item.what {
-            What::Sample(sample) => {
+    pub fn apply(&mut self, item: DecodedRecord) {
+        match item.body {
+            RecordBody::Sample(sample) => {
                 self.out.advance_to(self.span.since_start(item.time_ns));
                 self.emit_sample(&sample, item.time_ns);
             }
-            What::Switch { pid, record } => {
+            RecordBody::Switch { pid, record } => {
                 self.out.advance_to(self.span.since_start(item.time_ns));
                 self.switch_record(pid, record);
             }
-            What::DeferredStack { cookie, user } => {
+            RecordBody::DeferredStack { cookie, user } => {
                 self.user_stacks.deliver(cookie, user, &mut self.raw)
             }
-            What::Map { image, .. } if image.file.path.starts_with(LINUX_KERNEL) => {
+            RecordBody::Map { image, .. } if image.file.path.starts_with(LINUX_KERNEL) => {
                 self.maps.add_kernel(*image, &self.header.build_ids)
             }
-            What::Map {
+            RecordBody::Map {
                 pid: u32::MAX,
                 image,
             } => {
@@ -127,25 +136,30 @@ impl<'a> DataSession<'a> {
                     simpleperf.add_kernel_module(&image);
                 }
             }
-            What::Map { pid: 0, .. } | What::Name { pid: 0, .. } | What::Fork { pid: 0, .. } => {}
-            What::Map { pid, image } => {
+            RecordBody::Map { pid: 0, .. }
+            | RecordBody::Name { pid: 0, .. }
+            | RecordBody::Fork { pid: 0, .. } => {}
+            RecordBody::Map { pid, image } => {
                 let process = self.process(pid);
                 self.maps.add(process, pid, *image, &self.header.build_ids);
             }
-            What::Name {
+            RecordBody::Name {
                 pid,
                 tid,
                 name,
                 is_exec,
             } => self.name(pid, tid, name, is_exec),
-            What::Fork {
+            RecordBody::Fork {
                 pid,
                 tid,
                 parent_pid,
                 parent_tid,
                 is_made_up,
             } => {
-                self.wake_unborn(parent_pid);
+                self.realize_fork(parent_pid);
+                if !is_made_up {
+                    self.container.release(tid);
+                }
                 let name = self.listed.get(&parent_tid).map_or(0, |listed| listed.1);
                 let is_new = pid == tid && pid != parent_pid && !is_made_up;
                 if is_new {
@@ -160,11 +174,20 @@ impl<'a> DataSession<'a> {
                 }
                 self.listed.insert(tid, (process, name));
             }
-            What::Lost => self.out.emit(None, EventKind::Gap),
+            RecordBody::Lost => self.out.emit(None, EventKind::Gap),
         }
     }
 
     fn name(&mut self, pid: u32, tid: u32, name: u32, is_exec: bool) {
+        // In a profile, a sample keeps the names that its thread and process had at the time.
+        if !self.header.has_switches && self.listed.get(&tid).is_some_and(|listed| listed.1 != name)
+        {
+            self.trace.tasks.release_tid(tid);
+            if is_exec {
+                self.realize_fork(pid);
+                self.trace.tasks.renew_process(pid);
+            }
+        }
         let process = self.process(pid);
         self.listed.insert(tid, (process, name));
         if is_exec {
@@ -187,7 +210,7 @@ impl<'a> DataSession<'a> {
         let process_name = self
             .names
             .intern(self.trace.tasks.processes[parent].name.as_bytes());
-        self.unborn.add(
+        self.pending_forks.add(
             pid,
             Inheritance {
                 parent,
@@ -198,16 +221,14 @@ impl<'a> DataSession<'a> {
         );
     }
 
-    #[inline]
     fn process(&mut self, pid: u32) -> ProcessId {
-        self.wake_unborn(pid);
+        self.realize_fork(pid);
         self.trace.tasks.process(pid)
     }
 
     /// Gives a process its row, if it has been forked and has none.
-    #[inline]
-    fn wake_unborn(&mut self, pid: u32) {
-        if let Some(inheritance) = self.unborn.take(pid) {
+    fn realize_fork(&mut self, pid: u32) {
+        if let Some(inheritance) = self.pending_forks.take(pid) {
             let tasks = &mut self.trace.tasks;
             let child = tasks.process(pid);
             tasks.processes[child].name =
@@ -221,7 +242,7 @@ impl<'a> DataSession<'a> {
     }
 
     fn switch_record(&mut self, pid: u32, record: SwitchRecord) {
-        self.wake_unborn(pid);
+        self.realize_fork(pid);
         let tasks = &mut self.trace.tasks;
         if let Some(tid) = record.tid
             && let Some(thread) = tasks.busy_thread(tid)
@@ -257,18 +278,31 @@ impl<'a> DataSession<'a> {
     /// `None` if it makes no event.
     fn emit_sample(&mut self, sample: &DecodedSample, time_ns: u64) -> Option<()> {
         let has_ids = ![0, u32::MAX].contains(&sample.pid) && sample.tid != u32::MAX;
-        self.in_container |=
+        let has_two_ids =
             sample.kernel_tid != 0 && sample.tid != sample.kernel_tid && sample.tid != u32::MAX;
-        let is_sampled = matches!(sample.event, SampleContent::Sampled { .. });
-        let current = match is_sampled.then(|| self.running.get(&sample.cpu)).flatten() {
-            Some(&running) => running,
-            _ if sample.kernel_tid == u32::MAX => None,
-            _ => self.trace.tasks.busy_thread(sample.kernel_tid),
-        };
-        let process = has_ids.then(|| self.process(sample.pid));
-        if let Some(current) = current.filter(|_| has_ids) {
-            self.trace.tasks.threads[current].process = process;
+        if has_two_ids && !std::mem::replace(&mut self.in_container, true) {
+            for thread in std::mem::take(&mut self.adopted) {
+                self.trace.tasks.threads[thread].process = None;
+            }
         }
+        let process = has_ids.then(|| self.process(sample.pid));
+        let is_sampled = matches!(sample.event, SampleContent::Sampled { .. });
+        let current = if is_sampled && self.in_container {
+            self.container.sampled_thread(sample.cpu, sample.tid)
+        } else if sample.kernel_tid == u32::MAX {
+            None
+        } else {
+            let current = self.trace.tasks.busy_thread(sample.kernel_tid);
+            if let Some(current) = current {
+                if has_ids {
+                    self.trace.tasks.threads[current].process = process;
+                }
+                if has_two_ids {
+                    self.container.identify(current, sample.tid);
+                }
+            }
+            current
+        };
         let mut stack = self.stack(
             sample,
             process.or_else(|| self.trace.tasks.threads[current?].process),
@@ -276,7 +310,7 @@ impl<'a> DataSession<'a> {
         if let (
             Some(thread),
             SampleContent::Switch {
-                leaving: Leaving::Waits,
+                leaving: PrevState::Waits,
                 ..
             },
         ) = (current, &sample.event)
@@ -285,6 +319,11 @@ impl<'a> DataSession<'a> {
             self.name_from_dump(thread, sample.tid, time_ns, &mut stack);
         }
         let stack = self.raw.intern(stack);
+        match (sample.cpu, &sample.event) {
+            (Some(cpu), SampleContent::Switch { .. }) => self.running_threads.see_switch(cpu),
+            (Some(cpu), _) => self.running_threads.see(cpu, || current, self.out),
+            (None, _) => {}
+        }
         match sample.event {
             SampleContent::Idle(state) => self.out.emit(sample.cpu, linux::idle_state(state)),
             SampleContent::Handler {
@@ -318,7 +357,7 @@ impl<'a> DataSession<'a> {
                 let switch = linux::switch(&mut self.trace.tasks, from, leaving, to, stack);
                 self.adopt(switch.to);
                 if self.in_container {
-                    self.running.insert(sample.cpu, switch.to);
+                    self.container.switch(sample.cpu, switch.to);
                 }
                 self.out.emit(sample.cpu, EventKind::Switch(switch));
             }
@@ -344,8 +383,13 @@ impl<'a> DataSession<'a> {
                         }
                         thread
                     }
+                    // Which thread of the container it is of cannot be known.
+                    None if self.in_container && has_ids => return None,
                     None => self.thread_without_id(sample, event)?,
                 };
+                if self.header.is_ours {
+                    self.sampled.extend(process);
+                }
                 self.end_off_cpu(thread, sample.cpu);
                 if Some(event) == self.header.off_cpu_event {
                     self.off_cpu.begin(thread, stack, self.out.clock.now_ns);
@@ -397,8 +441,10 @@ impl<'a> DataSession<'a> {
             && !self.in_container
         {
             let tid = self.trace.tasks.threads[thread].tid;
-            self.wake_unborn(tid);
-            self.trace.tasks.threads[thread].process = self.listed.get(&tid).map(|listed| listed.0);
+            self.realize_fork(tid);
+            let listed = self.listed.get(&tid).map(|listed| listed.0);
+            self.trace.tasks.threads[thread].process = listed;
+            self.adopted.extend(listed.map(|_| thread));
         }
     }
 
@@ -408,10 +454,10 @@ impl<'a> DataSession<'a> {
             .entry((tracepoint.name, subject))
             .or_insert_with(|| {
                 let name = match tracepoint.handling {
-                    Handling::Irq => {
+                    HandlerKind::Irq => {
                         String::from_utf8_lossy(self.names.get(subject as u32)).into_owned()
                     }
-                    Handling::Softirq => softirq_name(subject).to_owned(),
+                    HandlerKind::Softirq => softirq_name(subject).to_owned(),
                     _ => {
                         let symbols = self.maps.kernel_symbols(self.symbolizer);
                         let function = symbols
@@ -476,7 +522,12 @@ impl<'a> DataSession<'a> {
         stack
     }
 
-    fn source(&mut self, current: Option<ThreadId>, context: CpuContext, kernel: Half) -> WokenBy {
+    fn source(
+        &mut self,
+        current: Option<ThreadId>,
+        context: CpuContext,
+        kernel: StackHalf,
+    ) -> WokenBy {
         match (current, context) {
             (Some(thread), CpuContext::Thread) => WokenBy::Thread(thread),
             (Some(thread), CpuContext::Softirq) if self.runs_softirq_itself(thread, kernel) => {
@@ -488,7 +539,7 @@ impl<'a> DataSession<'a> {
 
     /// Without kernel symbols a stack cannot show that no interrupt came between the thread and
     /// the softirq, and an interrupted thread must not be blamed.
-    fn runs_softirq_itself(&mut self, thread: ThreadId, kernel: Half) -> bool {
+    fn runs_softirq_itself(&mut self, thread: ThreadId, kernel: StackHalf) -> bool {
         let is_softirq_thread = self.trace.tasks.threads[thread]
             .name
             .starts_with("ksoftirqd");
@@ -516,7 +567,15 @@ impl<'a> DataSession<'a> {
         let command_lines: HashMap<_, _> = attachment.command_lines.iter().cloned().collect();
         for process in &mut self.trace.tasks.processes[self.first_process..] {
             process.command_line = process.pid.and_then(|pid| command_lines.get(&pid)).cloned();
-            process.standing = attachment.standing(process);
+            process.role = attachment.role(process);
+        }
+        // The recorder samples only what it follows, which tells those of a file that was cut off.
+        for process in self
+            .sampled
+            .iter()
+            .filter(|_| attachment.recorder.is_empty())
+        {
+            self.trace.tasks.processes[*process].role = ProcessRole::Followed;
         }
         let first_location = self.trace.code.locations.len();
         self.raw.resolve(self.maps.finish(&self.header), self.trace);

@@ -9,12 +9,14 @@ use foldhash::HashMap;
 
 use super::records::{self, SIMPLEPERF_KINDS};
 use super::sample::Attributes;
-use crate::limits::MAX_RECORD_BYTES;
+use crate::messages::{Warning, WarningKind};
 use crate::profile::{Code, LINUX_KERNEL, LocationId};
 use crate::symbols::{FrameWriter, Kallsyms, SymbolFrame, SymbolTable, SymbolTableBuilder};
+use crate::trace::address_spaces::Image;
 use crate::trace::bytes::{Cursor, Fields};
-use crate::trace::spaces::Image;
-use crate::wire::{Value, Wire};
+use crate::util::limits::MAX_RECORD_BYTES;
+use crate::util::protobuf::{Value, Wire};
+use crate::util::text::grouped;
 
 pub(super) const ADVICE: &str = "Record with `simpleperf record -a -g -e \
     sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,power:cpu_idle`, or with Perfetto.";
@@ -43,6 +45,8 @@ mod file_kind {
     pub const KERNEL_MODULE: u64 = 1;
     pub const ELF: u64 = 2;
     pub const DEX: u64 = 3;
+    /// A JIT's `perf-PID.map`, which names code in memory that has no file.
+    pub const SYMBOL_MAP: u64 = 4;
 }
 
 /// The symbols of one file that the recording's stacks reach.
@@ -154,6 +158,27 @@ impl Simpleperf {
             .push((image.start..image.end, image.file.path.clone()));
     }
 
+    /// simpleperf drops samples that it is too slow for, and says so only in its statistics.
+    pub fn loss_warning(&self) -> Option<Warning> {
+        let statistics = self.settings.get("record_stat")?;
+        let count = |key: &str| {
+            let mut values = statistics
+                .split(',')
+                .filter_map(|pair| pair.split_once('='));
+            values
+                .find(|&(name, _)| name == key)
+                .and_then(|(_, value)| value.parse::<u64>().ok())
+                .unwrap_or(0)
+        };
+        let lost = Some(count("userspace_lost_samples")).filter(|&lost| lost > 0)?;
+        let text = format!(
+            "simpleperf lost {} of {} samples, so counts are too low. Record at a lower frequency, or with a larger --user-buffer-size.",
+            grouped(lost),
+            grouped(lost.saturating_add(count("sample_record_count")))
+        );
+        Some(Warning::new(WarningKind::LostEvents, text))
+    }
+
     pub fn kernel_symbols(&self) -> Option<Arc<Kallsyms>> {
         self.kallsyms.clone()
     }
@@ -191,15 +216,27 @@ impl Simpleperf {
             let (addresses, path) = modules.find(|(addresses, _)| addresses.contains(&address))?;
             in_file(path, address, addresses.start, 0)
         };
+        // The maps of two processes may both have an address, and then it is not known whose it is.
+        let in_symbol_map = |address: u64| {
+            let maps = files
+                .values()
+                .filter(|(file, _)| file.kind == file_kind::SYMBOL_MAP);
+            let mut names = maps.filter_map(|(_, table)| Some(table.find(address)?.0));
+            names
+                .next()
+                .filter(|&name| names.all(|other| other == name))
+        };
         // simpleperf has moved each return address back into its call already.
         let name_of = |id: LocationId| {
             let address = code.location(id).address();
             let mapping = code.location(id).mapping()?;
             let name = in_file(mapping.path, address, mapping.start, mapping.offset);
-            if name.is_some() || mapping.path != LINUX_KERNEL {
-                return name;
+            match name {
+                Some(_) => name,
+                None if mapping.path == LINUX_KERNEL => in_kernel_module(address)
+                    .or_else(|| self.kallsyms.as_ref()?.function_at(address)),
+                None => in_symbol_map(address),
             }
-            in_kernel_module(address).or_else(|| self.kallsyms.as_ref()?.function_at(address))
         };
         let locations = (first..code.locations.len()).map(LocationId::new);
         let names: Vec<_> = locations

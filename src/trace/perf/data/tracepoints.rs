@@ -1,13 +1,12 @@
 //! Decodes the fields of a tracepoint's sample.
 
-use super::items::SampleContent;
+use super::decoded::SampleContent;
 use super::sample::PerfSample;
-use crate::trace::Handling;
+use crate::trace::HandlerKind;
 use crate::trace::linux::formats::TracepointFormat;
-use crate::trace::linux::{CpuContext, Leaving, NameTable, ReadyTracepoint, Tracepoint};
+use crate::trace::linux::{CpuContext, NameTable, PrevState, ReadyTracepoint, Tracepoint};
 
 /// The thread that logged it, and what it says.
-#[inline(always)]
 pub(super) fn decode(
     format: &TracepointFormat,
     sample: &PerfSample<'_>,
@@ -19,9 +18,9 @@ pub(super) fn decode(
         Tracepoint::CpuIdle => (0, SampleContent::Idle(format.state.number(raw)?)),
         Tracepoint::Handler(tracepoint) => {
             let subject = match tracepoint.handling {
-                Handling::Timer | Handling::Work => format.function.word(raw)?,
-                Handling::Irq => names.of_field(format.name, raw).into(),
-                Handling::Softirq => format.state.number(raw)?.into(),
+                HandlerKind::Timer | HandlerKind::Work => format.function.word(raw)?,
+                HandlerKind::Irq => names.of_field(format.name, raw).into(),
+                HandlerKind::Softirq => format.state.number(raw)?.into(),
                 _ => 0,
             };
             (
@@ -47,7 +46,7 @@ pub(super) fn decode(
             (format.current_tid.number(raw)?, content)
         }
         Tracepoint::Switch => {
-            let leaving = Leaving::of_state(format.state.number(raw)?);
+            let leaving = PrevState::of_state(format.state.number(raw)?);
             let name = names.of_field(format.name, raw);
             let next_name = names.of_field(format.next_name, raw);
             (

@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::items::{RestOfStack, Snapshot};
+use super::decoded::{RestOfStack, Snapshot};
 use super::maps::Maps;
-use crate::symbols::{Symbolizer, Unwinders, UserState};
+use crate::symbols::{Symbolizer, Unwinders, Unwound, UserState};
 use crate::trace::ProcessId;
-use crate::trace::raw_stacks::{Half, RawStack, RawStacks};
-use crate::trace::spaces::Version;
+use crate::trace::address_spaces::Version;
+use crate::trace::raw_stacks::{RawStack, RawStacks, StackHalf};
 
 /// The process that a sample is of, and how to read its code.
 pub(super) struct AddressSpace<'a> {
@@ -21,21 +21,21 @@ pub(super) struct AddressSpace<'a> {
 pub(super) struct UserStacks {
     unwinders: Unwinders,
     /// By cookie: a user stack that has been read ahead, or else the promise of one.
-    deferred: HashMap<u64, Half>,
-    promised: HashMap<u64, Half>,
+    deferred: HashMap<u64, StackHalf>,
+    promised: HashMap<u64, StackHalf>,
     /// The user stacks with the link register added, by the stack as it was and the register.
-    completed: HashMap<(RawStack, u64), Half>,
-    frames: Vec<u64>,
+    completed: HashMap<(RawStack, u64), StackHalf>,
+    frames: Unwound,
 }
 
 impl UserStacks {
     /// Spares the samples that are still to be applied a promise each.
-    pub fn expect(&mut self, cookie: u64, user: Half) {
+    pub fn expect(&mut self, cookie: u64, user: StackHalf) {
         self.deferred.insert(cookie, user);
     }
 
     /// The deferred stack's own time has come.
-    pub fn deliver(&mut self, cookie: u64, user: Half, raw: &mut RawStacks) {
+    pub fn deliver(&mut self, cookie: u64, user: StackHalf, raw: &mut RawStacks) {
         self.deferred.remove(&cookie);
         if let Some(promise) = self.promised.remove(&cookie) {
             raw.fulfil(promise, user);
@@ -49,7 +49,7 @@ impl UserStacks {
         rest: &RestOfStack,
         space: &AddressSpace<'_>,
         raw: &mut RawStacks,
-    ) -> Half {
+    ) -> StackHalf {
         match *rest {
             RestOfStack::Snapshot(ref snapshot) => {
                 raw.half(self.unwind(space, stack.version, snapshot))
@@ -79,7 +79,7 @@ impl UserStacks {
             registers: &snapshot.registers,
             stack: &snapshot.stack,
         };
-        self.frames.clear();
+
         self.unwinders.unwind(
             space.symbolizer,
             u64::from(space.process.0) << u32::BITS | u64::from(version),
@@ -87,7 +87,7 @@ impl UserStacks {
             &state,
             &mut self.frames,
         );
-        &self.frames
+        &self.frames.addresses
     }
 }
 

@@ -6,17 +6,17 @@ use foldhash::HashMap;
 use foldhash::quality::RandomState;
 use memchr::memmem;
 
-use crate::intern::StrId;
-use crate::limits::MAX_STACK_DEPTH;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{
     Code, FIRST_KERNEL_ADDRESS, FunctionId, FunctionRow, LINUX_KERNEL, Layer, LineRow, LocationId,
     LocationRow, MappingId, MappingRow,
 };
-use crate::symbols::Symbolizer;
-use crate::text::file_name;
+use crate::symbols::{Symbolizer, demangle};
 use crate::trace::linux::text::{first_word, hex, number};
 use crate::trace::{StackId, Trace, interrupts};
+use crate::util::intern::StrId;
+use crate::util::limits::MAX_STACK_DEPTH;
+use crate::util::text::file_name;
 
 type FileLine<'a> = (&'a [u8], i64);
 
@@ -237,11 +237,13 @@ impl StackParser {
         });
         for line in lines.iter().filter(|line| !line.symbol.is_empty()) {
             let (file, line_number) = line.source.unwrap_or_default();
-            let [name, file] =
-                [line.symbol, file].map(|text| code.strings.intern(&String::from_utf8_lossy(text)));
+            let [symbol, file] = [line.symbol, file].map(String::from_utf8_lossy);
+            // perf leaves mangled what it was built without a library for.
+            let [name, system_name, file] =
+                [&demangle(&symbol), &*symbol, &*file].map(|text| code.strings.intern(text));
             let function = FunctionRow {
                 name,
-                system_name: name,
+                system_name,
                 file,
                 ..FunctionRow::default()
             };

@@ -68,7 +68,11 @@ impl<'a> EventLine<'a> {
 
     fn around(before: &'a [u8], after: &'a [u8]) -> Option<Self> {
         let (before, time) = last_word(before);
-        let time_ns = Some(time_ns(time)?);
+        // simpleperf's script has tabs, and has printed microseconds without their leading zeroes.
+        let time_ns = Some(match after.starts_with(b"\t\t") {
+            true => microseconds_ns(time).or_else(|| time_ns(time))?,
+            false => time_ns(time)?,
+        });
         let (mut event, mut fields) = first_word(after);
         let period = number(event);
         if period.is_some() {
@@ -89,7 +93,6 @@ impl<'a> EventLine<'a> {
     }
 
     /// Adds what comes before the time: the name, the ids and the CPU.
-    #[inline(always)]
     fn of_thread(self, mut before: &'a [u8]) -> Self {
         let mut line = self;
         let (mut rest, mut word) = last_word(before);
@@ -120,6 +123,15 @@ impl<'a> EventLine<'a> {
         line.name = before;
         line
     }
+}
+
+/// Parses `SECONDS.MICROSECONDS`.
+fn microseconds_ns(word: &[u8]) -> Option<u64> {
+    let (seconds, microseconds) =
+        split_at_last(word, b'.').filter(|(_, digits)| digits.len() <= 6)?;
+    number(seconds)?
+        .checked_mul(1_000_000_000)?
+        .checked_add(number(microseconds)? * 1000)
 }
 
 /// `OUT preempt  next pid/tid:   700/700`, or just `IN` in a recording of some tasks.

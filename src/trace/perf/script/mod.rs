@@ -13,9 +13,9 @@ use line::EventLine;
 use memchr::{memchr2_iter, memmem};
 use session::TextSession;
 
-use crate::limits::MAX_LINE_BYTES;
 use crate::messages::{Error, ErrorKind, Result, WarningKind};
 use crate::trace::source::{Feed, Flow, Source};
+use crate::util::limits::MAX_LINE_BYTES;
 
 const CHUNK_BYTES: usize = 1 << 20;
 /// Each chunk starts with room for the unfinished end of the one before, which spares a copy of it.

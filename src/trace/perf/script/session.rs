@@ -4,20 +4,20 @@ use foldhash::HashMap;
 
 use super::frames::{ParsedStack, StackParser};
 use super::line::{self, EventLine};
-use crate::intern::Slices;
-use crate::limits::MAX_SAMPLED_EVENTS;
 use crate::messages::{Error, ErrorKind, Result, WarningKind, Warnings};
-use crate::order::SharedSort;
 use crate::profile::MappingId;
 use crate::symbols::Symbolizer;
-use crate::text::file_name;
 use crate::trace::linux::{self, Tracepoint};
 use crate::trace::perf::IDLE_WORK_WARNING;
 use crate::trace::perf::event_names::{self, LAST_REAL_TIME_NS};
 use crate::trace::perf::switch_records::SwitchRecords;
+use crate::trace::running_threads::RunningThreads;
 use crate::trace::{
     Emitter, EventKind, Process, ProcessId, SampledEventId, SampledKind, ThreadId, Trace, WokenBy,
 };
+use crate::util::intern::Slices;
+use crate::util::limits::MAX_SAMPLED_EVENTS;
+use crate::util::text::file_name;
 
 /// CPUs' clocks differ by far less than this.
 const CLOCK_SKEW_NS: u64 = 1_000_000;
@@ -30,13 +30,14 @@ pub(super) struct TextSession<'a> {
     /// By the name as it is spelled.
     sampled_events: HashMap<Vec<u8>, SampledEventId>,
     switch_records: SwitchRecords,
+    running_threads: RunningThreads,
     latest_ns: u64,
     events: u64,
     /// Those that are well before an earlier line's time.
     backward_events: u64,
     start_ns: Option<u64>,
     pub has_waking: bool,
-    /// It has the tracepoint, which says more than perf's own records of switches.
+    /// The text has the tracepoint, which says more than perf's own records of switches.
     pub has_switches: bool,
     has_doubtful_waker: bool,
     has_doubtful_idle_sample: bool,
@@ -61,6 +62,7 @@ impl<'a> TextSession<'a> {
             stacks: StackParser::default(),
             sampled_events: HashMap::default(),
             switch_records: SwitchRecords::default(),
+            running_threads: RunningThreads::default(),
             has_switches: false,
             has_doubtful_idle_sample: false,
             has_unmerged_stacks: false,
@@ -151,6 +153,7 @@ impl<'a> TextSession<'a> {
         line: &EventLine<'_>,
         stack: &[u8],
     ) -> Result<bool> {
+        self.running_threads(line, tracepoint == Tracepoint::Switch);
         let kind = match tracepoint {
             Tracepoint::Wakeup if self.has_waking => None,
             Tracepoint::TimerStart => None,
@@ -202,7 +205,19 @@ impl<'a> TextSession<'a> {
         Ok(true)
     }
 
+    fn running_threads(&mut self, line: &EventLine<'_>, is_switch: bool) {
+        match (line.cpu, line.tid) {
+            (Some(cpu), _) if is_switch => self.running_threads.see_switch(cpu),
+            (Some(cpu), Some(tid)) if !self.in_container => {
+                self.running_threads
+                    .see(cpu, || self.trace.tasks.busy_thread(tid), self.out)
+            }
+            _ => {}
+        }
+    }
+
     fn sample(&mut self, line: &EventLine<'_>, stack: &[u8]) -> Result<()> {
+        self.running_threads(line, false);
         let event = self.sampled_event(line);
         let is_tracepoint =
             self.trace.sampled_events[event.index()].kind == SampledKind::Tracepoint;
@@ -216,7 +231,13 @@ impl<'a> TextSession<'a> {
         // In a container, perf gives the id 0 to the threads outside it too.
         let thread = match line.tid {
             _ if self.in_container => self.running.get(&line.cpu).copied().flatten(),
-            Some(_) => self.logging_thread(line, stack),
+            Some(tid) => {
+                // In a profile, a sample keeps the name that its thread had at the time.
+                if !self.has_switches && self.switch_records.is_unused() {
+                    self.trace.tasks.release_tid_unless_called(tid, line.name);
+                }
+                self.logging_thread(line, stack)
+            }
             None => self.thread_without_id(line.name),
         };
         let thread = match thread {
@@ -356,7 +377,7 @@ impl<'a> TextSession<'a> {
         let mut programs: Vec<_> = current
             .map(|(thread, (program, _))| (thread, program))
             .collect();
-        programs.order();
+        programs.sort();
         let mut by_program = HashMap::default();
         for (thread, program) in programs {
             let process = *tasks.threads[thread].process.get_or_insert_with(|| {
