@@ -92,10 +92,15 @@ impl Symbolizer {
                 for (
                     &offset,
                     Resolved {
-                        frames, function, ..
+                        frames,
+                        function,
+                        code_shift,
                     },
                 ) in offsets.iter().zip(answers)
                 {
+                    if code_shift != 0 {
+                        saved.code_shift = code_shift;
+                    }
                     if !frames.is_empty() {
                         saved.frames.insert(offset, frames);
                     } else if let Some(function) = function {

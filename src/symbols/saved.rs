@@ -36,6 +36,9 @@ pub(crate) struct SavedModule {
     /// The offsets that the functions without a symbol take, as a start and an end.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub nameless_functions: BTreeMap<u64, u64>,
+    /// See [`crate::profile::MappingRow::code_shift`].
+    #[serde(default)]
+    pub code_shift: u64,
 }
 
 /// The symbols of one recording, ready to be looked up.
@@ -55,6 +58,7 @@ impl SavedIndex {
         for module in saved.modules {
             let builds = modules.entry(module.path).or_default();
             let known = builds.entry((module.inode, module.build_id)).or_default();
+            known.code_shift = module.code_shift;
             known.frames.extend(module.frames);
             known.nameless_functions.extend(module.nameless_functions);
         }
@@ -79,6 +83,10 @@ impl SavedIndex {
 
     pub(super) fn frames(&self, module: &Identity, offset: u64) -> Option<&[SymbolFrame]> {
         Some(self.module(module)?.frames.get(&offset)?)
+    }
+
+    pub(super) fn code_shift(&self, module: &Identity) -> Option<u64> {
+        Some(self.module(module)?.code_shift)
     }
 
     pub(super) fn nameless_function(&self, module: &Identity, offset: u64) -> Option<Range<u64>> {

@@ -307,6 +307,12 @@ impl Symbolizer {
                     .ok()
                     .map(|index| &resolved[index]);
                 let mut answer = found.cloned().unwrap_or_default();
+                if answer.code_shift == 0 {
+                    let mut saved = self.saved.iter();
+                    answer.code_shift = saved
+                        .find_map(|saved| saved.code_shift(identity))
+                        .unwrap_or(0);
+                }
                 if let Some(saved) = self
                     .saved_frames(identity, offset)
                     .filter(|_| !has_line(&answer.frames))

@@ -45,6 +45,8 @@ pub(crate) enum EventKind {
         event: SampledEventId,
         period: u64,
         seen_by: Option<SeenBy>,
+        /// How often the thread has been renamed so far.
+        renames: u16,
     },
     /// A thread sets the timer that is to end its next wait.
     Timer {
@@ -65,7 +67,7 @@ pub(crate) enum EventKind {
     Quiet,
     /// The trace is known to be of all tasks, however few of its switches leave idle.
     AllTasks,
-    /// Events were lost before this point.
+    /// A loss of events ends here, or begins.
     Gap,
 }
 

@@ -161,6 +161,7 @@ impl Trace {
             event,
             period,
             seen_by: self.sampled_events[event.index()].seen_by,
+            renames: self.tasks.threads[thread].renames,
         }
     }
 
@@ -172,7 +173,7 @@ impl Trace {
                 .partition_point(|part| part.first_process <= index)
         };
         let mut by_pid = HashMap::<_, Vec<usize>>::default();
-        for (index, process) in processes.clone() {
+        for (index, process) in processes.clone().filter(|(_, process)| !process.is_retired) {
             by_pid
                 .entry((part_of(index), process.pid))
                 .or_default()

@@ -31,6 +31,8 @@ pub struct Thread {
     pub(crate) has_ended: bool,
     /// How many dumps of its runtime gave names to the code in which it waits.
     pub(crate) dumps: usize,
+    /// How many earlier names it keeps for its samples. See [`Tasks::retire_name`].
+    pub(super) renames: u16,
     /// Whether a ready event has named it.
     pub(super) was_readied: bool,
     /// The name as the trace spelled it, to notice a change without decoding.
@@ -46,7 +48,6 @@ impl Thread {
     #[cold]
     fn set_name(&mut self, name: &[u8]) {
         name.clone_into(&mut self.raw_name);
-
         self.name = String::from_utf8_lossy(name).into_owned();
     }
 }
@@ -64,6 +65,8 @@ pub struct Process {
     /// The process's program and arguments.
     pub command_line: Option<String>,
     pub(crate) role: ProcessRole,
+    /// It stands for a program that another row's process ran first, and has only samples.
+    pub(super) is_retired: bool,
 }
 
 impl Process {
@@ -91,8 +94,9 @@ pub(crate) struct Tasks {
     pub threads: Vec<Thread>,
     pub processes: Vec<Process>,
     by_tid: IdMap<u32, ThreadId>,
-
     by_pid: IdMap<u32, ProcessId>,
+    /// By a thread, and how often it had been renamed.
+    retired: IdMap<(ThreadId, u16), ThreadId>,
 }
 
 impl Tasks {
@@ -194,10 +198,47 @@ impl Tasks {
         self.processes[after].parent_pid = self.processes[before].parent_pid;
     }
 
+    /// Gives the samples that a thread has had so far a row of their own, under the name of their
+    /// time. The thread keeps its row, as its runs and waits go on. `program` is what its process
+    /// ran until now, if that changes too.
+    pub(super) fn retire_name(&mut self, thread: ThreadId, name: &[u8], program: Option<String>) {
+        let Thread {
+            tid,
+            mut process,
+            renames,
+            ..
+        } = self.threads[thread];
+        let Some(next) = renames.checked_add(1) else {
+            return;
+        };
+        if let (Some(current), Some(name)) = (process, program) {
+            process = Some(ProcessId::new(self.processes.len()));
+            self.processes.push(Process {
+                name,
+                is_retired: true,
+                ..self.processes[current].clone()
+            });
+        }
+        let retired = ThreadId::new(self.threads.len());
+        self.threads.push(Thread {
+            tid,
+            process,
+            has_ended: true,
+            ..Thread::default()
+        });
+        self.rename(retired, name);
+        self.retired.insert((thread, renames), retired);
+        self.threads[thread].renames = next;
+    }
+
+    /// The row for the samples that a thread had after so many renames.
+    pub fn as_named(&self, thread: ThreadId, renames: u16) -> ThreadId {
+        *self.retired.get(&(thread, renames)).unwrap_or(&thread)
+    }
+
     /// Ids mean nothing from one trace to the next.
     pub(super) fn forget_ids(&mut self) {
         self.by_tid.clear();
-
         self.by_pid.clear();
     }
 

@@ -4,7 +4,40 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use super::{Event, EventKind};
-use crate::messages::{Warning, WarningKind};
+use crate::messages::{Error, ErrorKind, Warning, WarningKind};
+
+/// The refusal of a file that is cut before it has had every CPU, so that no rate would be true.
+pub(super) fn lacks_cpu(format: &str, cpu: u16) -> Error {
+    let text = format!(
+        "the {format} is cut or damaged, and has no events of CPU {cpu}, so all its rates would be too low; copy the file again"
+    );
+    Error::new(ErrorKind::Damaged, text)
+}
+
+/// The spans of a recorder's clock that a trace's times leave out.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LeftOutTime {
+    /// The end of each span, with the length of all until then.
+    ends_ns: Vec<(u64, u64)>,
+}
+
+impl LeftOutTime {
+    /// Spans are added in order.
+    pub fn add(&mut self, end_ns: u64, length_ns: u64) {
+        let sum_ns = self.before(end_ns).saturating_add(length_ns);
+        self.ends_ns.push((end_ns, sum_ns));
+    }
+
+    /// How much is left out before this time.
+    pub fn before(&self, time_ns: u64) -> u64 {
+        let count = self
+            .ends_ns
+            .partition_point(|&(end_ns, _)| end_ns <= time_ns);
+        self.ends_ns[..count]
+            .last()
+            .map_or(0, |&(_, sum_ns)| sum_ns)
+    }
+}
 
 /// One time that the machine was suspended.
 #[derive(Clone, Debug)]
@@ -15,6 +48,16 @@ pub(crate) struct Suspend {
     pub length_ns: u64,
     /// The wakeup source that became active first afterwards.
     pub ended_by: Option<String>,
+}
+
+impl Suspend {
+    pub(super) fn starting_at(time_ns: u64) -> Self {
+        Self {
+            time_ns,
+            length_ns: 0,
+            ended_by: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -179,6 +179,7 @@ impl Counter {
         if sums.coverage.is_empty() {
             sums.start_ns = window.start_ns();
         }
+        sums.pairs.end_trace(&trace.tasks);
         sums.exits.end_trace(coverage.logged_exits > 0);
         sums.coverage.push(coverage);
         sums.duration_ns = sums.duration_ns.saturating_add(window_ns);

@@ -1,9 +1,11 @@
 //! Says what an ETL has lost, and what that does to its figures.
 
+use super::awake_clock::AwakeClock;
 use super::buffers::BufferIndex;
 use super::header::LogfileHeader;
-use crate::messages::{Warning, WarningKind, Warnings};
+use crate::messages::{Result, Warning, WarningKind, Warnings};
 use crate::trace::TracedTime;
+use crate::trace::traced_time::lacks_cpu;
 
 /// What reading the records found.
 pub(super) struct Damage {
@@ -13,19 +15,32 @@ pub(super) struct Damage {
     pub all_cpus_until_ticks: u64,
 }
 
+pub(super) fn require_every_cpu(header: &LogfileHeader, index: &BufferIndex<'_>) -> Result<()> {
+    let missing = (0..header.cpus).find(|cpu| !index.by_cpu.contains_key(cpu));
+    match missing.filter(|_| cut_position(header, index).is_some()) {
+        Some(cpu) => Err(lacks_cpu("ETL file", cpu)),
+        None => Ok(()),
+    }
+}
+
 /// Each CPU fills buffers of its own. So a wrap takes more time from a busy CPU than from a quiet
 /// one, and a cut takes more from a quiet one.
 pub(super) fn traced_time(
     header: &LogfileHeader,
     index: &BufferIndex<'_>,
     damage: &Damage,
+    clock: AwakeClock,
 ) -> TracedTime {
     let has_wrapped = index.is_wrapped
         || header.overwrites && index.buffer_count() < header.buffers_written.into();
     let start_ticks = index.oldest_data_ticks().max().filter(|_| has_wrapped);
     let end_ticks = cut_position(header, index).map(|_| damage.all_cpus_until_ticks);
-    let start_ns = start_ticks.map_or(0, |ticks| header.clock.ns(ticks));
-    TracedTime::between(start_ns, end_ticks.map(|ticks| header.clock.ns(ticks)))
+    let start_ns = start_ticks.map_or(0, |ticks| clock.ns(ticks));
+    let time = TracedTime::between(start_ns, end_ticks.map(|ticks| clock.ns(ticks)));
+    TracedTime {
+        suspends: clock.suspends,
+        ..time
+    }
 }
 
 pub(super) fn warn(

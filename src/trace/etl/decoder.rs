@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::awake_clock::AwakeClock;
 use super::compact::CompactSwitch;
 use super::header::TickClock;
 use super::objects::Objects;
@@ -36,10 +37,9 @@ const READY_FLAGS_AT: usize = 6;
 pub(super) struct RecordDecoder<'a> {
     trace: &'a mut Trace,
     out: &'a mut Emitter,
-    clock: TickClock,
+    clock: AwakeClock,
     objects: Objects,
     matcher: StackMatcher,
-    last_ticks: u64,
     has_sample_stacks: bool,
     sampled_event: SampledEventId,
     /// The threads whose next ready event only ends their swapping in.
@@ -55,20 +55,19 @@ impl<'a> RecordDecoder<'a> {
         Self {
             trace,
             out,
-            clock,
+            clock: AwakeClock::new(clock),
             sampled_event,
             swapping_in: HashSet::default(),
             routines: HashMap::default(),
             objects: Objects::default(),
             matcher,
-            last_ticks: 0,
             has_sample_stacks: false,
         }
     }
 
     /// A record that is too short for its kind is passed over.
     pub fn record(&mut self, record: &EtlRecord<'_>, cpu: u16) -> Option<()> {
-        self.last_ticks = self.last_ticks.max(record.ticks);
+        self.clock.advance_to(record.ticks);
         let payload = record.payload;
         let tasks = &mut self.trace.tasks;
         let hook = match record.kind {
@@ -101,6 +100,8 @@ impl<'a> RecordDecoder<'a> {
                 }
                 self.switch(switch, cpu);
             }
+            hook::BEFORE_SLEEP => self.clock.suspend(),
+            hook::AFTER_SLEEP => self.clock.resume(),
             hook::READY_THREAD => self.ready(record, cpu)?,
             hook::INTERRUPT | hook::MESSAGE_INTERRUPT => {
                 self.handler(HandlerKind::Irq, record, cpu)?
@@ -214,6 +215,9 @@ impl<'a> RecordDecoder<'a> {
     }
 
     pub fn switch(&mut self, switch: CompactSwitch, cpu: u16) {
+        self.clock.advance_to(switch.ticks);
+        // No thread runs while the machine sleeps, so this mends a resume that was lost.
+        self.clock.resume();
         self.end_swapping_in(switch.new_tid);
         let tasks = &mut self.trace.tasks;
         let kind = EventKind::Switch(Switch {
@@ -277,13 +281,14 @@ impl<'a> RecordDecoder<'a> {
         self.out.emit(Some(event.cpu), event.kind);
     }
 
-    pub fn finish(mut self) {
+    pub fn finish(mut self) -> AwakeClock {
         while let Some(event) = self.matcher.release() {
             self.emit(event);
         }
-        self.out.advance_to(self.clock.ns(self.last_ticks));
+        self.out.advance_to(self.clock.ns(self.clock.last_ticks));
         self.matcher
             .raw
             .resolve(self.objects.into_spaces(), self.trace);
+        self.clock
     }
 }

@@ -12,6 +12,7 @@ const CIRCULAR_MODE: u32 = 0x2;
 const BUFFERING_MODE: u32 = 0x400;
 
 const BUILD_AT: usize = 8;
+const CPUS_AT: usize = 12;
 const MODE_AT: usize = 32;
 const BUFFERS_WRITTEN_AT: usize = 36;
 const EVENTS_LOST_AT: usize = 48;
@@ -31,6 +32,7 @@ pub(super) struct LogfileHeader {
     pub codec: u16,
     /// That of Windows.
     pub build: u32,
+    pub cpus: u16,
     pub events_lost: u32,
     pub buffers_lost: u32,
     /// The header's own buffer included.
@@ -107,6 +109,7 @@ impl LogfileHeader {
                 ns_per_tick,
             },
             build: payload.u32_at(BUILD_AT)?,
+            cpus: payload.u16_at(CPUS_AT)?,
             codec: head.u16_at(buffers::field::CODEC)?,
             events_lost: payload.u32_at(EVENTS_LOST_AT)?,
             buffers_lost: payload.u32_at(tail + TAIL_BUFFERS_LOST_AT)?,

@@ -1,5 +1,6 @@
 //! Reads Windows ETW trace files, on any OS.
 
+mod awake_clock;
 mod buffers;
 mod compact;
 mod compression;
@@ -49,6 +50,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     read_at(file, 0, HEAD_BYTES, &mut head)?;
     let mut header = LogfileHeader::parse(&head)?;
     let index = BufferIndex::build(file, header.codec)?;
+    damage::require_every_cpu(&header, &index)?;
     if header.overwrites || index.is_wrapped {
         // The time before the oldest buffer is gone, and must not thin out the rates.
         header.clock.start_ticks = index
@@ -60,9 +62,9 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     let first_process = feed.trace.tasks.processes.len();
     let mut decoder = RecordDecoder::new(feed.trace, feed.out, header.clock);
     let damage = merge_cpus(&index, header.build, feed.progress, &mut decoder)?;
-    decoder.finish();
+    let clock = decoder.finish();
     followed::mark(feed.trace, first_process);
-    let time = damage::traced_time(&header, &index, &damage);
+    let time = damage::traced_time(&header, &index, &damage, clock);
     feed.warnings.extend(time.wrap_warning());
     feed.trace.set_traced_time(time);
     damage::warn(&header, &index, &damage, feed.warnings);
@@ -93,6 +95,10 @@ impl NextRecord {
     fn new(ticks: u64, is_last_of_its_tick: bool, cpu_index: usize) -> Self {
         let within_tick = u64::from(is_last_of_its_tick) << u32::BITS | cpu_index as u64;
         Self(u128::from(ticks) << u64::BITS | u128::from(within_tick))
+    }
+
+    fn ticks(&self) -> u64 {
+        (self.0 >> u64::BITS) as u64
     }
 
     fn cpu_index(&self) -> usize {
@@ -155,7 +161,12 @@ fn merge_cpus(
             }
             CpuRecords::Compact(switches) => decoder.switch(switches.current, *cpu),
         }
-        match records.advance()? {
+        let last_ticks = top.0.ticks();
+        let next = records.advance()?;
+        if matches!(records, CpuRecords::Records(cursor) if cursor.gap) {
+            decoder.gap(last_ticks, *cpu);
+        }
+        match next {
             Some(ticks) => *top = key(ticks, records, cpu_index),
             None => drop(PeekMut::pop(top)),
         }

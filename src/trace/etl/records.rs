@@ -21,6 +21,8 @@ pub(super) mod hook {
     pub const INTERRUPT: u16 = 0x0f43;
     pub const DPC: u16 = 0x0f44;
     pub const TIMER_DPC: u16 = 0x0f45;
+    pub const BEFORE_SLEEP: u16 = 0x1230;
+    pub const AFTER_SLEEP: u16 = 0x1231;
     pub const IMAGE_UNLOAD: u16 = 0x1402;
     pub const IMAGE_AT_END: u16 = 0x1404;
     pub const IMAGE_LOAD_IN_OWN_GROUP: u16 = 0x140a;

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::trace::traced_time::LeftOutTime;
 use crate::trace::{Suspend, TracedTime};
 
 /// The parts of one suspend, in which clocks are frozen again and again, are closer than this.
@@ -49,8 +50,7 @@ pub(crate) struct TracerClock {
     /// The time of the event that was last passed on.
     now_ns: u64,
     is_suspended: bool,
-    /// The ends of the spans that are left out, each with the length of all until then.
-    left_out: Vec<(u64, u64)>,
+    left_out: LeftOutTime,
     suspends: Vec<Suspend>,
     /// Spans in which the machine is known to have slept, each with how much of that has not been
     /// found yet. The latest comes first.
@@ -158,22 +158,15 @@ impl TracerClock {
     /// Leaves out the time since the last event.
     pub fn leave_out_until(&mut self, time_ns: u64) {
         let length_ns = time_ns.saturating_sub(self.now_ns);
-        let before_ns = self.left_out.last().map_or(0, |&(_, sum_ns)| sum_ns);
         self.now_ns += length_ns;
-        self.left_out.push((self.now_ns, before_ns + length_ns));
+        self.left_out.add(self.now_ns, length_ns);
     }
 
     /// How far a time is from the trace's start, less what is left out.
     fn in_trace(&self, time_ns: u64) -> u64 {
-        let count = self
-            .left_out
-            .partition_point(|&(end_ns, _)| end_ns <= time_ns);
-        let left_out_ns = self.left_out[..count]
-            .last()
-            .map_or(0, |&(_, sum_ns)| sum_ns);
         time_ns
             .saturating_sub(self.first_ns[0].unwrap_or(0))
-            .saturating_sub(left_out_ns)
+            .saturating_sub(self.left_out.before(time_ns))
     }
 
     /// The suspend that begins now, or that goes on.
@@ -182,11 +175,8 @@ impl TracerClock {
         let same = self
             .suspends
             .pop_if(|last| time_ns.saturating_sub(last.time_ns) <= SAME_SUSPEND_NS);
-        self.suspends.push_mut(same.unwrap_or(Suspend {
-            time_ns,
-            length_ns: 0,
-            ended_by: None,
-        }))
+        self.suspends
+            .push_mut(same.unwrap_or(Suspend::starting_at(time_ns)))
     }
 
     pub fn suspend(&mut self) {

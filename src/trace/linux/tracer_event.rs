@@ -78,7 +78,7 @@ pub(crate) enum TracerEntry {
     },
     /// A wakeup source becomes active. Its name is from [`super::Tracer::name`].
     WakeupSource(u32),
-    /// Events are missing before this point.
+    /// Events are missing before or after this point.
     Lost,
     /// Another dump starts here, and nothing was recorded since the last event.
     NextDump,

@@ -38,6 +38,8 @@ pub(super) struct BundleOutline {
     /// `None` if it has no events.
     pub first_time: Option<u64>,
     pub cpu: u64,
+    /// The kernel has lost events of that CPU before these.
+    pub follows_loss: bool,
     /// The time of the last event in its CPU's bundle before. Old versions do not say.
     pub previous_end_time: Option<u64>,
     pub clock: u64,
@@ -64,6 +66,7 @@ impl BundleOutline {
                     }
                 }
                 (field::CPU, cpu) => outline.cpu = cpu.number(),
+                (field::FOLLOWS_LOSS, flag) => outline.follows_loss = flag.number() != 0,
                 (field::LAST_READ_TIME | field::PREVIOUS_END_TIME, time) => {
                     outline.previous_end_time = Some(time.number())
                 }

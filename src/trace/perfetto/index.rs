@@ -40,6 +40,8 @@ pub(super) struct PacketIndex {
     pub interned: Vec<InternedTables>,
     /// By the path of a module and an address in it.
     pub symbols: HashMap<(Vec<u8>, u64), Vec<SymbolLine>>,
+    /// The CPU and the first time of each bundle after which that CPU has lost events.
+    pub bundles_before_losses: HashSet<[u64; 2]>,
     unreadable: u64,
     lost_samples: u64,
     skipped_samples: u64,
@@ -89,9 +91,10 @@ impl PacketIndex {
 struct SequenceState {
     /// `None` until a packet needs one, so that the many sequences of other data take no memory.
     context: Option<usize>,
-    /// How often it has lost packets, and by CPU how often it had at that one's last bundle.
+    /// How often it has lost packets.
     losses: u64,
-    losses_by_cpu: HashMap<u64, u64>,
+    /// By CPU, that count at its last bundle, and the bundle's first time.
+    last_bundles: HashMap<u64, (u64, u64)>,
 }
 
 pub(super) struct Indexer<'a, 'b> {
@@ -255,8 +258,13 @@ impl<'a, 'b> Indexer<'a, 'b> {
             .entry((packet.machine, packet.sequence))
             .or_default();
         // The packets that a sequence has lost can be of any CPU.
-        let losses_before = sequence.losses_by_cpu.insert(bundle.cpu, sequence.losses);
-        let follows_loss = losses_before.unwrap_or(0) < sequence.losses;
+        let last = sequence
+            .last_bundles
+            .insert(bundle.cpu, (sequence.losses, first_ns));
+        let follows_loss = last.map_or(0, |(losses, _)| losses) < sequence.losses;
+        if let Some((_, time)) = last.filter(|_| follows_loss || bundle.follows_loss) {
+            self.index.bundles_before_losses.insert([bundle.cpu, time]);
+        }
         self.add_run(PacketRun {
             location,
             context,

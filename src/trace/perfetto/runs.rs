@@ -1,12 +1,12 @@
 //! The second pass over a Perfetto trace: decodes its runs of packets, and sorts their events.
 
-use super::bundle::BundleDecoder;
+use super::bundle::{BundleDecoder, BundleOutline};
 use super::event::EventDecoder;
 use super::index::{PacketIndex, PacketRun};
 use super::packets::{PacketFields, PacketStore};
 use super::samples::SampleDecoder;
 use crate::messages::Result;
-use crate::trace::linux::{Tracer, TracerEvent};
+use crate::trace::linux::{Tracer, TracerEntry, TracerEvent};
 use crate::util::protobuf::Wire;
 
 /// Events wait to be sorted until there are at least so many new ones.
@@ -19,7 +19,6 @@ pub(super) struct RunDecoder<'a, 't> {
     samples: SampleDecoder,
     /// Those that are not with the tracer yet.
     events: Vec<TracerEvent>,
-
     unreadable: u64,
 }
 
@@ -31,7 +30,6 @@ impl<'a, 't> RunDecoder<'a, 't> {
             bundles: BundleDecoder::default(),
             samples: SampleDecoder::default(),
             events: Vec::new(),
-
             unreadable: 0,
         }
     }
@@ -93,10 +91,27 @@ impl<'a, 't> RunDecoder<'a, 't> {
                 .decode(&packet, context, self.index, decoder.tracer.trace, events);
         };
         let context = &self.index.contexts[context];
+        let first = events.len();
         self.bundles
             .decode(bundle, follows_loss, context, decoder, events)
-            .ok()
+            .ok()?;
+        if precedes_loss(bundle, self.index)
+            && let Some(last) = events[first..].iter().max_by_key(|event| event.time_ns)
+        {
+            events.push(TracerEvent::new(last.time_ns, last.cpu, TracerEntry::Lost));
+        }
+        Some(())
     }
+}
+
+/// Whether a loss begins at a bundle's end. Other CPUs go on meanwhile, and a wait that ends on one
+/// of those may have been broken on this one.
+fn precedes_loss(bundle: &[u8], index: &PacketIndex) -> bool {
+    let is_listed = |outline: BundleOutline| {
+        let key = [outline.cpu, outline.first_time.unwrap_or(0)];
+        index.bundles_before_losses.contains(&key)
+    };
+    !index.bundles_before_losses.is_empty() && BundleOutline::parse(bundle).is_ok_and(is_listed)
 }
 
 /// Sorts them, and returns how many come before this time, or else all.

@@ -14,6 +14,7 @@ use std::fs::File;
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::trace::joined::refuse_second_part;
 use crate::trace::linux::Tracer;
+use crate::trace::traced_time::lacks_cpu;
 use crate::trace::{Feed, Flow, Source};
 use crate::util::limits::MAX_RESIDENT_BUFFER_BYTES;
 use decoder::DatDecoder;
@@ -56,7 +57,11 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     let mut resident_bytes = 0;
     for buffer in &contents.buffers {
         let mut records = CpuRecords::new(&file, page_layout, buffer, feed.progress);
-        by_time.extend(records.advance()?.map(|time| Reverse((time, cpus.len()))));
+        let first_time = records.advance()?;
+        if let (None, Some(offset)) = (first_time, records.damaged_at) {
+            return Err(lacks_cpu("trace.dat", buffer.cpu).at_offset(offset));
+        }
+        by_time.extend(first_time.map(|time| Reverse((time, cpus.len()))));
         resident_bytes += records.resident_bytes();
         cpus.push(records);
         if resident_bytes > MAX_RESIDENT_BUFFER_BYTES {
@@ -79,6 +84,9 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
             Some(time) => *next = Reverse((time, index)),
             None => _ = PeekMut::pop(next),
         }
+        if records.follows_loss() {
+            decoder.tracer.add_loss(time_ns, records.buffer.cpu, 0);
+        }
     }
 
     if let Some(offset) = cpus.iter().filter_map(|records| records.damaged_at).min() {
@@ -88,7 +96,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
         };
         decoder.tracer.clock.cut_after(is_cut);
         let text = format!(
-            "The trace.dat is cut or damaged at byte {offset}. Its whole events were analysed; rates are too low if CPUs are missing."
+            "The trace.dat is cut or damaged at byte {offset}. What came before was analysed, up to where the first CPU ends."
         );
         feed.warnings
             .push(Warning::new(WarningKind::Damaged, text).at_offset(offset));

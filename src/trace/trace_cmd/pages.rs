@@ -79,6 +79,10 @@ impl<'a> CpuRecords<'a> {
         &self.block[self.current.clone()]
     }
 
+    pub fn follows_loss(&self) -> bool {
+        self.loss.is_some()
+    }
+
     /// How many events were lost before that one, if any were; 0 if their number is not known.
     pub fn take_loss(&mut self) -> Option<u64> {
         self.loss.take()

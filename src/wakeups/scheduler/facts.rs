@@ -260,6 +260,7 @@ pub struct CpuSample {
     pub event: SampledEventId,
     /// How much of that the sample stands for; 1 if the trace does not say.
     pub period: u64,
+    pub(crate) renames: u16,
     pub(crate) seen_by: Option<SeenBy>,
 }
 

@@ -137,6 +137,7 @@ impl Scheduler {
                 event,
                 period,
                 seen_by,
+                renames,
             } => {
                 self.coverage.cpu_samples += 1;
                 tell(&Fact::CpuSample(CpuSample {
@@ -146,6 +147,7 @@ impl Scheduler {
                     event,
                     period,
                     seen_by,
+                    renames,
                 }));
             }
             EventKind::BlockedReason {

@@ -97,6 +97,7 @@ impl Script {
         self.add(
             time_ns,
             EventKind::CpuSample {
+                renames: 0,
                 thread,
                 stack,
                 event: SampledEventId::default(),

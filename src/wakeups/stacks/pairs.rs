@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::trace::{SampledEventId, StackId, ThreadId};
+use crate::trace::{SampledEventId, StackId, Tasks, ThreadId};
 use crate::wakeups::options::Weight;
 use crate::wakeups::scheduler::facts::{CpuSample, Fact, Pause, Start, Waker};
 use crate::wakeups::stats::per_thread::PerThread;
@@ -104,6 +104,8 @@ type WeightsByPair = IndexMap<Pair, Weights, foldhash::fast::RandomState>;
 pub(crate) struct Pairs {
     pub wakeups: WeightsByPair,
     pub cpu_samples: WeightsByPair,
+    /// Those of the trace that is being read, each with how often its thread had been renamed.
+    new_samples: IndexMap<(Pair, u16), Weights, foldhash::fast::RandomState>,
     /// These two count whether or not the CPU was idle at their end.
     blocked: WeightsByPair,
     preempted: WeightsByPair,
@@ -152,12 +154,23 @@ impl Pairs {
             Fact::Wait(pause) if pause.is_blocked => add_pause(&mut self.blocked, pause, window),
             Fact::Preemption(pause) => add_pause(&mut self.preempted, pause, window),
             Fact::CpuSample(sample) if window.contains(sample.time_ns) => {
-                let weights = self.cpu_samples.entry(Pair::of_sample(sample)).or_default();
+                let key = (Pair::of_sample(sample), sample.renames);
+                let weights = self.new_samples.entry(key).or_default();
                 weights.count += 1;
                 weights.periods = weights.periods.saturating_add(sample.period);
             }
             _ => {}
         }
+    }
+
+    /// Gives each sample the thread that has the name of its time, which is only known now.
+    pub fn end_trace(&mut self, tasks: &Tasks) {
+        let samples = std::mem::take(&mut self.new_samples).into_iter();
+        self.cpu_samples
+            .extend(samples.map(|((pair, renames), weights)| {
+                let thread = tasks.as_named(pair.thread, renames);
+                (Pair { thread, ..pair }, weights)
+            }));
     }
 
     /// Returns its pair's row.

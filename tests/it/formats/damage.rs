@@ -29,7 +29,7 @@ fn cut_and_mutated_inputs_give_a_report_or_an_error() {
     let start = |name: &str, bytes: usize| gunzipped(name)[..bytes].to_vec();
     let events = tracer_builder::rounds(0..40);
     let inputs = [
-        start(MADE_DESKTOP, 140_000),
+        start(MADE_DESKTOP, 400_000),
         small_etl(2),
         small_etl(3),
         small_etl(4),

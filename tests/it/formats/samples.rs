@@ -305,3 +305,23 @@ fn a_whole_file_of_another_format_is_named_and_not_called_damaged() {
         );
     }
 }
+
+#[test]
+fn in_a_trace_with_switches_a_sample_keeps_the_name_of_its_time() {
+    use crate::support::script_builder::{IDLE, Script};
+
+    let [shell, program] = [("sh", 7), ("app", 7)];
+    let mut script = Script::default();
+    script.switch(0, 0, IDLE, "R", shell, &[]);
+    for (time_us, task) in [(1, shell), (2, shell), (3, program)] {
+        script.event(task, 0, time_us, "1 cpu-clock:", &["app_work"]);
+    }
+    script.switch(0, 4, program, "S", IDLE, &[]);
+    let scratch = Scratch::new();
+    let trace = scratch.write("trace", &script.0);
+    let folded = crate::support::run(&["folded", "--weight", "cpu", &trace]);
+    assert_eq!(
+        folded,
+        "process app;thread app;app_work 1\nprocess sh;thread sh;app_work 2\n"
+    );
+}

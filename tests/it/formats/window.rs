@@ -254,3 +254,60 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_time_that_windows_slept_is_in_no_rate_or_wait() {
+    let (before_sleep, after_sleep) = (0x1230, 0x1231);
+    let mut etl = Etl::new();
+    for round in (0..100).chain(6100..6200) {
+        if round == 6100 {
+            etl.at(0, 1_000_000).record(before_sleep, 2, 0, &[0; 16]);
+            etl.at(0, 61_000_000).record(after_sleep, 2, 0, &[0; 8]);
+        }
+        etl.at(0, 1000 + round * 10_000).switch(0, 8);
+        etl.at(0, 1100 + round * 10_000).switch(8, 0);
+    }
+    let summary = summary_of(etl.finish());
+    assert_near(&summary["rate"], 100.0);
+    assert_near(&summary["suspends"]["duration_s"], 60.0);
+    assert!(first_finding(&summary).contains("every 10"), "{summary:#}");
+}
+
+#[test]
+fn a_file_that_is_cut_before_one_of_its_cpus_is_refused() {
+    let scratch = Scratch::new();
+    let dat = Machine::USUAL.file(&[&rounds(0..ROUNDS)]);
+    let mut etl = etl();
+    etl.cpus = 2;
+    let whole = etl.finish();
+    let before_second_cpu = etl.header().len() + etl.buffers[..3].concat().len();
+    for cut in [&dat[..dat.len() / 3], &whole[..before_second_cpu]] {
+        let said = refusal(&[&scratch.write("cut", cut)]);
+        assert!(said.contains("no events of CPU 1"), "{said}");
+    }
+}
+
+#[test]
+fn no_wait_that_ends_while_another_cpu_loses_events_is_counted() {
+    // The poller runs on the first CPU, which loses 100 rounds, and once on the second meanwhile.
+    let mut events = rounds(0..ROUNDS);
+    let [first, moved, last] = [100, 150, 200].map(|round| round * EVENTS_IN_A_ROUND);
+    for event in &mut events[moved..moved + EVENTS_IN_A_ROUND] {
+        event.cpu = 1 - event.cpu;
+    }
+    let during: Vec<_> = events[first..last]
+        .iter()
+        .copied()
+        .filter(|event| event.cpu == 1)
+        .collect();
+    let mut after = perfetto::bundles(&events[last..], false);
+    for bundle in after.iter_mut().flat_map(|packet| &mut packet.ftrace) {
+        bundle.follows_loss = Some(bundle.cpu() == 0);
+    }
+    let before = [&events[..first], &during].map(|events| perfetto::bundles(events, false));
+    let summary = summary_of(perfetto::file([before.concat(), after].concat()));
+    assert!(
+        thread(&summary, 101)["max_wait_ms"].as_f64() < Some(11.0),
+        "{summary:#}"
+    );
+}

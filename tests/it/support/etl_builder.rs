@@ -21,6 +21,8 @@ pub struct Etl {
     pub events_lost: u32,
     /// That of Windows.
     pub build: u32,
+    /// How many the header says there are.
+    pub cpus: u32,
     /// What the header says of the file, its own buffer included.
     pub buffers_written: u32,
     pub switch_version: u8,
@@ -59,6 +61,7 @@ impl Etl {
             codec: 0,
             events_lost: 0,
             build: 0,
+            cpus: 1,
             buffers_written: 0,
             switch_version: 4,
             counters: 0,
@@ -330,7 +333,7 @@ impl Etl {
     pub fn header(&self) -> Vec<u8> {
         let tail = 232 + 2 * self.pointer;
         let mut payload = vec![0; tail + 40];
-        payload[8..12].copy_from_slice(&words(&[self.build]));
+        payload[8..16].copy_from_slice(&words(&[self.build, self.cpus]));
         payload[36..40].copy_from_slice(&words(&[self.buffers_written]));
         payload[48..56].copy_from_slice(&words(&[self.events_lost, self.ticks_per_us as u32]));
         let frequency = if self.clock == 1 {

@@ -54,6 +54,8 @@ pub(super) struct DataSession<'a> {
     adopted: Vec<ThreadId>,
     /// The processes that have CPU samples.
     sampled: HashSet<ProcessId>,
+    /// The threads that have samples under their present name, by the tid that perf sees.
+    sampled_threads: HashMap<u32, ThreadId>,
     shows_no_interrupt: HashMap<StackHalf, bool>,
     /// Whether the timer function at an address is that of a sleep.
     sleep_timers: HashMap<u64, bool>,
@@ -90,6 +92,7 @@ impl<'a> DataSession<'a> {
             container: Container::default(),
             adopted: Vec::new(),
             sampled: HashSet::default(),
+            sampled_threads: HashMap::default(),
             shows_idle_work: HashMap::default(),
             listed: HashMap::default(),
             in_container: false,
@@ -159,6 +162,7 @@ impl<'a> DataSession<'a> {
                 self.realize_fork(parent_pid);
                 if !is_made_up {
                     self.container.release(tid);
+                    self.sampled_threads.remove(&tid);
                 }
                 let name = self.listed.get(&parent_tid).map_or(0, |listed| listed.1);
                 let is_new = pid == tid && pid != parent_pid && !is_made_up;
@@ -179,13 +183,18 @@ impl<'a> DataSession<'a> {
     }
 
     fn name(&mut self, pid: u32, tid: u32, name: u32, is_exec: bool) {
-        // In a profile, a sample keeps the names that its thread and process had at the time.
-        if !self.header.has_switches && self.listed.get(&tid).is_some_and(|listed| listed.1 != name)
-        {
-            self.trace.tasks.release_tid(tid);
-            if is_exec {
-                self.realize_fork(pid);
-                self.trace.tasks.renew_process(pid);
+        if let Some(&(process, before)) = self.listed.get(&tid).filter(|listed| listed.1 != name) {
+            // A sample keeps the names that its thread and process had at the time.
+            if !self.header.has_switches {
+                self.trace.tasks.release_tid(tid);
+                if is_exec {
+                    self.realize_fork(pid);
+                    self.trace.tasks.renew_process(pid);
+                }
+            } else if let Some(thread) = self.sampled_threads.remove(&tid) {
+                let tasks = &mut self.trace.tasks;
+                let program = is_exec.then(|| tasks.processes[process].name.clone());
+                tasks.retire_name(thread, self.names.get(before), program);
             }
         }
         let process = self.process(pid);
@@ -381,6 +390,7 @@ impl<'a> DataSession<'a> {
                         {
                             self.name_as_listed(thread, sample.tid);
                         }
+                        self.sampled_threads.insert(sample.tid, thread);
                         thread
                     }
                     // Which thread of the container it is of cannot be known.

@@ -1,5 +1,7 @@
 //! Turns the events of `perf script` text into OS-neutral ones.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 
 use super::frames::{ParsedStack, StackParser};
@@ -49,6 +51,8 @@ pub(super) struct TextSession<'a> {
     running: HashMap<Option<u16>, Option<ThreadId>>,
     names_without_id: Slices<u8>,
     main_threads: HashMap<ProcessId, ThreadId>,
+    /// By tid, the threads that have samples under their present name, and that name.
+    sampled_threads: HashMap<u32, (ThreadId, Vec<u8>)>,
     /// The executable that each thread's stacks last ran through, and the thread's name then.
     programs: HashMap<ThreadId, (MappingId, String)>,
 }
@@ -77,6 +81,7 @@ impl<'a> TextSession<'a> {
             running: HashMap::default(),
             names_without_id: Slices::default(),
             main_threads: HashMap::default(),
+            sampled_threads: HashMap::default(),
             programs: HashMap::default(),
         }
     }
@@ -90,6 +95,7 @@ impl<'a> TextSession<'a> {
             return Ok(true);
         }
         self.advance_to(line);
+        self.notice_rename(line);
         let short_name = line
             .event
             .rsplit(|&byte| byte == b':')
@@ -108,6 +114,19 @@ impl<'a> TextSession<'a> {
         match tracepoint {
             Some(tracepoint) => self.tracepoint(tracepoint, line, stack),
             None => Ok(true),
+        }
+    }
+
+    /// A sample keeps the name that its thread had at the time.
+    fn notice_rename(&mut self, line: &EventLine<'_>) {
+        if let Some(tid) = line.tid
+            && let Entry::Occupied(sampled) = self.sampled_threads.entry(tid)
+            && sampled.get().1 != line.name
+        {
+            let (thread, name) = sampled.remove();
+            let program =
+                (line.pid == line.tid).then(|| String::from_utf8_lossy(&name).into_owned());
+            self.trace.tasks.retire_name(thread, &name, program);
         }
     }
 
@@ -232,11 +251,17 @@ impl<'a> TextSession<'a> {
         let thread = match line.tid {
             _ if self.in_container => self.running.get(&line.cpu).copied().flatten(),
             Some(tid) => {
-                // In a profile, a sample keeps the name that its thread had at the time.
-                if !self.has_switches && self.switch_records.is_unused() {
+                // Where no run or wait goes on, a thread with another name is another thread.
+                let is_profile = !self.has_switches && self.switch_records.is_unused();
+                if is_profile {
                     self.trace.tasks.release_tid_unless_called(tid, line.name);
                 }
-                self.logging_thread(line, stack)
+                let thread = self.logging_thread(line, stack);
+                if let Some(thread) = thread.filter(|_| !is_profile) {
+                    let sampled = self.sampled_threads.entry(tid);
+                    sampled.or_insert_with(|| (thread, line.name.to_vec()));
+                }
+                thread
             }
             None => self.thread_without_id(line.name),
         };
