@@ -103,7 +103,6 @@ pub enum EdgeStyle {
     Wakes,
     /// Wakeups that came through threads that were removed.
     Shortened,
-
     /// The edge holds a [`NodeShape::Tag`].
     Tag,
 }
@@ -133,4 +132,6 @@ pub struct DrawnEdge {
     pub to_row: Option<usize>,
     /// Red, green and blue, in place of the colour that its style gives.
     pub colour: Option<[u8; 3]>,
+    /// The values of the label `arrow` that its samples have in a page.
+    pub(crate) arrow_ids: Vec<u32>,
 }

@@ -278,12 +278,12 @@ impl Profile {
         Arc::make_mut(&mut self.samples)
     }
 
-    pub(super) fn retain_samples(&mut self, keep: impl FnMut(&Sample<'_>) -> bool) {
+    pub(crate) fn retain_samples(&mut self, keep: impl FnMut(&Sample<'_>) -> bool) {
         self.samples = Arc::new(self.samples.filtered(keep));
     }
 
     /// Edits the labels of every sample.
-    pub(super) fn edit_labels(&mut self, mut edit: impl FnMut(&mut Vec<LabelRow>, &Strings)) {
+    pub(crate) fn edit_labels(&mut self, mut edit: impl FnMut(&mut Vec<LabelRow>, &Strings)) {
         let mut edited = Slices::default();
         let mut labels = Vec::new();
         let mut new_ids = Vec::new();

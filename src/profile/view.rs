@@ -341,7 +341,10 @@ impl View {
                 *value = self.format.divided(*value);
             }
         }
-        Ok(export)
+        Ok(match self.options.sample_index {
+            Some(_) => export.with_default_sample_type(self.sample_type().name),
+            None => export,
+        })
     }
 
     fn find_emptiness(&self) -> Option<Emptiness> {

@@ -7,11 +7,10 @@ use rayon::prelude::*;
 use super::state::Query;
 use crate::Side;
 use crate::graph::Drawing;
-
 use crate::messages::{Result, Setting, WarningKind};
-use crate::profile::{Pattern, Profile, ProfileOptions, View};
+use crate::profile::{Pattern, Profile, ProfileOptions, Role, View};
 use crate::render::report::{Report, ReportKind};
-use crate::render::{Page, TracePage};
+use crate::render::{Page, TracePage, draw_wakes};
 use crate::util::text::listed;
 use crate::wakeups::{GraphKind, Scope, Subject, Summary, SymbolNeeds, Weight};
 
@@ -48,6 +47,17 @@ impl Query {
         Ok(page)
     }
 
+    /// One side of the stacks that a page shows, for its download. A profile's woken side is all of it.
+    pub(crate) fn stacks_of_page(&mut self, role: Role) -> Result<Profile> {
+        if self.has_profile() && role == Role::Woken {
+            return self.view_for(&Report::Pprof)?.export();
+        }
+        let mut side = self.view_for(&Report::Html)?.profile().side(role);
+        side.retain_samples(|sample| role == Role::Woken || !sample.stack.is_empty());
+        side.edit_labels(|labels, strings| labels.retain(|label| &strings[label.key] != "arrow"));
+        Ok(side.compacted())
+    }
+
     /// Without a known waker, the graph would only repeat the table of threads.
     fn graph_of_page(&mut self, view: &View) -> Result<Option<Drawing>> {
         let knows_wakers = match self.scopes() {
@@ -62,7 +72,15 @@ impl Query {
             _ if !self.has_profile() && self.option_for_calls().is_some() => GraphKind::Threads,
             asked => asked,
         };
-        Ok(Some(self.wake_drawing(kind)?).filter(|drawing| !drawing.edges.is_empty()))
+        let graph = self.pruned_graph(kind)?;
+        let mut drawing = draw_wakes(&graph);
+        if let Ok((scope, None)) = self.scopes() {
+            let ids = scope.arrow_ids().of_edges(&graph);
+            for (edge, ids) in drawing.edges.iter_mut().zip(ids) {
+                edge.arrow_ids = ids;
+            }
+        }
+        Ok(Some(drawing).filter(|drawing| !drawing.edges.is_empty()))
     }
 
     /// What the pprof report would write of the traces.
@@ -95,7 +113,6 @@ impl Query {
             waits: Some(self.waits()?),
             summary,
             chains: self.chains()?,
-
             command_lines,
         })
     }

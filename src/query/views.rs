@@ -58,6 +58,9 @@ impl Query {
                 && shape.layout == Layout::Stacks(Side::Both),
             ..shape
         };
+        if shape.labels_ids && shape.weight == Weight::Wakeups && self.scopes().is_ok() {
+            self.prepare_findings(SymbolNeeds::Stacks(shape.weight))?;
+        }
         self.prepare(SymbolNeeds::Stacks(shape.weight))?;
         if self.options.trace.side == Some(Side::Ran) {
             let (scope, _) = self.scopes()?;

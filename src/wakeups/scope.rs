@@ -20,6 +20,7 @@ use super::summary::Finding;
 use super::summary::totals::ThreadTotals;
 use super::sums::Sums;
 use super::waits::sums::ThreadTimes;
+use super::wake_graph::ArrowIds;
 use super::window::start_up::SkippedStartUp;
 use crate::messages::Warning;
 use crate::trace::{ProcessRole, SampledEvent, SampledEventId, ThreadId, Trace};
@@ -45,6 +46,7 @@ pub(crate) struct Scope {
     pub with_busy_wakeups: Option<Box<Scope>>,
     /// Those that the lookups so far allow.
     pub(super) findings: OnceLock<Vec<Finding>>,
+    pub(super) arrow_ids: OnceLock<ArrowIds>,
 }
 
 impl Scope {
@@ -71,6 +73,7 @@ impl Scope {
             lookups: Vec::new(),
             with_busy_wakeups: None,
             findings: OnceLock::new(),
+            arrow_ids: OnceLock::new(),
             shows_what_ran: options.side == Some(Side::Ran),
             lists_all_waits: options.all_waits,
             frames: options.frames,
@@ -85,6 +88,10 @@ impl Scope {
     pub fn findings(&self) -> &[Finding] {
         let scope = self.of_findings();
         scope.findings.get_or_init(|| findings(scope))
+    }
+
+    pub fn arrow_ids(&self) -> &ArrowIds {
+        self.arrow_ids.get_or_init(|| ArrowIds::new(self))
     }
 
     /// Whether the CPUs were so busy that idle wakeups give a wrong picture of the selected threads.

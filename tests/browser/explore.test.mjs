@@ -113,3 +113,17 @@ test("a drag on the timeline lists who woke in that span, as the summary of that
       [`poller in metronome ${summary.threads[0].tid}`, summary.threads[0].idle_wakeups],
     );
   }));
+
+test("a second label narrows the first", () =>
+  visit(browser, report("html", DESKTOP), async (page) => {
+    const pick = (/** @type {string} */ name) => page.locator("#label-table").getByRole("button", { name, exact: true });
+    await page.click("#labels .more");
+    await pick("chromium (browser)").or(pick("chromium")).first().click();
+    const first = await weightOf(frames(page, "all"));
+    await pick("timer interrupt").or(pick("timer")).first().click();
+    const tagfocus = new URLSearchParams(new URL(page.url()).hash).get("tagfocus") ?? "";
+    assert.match(tagfocus, /^\w+=.* && waker=/);
+    const both = await weightOf(frames(page, "all"));
+    assert.ok(both > 0 && both < first);
+    assert.equal(both, total(DESKTOP, "--tagfocus", tagfocus));
+  }));

@@ -1,35 +1,11 @@
 // `serve`, used as a reader would.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { METRONOME, download, enter, fixture, launch, program, tableRows, top, wakegraph } from "./support.mjs";
+import { METRONOME, download, enter, fixture, launch, serve, tableRows, top, wakegraph } from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
-
-/**
- * @param {string[]} words
- * @param {(page: import("./support.mjs").Page) => Promise<void>} check
- */
-async function serve(words, check) {
-  const server = spawn(program, ["-http=:0", "-no_browser", "-q", ...words]);
-  const context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
-  try {
-    const [said] = await once(server.stderr, "data");
-    const page = await context.newPage();
-    /** @type {string[]} */
-    const trouble = [];
-    page.on("pageerror", (error) => trouble.push(String(error.stack)));
-    await page.goto(String(said).match(/http:\S+/)?.[0] ?? assert.fail(String(said)));
-    await check(page);
-    assert.deepEqual(trouble, []);
-  } finally {
-    await context.close();
-    server.kill();
-  }
-}
 
 /**
  * Waits until the graph's legend has this text.
@@ -44,7 +20,7 @@ async function graphCovers(page, text) {
 const CPU = fixture("profiles/go-cpu.pb.gz");
 
 test("every option redraws the graph and the tables, and lives in the URL", () =>
-  serve([CPU], async (page) => {
+  serve(browser, [CPU], async (page) => {
     await page.selectOption("[name=sample_index]", "samples");
     await enter(page, "focus", "flate");
     await page.getByText("More options").click();
@@ -63,7 +39,7 @@ test("every option redraws the graph and the tables, and lives in the URL", () =
   }));
 
 test("peek is a click from a function", () =>
-  serve([CPU], async (page) => {
+  serve(browser, [CPU], async (page) => {
     await page.locator("#top-woken button.name").first().click();
     const link = await page.locator("#functions").getByRole("link", { name: "peek" }).getAttribute("href");
     await page.goto(new URL(link ?? "", page.url()).href);
@@ -71,7 +47,7 @@ test("peek is a click from a function", () =>
   }));
 
 test("a wrong pattern is explained over the same figures, and a Go name matches as text", () =>
-  serve([CPU], async (page) => {
+  serve(browser, [CPU], async (page) => {
     await page.selectOption("[name=sample_index]", "samples");
     await graphCovers(page, "Type: samples");
     const before = await page.innerText("#flame-status");
@@ -84,7 +60,7 @@ test("a wrong pattern is explained over the same figures, and a Go name matches 
   }));
 
 test("a trace's code graph follows the thread, and peek finds a waker", () =>
-  serve([METRONOME], async (page) => {
+  serve(browser, [METRONOME], async (page) => {
     await page.selectOption("[name=tid]", "120");
     await graphCovers(page, "Type");
     await page.locator(".viewport .node[data-name=poll_for_work]:visible").waitFor({ state: "detached" });
@@ -94,7 +70,7 @@ test("a trace's code graph follows the thread, and peek finds a waker", () =>
   }));
 
 test("pprof's addresses work, the graph fills the window, and the command line's filter is in the bar", () =>
-  serve([CPU, "-hide=sweep"], async (page) => {
+  serve(browser, [CPU, "-hide=sweep"], async (page) => {
     await page.goto(new URL("/ui/?f=flate&si=samples&nf=0.1", page.url()).href);
     await graphCovers(page, "focus=flate");
     assert.deepEqual([await page.inputValue("[name=focus]"), await page.inputValue("[name=hide]")], ["flate", "sweep"]);

@@ -1,6 +1,7 @@
 // Runs the built program, and opens what it writes in the Chromium on PATH, or with ENGINE=firefox in firefox-esr.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -109,6 +110,30 @@ export async function visit(browser, path, check, options = {}) {
   } finally {
     await context.close();
     assert.deepEqual(trouble, []);
+  }
+}
+
+/**
+ * Serves an input, and runs `check` on its page.
+ * @param {import("playwright-core").Browser} browser
+ * @param {string[]} words
+ * @param {(page: Page) => Promise<void>} check
+ */
+export async function serve(browser, words, check) {
+  const server = spawn(program, ["-http=:0", "-no_browser", "-q", ...words]);
+  const context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
+  try {
+    const [said] = await once(server.stderr, "data");
+    const page = await context.newPage();
+    /** @type {string[]} */
+    const trouble = [];
+    page.on("pageerror", (error) => trouble.push(String(error.stack)));
+    await page.goto(String(said).match(/http:\S+/)?.[0] ?? assert.fail(String(said)));
+    await check(page);
+    assert.deepEqual(trouble, []);
+  } finally {
+    await context.close();
+    server.kill();
   }
 }
 

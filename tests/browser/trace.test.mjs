@@ -50,6 +50,17 @@ test("a box of the wake graph leads to its thread's stacks, and clears a span of
     assert.ok(await page.locator("#span").isHidden());
   }));
 
+test("each arrow of the wake graph leads to as many wakeups as it has", () =>
+  visit(browser, metronome, async (page) => {
+    const arrows = await page.locator("#wakes [data-arrow][role=link]").all();
+    assert.ok(arrows.length >= 4);
+    for (const arrow of arrows) {
+      await arrow.press("Enter");
+      const title = (await arrow.locator("title").textContent()) ?? "";
+      assert.equal(await weightOf(frames(page, "all")), numberIn(title.split(": ").at(-1) ?? ""), title);
+    }
+  }));
+
 test("a steady timer is level on the timeline", () =>
   visit(browser, report("html", fixture("cases/readers/quiet-compact.pftrace")), async (page) => {
     /** @type {number[]} */
@@ -155,7 +166,7 @@ test("a woken frame leads to its waker, and that back to what it wakes", () =>
 test("a finding leads to its thread's stacks and wakers", () =>
   visit(browser, metronome, async (page) => {
     await page.getByText("See its stacks").first().click();
-    assert.equal(await page.textContent("#other-side h3"), "What wakes the chosen threads");
+    assert.equal(await page.textContent("#other-side h3"), "What wakes these stacks");
     assert.equal(await weightOf(frames(page, "all")), top(METRONOME).get("thread poller")?.cum);
     assert.equal(await page.innerText("#main-flame .match"), "poll_for_work");
   }));

@@ -1,5 +1,6 @@
 //! One request and its answer on a connection, each within a size and a time.
 
+use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::time::{Duration, Instant};
@@ -112,27 +113,44 @@ impl Request {
     }
 }
 
-/// Whether the client has not closed the connection.
-pub(super) fn is_connected(stream: &TcpStream) -> bool {
-    let peeked = stream
-        .set_read_timeout(Some(Duration::from_millis(1)))
-        .and_then(|()| stream.peek(&mut [0]));
-    match peeked {
-        Ok(count) => count > 0,
-        Err(fault) => matches!(
-            fault.kind(),
-            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
-        ),
+/// A client that has asked, and waits for its answer.
+pub(super) struct Client<'a> {
+    stream: &'a TcpStream,
+    /// What is still to be sent of the words that start every answer.
+    unsent: Cell<&'static str>,
+}
+
+impl<'a> Client<'a> {
+    pub fn new(stream: &'a TcpStream) -> Self {
+        Self {
+            stream,
+            unsent: Cell::new("HTTP/1.1 "),
+        }
+    }
+
+    /// A client may close its own half as soon as it has asked. Only sending to it tells that from
+    /// leaving, as the connection is then reset.
+    pub fn is_connected(&self) -> bool {
+        let mut stream = self.stream;
+        let peeked = stream
+            .set_read_timeout(Some(Duration::from_millis(1)))
+            .and_then(|()| stream.peek(&mut [0]));
+        match peeked.map_err(|fault| fault.kind()) {
+            Ok(0) => {
+                stream.write_all(self.unsent.take().as_bytes()).is_ok()
+                    && stream.peer_addr().is_ok()
+            }
+            Ok(_) | Err(io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => true,
+            Err(_) => false,
+        }
     }
 }
 
 pub(super) struct Response {
     pub status: HttpStatus,
     pub content_type: &'static str,
-    /// The extension of the file to save it as.
-    pub download: Option<&'static str>,
-    /// Where to go instead.
-    pub location: Option<String>,
+    /// A name and a value, beside those that every answer has.
+    pub header: Option<(&'static str, String)>,
     pub body: Vec<u8>,
 }
 
@@ -143,28 +161,26 @@ impl Response {
         Self {
             status,
             content_type: PLAIN_TEXT,
-            download: None,
-            location: None,
+            header: None,
             body: text.into(),
         }
     }
 
-    pub fn send(&self, mut stream: &TcpStream) -> io::Result<()> {
-        let saved = self.download.map(|extension| {
-            format!("Content-Disposition: attachment; filename=\"profile.{extension}\"\r\n")
-        });
-        let location = self
-            .location
+    pub fn send(&self, client: &Client<'_>) -> io::Result<()> {
+        let mut stream = client.stream;
+        let header = self
+            .header
             .as_ref()
-            .map(|address| format!("Location: {address}\r\n"));
+            .map(|(name, value)| format!("{name}: {value}\r\n"));
         let head = format!(
-            "HTTP/1.1 {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}Content-Security-Policy: {POLICY}\r\n\
+            "{}{}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}Content-Security-Policy: {POLICY}\r\n\
              X-Content-Type-Options: nosniff\r\nReferrer-Policy: no-referrer\r\nCache-Control: no-store\r\n\
              Connection: close\r\n\r\n",
+            client.unsent.take(),
             self.status.0,
             self.content_type,
             self.body.len(),
-            saved.or(location).unwrap_or_default()
+            header.unwrap_or_default()
         );
         stream.set_write_timeout(Some(PATIENCE))?;
         stream.write_all(&[head.as_bytes(), &self.body].concat())?;

@@ -16,7 +16,7 @@ use super::messages::{note, warn};
 use super::output::browse;
 use crate::{Error, Result};
 use guard::OriginGuard;
-use http::{HttpStatus, Request, Response};
+use http::{Client, HttpStatus, Request, Response};
 use routes::Routes;
 
 /// Each has a thread, so that a slow view holds up no other.
@@ -95,15 +95,14 @@ pub(super) fn run(mut job: Job, address: &str, opens_browser: bool) -> Result<Ex
 }
 
 fn answer(stream: &TcpStream, guard: &OriginGuard, routes: &Routes) -> io::Result<()> {
+    let client = Client::new(stream);
     let response = match Request::read(stream)? {
-        Ok(request) if guard.allows(&request) => {
-            routes.answer(&request, || http::is_connected(stream))
-        }
+        Ok(request) if guard.allows(&request) => routes.answer(&request, || client.is_connected()),
         Ok(_) => Response::refusal(
             HttpStatus::FORBIDDEN,
             "This server answers only its own pages, at its own address.",
         ),
         Err(refusal) => refusal,
     };
-    response.send(stream)
+    response.send(&client)
 }

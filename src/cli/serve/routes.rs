@@ -1,20 +1,23 @@
 //! What each path of the server answers. A query's names are those of the prompt's options.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use super::http::{HttpStatus, PLAIN_TEXT, Request, Response};
 use super::pprof_addresses;
-use super::turns::{CHECK_INTERVAL, Turns};
+use super::turns::{CHECK_INTERVAL, Turn, Turns};
 use crate::cli::output_format::OutputFormat;
 use crate::cli::settings;
+use crate::profile::Role;
 use crate::render::{Html, Pprof, Renderer};
 use crate::{Error, Input, QueryOptions, Report, Result};
 
-/// A view that takes longer is given up, though its work goes on to its end.
+/// A view that takes longer is given up.
 const MAX_TIME: Duration = Duration::from_secs(60);
 
+const BYTES: &str = "application/octet-stream";
 const HTML: &str = "text/html; charset=utf-8";
 
 enum Route {
@@ -29,6 +32,8 @@ enum Route {
         choices: Vec<(String, String)>,
     },
     Text(Report),
+    /// The stacks that the page shows, as a pprof profile.
+    Stacks(Role),
     Download(Report),
 }
 
@@ -56,74 +61,70 @@ impl Route {
             "/dot" => Self::Download(Report::Dot),
             "/svg" => Self::Download(Report::Svg),
             "/callgrind" => Self::Download(Report::Callgrind),
-            "/pprof" => Self::Download(Report::Pprof),
+            "/pprof" => Self::Stacks(Role::Woken),
+            "/pprof-of-wakers" => Self::Stacks(Role::Waker),
             "/html" => Self::Download(Report::Html),
             _ => return None,
         })
     }
 
-    fn write(&self, input: &Input, options: &QueryOptions) -> Result<Response> {
+    fn write(&self, input: &Input, options: &QueryOptions, turn: &Turn) -> Result<Response> {
         let mut options = options.clone();
         if let Self::Source { pattern, .. } = self {
             options.html.source = Some(pattern.clone());
         }
         let mut query = input.query(&options)?;
         let html = Html::default().with_wording(options.wording).for_server();
-        let mut body = Vec::new();
-        let (content_type, download) = match self {
+        let mut body = turn.output();
+        let out = &mut body;
+        turn.check()?;
+        let content_type = match self {
             Self::Page => html
-                .render(&query.page()?, &mut body)
-                .map(|()| (HTML, None))?,
-            Self::Data => html
-                .render_data(&query.view_for(&Report::Html)?, &mut body)
-                .map(|()| ("application/json", None))?,
+                .render(&turn.pass(query.page()?)?, out)
+                .map(|()| HTML)?,
+            Self::Data => {
+                html.render_data(&turn.pass(query.view_for(&Report::Html)?)?, out)?;
+                "application/json"
+            }
             Self::Graph => html
-                .render_graph(&query.view_for(&Report::Html)?, &mut body)
-                .map(|()| (HTML, None))?,
+                .render_graph(&turn.pass(query.view_for(&Report::Html)?)?, out)
+                .map(|()| HTML)?,
             Self::Source { pattern, choices } => {
                 let pairs = choices.iter().map(|(name, value)| (&**name, &**value));
                 let back = format!("./#at=graphs&{}", pprof_addresses::query_text(pairs));
-                html.render_source(&query.page()?, pattern, choices, &back, &mut body)?;
-                (HTML, None)
-            }
-            // It opens on the sample type that the page shows.
-            Self::Download(Report::Pprof) if input.trace().is_none() => {
-                let view = query.view_for(&Report::Pprof)?;
-                Pprof.render(
-                    &view
-                        .export()?
-                        .with_default_sample_type(view.sample_type().name),
-                    &mut body,
-                )?;
-                (
-                    "application/octet-stream",
-                    Some(OutputFormat::of(&Report::Pprof).extension()),
-                )
+                html.render_source(&turn.pass(query.page()?)?, pattern, choices, &back, out)?;
+                HTML
             }
             Self::Text(report) => {
-                query.render(report, &mut body)?;
-                body.extend(
-                    query
-                        .spelled_warnings()
-                        .iter()
-                        .flat_map(|text| format!("\nwarning: {text}").into_bytes()),
-                );
-                (PLAIN_TEXT, None)
+                query.render(report, out)?;
+                for text in query.spelled_warnings() {
+                    write!(out, "\nwarning: {text}")?;
+                }
+                PLAIN_TEXT
             }
-            Self::Download(report) => {
-                query.render(report, &mut body)?;
-                (
-                    "application/octet-stream",
-                    Some(OutputFormat::of(report).extension()),
-                )
+            Self::Stacks(role) => {
+                let profile = turn.pass(query.stacks_of_page(*role)?)?;
+                Pprof.render(&profile, out).map(|()| BYTES)?
             }
+            Self::Download(report) => query.render(report, out).map(|()| BYTES)?,
         };
+        let saved_as = match self {
+            Self::Stacks(_) => Some(&Report::Pprof),
+            Self::Download(report) => Some(report),
+            _ => None,
+        };
+        let header = saved_as.map(|report| {
+            let extension = OutputFormat::of(report).extension();
+            (
+                "Content-Disposition",
+                format!("attachment; filename=\"profile.{extension}\""),
+            )
+        });
         Ok(Response {
             status: HttpStatus::OK,
             content_type,
-            download,
-            location: None,
-            body,
+            header,
+            body: body.bytes,
         })
     }
 }
@@ -147,7 +148,7 @@ impl Routes {
     pub fn answer(&self, request: &Request, is_connected: impl Fn() -> bool) -> Response {
         if let Some(address) = pprof_addresses::translate(&request.path, &request.query) {
             return Response {
-                location: Some(address),
+                header: Some(("Location", address)),
                 ..Response::refusal(HttpStatus::FOUND, "")
             };
         }
@@ -182,29 +183,28 @@ impl Routes {
         is_connected: impl Fn() -> bool,
     ) -> Result<Response> {
         let started = Instant::now();
-        // A client may close its own half of the connection as soon as it has asked.
-        let is_wanted =
-            || started.elapsed() < CHECK_INTERVAL || started.elapsed() < MAX_TIME && is_connected();
-        let Some(turn) = self.turns.wait(is_wanted) else {
-            let text = "Too many views are being drawn. Try again in a moment.";
-            return Ok(Response::refusal(HttpStatus::UNAVAILABLE, text));
+        let is_wanted = || started.elapsed() < MAX_TIME && is_connected();
+        let refusal = |text: &str| Ok(Response::refusal(HttpStatus::UNAVAILABLE, text));
+        let Some((turn, _waiter)) = self.turns.wait(is_wanted) else {
+            return refusal("Too many views are being drawn. Try again in a moment.");
         };
         let (sender, answer) = channel();
         let input = self.input.clone();
         std::thread::spawn(move || {
-            let answer = route.write(&input, &options);
+            let answer = route.write(&input, &options, &turn);
             drop(turn);
             sender.send(answer).ok()
         });
-        answer.recv_timeout(MAX_TIME).unwrap_or_else(|fault| {
-            let text = match fault {
-                RecvTimeoutError::Timeout => format!(
-                    "This view takes over {} s. Lower its node count.",
-                    MAX_TIME.as_secs()
-                ),
-                RecvTimeoutError::Disconnected => "This view failed.".to_owned(),
-            };
-            Ok(Response::refusal(HttpStatus::UNAVAILABLE, &text))
-        })
+        while is_wanted() {
+            match answer.recv_timeout(CHECK_INTERVAL) {
+                Ok(answer) => return answer,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return refusal("This view failed."),
+            }
+        }
+        let seconds = MAX_TIME.as_secs();
+        refusal(&format!(
+            "This view takes over {seconds} s. Lower its node count."
+        ))
     }
 }

@@ -16,8 +16,11 @@ use crate::profile::units::{AUTO, Quantity};
 use crate::util::intern::StrId;
 use crate::{Setting, Term};
 
+/// Conditions that are joined by ` && `, and more tightly by ` || `.
+pub(super) struct TagFilter(Vec<Vec<Condition>>);
+
 /// `[KEY=]REGEX,...` or `[KEY=]RANGE`.
-pub(super) struct TagFilter {
+struct Condition {
     key: Option<String>,
     test: Test,
 }
@@ -64,8 +67,8 @@ fn number_and_unit(text: &str) -> Option<(i64, &str)> {
     Some((number.parse().ok()?, &text[number.len()..]))
 }
 
-impl TagFilter {
-    pub fn new(text: &str) -> Result<Self> {
+impl Condition {
+    fn new(text: &str) -> Result<Self> {
         let (key, value) = text.split_once('=').unwrap_or(("", text));
         let test = match Bounds::parse(value) {
             Some(range) => Test::Numbers(range),
@@ -105,6 +108,16 @@ impl TagFilter {
             }),
         }
     }
+}
+
+impl TagFilter {
+    pub fn new(text: &str) -> Result<Self> {
+        let any_of = |text: &str| text.split(" || ").map(Condition::new).collect();
+        text.split(" && ")
+            .map(any_of)
+            .collect::<Result<_>>()
+            .map(Self)
+    }
 
     /// Keeps the samples that match, or those that do not. Returns whether any labels matched.
     pub fn select_samples(
@@ -115,7 +128,10 @@ impl TagFilter {
     ) -> bool {
         let matches: Vec<_> = profile
             .label_sets()
-            .map(|set| self.matches(profile.labels(set), units))
+            .map(|set| {
+                let holds = |condition: &Condition| condition.matches(profile.labels(set), units);
+                self.0.iter().all(|any| any.iter().any(holds))
+            })
             .collect();
         profile.retain_samples(|sample| matches[sample.labels.index()] == keep_matches);
         matches.contains(&true)

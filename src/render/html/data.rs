@@ -80,18 +80,19 @@ impl MeasureData {
 
 impl StackData {
     /// There is at least one measure.
-    pub fn new(measures: &[Measure], budget: &Budget) -> Self {
-        Self::whole(measures, budget).unwrap_or_else(|| Self::digested(measures, budget))
+    pub fn new(measures: &[Measure], budget: &Budget, is_trace: bool) -> Self {
+        Self::whole(measures, budget, is_trace).unwrap_or_else(|| Self::digested(measures, budget))
     }
 
     pub fn is_whole(&self) -> bool {
         self.samples.is_some()
     }
 
-    fn whole(measures: &[Measure], budget: &Budget) -> Option<Self> {
+    fn whole(measures: &[Measure], budget: &Budget, is_trace: bool) -> Option<Self> {
         let mut names = FrameNames::new(&measures[0].view);
         let mut labels = LabelTable::default();
-        let mut collector = SampleCollector::new(&mut names, &mut labels, budget.stack_nodes()?);
+        let mut collector =
+            SampleCollector::new(&mut names, &mut labels, budget.stack_nodes()?, is_trace);
         let data = measures
             .iter()
             .map(|measure| Some(MeasureData::new(measure, &collector.add(&measure.view)?)));

@@ -43,6 +43,7 @@ const SCRIPTS: &[&str] = scripts![
     "html/scripts/sums",
     "html/scripts/explorer",
     "html/scripts/pprof",
+    "html/scripts/download",
     "html/scripts/controls",
     "html/scripts/filters",
     "html/scripts/tables",
@@ -95,7 +96,7 @@ impl Html {
     ///
     /// If `out` fails.
     pub(crate) fn render_data(&self, view: &View, out: &mut dyn Write) -> Result<()> {
-        let data = StackData::new(&[Measure::first(view)], &Budget::fullest());
+        let data = StackData::new(&[Measure::first(view)], &Budget::fullest(), false);
         Ok(out.write_all(&serde_json::to_vec(&data).map_err(io::Error::from)?)?)
     }
 
@@ -251,7 +252,7 @@ impl<'a> Content<'a> {
             timeline: trace
                 .and_then(|trace| trace.timeline.as_ref())
                 .map(|chart| chart.data.clone()),
-            stacks: StackData::new(held(&self.measures, self.html), budget),
+            stacks: StackData::new(held(&self.measures, self.html), budget, trace.is_some()),
         }
     }
 
@@ -338,7 +339,6 @@ impl<'a> Content<'a> {
                 })
                 .collect(),
             figures,
-
             stacks,
         })
     }
@@ -351,9 +351,7 @@ impl<'a> Content<'a> {
         let view = &self.page.view;
         let export = match &self.page.download {
             Some(profile) => profile.clone(),
-            None => view
-                .export()?
-                .with_default_sample_type(view.sample_type().name),
+            None => view.export()?,
         };
         let (fitted, download) = rayon::join(
             || self.fullest_that_fits(),

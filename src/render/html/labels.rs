@@ -4,12 +4,14 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use crate::profile::{Label, LabelValue, LabelsId, View};
-use crate::render::svg::{MAX_NAME_CHARS, XmlText};
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
 pub(super) struct LabelData {
     key: String,
     value: String,
+    /// What the value is, if it is a number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    number: Option<i64>,
     /// What `tagfocus` takes to keep its samples.
     filter: String,
 }
@@ -29,7 +31,7 @@ impl LabelTable {
 
 pub(super) fn describe(view: &View, label: Label<'_>) -> LabelData {
     let (value, filter) = match label.value {
-        // A comma would start another pattern.
+        // A comma would start another pattern. `&` and `|` are escaped, so they start no condition.
         LabelValue::Text(text) => (
             text.to_owned(),
             format!("^{}$", regex::escape(text).replace(',', r"\x2c")),
@@ -47,11 +49,13 @@ pub(super) fn describe(view: &View, label: Label<'_>) -> LabelData {
             )
         }
     };
-    let [key, value] =
-        [label.key, &value].map(|text| XmlText::capped(text, MAX_NAME_CHARS).to_string());
     LabelData {
-        key,
+        key: label.key.to_owned(),
         value,
+        number: match label.value {
+            LabelValue::Number(number, _) => Some(number),
+            LabelValue::Text(_) => None,
+        },
         filter: format!("{}={filter}", label.key),
     }
 }

@@ -12,14 +12,18 @@ use crate::profile::{Amount, LocationId, View};
 /// A script goes through every frame of every stack for each change of a filter.
 const MAX_FRAMES: usize = 5_000_000;
 
-/// A frame, then the texts that filters match: its function, its file and its module.
-type StepRow = [u32; 4];
+/// A frame, then the texts that filters match: its function, its file and its module. Last
+/// comes its line, for the download of a trace; a profile's is made of the profile itself.
+type StepRow = [u32; 5];
+/// A module, an address in decimal, and the name of the code there, which has no symbol.
+type AddressName = (u32, String, u32);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct SampleData {
     texts: Vec<String>,
     steps: Vec<StepRow>,
+    address_names: Vec<AddressName>,
     /// The stacks as a tree, without its root, which is node 0. A node's parent is so far before it.
     parent_distances: Vec<u32>,
     node_steps: Vec<u32>,
@@ -32,6 +36,8 @@ pub(super) struct SampleCollector<'a> {
     names: &'a mut FrameNames,
     labels: &'a mut LabelTable,
     most_nodes: usize,
+    is_trace: bool,
+    address_names: IndexSet<AddressName, RandomState>,
     texts: IndexSet<String, RandomState>,
     steps: IndexSet<StepRow, RandomState>,
     /// By parent and step.
@@ -43,11 +49,18 @@ pub(super) struct SampleCollector<'a> {
 }
 
 impl<'a> SampleCollector<'a> {
-    pub fn new(names: &'a mut FrameNames, labels: &'a mut LabelTable, most_nodes: usize) -> Self {
+    pub fn new(
+        names: &'a mut FrameNames,
+        labels: &'a mut LabelTable,
+        most_nodes: usize,
+        is_trace: bool,
+    ) -> Self {
         Self {
             names,
             labels,
             most_nodes,
+            is_trace,
+            address_names: IndexSet::default(),
             texts: IndexSet::default(),
             steps: IndexSet::default(),
             nodes: HashMap::default(),
@@ -124,12 +137,29 @@ impl<'a> SampleCollector<'a> {
         let mut lines = location.lines().rev();
         let mut steps = Vec::new();
         for step in view.frames().at(id) {
-            let [function, file] = match lines.next() {
-                Some(line) => [self.text(line.function), self.text(line.file)],
-                None => [self.text(&location.address_name()), self.text("")],
+            let [function, file, line] = match lines.next() {
+                Some(line) => {
+                    let number = if self.is_trace { line.line as u32 } else { 0 };
+                    [self.text(line.function), self.text(line.file), number]
+                }
+                None => {
+                    let name = self.text(&location.address_name());
+                    if !self.is_trace {
+                        let address = location
+                            .address()
+                            .wrapping_sub(location.is_return_address().into());
+                        self.address_names
+                            .insert((module, address.to_string(), name));
+                    }
+                    [name, self.text(""), 0]
+                }
             };
             let frame = self.names.number(view, step.frame);
-            steps.push(self.steps.insert_full([frame, function, file, module]).0 as u32);
+            steps.push(
+                self.steps
+                    .insert_full([frame, function, file, module, line])
+                    .0 as u32,
+            );
         }
         steps
     }
@@ -144,6 +174,7 @@ impl<'a> SampleCollector<'a> {
         SampleData {
             texts: self.texts.into_iter().collect(),
             steps: self.steps.into_iter().collect(),
+            address_names: self.address_names.into_iter().collect(),
             parent_distances: self.parent_distances,
             node_steps: self.node_steps,
             label_sets: self.label_sets.into_iter().collect(),

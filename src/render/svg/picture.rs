@@ -78,6 +78,8 @@ struct Arrow {
     head: String,
     label_frame: Option<Rect>,
     label: Vec<PlacedLine>,
+    /// With bars between them.
+    ids: String,
 }
 
 struct PlacedLine {
@@ -174,6 +176,7 @@ impl Arrow {
             colour: own_colour(edge.colour, colour),
             width: Px(width),
             dashes,
+            ids: Vec::from_iter(edge.arrow_ids.iter().map(u32::to_string)).join("|"),
             line,
             head,
             label_frame: label_at.map(|at| Rect::from_center(at, layout::edge_label_size(edge))),

@@ -63,7 +63,7 @@ pub(crate) struct Shape {
     pub per_second: bool,
     /// For means: a count of wakeups comes before the weight.
     pub leads_with_count: bool,
-    /// Samples have the labels `pid` and `tid` too, by which a page picks them.
+    /// Samples have the labels `pid`, `tid` and `arrow` too, by which a page picks them.
     pub labels_ids: bool,
     /// The wait of an event loop ends in the callbacks that the findings name.
     pub shows_callbacks: bool,
@@ -78,6 +78,7 @@ pub(crate) struct PairLabels {
     /// Empty unless they are asked for.
     pid: String,
     tid: String,
+    arrow: String,
 }
 
 impl PairLabels {
@@ -108,6 +109,7 @@ impl PairLabels {
             (label::WAKER, &self.waker),
             ("pid", &self.pid),
             ("tid", &self.tid),
+            ("arrow", &self.arrow),
         ];
         texts
             .into_iter()
@@ -134,7 +136,6 @@ struct PairCollector<'a> {
     shown: ShownStacks<'a>,
     /// Each thread's pseudo-frames: its own, then its process's.
     roots: HashMap<ThreadId, [LocationId; 2]>,
-
     label_sets: IndexSet<PairLabels, foldhash::fast::RandomState>,
     samples: IndexMap<SampleKey, SmallVec<[u64; 2]>, foldhash::fast::RandomState>,
     columns: Vec<Column>,
@@ -152,7 +153,6 @@ pub(crate) fn profile(scope: &Scope, shape: Shape) -> Result<Profile> {
         kinds: InterruptKinds::new(&scope.stacks),
         shown: ShownStacks::new(scope, shape.frames),
         roots: HashMap::default(),
-
         label_sets: IndexSet::default(),
         samples: IndexMap::default(),
     };
@@ -351,6 +351,11 @@ impl PairCollector<'_> {
                 .map(|pid| pid.to_string())
                 .unwrap_or_default();
             labels.tid = self.scope.names.tid(pair.thread).to_string();
+            if self.shape.weight == Weight::Wakeups
+                && let Some(id) = self.scope.arrow_ids().of_pair(pair)
+            {
+                labels.arrow = id.to_string();
+            }
         }
         self.label_sets.insert_full(labels).0
     }

@@ -9,6 +9,7 @@ use super::model::{
     BoxKind, CodeRole, Link, RowCode, WakeBox, WakeCost, WakeEdge, WakeGraph, WakeRow, cumulate,
 };
 use crate::wakeups::own_code::helpers::Helpers;
+use crate::wakeups::stacks::pairs::Pair;
 
 /// An edge shows its box's period if it has this share of the box's wakeups by timers.
 const PERIODIC_SHARE: f64 = 0.8;
@@ -91,6 +92,7 @@ impl WakeGraphBuilder {
         before: Option<usize>,
         [waker, woken]: [NodeIndex; 2],
         cost: WakeCost,
+        pair: Option<Pair>,
     ) -> usize {
         self.links.push(Link {
             before,
@@ -98,6 +100,7 @@ impl WakeGraphBuilder {
             woken,
             is_shortened: false,
             cost,
+            pair,
         });
         self.links.len() - 1
     }

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use crate::wakeups::stacks::pairs::Pair;
 use crate::wakeups::summary::Finding;
 
 /// Some wakeups, and the time that goes with them.
@@ -171,6 +172,8 @@ pub(crate) struct Link {
     pub woken: NodeIndex,
     pub is_shortened: bool,
     pub cost: WakeCost,
+    /// The stacks that it is made of, in a trace.
+    pub pair: Option<Pair>,
 }
 
 /// Who wakes whom, and from which code. [`crate::Query::wake_graph`] makes one of any input, and

@@ -247,7 +247,8 @@ impl<'a> TraceSide<'a> {
                         LoopCallback::part_of(&self.callbacks[&owner], number, amount)
                     }),
                 };
-                self.builder.add_link(before, [waker, end], part);
+                self.builder
+                    .add_link(before, [waker, end], part, Some(step.pair));
             }
             links[index] = first..self.builder.link_count();
         }

@@ -53,6 +53,7 @@ impl WakeGraph {
                         wakeups,
                         ..WakeCost::default()
                     },
+                    None,
                 ));
             }
         }

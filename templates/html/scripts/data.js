@@ -5,7 +5,7 @@
  * @typedef {[frame: number, value: number]} Call
  * @typedef {{ callers: Call[], callees: Call[], omitted: [callers: number, callees: number] }} Calls
  * @typedef {{ trees: Tree[], totals: Totals, calls: Record<number, Calls> }} Digest
- * @typedef {{ key: string, value: string, filter: string }} Label
+ * @typedef {{ key: string, value: string, number?: number, filter: string }} Label
  */
 
 /**
@@ -24,7 +24,8 @@
 /**
  * @typedef {object} SampleData
  * @property {string[]} texts
- * @property {[frame: number, name: number, file: number, module: number][]} steps
+ * @property {[frame: number, name: number, file: number, module: number, line: number][]} steps Only a trace has lines.
+ * @property {[module: number, address: string, name: number][]} addressNames For the code that has no symbol.
  * @property {number[]} parentDistances The stacks as a tree, from its node 1 on.
  * @property {number[]} nodeSteps
  * @property {number[][]} labelSets

@@ -1,10 +1,11 @@
 // The bar of the reader's choices, the table of labels, and the buttons that filter by a function.
-/* global all, data, encodeProfile, exactly, explorer, formatShare, formatValue, formatWeight, make */
-/* global LINKED_SETTINGS, numberCell, one, setUpTable, view */
+/* global all, data, exactly, explorer, formatShare, formatValue, formatWeight, make */
+/* global LINKED_SETTINGS, labelConditions, numberCell, one, setUpTable, view */
 /* exported filterButtons, setFilters, setUpFilters */
 
-/** These labels are not for the table: the first two have lists of their own. */
-const UNLISTED_LABELS = ["pid", "tid", "pprof::base"];
+/** These labels are not for the table: the first three have controls of their own. */
+const UNLISTED_LABELS = ["pid", "tid", "arrow", "pprof::base"];
+const MAX_LABEL_CHARS = 1000;
 
 /**
  * What was zoomed or selected belongs to the figures that these changes replace.
@@ -70,10 +71,31 @@ function setUpChoice(element) {
   });
 }
 
+/** @param {Label} label */
+function shownValue({ value }) {
+  return value.length > MAX_LABEL_CHARS ? `${value.slice(0, MAX_LABEL_CHARS)}…` : value;
+}
+
+/**
+ * The label filter with a label added, or taken out if it is in it. Values of one key are alternatives.
+ * @param {Label} label
+ */
+function toggleLabel({ key, filter }) {
+  const conditions = labelConditions(view.get("tagfocus"));
+  const ofKey = conditions.find((any) => any[0].startsWith(`${key}=`)) ?? conditions[conditions.push([]) - 1];
+  if (ofKey.includes(filter)) ofKey.splice(ofKey.indexOf(filter), 1);
+  else ofKey.push(filter);
+  return conditions.flatMap((any) => any.join(" || ") || []).join(" && ");
+}
+
 function describeFilters() {
   const { sides, scale, table } = explorer.figures;
-  const label = table.labels.find(({ filter }) => filter === view.get("tagfocus"));
-  const picked = label ? ` with ${label.key} ${label.value}` : "";
+  const nameOf = (/** @type {string} */ condition) => {
+    const label = table.labels.find(({ filter }) => filter === condition);
+    return label ? `${label.key} ${shownValue(label)}` : condition.replace(/^arrow=.*/, "the chosen arrow");
+  };
+  const conditions = labelConditions(view.get("tagfocus")).map((any) => any.map(nameOf).join(" or "));
+  const picked = conditions.length > 0 ? ` with ${conditions.join(" and ")}` : "";
   const left = `Stacks${picked}: ${formatWeight(scale, sides[0].tree(false).value[0])}`;
   const linked = LINKED_SETTINGS.filter((key) => data.isServed && view.get(key)).map((key) => `${key}=${view.get(key)}`);
   const given = [...data.ownFilters.filter((own) => !data.isServed || !view.get(own.split("=")[0])), ...linked];
@@ -90,7 +112,13 @@ function describeFilters() {
   one("#filter-status").classList.toggle("worse", explorer.fault !== "");
   one("#clear-filters").hidden = !explorer.isFiltered;
   for (const note of all(".cut")) note.hidden = !sides[0].tree(false).isCut;
-  for (const link of all("a[data-path]")) link.setAttribute("href", explorer.url(link.dataset.path ?? ""));
+}
+
+function pointLinks() {
+  for (const link of all("a[data-path]")) {
+    const { path = "" } = link.dataset;
+    link.setAttribute("href", explorer.url(path === "pprof" && explorer.side === 1 ? "pprof-of-wakers" : path));
+  }
 }
 
 function setUpLabels() {
@@ -101,10 +129,10 @@ function setUpLabels() {
     section.hidden = listed.length === 0 && view.get("tagfocus") === "";
     one(".hint", section).hidden = explorer.filterKeys.length === 0;
     const rowOf = (/** @type {Call} */ [label, amount]) => {
-      const { key, value, filter } = table.labels[label];
-      const isPicked = view.get("tagfocus") === filter;
+      const [{ key, filter }, value] = [table.labels[label], shownValue(table.labels[label])];
+      const isPicked = labelConditions(view.get("tagfocus")).flat().includes(filter);
       const onclick = () => {
-        setFilters({ tagfocus: isPicked ? "" : filter }, section);
+        setFilters({ tagfocus: toggleLabel(table.labels[label]) }, section);
         one(".table", section).focus({ preventScroll: true });
       };
       const cells = () => [
@@ -121,19 +149,6 @@ function setUpLabels() {
   });
 }
 
-/** The file holds the profile as it was made. Under other choices, the page writes its own. */
-function setUpDownload() {
-  const link = document.getElementById("download");
-  if (!link || data.isServed) return;
-  link.onclick = async (event) => {
-    if (!explorer.figures.samples || (explorer.options().length === 0 && explorer.side === 0)) return;
-    event.preventDefault();
-    const plain = new Blob([encodeProfile(explorer.figures, explorer.side)]);
-    const packed = await new Response(plain.stream().pipeThrough(new CompressionStream("gzip"))).blob();
-    make("a", { href: URL.createObjectURL(packed), download: "profile.pb.gz" }).click();
-  };
-}
-
 function setUpFilters() {
   all("#filters [name]").forEach(setUpChoice);
   one("#clear-filters").onclick = () => {
@@ -141,10 +156,10 @@ function setUpFilters() {
     one("#filters [name]").focus({ preventScroll: true });
   };
   explorer.watch([], describeFilters);
+  explorer.watch(["side"], pointLinks);
   view.watch([data.measureKey], () => {
     const chosen = data.measureOptions.find(([id]) => id === view.get(data.measureKey))?.[0] ?? "";
     for (const panel of all("[data-overview]")) panel.hidden = panel.dataset.overview !== chosen;
   });
   setUpLabels();
-  setUpDownload();
 }

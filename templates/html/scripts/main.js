@@ -1,6 +1,6 @@
 // Brings the page to life. The scripts are joined into one module, this one last.
 /* global all, data, explorer, setUpCallTree, setUpControls, setUpFilters, setUpFunctions, setUpGraphs, setUpStacks */
-/* global measureBars, setUpTable, setUpTimeline, setUpWakeGraph, view */
+/* global measureBars, setUpDownload, setUpTable, setUpTimeline, setUpWakeGraph, view */
 
 setUpControls();
 // The other tables get their rows from the scripts.
@@ -8,6 +8,7 @@ all("table[data-sorted]:not(#explorer table, #span-table)").forEach(setUpTable);
 setUpTimeline();
 if (document.getElementById("flame")) {
   setUpFilters();
+  setUpDownload();
   setUpFunctions();
   setUpCallTree();
   setUpStacks();

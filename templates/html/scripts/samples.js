@@ -1,5 +1,5 @@
 // Applies the reader's filters to the samples, with the meaning that they have in pprof.
-/* exported filterSamples */
+/* exported filterSamples, hasLabels, labelConditions, textMatcher */
 
 /**
  * @typedef {object} Sample
@@ -11,16 +11,45 @@
 
 /** @typedef {Record<"focus" | "ignore" | "hide" | "tagfocus" | "pid" | "tid", string>} Filters */
 
+/** @param {string} pattern It throws if this is no regular expression. */
+function textMatcher(pattern) {
+  const expression = new RegExp(pattern.replace(/^\(\?i\)/, ""), pattern.startsWith("(?i)") ? "i" : "");
+  return (/** @type {string} */ text) => text !== "" && expression.test(text);
+}
+
 /**
  * Whether each step's function, file or module matches. Null without a pattern.
  * @param {SampleData} table
- * @param {string} pattern It throws if this is no regular expression.
+ * @param {string} pattern
  */
 function matchingSteps({ texts, steps }, pattern) {
   if (pattern === "") return null;
-  const expression = new RegExp(pattern.replace(/^\(\?i\)/, ""), pattern.startsWith("(?i)") ? "i" : "");
-  const matches = texts.map((text) => text !== "" && expression.test(text));
+  const matches = texts.map(textMatcher(pattern));
   return steps.map(([, name, file, module]) => matches[name] || matches[file] || matches[module]);
+}
+
+/**
+ * The parts of a label filter: a sample needs one of each list.
+ * @param {string} tagfocus
+ */
+function labelConditions(tagfocus) {
+  return tagfocus ? tagfocus.split(" && ").map((any) => any.split(" || ")) : [];
+}
+
+/**
+ * A test of a sample's labels, each a key with a text or a number.
+ * @param {string} tagfocus As the page writes it: a text is a pattern from `^` on, and all else a number.
+ * @returns {(labels: [string, string | number][]) => boolean}
+ */
+function hasLabels(tagfocus) {
+  const testOf = (/** @type {string} */ condition) => {
+    const [, key, wanted] = condition.match(/^(.*?)=(.*)$/s) ?? [];
+    const matches = wanted?.startsWith("^") ? textMatcher(wanted) : () => false;
+    return (/** @type {[string, string | number]} */ [own, value]) =>
+      own === key && (typeof value === "string" ? matches(value) : value === parseInt(wanted));
+  };
+  const tests = labelConditions(tagfocus).map((any) => any.map(testOf));
+  return (labels) => tests.every((any) => any.some((test) => labels.some(test)));
 }
 
 /**
@@ -29,14 +58,13 @@ function matchingSteps({ texts, steps }, pattern) {
  * @param {number[][]} sets
  * @param {Filters} filters
  */
-function pickedSets(labels, sets, filters) {
-  /** @type {((label: Label) => boolean)[]} */
-  const tests = filters.tagfocus ? [(label) => label.filter === filters.tagfocus] : [];
-  for (const key of /** @type {const} */ (["pid", "tid"])) {
-    const ids = new Set(filters[key].split(","));
-    if (filters[key]) tests.push((label) => label.key === key && ids.has(label.value));
-  }
-  return sets.map((set) => tests.every((test) => set.some((label) => test(labels[label]))));
+function pickedSets(labels, sets, { tagfocus, pid, tid }) {
+  const ids = Object.entries({ pid, tid }).filter(([, ids]) => ids !== "");
+  const conditions = [tagfocus, ...ids.map(([key, ids]) => `${key}=^(${ids.replaceAll(",", "|")})$`)];
+  const isPicked = hasLabels(conditions.filter(Boolean).join(" && "));
+  /** @type {[string, string | number][]} */
+  const pairs = labels.map(({ key, value, number }) => [key, number ?? value]);
+  return sets.map((set) => isPicked(set.map((label) => pairs[label])));
 }
 
 /**

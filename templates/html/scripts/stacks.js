@@ -1,6 +1,6 @@
 // The flame graph section: zooming, searching, and following a frame to the other side of its wakeups.
 /* global Flame, describeMatches, explorer, filterButtons, formatShare, formatValue, matcher, one, setFilters */
-/* global all, view, weighMatches */
+/* global all, data, view, weighMatches */
 /* exported setUpStacks, setUpWakeGraph, showStacks */
 
 /**
@@ -34,10 +34,10 @@ function zoomFor({ parent, frame }, path) {
  * of a thread's frame.
  * @param {Record<string, string | undefined>} link
  */
-function showStacks({ find = "", focus = "", tid = "", process, thread }) {
+function showStacks({ find = "", focus = "", tid = "", tagfocus = "", process, thread }) {
   const cleared = Object.fromEntries(explorer.filterKeys.map((key) => [key, ""]));
   /** @type {Record<string, string>} */
-  const filters = explorer.filterKeys.length > 0 ? { focus, tid } : {};
+  const filters = explorer.filterKeys.length > 0 ? { focus, tid, tagfocus } : {};
   const direction = explorer.figures.table.startsInverted ? "flipped" : "";
   setFilters({ ...cleared, ...filters, find, side: "", weight: "", span: "", direction }, one("#flame"));
   if (!process || !thread) return;
@@ -46,16 +46,21 @@ function showStacks({ find = "", focus = "", tid = "", process, thread }) {
   view.set({ zoom: zoomFor(sides[0].tree(false), path) }, undefined, "replace");
 }
 
-/** A box of the wake graph leads to the stacks of its threads. */
+/** A box of the wake graph leads to the stacks of its threads, and an arrow to those of its wakeups. */
 function setUpWakeGraph() {
   if (!document.querySelector("#filters [name=tid]")) return;
-  for (const box of all("#wakes .node[data-tid]")) {
+  const hasArrows = data.stacks.labels.some(({ key }) => key === "arrow");
+  for (const part of all(`#wakes [data-tid]${hasArrows ? ", #wakes [data-arrow]" : ""}`)) {
+    const { tid, arrow } = part.dataset;
     const follow = () => {
-      showStacks({ tid: box.dataset.tid });
+      showStacks({ tid, tagfocus: arrow && `arrow=^(${arrow})$` });
       view.moveTo(one("#flame"));
     };
-    Object.assign(box, { tabIndex: 0, role: "link", onclick: follow });
-    box.addEventListener("keydown", (event) => event.key === "Enter" && follow());
+    part.classList.add("leads");
+    part.onclick = follow;
+    // An arrow's label is a second part of it, with no title and no stop for the keyboard.
+    if (part.querySelector("title")) Object.assign(part, { tabIndex: 0, role: "link" });
+    part.addEventListener("keydown", (event) => event.key === "Enter" && follow());
     one("#wakes .graph").role = "group";
   }
 }
@@ -75,12 +80,12 @@ function chosenStacks() {
 function drawOtherSide(main, other) {
   const { side, tree, root } = chosenStacks();
   const { scale } = explorer.figures;
-  const isWanted = (root > 0 || view.get("tid") !== "") && document.getElementById("top-waker") && !scale.isMean;
+  const isWanted = (root > 0 || view.get("tid") + view.get("tagfocus") !== "") && document.getElementById("top-waker") && !scale.isMean;
   const others = isWanted ? side.otherSide(pathTo(tree, root), explorer.isInverted) : null;
   one("#other-side").hidden = !others || others.parent.length === 1;
   if (!others) return;
   const unknown = tree.value[root] - others.value[0];
-  const name = root > 0 ? main.name(root) : ["the chosen threads", "this code"][explorer.side];
+  const name = root > 0 ? main.name(root) : ["these stacks", "this code"][explorer.side];
   const { does } = explorer.words;
   one("#other-side h3").textContent = explorer.side === 0 ? `What ${does} ${name}` : `What ${name} ${does}`;
   one("#other-side .hint").textContent =
