@@ -1,14 +1,14 @@
-//! Measures wakegraph against the tools that it replaces, and prints the tables of
-//! `docs/performance.md`. `cargo bench -- GROUP…` runs only those groups.
+//! Measures wakegraph. `cargo bench -- GROUP…` runs only those groups. `peers` and `record` print
+//! the tables of `docs/performance.md`, and the others show how time and memory grow.
 
 #[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../../tests/it/support/etl_builder.rs"]
 mod etl_builder;
 mod inputs;
 mod measure;
+mod peers;
 mod profiles;
 mod recorder;
-
 mod servers;
 mod shapes;
 mod table;
@@ -18,14 +18,14 @@ mod tracer_builder;
 mod traces;
 
 const GROUPS: [(&str, fn()); 9] = [
-    ("profile", profiles::reports),
-    ("merge", profiles::merging),
+    ("peers", peers::all),
+    ("growth", profiles::growth),
     ("whole", profiles::untrimmed),
     ("storm", traces::storm),
     ("etl", traces::etl),
     ("formats", traces::formats),
     ("shapes", shapes::cliffs),
-    ("servers", servers::both),
+    ("symbols", servers::slow_symbols),
     ("record", recorder::recorder),
 ];
 

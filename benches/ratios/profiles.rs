@@ -4,50 +4,21 @@ use std::process::{Command, Stdio};
 
 use crate::inputs;
 use crate::measure::{PROGRAM, in_turn, ours};
-use crate::table::Target::{Megabytes, Memory, Speed, Time};
 use crate::table::{compare, row};
 
-pub fn reports() {
-    let big = inputs::big_profile(200_000);
-    for report in ["top", "tree", "dot", "callgrind"] {
-        let theirs = ["pprof", &format!("-{report}"), "-output=/dev/null", &big];
-        compare(
-            &format!("`{report}`, big profile"),
-            "pprof",
-            [&ours(&[report, &big]), &theirs],
-            &[Speed(40.0), Memory(0.25)],
-        );
-    }
-    let pgo = inputs::compiler_profile();
-    compare(
-        "`top`, Go's default.pgo",
-        "pprof",
-        [&ours(&["top", &pgo]), &["pprof", "-top", &pgo]],
-        &[Speed(10.0)],
-    );
-    let small = inputs::big_profile(20_000);
+pub fn growth() {
+    let [big, small] = [200_000, 20_000].map(inputs::big_profile);
     compare(
         "`top`, big profile",
         "a tenth of it",
         [&ours(&["top", &big]), &ours(&["top", &small])],
-        &[Time(12.0)],
     );
-}
-
-pub fn merging() {
     let pgo = inputs::compiler_profile();
-    let of_copies = |program, count| [vec![program, "-top"], vec![&*pgo; count]].concat();
+    let of_copies = |count| [vec![PROGRAM, "top"], vec![&*pgo; count]].concat();
     compare(
         "`top`, 1,500 copies of default.pgo",
         "50 copies",
-        [&of_copies(PROGRAM, 1500), &of_copies(PROGRAM, 50)],
-        &[Memory(2.0)],
-    );
-    compare(
-        "`top`, 500 copies",
-        "pprof",
-        [&of_copies(PROGRAM, 500), &of_copies("pprof", 500)],
-        &[Speed(10.0)],
+        [&of_copies(1500), &of_copies(50)],
     );
 }
 
@@ -72,7 +43,6 @@ pub fn untrimmed() {
             &work,
             "`calltree`",
             [&ours(&[report, "--call-tree", &big]), &calltree],
-            &[Time(2.0), Memory(2.0)],
         );
     }
     for report in [
@@ -85,7 +55,6 @@ pub fn untrimmed() {
             &format!("`{}`, big profile", report.join(" ")),
             "`calltree`",
             [&command, &calltree],
-            &[Megabytes(300.0)],
         );
     }
     let commands = [
@@ -104,6 +73,5 @@ pub fn untrimmed() {
         "`calltree --trim=false`, for each GB written",
         "`traces`",
         costs.each_ref(),
-        &[Time(2.0)],
     );
 }

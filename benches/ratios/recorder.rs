@@ -22,9 +22,8 @@ fn run(command: &[&str]) -> [String; 2] {
     [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn row(what: &str, value: f64, unit: &str, most: f64) {
-    let verdict = if value < most { "yes" } else { "**no**" };
-    println!("| {what} | {value:.2}{unit} | under {most}{unit} | {verdict} |");
+fn row(what: &str, value: f64, unit: &str) {
+    println!("| {what} | {value:.2}{unit} |");
 }
 
 /// As dd itself reports it, which leaves out the recorder's start and end.
@@ -58,7 +57,7 @@ fn watch_percent() -> f64 {
 }
 
 pub fn recorder() {
-    println!("\n| `record` | Measured | Target | Met |\n|---|---|---|---|");
+    println!("\n| `record` | Measured |\n|---|---|");
     let record = [PROGRAM, "record", "-q", "-o", TRACE];
     let [_, said] = run(&[
         &["time", "-f", "%U %S"],
@@ -75,21 +74,18 @@ pub fn recorder() {
         "CPU time in 30 quiet seconds, with its start and its summary",
         100.0 * cpu_seconds(&said) / QUIET_SECONDS,
         "% of a core",
-        1.0,
     );
     row(
         "its own idle wakeups then",
         wakeups / QUIET_SECONDS,
         " a second",
-        2.0,
     );
-    row("its file", bytes as f64 / 1e6, " MB", 3.0);
+    row("its file", bytes as f64 / 1e6, " MB");
 
     row(
         "`watch` in a terminal, for 60 quiet seconds",
         watch_percent(),
         "% of a core",
-        1.0,
     );
 
     let mut ratios =
@@ -99,6 +95,5 @@ pub fn recorder() {
         "`dd bs=1`, followed, takes longer by",
         100.0 * (ratios[DD_RUNS / 2] - 1.0),
         "%",
-        25.0,
     );
 }

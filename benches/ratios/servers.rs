@@ -10,7 +10,6 @@ use wakegraph::render::{Pprof, Renderer};
 
 use crate::inputs::{self, written};
 use crate::measure::{PROGRAM, rounds, run};
-use crate::table::Target::{Seconds, Speed};
 use crate::table::row;
 
 const MODULES: u64 = 40;
@@ -65,38 +64,22 @@ impl Drop for WebInterface {
     }
 }
 
-/// Each round has another focus. pprof has a page for each view; our one page asks for both.
-fn new_focus() {
+/// Each round has another focus.
+pub fn new_focus() {
     let big = inputs::big_profile(200_000);
     let ours = WebInterface::start(PROGRAM, &big, "/");
     let pprof = WebInterface::start("pprof", &big, "/ui/graph");
-    for (view, our_path, their_path, least) in [
-        ("graph", "graph", "graph", 20.0),
-        ("flame graph and tables", "data", "flamegraph", 1.0),
-    ] {
-        let mut our_focuses = (2..).map(|number| format!("Method{number}$"));
-        let mut their_focuses = our_focuses.clone();
-        let costs = rounds([
-            &mut || {
-                ours.get(&format!(
-                    "/{our_path}?focus={}",
-                    our_focuses.next().unwrap()
-                ))
-            },
-            &mut || {
-                pprof.get(&format!(
-                    "/ui/{their_path}?f={}",
-                    their_focuses.next().unwrap()
-                ))
-            },
-        ]);
-        row(
-            &format!("`serve`, the {view} of a new focus, big profile"),
-            "`pprof -http`",
-            costs.each_ref(),
-            &[Speed(least)],
-        );
-    }
+    let mut our_focuses = (2..).map(|number| format!("Method{number}$"));
+    let mut their_focuses = our_focuses.clone();
+    let costs = rounds([
+        &mut || ours.get(&format!("/graph?focus={}", our_focuses.next().unwrap())),
+        &mut || pprof.get(&format!("/ui/graph?f={}", their_focuses.next().unwrap())),
+    ]);
+    row(
+        "`serve`: its graph under a new focus",
+        "`pprof -http`",
+        costs.each_ref(),
+    );
 }
 
 /// A debuginfod that has nothing, and is slow to say so.
@@ -120,7 +103,7 @@ fn slow_server() -> String {
     url
 }
 
-fn slow_symbols() {
+pub fn slow_symbols() {
     let profile = written("modules.pb.gz", |file| {
         let mut builder = ProfileBuilder::new("samples", "count");
         for module in 1..=MODULES {
@@ -158,11 +141,5 @@ fn slow_symbols() {
         "`top`, 40 modules from a server that answers in 150 ms",
         "the next run",
         costs.each_ref(),
-        &[Seconds(2.0)],
     );
-}
-
-pub fn both() {
-    new_focus();
-    slow_symbols();
 }

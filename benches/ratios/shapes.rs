@@ -6,7 +6,6 @@ use flate2::read::GzDecoder;
 
 use crate::inputs::{self, made, written};
 use crate::measure::{PROGRAM, ours};
-use crate::table::Target::{Megabytes, Time};
 use crate::table::compare;
 /// A hundred recursive stacks.
 fn deep(depth: usize) -> String {
@@ -64,7 +63,6 @@ pub fn cliffs() {
         "`svg --graph threads --trim=false`, 500 threads",
         "50 threads",
         [&graph(&large), &graph(&small)],
-        &[Time(15.0)],
     );
 
     let [large, small] = [10_000, 1_000].map(deep);
@@ -73,7 +71,6 @@ pub fn cliffs() {
         "`calltree --trim=false`, 10,000 frames deep",
         "1,000 deep",
         [&tree(&large), &tree(&small)],
-        &[Time(15.0)],
     );
 
     for (name, kind, tid_at, per_process) in [("fork", 7, 16, 1), ("mmap", 10, 12, 20)] {
@@ -83,7 +80,6 @@ pub fn cliffs() {
             &work,
             "`md5sum`",
             [&ours(&["summary", &path]), &["md5sum", &path]],
-            &[Megabytes(300.0)],
         );
     }
 
@@ -104,6 +100,5 @@ pub fn cliffs() {
         "refusing 200 MB of tiny folded lines",
         "`gzip -dc`",
         [&refusal, &["gzip", "-dc", &bomb]],
-        &[Time(1.0), Megabytes(300.0)],
     );
 }

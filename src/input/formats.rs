@@ -27,7 +27,7 @@ const FORMATS: &[Format] = &[
     format("a V8 profile", v8::recognize, Reading::ProfileText(v8::read)),
     format("speedscope's JSON", speedscope::recognize, Reading::ProfileText(speedscope::read)),
     format("a pprof profile", pprof::recognize, Reading::ProfileBytes(pprof::read)),
-    format("folded stacks", folded::recognize, Reading::ProfileText(folded::read)),
+    format("folded stacks", folded::recognize, Reading::ProfileLines(folded::read)),
 ];
 
 /// A file format of your own, for [`crate::Reader::with_format`].
@@ -92,7 +92,17 @@ pub(super) enum Reading {
     TraceFile(fn(File) -> Box<dyn Source>),
     TraceText(for<'a> fn(Bytes<'a>) -> Box<dyn Source + 'a>),
     ProfileBytes(fn(&[u8]) -> Result<Profile>),
-    ProfileText(fn(&mut dyn BufRead, &mut Warnings) -> Result<Profile>),
+    ProfileText(ReadText),
+    /// For a reader that takes one line at a time, and so a file of any size.
+    ProfileLines(ReadText),
+}
+
+type ReadText = fn(&mut dyn BufRead, &mut Warnings) -> Result<Profile>;
+
+impl Reading {
+    pub fn is_held_whole(self) -> bool {
+        matches!(self, Self::ProfileBytes(_) | Self::ProfileText(_))
+    }
 }
 
 /// What an input is, as far as its outermost layer tells.
@@ -127,9 +137,9 @@ pub(super) fn identify(head: &[u8], own: &[Format]) -> Result<Wrapping> {
         text.truncate(SEARCHED_BEFORE_PPROF);
     }
     let is_it = |format: &&Format| match format.wrapping {
-        Wrapping::Plain(Reading::TraceText(_) | Reading::ProfileText(_)) => {
-            (format.recognize)(&text)
-        }
+        Wrapping::Plain(
+            Reading::TraceText(_) | Reading::ProfileText(_) | Reading::ProfileLines(_),
+        ) => (format.recognize)(&text),
         Wrapping::Packed(_) => (format.recognize)(head) || (format.recognize)(&text),
         _ => (format.recognize)(head),
     };

@@ -10,6 +10,7 @@ mod formats;
 mod gzip;
 mod live;
 mod reader;
+mod running_sum;
 mod stream;
 mod traces;
 mod unpack;

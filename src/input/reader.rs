@@ -1,7 +1,7 @@
 //! Reads any number of inputs into one.
 
 use super::formats::Format;
-use crate::profile::ProfileSum;
+use super::running_sum::RunningSum;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -37,12 +37,11 @@ pub struct Reader {
     pub(super) progress: Progress,
     counting: CountOptions,
     pub(super) formats: Vec<Format>,
-
     pub(super) names: Vec<String>,
     traces: Option<OpenTraces>,
     /// The latest ones. The others are in the sum.
     profiles: Vec<Profile>,
-    sum: ProfileSum,
+    sum: Option<RunningSum>,
     warnings: Vec<NamedWarning>,
     stored_bytes: u64,
 }
@@ -99,7 +98,6 @@ impl Reader {
     pub fn only_for(self, options: &TraceOptions, report: &Report) -> Self {
         Self {
             counting: CountOptions::new(options, options.timeline || report.needs_timeline()),
-
             ..self
         }
     }
@@ -299,7 +297,7 @@ impl Reader {
                 self.profiles
                     .extend(unpack::read_members(&bytes, stats, read)?);
             }
-            Reading::ProfileText(read) => {
+            Reading::ProfileText(read) | Reading::ProfileLines(read) => {
                 let mut text =
                     BufReader::with_capacity(BUFFER_BYTES, decode_text(stream.into_bytes()));
                 self.profiles.push(read(&mut text, warnings)?);
@@ -328,11 +326,12 @@ impl Reader {
         traces
     }
 
-    fn add_to_sum(&mut self) -> Result<()> {
-        for mut profile in std::mem::take(&mut self.profiles) {
+    /// Takes the latest profiles, with names for their addresses.
+    fn take_named(&mut self) -> Vec<Profile> {
+        let mut profiles = std::mem::take(&mut self.profiles);
+        for profile in &mut profiles {
             let mut warnings = Warnings::default();
-            self.symbolizer
-                .symbolize_profile(&mut profile, &mut warnings);
+            self.symbolizer.symbolize_profile(profile, &mut warnings);
             for warning in warnings.into_vec() {
                 // A server's fault is told once, though each profile may meet it.
                 let text = warning.to_string();
@@ -341,14 +340,31 @@ impl Reader {
                     self.warnings.push((None, warning));
                 }
             }
-            self.sum.add(profile)?;
         }
-        Ok(())
+        profiles
+    }
+
+    fn add_to_sum(&mut self) -> Result<()> {
+        let batch = self.take_named();
+        let sum = self.sum.take().unwrap_or_else(RunningSum::start);
+        if sum.add(batch) {
+            self.sum = Some(sum);
+            return Ok(());
+        }
+        sum.finish().map(drop)
     }
 
     pub(super) fn merge_profiles(&mut self) -> Result<()> {
-        self.add_to_sum()?;
-        self.profiles.extend(std::mem::take(&mut self.sum).finish());
+        let batch = self.take_named();
+        let sum = match self.sum.take() {
+            Some(sum) => {
+                sum.add(batch);
+                sum.finish()?
+            }
+            None if batch.is_empty() => return Ok(()),
+            None => Profile::merge(batch)?,
+        };
+        self.profiles.push(sum);
         Ok(())
     }
 

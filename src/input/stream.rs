@@ -139,6 +139,12 @@ impl<'a> Stream<'a> {
         Ok(Self { head, rest, file })
     }
 
+    /// Its size, if that is known before it is read.
+    pub fn known_bytes(&self) -> io::Result<Option<u64>> {
+        let metadata = self.file.as_ref().map(File::metadata).transpose()?;
+        Ok(metadata.map(|metadata| metadata.len()))
+    }
+
     pub fn into_bytes(self) -> Bytes<'a> {
         Box::new(Cursor::new(self.head).chain(self.rest))
     }

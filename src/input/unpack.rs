@@ -13,6 +13,7 @@ use super::formats::{Format, Reading, Wrapping, identify};
 use super::stream::{BUFFER_BYTES, Bytes, LimitedDecoder, Stream, StreamStats};
 use super::zstd::ZstdFrames;
 use crate::input::gzip::GzipMembers;
+use crate::messages::limits::check_profile_size;
 use crate::messages::{Error, ErrorKind, Result, Warnings};
 use crate::profile::Profile;
 use crate::util::limits::{
@@ -83,6 +84,9 @@ pub(super) fn unpack<'a>(
                 Stream::new(Box::new(member.try_clone()?), Some(member))?
             }
             Wrapping::Plain(reading) => {
+                if let Some(bytes) = stream.known_bytes()?.filter(|_| reading.is_held_whole()) {
+                    check_profile_size(bytes)?;
+                }
                 return Ok(Decompressed {
                     reading,
                     stream,
@@ -109,12 +113,7 @@ pub(super) fn read_whole(
     whole
         .try_reserve(likely_bytes as usize)
         .map_err(io::Error::from)?;
-    if bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64 > MAX_PROFILE_BYTES {
-        let limit = MAX_PROFILE_BYTES >> 20;
-        let text =
-            format!("the profile is larger than the limit of {limit} MiB; merge fewer into one");
-        return Err(Error::new(ErrorKind::TooLarge, text));
-    }
+    check_profile_size(bytes.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut whole)? as u64)?;
     check_expansion_beyond(
         FREE_PROFILE_EXPANSION_BYTES,
         stats.stored_bytes.load(Relaxed),

@@ -1,6 +1,7 @@
 //! What the library says: errors, warnings, and how their text names options and reports.
 
 mod error;
+pub(crate) mod limits;
 mod message;
 mod setting;
 mod term;

@@ -19,7 +19,7 @@ pub enum BaseKind {
 
 /// A sum that profiles join one at a time, so that its memory follows their distinct stacks.
 #[derive(Debug, Default)]
-pub(crate) struct ProfileSum {
+struct ProfileSum {
     /// A single profile stays as it is.
     first: Option<Profile>,
     merger: Merger,

@@ -18,9 +18,10 @@ pub(crate) struct MergedStacks {
 impl MergedStacks {
     pub(super) fn new<'a>(
         table: &FrameTable,
-        samples: impl Iterator<Item = (Sample<'a>, Amount)>,
+        samples: impl Iterator<Item = (Sample<'a>, Amount)> + Clone,
     ) -> Self {
         let mut stacks = Slices::default();
+        stacks.reserve(samples.clone().map(|(sample, _)| sample.stack.len()).sum());
         let mut amounts = vec![Amount::default()];
         let mut frames = Vec::new();
         for (sample, amount) in samples {

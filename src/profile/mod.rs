@@ -36,7 +36,6 @@ pub(crate) use code::{Code, FunctionId, FunctionRow, LineRow, LocationRow, Mappi
 pub use code::{FrameKind, LocationId, MappingId};
 pub(crate) use code_index::CodeIndex;
 pub use combine::BaseKind;
-pub(crate) use combine::ProfileSum;
 pub(crate) use formats::folded::FOLDED_JOINT;
 pub use frames::{Frame, FrameId, FrameTable, Step};
 pub(crate) use kernel_addresses::MAX_KERNEL_IMAGE_BYTES;

@@ -236,7 +236,7 @@ impl View {
     }
 
     /// The samples that weigh something.
-    pub fn samples(&self) -> impl Iterator<Item = (Sample<'_>, Amount)> {
+    pub fn samples(&self) -> impl Iterator<Item = (Sample<'_>, Amount)> + Clone {
         let samples = self
             .profile
             .samples()

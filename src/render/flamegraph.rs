@@ -245,16 +245,13 @@ struct SearchData {
 impl SearchData {
     fn new(view: &View) -> Self {
         let frames: usize = view.samples().map(|(sample, _)| sample.stack.len()).sum();
-        let mut tree = CallTree::new(
-            view,
-            false,
-            if frames <= MAX_SEARCHED_FRAMES {
-                0.0
-            } else {
-                THINNEST_SHARE
-            },
-        );
-        let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > MAX_SEARCHED_NODES;
+        let fraction = if frames <= MAX_SEARCHED_FRAMES {
+            0.0
+        } else {
+            THINNEST_SHARE
+        };
+        let mut tree = CallTree::widest(TreeWalk::new(view, false, fraction), MAX_SEARCHED_NODES);
+        let is_cut = tree.dropped_branches() > 0;
         if is_cut {
             tree.keep_widest(MAX_FRAMES);
         }
@@ -305,16 +302,13 @@ fn write(view: &View, out: &mut dyn Write) -> Result<()> {
     let nodes = if options.no_trim {
         FlameNodes::Walked(Box::new(TreeWalk::new(view, options.inverted, 0.0)))
     } else {
-        let mut tree = CallTree::new(
-            view,
-            options.inverted,
-            options.node_fraction.unwrap_or(THINNEST_SHARE),
-        );
-        let built = tree.nodes().len();
-        if options.node_count != Some(0) {
-            tree.keep_widest(options.node_count.unwrap_or(MAX_FRAMES));
-        }
-        is_cut = tree.dropped_branches() > 0 || tree.nodes().len() < built;
+        let fraction = options.node_fraction.unwrap_or(THINNEST_SHARE);
+        let count = match options.node_count {
+            Some(0) => usize::MAX,
+            count => count.unwrap_or(MAX_FRAMES),
+        };
+        let tree = CallTree::widest(TreeWalk::new(view, options.inverted, fraction), count);
+        is_cut = tree.dropped_branches() > 0;
         FlameNodes::Held(tree)
     };
     let mut notes = view.legend(view.format());

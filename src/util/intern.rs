@@ -77,6 +77,12 @@ impl<T: Copy + Eq + Hash> Slices<T> {
         self.add(hash, slice)
     }
 
+    /// Makes room for so many more items. Room that is never written costs nothing, whereas growing
+    /// copies.
+    pub fn reserve(&mut self, items: usize) {
+        self.items.reserve_exact(items);
+    }
+
     fn add(&mut self, hash: u64, slice: &[T]) -> u32 {
         let number = self.len() as u32;
         self.items.extend_from_slice(slice);

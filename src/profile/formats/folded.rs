@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::messages::limits::check_depth;
 use crate::messages::{Error, ErrorKind, Result, Warning, WarningKind, Warnings};
 use crate::profile::BaseKind;
 use crate::profile::code::{Code, FrameKind, LocationId};
@@ -14,7 +15,7 @@ use crate::profile::labels::LabelsId;
 use crate::profile::model::{Header, Profile, SampleTypeRow};
 use crate::profile::samples::{Sample, Samples, Wakers, overflow};
 use crate::util::intern::Slices;
-use crate::util::limits::{MAX_LINE_BYTES, MAX_STACK_DEPTH};
+use crate::util::limits::MAX_LINE_BYTES;
 
 /// What folded text puts between the two sides of a joined stack, as bcc does.
 pub(crate) const FOLDED_JOINT: &str = "--";
@@ -367,12 +368,7 @@ impl FoldedReader {
         let value = i64::try_from(millionths / UNITS[self.unit].1).map_err(|_| overflow())?;
         self.stack.clear();
         for name in split_frames(frames) {
-            if self.stack.len() == MAX_STACK_DEPTH {
-                return Err(Error::new(
-                    ErrorKind::TooLarge,
-                    format!("the stack has more frames than the limit of {MAX_STACK_DEPTH}"),
-                ));
-            }
+            check_depth(self.stack.len() + 1)?;
             let code = &mut self.code;
             let id = code.strings.intern(name);
             self.locations.resize(code.strings.len(), None);

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Number;
 
+use crate::messages::limits::{check_depth, check_profile_size};
 use crate::messages::{Error, ErrorKind, Result};
-use crate::util::limits::{MAX_PROFILE_BYTES, MAX_STACK_DEPTH, MAX_UNFOLDED_FRAMES};
+use crate::util::limits::{MAX_PROFILE_BYTES, MAX_UNFOLDED_FRAMES};
 
 /// A whole number. To JSON, `7.0` is one too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -38,13 +39,7 @@ pub(super) fn has_key(head: &[u8], key: &str) -> bool {
 /// All of a profile that is text.
 pub(crate) fn whole_text(text: &mut dyn BufRead) -> Result<String> {
     let mut bytes = Vec::new();
-    if text.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_PROFILE_BYTES {
-        let text = format!(
-            "the profile is larger than the limit of {} MiB",
-            MAX_PROFILE_BYTES >> 20
-        );
-        return Err(Error::new(ErrorKind::TooLarge, text));
-    }
+    check_profile_size(text.take(MAX_PROFILE_BYTES + 1).read_to_end(&mut bytes)? as u64)?;
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
@@ -66,14 +61,13 @@ pub(crate) struct FrameBudget(usize);
 
 impl FrameBudget {
     pub fn spend(&mut self, depth: usize) -> Result<()> {
+        check_depth(depth)?;
         self.0 += depth;
-        if depth <= MAX_STACK_DEPTH && self.0 <= MAX_UNFOLDED_FRAMES {
+        if self.0 <= MAX_UNFOLDED_FRAMES {
             return Ok(());
         }
-        let text = format!(
-            "its stacks pass the limit of {MAX_STACK_DEPTH} frames in one, or of \
-             {MAX_UNFOLDED_FRAMES} in all"
-        );
+        let text =
+            format!("its stacks have more frames in all than the limit of {MAX_UNFOLDED_FRAMES}");
         Err(Error::new(ErrorKind::TooLarge, text))
     }
 }

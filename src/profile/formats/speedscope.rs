@@ -119,12 +119,17 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
             builder.location(&[Line::new(&frame.name).at(file, frame.line.unwrap_or_default().0)])
         })
         .collect();
+    let trees: Vec<_> = file.profiles.iter().map(weigh).collect::<Result<_>>()?;
     let mut budget = FrameBudget::default();
-    for profile in &file.profiles {
+    let stacks: Vec<_> = trees
+        .iter()
+        .map(|tree| tree.stacks(&mut budget))
+        .collect::<Result<_>>()?;
+    for (profile, stacks) in file.profiles.iter().zip(stacks) {
         let (own_type, scale) = measure(&profile.unit, has_fractions);
         let label =
             Some(Label::text("profile", &profile.name)).filter(|_| !profile.name.is_empty());
-        for (frames, weight) in weigh(profile, &mut budget)? {
+        for (frames, weight) in stacks {
             let is_pseudo = |frame: &&FrameNumber| {
                 file.shared
                     .frames
@@ -133,7 +138,6 @@ pub(crate) fn read(text: &mut dyn BufRead, _: &mut Warnings) -> Result<Profile> 
             };
             let stack: Option<Vec<_>> = frames
                 .iter()
-                .rev()
                 .skip_while(|frame| frames.len() > 1 && is_pseudo(frame))
                 .map(|frame| locations.get(frame.0).copied())
                 .collect();
@@ -168,49 +172,91 @@ fn measure(unit: &str, has_fractions: bool) -> ((&'static str, &'static str), f6
     }
 }
 
-/// The weight of each distinct stack.
-fn weigh(
-    profile: &SpeedscopeProfile,
-    budget: &mut FrameBudget,
-) -> Result<IndexMap<Vec<FrameNumber>, f64>> {
+/// A profile's distinct stacks, as a tree. Events can describe deep stacks in few bytes, so none is
+/// spelled out before all are known to fit.
+#[derive(Default)]
+struct StackTree {
+    /// By caller and frame.
+    nodes: IndexMap<(Option<usize>, FrameNumber), StackNode>,
+    /// That of the samples without frames.
+    of_empty: Option<f64>,
+}
+
+struct StackNode {
+    depth: usize,
+    /// `None` unless a stack ends here.
+    weight: Option<f64>,
+}
+
+impl StackTree {
+    fn callee(&mut self, caller: Option<usize>, frame: FrameNumber) -> Option<usize> {
+        let depth = caller.map_or(0, |caller| self.nodes[caller].depth) + 1;
+        let entry = self.nodes.entry((caller, frame));
+        let index = entry.index();
+        entry.or_insert(StackNode {
+            depth,
+            weight: None,
+        });
+        Some(index)
+    }
+
+    fn add(&mut self, end: Option<usize>, weight: f64) {
+        let sum = end.map_or(&mut self.of_empty, |end| &mut self.nodes[end].weight);
+        *sum.get_or_insert(0.0) += weight;
+    }
+
+    /// Each stack, innermost frame first, with its weight.
+    fn stacks(
+        &self,
+        budget: &mut FrameBudget,
+    ) -> Result<impl Iterator<Item = (Vec<FrameNumber>, f64)> + use<'_>> {
+        let mut ends = self.nodes.values().filter(|node| node.weight.is_some());
+        ends.try_for_each(|node| budget.spend(node.depth))?;
+        let keys = |end| self.nodes.keys()[end];
+        let stacks = self.nodes.iter().filter_map(move |(&end, node)| {
+            let weight = node.weight?;
+            let path = std::iter::successors(Some(end), |&(caller, _)| caller.map(keys));
+            Some((path.map(|(_, frame)| frame).collect(), weight))
+        });
+        Ok(stacks.chain(self.of_empty.map(|weight| (Vec::new(), weight))))
+    }
+}
+
+fn weigh(profile: &SpeedscopeProfile) -> Result<StackTree> {
     if profile.samples.len() != profile.weights.len() {
         return Err(json::damaged(
             FORMAT,
             "its samples and weights differ in number",
         ));
     }
-    let mut weights = IndexMap::<Vec<FrameNumber>, f64>::new();
-    let mut add = |stack: &[FrameNumber], weight| {
-        match weights.get_mut(stack) {
-            Some(sum) => *sum += weight,
-            None => _ = weights.insert(stack.to_vec(), weight),
-        }
-        budget.spend(stack.len())
-    };
+    let mut tree = StackTree::default();
     for (stack, &weight) in profile.samples.iter().zip(&profile.weights) {
-        add(stack, weight)?;
+        let end = stack
+            .iter()
+            .fold(None, |caller, &frame| tree.callee(caller, frame));
+        tree.add(end, weight);
     }
-    let mut open = Vec::new();
+    let mut open = None;
     let mut since = 0.0;
     for event in &profile.events {
-        if !open.is_empty() && event.at > since {
-            add(&open, event.at - since)?;
+        if open.is_some() && event.at > since {
+            tree.add(open, event.at - since);
         }
         since = event.at;
-        match event.edge {
-            FrameEdge::Opens => open.push(event.frame),
-            FrameEdge::Closes if open.pop() == Some(event.frame) => {}
-            FrameEdge::Closes => {
+        open = match (&event.edge, open.map(|node| tree.nodes.keys()[node])) {
+            (FrameEdge::Opens, _) => tree.callee(open, event.frame),
+            (FrameEdge::Closes, Some((caller, frame))) if frame == event.frame => caller,
+            (FrameEdge::Closes, _) => {
                 return Err(json::damaged(
                     FORMAT,
                     "a frame closes that is not the innermost",
                 ));
             }
-        }
+        };
     }
     // Frames that never close last to the end.
-    if !open.is_empty() && profile.end_value > since {
-        add(&open, profile.end_value - since)?;
+    if open.is_some() && profile.end_value > since {
+        tree.add(open, profile.end_value - since);
     }
-    Ok(weights)
+    Ok(tree)
 }

@@ -34,20 +34,15 @@ struct Calls {
 }
 
 impl SideDigest {
-    /// The part that can be made for several sides at once: each tree, and whether it is cut.
-    pub fn trees(side: &SideFigures, budget: &Budget) -> [(CallTree, bool); 2] {
+    /// The part that can be made for several sides at once.
+    pub fn trees(side: &SideFigures, budget: &Budget) -> [CallTree; 2] {
         let count = budget.flame_nodes();
-        [false, true].map(|inverted| {
-            let mut tree = side.tree(inverted, 1.0 / count as f64);
-            let is_cut = tree.dropped_branches() > 0 || tree.nodes().len() > count;
-            tree.keep_widest(count);
-            (tree, is_cut)
-        })
+        [false, true].map(|inverted| side.tree(inverted, 1.0 / count as f64, count))
     }
 
     pub fn new(
         side: &SideFigures,
-        trees: [(CallTree, bool); 2],
+        trees: [CallTree; 2],
         names: &mut FrameNames,
         budget: &Budget,
     ) -> Self {
@@ -76,7 +71,8 @@ impl SideDigest {
                 .into_iter()
                 .map(calls)
                 .collect(),
-            trees: trees.map(|(tree, is_cut)| TreeData::new(view, &tree, is_cut, &mut number)),
+            trees: trees
+                .map(|tree| TreeData::new(view, &tree, tree.dropped_branches() > 0, &mut number)),
             totals: FunctionTotals::new(graph, budget.listed_functions(), number),
         }
     }

@@ -53,11 +53,13 @@ impl SideFigures {
         self.graph.wait()
     }
 
-    pub fn tree(&self, inverted: bool, fraction: f64) -> CallTree {
+    /// The `count` widest of the nodes that have at least this fraction of the whole.
+    pub fn tree(&self, inverted: bool, fraction: f64, count: usize) -> CallTree {
         let stacks = self
             .stacks
             .get_or_init(|| Arc::new(self.view.merged_stacks()));
-        TreeWalk::of_stacks(&self.view, Arc::clone(stacks), inverted, fraction).into()
+        let walk = TreeWalk::of_stacks(&self.view, Arc::clone(stacks), inverted, fraction);
+        CallTree::widest(walk, count)
     }
 }
 

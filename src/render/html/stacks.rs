@@ -48,9 +48,7 @@ pub(super) struct OutlineRow {
 /// The widest nodes of the call tree.
 fn widest(side: &SideFigures, budget: &Budget) -> CallTree {
     let count = budget.outline_rows();
-    let mut tree = side.tree(side.view.options().inverted, 0.1 / count as f64);
-    tree.keep_widest(count);
-    tree
+    side.tree(side.view.options().inverted, 0.1 / count as f64, count)
 }
 
 fn outline(view: &View, tree: &CallTree) -> Vec<OutlineRow> {

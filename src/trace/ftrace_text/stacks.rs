@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
+use crate::messages::limits::check_depth;
 use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::{LocationId, Mapping};
 use crate::trace::StackId;
@@ -23,6 +24,7 @@ pub(super) struct StackEntries {
     /// The CPU and the part of the entry that is being collected.
     open: Option<(u16, StackPart)>,
     frames: Vec<u8>,
+    depth: usize,
     /// By a 128-bit hash of the text, which would take many times the memory.
     known: HashMap<[u64; 2], StackId>,
     hashers: [RandomState; 2],
@@ -32,6 +34,7 @@ impl StackEntries {
     pub fn begin(&mut self, cpu: u16, part: StackPart) {
         self.open = Some((cpu, part));
         self.frames.clear();
+        self.depth = 0;
     }
 
     /// Takes what follows a line's `=>`.
@@ -39,7 +42,9 @@ impl StackEntries {
         if self.open.is_some() {
             self.frames.extend_from_slice(frame.trim_ascii());
             self.frames.push(b'\n');
+            self.depth += 1;
         }
+        check_depth(self.depth)?;
         if self.frames.len() > MAX_LINE_BYTES {
             let text = format!(
                 "a stack is longer than the limit of {} MiB",

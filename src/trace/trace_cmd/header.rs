@@ -221,10 +221,13 @@ impl HeaderReader<'_> {
             page_bytes: page_bytes as usize,
             is_compressed,
         };
-        if !(1..=MAX_RECORD_BYTES).contains(&buffer.page_bytes)
-            || self.contents.buffers.len() == MAX_CPU_BUFFERS
-        {
+        if !(1..=MAX_RECORD_BYTES).contains(&buffer.page_bytes) {
             return Err(damaged());
+        } else if self.contents.buffers.len() == MAX_CPU_BUFFERS {
+            let text = format!(
+                "its CPUs times its instances are more than the limit of {MAX_CPU_BUFFERS}"
+            );
+            return Err(Error::new(ErrorKind::TooLarge, text));
         }
         self.contents
             .buffers

@@ -111,3 +111,37 @@ fn explained<T>(result: wakegraph::Result<T>) -> Option<T> {
     );
     result.ok()
 }
+
+#[test]
+fn an_input_past_a_limit_is_refused_by_that_limit() {
+    let scratch = Scratch::new();
+    let too_deep = 1_100_000;
+    let ftrace = tracer_builder::text(&tracer_builder::rounds(0..1))
+        + "app-1 [000] d..2. 200.000000: <stack trace>\n"
+        + &" => f\n".repeat(too_deep);
+    let legacy = format!(
+        "goroutine profile: total 1\n1 @{}\n",
+        " 0x1".repeat(too_deep)
+    );
+    let opens = (0..20_000).map(|at| format!(r#"{{"type":"O","frame":0,"at":{at}}}"#));
+    let speedscope = format!(
+        r#"{{"shared":{{"frames":[{{"name":"f"}}]}},"profiles":[{{"events":[{}]}}]}}"#,
+        Vec::from_iter(opens).join(",")
+    );
+    let huge = scratch.write("huge", gunzipped("profiles/go-cpu.pb.gz"));
+    let file = std::fs::File::options().write(true).open(&huge).unwrap();
+    file.set_len((1 << 30) + 1).unwrap();
+    for (input, limit) in [
+        (scratch.write("ftrace", ftrace), "limit of 1000000"),
+        (scratch.write("legacy", legacy), "limit of 1000000"),
+        (
+            scratch.write("speedscope", speedscope),
+            "limit of 100000000",
+        ),
+        (huge, "limit of 1024 MiB"),
+    ] {
+        let error = wakegraph::Input::open(&[&input]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TooLarge, "{error}");
+        assert!(error.to_string().contains(limit), "{error}");
+    }
+}

@@ -17,3 +17,4 @@ mod schema;
 mod simpleperf;
 pub mod symbols;
 mod window;
+mod windows_proof;

@@ -4,7 +4,6 @@ use super::draft::{LegacyDraft, Overhead};
 use super::text::{NumberedLine, address, step_back};
 use crate::messages::{Result, WarningKind, Warnings};
 use crate::profile::builder::ProfileBuilder;
-use crate::util::limits::MAX_STACK_DEPTH;
 
 /// The name and the total in `goroutine profile: total 7`.
 pub(super) fn heading(text: &str) -> Option<(&str, i128)> {
@@ -63,7 +62,7 @@ pub(super) fn parse_threads<'a>(
         let words = block[1..]
             .iter()
             .flat_map(|line| line.text.split(|letter: char| !letter.is_alphanumeric()));
-        let mut addresses: Vec<_> = words.filter_map(address).take(MAX_STACK_DEPTH).collect();
+        let mut addresses: Vec<_> = words.filter_map(address).collect();
         if addresses.is_empty()
             || block
                 .iter()

@@ -10,7 +10,6 @@ use crate::messages::{Error, ErrorKind, Result};
 use crate::profile::builder::ProfileBuilder;
 use crate::profile::model::Profile;
 use crate::profile::samples::overflow;
-use crate::util::limits::MAX_STACK_DEPTH;
 
 /// The signal handler takes at most so many frames.
 const HANDLER_FRAMES: usize = 2;
@@ -79,10 +78,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile> {
             .next()
             .and_then(|count| i64::try_from(count).ok())
             .ok_or_else(cut)?;
-        let depth = words
-            .next()
-            .filter(|&depth| depth <= MAX_STACK_DEPTH as u64)
-            .ok_or_else(cut)?;
+        let depth = words.next().ok_or_else(cut)?;
         let mut addresses: Vec<_> = (0..depth)
             .map(|_| words.next())
             .collect::<Option<_>>()

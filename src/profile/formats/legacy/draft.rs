@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::memory_map::MemoryMap;
 use super::text::{NumberedLine, address};
 use crate::messages::Result;
+use crate::messages::limits::check_depth;
 use crate::profile::builder::{NewSample, ProfileBuilder};
 use crate::profile::code::LocationId;
 use crate::profile::labels::Label;
@@ -110,6 +111,8 @@ impl<'a> LegacyDraft<'a> {
     }
 
     pub fn finish(self, memory_map: &[NumberedLine<'_>]) -> Result<Profile> {
+        let mut depths = self.samples.iter().map(|sample| sample.addresses.len());
+        depths.try_for_each(check_depth)?;
         let mut builder = self.builder.clone();
         let mut map = MemoryMap::parse(memory_map);
         if self.names.is_none() {

@@ -1,7 +1,6 @@
 //! The lines of a legacy profile.
 
 use crate::messages::{Error, ErrorKind, Result};
-use crate::util::limits::MAX_STACK_DEPTH;
 use crate::util::text::elide;
 
 const MEMORY_MAP_HEADINGS: [&str; 2] = ["MAPPED_LIBRARIES:", "--- Memory map: ---"];
@@ -79,11 +78,7 @@ pub(crate) fn address(word: &str) -> Option<u64> {
 }
 
 pub(crate) fn addresses(text: &str) -> Option<Vec<u64>> {
-    let addresses: Vec<_> = text
-        .split_whitespace()
-        .map(address)
-        .collect::<Option<_>>()?;
-    Some(addresses).filter(|addresses| addresses.len() <= MAX_STACK_DEPTH)
+    text.split_whitespace().map(address).collect()
 }
 
 /// Moves return addresses back into their calls.

@@ -33,6 +33,12 @@ impl From<prost::DecodeError> for Fault {
 }
 
 pub(crate) fn damaged(record: impl std::fmt::Display, fault: Fault) -> Error {
+    if matches!(fault, Fault::TooDeep(_)) {
+        return Error::new(
+            ErrorKind::TooLarge,
+            format!("{record} of the pprof profile {fault}"),
+        );
+    }
     Error::new(
         ErrorKind::Damaged,
         format!("the pprof profile is damaged: {record} {fault}. Copy or export it again"),

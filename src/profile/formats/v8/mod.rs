@@ -94,6 +94,16 @@ fn add_profile(
         weigh(file, &sampled).into_iter().map(Vec::from).collect()
     };
 
+    let depths = depths(&parents)?;
+    for ((node, values), depth) in file.nodes.iter().zip(&weights).zip(depths) {
+        let stacks = if values[0] > 0 {
+            node.position_ticks.len().max(1)
+        } else {
+            0
+        };
+        (0..stacks).try_for_each(|_| budget.spend(depth))?;
+    }
+
     let functions: Vec<_> = file
         .nodes
         .iter()
@@ -115,15 +125,9 @@ fn add_profile(
         .enumerate()
         .filter(|(_, values)| values[0] > 0)
     {
-        let callers: Vec<_> = std::iter::successors(parents[node_index], |&caller| parents[caller])
-            .take(parents.len())
-            .collect();
-        if callers.len() == parents.len() {
-            return Err(json::damaged(FORMAT, "a node is its own caller"));
-        }
         for (line, values) in by_line(&file.nodes[node_index], values) {
-            budget.spend(callers.len() + 1)?;
-            let outer = callers.iter().filter_map(|&caller| locations[caller]);
+            let callers = std::iter::successors(parents[node_index], |&caller| parents[caller]);
+            let outer = callers.filter_map(|caller| locations[caller]);
             let stack: Vec<_> = locate(builder, node_index, line)
                 .into_iter()
                 .chain(outer)
@@ -132,6 +136,23 @@ fn add_profile(
         }
     }
     Ok(())
+}
+
+/// How many frames each node's stack has.
+fn depths(parents: &[Option<usize>]) -> Result<Vec<usize>> {
+    let mut depths = vec![0; parents.len()];
+    for node in 0..parents.len() {
+        let path = std::iter::successors(Some(node), |&callee| parents[callee]);
+        let unknown = path.take_while(|&at| depths[at] == 0);
+        let unknown: Vec<_> = unknown.take(parents.len() + 1).collect();
+        if unknown.len() > parents.len() {
+            return Err(json::damaged(FORMAT, "a node is its own caller"));
+        }
+        for at in unknown.into_iter().rev() {
+            depths[at] = parents[at].map_or(0, |caller| depths[caller]) + 1;
+        }
+    }
+    Ok(depths)
 }
 
 /// Shares a node's weights among the lines that its samples were on, if V8 has told them.
