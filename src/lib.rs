@@ -1,5 +1,5 @@
-//! Finds the code that wakes a CPU from idle, in Windows ETW and Linux perf traces, and writes
-//! reports on those or on any pprof profile.
+//! Finds the code that wakes a CPU from idle, in Linux, Windows and Android traces, and draws who
+//! wakes whom. It also writes reports on any pprof profile.
 //!
 //! Read an [`Input`], make a [`Query`] of it, and ask that for figures, a [`profile::View`] or a
 //! [`Report`]. Each stage also works alone: see [`profile`], [`graph`], [`render`] and [`trace`].

@@ -14,7 +14,7 @@ use crate::render::{Page, TracePage, draw_wakes};
 use crate::util::text::listed;
 use crate::wakeups::{GraphKind, Scope, Subject, Summary, SymbolNeeds, Weight};
 
-const MAX_LISTED_PROGRAMS: usize = 50;
+const MAX_LISTED_PROGRAMS: usize = 300;
 
 /// A trace with more distinct wakeups than this fills a page with one weight.
 const MAX_PAIRS_FOR_ALL_WEIGHTS: usize = 30_000;

@@ -48,12 +48,10 @@ const NAMES: &[&str] = &[
     "WrMdlCache",
     "WrRcu",
 ];
-const EXECUTIVE: u8 = 0;
+const FREE_PAGE: u8 = 1;
 const POOL_ALLOCATION: u8 = 3;
-const WR_EXECUTIVE: u8 = 7;
+const WR_PAGE_IN: u8 = 9;
 const WR_POOL_ALLOCATION: u8 = 10;
-const WR_VIRTUAL_MEMORY: u8 = 18;
-const WR_PAGE_OUT: u8 = 19;
 const WR_PROCESS_IN_SWAP: u8 = 23;
 const WR_RESOURCE: u8 = 27;
 const WR_MUTEX: u8 = 29;
@@ -87,14 +85,13 @@ impl WaitReason {
         })
     }
 
-    /// Whether the thread waits for I/O, memory or a lock of the kernel's.
+    /// Whether the thread waits for memory, paging or a lock of the kernel's. Idle threads wait with
+    /// `Executive`, `WrFreePage`, `WrVirtualMemory` and `WrPageOut` too, so those tell nothing.
     pub(super) fn is_blocking(self) -> bool {
         matches!(
             self.0,
-            EXECUTIVE..=POOL_ALLOCATION
-                | WR_EXECUTIVE..=WR_POOL_ALLOCATION
-                | WR_VIRTUAL_MEMORY
-                | WR_PAGE_OUT
+            FREE_PAGE..=POOL_ALLOCATION
+                | WR_PAGE_IN..=WR_POOL_ALLOCATION
                 | WR_PROCESS_IN_SWAP
                 | WR_RESOURCE..=WR_MUTEX
                 | WR_FAST_MUTEX..=WR_RUNDOWN

@@ -149,3 +149,15 @@ test("a function of a trace lists its wakers, and the other side says where it i
     await page.locator("#functions").getByRole("button", { name: "Waker" }).click();
     assert.match(await page.innerText("#functions-status"), /on the Woken side/);
   }));
+
+test("no label of a dense graph hides another, or a box", () =>
+  visit(browser, report("svg", compilerProfile()), async (page) => {
+    const hidden = await page.evaluate(() => {
+      const frames = [...document.querySelectorAll(".backing, .node > rect")].map((one) => one.getBoundingClientRect());
+      const depth = (/** @type {DOMRect} */ a, /** @type {DOMRect} */ b) =>
+        Math.min(Math.min(a.right, b.right) - Math.max(a.x, b.x), Math.min(a.bottom, b.bottom) - Math.max(a.y, b.y));
+      return frames.map((a, at) => frames.slice(0, at).filter((b) => depth(a, b) > 1.5).length);
+    });
+    assert.ok(hidden.length > 150);
+    assert.equal(Math.max(...hidden), 0);
+  }));

@@ -61,6 +61,11 @@ test("each arrow of the wake graph leads to as many wakeups as it has", () =>
     }
   }));
 
+test("the threads that were late are not those that slept", () =>
+  visit(browser, desktop, async (page) => {
+    assert.match(await page.innerText("#waits summary"), /the longest for [\d.]+ ms/);
+  }));
+
 test("a steady timer is level on the timeline", () =>
   visit(browser, report("html", fixture("cases/readers/quiet-compact.pftrace")), async (page) => {
     /** @type {number[]} */

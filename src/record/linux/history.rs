@@ -3,11 +3,13 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
+use std::os::fd::{FromRawFd, RawFd};
 use std::path::Path;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::errno::Errno;
+use nix::libc;
 
 use super::output::{DataFile, Description};
 use crate::input::{Input, Reader};
@@ -122,9 +124,7 @@ impl History {
             .ok_or_else(nothing)?;
         let end_ns = self.slices.back().ok_or_else(nothing)?.end_ns;
 
-        let memory =
-            memfd_create("wakegraph", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from)?;
-        let (file, attachment) = self.write(first, memory.into())?;
+        let (file, attachment) = self.write(first, file_in_memory()?)?;
         options.from_s = Some(start_ns.saturating_sub(zero_ns) as f64 / 1e9);
         let source = open_with(file.file, attachment, end_ns.saturating_sub(zero_ns));
         let reader =
@@ -140,5 +140,18 @@ impl History {
         file.append(&attachment.to_bytes()?)?;
         partial.finish()?;
         Ok(self.slices.iter().map(Slice::seconds).sum())
+    }
+}
+
+/// glibc has a function for this only from 2.27 on, and a release runs on older ones.
+fn file_in_memory() -> std::io::Result<File> {
+    // SAFETY: the name ends in a zero, and nothing else owns the new descriptor.
+    unsafe {
+        let descriptor = libc::syscall(
+            libc::SYS_memfd_create,
+            c"wakegraph".as_ptr(),
+            libc::MFD_CLOEXEC,
+        );
+        Ok(File::from_raw_fd(Errno::result(descriptor)? as RawFd))
     }
 }

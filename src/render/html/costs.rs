@@ -145,12 +145,10 @@ fn wait_section(report: &WaitReport, budget: &mut Budget) -> WaitSection {
         .map(|changes| budget.first_rows(changes, "changed waits", "waits"));
     let threads = budget.first_rows(&report.threads, "threads' times", "waits");
     WaitSection {
-        figure: report
-            .longest
-            .first()
-            .map_or("none was".to_owned(), |wait| {
-                format!("the first wait lasted {}", wait.length())
-            }),
+        figure: match report.longest.iter().find(|wait| !wait.is_for_work) {
+            Some(wait) => format!("the longest for {}, {}", wait.length(), wait.kind.name()),
+            None => "none was".to_owned(),
+        },
         is_of_followed: report.is_of_followed,
         longest: (!report.longest.is_empty())
             .then(|| HtmlTable::new("longest-waits", waits::longest_table(&report.longest))),

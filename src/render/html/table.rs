@@ -74,7 +74,9 @@ impl HtmlTable {
             .sorted_by()
             .or_else(|| self.columns().iter().position(|&(_, is_number)| is_number));
         let cell = |column: usize| Some(columns.get(column)?.1.first()?.for_page());
-        let text = cell(0).zip(with_figures).and_then(|(name, column)| {
+        let note = || columns.first()?.1.first()?.note.as_ref();
+        let name = cell(0).map(|name| note().map_or(name.clone(), |note| format!("{name} {note}")));
+        let text = name.zip(with_figures).and_then(|(name, column)| {
             Some(format!(
                 "led by {name} ({}: {})",
                 columns[column].0.page_title,

@@ -61,11 +61,12 @@ impl TraceSections {
             .collect();
         wakers.sort_by_cached_key(|&(_, count)| Reverse(count));
         let wakers = budget.first_rows(&wakers, "wakers", "summary");
-        let states: Vec<_> = summary
+        let mut states: Vec<_> = summary
             .c_states
             .iter()
             .map(|(index, &count)| (format!("State {index}"), count))
             .collect();
+        states.sort_by_key(|&(_, count)| Reverse(count));
         let states = budget.first_rows(&states, "idle states", "summary");
         let chains = budget.first_rows(chains, "chains", "chains");
         let command_lines = budget.first_rows(command_lines, "command lines", "processes");

@@ -269,7 +269,14 @@ fn options(drawing: &Drawing, graph: &Graph) -> LayoutOptions {
     options.effort = Effort::Fast;
     options.coords.branch_style = BranchStyle::Free;
     options.coords.branch_bands = false;
-    options.compaction.mode = Compaction::Priority;
+    if drawing.is_wake_graph {
+        options.compaction.mode = Compaction::Priority;
+    } else {
+        // Packing the rows, or straightening one path, pulls callers away from their callees.
+        options.compaction.mode = Compaction::None;
+        options.tuning.coords.main_path_room = 0;
+        options.tuning.routing.diagonal_clear = 3.0;
+    }
     options.routing.style = RoutingStyle::Diagonal;
     options.routing.lane_gap = 5.0;
     options.routing.port_sides = PortSides::FacingOnly;
@@ -297,13 +304,7 @@ fn options(drawing: &Drawing, graph: &Graph) -> LayoutOptions {
     };
     let spacing = &mut options.spacing;
     // Steeper arrows graze fewer of the clusters that they pass.
-    spacing.layer_gap = if drawing.is_wake_graph {
-        34.0
-    } else if drawing.clusters.is_empty() {
-        38.0
-    } else {
-        46.0
-    };
+    spacing.layer_gap = if drawing.is_wake_graph { 34.0 } else { 46.0 };
     spacing.stub = 11.0;
     spacing.edge_label_margin = 16.0;
     spacing.node_gap = 18.0;

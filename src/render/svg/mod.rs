@@ -1,6 +1,7 @@
 //! Draws a graph as SVG, without Graphviz.
 
 mod cards;
+mod labels;
 mod layout;
 mod path;
 mod picture;

@@ -7,7 +7,6 @@ use graphlay::Point;
 use super::xml::Px;
 
 const CORNER_RADIUS_PX: f64 = 14.0;
-const MAX_LABEL_DISTANCE_PX: f64 = 12.0;
 
 fn distance(a: Point, b: Point) -> f64 {
     (b.x - a.x).hypot(b.y - a.y)
@@ -22,21 +21,15 @@ fn toward(from: Point, to: Point, length: f64) -> Point {
     }
 }
 
-/// A label's place, moved onto its route if the layout has left it far from that.
-pub(super) fn beside(points: &[Point], label: Point) -> Point {
-    let nearest = |&[from, to]: &[Point; 2]| {
-        let length = distance(from, to).max(f64::EPSILON);
-        let along =
-            ((label.x - from.x) * (to.x - from.x) + (label.y - from.y) * (to.y - from.y)) / length;
-        toward(from, to, along.clamp(0.0, length))
+/// Points along a route, so far apart, the nearest to `wanted` first.
+pub(super) fn stops(points: &[Point], step_px: f64, wanted: Point) -> Vec<Point> {
+    let of_segment = |&[from, to]: &[Point; 2]| {
+        let count = (distance(from, to) / step_px).ceil() as usize;
+        (0..count).map(move |number| toward(from, to, number as f64 * step_px))
     };
-    let on_route = points
-        .array_windows()
-        .map(nearest)
-        .min_by(|&a, &b| distance(a, label).total_cmp(&distance(b, label)));
-    on_route
-        .filter(|&point| distance(point, label) > MAX_LABEL_DISTANCE_PX)
-        .unwrap_or(label)
+    let mut stops: Vec<_> = points.array_windows().flat_map(of_segment).collect();
+    stops.sort_by_cached_key(|&stop| distance(stop, wanted) as u64);
+    stops
 }
 
 fn pair(point: Point) -> String {

@@ -12,8 +12,8 @@ use super::cards::{self, CardLine};
 use super::layout::{
     self, CLUSTER_FONT_PX, CLUSTER_LABEL_PX, LINE_HEIGHT_EM, MAX_LABEL_CHARS, TextLine,
 };
-use super::path;
 use super::xml::{MAX_NAME_CHARS, Px, XmlText};
+use super::{labels, path};
 use crate::graph::{CallGraph, Drawing, DrawnEdge, DrawnNode, EdgeStyle, NodeShape};
 use crate::profile::View;
 use crate::render::palette::{DECREASE, HOT, NEUTRAL, THREAD, WAKES};
@@ -167,7 +167,7 @@ impl Arrow {
         };
         let width = layout::stroke_width(edge);
         let (line, head) = path::arrow(&route.points, width);
-        let label_at = route.label_anchor.map(|at| path::beside(&route.points, at));
+        let label_at = route.label_anchor;
         Self {
             from: edge.from,
             to: edge.to,
@@ -196,6 +196,9 @@ impl Picture {
                 cards::end_at_row(&mut route.points, &drawing.nodes[node], frame, row);
                 route.points.reverse();
             }
+        }
+        if !drawing.is_wake_graph {
+            labels::place(&mut placed, drawing.nodes.len(), &drawn);
         }
         let has_calls = drawing
             .nodes
@@ -240,8 +243,7 @@ impl Picture {
             notes: drawing
                 .notes
                 .iter()
-                .flat_map(|note| wrapped(note, NOTE_LINE_CHARS))
-                .map(|line| XmlText::new(&line))
+                .map(|note| XmlText::new(note))
                 .collect(),
             origin: Point {
                 x: bounds.min.x - MARGIN_PX,
@@ -321,7 +323,8 @@ fn write(picture: Picture, out: &mut dyn Write) -> Result<()> {
     let notes = picture
         .notes
         .iter()
-        .map(|line| (line.clone(), layout::SMALL_FONT_PX, "normal"));
+        .flat_map(|note| wrapped(note.as_str(), NOTE_LINE_CHARS))
+        .map(|line| (XmlText::new(&line), layout::SMALL_FONT_PX, "normal"));
     let lines: Vec<_> = headline.chain(legend).chain(notes).collect();
     let legend_width = lines
         .iter()

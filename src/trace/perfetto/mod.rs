@@ -30,8 +30,7 @@ use runs::RunDecoder;
 pub(crate) use packets::recognize;
 
 const ADVICE: &str = "Record the ftrace events sched_switch, sched_waking, sched_wakeup_new and \
-    cpu_idle, and for the code add a linux.perf data source that samples sched_switch; \
-    docs/recording.md has the configuration.";
+    cpu_idle, and for the code add a linux.perf data source that samples sched_switch.";
 
 /// The number of the machine that made the trace.
 const HOST: u32 = 0;

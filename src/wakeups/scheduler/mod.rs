@@ -156,7 +156,8 @@ impl Scheduler {
                 is_io,
             } => {
                 if let Some(stopped) = &mut self.threads.entry(thread).stopped {
-                    stopped.blocks = stopped.waits;
+                    // Android logs a reason for an idle kernel worker too, which is only asleep.
+                    stopped.blocks |= stopped.waits && is_io;
                     stopped.is_for_io = is_io;
                     if stopped.stack == StackId::default() {
                         stopped.stack = stack;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::sums::{Delay, MAX_LONGEST, ThreadTimes, WaitState};
-use crate::profile::Layer;
+use crate::profile::{Layer, LocationId};
 use crate::trace::StackId;
 use crate::trace::interrupts::InterruptKind;
 use crate::wakeups::own_code::known_code::fits_any;
@@ -30,6 +30,8 @@ const WAITS_FOR_A_MESSAGE: &str = "*pthread_cond_*wait* *Condvar::wait* *mpmc::*
                                    *pipe_read sk_wait_data unix_stream_data_wait";
 /// So many of the listed waits may be ones for work.
 const MAX_FOR_WORK: usize = 5;
+/// Among so many threads some are always idle, so a sleep of an unknown kind is no sign of a stall.
+const MANY_THREADS: usize = 16;
 
 /// The waits that may be listed. Kernel symbols tell which of them are.
 pub(crate) fn candidates(scope: &Scope) -> impl Iterator<Item = &Delay> {
@@ -104,8 +106,8 @@ fn passes(scope: &Scope, stack: StackId, patterns: &str) -> bool {
         .any(|function| fits_any(function, patterns))
 }
 
-/// Whether the thread probably waits for work: it waits for a message, and that is where all its
-/// long sleeps are.
+/// Whether the thread probably waits for work: it waits for a message, or for all that is known may
+/// do so, and that is where all its long sleeps are.
 pub(super) fn is_for_work(scope: &Scope, delay: &Delay) -> bool {
     let others = scope
         .sums
@@ -118,19 +120,40 @@ pub(super) fn is_for_work(scope: &Scope, delay: &Delay) -> bool {
         other.state == WaitState::Asleep && other.duration_ns() * 10 >= delay.duration_ns()
     };
     let place = |delay: &Delay| scope.trace.stacks.distinct_number(delay.pause.stack);
-    delay.state == WaitState::Asleep
-        && passes(scope, delay.pause.stack, WAITS_FOR_A_MESSAGE)
-        && (delay.pause.is_open
+    // Locks, conditions and semaphores all end in a futex.
+    let tells_kind = |&frame: &LocationId| {
+        let mut functions = scope.stacks.function_names(frame);
+        scope.stacks.layer(frame) == Layer::System && functions.any(|name| !name.contains("futex"))
+    };
+    let is_one_of_many = || scope.threads().nth(MANY_THREADS - 1).is_some();
+    let may_be_timeout = || {
+        scope
+            .sums
+            .coverage
+            .iter()
+            .all(|trace| trace.ready_events == 0)
+    };
+    let is_of_unknown_kind = !scope.stacks.all(delay.pause.stack).iter().any(tells_kind);
+    let is_usual_place = || {
+        delay.pause.is_open
             || others
                 .filter(is_long_sleep)
-                .all(|other| place(other) == place(delay)))
+                .all(|other| place(other) == place(delay))
+    };
+    match delay.state {
+        WaitState::Asleep if is_of_unknown_kind && may_be_timeout() => true,
+        WaitState::Asleep if is_of_unknown_kind && is_one_of_many() => is_usual_place(),
+        WaitState::Asleep => {
+            passes(scope, delay.pause.stack, WAITS_FOR_A_MESSAGE) && is_usual_place()
+        }
+        WaitState::Blocked | WaitState::Ready | WaitState::Preempted => false,
+    }
 }
 
 /// Whether the stack of an open sleep shows that nothing holds its thread up. The kernel's own
 /// threads sleep for as long as they have no work.
 fn is_at_rest(scope: &Scope, sleep: &Delay) -> bool {
     let frames = scope.stacks.all(sleep.pause.stack);
-
     let outermost = frames
         .last()
         .filter(|&&frame| scope.stacks.layer(frame) == Layer::Kernel);

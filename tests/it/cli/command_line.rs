@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::support::traces::{MADE_DESKTOP, METRONOME};
-use crate::support::{Scratch, fixture, refusal, run, succeed, text, tool, wakegraph};
+use crate::support::{Scratch, fixture, refusal, run, succeed, text, wakegraph};
 
 #[test]
 fn without_a_command_a_trace_gives_its_summary_and_a_profile_its_top() {
@@ -46,7 +46,7 @@ fn a_write_that_fails_halfway_leaves_the_old_output_whole() {
     let output = scratch.write("report", "old");
     let trace = fixture(METRONOME);
     let script = r#"trap '' XFSZ; ulimit -f 8; "$@" 2>&1; echo "status $?""#;
-    let said = tool(
+    let said = crate::support::tool(
         "sh",
         &[
             "-c",

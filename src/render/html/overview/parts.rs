@@ -58,6 +58,9 @@ pub(in crate::render::html) struct Card {
     pub link: Vec<(&'static str, XmlText)>,
 }
 
+/// Enough for the list of the programs that a page names.
+const MAX_FACT_CHARS: usize = 20_000;
+
 pub(super) fn text(text: &str) -> XmlText {
     XmlText::capped(text, MAX_NAME_CHARS)
 }
@@ -98,7 +101,7 @@ impl Overview {
     pub fn about(self, subject: &str, facts: &[(String, String)], command: Option<&str>) -> Self {
         let given = facts
             .iter()
-            .map(|(label, value)| (text(label), text(value)));
+            .map(|(label, value)| (text(label), XmlText::capped(value, MAX_FACT_CHARS)));
         let facts = given
             .chain(self.facts)
             .chain(command.map(|command| (text("Command"), text(command))))
