@@ -86,3 +86,12 @@ test("pprof's addresses work, the graph fills the window, and the command line's
     await page.getByText("Back to the graph").click();
     await page.locator("#graphs").waitFor();
   }));
+
+test("emptying the box of the server's own filter turns it off", () =>
+  serve(browser, [CPU, "-focus=json"], async (page) => {
+    assert.equal(await page.inputValue("[name=focus]"), "json");
+    await page.locator("[name=focus]").selectText();
+    await page.keyboard.press("Backspace");
+    await page.keyboard.press("Enter");
+    await page.locator("#flame-status", { hasText: "(100.0%)" }).waitFor();
+  }));

@@ -64,6 +64,13 @@ test("each arrow of the wake graph leads to as many wakeups as it has", () =>
 test("the threads that were late are not those that slept", () =>
   visit(browser, desktop, async (page) => {
     assert.match(await page.innerText("#waits summary"), /the longest for [\d.]+ ms/);
+    assert.doesNotMatch(await page.innerText("#longest-waits"), /HangWatcher|want of work/);
+  }));
+
+test("on a busy machine the headline counts what the findings do", () =>
+  visit(browser, report("html", DESKTOP, "--from", "10.1", "-p", "redis-server"), async (page) => {
+    assert.match(await page.innerText("h1"), /^Threads were woken/);
+    assert.match(await page.innerText(".lede"), /0 of these 2 wakeups/);
   }));
 
 test("a steady timer is level on the timeline", () =>

@@ -144,14 +144,20 @@ fn wait_section(report: &WaitReport, budget: &mut Budget) -> WaitSection {
         .as_ref()
         .map(|changes| budget.first_rows(changes, "changed waits", "waits"));
     let threads = budget.first_rows(&report.threads, "threads' times", "waits");
+    let late: Vec<_> = report
+        .longest
+        .iter()
+        .filter(|wait| !wait.is_for_work)
+        .cloned()
+        .collect();
     WaitSection {
-        figure: match report.longest.iter().find(|wait| !wait.is_for_work) {
+        figure: match late.first() {
             Some(wait) => format!("the longest for {}, {}", wait.length(), wait.kind.name()),
             None => "none was".to_owned(),
         },
         is_of_followed: report.is_of_followed,
-        longest: (!report.longest.is_empty())
-            .then(|| HtmlTable::new("longest-waits", waits::longest_table(&report.longest))),
+        longest: (!late.is_empty())
+            .then(|| HtmlTable::new("longest-waits", waits::longest_table(&late))),
         changes: changes
             .map(|changes| HtmlTable::new("wait-changes", waits::change_table(changes, Page))),
         threads: HtmlTable::new("wait-table", waits::thread_table(threads, Page)),

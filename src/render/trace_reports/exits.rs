@@ -112,8 +112,9 @@ fn with_cause<'a, T>(
     cause: impl Fn(&T) -> (ExitKind, &str),
     figures: impl Fn(TableBuilder<'a, T>) -> TableBuilder<'a, T>,
 ) -> Table {
-    let table = table.column(Column::page_only("Cause"), |row| {
-        Cell::text(cause(row).1).with_note(Some(cause(row).0.name()))
+    let table = table.column(Column::page_only("Cause"), |row| match cause(row) {
+        (ExitKind::Unknown, _) => Cell::text("nothing that the trace logs"),
+        (kind, name) => Cell::text(name).with_note(Some(kind.name())),
     });
     figures(table)
         .column(Column::new("kind", "Kind").not_on_page(), |row| {

@@ -106,6 +106,8 @@ pub(crate) fn thread_table(threads: &[ThreadWaits], medium: Medium) -> Table {
         |thread: &ThreadWaits| Cell::text(thread.name.as_deref().or(thread.process.as_deref()));
     let blocked = Column::new("blocked_ms", "Blocked")
         .help("In waits that cannot be interrupted, as for a disk");
+    let knows_ready = |thread: &ThreadWaits| thread.ready_us.max.is_some() || thread.ready_ms > 0.0;
+    let has_ready_times = threads.iter().any(knows_ready);
     let delay = |key, title| Column::new(key, title).decimals(0, 2);
     let median = delay("ready_p50_us", "Ready µs: median")
         .on_page("Ready: median")
@@ -128,7 +130,7 @@ pub(crate) fn thread_table(threads: &[ThreadWaits], medium: Medium) -> Table {
         })
         .column(blocked, |thread| Cell::ms(thread.blocked_ms))
         .column(Column::new("ready_ms", "Ready"), |thread| {
-            Cell::ms(thread.ready_ms)
+            Cell::ms(has_ready_times.then_some(thread.ready_ms))
         })
         .column(
             Column::new("preempted_ms", "Preempted").help("Kept off the CPU by another thread"),

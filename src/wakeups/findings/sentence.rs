@@ -183,7 +183,7 @@ fn waking(finding: &Finding, facts: &Waking) -> String {
         (
             indirect,
             finding.kind != FindingKind::Chain,
-            "set off by it",
+            "of threads that it sets off",
         ),
     ];
     format!(
@@ -194,8 +194,8 @@ fn waking(finding: &Finding, facts: &Waking) -> String {
     )
 }
 
-/// ` Of its 217 wakeups, 7 are for other reasons.` Each part has its count, whether it is still to be
-/// told, and what it is.
+/// ` Of the 217 wakeups that it explains, 7 are for other reasons.` Each part has its count, whether it is
+/// still to be told, and what it is.
 fn remainder(wakeups: u64, parts: &[(u64, bool, &str)]) -> String {
     let untold = parts
         .iter()
@@ -204,7 +204,7 @@ fn remainder(wakeups: u64, parts: &[(u64, bool, &str)]) -> String {
     match &untold.map(phrase).collect::<Vec<_>>()[..] {
         [] => String::new(),
         phrases => format!(
-            " Of its {} wakeups, {}.",
+            " Of the {} wakeups that it explains, {}.",
             grouped(wakeups),
             phrases.join(", and ")
         ),
@@ -318,7 +318,7 @@ fn callbacks_phrase(told: &[CallbackRuns], all: usize) -> String {
 fn wait_phrase(wait: &WaitPlace) -> String {
     let share = wait
         .minority
-        .map(|(count, all)| format!("{count} times of {all} "));
+        .map(|(count, all)| format!("{count} of {all} times "));
     let evidence = match wait.dumps {
         0 => String::new(),
         1 => ", going by one dump of its stack".to_owned(),
@@ -581,7 +581,8 @@ mod tests {
         assert_eq!(
             text(&found),
             "cmd wakes after 800 ms and 400 ms in turn on a timer. Polling: it runs 30 µs, and seldom \
-             wakes another thread. Of its 217 wakeups, 5 are for other reasons, and 5 are set off by it."
+             wakes another thread. Of the 217 wakeups that it explains, 5 are for other reasons, and 5 are \
+             of threads that it sets off."
         );
     }
 

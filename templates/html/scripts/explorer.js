@@ -1,6 +1,6 @@
 // The figures under the reader's choices. A file computes them, and a served page asks for them.
 /* global DigestedSide, SummedSide, data, filterSamples, sumLabels, view */
-/* exported LINKED_SETTINGS, explorer */
+/* exported LINKED_SETTINGS, NO_FILTER, explorer */
 
 const PAGE_FILTERS = /** @type {const} */ (["focus", "ignore", "hide", "tagfocus", "pid", "tid"]);
 const SERVER_FILTERS = ["show", "show_from", "prune_from", "tagignore"];
@@ -8,6 +8,8 @@ const SERVER_FILTERS = ["show", "show_from", "prune_from", "tagignore"];
 const LINKED_SETTINGS = `nodefraction edgefraction trim tagshow taghide mean unit noinlines showcolumns call_tree
   drop_negative relative_percentages`.split(/\s+/);
 const SERVER_SETTINGS = ["nodecount", "granularity", ...LINKED_SETTINGS];
+/** The value that turns off a filter of the server's own. The empty one would leave it as it was started. */
+const NO_FILTER = " ";
 const FIRST_MEASURE = data.stacks.measures[0];
 /** The keys of the view that wakegraph has other names for. */
 const OPTION_NAMES = new Map(Object.entries({ pid: "process", tid: "thread" }));
@@ -96,7 +98,8 @@ const explorer = new (class {
   options() {
     const measure = data.measureOptions.find(([id]) => id === view.get(data.measureKey))?.[1];
     const others = this.keys.slice(1).map((key) => [OPTION_NAMES.get(key) ?? key, view.get(key)]);
-    return [...(measure ? [measure] : []), ...others.filter(([, value]) => value !== "")];
+    const chosen = others.filter(([, value]) => value !== "");
+    return [...(measure ? [measure] : []), ...chosen.map(([name, value]) => [name, value === NO_FILTER ? "" : value])];
   }
 
   /**

@@ -1,6 +1,6 @@
 // The bar of the reader's choices, the table of labels, and the buttons that filter by a function.
 /* global all, data, exactly, explorer, formatShare, formatValue, formatWeight, make */
-/* global LINKED_SETTINGS, labelConditions, numberCell, one, setUpTable, view */
+/* global LINKED_SETTINGS, NO_FILTER, labelConditions, numberCell, one, setUpTable, view */
 /* exported filterButtons, setFilters, setUpFilters */
 
 /** These labels are not for the table: the first three have controls of their own. */
@@ -60,10 +60,13 @@ function setUpChoice(element) {
   const input = /** @type {HTMLInputElement | HTMLSelectElement} */ (element);
   // A server's filter is replaced by the reader's, and a file's has been applied for good.
   const own = data.ownFilters.find((filter) => data.isServed && filter.startsWith(`${input.name}=`));
-  input.onchange = () => setFilters({ [input.name]: asPattern(input.value), ...(input.name === "pid" && { tid: "" }) });
+  input.onchange = () => {
+    const value = asPattern(input.value) || (own ? NO_FILTER : "");
+    setFilters({ [input.name]: value, ...(input.name === "pid" && { tid: "" }) });
+  };
   view.watch([input.name], () => {
     const value = view.get(input.name) || (own?.slice(input.name.length + 1) ?? "");
-    input.value = value;
+    input.value = value === NO_FILTER ? "" : value;
     if (!(input instanceof HTMLSelectElement) || input.value === value) return;
     // A link may name several threads, or a choice that this report does not have.
     if (input.name === data.measureKey) input.value = "";
@@ -88,6 +91,16 @@ function toggleLabel({ key, filter }) {
   return conditions.flatMap((any) => any.join(" || ") || []).join(" && ");
 }
 
+/** Other arrows can have the same stacks as a dotted one, or as one to a callback. */
+function arrowNote() {
+  const ids = view.get("tagfocus").match(/^arrow=\^\((.*)\)\$$/)?.[1];
+  const titles = all("#wakes [data-arrow] > title").filter((title) => title.parentElement?.dataset.arrow === ids);
+  const counts = titles.map((title) => title.textContent?.split(": ").at(-1) ?? "");
+  const shown = explorer.figures.sides[0].tree(false).value[0].toLocaleString("en-US");
+  if (counts.length > 1) return ` These stacks serve ${counts.length} arrows.`;
+  return counts.length === 1 && counts[0] !== shown ? ` The arrow itself counts ${counts[0]}.` : "";
+}
+
 function describeFilters() {
   const { sides, scale, table } = explorer.figures;
   const nameOf = (/** @type {string} */ condition) => {
@@ -102,13 +115,14 @@ function describeFilters() {
   one("#filter-status").textContent = explorer.fault
     ? `That is not applied. ${explorer.fault}`
     : [
-        explorer.isFiltered ? `${left}. What is above this bar does not follow it.` : "",
+        explorer.isFiltered ? `${left}.${arrowNote()} What is above this bar does not follow it.` : "",
         given.length > 0 ? `Made with ${given.join(", ")}.` : "",
       ].join(" ");
   for (const thread of all("#filters [name=tid] [data-pid]")) {
     thread.hidden = ![thread.dataset.pid, ""].includes(view.get("pid"));
   }
   for (const button of all("[data-switch=side] [value=waker]")) button.textContent = explorer.words.side;
+  for (const hint of all("#sides-hint")) hint.hidden = view.get("weight") === "preempted";
   one("#filter-status").classList.toggle("worse", explorer.fault !== "");
   one("#clear-filters").hidden = !explorer.isFiltered;
   for (const note of all(".cut")) note.hidden = !sides[0].tree(false).isCut;

@@ -81,6 +81,8 @@ function setUpGraphs() {
     const isOwn = data.isServed ? explorer.options().length === 0 : !explorer.isFiltered;
     const measure = data.isServed ? "" : explorer.figures.measure.id;
     const own = viewers.find(({ figure }) => figure.dataset.measure === measure);
+    // A trace may have code under one weight only, as when just its CPU samples have stacks.
+    for (const part of all("#graphs, nav [href='#graphs']")) part.hidden = !data.isServed && !own;
     const next = isOwn ? own : served.viewer;
     for (const figure of all("#figures figure")) figure.hidden = figure !== next?.figure;
     if (next !== shown) next?.open();

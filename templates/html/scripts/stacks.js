@@ -62,6 +62,7 @@ function setUpWakeGraph() {
     if (part.querySelector("title")) Object.assign(part, { tabIndex: 0, role: "link" });
     part.addEventListener("keydown", (event) => event.key === "Enter" && follow());
     one("#wakes .graph").role = "group";
+    one("#wakes-hint").hidden = false;
   }
 }
 
@@ -125,7 +126,10 @@ function setUpStacks() {
   const draw = () => {
     const { tree, root } = chosenStacks();
     main.draw(tree, root);
-    one("#flame-status").textContent = `${main.name(root)}: ${main.weight(root)}`;
+    const { sides, scale } = explorer.figures;
+    const unknown = root === 0 && explorer.side === 1 && !scale.isMean ? sides[0].tree(false).value[0] - tree.value[0] : 0;
+    const rest = unknown === 0 ? "" : `, without ${formatValue(scale, unknown)} whose other side is unknown`;
+    one("#flame-status").textContent = `${main.name(root)}: ${main.weight(root)}${rest}`;
     one("#frame-actions").replaceChildren(...(root > 0 ? filterButtons(main.name(root), section) : []));
     one("#flame-reset").hidden = root === 0;
     drawOtherSide(main, other);

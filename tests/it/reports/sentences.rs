@@ -56,7 +56,7 @@ impl Subject<'_> {
         let by_interrupt = [" on a timer", " on interrupts", " on DPCs"]
             .iter()
             .any(|words| self.says(words));
-        let parts = Regex::new(r"sets off (\d+)|(\d+) are (?:for other|set off)").unwrap();
+        let parts = Regex::new(r"sets off (\d+)|(\d+) are (?:for other|of threads)").unwrap();
         let parts = parts.captures_iter(self.finding["text"].as_str().unwrap());
         let told: f64 = parts
             .map(|found| found.extract::<1>().1[0].parse::<f64>().unwrap())
@@ -143,12 +143,13 @@ const CLAIMS: &[Claim] = &[
         }
         .is(it.own("period_ms") / 1e3)
     }),
-    ("Of its # wakeups", |it, said| {
+    ("Of the # wakeups that it explains", |it, said| {
         said[0].value == it.own("wakeups")
     }),
-    ("# are (?:for other reasons|set off by it)", |it, said| {
-        said[0].is_within(2.0, it.own("wakeups") / 4.0)
-    }),
+    (
+        "# are (?:for other reasons|of threads that it sets off)",
+        |it, said| said[0].is_within(2.0, it.own("wakeups") / 4.0),
+    ),
     ("every @", |it, said| said[0].is(it.own("period_ms") / 1e3)),
     ("for @ in all", |it, said| {
         said[0].is_within(0.0, it.seconds() / 10.0)
@@ -186,7 +187,7 @@ const CLAIMS: &[Claim] = &[
     ("# times (?:in all )?for other", |it, said| {
         said[0].is_within(1.0, it.own("wakeups").min(it.most("idle_wakeups")))
     }),
-    ("# times of #", |it, said| {
+    ("# of # times", |it, said| {
         said[0].value < said[1].value && said[1].is_within(1.0, it.most("idle_wakeups"))
     }),
     ("(?:wakes|CPU) about # times a second", |it, said| {

@@ -116,22 +116,25 @@ findings_hint: "The headline's percentage is of all wakeups before, and each cha
     }
 }
 
+/// Whether the findings count the wakeups of busy CPUs, though the other figures do not.
+fn is_crowded_out(summary: &Summary) -> bool {
+    summary.counted_wakeups > summary.idle_wakeups
+}
+
 fn headline(summary: &Summary) -> Headline {
-    let before = if summary.counts_busy_wakeups {
+    let before = if summary.counts_busy_wakeups || is_crowded_out(summary) {
         "Threads were woken "
     } else {
         "The CPU was woken "
     };
+    let wakeups = summary.counted_wakeups;
     match summary.rate {
-        _ if summary.idle_wakeups == 0 => {
-            Headline::new("", "No wakeups", " in this part of the trace")
+        _ if wakeups == 0 => Headline::new("", "No wakeups", " in this part of the trace"),
+        Some(_) => {
+            let rate = rounded(ratio(wakeups as f64, summary.duration_s));
+            Headline::new(before, &format!("{rate} times a second"), "")
         }
-        Some(rate) => Headline::new(before, &format!("{} times a second", rounded(rate)), ""),
-        None => Headline::new(
-            before,
-            &format!("{} times", grouped(summary.idle_wakeups)),
-            "",
-        ),
+        None => Headline::new(before, &format!("{} times", grouped(wakeups)), ""),
     }
 }
 
@@ -140,7 +143,7 @@ fn findings_hint(summary: &Summary) -> String {
     let hint = "A finding explains its threads' own wakeups and those that they set off in others.";
     [
         hint,
-        if summary.counts_busy_wakeups {
+        if summary.counts_busy_wakeups || is_crowded_out(summary) {
             ""
         } else {
             busy
@@ -150,6 +153,13 @@ fn findings_hint(summary: &Summary) -> String {
 }
 
 fn lede(summary: &Summary) -> String {
+    if is_crowded_out(summary) {
+        return format!(
+            "The machine was busy, so {} of these {} wakeups took a CPU out of idle. The findings and the wake graph count all, and the rest of this page only those.",
+            grouped(summary.idle_wakeups),
+            grouped(summary.counted_wakeups)
+        );
+    }
     let why = "Every wakeup costs power.";
     let mut processes = BTreeMap::new();
     for thread in &summary.threads {
