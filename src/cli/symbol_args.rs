@@ -101,7 +101,6 @@ impl SymbolArgs {
             binary: self.binary,
             paths,
             kallsyms: self.kallsyms,
-
             timeout: self.symbol_timeout.map(timeout).transpose()?,
             source_paths: self.source_path.iter().flat_map(split_paths).collect(),
             trim_paths: self

@@ -21,11 +21,9 @@ id! {
 pub(crate) struct MappingRow {
     pub start: u64,
     pub limit: u64,
-
     pub offset: u64,
     /// Code that a JIT wrote has the path of its perf map, `/tmp/perf-PID.map`, and starts at 0.
     pub path: StrId,
-
     pub build_id: StrId,
     /// Tells apart files that have one path and no build id; otherwise 0.
     pub inode: u64,

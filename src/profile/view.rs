@@ -341,10 +341,14 @@ impl View {
                 *value = self.format.divided(*value);
             }
         }
-        Ok(match self.options.sample_index {
-            Some(_) => export.with_default_sample_type(self.sample_type().name),
-            None => export,
-        })
+        Ok(export)
+    }
+
+    /// [`Self::export`] as a page's download, which opens on the sample type that the page shows.
+    pub(crate) fn download(&self) -> Result<Profile> {
+        Ok(self
+            .export()?
+            .with_default_sample_type(self.sample_type().name))
     }
 
     fn find_emptiness(&self) -> Option<Emptiness> {

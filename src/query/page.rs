@@ -50,7 +50,7 @@ impl Query {
     /// One side of the stacks that a page shows, for its download. A profile's woken side is all of it.
     pub(crate) fn stacks_of_page(&mut self, role: Role) -> Result<Profile> {
         if self.has_profile() && role == Role::Woken {
-            return self.view_for(&Report::Pprof)?.export();
+            return self.view_for(&Report::Pprof)?.download();
         }
         let mut side = self.view_for(&Report::Html)?.profile().side(role);
         side.retain_samples(|sample| role == Role::Woken || !sample.stack.is_empty());

@@ -41,7 +41,6 @@ pub(crate) fn stream<T>(
         let mut out = Emitter {
             sender,
             emptied,
-
             batch: Vec::new(),
             clock: *clock,
         };
@@ -63,7 +62,6 @@ pub(crate) fn stream<T>(
 pub(crate) struct Emitter {
     sender: SyncSender<Vec<Event>>,
     emptied: Receiver<Vec<Event>>,
-
     batch: Vec<Event>,
     pub(super) clock: Clock,
 }

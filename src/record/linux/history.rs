@@ -44,7 +44,6 @@ impl Slice {
 pub(crate) struct History {
     description: Description,
     kernel_record: Vec<u8>,
-
     slices: VecDeque<Slice>,
 }
 

@@ -351,7 +351,7 @@ impl<'a> Content<'a> {
         let view = &self.page.view;
         let export = match &self.page.download {
             Some(profile) => profile.clone(),
-            None => view.export()?,
+            None => view.download()?,
         };
         let (fitted, download) = rayon::join(
             || self.fullest_that_fits(),

@@ -14,7 +14,6 @@ use crate::{Error, Message, Result, Wording};
 pub(super) struct Figure {
     /// The id of the measure that a graph of code is of.
     pub measure: String,
-
     caption: String,
     picture: Picture,
 }
@@ -37,7 +36,6 @@ impl Figure {
             view.is_joined() && view.samples().any(|(sample, _)| !sample.wakers.is_empty());
         Ok(Some(Self {
             measure: measure.id.clone(),
-
             caption: [
                 if is_joined { JOINED } else { CALLS },
                 if view.is_diff() { CHANGES } else { "" },
@@ -51,7 +49,6 @@ impl Figure {
 /// A graph that cannot be laid out is left out, with the reason in `omissions`.
 pub(super) fn figures(
     measures: &[Measure],
-
     wording: &Wording,
     omissions: &mut Vec<Message>,
 ) -> Vec<Figure> {

@@ -187,7 +187,6 @@ impl<'a> UsualWait<'a> {
                 .or(package)
                 .filter(|_| self.place.has_name() && caller.is_none_or(|call| call.line.is_none()))
                 .map(label),
-
             minority: self.minority,
             dumps: self.dumps,
         }

@@ -110,7 +110,6 @@ impl StepTree {
             weights: Weights::default(),
             busy_wakeups: 0,
             depth,
-
             onward: earlier.unwrap_or(index),
         });
         index

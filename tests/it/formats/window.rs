@@ -311,3 +311,23 @@ fn no_wait_that_ends_while_another_cpu_loses_events_is_counted() {
         "{summary:#}"
     );
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn corpus_idle_threads_of_windows_and_android_are_neither_blocked_nor_late() {
+    for name in [
+        "windows/win7-ppt-cswitch.zip",
+        "ftrace/api32-compact-sched.perfetto-trace.gz",
+    ] {
+        let trace = crate::support::corpus(&format!("traces/{name}"));
+        let waits = crate::support::json(&["waits", "--json", &trace]);
+        assert!(
+            waits["longest"][0]["duration_ms"].as_f64().unwrap() < 400.0,
+            "{waits:#}"
+        );
+        assert!(
+            waits["threads"][0]["blocked_ms"].as_f64().unwrap() < 1000.0,
+            "{waits:#}"
+        );
+    }
+}

@@ -18,7 +18,6 @@ impl Throttle {
             per_second,
             credit: per_second,
             time_ns: now_ns,
-
             is_resting: false,
         }
     }

@@ -576,7 +576,9 @@ impl<'a> DataSession<'a> {
             .advance_to(self.span.since_start(self.span.last_ns));
         let command_lines: HashMap<_, _> = attachment.command_lines.iter().cloned().collect();
         for process in &mut self.trace.tasks.processes[self.first_process..] {
-            process.command_line = process.pid.and_then(|pid| command_lines.get(&pid)).cloned();
+            // What was saved is the last program's.
+            let pid = process.pid.filter(|_| !process.is_retired);
+            process.command_line = pid.and_then(|pid| command_lines.get(&pid)).cloned();
             process.role = attachment.role(process);
         }
         // The recorder samples only what it follows, which tells those of a file that was cut off.
