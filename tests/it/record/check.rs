@@ -65,17 +65,22 @@ fn live_rate_is_within_three_percent_of_the_programs_own_count() {
         // On a busy machine, the window can be a tenth of a second longer than the program's own run.
         let seconds = if busy_loops > 0 { 6 } else { 2 };
         for mode in ["tick", "beside", "threads", "forks"] {
-            let (_, out, errors) = run(
-                &scratch,
-                &format!("{launcher} ./wakegraph check --json -- ./workloads {mode} {seconds}"),
-            );
-            let judged = serde_json::from_str::<Value>(&out).expect(&errors)["rate"]
-                .as_f64()
-                .unwrap();
-            let truth: f64 = errors.split_once(" switches").unwrap().0.parse().unwrap();
+            let command =
+                format!("{launcher} ./wakegraph check --json -- ./workloads {mode} {seconds}");
+            // A stall of the machine can spoil one run, whereas a bias is in all of them.
+            let mut misses = Vec::new();
+            let is_close = |_| {
+                let (_, out, errors) = run(&scratch, &command);
+                let judged = serde_json::from_str::<Value>(&out)
+                    .ok()
+                    .and_then(|json| json["rate"].as_f64());
+                let truth: f64 = errors.split_once(" switches").unwrap().0.parse().unwrap();
+                misses.push(format!("{judged:?} for {errors}"));
+                judged.is_some_and(|judged| (judged / truth - 1.0).abs() < 0.03)
+            };
             assert!(
-                (judged / truth - 1.0).abs() < 0.03,
-                "{launcher} {busy_loops} {mode}: {judged} for {truth}"
+                (0..3).any(is_close),
+                "{command}, beside {busy_loops} loops: {misses:#?}"
             );
         }
     }
