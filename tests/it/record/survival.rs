@@ -170,8 +170,9 @@ fn live_hotplug_of_a_cpu_does_not_end_its_recording() {
     let scratch = Scratch::new();
     let program = build(&scratch, "sleep_loop.c").remove(0);
     let online = |state| format!("echo {state} >/sys/devices/system/cpu/cpu1/online");
+    // In an emulator, it can take seconds until a CPU that has returned is recorded.
     let script = format!(
-        "{}; {}; sleep 0.2; taskset -c 1 {program} 2",
+        "{}; {}; sleep 6; taskset -c 1 {program} 2",
         online(0),
         online(1)
     );
