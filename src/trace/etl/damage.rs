@@ -13,10 +13,17 @@ pub(super) struct Damage {
     pub buffers: u64,
     /// The time of the last record of the CPU that ends first.
     pub all_cpus_until_ticks: u64,
+    pub first_cpu_to_end: u16,
 }
 
-pub(super) fn require_every_cpu(header: &LogfileHeader, index: &BufferIndex<'_>) -> Result<()> {
-    let missing = (0..header.cpus).find(|cpu| !index.by_cpu.contains_key(cpu));
+pub(super) fn require_every_cpu(
+    header: &LogfileHeader,
+    index: &BufferIndex<'_>,
+    damage: &Damage,
+) -> Result<()> {
+    let without_buffers = (0..header.cpus).find(|cpu| !index.by_cpu.contains_key(cpu));
+    let ends_at_once = header.clock.ns(damage.all_cpus_until_ticks) == 0;
+    let missing = without_buffers.or(ends_at_once.then_some(damage.first_cpu_to_end));
     match missing.filter(|_| cut_position(header, index).is_some()) {
         Some(cpu) => Err(lacks_cpu("ETL file", cpu)),
         None => Ok(()),
@@ -63,15 +70,9 @@ pub(super) fn warn(
         );
     }
     if let Some(position) = cut_position(header, index) {
-        let rates = match header.clock.ns(damage.all_cpus_until_ticks) {
-            0 => "Some CPUs are missing, so rates are too low.".to_owned(),
-            end_ns => format!(
-                "Rates are over the first {:.3} s, which has every CPU.",
-                end_ns as f64 / 1e9
-            ),
-        };
+        let end_s = header.clock.ns(damage.all_cpus_until_ticks) as f64 / 1e9;
         let cut = format!(
-            "The ETL file is cut or damaged {position}. What came before was analysed; copy the file again for the rest. {rates}"
+            "The ETL file is cut or damaged {position}. What came before was analysed; copy the file again for the rest. Rates are over the first {end_s:.3} s, which has every CPU."
         );
         let mut warning = Warning::new(WarningKind::Damaged, cut);
         warning.offset = index.cut_at;

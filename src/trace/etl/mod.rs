@@ -50,7 +50,6 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     read_at(file, 0, HEAD_BYTES, &mut head)?;
     let mut header = LogfileHeader::parse(&head)?;
     let index = BufferIndex::build(file, header.codec)?;
-    damage::require_every_cpu(&header, &index)?;
     if header.overwrites || index.is_wrapped {
         // The time before the oldest buffer is gone, and must not thin out the rates.
         header.clock.start_ticks = index
@@ -62,6 +61,7 @@ fn read(file: &File, feed: &mut Feed<'_>) -> Result<()> {
     let first_process = feed.trace.tasks.processes.len();
     let mut decoder = RecordDecoder::new(feed.trace, feed.out, header.clock);
     let damage = merge_cpus(&index, header.build, feed.progress, &mut decoder)?;
+    damage::require_every_cpu(&header, &index, &damage)?;
     let clock = decoder.finish();
     followed::mark(feed.trace, first_process);
     let time = damage::traced_time(&header, &index, &damage, clock);
@@ -171,15 +171,15 @@ fn merge_cpus(
             None => drop(PeekMut::pop(top)),
         }
     }
-    let cursors = cpus.iter().filter_map(|(_, records)| {
-        if let CpuRecords::Records(cursor) = records {
-            Some(cursor)
-        } else {
-            None
-        }
+    let cursors = cpus.iter().filter_map(|(cpu, records)| match records {
+        CpuRecords::Records(cursor) => Some((cursor, *cpu)),
+        CpuRecords::Compact(_) => None,
     });
+    let ends = cursors.clone().map(|(cursor, cpu)| (cursor.ticks, cpu));
+    let (all_cpus_until_ticks, first_cpu_to_end) = ends.min().unwrap_or_default();
     Ok(Damage {
-        buffers: cursors.clone().map(|cursor| cursor.damaged).sum(),
-        all_cpus_until_ticks: cursors.map(|cursor| cursor.ticks).min().unwrap_or(0),
+        buffers: cursors.map(|(cursor, _)| cursor.damaged).sum(),
+        all_cpus_until_ticks,
+        first_cpu_to_end,
     })
 }

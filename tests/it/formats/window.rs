@@ -285,6 +285,16 @@ fn a_file_that_is_cut_before_one_of_its_cpus_is_refused() {
         let said = refusal(&[&scratch.write("cut", cut)]);
         assert!(said.contains("no events of CPU 1"), "{said}");
     }
+    // The first CPU has only the file's header.
+    let mut etl = Etl::new();
+    etl.at(0, 100)
+        .switch(0, 8)
+        .at(1, 100)
+        .switch(0, 12)
+        .finish();
+    let cut = [etl.header(), etl.buffers[0].clone()].concat();
+    let said = refusal(&[&scratch.write("cut", cut)]);
+    assert!(said.contains("no events of CPU 0"), "{said}");
 }
 
 #[test]
